@@ -44,6 +44,7 @@ function within(scope: NotesScope, configured: NotesScope): NotesScope {
     folder: scope.folder,
     readOnly: configured.readOnly || scope.readOnly,
     exclude: exclude.length > 0 ? exclude : undefined,
+    encoding: scope.encoding ?? configured.encoding,
   };
 }
 

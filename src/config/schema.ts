@@ -9,7 +9,7 @@ const FOREIGN_KEYS = `$schema inputs sandbox globalShortcut preferences scale lo
   autoUpdates theme userID oauthAccount tipsHistory firstStartTime hasCompletedOnboarding lastOnboardingVersion
   lastReleaseNotesSeen`;
 const FOREIGN_SERVER_KEYS = `name description timeout autoApprove alwaysAllow dev gallery version sandbox sandboxEnabled
-  transport transportType headersHelper oauth auth`;
+  transport transportType headersHelper auth`;
 
 function ignored(keys: string): Record<string, z.ZodOptional<z.ZodUnknown>> {
   const schema = z.unknown().optional().describe("Another client's key. Holdfast ignores it.");
@@ -23,6 +23,19 @@ const seconds = z.number().positive().optional();
 
 export const effectsSchema = z.record(z.string(), z.enum(EFFECTS));
 
+// Loose, since other clients keep keys of their own in it.
+const oauthSchema = z.looseObject({
+  clientId: text
+    .optional()
+    .describe("A client that is already registered, for a service with no dynamic registration."),
+  clientSecret: text.optional(),
+  callbackPort: z.int().min(1).max(65_535).optional().describe("The port of that client's redirect address."),
+  scopes: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe("The scopes to ask for."),
+});
+
 const serverShape = {
   type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]).optional(),
   command: text.optional().describe("The program that serves MCP on stdio."),
@@ -32,6 +45,7 @@ const serverShape = {
   cwd: text.optional().describe("Where the program starts. The default is this file's folder."),
   url: text.optional().describe("The address of a server on Streamable HTTP."),
   headers: z.record(z.string(), z.string()).optional(),
+  oauth: z.union([oauthSchema, z.boolean()]).optional(),
   effects: effectsSchema.optional().describe("The effect of each tool, whatever the server declares."),
   disabled: z.boolean().optional(),
 };
@@ -53,6 +67,7 @@ const notesSchema = z.strictObject({
   folder: text,
   readOnly: z.boolean().optional().describe("Neither list nor run the tools that change notes."),
   exclude: z.array(text).optional().describe("Globs of the notes that no tool may see."),
+  encoding: text.optional().describe("The encoding of the notes that are not Unicode. The default is windows-1252."),
 });
 
 const configShape = {

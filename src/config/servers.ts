@@ -33,6 +33,15 @@ export interface WebAddress {
   readonly kind: "http" | "sse";
   readonly url: string;
   readonly headers: Strings;
+  readonly oauth?: OAuthSettings;
+}
+
+export interface OAuthSettings {
+  readonly clientId?: string;
+  readonly clientSecret?: string;
+  readonly callbackPort?: number;
+  /** Separated by spaces. */
+  readonly scope?: string;
 }
 
 export type Address = ProgramAddress | WebAddress | { readonly kind: "local"; readonly server: LocalServer };
@@ -73,8 +82,12 @@ export function localSpec(name: string, server: LocalServer, effects: ServerSpec
 }
 
 /** The built-in server, in a child process. `scope.folder` is absolute. */
-export function notesSpec({ folder, readOnly, exclude = [] }: NotesScope, home?: string): ServerSpec {
-  const flags = [...(readOnly ? ["--read-only"] : []), ...exclude.map((glob) => `--exclude=${glob}`)];
+export function notesSpec({ folder, readOnly, exclude = [], encoding }: NotesScope, home?: string): ServerSpec {
+  const flags = [
+    ...(readOnly ? ["--read-only"] : []),
+    ...exclude.map((glob) => `--exclude=${glob}`),
+    ...(encoding ? [`--encoding=${encoding}`] : []),
+  ];
   const passed = Object.entries(process.env).filter(([key]) =>
     /^(?:HOLDFAST_HOME|XDG_\w+_HOME|TZ|LANG|LC_\w+)$/.test(key),
   );
@@ -88,7 +101,7 @@ export function notesSpec({ folder, readOnly, exclude = [] }: NotesScope, home?:
   return { name: NOTES, address, launch: { folder }, effects: new Map(), own: true, secrets: [] };
 }
 
-type Launch = Omit<ServerEntry, "args"> & { readonly args?: readonly unknown[] };
+type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
 
 export function launchOf({ command, args, env, envFile, cwd, url, headers }: Launch): JsonObject {
   const written = secretsIn({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
@@ -127,7 +140,18 @@ function webAddress({ entry, where }: WrittenServer, value: Expander): WebAddres
     ([name, text]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[^\t -~]/.test(text),
   );
   if (broken) throw new HoldfastError(`${where("headers", broken[0])}: A header must be one line of ASCII. Mend it.`);
-  return { kind: entry.type === "sse" ? "sse" : "http", url, headers };
+  return { kind: entry.type === "sse" ? "sse" : "http", url, headers, oauth: oauthSettings(entry, value) };
+}
+
+function oauthSettings({ oauth }: ServerEntry, value: Expander): OAuthSettings | undefined {
+  if (typeof oauth !== "object") return undefined;
+  const { clientId, clientSecret, callbackPort, scopes = [] } = oauth;
+  return {
+    clientId: clientId && value(clientId, "oauth", "clientId"),
+    clientSecret: clientSecret && value(clientSecret, "oauth", "clientSecret"),
+    callbackPort,
+    scope: [scopes].flat().join(" ") || undefined,
+  };
 }
 
 function secretsIn(parts: { args?: readonly unknown[]; env?: object; url?: string; headers?: object }): string[] {

@@ -5,4 +5,6 @@ export interface NotesScope {
   readonly readOnly?: boolean;
   /** Globs of the notes that no tool may see. */
   readonly exclude?: readonly string[];
+  /** The encoding of the notes that are not Unicode, such as `shift_jis`. The default is Windows-1252. */
+  readonly encoding?: string;
 }
