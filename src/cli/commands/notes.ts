@@ -10,9 +10,9 @@ import type { NotesFlags } from "../usage/notes.js";
 /** How long the calls under way may still take, once standard input has closed. */
 const GRACE_MS = 800;
 
-export async function main(path: string, { readOnly, exclude }: NotesFlags): Promise<number> {
+export async function main(path: string, { readOnly, exclude, encoding }: NotesFlags): Promise<number> {
   // A bad folder must fail now, not at the client's first message.
-  const folder = new Folder({ folder: path, exclude });
+  const folder = new Folder({ folder: path, exclude, encoding });
   // The SDK drops its answers as soon as its input ends, which would leave piped requests with none.
   const input = process.stdin.pipe(new PassThrough(), { end: false });
   process.stdin.once("end", () => setTimeout(() => input.end(), GRACE_MS).unref());
