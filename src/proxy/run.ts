@@ -1,5 +1,5 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
-import { isObject } from "../system/json.js";
+import { isObject, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { Response } from "../toolbox/connection/connection.js";
@@ -95,8 +95,8 @@ export class Run {
 
 /** The host's model is no more to be trusted with a server's secrets than the loop's. */
 export function withoutSecrets<Value extends object>(value: Value, redactor: Redactor): Value {
-  const json = redactor.json(value);
-  return json.includes(SECRET_MARK) ? (JSON.parse(json) as Value) : value;
+  const json = stringifyJson(value, (whole) => redactor.json(whole));
+  return json.includes(SECRET_MARK) ? (parseJson(json) as Value) : value;
 }
 
 /** In the newer era a result names the server that gives it, which to the host is the proxy. */

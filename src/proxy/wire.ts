@@ -4,7 +4,7 @@ import {
   type JSONRPCMessage,
   type Transport,
 } from "@modelcontextprotocol/server";
-import { isObject } from "../system/json.js";
+import { isObject, parseMessage, stringifyJson } from "../system/json.js";
 import { counted, shorten } from "../system/visible.js";
 import type { Host } from "../toolbox/connection/host.js";
 
@@ -62,7 +62,7 @@ export class Wire implements Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.#closed) return;
-    process.stdout.write(`${JSON.stringify(message)}\n`);
+    process.stdout.write(`${stringifyJson(message)}\n`);
     this.#phase = "serving";
     if (!("method" in message) && this.#owed.delete(message.id) && this.#owed.size === 0 && this.#grace)
       await this.close();
@@ -115,7 +115,7 @@ export class Wire implements Transport {
 
 function messageIn(line: string): JSONRPCMessage | undefined {
   try {
-    const value: unknown = JSON.parse(line.trimStart());
+    const value: unknown = parseMessage(line.trimStart());
     const fits = isObject(value) && value.jsonrpc === "2.0" && (value.params === undefined || isObject(value.params));
     return fits ? (value as JSONRPCMessage) : undefined;
   } catch {

@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import type { Json } from "../system/json.js";
+import { type Json, stringifyJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import { counted } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
@@ -20,7 +20,7 @@ export function shape(response: Response, budget: number, redactor: Redactor): S
 
   const { content = [], structuredContent, isError } = response.result;
   const binaries = content.flatMap(binaryOf).slice(0, MAX_PARTS_SCRUBBED);
-  const json = structuredContent === undefined ? undefined : JSON.stringify(structuredContent);
+  const json = structuredContent === undefined ? undefined : stringifyJson(structuredContent);
   const written = content.map(textOf).join("\n");
   const said = content.some(({ type }) => type === "text");
   const whole = said || !json ? written : [json, written].filter(Boolean).join("\n");

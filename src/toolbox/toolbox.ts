@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Call } from "../gate/call.js";
 import { type Answer, type Decision, type Doubt, Gate } from "../gate/gate.js";
 import { messageOf } from "../system/error.js";
-import type { Json, JsonObject } from "../system/json.js";
+import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
 import { type CallLine, type Draft, isCall, type Said, type TraceLine, type TurnNotes } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
 import { Asking, askFresh, hasShifted } from "./asking.js";
@@ -15,7 +15,7 @@ import { OwnFiles } from "./own-files.js";
 import type { Asker, Previewer, Question } from "./question.js";
 import { invalid, NOBODY_TO_ASK, notRun, stopped, type Unsent, unknownTool, withheld } from "./refusals.js";
 import { type Sending, send } from "./send.js";
-import { problemWith } from "./validate.js";
+import { coerceArguments, problemWith } from "./validate.js";
 
 /** A call as a model or a host asks for it. */
 export interface Request extends Pick<Sending, "onProgress" | "onResponse"> {
@@ -143,7 +143,8 @@ export class Toolbox {
     const entry = request.lookup ? this.catalog.lookup(request.lookup, request.args) : this.catalog.find(request.name);
     const shallow = isShallow(request.args, MAX_DEPTH);
     // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
-    const args = shallow ? (JSON.parse(JSON.stringify(request.args ?? null)) as JsonObject) : null;
+    const copy = shallow ? (parseJson(stringifyJson(request.args ?? null)) as JsonObject) : null;
+    const args = entry && copy ? coerceArguments(entry.definition, copy) : copy;
     const id = this.#ids.idFor(request.id);
     const meeting = (fate: Pending["fate"], call?: Call): Pending => ({
       request,

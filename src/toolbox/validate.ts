@@ -1,8 +1,9 @@
 import type { JsonSchemaType, JsonSchemaValidator, Tool } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
-import { isObject, type Json } from "../system/json.js";
+import { isObject, type Json, type JsonObject, RawNumber } from "../system/json.js";
 import { suggestion } from "../system/nearest.js";
 import { shorten } from "../system/visible.js";
+import { coerce } from "./coerce.js";
 
 const validators = new WeakMap<Tool, JsonSchemaValidator<unknown>>();
 
@@ -10,9 +11,27 @@ export function argumentNames({ inputSchema }: Tool): string[] {
   return isObject(inputSchema.properties) ? Object.keys(inputSchema.properties) : [];
 }
 
+/**
+ * Small models write `"5"` for 5, `"True"` for true, null for an argument that they leave out, and a list as JSON in
+ * a string. Converts these where the schema leaves one reading. Valid arguments, and those that would still not be
+ * valid, come back as they are.
+ */
+export function coerceArguments(tool: Tool, args: JsonObject): JsonObject {
+  if (!isObject(args)) return args;
+  const coerced = coerce(args, tool.inputSchema) as JsonObject;
+  return coerced !== args && validate(tool, args) && !validate(tool, coerced) ? coerced : args;
+}
+
 /** What is wrong with the arguments by the tool's own schema, in words for the model; undefined if nothing is. */
 export function problemWith(tool: Tool, args: Json): string | undefined {
   if (!isObject(args)) return `The arguments must be one complete JSON object.${expected(tool)}`;
+  const inexact = findInexactNumber(args);
+  if (inexact) {
+    return (
+      `The number in "${shorten(inexact.join("."), 100)}" has more digits than Holdfast can pass on unchanged. ` +
+      "Send it as a string if the tool takes one. Round it to 15 digits only if it is a measure: never round an id."
+    );
+  }
   const complaint = validate(tool, args);
   if (!complaint) return undefined;
   const names = argumentNames(tool);
@@ -22,6 +41,20 @@ export function problemWith(tool: Tool, args: Json): string | undefined {
     ? `There is no argument "${shorten(stray, 100)}".${suggestion(stray, names)}`
     : shorten(complaint, 1000);
   return problem + expected(tool);
+}
+
+/** The path of a number that would reach the server changed, or that may have been rounded on its way here. */
+function findInexactNumber(value: unknown): string[] | undefined {
+  if (value instanceof RawNumber) return [];
+  if (typeof value === "number") {
+    return Math.abs(value) > Number.MAX_SAFE_INTEGER && Number(value.toPrecision(15)) !== value ? [] : undefined;
+  }
+  if (typeof value !== "object" || value === null) return undefined;
+  for (const [key, item] of Object.entries(value)) {
+    const path = findInexactNumber(item);
+    if (path) return [key, ...path];
+  }
+  return undefined;
 }
 
 function expected(tool: Tool): string {

@@ -1,3 +1,4 @@
+import { parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import { isCall, type TraceLine } from "./lines.js";
 
@@ -8,15 +9,15 @@ const NAMES = ["server", "deny", "config", "notes"];
 
 /** The line with no secret in it, and its JSON. */
 export function redacted<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {
-  const json = redactor.json(line);
+  const json = stringifyJson(line, (whole) => redactor.json(whole));
   if (!json.includes(SECRET_MARK)) return [line, json];
   const own = Object.entries(line).filter(([key]) => OWN_KEYS.includes(key) || NAMES.includes(key));
-  const clean = { ...(JSON.parse(json) as Line), ...Object.fromEntries(own) };
+  const clean = { ...(parseJson(json) as Line), ...Object.fromEntries(own) };
   const whole = line as TraceLine;
   if (isCall(whole)) {
     const { reason, rule, needs } = whole.gate;
     if (whole.server) Object.assign(clean, { tool: whole.tool, name: whole.name });
     Object.assign(clean, { gate: { ...whole.gate, ...JSON.parse(redactor.json({ reason, rule, needs })) } });
   }
-  return [clean, JSON.stringify(clean)];
+  return [clean, stringifyJson(clean)];
 }

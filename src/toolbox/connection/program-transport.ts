@@ -4,7 +4,7 @@ import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import type { ProgramAddress } from "../../config/servers.js";
 import { codeOf } from "../../system/error.js";
-import { isObject } from "../../system/json.js";
+import { isObject, parseMessage } from "../../system/json.js";
 import { killGroup, OWN_GROUP, watchOver } from "./process-group.js";
 
 const MAX_MESSAGE_MEGABYTES = 64;
@@ -104,7 +104,7 @@ export class ProgramTransport implements Transport {
     // A log without a line break may stand before the message.
     for (const start of new Set([0, line.search(/\{"(?:jsonrpc|result|id)":/)])) {
       try {
-        const message: unknown = start >= 0 && line[start] === "{" && JSON.parse(line.slice(start));
+        const message: unknown = start >= 0 && line[start] === "{" && parseMessage(line.slice(start));
         if (!isObject(message) || message.jsonrpc !== "2.0") continue;
         this.onmessage?.(message as JSONRPCMessage);
         return;

@@ -1,0 +1,102 @@
+import { isObject, type Json, parseJson } from "../system/json.js";
+
+type Schema = Readonly<Record<string, unknown>>;
+
+const MAX_DEPTH = 20;
+/** A server's schema may refer to itself, or branch without end. */
+const MAX_SCHEMAS_READ = 200;
+
+/**
+ * The value with each string that the JSON Schema cannot take as a string read as JSON, and without the nulls that
+ * it cannot take. The same value if there are none. The caller checks the result against the schema.
+ */
+export function coerce(value: Json, root: Schema): Json {
+  const visit = (given: Json, schemas: readonly unknown[], depth: number): Json => {
+    const options = listOptions(schemas, root);
+    if (depth > MAX_DEPTH) return given;
+    const read = typeof given === "string" && !allows(options, given) ? readLiteral(given) : undefined;
+    const item = read !== undefined && allows(options, read) ? read : given;
+    if (typeof item !== "object" || item === null) return item;
+
+    const fitting = options.filter((option) => allows([option], item));
+    const isList = Array.isArray(item);
+    const before: [string, Json][] = Object.entries(item);
+    const after = before.flatMap(([key, inner]): [string, Json][] => {
+      const inners = fitting.map((option) => (isList ? findItem(option, Number(key)) : findProperty(option, key)));
+      if (inner === null && !isList && !allows(listOptions(inners, root), null)) return [];
+      return [[key, visit(inner, inners, depth + 1)]];
+    });
+    if (before.every(([, inner], index) => after[index]?.[1] === inner)) return item;
+    return isList ? after.map(([, inner]) => inner) : Object.fromEntries(after);
+  };
+  return visit(value, [root], 0);
+}
+
+function readLiteral(text: string): Json | undefined {
+  try {
+    return parseJson(/^\s*(?:true|false)\s*$/i.test(text) ? text.toLowerCase() : text) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The plain schemas of which a value must fit one, with references followed. `{}` stands for what is not known. */
+function listOptions(schemas: readonly unknown[], root: Schema): Schema[] {
+  let read = 0;
+  const expand = (schema: unknown): Schema[] => {
+    if (schema === false) return [];
+    if (!isObject(schema) || ++read > MAX_SCHEMAS_READ) return [{}];
+    const { $ref, allOf, anyOf, oneOf, ...own } = schema;
+    const parts = [
+      ...(typeof $ref === "string" ? [[followReference($ref, root)]] : []),
+      ...(Array.isArray(allOf) ? allOf.map((part) => [part]) : []),
+      ...[anyOf, oneOf].filter(Array.isArray),
+    ];
+    let options: Schema[] = [own];
+    for (const part of parts) {
+      const others = part.flatMap(expand);
+      if (options.length * others.length > MAX_SCHEMAS_READ) return [{}];
+      options = options.flatMap((option) => others.map((other) => merge(option, other)));
+    }
+    return options;
+  };
+  return schemas.flatMap(expand).slice(0, MAX_SCHEMAS_READ);
+}
+
+/** Where both say something of one keyword, the first counts: the result allows at least what both allow. */
+function merge(first: Schema, second: Schema): Schema {
+  const properties = { ...(second.properties as object), ...(first.properties as object) };
+  return { ...second, ...first, properties };
+}
+
+function followReference(reference: string, root: Schema): unknown {
+  const [start, ...keys] = reference.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+  return start === "#" ? keys.reduce<unknown>((at, key) => (at as Schema | undefined)?.[key], root) : undefined;
+}
+
+/** Whether any option takes a value of this type. */
+function allows(options: readonly Schema[], value: unknown): boolean {
+  const type = getType(value);
+  return options.some((option) => {
+    const values = "const" in option ? [option.const] : option.enum;
+    if (Array.isArray(values)) return values.some((one) => getType(one) === type);
+    const types = [option.type ?? type].flat();
+    return types.includes(type) || (type === "number" && types.includes("integer"));
+  });
+}
+
+function getType(value: unknown): string {
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "array";
+  return typeof value === "object" && !isObject(value) ? "number" : typeof value;
+}
+
+function findProperty({ properties, patternProperties, additionalProperties }: Schema, key: string): unknown {
+  if (isObject(properties) && Object.hasOwn(properties, key)) return properties[key];
+  return patternProperties ? undefined : additionalProperties;
+}
+
+function findItem({ prefixItems, items, additionalItems }: Schema, index: number): unknown {
+  const [first, rest] = Array.isArray(items) ? [items, additionalItems] : [prefixItems, items];
+  return Array.isArray(first) && index < first.length ? first[index] : rest;
+}
