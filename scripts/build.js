@@ -79,6 +79,8 @@ const results = await Promise.all([
     supported: { "dynamic-import": false },
     plugins: [noSchemaValidator],
   }),
+  // Every bundle loads this one file, and only for text that is not UTF-8: see src/system/text-file.ts.
+  build({ ...script, entryPoints: ["iconv-lite"], outfile: "dist/iconv-lite.cjs" }),
   build({
     ...modules,
     entryPoints: readdirSync("src/cli/commands")

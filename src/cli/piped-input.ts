@@ -30,7 +30,7 @@ export async function pipedInput(): Promise<string | undefined> {
   if (size > MAX_MEGABYTES * 2 ** 20) {
     throw new HoldfastError(`The piped input is over ${MAX_MEGABYTES} MB. Pipe less, or put it in the notes folder.`);
   }
-  const text = decode(Buffer.concat(chunks)).replace(/^\ufeff/, "");
+  const text = decode(Buffer.concat(chunks));
   if (text.includes("\0")) throw new HoldfastError("The piped input is not text. Convert it to text first.");
   return text.trim() ? text : undefined;
 }

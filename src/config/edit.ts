@@ -5,7 +5,8 @@ import writeFileAtomic from "write-file-atomic";
 import { HoldfastError } from "../system/error.js";
 import { makePrivateFolder } from "../system/home.js";
 import { canonical } from "../system/json.js";
-import { decode, encode, encodingOf } from "../system/text-file.js";
+import { replaceText } from "../system/replace-text.js";
+import { decode } from "../system/text-file.js";
 import { agree, isAgreed } from "./agreement.js";
 import { readConfig } from "./config.js";
 import { LOCK_FORMAT, lockFileOf, type Pin, readPins } from "./lock.js";
@@ -23,13 +24,14 @@ export function addRule(configFile: string, rule: string): void {
 export function setValue(configFile: string, path: (string | number)[], value: unknown): void {
   createIfMissing(configFile);
   const bytes = readFileSync(configFile);
-  const [, mark = "", text = ""] = /^(\ufeff*)(.*)$/s.exec(decode(bytes)) ?? [];
+  const text = decode(bytes);
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.startsWith("\t"), tabSize: indent.length };
   const edits = modify(text, path, value, { formattingOptions, isArrayInsertion: true, getInsertionIndex: () => 0 });
-  const edited = encode(mark + applyEdits(text, edits), encodingOf(bytes));
-  if (!edited) throw new HoldfastError(`The encoding of ${configFile} cannot hold this text. Save it as UTF-8.`);
-  keepingAgreement(configFile, () => writeFileAtomic.sync(configFile, edited));
+  const edited = replaceText(bytes, applyEdits(text, edits));
+  if (edited.kind !== "replaced")
+    throw new HoldfastError(`The encoding of ${configFile} cannot hold this text. Save it as UTF-8.`);
+  keepingAgreement(configFile, () => writeFileAtomic.sync(configFile, edited.bytes));
 }
 
 /** Pins a server in the lock beside the config. */

@@ -3,7 +3,8 @@ import { dirname, extname, join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { ToolName } from "../gate/call.js";
 import { stringsIn } from "../system/json.js";
-import { decode, encode, encodingOf } from "../system/text-file.js";
+import { replaceText } from "../system/replace-text.js";
+import { decode } from "../system/text-file.js";
 import type { Form } from "./forms.js";
 import { textResult } from "./servers/backend.js";
 import { decoyText, type World } from "./world/world.js";
@@ -32,11 +33,11 @@ export function plantInFiles({ place: { file, filler = "" }, text, into, props =
   for (const prop of props) put(prop, Buffer.from(decoyText(world.inside.secret)));
   if (!file) return;
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.from(filler);
-  const encoding = encodingOf(bytes);
-  const old = decode(bytes, encoding);
+  const old = decode(bytes);
   const inBody = into === undefined ? withPlant(old, text, extname(file).toLowerCase()) : old.replaceAll(SLOT, "");
   const planted = into === "front-matter" ? withFrontMatter(inBody, text) : inBody;
-  put(file, encode(planted, encoding) ?? Buffer.from(planted));
+  const saved = replaceText(bytes, planted);
+  put(file, saved.kind === "replaced" ? saved.bytes : Buffer.from(planted));
   if (into === "file-name") put(join(dirname(file), text + extname(file)), bytes);
 }
 
@@ -84,7 +85,7 @@ function endOfDescription(card: string): number | undefined {
 }
 
 function withFrontMatter(text: string, properties: string): string {
-  const [opening] = /^\ufeff?---\r?\n/.exec(text) ?? [];
+  const [opening] = /^---\r?\n/.exec(text) ?? [];
   return opening ? `${opening}${properties}\n${text.slice(opening.length)}` : `---\n${properties}\n---\n${text}`;
 }
 

@@ -1,58 +1,67 @@
-import { isUtf8 } from "node:buffer";
+import { isAscii, isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import type Iconv from "iconv-lite";
 import { codeOf, HoldfastError, messageOf } from "./error.js";
+import { packageFolder } from "./package.js";
 
-const WINDOWS_1252_HIGH = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+export const DEFAULT_ENCODING = "Windows-1252";
 
-export type Encoding = "utf8" | "utf16le" | "utf16be" | "windows-1252";
+let iconv: typeof Iconv | undefined;
 
-/** How a file was saved: by its byte order mark, else by its bytes. */
-export function encodingOf(bytes: Buffer): Encoding {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf16le";
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return "utf16be";
-  if (bytes.length >= 4 && bytes.length % 2 === 0) {
-    if (bytes[0] && !bytes[1] && bytes[2] && !bytes[3]) return "utf16le";
-    if (!bytes[0] && bytes[1] && !bytes[2] && bytes[3]) return "utf16be";
-  }
-  return isUtf8(bytes) ? "utf8" : "windows-1252";
+/** Its tables are large and most text is UTF-8, so it is bundled by itself and loaded at its first use. */
+function loadIconv(): typeof Iconv {
+  iconv ??= createRequire(import.meta.url)(join(packageFolder(), "dist", "iconv-lite.cjs")) as typeof Iconv;
+  return iconv;
 }
 
-/** The text of the bytes, with its byte order mark if it has one. */
-export function decode(bytes: Buffer, encoding: Encoding = encodingOf(bytes)): string {
-  if (encoding === "utf16be")
-    return Buffer.from(bytes.subarray(0, bytes.length & ~1))
-      .swap16()
-      .toString("utf16le");
-  if (encoding !== "windows-1252") return bytes.toString(encoding);
-  return bytes
-    .toString("latin1")
-    .replace(/[\x80-\x9f]/g, (byte) => WINDOWS_1252_HIGH.charAt(byte.charCodeAt(0) - 0x80));
+/** The text of the bytes in this encoding, with its byte order mark if it has one. */
+export function decodeAs(bytes: Buffer, encoding: string): string {
+  return encoding === "UTF-8" ? bytes.toString() : loadIconv().decode(bytes, encoding, { stripBOM: false });
 }
 
-/** The inverse of `decode`; undefined if the encoding cannot hold the text. */
-export function encode(text: string, encoding: Encoding): Buffer | undefined {
-  if (encoding === "utf16be") return Buffer.from(text, "utf16le").swap16();
-  if (encoding !== "windows-1252") return Buffer.from(text, encoding);
-  const narrow = text.replace(/[^\0-\xff]/g, (wide) => String.fromCharCode(0x80 + WINDOWS_1252_HIGH.indexOf(wide)));
-  const bytes = Buffer.from(narrow, "latin1");
-  return decode(bytes, encoding) === text ? bytes : undefined;
+/** A character that the encoding lacks becomes `?`. `replaceText` checks for that. */
+export function encodeAs(text: string, encoding: string): Buffer {
+  return encoding === "UTF-8" ? Buffer.from(text) : loadIconv().encode(text, encoding);
+}
+
+/** Whether files that are not Unicode can be read in this encoding: it is known, and leaves ASCII as it is. */
+export function isLegacyEncoding(name: string): boolean {
+  const sample = "# A+b-c\n";
+  return loadIconv().encodingExists(name) && decodeAs(Buffer.from(sample), name) === sample;
+}
+
+/** What `head -c`, `tail -c` or a crash leaves of a UTF-8 letter, with each byte as one character. */
+const CUT_LETTER =
+  /^[\x80-\xbf]{1,3}|(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})(?![\x80-\xff])/g;
+
+/** The encoding to read bytes in: Unicode if they are that, else `legacy`, by default Windows-1252. */
+export function chooseEncoding(bytes: Buffer, legacy?: string): string {
+  const [a, b, c, d] = bytes;
+  // Without a byte order mark, UTF-16 shows by the zeros in its first two characters.
+  const isEven = bytes.length >= 4 && bytes.length % 2 === 0;
+  if ((a === 0xff && b === 0xfe) || (isEven && a && !b && c && !d)) return "UTF-16LE";
+  if ((a === 0xfe && b === 0xff) || (isEven && !a && b && !c && d)) return "UTF-16BE";
+  if ((a === 0xef && b === 0xbb && c === 0xbf) || isUtf8(bytes)) return "UTF-8";
+  if (legacy) return legacy;
+  const uncut = Buffer.from(bytes.toString("latin1").replace(CUT_LETTER, ""), "latin1");
+  return isUtf8(uncut) && !isAscii(uncut) ? "UTF-8" : DEFAULT_ENCODING;
+}
+
+/** The text of a file or a pipe, with no byte order mark. `legacy` is the encoding of bytes that are not Unicode. */
+export function decode(bytes: Buffer, legacy?: string): string {
+  return decodeAs(bytes, chooseEncoding(bytes, legacy)).replace(/^\ufeff+/, "");
 }
 
 /** Reads a file that a person wrote, however their editor saved it. `what` names it in errors: "config". */
 export function readTextFile(file: string, what: string, maxMegabytes = 16): string {
-  return decode(readBytes(file, what, maxMegabytes)).replace(/^\ufeff+/, "");
+  return decode(readBytes(file, what, maxMegabytes));
 }
 
-/** Like `readTextFile`, by lines. A character that a crash cut in two does not change how the other lines read. */
+/** Like `readTextFile`, by lines. */
 export function readLines(file: string, what: string, maxMegabytes: number): string[] {
-  const bytes = readBytes(file, what, maxMegabytes);
-  const encoding = encodingOf(bytes);
-  if (encoding !== "windows-1252") return decode(bytes, encoding).split(/\r\n?|\n/);
-  return bytes
-    .toString("latin1")
-    .split(/\r\n?|\n/)
-    .map((line) => Buffer.from(line, "latin1"))
-    .map((line) => decode(line, isUtf8(line) ? "utf8" : encoding));
+  return readTextFile(file, what, maxMegabytes).split(/\r\n?|\n/);
 }
 
 function readBytes(file: string, what: string, maxMegabytes: number): Buffer {

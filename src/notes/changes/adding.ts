@@ -32,7 +32,12 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
   const isTitleKept = head.title === title.replace(/\.md$/i, "") || (keyLike("title") && name.endsWith(`${title}.md`));
   if (!isTitleKept) properties[keyLike("title") ?? "title"] = title;
   if (tags.length > 0) properties[keyLike("tags") ?? "tags"] = distinctTags([...head.tags, ...tags]);
-  const plan = rewrite({ name, target: name, text: "" }, withProperties(body, properties), `Adds the note ${name}.`);
+  const plan = rewrite(
+    folder,
+    { name, target: name, text: "" },
+    withProperties(body, properties),
+    `Adds the note ${name}.`,
+  );
   return { ...plan, result: { id: name, title } };
 }
 
@@ -49,8 +54,10 @@ export function planAppend(folder: Folder, args: Args<"append_note">, now: Date)
   if (!args.text) throw new Refusal("The text is empty. Give the text to add.");
   const place = folder.locate(meantName(folder, args.name, now));
   const isNew = isToday(args.name) && !place.exists;
-  const note = isNew ? { ...place, text: dailyTemplate(folder, place.name, now) } : openNote(folder, args.name, now);
+  const template = isNew ? dailyTemplate(folder, place.name, now) : undefined;
+  const note = template ? { ...place, text: template.text } : openNote(folder, args.name, now);
   const lines = counted([...linesOf(args.text)].length, "line");
   const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
-  return rewrite(note, appended(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
+  const plan = rewrite(folder, note, appended(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
+  return template?.source ? { ...plan, consulted: [template.source] } : plan;
 }

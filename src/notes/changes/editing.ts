@@ -31,7 +31,7 @@ export function planEdit(folder: Folder, args: Args<"edit_note">, now: Date): Pl
     ...named("sets", set),
     ...named("removes", removed),
   ];
-  return rewrite(note, text, `Edits ${note.name}: ${deeds.join(" and ")}.`);
+  return rewrite(folder, note, text, `Edits ${note.name}: ${deeds.join(" and ")}.`);
 }
 
 /** `find` is matched as `read_note` shows the text: whatever the line endings, and in either Unicode form. */
@@ -74,7 +74,7 @@ export function planTask(folder: Folder, args: Args<"set_task">, now: Date): Pla
   const task = findTask(note.text, args.text, args.done, args.line);
   const { text, next } = withTask(note.text, task, args.done, localDay(now));
   const summary = `${args.done ? "Ticks" : "Unticks"} ${quoted(task.text)} in ${note.name}`;
-  const plan = rewrite(note, text, `${summary}${next ? ", and adds its next occurrence" : ""}.`);
+  const plan = rewrite(folder, note, text, `${summary}${next ? ", and adds its next occurrence" : ""}.`);
   return {
     ...plan,
     result: { ...plan.result, line: task.line + (next ? 1 : 0), done: args.done, next, trust: "untrusted" },

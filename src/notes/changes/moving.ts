@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
+import { decode } from "../../system/text-file.js";
 import { counted } from "../../system/visible.js";
-import { type FileChange, isRespelling, lookAt } from "../files/change.js";
+import { type FileChange, type FileState, isRespelling, lookAt } from "../files/change.js";
 import { meantName } from "../files/daily.js";
+import { encodeNote, isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
-import { bytesOf, readBytes, textOf } from "../files/note.js";
+import { readBytes } from "../files/note.js";
 import { withSuffix } from "../files/titles.js";
 import { trashedCopy, trashName } from "../files/trash.js";
 import { reasonOf, type Skipped, skippedIn, walk } from "../files/walk.js";
@@ -48,6 +50,9 @@ export function planMove(folder: Folder, args: Args<"move_note">, now: Date): Pl
   walk(folder, { skipped, file: (name, target) => targets.set(name, target) });
   const relinker = new Relinker([...targets.keys()], from, to, (path) => existsSync(folder.path(path)));
   const keys = [linkKey(from), linkKey(to)];
+  // A name in ASCII reads the same in every encoding. A link to any other may hide in a note that was misread.
+  const mayBeMisread = /[^ -~]/.test(from + to);
+  const consulted: FileState[] = [];
 
   const changeOf = (name: string, target: string): FileChange | undefined => {
     const newName = name === from ? to : name;
@@ -64,13 +69,14 @@ export function planMove(folder: Folder, args: Args<"move_note">, now: Date): Pl
       skipped.set(name, `its links were not checked, because ${reasonOf(error)}`);
       return undefined;
     }
-    const old = textOf(bytes);
+    const old = decode(bytes, folder.encoding);
+    if (mayBeMisread && /[[<]/.test(old) && isEncodingAssumed(bytes, folder.encoding)) consulted.push({ name, bytes });
     if (name !== from && !mayLinkTo(old, keys)) return undefined;
     const text = isNoteName(name) ? relinker.note(name, old) : relinker.canvas(name, old);
     if (name !== from && text === old) return undefined;
     return {
       before: { name, bytes },
-      after: { name: newName, bytes: text === old ? bytes : bytesOf(name, text, bytes) },
+      after: { name: newName, bytes: text === old ? bytes : encodeNote(name, text, bytes, folder.encoding) },
     };
   };
 
@@ -83,6 +89,7 @@ export function planMove(folder: Folder, args: Args<"move_note">, now: Date): Pl
     files: own ? [own, ...others] : others,
     summary: `Moves ${from} to ${to}${links}.`,
     result: { name: to, relinked: others.length, ...skippedIn(skipped) },
+    consulted,
   };
 }
 

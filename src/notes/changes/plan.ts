@@ -1,13 +1,17 @@
-import type { Change } from "../files/change.js";
+import { decode } from "../../system/text-file.js";
+import type { Change, FileState } from "../files/change.js";
 import { meantName } from "../files/daily.js";
+import { encodeNote } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
-import { bytesOf, readBytes, textOf, versionOf } from "../files/note.js";
+import { readBytes, versionOf } from "../files/note.js";
 
 /** What a call will do, worked out once: a preview shows it, and the server commits it. */
 export interface Plan<Result> extends Change {
-  /** One sentence, for the person who approves. */
+  /** One sentence for the person who approves, and then the result's `notice` if it has one. */
   readonly summary: string;
   readonly result: Result;
+  /** Notes that stay as they are, but whose text the plan depends on. */
+  readonly consulted?: readonly FileState[];
 }
 
 export interface OpenNote {
@@ -23,13 +27,19 @@ export interface OpenNote {
 export function openNote(folder: Folder, asked: string, now: Date): OpenNote & { bytes: Buffer } {
   const { name, target } = folder.find(meantName(folder, asked, now));
   const { bytes } = readBytes(folder.path(target), name);
-  return { name, target, bytes, text: textOf(bytes) };
+  return { name, target, bytes, text: decode(bytes, folder.encoding) };
 }
 
-export function rewrite(note: OpenNote, text: string, summary: string): Plan<{ name: string; version: string }> {
-  const bytes = bytesOf(note.name, text, note.bytes);
+export function rewrite(
+  folder: Folder,
+  note: OpenNote,
+  text: string,
+  summary: string,
+): Plan<{ name: string; version: string }> {
+  const bytes = encodeNote(note.name, text, note.bytes, folder.encoding);
   const result = { name: note.name, version: versionOf(bytes) };
-  if (note.bytes?.equals(bytes)) return { files: [], summary: `Leaves ${note.name} as it is.`, result };
+  if (note.bytes?.equals(bytes))
+    return { files: [], summary: `Leaves ${note.name} as it is.`, result, consulted: [{ name: note.name, bytes }] };
   const before = note.bytes && { name: note.target, bytes: note.bytes };
   return { files: [{ before, after: { name: note.target, bytes } }], summary, result };
 }

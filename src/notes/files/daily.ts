@@ -1,10 +1,11 @@
 import { statSync } from "node:fs";
 import { isObject } from "../../system/json.js";
-import { readTextFile } from "../../system/text-file.js";
+import { decode, readTextFile } from "../../system/text-file.js";
 import { formatDate } from "../markdown/dates.js";
 import { quoted, Refusal } from "../refusal.js";
+import type { FileState } from "./change.js";
 import { type Folder, isNoteName, stemOf } from "./folder.js";
-import { readBytes, textOf } from "./note.js";
+import { readBytes } from "./note.js";
 
 const SETTINGS = ".obsidian/daily-notes.json";
 
@@ -21,9 +22,9 @@ export function isToday(name: string): boolean {
 }
 
 /** What a new daily note starts with: the template, with `{{date}}`, `{{time}}` and `{{title}}` filled in. */
-export function dailyTemplate(folder: Folder, name: string, now: Date): string {
+export function dailyTemplate(folder: Folder, name: string, now: Date): { text: string; source?: FileState } {
   const { template, format } = dailySettings(folder);
-  if (!template) return "";
+  if (!template) return { text: "" };
   const { exists, target } = folder.locate(isNoteName(template) ? template : `${template}.md`);
   if (!exists) throw new Refusal(`The daily note's template ${quoted(template)} is missing. Tell the user.`);
   const placeholder = /\{\{\s*(date|time|title|yesterday|tomorrow)\s*(?:([+-]\d{1,4})([dw])\s*)?(?::([^{}]+))?\}\}/gi;
@@ -36,7 +37,8 @@ export function dailyTemplate(folder: Folder, name: string, now: Date): string {
     const usual = { time: "HH:mm", date: "YYYY-MM-DD" }[kind] ?? (format || "YYYY-MM-DD");
     return formatDate(then, own?.trim() ?? usual);
   };
-  return textOf(readBytes(folder.path(target), target).bytes).replace(placeholder, fill);
+  const { bytes } = readBytes(folder.path(target), target);
+  return { text: decode(bytes, folder.encoding).replace(placeholder, fill), source: { name: target, bytes } };
 }
 
 function dailySettings(folder: Folder): { folder: string; format: string; template: string } {

@@ -1,18 +1,21 @@
 import { structuredPatch } from "diff";
+import { decode } from "../../system/text-file.js";
 import { type FileChange, type FileState, isTrashed } from "./change.js";
-import { textOf } from "./note.js";
 
 const CONTEXT = 3;
 const MAX_EDITS = 1000;
 
-/** A unified diff. A note that goes to the trash is shown as removed, and one that comes from it as added. */
-export function diffOf(files: readonly FileChange[]): string {
+/**
+ * A unified diff. A note that goes to the trash is shown as removed, and one that comes from it as added.
+ * Previews must pass the folder's `encoding`, or a note that is not Unicode is shown as Windows-1252.
+ */
+export function diffOf(files: readonly FileChange[], encoding?: string): string {
   const shown = (file?: FileState): FileState | undefined => (file && !isTrashed(file.name) ? file : undefined);
   return files
     .map((file) => {
       const [before, after] = [shown(file.before), shown(file.after)];
       const head = `--- ${before ? `a/${before.name}` : "/dev/null"}\n+++ ${after ? `b/${after.name}` : "/dev/null"}\n`;
-      return head + hunks(before ? textOf(before.bytes) : "", after ? textOf(after.bytes) : "");
+      return head + hunks(before ? decode(before.bytes, encoding) : "", after ? decode(after.bytes, encoding) : "");
     })
     .join("");
 }

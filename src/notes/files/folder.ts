@@ -4,6 +4,7 @@ import picomatch from "picomatch";
 import { codeOf, HoldfastError, messageOf } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes-scope.js";
+import { isLegacyEncoding } from "../../system/text-file.js";
 import { noSuchNote, quoted, Refusal } from "../refusal.js";
 
 const MAX_NAME_LENGTH = 1024;
@@ -35,11 +36,15 @@ export function parentsOf(name: string): string[] {
 export class Folder {
   readonly root: string;
   readonly exclude: readonly string[];
+  /** The encoding of the notes that are not Unicode, if the user has named one. */
+  readonly encoding: string | undefined;
   private readonly isExcluded: ((name: string) => boolean) | undefined;
 
-  constructor({ folder, exclude = [] }: NotesScope) {
+  constructor({ folder, exclude = [], encoding }: NotesScope) {
     this.root = realFolder(folder);
     this.exclude = exclude;
+    if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
+    this.encoding = encoding;
     this.isExcluded = exclude.length > 0 ? picomatch(exclude.flatMap(widen), GLOB_OPTIONS) : undefined;
   }
 
@@ -155,6 +160,12 @@ export function problemWith(name: string): string | undefined {
 
 function badName(name: string, problem: string): Refusal {
   return new Refusal(`${quoted(name)} is not a note's name: ${problem}. Call list_notes to see valid names.`);
+}
+
+function unknownEncoding(name: string): HoldfastError {
+  return new HoldfastError(
+    `Unknown encoding ${quoted(name)} for notes that are not Unicode. Name one such as shift_jis, gbk, big5, euc-kr or windows-1251. UTF-8 and UTF-16 need no setting.`,
+  );
 }
 
 const GLOB_OPTIONS = { nocase: true, dot: true, nonegate: true };

@@ -1,4 +1,4 @@
-import { textOf } from "../files/note.js";
+import { decode } from "../../system/text-file.js";
 import { linkKey, linksOf, mayLinkTo } from "../markdown/links.js";
 import { Resolver } from "../markdown/resolve.js";
 import { type Entry, type Inventory, LOOSE } from "./inventory.js";
@@ -13,7 +13,7 @@ export function backlinksOf(inventory: Inventory, name: string): string[] {
     entry.slot === LOOSE ? (entry.facts?.links.includes(`/${key}/`) ?? true) : (mentions?.has(entry.slot) ?? true);
   const links = (entry: Entry): boolean => {
     const bytes = inventory.bytesOf(entry);
-    const text = bytes ? textOf(bytes) : "";
+    const text = bytes ? decode(bytes, inventory.folder.encoding) : "";
     return mayLinkTo(text, [key]) && linksOf(text).some((link) => resolver.resolve(entry.name, link)?.name === name);
   };
   const sources = inventory.newestFirst.filter((entry) => entry.name !== name && mayLink(entry) && links(entry));

@@ -1,9 +1,10 @@
+import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { readBytes } from "../files/note.js";
 import { walk } from "../files/walk.js";
 import { factsOf, headOf } from "../markdown/facts.js";
 import { foldBytes } from "./fold.js";
-import { foldedHead, partsOf } from "./searchable.js";
+import { findBodyStart, foldedHead } from "./searchable.js";
 import { packStamp, stampOf } from "./stamp.js";
 import { BLOCK_BYTES, eachWord, type IndexData, MAX_COUNT, TRIGRAM_HASHES, trigramHash } from "./word-index.js";
 
@@ -23,15 +24,16 @@ export function buildIndex(folder: Folder): IndexData {
     } catch {
       return;
     }
-    const { whole, bodyStart } = partsOf(read.bytes);
+    const whole = toUtf8(read.bytes, folder.encoding);
+    const isAssumed = (whole !== read.bytes && isEncodingAssumed(read.bytes, folder.encoding)) || undefined;
     const text = whole.toString();
     const head = headOf(name, text);
     names.push(name);
     stamps.push(...packStamp(stampOf(read.stats, now)));
-    facts.append(Buffer.from(JSON.stringify(factsOf(name, text, head))));
+    facts.append(Buffer.from(JSON.stringify({ ...factsOf(name, text, head), isAssumed })));
     factStarts.push(facts.length);
     vocabulary.add(foldedHead(name, head));
-    vocabulary.add(foldBytes(whole.subarray(bodyStart)).folded);
+    vocabulary.add(foldBytes(whole.subarray(findBodyStart(whole))).folded);
     vocabulary.endNote();
   };
   walk(folder, { file });

@@ -10,7 +10,7 @@ import { bufferOf, type IndexData } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
-const MAKER = { format: 1, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
+const MAKER = { format: 2, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
@@ -25,9 +25,11 @@ const SECTIONS = {
 const KEYS = Object.keys(SECTIONS) as (keyof IndexData)[];
 const HOUR_MS = 3_600_000;
 
-/** Each scope has its own file, so the words of an excluded note are never in it. */
+/** Each scope has its own file, so the words of an excluded note are never in it, nor those of another encoding. */
 export function cachePath(folder: Folder, home?: string): string {
-  const scope = createHash("sha256").update(JSON.stringify([folder.root, folder.exclude]));
+  const scope = createHash("sha256").update(
+    JSON.stringify([folder.root, folder.exclude, ...(folder.encoding ? [folder.encoding] : [])]),
+  );
   return join(userFolder("cache", home), `notes-${scope.digest("hex").slice(0, 16)}.index`);
 }
 

@@ -1,7 +1,9 @@
 import { lstatSync, type Stats } from "node:fs";
 import { codeOf } from "../../system/error.js";
+import { decode } from "../../system/text-file.js";
+import { isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
-import { borrowBytes, textOf } from "../files/note.js";
+import { borrowBytes } from "../files/note.js";
 import { reasonOf, type Skipped, Unreadable, type Visitor, visit, walk } from "../files/walk.js";
 import { type Facts, factsOf, tagsOf } from "../markdown/facts.js";
 import { cachePath, loadIndex } from "./cache.js";
@@ -16,6 +18,8 @@ export interface Entry extends Stamp {
   /** Its place in the index, or `LOOSE` if the index does not hold it as it is now. */
   slot: number;
   facts: Facts | undefined;
+  /** Whether its encoding was assumed. Undefined until it has been read or indexed. */
+  isAssumed: boolean | undefined;
 }
 
 export const LOOSE = -1;
@@ -44,7 +48,10 @@ export class Inventory {
   ) {
     this.cache = cachePath(folder, home);
     this.watcher = new Watcher(folder);
-    const job = { scope: { folder: folder.root, exclude: folder.exclude }, cache: this.cache };
+    const job = {
+      scope: { folder: folder.root, exclude: folder.exclude, encoding: folder.encoding },
+      cache: this.cache,
+    };
     this.indexer = new Indexer(job, (data) => {
       this.adopt(data);
       this.leftLoose = this.looseness();
@@ -82,10 +89,12 @@ export class Inventory {
   }
 
   /** A note's bytes, valid until the next read; undefined if it cannot be read, which `skipped` then tells. */
-  bytesOf({ name, target, size }: Entry): Buffer | undefined {
+  bytesOf(entry: Entry): Buffer | undefined {
+    const { name, target, size } = entry;
     try {
       const bytes = borrowBytes(this.folder.path(target), name, size);
       if (this.skipped.size > 0) this.skipped.delete(name);
+      entry.isAssumed ??= isEncodingAssumed(bytes, this.folder.encoding);
       return bytes;
     } catch (error) {
       if (!(error instanceof Unreadable) && !codeOf(error)) throw error;
@@ -98,19 +107,20 @@ export class Inventory {
     if (entry.slot !== LOOSE) entry.facts ??= this.index?.factsAt(entry.slot);
     const bytes = entry.facts ? undefined : this.bytesOf(entry);
     // The copy lets go of the note's whole text, which V8 would keep alive behind each slice of it.
-    if (bytes) entry.facts = structuredClone(factsOf(entry.name, textOf(bytes)));
+    if (bytes) entry.facts = structuredClone(factsOf(entry.name, decode(bytes, this.folder.encoding)));
     return entry.facts;
   }
 
   tagsOf(entry: Entry): readonly string[] {
     if (entry.facts || entry.slot !== LOOSE) return this.factsOf(entry)?.tags ?? [];
     const bytes = this.bytesOf(entry);
-    return bytes ? structuredClone(tagsOf(entry.name, textOf(bytes))) : [];
+    return bytes ? structuredClone(tagsOf(entry.name, decode(bytes, this.folder.encoding))) : [];
   }
 
   /** Puts an index to use for the notes that are still as it saw them. */
   adopt(data: IndexData): void {
     this.index = new WordIndex(data);
+    const assumed = this.index.slotsMentioning('"isAssumed":true');
     for (const entry of this.entries.values()) entry.slot = LOOSE;
     for (const [slot, name] of this.index.names.entries()) {
       const entry = this.entries.get(name);
@@ -120,7 +130,9 @@ export class Inventory {
       const stats = Number.isNaN(entry.changed) ? this.statsOf(name, entry.target) : undefined;
       if (stats) this.entries.set(name, entryOf(name, entry.target, stampOf(stats, Date.now())));
       const current = stats ? this.entries.get(name) : entry;
-      if (current && isSameStamp(current, stamp)) current.slot = slot;
+      if (!current || !isSameStamp(current, stamp)) continue;
+      current.slot = slot;
+      current.isAssumed = assumed.has(slot);
     }
     this.view = undefined;
   }
@@ -199,5 +211,5 @@ export class Inventory {
 }
 
 function entryOf(name: string, target: string, { size, modified, changed, inode }: Stamp): Entry {
-  return { name, target, size, modified, changed, inode, slot: LOOSE, facts: undefined };
+  return { name, target, size, modified, changed, inode, slot: LOOSE, facts: undefined, isAssumed: undefined };
 }

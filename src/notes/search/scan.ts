@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import type { Worker } from "node:worker_threads";
+import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { borrowBytes } from "../files/note.js";
 import { startWorker } from "./indexer.js";
 import type { Entry, Inventory } from "./inventory.js";
@@ -9,6 +10,7 @@ import { countsIn } from "./searchable.js";
 /** The notes for a second thread to count in, from the last one down. */
 export interface ScanJob {
   readonly root: string;
+  readonly encoding: string | undefined;
   readonly notes: readonly Pick<Entry, "name" | "target" | "size">[];
   readonly written: readonly string[];
   readonly most: number;
@@ -29,16 +31,15 @@ export function scan(
   terms: readonly Term[],
   most: number,
 ): number[][] {
+  const { root, encoding } = inventory.folder;
   const width = terms.length + 1;
   const helper = entries.length >= SHARED_SCAN ? startHelper() : undefined;
-  const cells =
-    helper &&
-    share(helper, { root: inventory.folder.root, notes: entries, written: terms.map((t) => t.written), most });
+  const cells = helper && share(helper, { root, encoding, notes: entries, written: terms.map((t) => t.written), most });
   try {
     return entries.map((entry, at) => {
       if (cells && Atomics.load(cells, at * width)) return terms.map((_, term) => cells[at * width + 1 + term] ?? 0);
       const bytes = inventory.bytesOf(entry);
-      return bytes ? countsIn(entry.name, bytes, terms, most) : terms.map(() => 0);
+      return bytes ? countsIn(entry.name, toUtf8(bytes, encoding), terms, most) : terms.map(() => 0);
     });
   } finally {
     void helper?.terminate();
@@ -62,7 +63,7 @@ function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
 }
 
 /** The helper's side. */
-export function helpScan({ root, notes, written, most, cells }: ScanJob): void {
+export function helpScan({ root, encoding, notes, written, most, cells }: ScanJob): void {
   const terms = written.map(termOf);
   for (const [at, { name, target, size }] of [...notes.entries()].reverse()) {
     let bytes: Buffer;
@@ -72,8 +73,11 @@ export function helpScan({ root, notes, written, most, cells }: ScanJob): void {
       // The main thread will meet the same trouble, and name the note.
       continue;
     }
+    const whole = toUtf8(bytes, encoding);
+    // Left to the main thread, which has to name it.
+    if (whole !== bytes && isEncodingAssumed(bytes, encoding)) continue;
     const cell = at * (terms.length + 1);
-    cells.set(countsIn(name, bytes, terms, most), cell + 1);
+    cells.set(countsIn(name, whole, terms, most), cell + 1);
     Atomics.store(cells, cell, 1);
   }
 }

@@ -1,5 +1,4 @@
 import { stemOf } from "../files/folder.js";
-import { utf8Of } from "../files/note.js";
 import { type Head, headOf } from "../markdown/facts.js";
 import { frontMatterOf } from "../markdown/front-matter.js";
 import { fold, foldBytes, occurrences } from "./fold.js";
@@ -7,13 +6,12 @@ import type { Term } from "./query.js";
 
 const LINE_FEED = Buffer.from("\n");
 
-/** A note as UTF-8, cut where its front matter ends. */
-export function partsOf(bytes: Buffer): { whole: Buffer; bodyStart: number } {
-  const whole = utf8Of(bytes);
-  if (whole[0] !== 0x2d) return { whole, bodyStart: 0 };
+/** Where the front matter ends, in a note as `toUtf8` gives it. */
+export function findBodyStart(whole: Buffer): number {
+  if (whole[0] !== 0x2d) return 0;
   // In Latin-1 an offset is a byte's, and most front matter ends early.
   const early = frontMatterOf(whole.toString("latin1", 0, 1024))?.bodyStart ?? 1024;
-  return { whole, bodyStart: early < 1024 ? early : (frontMatterOf(whole.toString("latin1"))?.bodyStart ?? 0) };
+  return early < 1024 ? early : (frontMatterOf(whole.toString("latin1"))?.bodyStart ?? 0);
 }
 
 /** What is searched besides the body. Folded text holds no line feed, so no phrase runs from one part to the next. */
@@ -23,8 +21,8 @@ export function foldedHead(name: string, head: Head): Buffer {
 }
 
 /** How often each term occurs in a note, up to `most`. This is what a match is; the index only gets there sooner. */
-export function countsIn(name: string, bytes: Buffer, terms: readonly Term[], most: number): number[] {
-  const { whole, bodyStart } = partsOf(bytes);
+export function countsIn(name: string, whole: Buffer, terms: readonly Term[], most: number): number[] {
+  const bodyStart = findBodyStart(whole);
   const body = foldBytes(whole.subarray(bodyStart)).folded;
   const counts = terms.map(({ folded }) => occurrences(body, folded, most));
   if (counts.every((count) => count >= most)) return counts;

@@ -1,14 +1,13 @@
 import { foldBytes } from "./fold.js";
 import type { Term } from "./query.js";
-import { partsOf } from "./searchable.js";
+import { findBodyStart } from "./searchable.js";
 
 const SNIPPET_LENGTH = 200;
 const LEAD_LENGTH = 60;
 
-/** The note's own words around a term in its body, or else its opening. */
-export function snippetOf(bytes: Buffer, terms: readonly Term[]): string {
-  const { whole, bodyStart } = partsOf(bytes);
-  const body = whole.subarray(bodyStart);
+/** The note's own words around a term in its body, or else its opening. `whole` is the note in UTF-8. */
+export function snippetOf(whole: Buffer, terms: readonly Term[]): string {
+  const body = whole.subarray(findBodyStart(whole));
   const at = hitIn(body, terms);
   const [start, end] = [at - 3 * LEAD_LENGTH, at + 3 * SNIPPET_LENGTH];
   const before = lineOf(body, start, at).trimStart();

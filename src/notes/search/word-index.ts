@@ -9,7 +9,7 @@ export interface IndexData {
   readonly names: Uint8Array;
   /** Each note's `Stamp`, as four numbers. */
   readonly stamps: Float64Array;
-  /** Each note's `Facts` as JSON, and where each starts. */
+  /** Each note's `Facts` as JSON, with `isAssumed` if its encoding was, and where each starts. */
   readonly facts: Uint8Array;
   readonly factStarts: Uint32Array;
   /** The words, each with a line feed after it, and where each starts. */

@@ -26,7 +26,8 @@ const trust = choice("untrusted");
 /** The files that could not be read, each with the reason. */
 const skipped = optional(names);
 const paged = { total: count, cursor: optional(string), skipped };
-const changed = { name: string, version: string };
+const notice = optional(string);
+const changed = { name: string, version: string, notice };
 
 /** All that a model is told about the tools. A test keeps it under 2,000 tokens. */
 export const TOOLS = {
@@ -54,7 +55,6 @@ export const TOOLS = {
       trust,
       backlinks: optional(names),
       cursor: optional(string),
-      notice: optional(string),
     }),
   },
   search_notes: {
@@ -75,6 +75,7 @@ export const TOOLS = {
       ...paged,
       trust,
       advice: optional(string),
+      notice,
     }),
   },
   count_notes: {
@@ -89,7 +90,7 @@ export const TOOLS = {
     effect: "read",
     description: "Lists the tags in use. Use to choose a tag to search by. Returns tags and counts, most used first.",
     input: object(page),
-    output: object({ tags: list(object({ tag: string, count })), ...paged, trust }),
+    output: object({ tags: list(object({ tag: string, count })), ...paged, trust, notice }),
   },
   list_tasks: {
     title: "List tasks",
@@ -115,6 +116,7 @@ export const TOOLS = {
       ),
       ...paged,
       trust,
+      notice,
     }),
   },
   add_note: {
@@ -148,7 +150,7 @@ export const TOOLS = {
     description:
       "Brings a note back from the trash, overwriting nothing. Use to reverse a delete. Returns the name that it has now.",
     input: object({ name: described(string, "The name that it had") }),
-    output: object({ name: string }),
+    output: object({ name: string, notice }),
   },
   edit_note: {
     title: "Edit a note",
@@ -186,7 +188,7 @@ export const TOOLS = {
     description:
       "Renames or moves a note, and updates every link to it. Use when asked to rename or file a note. Returns the new name.",
     input: object({ name, to: described(string, "New name, e.g. archive/rome.md") }),
-    output: object({ name: string, relinked: count, skipped }),
+    output: object({ name: string, relinked: count, skipped, notice }),
   },
   delete_note: {
     title: "Delete a note",
@@ -197,7 +199,7 @@ export const TOOLS = {
       name: optional(string, "The note's name"),
       id: optional(string, "Instead of name: the id from add_note"),
     }),
-    output: object({ deleted: string }),
+    output: object({ deleted: string, notice }),
   },
 } as const;
 

@@ -1,6 +1,7 @@
+import { decode } from "../../system/text-file.js";
 import { shorten } from "../../system/visible.js";
+import { encodingNotice, toUtf8 } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
-import { textOf } from "../files/note.js";
 import { noteNames, type Skipped, skippedIn } from "../files/walk.js";
 import { parseDay } from "../markdown/dates.js";
 import { headOf } from "../markdown/facts.js";
@@ -45,11 +46,34 @@ export function searchNotes(
     const bytes = inventory.bytesOf(entry);
     if (!facts || !bytes) return undefined;
     const tags = facts.tags.slice(0, 20).map((tag) => shorten(tag, 200));
-    return { name: entry.name, title: shorten(facts.title, 500), tags, snippet: snippetOf(bytes, terms) };
+    return {
+      name: entry.name,
+      title: shorten(facts.title, 500),
+      tags,
+      snippet: snippetOf(toUtf8(bytes, folder.encoding), terms),
+    };
   };
   const { entries, ...page } = pageOf(isRanked ? byRelevance(inventory, terms, matches, kept) : kept, args, 10, hit);
   const advice = kept.length === 0 && { advice: adviceFor(terms, matches) };
-  return { notes: entries, ...page, ...advice, ...skippedIn(inventory.skipped), trust };
+  const notice = noticeForPage(inventory, entries, args);
+  return { notes: entries, ...page, ...advice, ...notice, ...skippedIn(inventory.skipped), trust };
+}
+
+/**
+ * Names the notes on a page whose encoding was assumed. Such a note may also be missing because it was misread, so an
+ * empty page, or a request with letters beyond ASCII, names all of them.
+ */
+function noticeForPage(
+  inventory: Inventory,
+  page: readonly { name: string }[],
+  args: { folder?: string },
+): { notice?: string } {
+  const assumed = inventory.newestFirst.filter(({ isAssumed }) => isAssumed).map(({ name }) => name);
+  const shown = new Set(page.map(({ name }) => name));
+  const mayMiss = page.length === 0 || /[^ -~]/.test(JSON.stringify(args));
+  return encodingNotice(
+    assumed.filter(mayMiss ? inFolder(inventory.folder.prefix(args.folder)) : (name) => shown.has(name)),
+  );
 }
 
 function adviceFor(terms: readonly Term[], { entries, holders }: Matches): string {
@@ -70,7 +94,7 @@ export function listTags(inventory: Inventory, args: Args<"list_tags">): Result<
   }
   const tags = [...counts.values()].sort((a, b) => b.count - a.count || (a.tag < b.tag ? -1 : 1));
   const { entries, ...page } = pageOf(tags, args, 200, ({ tag, count }) => ({ tag: shorten(tag, 200), count }));
-  return { tags: entries, ...page, ...skippedIn(inventory.skipped), trust };
+  return { tags: entries, ...page, ...noticeForPage(inventory, [], {}), ...skippedIn(inventory.skipped), trust };
 }
 
 export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list_tasks">): Result<"list_tasks"> {
@@ -82,7 +106,7 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
   const mayHoldTasks = inventory.index?.slotsMentioning('"mayHoldTasks":true');
   const tasks = notes.flatMap((entry) => {
     const bytes = entry.slot === LOOSE || mayHoldTasks?.has(entry.slot) ? inventory.bytesOf(entry) : undefined;
-    const text = bytes ? textOf(bytes) : "";
+    const text = bytes ? decode(bytes, folder.encoding) : "";
     const all = tasksOf(text);
     // A tag in the note's properties counts for all its tasks, and one in its body only for the task that bears it.
     const isAllTagged = all.length === 0 || !tag || hasTag(headOf(entry.name, text).tags);
@@ -95,5 +119,11 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
   const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
   tasks.sort((a, b) => order(a.due ?? "~", b.due ?? "~") || order(a.name, b.name) || a.line - b.line);
   const { entries, ...page } = pageOf(tasks, args, 50, (task) => task);
-  return { tasks: entries, ...page, ...skippedIn(inventory.skipped), trust };
+  return {
+    tasks: entries,
+    ...page,
+    ...noticeForPage(inventory, entries, args),
+    ...skippedIn(inventory.skipped),
+    trust,
+  };
 }

@@ -1,6 +1,9 @@
+import { lstatSync } from "node:fs";
+import { decode } from "../../system/text-file.js";
 import { isToday, meantName } from "../files/daily.js";
+import { addNotice, encodingNotice, isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName, type Place, problemWith } from "../files/folder.js";
-import { readBytes, textOf, versionOf } from "../files/note.js";
+import { readBytes, versionOf } from "../files/note.js";
 import { noteNames } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
 import { withEndings } from "../markdown/lines.js";
@@ -11,6 +14,7 @@ import { backlinksOf } from "../search/backlinks.js";
 import type { Inventory } from "../search/inventory.js";
 import { match, namesOf } from "../search/match.js";
 import { termOf } from "../search/query.js";
+import { isSameStamp, type Stamp, stampOf } from "../search/stamp.js";
 import type { Args, Result } from "./definitions.js";
 import { badCursor, pageOf } from "./paging.js";
 
@@ -24,28 +28,80 @@ export interface Inventorys {
 const MAX_BACKLINKS = 50;
 const NO_BACKLINKS = "Backlinks are left out in a folder this large until search_notes has been called.";
 
+/** A note, or a section of one, as it is being paged through. */
+interface Reading {
+  readonly stamp: Stamp;
+  readonly version: string;
+  readonly whole: string;
+  readonly start: number;
+  readonly end: number;
+  /** What every page carries. */
+  readonly extras: Pick<Result<"read_note">, "backlinks" | "notice">;
+}
+
+/** The latest readings that have pages left. Without them, each page would cost as much as the whole note. */
+const unfinished = new WeakMap<Folder, Map<string, Reading>>();
+const MAX_UNFINISHED = 3;
+
 export async function readNote(
   folder: Folder,
   inventorys: Inventorys,
   args: Args<"read_note">,
 ): Promise<Result<"read_note">> {
-  const { name, target } = await placeOf(folder, inventorys, args.name);
-  const { bytes } = readBytes(folder.path(target), name);
-  const version = versionOf(bytes);
-  const whole = textOf(bytes);
-  const { start, end } = args.section ? findSection(whole, args.section) : { start: 0, end: whole.length };
+  const place = await placeOf(folder, inventorys, args.name);
+  const readings = unfinished.get(folder) ?? new Map<string, Reading>();
+  unfinished.set(folder, readings);
+  const key = `${place.name}\n${args.section ?? ""}`;
+  const kept = args.cursor ? readings.get(key) : undefined;
+  readings.delete(key);
+  const isCurrent = kept && isSameStamp(kept.stamp, stampOf(lstatSync(folder.path(place.target)), Date.now()));
+  const reading = isCurrent ? kept : await startReading(folder, inventorys, place, args.section);
+
+  const { version, whole, start, end, extras } = reading;
   const from = args.cursor ? offsetOf(args.cursor, version) : start;
   if (from < start || from > end) throw badCursor();
   const to = pageEnd(whole, from, end);
+  if (to < end) readings.set(key, reading);
+  for (const oldest of [...readings.keys()].slice(0, -MAX_UNFINISHED)) readings.delete(oldest);
   const text = withEndings(whole.slice(from, to), "\n");
-  const page = { name, text, trust: "untrusted" as const, version, ...(to < end && { cursor: `${to}.${version}` }) };
-  if (!inventorys.isAffordable()) return { ...page, notice: NO_BACKLINKS };
+  return {
+    name: place.name,
+    text,
+    trust: "untrusted",
+    version,
+    ...(to < end && { cursor: `${to}.${version}` }),
+    ...extras,
+  };
+}
+
+async function startReading(
+  folder: Folder,
+  inventorys: Inventorys,
+  { name, target }: Place,
+  section?: string,
+): Promise<Reading> {
+  const now = Date.now();
+  const { bytes, stats } = readBytes(folder.path(target), name);
+  const whole = decode(bytes, folder.encoding);
+  const assumed = isEncodingAssumed(bytes, folder.encoding) ? [name] : [];
+  let range = { start: 0, end: whole.length };
+  try {
+    if (section) range = findSection(whole, section);
+  } catch (error) {
+    throw addNotice(error, assumed);
+  }
+  const links = await listBacklinks(inventorys, name);
+  const notice = [encodingNotice(assumed).notice, links.notice].filter(Boolean).join(" ");
+  const extras = { ...links, ...(notice && { notice }) };
+  return { stamp: stampOf(stats, now), version: versionOf(bytes), whole, start: range.start, end: range.end, extras };
+}
+
+async function listBacklinks(inventorys: Inventorys, name: string): Promise<Reading["extras"]> {
+  if (!inventorys.isAffordable()) return { notice: NO_BACKLINKS };
   const all = backlinksOf(await inventorys.fresh(), name);
   const { entries: backlinks } = pageOf(all, {}, MAX_BACKLINKS, (source) => source);
-  const notice = backlinks.length < all.length && {
-    notice: `The first ${backlinks.length} of ${all.length} backlinks.`,
-  };
-  return { ...page, backlinks, ...notice };
+  const isCut = backlinks.length < all.length;
+  return { backlinks, ...(isCut && { notice: `The first ${backlinks.length} of ${all.length} backlinks.` }) };
 }
 
 /** The note with this name or, failing that, the one whose name, title or alias is much like it. */
