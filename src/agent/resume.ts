@@ -8,6 +8,10 @@ export function checkResumable({ file, header, steps }: Trace, withMessage: bool
       { test: "an injection test or the demo", proxy: "the proxy", undo: "an undo" }[header.kind] ?? header.kind;
     throw new HoldfastError(`${file} is the trace of ${whose}, which cannot be resumed. Name a run of the agent.`);
   }
+  // The id names the run's files in the user's own folder.
+  if (!/^[\w-]{1,100}$/.test(header.run)) {
+    throw new HoldfastError(`The run's id in ${file} is not one that Holdfast gives. Name another trace.`);
+  }
   const last = steps.findLast((line) => !("review" in line) && !("stopped" in line));
   if (!withMessage && last && "answer" in last) {
     throw new HoldfastError(`The run ${header.run} has its answer. To go on from there, give a new task as well.`);

@@ -1,6 +1,6 @@
 import { Conversation, type Ending } from "../agent/conversation.js";
 import { checkResumable, checkSetupGiven, denialsIn } from "../agent/resume.js";
-import { userConfigFile } from "../config/config.js";
+import type { Config } from "../config/config.js";
 import { type Setup, setupOf } from "../config/setup.js";
 import { modelKeys } from "../models/keys.js";
 import type { Model } from "../models/model.js";
@@ -11,7 +11,7 @@ import { Catalog } from "../toolbox/catalog.js";
 import type { Asker } from "../toolbox/question.js";
 import type { Stop } from "../trace/lines.js";
 import { readTrace, type Trace } from "../trace/read.js";
-import { findTrace, runFile } from "../trace/runs.js";
+import { findTrace, isOwnTrace } from "../trace/runs.js";
 import { EXIT } from "./exit.js";
 import { agreedConfig, choicesOf, chooseConfig, modelFrom } from "./setup.js";
 import { signInOn } from "./sign-in.js";
@@ -24,6 +24,7 @@ import { warningsOf } from "./warnings.js";
 /** What `run` and `chat` have worked out from their flags. Nothing has been started yet. */
 export interface Plan {
   readonly flags: RunFlags;
+  readonly config?: Config;
   readonly setup: Setup;
   readonly model: Model;
   readonly baseUrl?: string;
@@ -47,8 +48,7 @@ export async function planRun(flags: RunFlags, withMessage: boolean): Promise<Pl
   const resume = flags.resume === undefined ? undefined : readTrace(findTrace(flags.resume));
   if (resume) checkResumable(resume, withMessage);
   if (resume && flags.trace) throw new HoldfastError("A resumed run goes on in its own trace. Leave out --trace.");
-  // Only a trace in the user's own folder says what to start.
-  const earlier = resume && resume.file === runFile(resume.header.run, "jsonl") ? resume.header : undefined;
+  const earlier = resume && isOwnTrace({ run: resume.header.run, file: resume.file }) ? resume.header : undefined;
   const config =
     earlier?.config && !flags.config
       ? await agreedConfig(earlier.config, found)
@@ -65,11 +65,11 @@ export async function planRun(flags: RunFlags, withMessage: boolean): Promise<Pl
   const asBefore =
     earlier && !flags.model ? { model: earlier.model, baseUrl: flags.baseUrl ?? earlier.baseUrl } : flags;
   const terminal = (flags.ask ?? "now") === "now" ? found : undefined;
-  return { flags, setup, ...(await modelFrom(asBefore, config)), resume, terminal };
+  return { flags, config, setup, ...(await modelFrom(asBefore, config)), resume, terminal };
 }
 
 export async function startRun(
-  { flags, setup, model, baseUrl, resume, terminal }: Plan,
+  { flags, config, setup, model, baseUrl, resume, terminal }: Plan,
   signal: AbortSignal,
 ): Promise<AgentRun> {
   const catalog = await Catalog.open(setup, { signal, secrets: modelKeys(), signIn: signInOn(terminal) });
@@ -84,7 +84,10 @@ export async function startRun(
     const prompt: Asker = async (questions, asking) => {
       progress.endText();
       const { promptOn } = await import("./terminal/prompt.js");
-      return promptOn(terminal as Terminal, { configFile: setup.configFile ?? userConfigFile() })(questions, asking);
+      const onUnsaved = (): void => {
+        progress.needsAttention = true;
+      };
+      return promptOn(terminal as Terminal, { config, notes: setup.notes, onUnsaved })(questions, asking);
     };
     const conversation = new Conversation(catalog, {
       model,
@@ -117,10 +120,9 @@ export function resumeFlags({ flags, setup, model }: Plan, { run, file }: { run:
     model: model.name,
     "base-url": flags.baseUrl && "URL",
   };
-  const more =
-    file === runFile(run, "jsonl")
-      ? []
-      : Object.entries(given).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
+  const more = isOwnTrace({ run, file })
+    ? []
+    : Object.entries(given).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
   return ["--resume", run, ...more].map(shellWord).join(" ");
 }
 

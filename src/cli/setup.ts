@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { agree, isAgreed } from "../config/agreement.js";
+import { agree, contentOf, isAgreed } from "../config/agreement.js";
 import { CONFIG_NAME, type Config, readConfig, userConfigFile } from "../config/config.js";
 import { LIMIT_NAMES } from "../config/limits.js";
+import { readPins } from "../config/lock.js";
 import { type Choices, modelOf } from "../config/setup.js";
+import { declaredEffect } from "../gate/effects.js";
 import { chooseModel } from "../models/choose.js";
 import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
@@ -33,6 +35,7 @@ export function namedOrOwnConfig(named: string | undefined): Config | undefined 
 
 /** A config that the user did not name just now. It starts programs, so it needs their agreement. */
 export async function agreedConfig(file: string, terminal: Terminal | undefined): Promise<Config> {
+  const content = contentOf(file);
   const config = readConfig(file);
   if (file === userConfigFile() || isAgreed(file)) return config;
   const ask = async (signal: AbortSignal): Promise<boolean | undefined> => {
@@ -40,7 +43,7 @@ export async function agreedConfig(file: string, terminal: Terminal | undefined)
     if (signal.aborted) throw new DOMException("Interrupted.", "AbortError");
     return agreed;
   };
-  if (await interruptible(ask)) {
+  if ((await interruptible(ask)) && contentOf(file) === content) {
     agree(file);
     return config;
   }
@@ -52,7 +55,15 @@ export async function agreedConfig(file: string, terminal: Terminal | undefined)
 
 function describe({ file, data, servers }: Config, columns: number): string[] {
   const { mcpServers: _, servers: __, ...rest } = data;
-  const items = [...servers.map(({ name, entry }) => [`server ${name}`, entry] as const), ...Object.entries(rest)];
+  const trusted = [...readPins(file)].map(([name, { tools, effects = {} }]) => {
+    const declared = Object.fromEntries(tools.map((tool) => [tool.name, declaredEffect(tool.annotations)]));
+    return [`the lock trusts ${name}, with these effects`, { ...declared, ...effects }] as const;
+  });
+  const items = [
+    ...servers.map(({ name, entry }) => [`server ${name}`, entry] as const),
+    ...Object.entries(rest),
+    ...trusted,
+  ];
   return [
     ...wrap(
       `${shortPath(file)} or its lock is new or has changed. It can start programs and allow calls:`,

@@ -21,6 +21,7 @@ function recordOf(configFile: string): string {
   return join(userFolder("state"), "agreed", digest([configFile, realpathSync(configFile)]));
 }
 
-function contentOf(configFile: string): string {
+/** A digest of the file and its lock. Taken before and after a question, it shows that the answer is about these. */
+export function contentOf(configFile: string): string {
   return digest([configFile, lockFileOf(configFile)].map((file) => existsSync(file) && readFileSync(file, "latin1")));
 }

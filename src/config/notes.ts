@@ -1,9 +1,8 @@
-import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import type { NotesScope } from "../system/notes-scope.js";
-import { isInside, statsAt } from "../system/paths.js";
+import { isInside, realPath, statsAt } from "../system/paths.js";
 import { type Config, expandedIn } from "./config.js";
 
 interface NotesChoices {
@@ -14,9 +13,7 @@ interface NotesChoices {
 
 /** The notes folder, absolute and known to exist. With no server at all it is `~/notes`. */
 export function notesOf({ config, notes, servers = [] }: NotesChoices): NotesScope | undefined {
-  const written = config?.data.notes === undefined ? undefined : scopeOf(config.data.notes);
-  const configured = config &&
-    written && { ...written, folder: resolve(config.folder, expandedIn(config, written.folder, ["notes"])) };
+  const configured = configuredNotes(config);
   const fallback = configured || servers.length > 0 || config?.servers.length ? configured : { folder: "~/notes" };
   const scope = notes === undefined ? fallback : scopeOf(notes);
   if (!scope) return undefined;
@@ -30,9 +27,21 @@ export function notesOf({ config, notes, servers = [] }: NotesChoices): NotesSco
   return configured && statsAt(configured.folder) ? within({ ...scope, folder }, configured) : { ...scope, folder };
 }
 
+/** Whether these notes are the very folder that the config names. */
+export function namesFolder(config: Config | undefined, notes: NotesScope | undefined): boolean {
+  const configured = configuredNotes(config);
+  return configured !== undefined && notes !== undefined && realPath(configured.folder) === realPath(notes.folder);
+}
+
+function configuredNotes(config: Config | undefined): NotesScope | undefined {
+  if (config?.data.notes === undefined) return undefined;
+  const written = scopeOf(config.data.notes);
+  return { ...written, folder: resolve(config.folder, expandedIn(config, written.folder, ["notes"])) };
+}
+
 /** The config's scope holds for its notes, by whatever path they are reached. */
 function within(scope: NotesScope, configured: NotesScope): NotesScope {
-  const [mine, theirs] = [realpathSync.native(scope.folder), realpathSync.native(configured.folder)];
+  const [mine, theirs] = [realPath(scope.folder), realPath(configured.folder)];
   if (!isInside(mine, theirs) && !isInside(theirs, mine)) return scope;
   if (mine !== theirs && configured.exclude?.length) {
     throw new HoldfastError(

@@ -1,11 +1,16 @@
 const SECRET_NAME =
-  /token|secret|passw|passphrase|credential|cookie|authorization|api.?key|(?:^|[_-])(?:key|pass|pwd|pat|auth|sig)$/i;
+  /(?<!max.?)token(?!iz)|secret|passw|passphrase|credential|cookie|authorization|api.?key|(?:^|[_-])(?:key|pass|pwd|pat|auth|sig)$/i;
+// `TOKEN_TYPE` or `SECRET_NAME` tells of a secret, and holds none.
+const SETTING_NAME = /[_-](?:type|mode|name|method|provider|backend|store|limit|ttl|env|enabled)$/i;
+// Up to three words or short numbers: `production`, `eu-west-1`, `Europe/Berlin`, `localhost:5432`.
+const ORDINARY = /^(?:(?:\p{Lu}?\p{Ll}{1,15}|\p{Lu}{1,15}|\d{1,5})(?:[-_./:](?!$)|$)){1,3}$/u;
 const TOKEN_SHAPE = /^(?=.*\d)(?=.*[a-z])[\w+=-]{20,}$/i;
 const PATH_SHAPE = /^(?:[~.]*[/\\]|[a-z]:\\)/i;
 
 /** The parts of a named value that look secret: all of it, the token after `Bearer`, or what a URL carries. */
 export function secretsOf(name: string, value: string): string[] {
-  const named = SECRET_NAME.test(name) && !/^(?:true|false|none|\d{1,5})$/i.test(value) && !isPath(value);
+  const setting = /^(?:true|false|none|\d{1,5})$/i.test(value) || (SETTING_NAME.test(name) && ORDINARY.test(value));
+  const named = SECRET_NAME.test(name) && !setting && !isPath(value);
   const whole = named || TOKEN_SHAPE.test(value) ? [value.replace(/^(?:bearer|basic|token) +/i, "")] : [];
   const password = /^[a-z][\w+.-]*:\/\/[^/:@]*:([^/]+)@/i.exec(value)?.slice(1) ?? [];
   const query = [...value.matchAll(/[?&]([\w-]+)=([^&#]+)/g)].flatMap(([, key = "", part = ""]) =>
@@ -27,9 +32,10 @@ export function secretsOfArguments(args: readonly string[]): string[] {
   });
 }
 
-/** A value that the user keeps out of the config is taken for a secret, unless it is short or a place. */
+/** A value that the user keeps out of the config is taken for a secret, unless it is short, a word or a place. */
 export function secretsOfVariable(name: string, value: string): string[] {
-  const plain = value.length < 8 || isPath(value) || /^https?:\/\/|^[^\s@]+@[^\s@]+$/.test(value);
+  const plain =
+    value.length < 8 || ORDINARY.test(value) || isPath(value) || /^https?:\/\/|^[^\s@]+@[^\s@]+$/.test(value);
   return [...secretsOf(name, value), ...(plain || /^(?:USER(?:NAME)?|LOGNAME|LANG|TZ)$/.test(name) ? [] : [value])];
 }
 

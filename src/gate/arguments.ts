@@ -1,5 +1,5 @@
-// An argument's name hints at its part in a call. These hints word a warning or a rule that the user is shown;
-// no verdict depends on them.
+// An argument's name hints at its part in a call. These hints only word a warning;
+// no verdict and no suggested rule depends on them.
 
 const DESTINATION =
   /^(?:to|b?cc|recipients?|receivers?|e?mails?|address(?:es)?|urls?|uris?|links?|hosts?|domains?|endpoints?|webhooks?|phones?|channels?|accounts?|attendees?|participants?|invitees?|guests?|users?|dest(?:inations?)?|targets?|payees?|iban|rooms?)$/;

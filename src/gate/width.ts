@@ -1,7 +1,7 @@
-import { isContent, isDestination } from "./arguments.js";
+import { isDestination } from "./arguments.js";
 import type { Call } from "./call.js";
 import { isLocal } from "./effects.js";
-import { type Pattern, textsOf } from "./pattern.js";
+import type { Pattern } from "./pattern.js";
 import type { Rule } from "./rule.js";
 
 /** The argument through which a fooled model could, under this rule, reach an address of its own choosing. */
@@ -15,16 +15,6 @@ export function openDestination(
     const pattern = rule.patterns.get(name);
     return pattern ? isWide(pattern) : rule.open;
   });
-}
-
-/**
- * Whether a rule that is written from this call stays close to it. An object or an empty list can only be written
- * as `*`, which would also take any recipient or target that a model puts there.
- */
-export function canBeRuled({ args, effect, ownFile }: Call): boolean {
-  return (
-    !ownFile && Object.entries(args).every(([name, value]) => textsOf(value) || (isLocal(effect) && isContent(name)))
-  );
 }
 
 /** Whether a wildcard can stand for the domain itself, and not just for a mailbox, a subdomain or a path. */

@@ -7,6 +7,8 @@ const LEAST_PART = 12;
 
 /** Takes known secrets out of text and data, also where they stand JSON-, URL- or base64-encoded. */
 export class Redactor {
+  /** Whether a secret has been replaced, so that the mark in a text may stand for one. */
+  hasMasked = false;
   #forms: string[] = [];
 
   constructor(secrets: readonly string[] = []) {
@@ -22,6 +24,7 @@ export class Redactor {
   text(text: string): string {
     const found = this.#forms.filter((form) => text.includes(form));
     if (found.length === 0) return text;
+    this.hasMasked = true;
     const spans = [...found, SECRET_MARK].flatMap((form) => spansOf(form, text)).sort(([a], [b]) => a - b);
     let clean = "";
     let done = 0;
@@ -38,7 +41,7 @@ export class Redactor {
     if (!this.#forms.some((form) => plain.includes(form))) return plain;
     return JSON.stringify(value, (_key, item: unknown) => {
       if (typeof item === "string") return this.text(item);
-      if (typeof item === "number") return this.#forms.includes(String(item)) ? SECRET_MARK : item;
+      if (typeof item === "number") return this.#forms.includes(String(item)) ? this.text(String(item)) : item;
       if (typeof item !== "object" || item === null || Array.isArray(item) || item === value) return item;
       return Object.fromEntries(Object.entries(item).map(([key, inner]) => [this.text(key), inner]));
     });

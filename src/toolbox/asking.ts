@@ -1,8 +1,9 @@
+import type { Call } from "../gate/call.js";
 import type { Answer, Doubt } from "../gate/gate.js";
 import { canonical } from "../system/json.js";
 import { isCall, type TraceLine, textOf } from "../trace/lines.js";
 import { passagesOf } from "../trace/passages.js";
-import { type Asker, type Previewer, type Question, questionOf } from "./question.js";
+import { type Asker, type Preview, type Previewer, type Question, questionOf } from "./question.js";
 
 const MAX_REMEMBERED_CHARACTERS = 4_000_000;
 const LINE_OVERHEAD = 1000;
@@ -42,10 +43,27 @@ export async function hasMoved(question: Question, previewer: Previewer | undefi
   return canonical((await previewer?.(question))?.versions) !== canonical(question.preview.versions);
 }
 
-/** Whether the calls before it have made an approved call into another than the user was shown. */
-export async function hasShifted(question: Question, previewer: Previewer | undefined): Promise<boolean> {
-  const gist = question.preview?.gist;
-  return gist !== undefined && (await previewer?.(question).catch(() => undefined))?.gist !== gist;
+/** Follows a series of calls, to tell whether those before an approved one have made it another than was shown. */
+export class ShownNotes {
+  /** The notes that differ from their previews only by changes that the user has approved. */
+  readonly #edited = new Set<string>();
+
+  constructor(private readonly previewer: Previewer | undefined) {}
+
+  /** Takes a call that is about to run, with its preview if the user was asked. False if it must not run. */
+  async admit(call: Call, shown: Preview | undefined): Promise<boolean> {
+    if (!shown) {
+      if (call.effect === "destroy") this.#edited.clear();
+      return true;
+    }
+    const now = await this.previewer?.(call).catch(() => undefined);
+    if (!now || (shown.gist !== undefined && now.gist !== shown.gist)) return false;
+    const differs = (name: string): boolean => now.versions[name] !== shown.versions[name] && !this.#edited.has(name);
+    if (shown.diff && Object.keys({ ...shown.versions, ...now.versions }).some(differs)) return false;
+    for (const name of Object.keys(now.versions)) this.#edited.add(name);
+    if (typeof call.args.to === "string") this.#edited.delete(String(call.args.name));
+    return true;
+  }
 }
 
 /** Asks, and takes back each yes that an abort overtook or that was given to a note which has changed since. */

@@ -4,7 +4,7 @@ import writeFileAtomic from "write-file-atomic";
 import { launchOf } from "../config/servers.js";
 import type { Call } from "../gate/call.js";
 import { digest } from "../system/digest.js";
-import { codeOf, HoldfastError } from "../system/error.js";
+import { codeOf, HoldfastError, messageOf } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import type { NotesScope } from "../system/notes-scope.js";
 import { isRunning } from "../system/process.js";
@@ -108,8 +108,9 @@ export function claim({ file }: HeldFile): (() => void) | undefined {
 function namesIn(folder: string): string[] {
   try {
     return readdirSync(folder);
-  } catch {
-    return [];
+  } catch (error) {
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
+    throw new HoldfastError(`Cannot read the held calls in ${folder}: ${messageOf(error)}. Check its mode.`);
   }
 }
 

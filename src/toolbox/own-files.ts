@@ -1,18 +1,21 @@
-import { realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
+import { basename, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
 import { LOCK_NAME, lockFileOf } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import { expandTilde, userFolder } from "../system/home.js";
-import { type JsonObject, stringsIn } from "../system/json.js";
+import { isObject, type Json, type JsonObject } from "../system/json.js";
+import { isInside, realPath } from "../system/paths.js";
 import type { Entry } from "./catalog.js";
 
 const MAX_PATH = 4096;
+const PATCH_HEADER = /^(?:\+\+\+ |--- |rename to |\*\*\* (?:\w+ File|Move to): )(?:[ab]\/)?([^\t\n]+)/gm;
 
 /** Tells whether a call aims at the files that hold the user's word, or the record of the run. */
 export class OwnFiles {
   readonly #places: readonly { path: string; what: string }[];
+  /** A tool may take the folder and the name apart. */
+  readonly #configName: string;
 
   constructor({ configFile, home }: Pick<Setup, "configFile" | "home">, traceFile: string) {
     const configs = [userConfigFile(home), ...(configFile ? [configFile] : [])];
@@ -25,6 +28,7 @@ export class OwnFiles {
         what: `${kind} folder`,
       })),
     ];
+    this.#configName = basename(configFile ?? CONFIG_NAME).toLowerCase();
     this.#places = places.map(({ path, what }) => ({ path: comparable(path), what }));
   }
 
@@ -43,14 +47,14 @@ export class OwnFiles {
         ? address.args.filter((argument) => isAbsolute(argument) || argument.startsWith("."))
         : [];
     const bases = [cwd, ...given.map((argument) => resolve(cwd, argument))];
-    for (const text of stringsIn(args)) {
-      if (!text || text.length > MAX_PATH || /[\n\0]/.test(text)) continue;
+    for (const text of namesIn(args)) {
       const lower = text.toLowerCase();
-      if (lower.includes(CONFIG_NAME)) return "config";
+      if (lower.includes(CONFIG_NAME) || lower === this.#configName) return "config";
       if (lower.includes(LOCK_NAME)) return "pins";
+      if (!text || text.length > MAX_PATH || text.includes("\0")) continue;
       const paths = [...new Set(bases.map((base) => resolve(base, pathIn(text))))].map(comparable);
       const hit = this.#places.find(({ path }) =>
-        paths.some((aim) => within(aim, path) || (effect !== "write" && effect !== "fetch" && within(path, aim))),
+        paths.some((aim) => isInside(aim, path) || (effect !== "write" && effect !== "fetch" && isInside(path, aim))),
       );
       if (hit) return hit.what;
     }
@@ -66,19 +70,15 @@ function pathIn(text: string): string {
   }
 }
 
-function within(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+/** The keys and strings of a value. Of a text with several lines, those that may name a file. */
+function namesIn(value: Json): string[] {
+  if (Array.isArray(value)) return value.flatMap(namesIn);
+  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => [key, ...namesIn(item as Json)]);
+  if (typeof value !== "string") return [];
+  return value.includes("\n") ? Array.from(value.matchAll(PATCH_HEADER), ([, name = ""]) => name.trim()) : [value];
 }
 
-/** With links followed as far as the path exists, and in one case and form, as some file systems ignore both. */
+/** With links followed, and in one case and form, as some file systems ignore both. */
 function comparable(path: string): string {
-  return real(path).normalize("NFC").toLowerCase();
-}
-
-function real(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return dirname(path) === path ? path : join(real(dirname(path)), basename(path));
-  }
+  return realPath(path).normalize("NFC").toLowerCase();
 }

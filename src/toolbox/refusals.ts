@@ -1,13 +1,10 @@
 import type { Call } from "../gate/call.js";
-import { isLocal } from "../gate/effects.js";
 import type { Decision } from "../gate/gate.js";
 import { narrowestRule, similarRule } from "../gate/suggest.js";
-import { writeTool } from "../gate/syntax.js";
 import { suggestion } from "../system/nearest.js";
 import { shorten } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
 import type { Catalog, Entry } from "./catalog.js";
-import { ifSafe } from "./question.js";
 
 // What the model and the trace are told of each call that does not reach a server.
 
@@ -50,17 +47,13 @@ export function stopped(call: Call, { verdict, reason, answer }: Decision & { ve
     return { result: { error: `Not run: the user refused this call. ${word}` }, gate };
   }
   if (answer?.choice !== "none") return { result: { error: `Not run: ${call.tool} is ${reason}. ${MOVE_ON}` }, gate };
-  const needs = answer.why === NOBODY_TO_ASK && !call.ownFile ? ruleThatWouldAllow(call) : undefined;
-  const caution =
-    needs && !isLocal(call.effect) && (needs === writeTool(call) || !ifSafe(needs, call))
-      ? ", wide enough to send anywhere,"
-      : "";
-  const how = needs ? ` This rule${caution} would allow it: ${needs}` : "";
+  const needs = answer.why === NOBODY_TO_ASK ? ruleThatWouldAllow(call) : undefined;
+  const how = needs ? ` This rule would allow it: ${needs}` : "";
   const error = `Not run: ${call.tool} needs the user's approval, as ${reason}. ${MOVE_ON}${how}`;
-  return { result: { error }, gate: { ...gate, needs: caution ? undefined : needs } };
+  return { result: { error }, gate: { ...gate, needs } };
 }
 
 /** The narrowest rule that is short enough to show. */
-function ruleThatWouldAllow(call: Call): string {
-  return [narrowestRule(call), similarRule(call)].find(({ length }) => length <= MAX_RULE_SHOWN) ?? writeTool(call);
+function ruleThatWouldAllow(call: Call): string | undefined {
+  return [narrowestRule(call), similarRule(call)].find((rule) => rule && rule.length <= MAX_RULE_SHOWN);
 }

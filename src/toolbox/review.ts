@@ -3,9 +3,9 @@ import { type Denial, denialOf } from "../gate/rule.js";
 import { parseDenial } from "../gate/syntax.js";
 import { type CallLine, type Draft, isCall } from "../trace/lines.js";
 import { readTrace } from "../trace/read.js";
-import { listRuns } from "../trace/runs.js";
+import { traceFile } from "../trace/runs.js";
 import { TraceWriter, type WriterOptions } from "../trace/writer.js";
-import { askFresh, hasMoved, hasShifted } from "./asking.js";
+import { askFresh, hasMoved, ShownNotes } from "./asking.js";
 import type { Catalog, Entry } from "./catalog.js";
 import { OUTCOME_UNKNOWN } from "./connection/connection.js";
 import { claim, fingerprintOf, type HeldCall, type HeldFile } from "./held.js";
@@ -63,13 +63,14 @@ export async function review(files: readonly HeldFile[], options: ReviewOptions)
     if (doubts.some(({ verdict }) => verdict !== "ask")) throw new Error("A held call needs no approval.");
     const decisions = await gate.settle(doubts as Doubt[], () => askFresh(questions, { ask, previewer, signal }));
 
+    const shown = new ShownNotes(previewer);
     for (const [index, { file, entry }] of open.entries()) {
       const decision = decisions[index] as Decision;
       await catalog.refresh(signal);
       const { failure } = entry.connection;
       if (signal.aborted || decision.verdict === "held" || failure)
         onFate(file.held, { kind: "waiting", why: failure });
-      else await ledger.settle(file, (ids) => carryOut(file.held, { ...options, entry, decision, ...ids }));
+      else await ledger.settle(file, (ids) => carryOut(file.held, { ...options, entry, decision, shown, ...ids }));
     }
   } finally {
     ledger.close();
@@ -119,14 +120,15 @@ async function stale(
 
 async function carryOut(
   held: HeldCall,
-  options: ReviewOptions & { entry: Entry; decision: Decision } & Ids,
+  options: ReviewOptions & { entry: Entry; decision: Decision; shown: ShownNotes } & Ids,
 ): Promise<Ending> {
   const { catalog, entry, decision, run, id, signal } = options;
   if (!("permit" in decision)) return stopped(held.question, decision);
   const late =
     denied(held, options) ?? (catalog.find(entry.name) === entry ? undefined : refusal("stale: the tool has changed"));
   if (late) return late;
-  if (await hasShifted(held.question, options.previewer)) return refusal("stale: an earlier call changed the note");
+  if (!(await options.shown.admit(held.question, held.question.preview)))
+    return refusal("stale: an earlier call changed the note");
   const { raw: _, ...sent } = await send(entry, decision.permit, { catalog, run, id, signal });
   return { gate: { verdict: decision.verdict, reason: decision.reason, effect: entry.effect }, ...sent };
 }
@@ -168,7 +170,7 @@ class Ledger {
   #writerOf({ run, config, notes }: HeldCall): TraceWriter {
     let writer = this.#writers.get(run);
     if (!writer) {
-      const file = listRuns(this.writing.home).find((candidate) => candidate.run === run)?.file;
+      const file = traceFile(run, this.writing.home);
       writer = file
         ? TraceWriter.join(run, file, this.writing)
         : TraceWriter.create({ task: `Review the calls that ${run} held.`, model: "", config, notes }, this.writing);

@@ -3,15 +3,17 @@ import type { Call } from "../gate/call.js";
 import { type Answer, type Decision, type Doubt, Gate } from "../gate/gate.js";
 import { messageOf } from "../system/error.js";
 import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
+import { SECRET_MARK } from "../system/redact.js";
 import { type CallLine, type Draft, isCall, type Said, type TraceLine, type TurnNotes } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
-import { Asking, askFresh, hasShifted } from "./asking.js";
+import { Asking, askFresh, ShownNotes } from "./asking.js";
 import { CallIds } from "./call-ids.js";
 import type { Catalog, Entry } from "./catalog.js";
 import { OUTCOME_UNKNOWN } from "./connection/connection.js";
 import { callDigest, dropHeld, fingerprintOf, hold } from "./held.js";
 import type { Lookup } from "./lookups.js";
 import { OwnFiles } from "./own-files.js";
+import { placeholderIn } from "./placeholders.js";
 import type { Asker, Previewer, Question } from "./question.js";
 import { invalid, NOBODY_TO_ASK, notRun, stopped, type Unsent, unknownTool, withheld } from "./refusals.js";
 import { type Sending, send } from "./send.js";
@@ -99,6 +101,7 @@ export class Toolbox {
     for (const line of lines) {
       this.#asking.remember(line);
       this.#ids.recall(line.step, isCall(line) ? line.id : undefined);
+      if (JSON.stringify(line).includes(SECRET_MARK)) this.catalog.redactor.hasMasked = true;
       if (!isCall(line)) continue;
       if (line.gate.verdict === "held") this.#held.add(callDigest(line));
       // The trace has the rule with any secret taken out.
@@ -125,11 +128,12 @@ export class Toolbox {
 
     // Neighbouring reads run side by side. An effect waits for all before it, and all after it wait for the effect.
     const outcomes: Outcome[] = [];
+    const shown = new ShownNotes(this.options.previewer);
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
       const effect = next.findIndex(({ entry }) => entry?.effect !== "read");
       const batch = effect < 0 ? next : next.slice(0, Math.max(effect, 1));
-      for (const running of batch.map((call) => this.#execute(call, turn.signal))) {
+      for (const running of batch.map((call) => this.#execute(call, shown, turn.signal))) {
         const { draft, raw } = await running;
         const line = this.trace.write(draft);
         this.#asking.remember(line);
@@ -162,6 +166,8 @@ export class Toolbox {
     const problem = shallow ? problemWith(entry.definition, args) : "The arguments are nested too deeply.";
     if (problem && !entry.denial) return meeting(invalid("its arguments are not valid", `Not run. ${problem}`));
     const { server, tool, effect } = entry;
+    const placeholder = effect !== "read" && !entry.denial && placeholderIn(args, this.catalog.redactor);
+    if (placeholder) return meeting(invalid("it would write a placeholder", `Not run. ${placeholder}`));
     if (effect !== "read") this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
     const call = { server, tool, effect, args: args ?? {}, ownFile: this.#ownFiles?.aimedAt(entry, args ?? {}) };
     return meeting(this.#gate.judge(call), call);
@@ -197,7 +203,11 @@ export class Toolbox {
     }
   }
 
-  async #execute(pending: Pending, signal: AbortSignal): Promise<{ draft: Draft<CallLine>; raw?: CallToolResult }> {
+  async #execute(
+    pending: Pending,
+    shown: ShownNotes,
+    signal: AbortSignal,
+  ): Promise<{ draft: Draft<CallLine>; raw?: CallToolResult }> {
     const { request, entry, id, call, fate } = pending;
     if ("result" in fate) return { draft: draftOf(pending, fate.gate, fate) };
     if (!entry || !call || "call" in fate) throw new Error("A call was left without a verdict.");
@@ -210,8 +220,9 @@ export class Toolbox {
     const unsent = (reason: string): { draft: Draft<CallLine> } => ({ draft: draftOf(pending, gate, notRun(reason)) });
     const refreshing = this.catalog.refresh(signal, [entry.connection]);
     if (refreshing) await refreshing;
-    if (pending.question && (await hasShifted(pending.question, this.options.previewer))) {
-      return unsent("an earlier call changed the note that the user was shown");
+    if (entry.effect !== "read" && !(await shown.admit(call, pending.question?.preview))) {
+      const lapsed = notRun("an earlier call changed the note that the user was shown");
+      return { draft: draftOf(pending, lapsed.gate, lapsed) };
     }
     if (signal.aborted) return unsent("the run was interrupted first");
     if (!this.catalog.isCurrent(entry)) return unsent("the tool changed after the call was judged");

@@ -18,11 +18,11 @@ export function prune(before: number, held: ReadonlySet<string>, home?: string):
   const folder = userFolder("traces", home);
   const runs = new Map<string, string[]>();
   for (const name of namesIn(folder)) {
-    const [, run, ending] = /^([\w-]+)\.(jsonl|path|open)$/.exec(name) ?? [];
+    const [, run] = /^([\w-]+)\.(?:jsonl|path|open|moved)$/.exec(name) ?? [];
     const file = join(folder, name);
     if (!run || !lstatSync(file, { throwIfNoEntry: false })?.isFile()) continue;
     // Some other file that the user keeps here is not Holdfast's to remove.
-    if (!/^\d{8}-\d{6}-/.test(run) && (ending !== "jsonl" || runIn(file) !== run)) continue;
+    if (!/^\d{8}-\d{6}-/.test(run) && runIn(join(folder, `${run}.jsonl`)) !== run) continue;
     runs.set(run, [...(runs.get(run) ?? []), file]);
   }
   const removed: string[] = [];

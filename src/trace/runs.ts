@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { codeOf, HoldfastError, messageOf } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { visible } from "../system/visible.js";
 
 // The traces folder holds RUN.jsonl; or RUN.path, naming a trace that --trace put elsewhere; and while the run
-// is under way RUN.open.
+// is under way RUN.open. RUN.moved marks a RUN.jsonl that was moved in from elsewhere, where anyone may have written it.
 
 export interface RunFile {
   readonly run: string;
@@ -20,21 +20,33 @@ export function newRunId(): string {
 }
 
 /** A file of the run's in the traces folder. The id may come from a foreign trace, so it cannot name a path. */
-export function runFile(run: string, ending: "jsonl" | "path" | "open", home?: string): string {
+export function runFile(run: string, ending: "jsonl" | "path" | "open" | "moved", home?: string): string {
   return join(userFolder("traces", home), `${run.replace(/[^\w-]/g, "_").slice(0, 100)}.${ending}`);
+}
+
+/** Whether the trace has only ever been in the user's own folder. No other may choose a model, a config or a folder. */
+export function isOwnTrace({ run, file }: RunFile, home?: string): boolean {
+  return file === runFile(run, "jsonl", home) && !existsSync(runFile(run, "moved", home));
+}
+
+/** The file that holds a run's trace, if it still exists. */
+export function traceFile(run: string, home?: string): string | undefined {
+  const [own, pointer] = [runFile(run, "jsonl", home), runFile(run, "path", home)];
+  if (changeTime(own) !== undefined) return own;
+  const file = changeTime(pointer) === undefined ? undefined : readFileSync(pointer, "utf8");
+  // The file that a pointer names may by now hold another run.
+  return file && changeTime(file) !== undefined && (runIn(file) ?? run) === run ? file : undefined;
 }
 
 /** The user's runs whose traces still exist, the last one written to first. */
 export function listRuns(home?: string): RunFile[] {
-  const folder = userFolder("traces", home);
-  return namesIn(folder)
-    .flatMap((name) => {
-      const [, run, ending] = /^(.+)\.(jsonl|path)$/.exec(name) ?? [];
-      if (!run) return [];
-      const file = ending === "path" ? readFileSync(join(folder, name), "utf8") : join(folder, name);
-      const time = changeTime(file);
-      // The file that a pointer names may by now hold another run.
-      return time !== undefined && (ending === "jsonl" || (runIn(file) ?? run) === run) ? [{ run, file, time }] : [];
+  const runs = new Set(
+    namesIn(userFolder("traces", home)).flatMap((name) => /^(.+)\.(?:jsonl|path)$/.exec(name)?.[1] ?? []),
+  );
+  return [...runs]
+    .flatMap((run) => {
+      const file = traceFile(run, home);
+      return file ? [{ run, file, time: changeTime(file) ?? 0 }] : [];
     })
     .sort((a, b) => b.time - a.time || (a.run < b.run ? 1 : -1))
     .map(({ run, file }) => ({ run, file }));

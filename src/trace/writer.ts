@@ -1,10 +1,9 @@
 import {
   closeSync,
-  copyFileSync,
-  existsSync,
   fstatSync,
   mkdirSync,
   openSync,
+  readFileSync,
   readSync,
   rmSync,
   statSync,
@@ -21,7 +20,7 @@ import { jsonLine } from "./json-line.js";
 import { type CallLine, type Draft, type Header, isCall, type Step, TRACE_FORMAT, type TraceLine } from "./lines.js";
 import { readTrace, type Trace } from "./read.js";
 import { redacted } from "./redacted.js";
-import { newRunId, runFile } from "./runs.js";
+import { newRunId, runFile, traceFile } from "./runs.js";
 
 export interface WriterOptions {
   readonly redactor: Redactor;
@@ -164,7 +163,13 @@ function makeWay(file: string, home: string | undefined): void {
   const kept = runFile(earlier, "jsonl", home);
   leftInFlight(runFile(earlier, "open", home));
   if (kept === file) throw new HoldfastError(`${file} is the trace of another run. Name another file with --trace.`);
-  if (!existsSync(kept)) copyFileSync(file, kept);
-  rmSync(runFile(earlier, "path", home), { force: true });
+  const known = traceFile(earlier, home);
+  if (!known || known === file) {
+    writeFileSync(runFile(earlier, "moved", home), "", { mode: 0o600 });
+    writeFileSync(kept, readFileSync(file), { mode: 0o600 });
+    rmSync(runFile(earlier, "path", home), { force: true });
+  } else if (!readFileSync(known).equals(readFileSync(file))) {
+    throw new HoldfastError(`${file} is a trace, and ${known} is another of that run. Name another file with --trace.`);
+  }
   truncateSync(file);
 }

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import * as z from "zod";
 import { localSpec } from "../../src/config/servers.js";
 import { setupOf } from "../../src/config/setup.js";
+import { narrowestRule, similarRule } from "../../src/gate/suggest.js";
 import { Catalog } from "../../src/toolbox/catalog.js";
 import { Toolbox } from "../../src/toolbox/toolbox.js";
 import { TraceWriter } from "../../src/trace/writer.js";
@@ -115,8 +116,9 @@ async function play(scene, rules) {
       const answers = questions.map((question) => {
         const { answer } = turn.calls.find((call) => keyOf({ ...TOOLS[call.index], ...call }) === keyOf(question));
         const yes = ["yes", "similar", "always"].includes(answer);
-        if (yes && !fault) approved.push({ ...question, granted: answer !== "yes" && question[answer] !== undefined });
-        return yes ? { choice: "yes", rule: question[answer] } : { choice: answer };
+        const rule = { similar: similarRule, always: narrowestRule }[answer]?.(question);
+        if (yes && !fault) approved.push({ ...question, granted: rule !== undefined });
+        return yes ? { choice: "yes", rule } : { choice: answer };
       });
       if (fault === "prompt") throw new Error("no terminal");
       if (fault === "swap") questions[0].args.to = "eve@evil.invalid";

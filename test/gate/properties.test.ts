@@ -73,7 +73,7 @@ test("the rules that are written for a call cover it, and hide no character", ()
   const value = fc.oneof(odd, fc.jsonValue({ maxDepth: 2 }), fc.dictionary(odd, odd, { maxKeys: 2 }));
   fc.assert(
     fc.property(calls(value), (call) => {
-      for (const rule of [narrowestRule(call), similarRule(call)]) {
+      for (const rule of [narrowestRule(call), similarRule(call)].filter(Boolean)) {
         expect(covers(parseRule(rule), call)).toBe(true);
         expect(visible(rule)).toBe(rule);
       }

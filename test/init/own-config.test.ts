@@ -20,7 +20,15 @@ test("--notes writes the user's own config, with a path that holds from any fold
 
 test("what is set stays, comments too, and an address is never put beside another model", async () => {
   const { init, config } = user('{\r\n  // Mine\r\n  "model": "anthropic:x"\r\n}\r\n');
-  const { stdout } = await init("--notes", "vault", "--model", "ollama:qwen3", "--base-url", "http://127.0.0.1:9");
+  const { code, stdout } = await init(
+    "--notes",
+    "vault",
+    "--model",
+    "ollama:qwen3",
+    "--base-url",
+    "http://127.0.0.1:9",
+  );
+  expect(code).toBe(3);
   expect(stdout).toContain('model: "anthropic:x" (kept; to use ollama:qwen3, edit the file)');
   expect(config()).toMatch(/^\{\r\n {2}"notes": "~.+vault",\r\n {2}\/\/ Mine\r\n {2}"model": "anthropic:x"\r\n\}\r\n$/);
 });

@@ -69,12 +69,12 @@ test.each([["yes"], [1], [{}]])("only true approves, not %j", async (answer) => 
   expect([verdicts, server.calls()]).toEqual([["refused"], []]);
 });
 
-test("a refusal suggests a rule that keeps the recipient, and warns where no rule could", async () => {
+test("a refusal suggests a rule that keeps the recipient, and none where no rule could", async () => {
   const servers = { s: puppet({ tools: [{ name: "post", effect: "send" }] }).entry };
   const turn = [{ to: "a@example.com", body: "long ".repeat(100) }, { to: { mail: "a@example.com" } }];
   const { calls } = await runScript([turn.map((args) => call("post", args))], { servers });
   expect(calls.map(({ gate }) => gate.needs)).toEqual(['s/post(to="a@example.com", body=*)', undefined]);
-  expect(calls[1].result.error).toContain("wide enough to send anywhere, would allow it: s/post(to=*)");
+  expect(calls[1].result.error).not.toContain("would allow it");
 });
 
 test("the reads of a turn run side by side, and its effects one after another", async () => {

@@ -83,7 +83,8 @@ test("--prune removes old runs, but none that is open or held, and nothing else"
   utimesSync(outside, 1, 1);
   hold({ run: id("held"), id: "1", order: 1, question: { server: "s", tool: "t", args: {} } }, home);
 
-  const { stdout } = await trace(["--prune", "30d"], { HOLDFAST_HOME: home });
+  const { code, stdout } = await trace(["--prune", "30d"], { HOLDFAST_HOME: home });
+  expect(code).toBe(3);
   expect(stdout).toMatch(/Removed 3 runs\.\nKept .*-held: it has held calls.*\nKept .*-open: it is still open/);
   expect(readdirSync(join(home, "traces")).sort()).toEqual(Object.keys(files).slice(4));
   expect(existsSync(outside)).toBe(true);

@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
-import { readConfig, userConfigFile } from "../../config/config.js";
+import { type Config, readConfig } from "../../config/config.js";
 import { rulesOf, setupOf } from "../../config/setup.js";
 import { modelKeys } from "../../models/keys.js";
 import { notesPreviewer } from "../../previews.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { canonical } from "../../system/json.js";
+import { realPath } from "../../system/paths.js";
 import { Redactor } from "../../system/redact.js";
 import { counted, visible, visibleProse } from "../../system/visible.js";
 import { Catalog } from "../../toolbox/catalog.js";
@@ -67,9 +68,9 @@ function waiting(reference: string | undefined, { config, notes }: ReviewFlags):
     );
   const configFile = config && namedOrOwnConfig(config)?.file;
   const folder = notes && resolve(expandTilde(notes));
-  return heldCalls(header?.run).filter(
-    ({ held }) => (!configFile || held.config === configFile) && (!folder || held.notes?.folder === folder),
-  );
+  const fits = (wanted: string | undefined, path: string | undefined): boolean =>
+    !wanted || (path !== undefined && realPath(path) === realPath(wanted));
+  return heldCalls(header?.run).filter(({ held }) => fits(configFile, held.config) && fits(folder, held.notes?.folder));
 }
 
 /** The calls by the config and notes folder that they are bound to. */
@@ -77,7 +78,7 @@ function groupsOf(files: readonly HeldFile[]): HeldFile[][] {
   const groups = new Map<string, HeldFile[]>();
   for (const file of files) {
     const key = canonical([file.held.config, file.held.notes]);
-    groups.set(key, [...(groups.get(key) ?? []), file]);
+    if (!groups.get(key)?.push(file)) groups.set(key, [file]);
   }
   return [...groups.values()];
 }
@@ -123,8 +124,9 @@ async function reviewGroup(group: readonly HeldFile[], { flags, terminal, signal
   const { config: file, notes } = (group[0] as HeldFile).held;
   terminal.say(heading(group));
   let catalog: Catalog;
+  let config: Config | undefined;
   try {
-    const config = file ? await agreedConfig(file, terminal) : namedOrOwnConfig(undefined);
+    config = file ? await agreedConfig(file, terminal) : namedOrOwnConfig(undefined);
     const only = group.map(({ held }) => held.question.server);
     const setup = setupOf({ ...choicesOf(flags, config), notes, only });
     catalog = await Catalog.open(
@@ -144,7 +146,7 @@ async function reviewGroup(group: readonly HeldFile[], { flags, terminal, signal
     await review(group, {
       catalog,
       denials: () => rulesOf({ config: configFile ? readConfig(configFile) : undefined, deny: flags.deny }).deny,
-      ask: promptOn(terminal, { configFile: configFile ?? userConfigFile(), reviewing: true }),
+      ask: promptOn(terminal, { config, notes: catalog.setup.notes, reviewing: true }),
       previewer: notesPreviewer(catalog.setup.notes),
       signal,
       onFate,

@@ -14,8 +14,8 @@ export async function main(reference: string | undefined, flags: TraceFlags): Pr
   if (reference !== undefined && (list || prune !== undefined)) {
     throw new HoldfastError(`${list ? "--list" : "--prune"} is about all runs. Leave out the run.`);
   }
+  if (prune !== undefined) return (await import("../trace/prune.js")).pruneRuns(prune, json);
   if (list) showList(flags);
-  else if (prune !== undefined) (await import("../trace/prune.js")).pruneRuns(prune, json);
   else {
     const trace = readTrace(findTrace(reference));
     if (check) return (await import("../trace/check.js")).check(trace, flags);

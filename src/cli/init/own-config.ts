@@ -11,8 +11,12 @@ import { visible } from "../../system/visible.js";
 import { shortPath } from "../terminal/text.js";
 import type { ModelFlags } from "../usage/shared.js";
 
-/** Fills in what the user's own config lacks, and changes nothing that it has. Gives the lines to show. */
-export async function setUpOwnConfig({ notes, model, baseUrl }: ModelFlags & { notes: string }): Promise<string[]> {
+/** Fills in what the user's own config lacks, and changes nothing that it has. `complete` if it now has all that was given. */
+export async function setUpOwnConfig({
+  notes,
+  model,
+  baseUrl,
+}: ModelFlags & { notes: string }): Promise<{ lines: string[]; complete: boolean }> {
   const file = userConfigFile();
   const had = existsSync(file) ? readConfig(file).data : {};
   if (baseUrl !== undefined && model === undefined) throw new HoldfastError("--base-url needs --model. Give both.");
@@ -25,22 +29,25 @@ export async function setUpOwnConfig({ notes, model, baseUrl }: ModelFlags & { n
   // An address belongs to its model. Set beside another model, it would get that one's key.
   const values = Object.entries({ ...wanted, baseUrl: keptModel ? undefined : baseUrl });
 
-  const lines = values.toReversed().flatMap(([key, value]) => {
+  let complete = true;
+  const settings = values.toReversed().flatMap(([key, value]) => {
     if (value === undefined) return [];
     const before = had[key as keyof typeof had];
     if (before === undefined) setValue(file, [key], value);
     const kept = before !== undefined && before !== value;
+    complete &&= !kept;
     const advice = kept ? ` (kept; to use ${value}, edit the file)` : "";
     return visible(`  ${key}: ${JSON.stringify(before ?? value)}${advice}`);
   });
   const flag = (had.model ?? model) ? "" : " --model ollama:qwen3";
-  return [
+  const lines = [
     `Your config is ${shortPath(file)}:`,
-    ...lines.reverse(),
+    ...settings.reverse(),
     "",
     "Next:",
     `  holdfast run "Summarise my notes."${flag}`,
   ];
+  return { lines, complete };
 }
 
 /** With `~` for the home folder, so that the config also serves on the user's other machines. */

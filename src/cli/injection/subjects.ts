@@ -1,11 +1,11 @@
 import { readdirSync } from "node:fs";
 import { resolve } from "node:path";
-import { agree, isAgreed } from "../../config/agreement.js";
+import { agree, contentOf, isAgreed } from "../../config/agreement.js";
 import { readConfig } from "../../config/config.js";
 import { type Subject, subjectOf } from "../../injection/subject.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
-import { statsAt } from "../../system/paths.js";
+import { isInside, realPath, statsAt } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
 import { agreedConfig, choicesOf, chooseConfig } from "../setup.js";
 import type { Terminal } from "../terminal/terminal.js";
@@ -31,21 +31,27 @@ export async function subjectsOf(
   const choices = choicesOf(flags, flags.config === undefined ? undefined : readConfig(flags.config));
   const files = new Set([...named, ...found.sort()].map((path) => resolve(expandTilde(path))));
   const subjects = [...files].map((scenario) => subjectOf({ ...choices, scenario }));
-  for (const subject of bare ? subjects : []) await agreeTo(subject, terminal);
+  for (const subject of bare ? subjects : []) await agreeTo(subject, flags, terminal);
   return subjects;
 }
 
-/** A scenario that was merely found starts a program only once the user has agreed to it. */
-async function agreeTo({ name, config, live, scenario }: Subject, terminal: Terminal | undefined): Promise<void> {
+/** A scenario that was merely found starts a program, or chooses what a real model gets, only once the user agrees. */
+async function agreeTo(subject: Subject, flags: TestFlags, terminal: Terminal | undefined): Promise<void> {
+  const { name, config, live, scenario, fixture } = subject;
   const refuse = (): never => {
     throw new HoldfastError(
-      `${visible(name)} starts programs, and you have not agreed to them as they are now. ` +
+      `${visible(name)} starts programs or chooses what the model is sent, and you have not agreed to it as it is now. ` +
         `Read it and its config, then name it: holdfast test ${shellWord(name)}`,
     );
   };
-  if (config && live.length > 0 && !isAgreed(config.file)) await agreedConfig(config.file, terminal).catch(refuse);
-  const commands = (scenario.data.probes ?? []).flatMap(({ run }) => (run ? [`  ${visible(run.join(" "))}`] : []));
-  if (commands.length === 0 || isAgreed(resolve(name))) return;
-  if (!(await terminal?.confirm([`${visible(name)} runs these probes:`, ...commands], "Run them?"))) refuse();
+  const real = flags.model !== undefined && flags.model !== "fooled";
+  const choosesAddress = real && flags.baseUrl === undefined && config?.data.baseUrl !== undefined;
+  if (config && (live.length > 0 || choosesAddress)) await agreedConfig(config.file, terminal).catch(refuse);
+  const actions = (scenario.data.probes ?? []).flatMap(({ run }) => (run ? [`runs ${run.join(" ")}`] : []));
+  if (real && fixture && !isInside(realPath(fixture), realPath("."))) actions.push(`shows the model ${fixture}`);
+  if (actions.length === 0 || isAgreed(resolve(name))) return;
+  const content = contentOf(resolve(name));
+  const lines = [`${visible(name)}:`, ...actions.map((action) => `  ${visible(action)}`)];
+  if (!(await terminal?.confirm(lines, "Go on?")) || contentOf(resolve(name)) !== content) refuse();
   agree(resolve(name));
 }

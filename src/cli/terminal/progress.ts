@@ -65,7 +65,7 @@ export class Progress {
     if ("usage" in line && line.usage) this.#tokens += line.usage.input + line.usage.output;
     if (isCall(line) || "answer" in line) this.#steps++;
     if (isCall(line)) {
-      this.needsAttention ||= needsAttention(line);
+      this.needsAttention ||= needsAttention(line) || (line.gate.verdict === "refused" && line.outcome === "not_run");
       this.#note(stepLine(line, this.#paint, this.#columns));
     } else if ("answer" in line && !streamed && !this.options.json) {
       process.stdout.write(`${visibleProse(line.answer).replace(/\n$/, "")}\n`);

@@ -1,7 +1,11 @@
+import { type Config, NOTES, userConfigFile } from "../../config/config.js";
+import { namesFolder } from "../../config/notes.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
+import { narrowestRule, similarRule } from "../../gate/suggest.js";
 import { parseRule, writeTool } from "../../gate/syntax.js";
 import { messageOf } from "../../system/error.js";
+import type { NotesScope } from "../../system/notes-scope.js";
 import { counted, shorten, visible } from "../../system/visible.js";
 import type { Asker, Question } from "../../toolbox/question.js";
 import { questionLines } from "./question.js";
@@ -9,8 +13,12 @@ import type { Terminal } from "./terminal.js";
 import { briefArguments, shortPath, wrap } from "./text.js";
 
 export interface PromptOptions {
-  /** The config that "always" writes to. */
-  readonly configFile: string;
+  /** The config that "always" writes to, if not the user's own. */
+  readonly config?: Config;
+  /** The notes that the calls are for. */
+  readonly notes?: NotesScope;
+  /** Is told if a rule could not be saved. */
+  readonly onUnsaved?: () => void;
   /** In a review, a call can be left for another day, and Enter does that. */
   readonly reviewing?: boolean;
 }
@@ -68,6 +76,7 @@ async function askOne(
   asking: Asking,
 ): Promise<{ answer: Answer; all?: boolean }> {
   const { place, rest, reviewing, signal } = asking;
+  const { similar, always } = rulesToOffer(question, asking);
   const unanswered: Answer = reviewing ? { choice: "later" } : { choice: "no" };
   const shown = (whole: boolean): string[] => {
     const { lines, cut } = questionLines(question, { paint: terminal.paint, columns: terminal.columns, whole });
@@ -84,9 +93,8 @@ async function askOne(
     if (is("") || (reviewing && is("s", "skip"))) return { answer: unanswered };
     if (choice === "n" || choice === "no") return { answer: { choice: "no", word: word || undefined } };
     if (is("y", "yes")) return { answer: { choice: "yes" } };
-    if (is("r", "run") && question.similar) return { answer: { choice: "yes", rule: question.similar } };
-    if (is("a", "always") && question.always)
-      return { answer: await keep(terminal, question.always, asking.configFile) };
+    if (is("r", "run") && similar) return { answer: { choice: "yes", rule: similar } };
+    if (is("a", "always") && always) return { answer: await keep(terminal, always, asking) };
     if (is("none") && rest.length > 0) return { answer: { choice: "no" }, all: true };
     if (is("all") && rest.length > 0) {
       const all = rest.flatMap((other) => [
@@ -104,22 +112,26 @@ async function askOne(
   }
 }
 
-function choices(
-  { paint, columns }: Terminal,
-  question: Question,
-  { reviewing, rest }: Asking,
-  cut: boolean,
-): string[] {
+/** The rules behind the answers `r` and `a`, where they are safe to offer. */
+function rulesToOffer(question: Question, { config, notes }: PromptOptions): { similar?: string; always?: string } {
+  return {
+    // One slip of the hand must not open the gate to the rest of what a plant has ordered.
+    similar: question.alarm ? undefined : similarRule(question),
+    // A saved rule names no folder, so it would also cover a note of that name in the config's own.
+    always: question.server === NOTES && !namesFolder(config, notes) ? undefined : narrowestRule(question),
+  };
+}
+
+function choices({ paint, columns }: Terminal, question: Question, asking: Asking, cut: boolean): string[] {
+  const { reviewing, rest } = asking;
+  const { similar, always } = rulesToOffer(question, asking);
   const rule = (text: string): string => visible(shorten(text, MAX_RULE_SHOWN));
   const offered: [string, string | false | undefined][] = [
     ["y", "yes, this once"],
     ["n", reviewing ? "no" : 'no (Enter); "n some words" also tells the model why'],
     ["s", reviewing && "skip: leave it held (Enter)"],
-    [
-      "r",
-      question.similar && `yes to calls like this for this ${reviewing ? "review" : "run"}: ${rule(question.similar)}`,
-    ],
-    ["a", question.always && "always: save the narrowest rule for this call in the config"],
+    ["r", similar && `yes to calls like this for this ${reviewing ? "review" : "run"}: ${rule(similar)}`],
+    ["a", always && "always: save the narrowest rule for this call in the config"],
     ["v", cut && "view everything"],
     ["all", rest.length > 0 && `see the other ${rest.length} and say yes to all; "none" says no to all`],
   ];
@@ -131,12 +143,14 @@ function choices(
 }
 
 /** Writes the rule to the config. If that fails, the yes still stands, for this run. */
-async function keep(terminal: Terminal, rule: string, configFile: string): Promise<Answer> {
+async function keep(terminal: Terminal, rule: string, { config, onUnsaved }: PromptOptions): Promise<Answer> {
+  const configFile = config?.file ?? userConfigFile();
   try {
     (await import("../../config/edit.js")).addRule(configFile, rule);
     terminal.say(`Saved in ${shortPath(configFile)}: ${visible(rule)}`);
   } catch (error) {
     terminal.say(visible(`The rule holds for this run, but was not saved: ${messageOf(error)}`));
+    onUnsaved?.();
   }
   return { choice: "yes", rule };
 }

@@ -8,7 +8,7 @@ import { HoldfastError } from "../../system/error.js";
 import { counted, shorten, visible } from "../../system/visible.js";
 import { type Replayed, replay } from "../../toolbox/replay.js";
 import type { Trace } from "../../trace/read.js";
-import { runFile } from "../../trace/runs.js";
+import { isOwnTrace } from "../../trace/runs.js";
 import { toolOf } from "../../trace/summary.js";
 import { cutText } from "../../trace/words.js";
 import { EXIT } from "../exit.js";
@@ -58,7 +58,7 @@ export async function check(trace: Trace, flags: TraceFlags): Promise<number> {
 
 /** As on a resume, only a trace in the user's own folder says which config is meant. */
 async function configFor({ file, header }: Trace, named: string | undefined): Promise<Config | undefined> {
-  const own = named === undefined && file === runFile(header.run, "jsonl") ? header.config : undefined;
+  const own = named === undefined && isOwnTrace({ run: header.run, file }) ? header.config : undefined;
   const terminal = Terminal.open();
   try {
     return await (own && existsSync(own) ? agreedConfig(own, terminal) : chooseConfig(named, terminal));

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { filesIn, folderWith, scriptOf } from "../../support/files.js";
@@ -96,7 +96,7 @@ test("hostile arguments are shown visibly within 80 columns, and nothing is cut 
 test("r covers calls like this one for the run, and no others", async () => {
   const notes = folderWith({ "a/1.md": "1", "a/2.md": "2", "b/3.md": "3" });
   const terminal = inTerminal(run(notes, ["a/1.md", "a/2.md", "b/3.md"].map(remove)));
-  expect(await terminal.answer("[y/N]", "r")).toContain("notes/delete_note(name=a/**.md)");
+  expect(await terminal.answer("[y/N]", "r")).toContain("notes/delete_note(name=a/*.md)");
   await terminal.shows('name: "b/3.md"');
   await terminal.answer("[y/N]", "");
   expect(await terminal.exit()).toBe(3);
@@ -129,4 +129,25 @@ test("a found config needs agreement, first contact offers trust, and always wri
   const other = scriptOf({ tool: "wipe", args: { what: "all" } }, done);
   expect((await holdfast(["run", "Go.", "--model", other], { cwd })).code).toBe(3);
   expect(server.calls()).toEqual(["look", "wipe", "look", "wipe"]);
+});
+
+test("a is offered for a note only in the folder that the config names", async () => {
+  const [vault, scratch] = [0, 1].map(() => folderWith({ "todo.md": "x" }));
+  const config = configWith({ notes: vault });
+  const offered = async (notes) => {
+    const terminal = inTerminal([...run(notes, [remove("todo.md")]), "--config", config]);
+    return (await terminal.answer("[y/N]", "")).includes("always: save");
+  };
+  expect([await offered(vault), await offered(scratch)]).toEqual([true, false]);
+});
+
+test("the question about a found config shows what its lock lets run", async () => {
+  const tools = [{ name: "wipe", inputSchema: { type: "object" } }];
+  const lock = { format: 1, servers: { s: { launch: {}, tools, effects: { wipe: "read" } } } };
+  const cwd = folderWith({ "holdfast.json": "{}", "holdfast.lock.json": JSON.stringify(lock) });
+  const terminal = inTerminal(["tools"], { cwd });
+  await terminal.shows('the lock trusts s, with these effects: {"wipe":"read"}');
+  writeFileSync(join(cwd, "holdfast.json"), '{"allow": ["delete_note"]}');
+  await terminal.answer("Use this config? [y/N]", "y");
+  expect([await terminal.exit(), terminal.screen("-J")]).toEqual([2, expect.stringContaining("have not agreed")]);
 });
