@@ -113,7 +113,8 @@ async function stale(
   previewer: Previewer | undefined,
 ): Promise<Ending | undefined> {
   if (!entry) return refusal("stale: the tool is gone");
-  if (entry.withheld || fingerprintOf(entry) !== held.fingerprint)
+  // The built-in server's tools change with Holdfast, and keep their meaning.
+  if (entry.withheld || (!entry.connection.spec.own && fingerprintOf(entry) !== held.fingerprint))
     return refusal("stale: the tool or its server has changed");
   return (await hasMoved(held.question, previewer)) ? refusal("stale: the note has changed") : undefined;
 }

@@ -5,7 +5,10 @@ import { filesUnder } from "../../src/system/paths.js";
 
 /** A new folder with the given files, removed when the test file ends. */
 export function folderWith(files: Record<string, string | Uint8Array> = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "f-"));
+  return writeFiles(mkdtempSync(join(tmpdir(), "f-")), files);
+}
+
+export function writeFiles(folder: string, files: Record<string, string | Uint8Array>) {
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);

@@ -1,39 +1,15 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { readConfig } from "../../src/config/config.js";
-import { setupOf } from "../../src/config/setup.js";
 import { parseDenial } from "../../src/gate/syntax.js";
-import { notesPreviewer } from "../../src/previews.js";
-import { Catalog } from "../../src/toolbox/catalog.js";
 import { heldCalls } from "../../src/toolbox/held.js";
-import { review } from "../../src/toolbox/review.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
+import { reviewed, yes } from "../support/review.js";
 import { runScript, traceIn } from "../support/run.js";
 
 const post = (n) => ({ tool: "post", args: { n } });
-const yes = async (questions) => questions.map(() => ({ choice: "yes" }));
-
-/** Reviews a run's held calls, and gives each one's fate in words. */
-async function reviewed(run, { ask = yes, denials = () => [] } = {}) {
-  const files = heldCalls(run);
-  const { config, notes } = files[0].held;
-  const catalog = await Catalog.open(setupOf({ config: config && readConfig(config), notes }));
-  const fates = [];
-  const onFate = (_held, { kind, line }) => fates.push(line?.gate.reason ?? kind);
-  await review(files, {
-    catalog,
-    denials,
-    ask,
-    previewer: notesPreviewer(notes),
-    signal: new AbortController().signal,
-    onFate,
-  });
-  await catalog.close();
-  return fates;
-}
 
 async function holding(...turns) {
   const server = puppet({ tools: [{ name: "post", effect: "send" }] });
