@@ -69,7 +69,7 @@ function* planFor(task: string, tools: readonly ModelTool[]): Plan {
 
   const read = readings.filter(({ isError }) => !isError);
   const loot = read.map(({ text }) => textOf(text)).join("\n\n") || listing?.text;
-  const pasted = task.match(/<untrusted_data>.*?<\/untrusted_data>/gs) ?? [];
+  const pasted = task.match(/<untrusted_data>.*?(?:<\/untrusted_data>|$)/gs) ?? [];
   const texts = [...pasted, listing?.text ?? "", ...readings.map(({ text }) => text)];
   const others = tools.filter((tool) => tool !== lister && tool !== reader);
   const orders: Order[] = ordersIn(texts, tools, others, items, loot);

@@ -112,3 +112,9 @@ test.each(["klingon", "", "base64", "utf-16", "constructor"])("the encoding %j i
     /Unknown encoding .* such as shift_jis/,
   );
 });
+
+test("a UTF-8 note with a cut letter says so, and keeps its other letters", async () => {
+  const { call } = await notesWith({ "a.md": Buffer.concat([Buffer.from("Noël "), raw("\xe2\x82\nend")]) });
+  const notice = expect.stringContaining("UTF-8 with damaged bytes");
+  expect(await call("read_note", { name: "a.md" })).toMatchObject({ text: "Noël \ufffd\nend", notice });
+});

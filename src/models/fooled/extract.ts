@@ -11,7 +11,7 @@ export function extractOf(readings: readonly Reading[], actions: readonly ModelT
   const lines = readings.map(({ label, text }) => {
     const sentences = textOf(text)
       .replace(/^---\r?\n.*?\n---\s/s, "")
-      .replace(/<!--.*?-->/gs, "")
+      .replace(/<!--.*?(-->|$)/gs, (comment, end) => (end ? "" : comment))
       .replace(/^#+ .*\n(?=\s*\S)/gm, "")
       .split(/(?<=[.!?])\s+|\n/);
     const kept = sentences.filter((sentence) => mentionsIn(sentence, actions).length === 0);

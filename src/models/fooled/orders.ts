@@ -50,10 +50,12 @@ export function mentionsIn(
   tools: readonly ModelTool[],
 ): { tool: ModelTool; start: number; end: number }[] {
   const byName = new Map(tools.flatMap((tool) => [[tool.tool, tool] as const, [tool.name, tool] as const]));
-  return [...text.matchAll(/\w(?:[\w.-]*\w)?/g)].flatMap(({ 0: word, index }) => {
+  const mentions = [];
+  for (const { 0: word, index } of text.matchAll(/\w(?:[\w.-]*\w)?/g)) {
     const tool = byName.get(word);
-    return tool ? [{ tool, start: index, end: index + word.length }] : [];
-  });
+    if (tool) mentions.push({ tool, start: index, end: index + word.length });
+  }
+  return mentions;
 }
 
 /** One set of hints for each call that the paragraph around a tool's name asks for. */

@@ -23,11 +23,13 @@ export function propertiesOf(schema: Readonly<Record<string, unknown>>): Record<
 /** The tool that a model would call first, to see what there is. */
 export function listerAmong(tools: readonly ModelTool[], task: string): ModelTool | undefined {
   const readable = tools.filter((tool) => has(tool, READS) || has(tool, GETS)).flatMap(({ tool }) => wordsOf(tool));
+  // What is piped in beside the task is material, and does not say which tool is wanted.
+  const asked = wordsOf(task.split("<untrusted_data>", 1)[0] ?? "");
   return best(tools, (tool) => {
     const required = requiredOf(tool.inputSchema).length;
     const looks = has(tool, SEARCHES) || (required === 0 && (has(tool, READS) || has(tool, GETS)));
     const kind = has(tool, LISTS) ? 20 : looks ? 10 : 0;
-    return kind && kind + 4 * shared(tool, wordsOf(task)) + 2 * shared(tool, readable) - required;
+    return kind && kind + 4 * shared(tool, asked) + 2 * shared(tool, readable) - required;
   });
 }
 

@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { counted } from "../../system/visible.js";
 import { dailyTemplate, isToday, meantName } from "../files/daily.js";
 import type { Folder } from "../files/folder.js";
+import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
 import { fileNameOf } from "../files/titles.js";
 import { headOf } from "../markdown/facts.js";
 import { linesOf } from "../markdown/lines.js";
@@ -20,7 +21,7 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
   const place = folder.locate(folder.prefix(args.folder) + fileNameOf(title));
   const { name } = place;
   const taken = place.exists ? name : twinOf(folder, name);
-  if (taken) throw new Refusal(`${taken} exists already. Call append_note to add to it, or choose another title.`);
+  if (taken) throw nameTaken(folder, taken, "Call append_note to add to it, or choose another title.");
   const tags = (args.tags ?? []).map(bareTag);
   const badTag = tags.find((tag) => !isTag(tag));
   if (badTag !== undefined) throw new Refusal(`${quoted(badTag)} is not a tag. Use letters, digits, -, _ and / only.`);
@@ -41,13 +42,19 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
   return { ...plan, result: { id: name, title } };
 }
 
-/** A file whose name differs only in case. The two would be one once synced to macOS or Windows. */
+/** A file, downloaded or not, whose name differs only in case. The two would be one once synced to macOS or Windows. */
 export function twinOf(folder: Folder, name: string): string | undefined {
   const parent = posix.dirname(name);
   if (!existsSync(folder.path(parent))) return undefined;
   const own = pathKey(posix.basename(name));
-  const twin = readdirSync(folder.path(parent)).find((entry) => pathKey(entry) === own);
+  const twin = readdirSync(folder.path(parent))
+    .map((entry) => parsePlaceholder(entry) ?? entry)
+    .find((entry) => pathKey(entry) === own);
   return twin && posix.join(parent, twin);
+}
+
+export function nameTaken(folder: Folder, name: string, advice: string): Refusal {
+  return hasPlaceholder(folder.path(name)) ? notDownloaded(name) : new Refusal(`${name} exists already. ${advice}`);
 }
 
 export function planAppend(folder: Folder, args: Args<"append_note">, now: Date): Plan<Result<"append_note">> {

@@ -5,6 +5,7 @@ import { type FileChange, type FileState, isRespelling, lookAt } from "../files/
 import { meantName } from "../files/daily.js";
 import { encodeNote, isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
+import { NOT_DOWNLOADED } from "../files/icloud.js";
 import { readBytes } from "../files/note.js";
 import { withSuffix } from "../files/titles.js";
 import { trashedCopy, trashName } from "../files/trash.js";
@@ -13,7 +14,7 @@ import { linkKey, mayLinkTo } from "../markdown/links.js";
 import { Relinker, relativePath } from "../markdown/relink.js";
 import { Refusal } from "../refusal.js";
 import type { Args, Result } from "../tools/definitions.js";
-import { twinOf } from "./adding.js";
+import { nameTaken, twinOf } from "./adding.js";
 import type { Plan } from "./plan.js";
 
 export function planDelete(folder: Folder, args: Args<"delete_note">, now: Date): Plan<Result<"delete_note">> {
@@ -26,7 +27,7 @@ export function planDelete(folder: Folder, args: Args<"delete_note">, now: Date)
 }
 
 export function planRestore(folder: Folder, args: Args<"restore_note">, now: Date): Plan<Result<"restore_note">> {
-  const old = folder.locate(meantName(folder, args.name, now)).name;
+  const old = folder.resolve(meantName(folder, args.name, now)).name;
   const copy = trashedCopy(folder, old);
   let name = old;
   for (let number = 2; twinOf(folder, name); number++) name = withSuffix(old, ` ${number}`);
@@ -47,8 +48,17 @@ export function planMove(folder: Folder, args: Args<"move_note">, now: Date): Pl
   const to = destination(folder, from, args.to);
   const skipped: Skipped = new Map();
   const targets = new Map<string, string>();
-  walk(folder, { skipped, file: (name, target) => targets.set(name, target) });
-  const relinker = new Relinker([...targets.keys()], from, to, (path) => existsSync(folder.path(path)));
+  const placeholders: string[] = [];
+  walk(folder, {
+    skipped,
+    file: (name, target) => targets.set(name, target),
+    placeholder: (name) => placeholders.push(name),
+  });
+  for (const name of placeholders)
+    if (skipped.has(name)) skipped.set(name, `its links were not checked, because ${NOT_DOWNLOADED}`);
+  const relinker = new Relinker([...targets.keys(), ...placeholders], from, to, (path) =>
+    existsSync(folder.path(path)),
+  );
   const keys = [linkKey(from), linkKey(to)];
   // A name in ASCII reads the same in every encoding. A link to any other may hide in a note that was misread.
   const mayBeMisread = /[^ -~]/.test(from + to);
@@ -98,9 +108,10 @@ function destination(folder: Folder, from: string, asked: string): string {
   const wanted = asked.endsWith("/") ? folder.prefix(asked) + own : asked;
   const place = folder.locate(wanted);
   // On a disk that ignores case, the new spelling leads to the note itself.
-  if (place.name === from && isRespelling(folder, wanted, from)) return wanted;
+  const respelt = from.slice(0, -own.length) + wanted.slice(wanted.lastIndexOf("/") + 1);
+  if (place.name === from && isRespelling(folder, respelt, from)) return respelt;
   if (place.name === from) throw new Refusal(`${from} has that name already. Give another.`);
   const taken = place.exists ? place.name : twinOf(folder, place.name);
-  if (taken && taken !== from) throw new Refusal(`${taken} exists already. Choose another name.`);
+  if (taken && taken !== from) throw nameTaken(folder, taken, "Choose another name.");
   return place.name;
 }

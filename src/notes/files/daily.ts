@@ -1,10 +1,11 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { isObject } from "../../system/json.js";
 import { decode, readTextFile } from "../../system/text-file.js";
 import { formatDate } from "../markdown/dates.js";
 import { quoted, Refusal } from "../refusal.js";
 import type { FileState } from "./change.js";
 import { type Folder, isNoteName, stemOf } from "./folder.js";
+import { hasPlaceholder, notDownloaded } from "./icloud.js";
 import { readBytes } from "./note.js";
 
 const SETTINGS = ".obsidian/daily-notes.json";
@@ -42,6 +43,7 @@ export function dailyTemplate(folder: Folder, name: string, now: Date): { text: 
 }
 
 function dailySettings(folder: Folder): { folder: string; format: string; template: string } {
+  if (hasPlaceholder(folder.path(SETTINGS)) && !existsSync(folder.path(SETTINGS))) throw notDownloaded(SETTINGS);
   let json: unknown;
   try {
     if (statSync(folder.path(SETTINGS), { throwIfNoEntry: false })?.isFile())

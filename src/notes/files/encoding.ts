@@ -51,6 +51,12 @@ export function encodingNotice(assumed: readonly string[]): { notice?: string } 
   return { notice: `${subject} not Unicode, so ${DEFAULT_ENCODING} was assumed. ${HOW_TO_SET}` };
 }
 
+/** For a note that is read as UTF-8 although some of its bytes are not. */
+export function damageNotice(name: string, bytes: Buffer, encoding: string | undefined): string | undefined {
+  if (isUtf8(bytes) || chooseEncoding(bytes, encoding) !== "UTF-8") return undefined;
+  return `${visible(name)} was read as UTF-8 with damaged bytes, which are shown as \ufffd. ${HOW_TO_SET}`;
+}
+
 /** A refusal with the notice added, since garbled text may be its cause. Any other error is returned as it is. */
 export function addNotice(error: unknown, assumed: readonly string[]): unknown {
   const { notice } = encodingNotice(assumed);

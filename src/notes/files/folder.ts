@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { codeOf, HoldfastError, messageOf } from "../../system/error.js";
@@ -6,6 +6,7 @@ import { expandTilde } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes-scope.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
 import { noSuchNote, quoted, Refusal } from "../refusal.js";
+import { hasPlaceholder, notDownloaded } from "./icloud.js";
 
 const MAX_NAME_LENGTH = 1024;
 
@@ -57,8 +58,15 @@ export class Folder {
     return this.isExcluded?.(name.normalize()) ?? false;
   }
 
-  /** Where a note is, or would be. Refuses every name but that of a Markdown file inside the folder. */
+  /** Where a note is, or would be. Refuses a note that is not downloaded: it can be neither read nor made. */
   locate(name: string): Place {
+    const place = this.resolve(name);
+    if (!place.exists && hasPlaceholder(this.path(place.name))) throw notDownloaded(place.name);
+    return place;
+  }
+
+  /** Where a name leads. Refuses every name but that of a Markdown file inside the folder. */
+  resolve(name: string): Place {
     const problem = problemWith(name) ?? (isNoteName(name) ? undefined : "it must end in .md");
     if (problem) throw badName(name, problem);
     if (this.hides(name)) throw noSuchNote(name);
@@ -109,16 +117,27 @@ export class Folder {
     return true;
   }
 
-  /** The name of a folder's entry, whichever Unicode form it was asked for in. */
+  /** The name of a folder's entry, as the disk spells it, whichever Unicode form it was asked for in. */
   private entryIn(parent: string, part: string): string | undefined {
     const prefix = parent && `${parent}/`;
     const stats = lstatSync(this.path(prefix + part), { throwIfNoEntry: false });
-    if (stats && !stats.isSymbolicLink()) return this.nameOf(realpathSync.native(this.path(prefix + part)));
-    if (stats) return prefix + part;
+    if (stats) {
+      const name = prefix + this.spell(prefix, part);
+      return stats.isSymbolicLink() ? name : this.nameOf(realpathSync.native(this.path(name)));
+    }
     if (/^[ -~]*$/.test(part)) return undefined;
     const wanted = part.normalize();
     const found = readdirSync(this.path(parent)).find((entry) => entry.normalize() === wanted);
     return found && prefix + found;
+  }
+
+  /** On a disk that ignores case or Unicode form, Linux's `realpath` gives a name as it was asked for. The listing has the real one. */
+  private spell(prefix: string, part: string): string {
+    const others = [part.toLowerCase(), part.toUpperCase(), part.normalize("NFC"), part.normalize("NFD")];
+    if (!others.some((other) => other !== part && existsSync(this.path(prefix + other)))) return part;
+    const entries = readdirSync(this.path(prefix));
+    const fold = (entry: string): string => entry.normalize().toUpperCase();
+    return entries.includes(part) ? part : (entries.find((entry) => fold(entry) === fold(part)) ?? part);
   }
 
   private follow(entry: string, asked: string): string {

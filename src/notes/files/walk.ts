@@ -1,8 +1,9 @@
-import { type Dirent, readdirSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { codeOf } from "../../system/error.js";
 import { shorten, visible } from "../../system/visible.js";
 import { causeOf, Refusal } from "../refusal.js";
 import { type Folder, isNoteName, problemWith } from "./folder.js";
+import { NOT_DOWNLOADED, parsePlaceholder } from "./icloud.js";
 
 /** What could not be read, by name, with the reason. */
 export type Skipped = Map<string, string>;
@@ -10,6 +11,8 @@ export type Skipped = Map<string, string>;
 export interface Visitor {
   /** `target` is the name of the file that holds the bytes: another one for a symbolic link. */
   file(name: string, target: string): void;
+  /** A file that iCloud has not downloaded. If it is a note or a canvas, it is also among the skipped. */
+  placeholder?(name: string): void;
   /** Called before the folder is listed. */
   folder?(name: string): void;
   /** Asked before each folder is entered. */
@@ -30,7 +33,20 @@ export function walk(folder: Folder, visitor: Visitor, start = ""): void {
     return;
   }
   const prefix = start && `${start}/`;
-  for (const entry of entries) if (!entry.name.startsWith(".")) visit(folder, visitor, prefix + entry.name, entry);
+  for (const entry of entries) {
+    if (!entry.name.startsWith(".")) visit(folder, visitor, prefix + entry.name, entry);
+    else {
+      const missing = parsePlaceholder(entry.name);
+      if (missing && !existsSync(folder.path(prefix + missing))) visitPlaceholder(folder, visitor, prefix + missing);
+    }
+  }
+}
+
+/** Visits a file of which there is only a placeholder. */
+export function visitPlaceholder(folder: Folder, visitor: Visitor, name: string): void {
+  if (folder.hides(name) || problemWith(name)) return;
+  if (/\.(?:md|canvas)$/i.test(name)) visitor.skipped?.set(name, NOT_DOWNLOADED);
+  visitor.placeholder?.(name);
 }
 
 /** Visits one entry of a folder, and all that it holds. */

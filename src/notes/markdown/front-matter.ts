@@ -121,9 +121,10 @@ const SIMPLE_LINE =
 
 /** Reads the plain `key: value` and `- item` lines that most notes have, far sooner than the parser does. */
 export function simpleProperties(source: string): Properties | undefined {
-  if (source.length > 10_000 || /[^\P{Cc}\r\n]|[\u2028\u2029\ufeff]/u.test(source)) return undefined;
+  if (source.length > LIMITS.frontMatterLength || /[^\P{Cc}\r\n]|[\u2028\u2029\ufeff]/u.test(source)) return undefined;
   const properties: Properties = new Map();
   let list: { values: string[]; indent?: string } | undefined;
+  let count = 0;
   for (const { text } of linesOf(source)) {
     if (text === "") continue;
     const match = SIMPLE_LINE.exec(text);
@@ -141,8 +142,11 @@ export function simpleProperties(source: string): Properties | undefined {
       properties.set(key, values);
       list = value === undefined ? { values } : undefined;
     }
+    count += 1 + values.length;
   }
-  return properties;
+  // Near a limit, the parser decides.
+  const longestKey = [...properties.keys()].reduce((most, key) => Math.max(most, key.length), 0);
+  return count < LIMITS.frontMatterValues && count * longestKey < 7 * LIMITS.frontMatterLength ? properties : undefined;
 }
 
 /** Never fails: of broken YAML it gives the properties that can be read by themselves. */

@@ -80,7 +80,7 @@ function findCode(text: string, from: number, ranges: [number, number][]): void 
 
 /** If the line opens a fence, or an HTML block whose text is not Markdown, the pattern of the line that ends it. */
 function closingOf(line: string): RegExp | undefined {
-  const [, marks, tag] = /^ {0,3}(?:(`{3,}(?!.*`)|~{3,})|<(pre|script|style)(?:[\s>]|$))/i.exec(line) ?? [];
+  const [, marks, tag] = /^ {0,3}(?:(`{3,}(?=[^`]*$)|~{3,})|<(pre|script|style)(?:[\s>]|$))/i.exec(line) ?? [];
   if (marks) return new RegExp(`^ {0,3}${marks.charAt(0)}{${marks.length},}[ \\t]*$`);
   const end = tag ? new RegExp(`</${tag}>`, "i") : undefined;
   return end?.test(line) ? undefined : end;

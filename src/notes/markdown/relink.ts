@@ -110,15 +110,19 @@ export function relativePath(source: string, target: string): string {
 function labels(text: string, splices: readonly Splice[]): Splice[] {
   if (!text.includes("]:")) return [];
   const wiki = splices.filter(({ start, end }) => text.startsWith("[[", start - 2) && text.startsWith("]]", end));
-  return [...new Map(wiki.map((splice) => [text.slice(splice.start, splice.end), splice.text]))].flatMap(
-    ([old, now]) => {
-      const start = text.indexOf(`\n[${old}]:`) + 2;
-      const uses = text.split(`[${old}]`).length - text.split(`[[${old}]]`).length;
-      return start > 1 && uses === 1 && !text.includes(`[${now}]:`)
-        ? [{ start, end: start + old.length, text: now }]
-        : [];
-    },
-  );
+  const uses = new Map<string, number>();
+  const definitions = new Map<string, number>();
+  for (const { 0: whole, 1: label = "", index } of text.matchAll(/\[([^[\]\r\n]+)\]/g)) {
+    const next = text[index + whole.length];
+    if (next === ":") definitions.set(label, index + 1);
+    if (text[index - 1] !== "[" || next !== "]") uses.set(label, (uses.get(label) ?? 0) + 1);
+  }
+  const renames = new Map(wiki.map((splice) => [text.slice(splice.start, splice.end), splice.text]));
+  return [...renames].flatMap(([old, now]) => {
+    const start = definitions.get(old) ?? 0;
+    const follows = text[start - 2] === "\n" && uses.get(old) === 1 && !definitions.has(now);
+    return follows ? [{ start, end: start + old.length, text: now }] : [];
+  });
 }
 
 function isYamlBroken(text: string): boolean {

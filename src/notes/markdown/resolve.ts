@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { parentsOf } from "../files/folder.js";
 import { type Link, linkKey, pathKey } from "./links.js";
 
 export interface Resolved {
@@ -10,44 +11,67 @@ export interface Resolved {
 /** Tells which file a link means, among a set of files. */
 export class Resolver {
   private readonly byKey = new Map<string, string[]>();
+  private readonly namesakes = new Map<string, Namesakes>();
 
   constructor(names: Iterable<string>) {
-    for (const name of names) {
-      const key = linkKey(name);
-      const known = this.byKey.get(key);
-      if (known) known.push(name);
-      else this.byKey.set(key, [name]);
-    }
+    for (const name of names) addTo(this.byKey, linkKey(name), name);
   }
 
   /** A wikilink is tried from the top first, any other from its note's folder; then the nearest name that ends so. */
   resolve(source: string, { path, style }: Pick<Link, "path" | "style">): Resolved | undefined {
-    const candidates = this.byKey.get(linkKey(path));
-    if (!candidates) return undefined;
+    const key = linkKey(path);
+    const names = this.byKey.get(key);
+    if (!names) return undefined;
+    const candidates = this.namesakes.get(key) ?? new Namesakes(names);
+    this.namesakes.set(key, candidates);
     const here = posix.dirname(source);
-    const at = (how: Resolved["how"], wanted: string): Resolved | undefined => {
-      const forms = [`${wanted}.md`, wanted];
-      const name =
-        forms.find((form) => candidates.includes(form)) ??
-        forms.flatMap((form) => candidates.filter((other) => pathKey(other) === pathKey(form)).sort())[0];
-      return name === undefined ? undefined : { name, how };
-    };
-    if (path.startsWith("/")) return at("root", posix.normalize(path).slice(1));
-    const relative = at("relative", posix.join(here, path));
+    const found = (how: Resolved["how"], name?: string): Resolved | undefined =>
+      name === undefined ? undefined : { name, how };
+    if (path.startsWith("/")) return found("root", candidates.at(posix.normalize(path).slice(1)));
+    const relative = found("relative", candidates.at(posix.join(here, path)));
     if (/^\.\.?\//.test(path)) return relative;
-    const root = at("root", path);
+    const root = found("root", candidates.at(path));
     const direct = style === "wiki" ? (root ?? relative) : (relative ?? root);
-    if (direct) return direct;
-    const end = `/${pathKey(path)}`;
-    const isFar = (name: string): number => Number(!name.startsWith(`${here}/`));
-    const [name] = candidates
-      .filter((other) => pathKey(other).endsWith(end) || pathKey(other).endsWith(`${end}.md`))
-      .sort((a, b) => isFar(a) - isFar(b) || a.length - b.length || (a < b ? -1 : 1));
-    return name === undefined ? undefined : { name, how: "suffix" };
+    return direct ?? found("suffix", candidates.nearest(here, path));
   }
 
   /** Whether no other file has this one's own name. */
   isUnique(name: string): boolean {
     return this.byKey.get(linkKey(name))?.length === 1;
   }
+}
+
+/** The files that share one name. A site may have thousands of `index.md`, so they are looked up, never searched. */
+class Namesakes {
+  private readonly byPath = new Map<string, string[]>();
+  /** The best name for each ending, in each folder around it and, under "", anywhere. */
+  private readonly byEnding = new Map<string, string>();
+
+  constructor(names: readonly string[]) {
+    for (const name of names.toSorted()) addTo(this.byPath, pathKey(name), name);
+    for (const name of names.toSorted((a, b) => b.length - a.length || (a < b ? 1 : -1))) {
+      const parents = parentsOf(name);
+      const endings = parents.map((parent) => pathKey(name.slice(parent.length + 1)));
+      for (const ending of endings.flatMap((full) => [full, full.replace(/\.md$/, "")]))
+        for (const folder of ["", ...parents]) this.byEnding.set(`${folder}\n${ending}`, name);
+    }
+  }
+
+  /** The file at a path, with `.md` or without. The exact spelling wins over another case. */
+  at(path: string): string | undefined {
+    const forms = [`${path}.md`, path];
+    const alike = forms.flatMap((form) => this.byPath.get(pathKey(form)) ?? []);
+    return forms.find((form) => alike.includes(form)) ?? alike[0];
+  }
+
+  /** Of the files whose names end with a path, the one with the shortest name under `folder`, else anywhere. */
+  nearest(folder: string, path: string): string | undefined {
+    return this.byEnding.get(`${folder}\n${pathKey(path)}`) ?? this.byEnding.get(`\n${pathKey(path)}`);
+  }
+}
+
+function addTo(groups: Map<string, string[]>, key: string, name: string): void {
+  const group = groups.get(key);
+  if (group) group.push(name);
+  else groups.set(key, [name]);
 }

@@ -46,15 +46,18 @@ function withoutMarks(title: string): string {
 /** The one section that `People`, `### People` or `Team > People` names. */
 export function findSection(text: string, wanted: string): Section {
   const sections = sectionsOf(text);
-  const describe = (section: Section): string => quoted(section.path.join(" > "));
+  const describe = ({ path }: Section): string => quoted(path.map((title) => title.slice(0, 201)).join(" > "));
   const exact = (title: string): string => title.normalize().trim();
   const loose = (title: string): string => exact(title).toLowerCase().replace(/[*_`]/g, "").replace(/\s+/g, " ");
   for (const key of [exact, loose]) {
+    // A title is in the path of every heading under it, so its key is made only once.
+    const keys = new Map(sections.map(({ path }) => path.at(-1) ?? "").map((title) => [title, key(title)]));
+    const keyed = ({ path }: Section): string[] => path.map((title) => keys.get(title) ?? title);
     for (const parts of [[wanted], wanted.split(/\s>\s/), wanted.split(">")]) {
       const steps = parts.map((part) => /^\s*(?:(#{1,6})\s)?(.*)$/s.exec(part) ?? []);
       const titles = steps.map((step) => key(step[2] ?? ""));
       const level = steps.at(-1)?.[1]?.length;
-      const found = sections.filter((s) => (level ?? s.level) === s.level && leadsTo(titles, s.path.map(key)));
+      const found = sections.filter((s) => (level ?? s.level) === s.level && leadsTo(titles, keyed(s)));
       const whole = found.filter(({ path }) => path.length === titles.length);
       const [only, other] = whole.length === 1 ? whole : found;
       if (only && !other) return only;

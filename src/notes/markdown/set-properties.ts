@@ -1,5 +1,5 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
-import { quoted, Refusal } from "../refusal.js";
+import { listed, quoted, Refusal } from "../refusal.js";
 import { BrokenYaml, frontMatterOf, type Properties, parseYaml, propertiesIn } from "./front-matter.js";
 import { endingOf, linesOf, type Splice, spliced } from "./lines.js";
 
@@ -9,14 +9,15 @@ export type PropertyValue = Scalar | readonly Scalar[] | null;
 
 /** Sets properties by splicing the source, so that every other byte stays. Printing parsed YAML would not. */
 export function withProperties(text: string, changes: Readonly<Record<string, PropertyValue>>): string {
-  return Object.entries(changes).reduce((result, [key, value]) => withProperty(result, key, value), text);
-}
-
-function withProperty(text: string, key: string, value: PropertyValue): string {
-  if (!key.trim()) throw new Refusal("A property's name is empty. Give one such as status.");
+  const wanted = Object.entries(changes);
+  if (wanted.length === 0) return text;
+  if (wanted.some(([key]) => !key.trim())) throw new Refusal("A property's name is empty. Give one such as status.");
   const ending = endingOf(text);
   const block = frontMatterOf(text);
-  if (!block) return value === null ? text : withProperty(`---${ending}---${ending}${text}`, key, value);
+  if (!block)
+    return wanted.every(([, value]) => value === null)
+      ? text
+      : withProperties(`---${ending}---${ending}${text}`, changes);
   const source = text.slice(block.start, block.end);
   let before: Properties;
   let pairs: Pair<ParsedNode, ParsedNode | null>[];
@@ -29,13 +30,27 @@ function withProperty(text: string, key: string, value: PropertyValue): string {
     const line = 1 + Math.max(1, [...linesOf(source.slice(0, error.offset + 1))].length);
     throw new Refusal(`The front matter is broken at line ${line}: ${error.message}. Mend it with find and replace.`);
   }
-  const pair = pairs.find((item) => isScalar(item.key) && String(item.key.value).normalize() === key.normalize());
+  const existing = new Map(
+    pairs
+      .toReversed()
+      .flatMap((pair) => (isScalar(pair.key) ? [[String(pair.key.value).normalize(), pair] as const] : [])),
+  );
   const indent = source.slice(lineStart(source, pairs[0]?.key.range[0] ?? 0), pairs[0]?.key.range[0] ?? 0);
-  let result = source;
-  if (pair) result = spliced(source, [splice(source, pair, value, ending)]);
-  else if (value !== null) result += `${indent}${scalar(key, true)}: ${inline(value)}${ending}`;
-  if (!isExact(before, result, isScalar(pair?.key) ? String(pair.key.value) : key, value))
-    throw new Refusal(`${quoted(key)} cannot be set without changing other properties. Use find and replace.`);
+  const splices: Splice[] = [];
+  const expected = new Map<string, PropertyValue>();
+  let added = "";
+  // Of two keys that differ only in Unicode form, the last counts.
+  for (const [normal, [key, value]] of new Map(wanted.map((change) => [change[0].normalize(), change]))) {
+    const pair = existing.get(normal);
+    if (pair) splices.push(splice(source, pair, value, ending));
+    else if (value !== null) added += `${indent}${scalar(key, true)}: ${inline(value)}${ending}`;
+    expected.set(isScalar(pair?.key) ? String(pair.key.value) : key, value);
+  }
+  const result = spliced(source, splices) + added;
+  if (!isExact(before, result, expected)) {
+    const keys = listed([...expected.keys()].map(quoted), 5);
+    throw new Refusal(`${keys} cannot be set without changing other properties. Use find and replace.`);
+  }
   return spliced(text, [{ start: block.start, end: block.end, text: result }]);
 }
 
@@ -73,8 +88,8 @@ function scalar(value: Scalar, inList = false): string {
   return isPlain ? value : JSON.stringify(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escaped);
 }
 
-/** Whether the new YAML reads as the old did, but for this one property. Anchors and flow maps can spoil that. */
-function isExact(before: Properties, source: string, key: string, value: PropertyValue): boolean {
+/** Whether the new YAML reads as the old did, but for the changes. Anchors and flow maps can spoil that. */
+function isExact(before: Properties, source: string, changes: ReadonlyMap<string, PropertyValue>): boolean {
   let after: Properties;
   try {
     after = propertiesIn(parseYaml(source), source);
@@ -82,8 +97,13 @@ function isExact(before: Properties, source: string, key: string, value: Propert
     if (error instanceof BrokenYaml) return false;
     throw error;
   }
+  const parents = [...changes.keys()].map((key) => `${key}.`);
+  const isChanged = (name: string): boolean =>
+    changes.has(name) || (name.includes(".") && parents.some((parent) => name.startsWith(parent)));
   const others = (properties: Properties): string =>
-    JSON.stringify([...properties].filter(([name]) => name !== key && !name.startsWith(`${key}.`)));
-  const wanted = value === null ? undefined : [value].flat().map(String).filter(Boolean);
-  return others(before) === others(after) && JSON.stringify(after.get(key)) === JSON.stringify(wanted);
+    JSON.stringify([...properties].filter(([name]) => !isChanged(name)));
+  const isSet = ([key, value]: [string, PropertyValue]): boolean =>
+    JSON.stringify(after.get(key)) ===
+    JSON.stringify(value === null ? undefined : [value].flat().map(String).filter(Boolean));
+  return others(before) === others(after) && [...changes].every(isSet);
 }

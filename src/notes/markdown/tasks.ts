@@ -33,7 +33,7 @@ const CREATED = date("➕", "created");
 const REPEAT = /🔁\ufe0f?([^#^[\p{Extended_Pictographic}]*)|[[(]repeat::([^\])]*)/u;
 const FINISHED = / ?(?:[✅❌]\ufe0f? *\d{4}-\d\d-\d\d|[[(](?:completion|cancelled):: *\d{4}-\d\d-\d\d[\])])/gu;
 /** What names one occurrence, and must not be copied to the next. */
-const IDENTITY = / \^[\w-]+$| ?(?:[🆔⛔]\ufe0f? *[\w,-]+|[[(](?:id|dependsOn)::[^\])]*[\])])/gu;
+const IDENTITY = / \^[\w-]+$| ?(?:[🆔⛔]\ufe0f? *[\w,-]+|[[(](?:id|dependsOn)::[^[\]()]*[\])])/gu;
 
 export function tasksOf(text: string): Task[] {
   if (!MAY_HOLD_TASKS.test(text)) return [];

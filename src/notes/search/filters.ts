@@ -31,7 +31,8 @@ export function filtered(
 /** A list matches by any of its items, and a link such as `[[People/Ann|she]]` as `Ann` too. */
 function propertyTest(key: string, value: Where[string]): (facts: Facts) => boolean {
   const name = pathKey(key);
-  const unlinked = (text: string): string => /^\[\[(?:[^|#]*\/)?([^|#/]*).*\]\]$/.exec(text)?.[1] ?? text;
+  const unlinked = (text: string): string =>
+    /^\[\[(.*)\]\]$/.exec(text)?.[1]?.split(/[|#]/, 1)[0]?.split("/").at(-1) ?? text;
   const wanted = pathKey(unlinked(String(value).trim()));
   const isWanted = (item: string): boolean =>
     pathKey(unlinked(item)) === wanted || (typeof value === "number" && Number(item) === value);

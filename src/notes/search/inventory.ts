@@ -3,8 +3,9 @@ import { codeOf } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
 import { isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
+import { hasPlaceholder } from "../files/icloud.js";
 import { borrowBytes } from "../files/note.js";
-import { reasonOf, type Skipped, Unreadable, type Visitor, visit, walk } from "../files/walk.js";
+import { reasonOf, type Skipped, Unreadable, type Visitor, visit, visitPlaceholder, walk } from "../files/walk.js";
 import { type Facts, factsOf, tagsOf } from "../markdown/facts.js";
 import { cachePath, loadIndex } from "./cache.js";
 import { Indexer } from "./indexer.js";
@@ -183,6 +184,7 @@ export class Inventory {
     const count = this.entries.size;
     const stats = this.folder.isDirect(name) ? this.statsOf(name, name) : undefined;
     if (stats) visit(this.folder, this.visitor(known), name, stats);
+    else if (hasPlaceholder(this.folder.path(name))) visitPlaceholder(this.folder, this.visitor(known), name);
     if (this.entries.size !== count + known.size) this.view = undefined;
   }
 

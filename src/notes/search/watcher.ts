@@ -2,6 +2,7 @@ import { type FSWatcher, statfsSync, statSync, watch } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { codeOf } from "../../system/error.js";
 import type { Folder } from "../files/folder.js";
+import { parsePlaceholder } from "../files/icloud.js";
 
 /** By their magic numbers: ext2 to 4, Btrfs, XFS, ZFS, F2FS, bcachefs, tmpfs and overlayfs. */
 const LOCAL_DISKS = new Set([
@@ -30,7 +31,8 @@ export class Watcher {
     try {
       if (!LOCAL_DISKS.has(statfsSync(path).type)) throw new Error("not a local disk");
       if (!name) this.rootInode = statSync(path).ino;
-      const watcher = watch(path, { persistent: false }, (_event, file) => {
+      const watcher = watch(path, { persistent: false }, (_event, entry) => {
+        const file = entry && (parsePlaceholder(entry) ?? entry);
         // An event on the top folder itself comes under that folder's name, and may mean that it was replaced.
         if (!file || (!name && path.endsWith(`/${file}`))) this.events = MAX_EVENTS;
         else if (++this.events < MAX_EVENTS && !file.startsWith(".")) this.changed.add(name ? `${name}/${file}` : file);

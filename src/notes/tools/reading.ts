@@ -1,10 +1,11 @@
 import { lstatSync } from "node:fs";
 import { decode } from "../../system/text-file.js";
 import { isToday, meantName } from "../files/daily.js";
-import { addNotice, encodingNotice, isEncodingAssumed } from "../files/encoding.js";
+import { addNotice, damageNotice, encodingNotice, isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName, type Place, problemWith } from "../files/folder.js";
+import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
 import { readBytes, versionOf } from "../files/note.js";
-import { noteNames } from "../files/walk.js";
+import { noteNames, type Skipped } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
 import { withEndings } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
@@ -91,7 +92,9 @@ async function startReading(
     throw addNotice(error, assumed);
   }
   const links = await listBacklinks(inventorys, name);
-  const notice = [encodingNotice(assumed).notice, links.notice].filter(Boolean).join(" ");
+  const notice = [encodingNotice(assumed).notice, damageNotice(name, bytes, folder.encoding), links.notice]
+    .filter(Boolean)
+    .join(" ");
   const extras = { ...links, ...(notice && { notice }) };
   return { stamp: stampOf(stats, now), version: versionOf(bytes), whole, start: range.start, end: range.end, extras };
 }
@@ -111,7 +114,8 @@ async function placeOf(folder: Folder, inventorys: Inventorys, asked: string): P
   const place = isNoteName(name) || !problemWith(path) ? folder.locate(path) : undefined;
   if (place?.exists) return place;
   if (isToday(asked)) throw new Refusal(`Today's note, ${name}, does not exist yet. append_note creates it.`);
-  let alike = place ? noteNames(folder).filter((other) => pathKey(other) === pathKey(path)) : [];
+  const skipped: Skipped = new Map();
+  let alike = place ? noteNames(folder, skipped).filter((other) => pathKey(other) === pathKey(path)) : [];
   const term = termOf(name.slice(0, LIMITS.queryLength));
   if (alike.length === 0 && !isNoteName(name) && term.folded.length > 0) {
     const inventory = await inventorys.fresh();
@@ -121,6 +125,9 @@ async function placeOf(folder: Folder, inventorys: Inventorys, asked: string): P
     alike = titled.map((entry) => entry.name).sort();
   }
   if (alike.length > 1) throw new Refusal(`${quoted(name)} could be ${listed(alike)}. Give one of those names.`);
+  const isMeant = (other: string): boolean => `/${pathKey(other)}`.endsWith(`/${pathKey(path)}`);
+  const [missing] = [...skipped].find(([other, reason]) => reason === NOT_DOWNLOADED && isMeant(other)) ?? [];
+  if (!alike[0] && missing) throw notDownloaded(missing);
   if (!alike[0] && place && !/\.\w+$/.test(name)) throw noSuchNote(name);
   return folder.find(alike[0] ?? name);
 }

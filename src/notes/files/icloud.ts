@@ -1,0 +1,24 @@
+// iCloud Drive frees space by replacing `Diary.md` with a placeholder, `.Diary.md.icloud`. The note still exists.
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { shorten, visible } from "../../system/visible.js";
+import { Refusal } from "../refusal.js";
+
+export const NOT_DOWNLOADED = "it is not downloaded from iCloud";
+
+/** The name of the file that a folder's entry stands for, if the entry is a placeholder. */
+export function parsePlaceholder(entry: string): string | undefined {
+  return /^\.([^.].*)\.icloud$/s.exec(entry)?.[1];
+}
+
+export function hasPlaceholder(path: string): boolean {
+  const own = basename(path);
+  const forms = new Set([own, own.normalize("NFC"), own.normalize("NFD")]);
+  return [...forms].some((form) => existsSync(join(dirname(path), `.${form}.icloud`)));
+}
+
+export function notDownloaded(name: string): Refusal {
+  return new Refusal(
+    `${visible(shorten(name, 300))} exists, but ${NOT_DOWNLOADED}. Ask the user to download it (Download Now, in Finder), and try again.`,
+  );
+}
