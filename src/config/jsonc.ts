@@ -27,10 +27,13 @@ interface FileKind<Data> {
   readonly format: number;
   readonly schema: z.ZodType<Data>;
   readonly knownKeys?: readonly string[];
+  /** Gives the part of the file's value that is to be checked and read. */
+  readonly select?: (value: unknown) => unknown;
 }
 
 /** Reads JSON with comments and trailing commas. Any mistake is reported with its file, line and key. */
-export function readJsonc<Data>(file: string, { what, format, schema, knownKeys }: FileKind<Data>): Checked<Data> {
+export function readJsonc<Data>(file: string, kind: FileKind<Data>): Checked<Data> {
+  const { what, format, schema, knownKeys, select } = kind;
   const text = readTextFile(file, what);
   const at = (offset: number): string => `${file}:${text.slice(0, offset).split(/\r\n?|\n/).length}`;
   const tree = parse(text, at, what);
@@ -50,7 +53,7 @@ export function readJsonc<Data>(file: string, { what, format, schema, knownKeys 
       `${where(["format"])}: This Holdfast reads a ${what} up to format ${format}. Upgrade Holdfast.`,
     );
   }
-  return { data: check(schema, value, where, knownKeys), where };
+  return { data: check(schema, select ? select(value) : value, where, knownKeys), where };
 }
 
 /** The value if it fits the schema; else throws, naming the first place that does not. */

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { EFFECTS } from "../gate/effects.js";
+import type { Variables } from "./variables.js";
 
 export const CONFIG_FORMAT = 1;
 
@@ -9,10 +10,10 @@ const FOREIGN_KEYS = `$schema inputs sandbox globalShortcut preferences scale lo
   autoUpdates theme userID oauthAccount tipsHistory firstStartTime hasCompletedOnboarding lastOnboardingVersion
   lastReleaseNotesSeen`;
 const FOREIGN_SERVER_KEYS = `name description timeout autoApprove alwaysAllow dev gallery version sandbox sandboxEnabled
-  transport transportType headersHelper auth`;
+  transport transportType headersHelper auth alwaysLoad tools disabledTools includeTools excludeTools`;
 
 function ignored(keys: string): Record<string, z.ZodOptional<z.ZodUnknown>> {
-  const schema = z.unknown().optional().describe("Another client's key. Holdfast ignores it.");
+  const schema = z.unknown().optional().describe("Another client's key. It never allows a call.");
   return Object.fromEntries(keys.split(/\s+/).map((key) => [key, schema]));
 }
 
@@ -37,7 +38,7 @@ const oauthSchema = z.looseObject({
 });
 
 const serverShape = {
-  type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]).optional(),
+  type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse", "local", "ws"]).optional(),
   command: text.optional().describe("The program that serves MCP on stdio."),
   args: z.array(scalar).optional(),
   env: z.record(z.string(), scalar.nullable()).optional().describe("Added to a minimal environment."),
@@ -47,6 +48,7 @@ const serverShape = {
   headers: z.record(z.string(), z.string()).optional(),
   oauth: z.union([oauthSchema, z.boolean()]).optional(),
   effects: effectsSchema.optional().describe("The effect of each tool, whatever the server declares."),
+  roots: z.boolean().optional().describe("Behind the proxy, tell it the client's roots: the folders to work in."),
   disabled: z.boolean().optional(),
 };
 
@@ -84,8 +86,23 @@ const configShape = {
 
 export const configSchema = z.strictObject({ ...ignored(FOREIGN_KEYS), ...configShape });
 
+export const TOP_LEVEL_KEYS = Object.keys(configShape);
+
 /** Every key that Holdfast itself reads, for "Did you mean". */
 export const OWN_KEYS = [configShape, serverShape, limitsSchema.shape, notesSchema.shape].flatMap(Object.keys);
 
 export type ConfigData = z.infer<z.ZodObject<typeof configShape>>;
 export type ServerEntry = z.infer<z.ZodObject<typeof serverShape>>;
+
+/** A server as the user wrote it, with no variable expanded. */
+export interface WrittenServer {
+  readonly name: string;
+  readonly entry: ServerEntry;
+  /** The folder that its paths are relative to. */
+  readonly folder: string;
+  readonly inputs?: Variables["inputs"];
+  /** What its entry asks of another client, and Holdfast cannot do. For the user, before the server starts. */
+  readonly notices?: readonly string[];
+  /** The file, line and key of the entry, or of a value in it. */
+  where(...path: PropertyKey[]): string;
+}

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { parseEnv } from "node:util";
 import type { Transport } from "@modelcontextprotocol/server";
+import { parse as parseEnv } from "dotenv";
 import type { Effect } from "../gate/effects.js";
 import { HoldfastError } from "../system/error.js";
 import type { JsonObject } from "../system/json.js";
@@ -56,25 +56,36 @@ export interface ServerSpec {
   /** Trusted with no pin: the notes server, and code in the caller's own process. */
   readonly own: boolean;
   readonly secrets: readonly string[];
+  /** Whether it is told the roots of a proxy's client. Undefined if the user has not said. */
+  readonly roots?: boolean;
 }
 
 export function serverSpec(
   written: WrittenServer,
   given: Omit<Variables, "folder"> = { env: process.env },
 ): ServerSpec {
-  const { name, entry, folder, where } = written;
+  const { name, entry, folder, inputs, where } = written;
   if (name === NOTES) throw new HoldfastError(`${where()}: "notes" is the built-in server's name. Rename this one.`);
   if (!entry.command === !entry.url) throw new HoldfastError(`${where()}: Give either "command" or "url".`);
   const secrets: string[] = [];
   const variables: Variables = {
     ...given,
     folder,
+    inputs,
     onUse: (key, value) => secrets.push(...secretsOfVariable(key, value)),
   };
   const value: Expander = (text, ...path) => expand(String(text), variables, () => where(...path));
   const address = entry.url ? webAddress(written, value) : programAddress(written, value);
   const effects = new Map(Object.entries(entry.effects ?? {}));
-  return { name, address, launch: launchOf(entry), effects, own: false, secrets: [...secrets, ...secretsIn(address)] };
+  return {
+    name,
+    address,
+    launch: launchOf(entry),
+    effects,
+    roots: entry.roots,
+    own: false,
+    secrets: [...secrets, ...secretsIn(address)],
+  };
 }
 
 export function localSpec(name: string, server: LocalServer, effects: ServerSpec["effects"] = new Map()): ServerSpec {
@@ -103,9 +114,11 @@ export function notesSpec({ folder, readOnly, exclude = [], encoding }: NotesSco
 
 type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
 
-export function launchOf({ command, args, env, envFile, cwd, url, headers }: Launch): JsonObject {
+export function launchOf({ command, args, env, envFile, cwd, url, headers, roots }: Launch): JsonObject {
   const written = secretsIn({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
-  return JSON.parse(new Redactor(written).json({ command, args, env, envFile, cwd, url, headers })) as JsonObject;
+  // Roots choose where a server acts, so to turn them on needs the user's trust anew.
+  const launch = { command, args, env, envFile, cwd, url, headers, roots: roots || undefined };
+  return JSON.parse(new Redactor(written).json(launch)) as JsonObject;
 }
 
 type Expander = (text: unknown, ...path: PropertyKey[]) => string;

@@ -4,6 +4,7 @@ import { parseDenial, parseRule } from "../gate/syntax.js";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import type { NotesScope } from "../system/notes-scope.js";
+import { shorten, visible } from "../system/visible.js";
 import { type Config, expandedIn, NOTES } from "./config.js";
 import { check } from "./jsonc.js";
 import { DEFAULT_LIMITS, type Limits } from "./limits.js";
@@ -39,15 +40,19 @@ export interface Choices {
   /** Start no server but these. */
   readonly only?: readonly string[];
   readonly home?: string;
+  /** Takes what the user must know of the config before its servers start. By default that goes to stderr. */
+  readonly onNotice?: (notice: string) => void;
 }
 
 export function setupOf(choices: Choices): Setup {
-  const { config, only, home } = choices;
+  const { config, only, home, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
   const { allow, deny } = rulesOf(choices);
   const wanted = (name: string): boolean =>
     (only?.includes(name) ?? true) && !deny.some(({ server, tool }) => server === name && tool === undefined);
   const notes = only?.includes(NOTES) === false ? undefined : notesOf(choices);
   const written = config?.servers ?? [];
+  for (const notice of written.flatMap(({ name, notices = [] }) => (wanted(name) ? notices : []))) onNotice(notice);
+  if (config?.elsewhere) checkOtherProjects(config.elsewhere, only, onNotice);
   const servers = [
     ...(notes && wanted(NOTES) ? [notesSpec(notes, home)] : []),
     ...written.filter(({ name, entry }) => !entry.disabled && wanted(name)).map((server) => serverSpec(server)),
@@ -62,6 +67,20 @@ export function setupOf(choices: Choices): Setup {
   const applies = ({ server, source }: Rule | Denial): boolean => !source || server !== NOTES || notes !== undefined;
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
   return { configFile: config?.file, notes, servers, absent, pins, ...rules, limits: limitsOf(choices), home };
+}
+
+/** Names the servers of Claude Code's other projects. To ask for one of them is an error. */
+function checkOtherProjects(
+  elsewhere: ReadonlyMap<string, string>,
+  only: Choices["only"],
+  onNotice: (notice: string) => void,
+): void {
+  const missed = [...elsewhere].filter(([name]) => only?.includes(name) ?? true);
+  if (missed.length === 0) return;
+  const list = visible(shorten(missed.map(([name, folder]) => `${name} (${folder})`).join(", "), 500));
+  const notice = `The servers of other projects are not started: ${list}. To use one, run this in its project's folder.`;
+  if (only) throw new HoldfastError(notice);
+  onNotice(notice);
 }
 
 export function rulesOf({ config, allow = [], deny = [] }: Choices): Pick<Setup, "allow" | "deny"> {

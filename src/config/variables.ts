@@ -4,6 +4,11 @@ import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import { visible } from "../system/visible.js";
 
+export interface InputDefault {
+  readonly value: string;
+  readonly password: boolean;
+}
+
 export interface Variables {
   /** What `${workspaceFolder}` stands for. */
   readonly folder: string;
@@ -11,7 +16,9 @@ export interface Variables {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** Gives `${world}` and `${outbox.*}`, which only an injection test sets. */
   readonly test?: Readonly<Record<string, string>>;
-  /** Is told each value that came from the environment. */
+  /** The defaults for `${input:ID}`, by id. */
+  readonly inputs?: ReadonlyMap<string, InputDefault>;
+  /** Is told each value that came from the environment, and each password among the inputs. */
   readonly onUse?: (name: string, value: string) => void;
 }
 
@@ -23,6 +30,11 @@ export function expand(text: string, variables: Variables, where: () => string):
   return expandTilde(text).replace(VARIABLE, (whole, name: string, fallback: string | undefined) => {
     const value = lookUp(name, variables);
     if (fallback !== undefined && !value) return expand(fallback, variables, where);
+    const input = !value && name.startsWith("input:") && variables.inputs?.get(name.slice(6));
+    if (input) {
+      if (input.password) variables.onUse?.("PASSWORD", input.value);
+      return expand(input.value, { ...variables, inputs: undefined }, where);
+    }
     if (value !== undefined) return value;
     throw new HoldfastError(`${where()}: ${visible(`${whole} ${adviceFor(name)}`)}`);
   });

@@ -21,6 +21,8 @@ export interface Exchange extends Pick<Host, "elicitation"> {
   /** The host's open request. A host of the newer era has none while it asks the user. */
   readonly context: ServerContext | undefined;
   put(form: Form): Promise<Reply>;
+  /** Set for a host that tells its roots only within a request. Gives undefined if it does not answer. */
+  readonly listRoots?: () => Promise<readonly unknown[] | undefined>;
 }
 
 /** Asks a host of the older era. The question is a request of ours, so only the response with its id answers it. */

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  type InputRequest,
   type InputRequiredResult,
   inputResponse,
   ProtocolError,
@@ -10,7 +11,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { digest } from "../system/digest.js";
 import type { Exchange, Form, Reply } from "./exchange.js";
-import { elicitationOf } from "./wire.js";
+import { elicitationOf, hasRoots } from "./wire.js";
 
 // A host of the newer era cannot be sent a request. Its call is answered with the question, and it makes the call
 // again with the user's reply. Meanwhile the work waits here, under a random key that is good for one try.
@@ -22,8 +23,8 @@ const NOT_ASKED =
   "before, or came too late. Make the call afresh.";
 
 interface Asked {
-  readonly form: Form;
-  readonly settle: (reply: Reply) => void;
+  readonly request: InputRequest;
+  readonly settle: (reply: Reply, roots?: readonly unknown[]) => void;
 }
 
 interface Parked {
@@ -72,8 +73,7 @@ export class Rounds {
     const key = randomBytes(24).toString("base64url");
     const timer = setTimeout(() => this.#drop(key, "late"), this.timeout);
     this.#parked.set(key, { work, asked, call: digestOf(request), request: mcpReq.id, timer });
-    const inputRequests = { [KEY]: { method: "elicitation/create", params: asked.form } } as const;
-    return { resultType: "input_required", inputRequests, requestState: key };
+    return { resultType: "input_required", inputRequests: { [KEY]: asked.request }, requestState: key };
   }
 
   #resume(key: string, request: HostRequest, context: ServerContext): Work {
@@ -86,6 +86,7 @@ export class Rounds {
     const reply = inputResponse(context.mcpReq.inputResponses, KEY);
     parked.asked.settle(
       reply.kind === "elicit" ? ({ action: reply.action, content: reply.content } as Reply) : { action: "cancel" },
+      reply.kind === "roots" ? reply.roots : undefined,
     );
     return parked.work;
   }
@@ -107,6 +108,7 @@ export class Rounds {
 /** A call's work, which outlives the request that began it. */
 class Work implements Exchange {
   readonly elicitation: Exchange["elicitation"];
+  readonly listRoots: Exchange["listRoots"];
   readonly result: Promise<unknown>;
   context: ServerContext | undefined;
   readonly #controller = new AbortController();
@@ -117,6 +119,10 @@ class Work implements Exchange {
   constructor(context: ServerContext, start: (exchange: Exchange) => Promise<unknown>) {
     const envelope: Record<string, unknown> = context.mcpReq.envelope ?? {};
     this.elicitation = elicitationOf(envelope[CLIENT_CAPABILITIES_META_KEY]);
+    if (hasRoots(envelope[CLIENT_CAPABILITIES_META_KEY])) {
+      this.listRoots = () =>
+        new Promise((resolve) => this.#ask({ method: "roots/list" }, (_, roots) => resolve(roots)));
+    }
     this.context = context;
     this.result = start(this);
     const end = (): void => this.abandon(false);
@@ -128,11 +134,13 @@ class Work implements Exchange {
   }
 
   put(form: Form): Promise<Reply> {
-    if (this.#over) return Promise.resolve({ action: "cancel" });
-    return new Promise((settle) => {
-      this.#waiting.push({ form, settle });
-      this.#wake();
-    });
+    return new Promise((resolve) => this.#ask({ method: "elicitation/create", params: form }, resolve));
+  }
+
+  #ask(request: InputRequest, settle: Asked["settle"]): void {
+    if (this.#over) settle({ action: "cancel" });
+    else this.#waiting.push({ request, settle });
+    this.#wake();
   }
 
   /** Runs under the host's request until the next question, or with none to its end. */

@@ -26,6 +26,7 @@ import type { Directory } from "./directory.js";
 import { type Exchange, push } from "./exchange.js";
 import { askerThrough, type Questioning } from "./questions.js";
 import type { Era, Relay } from "./relay.js";
+import type { Roots } from "./roots.js";
 import type { HostRequest, Rounds } from "./rounds.js";
 import { type Run, withoutSecrets } from "./run.js";
 import type { Subscriptions } from "./subscriptions.js";
@@ -47,6 +48,8 @@ export interface Serving extends Questioning {
   readonly run: Run;
   readonly relay: Relay;
   readonly rounds: Rounds;
+  /** Undefined unless the host has roots and a server is to get them. */
+  readonly roots: Roots | undefined;
   readonly directory: Directory;
   readonly subscriptions: Subscriptions;
   /** Brings the tools up to date with the servers and the lock. */
@@ -81,15 +84,20 @@ export function proxyServer(serving: Serving, era: Era): Server {
     return work({ signal, context, put, elicitation: elicitationOf(server.getClientCapabilities()) });
   }
 
-  function call(request: Request, exchange: Exchange): Promise<Result | string> {
+  async function call(request: Request, exchange: Exchange): Promise<Result | string> {
+    const connection = (request.lookup ?? catalog.find(request.name))?.connection;
+    const roots = connection?.spec.roots ? serving.roots : undefined;
+    if (connection && roots && !(await roots.prepare(connection, exchange))) {
+      return "Not run: the client did not list its roots, which this server needs.";
+    }
     // A held lookup would be of no use: its result could never reach the host.
     const canHold = !request.lookup;
     const ask = serving.ask === "now" ? askerThrough(exchange, serving, canHold) : canHold ? serving.ask : "never";
     const wantsProgress = exchange.context?.mcpReq._meta?.progressToken !== undefined;
     const onProgress = wantsProgress ? (progress: Progress) => report(exchange, clean(progress)) : undefined;
-    const work = run.call({ ...request, onProgress }, { signal: exchange.signal, ask });
+    const work = run.call({ ...request, onProgress }, { signal: exchange.signal, ask: roots?.guard(ask) ?? ask });
     if (era === "legacy") return work;
-    return relay.during(exchange, (request.lookup ?? catalog.find(request.name))?.connection, work);
+    return relay.during(exchange, connection, work);
   }
 
   async function lookUp<Given>(to: Connection, method: LookupMethod, args: object, exchange: Exchange): Promise<Given> {

@@ -10,6 +10,7 @@ import type { Form } from "./exchange.js";
 import { lockFollower } from "./pins.js";
 import { type Era, Relay } from "./relay.js";
 import { Restarts } from "./restarts.js";
+import { explainMissingRoots, Roots } from "./roots.js";
 import { Rounds } from "./rounds.js";
 import { Run, type RunOptions, withoutSecrets } from "./run.js";
 import { proxyServer, type Serving } from "./server.js";
@@ -33,6 +34,7 @@ export interface ProxyOptions extends RunOptions, Pick<Serving, "ask" | "askTime
 /** Stands between one host and the servers, and keeps each up to date with the other. */
 export class Switchboard implements Host {
   readonly elicitation: Host["elicitation"];
+  readonly roots: Roots | undefined;
   readonly #relay: Relay;
   readonly #restarts: Restarts;
   readonly #due = new Set<Connection>();
@@ -48,6 +50,8 @@ export class Switchboard implements Host {
     private readonly signal: AbortSignal,
   ) {
     this.elicitation = greeting.elicitation;
+    const passesRoots = greeting.hasRoots && options.setup.servers.some(({ roots }) => roots);
+    this.roots = passesRoots ? new Roots(greeting.initializes === true, options.onNotice) : undefined;
     this.#relay = new Relay(milliseconds(options.askTimeout));
     this.#restarts = new Restarts(signal);
   }
@@ -55,6 +59,8 @@ export class Switchboard implements Host {
   static async open(options: ProxyOptions, greeting: Greeting, signal: AbortSignal): Promise<Switchboard> {
     const { setup, secrets } = options;
     const host = new Switchboard(options, greeting, signal);
+    const missingRoots = explainMissingRoots(setup.servers, greeting.hasRoots === true);
+    if (missingRoots) options.onNotice(missingRoots);
     const catalog = await Catalog.open(setup, { anyName: true, secrets, host, signal, patience: PATIENCE_MS });
     try {
       host.#begin(new Run(catalog, greeting.name, options));
@@ -72,6 +78,7 @@ export class Switchboard implements Host {
   serverFor(era: Era): Server {
     const server = proxyServer(this.#serving as Serving, era);
     this.#relay.attach(server, era);
+    if (era === "legacy") this.roots?.follow(server);
     return server;
   }
 
@@ -132,7 +139,18 @@ export class Switchboard implements Host {
       await catalog.refresh(AbortSignal.timeout(PATIENCE_MS));
     };
     const rounds = new Rounds(milliseconds(askTimeout));
-    this.#serving = { ask, askTimeout, describe, run, relay: this.#relay, rounds, directory, subscriptions, catchUp };
+    this.#serving = {
+      ask,
+      askTimeout,
+      describe,
+      run,
+      relay: this.#relay,
+      rounds,
+      roots: this.roots,
+      directory,
+      subscriptions,
+      catchUp,
+    };
     this.#lockTimer = setInterval(followLock, LOCK_CHECK_MS);
     this.#announced = catalog.offered;
     this.#warn(catalog);

@@ -15,6 +15,9 @@ const GRACE_MS = { serving: 500, starting: 20_000 };
 /** What a host says of itself in its first message. */
 export interface Greeting extends Pick<Host, "elicitation"> {
   readonly name: string;
+  readonly hasRoots?: boolean;
+  /** Set for a host of a revision before 2026-07-28. */
+  readonly initializes?: boolean;
 }
 
 /**
@@ -128,7 +131,13 @@ function greetingOf(message: JSONRPCMessage): Greeting {
   const meta = isObject(params._meta) ? params._meta : {};
   const info = params.clientInfo ?? meta[CLIENT_INFO_META_KEY];
   const name = isObject(info) && typeof info.name === "string" ? shorten(info.name, 100) : "unknown";
-  return { name, elicitation: elicitationOf(params.capabilities ?? meta[CLIENT_CAPABILITIES_META_KEY]) };
+  const capabilities = params.capabilities ?? meta[CLIENT_CAPABILITIES_META_KEY];
+  const initializes = "method" in message && message.method === "initialize";
+  return { name, initializes, elicitation: elicitationOf(capabilities), hasRoots: hasRoots(capabilities) };
+}
+
+export function hasRoots(capabilities: unknown): boolean {
+  return isObject(capabilities) && isObject(capabilities.roots);
 }
 
 /** The kinds of question that a host's capabilities name. One that names no kind means forms. */

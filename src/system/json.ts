@@ -109,7 +109,7 @@ export function markNumbers(json: string): string {
 }
 
 /** Whether JavaScript writes this JSON number back with the same value, and an integer with the same digits. */
-export function fitsDouble(literal: string): boolean {
+function fitsDouble(literal: string): boolean {
   if (!MAY_ROUND.test(literal)) return true;
   const written = String(Number(literal));
   if (written === literal || !/[.eE]/.test(literal)) return written === literal;

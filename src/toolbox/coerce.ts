@@ -1,4 +1,4 @@
-import { isObject, type Json, parseJson } from "../system/json.js";
+import { isObject, type Json, type JsonObject, parseJson } from "../system/json.js";
 
 type Schema = Readonly<Record<string, unknown>>;
 
@@ -7,8 +7,8 @@ const MAX_DEPTH = 20;
 const MAX_SCHEMAS_READ = 200;
 
 /**
- * The value with each string that the JSON Schema cannot take as a string read as JSON, and without the nulls that
- * it cannot take. The same value if there are none. The caller checks the result against the schema.
+ * The value with each string that the JSON Schema cannot take as a string read as JSON, and without the named
+ * properties that are null and may not be. The caller checks the result against the schema.
  */
 export function coerce(value: Json, root: Schema): Json {
   const visit = (given: Json, schemas: readonly unknown[], depth: number): Json => {
@@ -16,28 +16,35 @@ export function coerce(value: Json, root: Schema): Json {
     if (depth > MAX_DEPTH) return given;
     const read = typeof given === "string" && !allows(options, given) ? readLiteral(given) : undefined;
     const item = read !== undefined && allows(options, read) ? read : given;
-    if (typeof item !== "object" || item === null) return item;
+    if (!Array.isArray(item) && !isObject(item)) return item;
 
     const fitting = options.filter((option) => allows([option], item));
     const isList = Array.isArray(item);
-    const before: [string, Json][] = Object.entries(item);
-    const after = before.flatMap(([key, inner]): [string, Json][] => {
+    const entries = Object.entries<Json>(item as JsonObject).flatMap(([key, inner]): [string, Json][] => {
       const inners = fitting.map((option) => (isList ? findItem(option, Number(key)) : findProperty(option, key)));
-      if (inner === null && !isList && !allows(listOptions(inners, root), null)) return [];
+      // In a map, null is more likely to mean "remove this key" than "nothing".
+      const isNamed = fitting.some(({ properties }) => isObject(properties) && Object.hasOwn(properties, key));
+      if (inner === null && !isList && isNamed && !allows(listOptions(inners, root), null)) return [];
       return [[key, visit(inner, inners, depth + 1)]];
     });
-    if (before.every(([, inner], index) => after[index]?.[1] === inner)) return item;
-    return isList ? after.map(([, inner]) => inner) : Object.fromEntries(after);
+    return isList ? entries.map(([, inner]) => inner) : Object.fromEntries(entries);
   };
   return visit(value, [root], 0);
 }
 
 function readLiteral(text: string): Json | undefined {
   try {
-    return parseJson(/^\s*(?:true|false)\s*$/i.test(text) ? text.toLowerCase() : text) ?? undefined;
+    const value = parseJson(/^\s*(?:true|false)\s*$/i.test(text) ? text.toLowerCase() : text);
+    // The word "null" may be meant as a word.
+    return value !== null && nestsWithin(value, MAX_DEPTH) ? value : undefined;
   } catch {
     return undefined;
   }
+}
+
+function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1));
 }
 
 /** The plain schemas of which a value must fit one, with references followed. `{}` stands for what is not known. */
@@ -74,12 +81,13 @@ function followReference(reference: string, root: Schema): unknown {
   return start === "#" ? keys.reduce<unknown>((at, key) => (at as Schema | undefined)?.[key], root) : undefined;
 }
 
-/** Whether any option takes a value of this type. */
+/** Whether any option takes this value, as far as its type or a list of values tells. */
 function allows(options: readonly Schema[], value: unknown): boolean {
   const type = getType(value);
   return options.some((option) => {
     const values = "const" in option ? [option.const] : option.enum;
-    if (Array.isArray(values)) return values.some((one) => getType(one) === type);
+    if (value === null && option.nullable === true) return true;
+    if (Array.isArray(values) && type !== "object" && type !== "array") return values.includes(value);
     const types = [option.type ?? type].flat();
     return types.includes(type) || (type === "number" && types.includes("integer"));
   });

@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { type Json, stringifyJson } from "../system/json.js";
+import { isObject, type Json, markNumbers, parseJson, stringifyJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import { counted } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
@@ -22,14 +22,45 @@ export function shape(response: Response, budget: number, redactor: Redactor): S
   const binaries = content.flatMap(binaryOf).slice(0, MAX_PARTS_SCRUBBED);
   const json = structuredContent === undefined ? undefined : stringifyJson(structuredContent);
   const written = content.map(textOf).join("\n");
-  const said = content.some(({ type }) => type === "text");
-  const whole = said || !json ? written : [json, written].filter(Boolean).join("\n");
+  const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
+  // Past the budget, data after the text would be cut off anyway.
+  const shown =
+    !json || (texts.length > 0 && (written.length > budget || written === json || repeats(texts, structuredContent)));
+  const whole = shown ? written : (texts.length > 0 ? [written, json] : [json, written]).filter(Boolean).join("\n");
   const text = cut(clean(whole, binaries), budget);
   if (isError) return { result: { error: text }, outcome: "failed" };
   if (json === undefined) return { result: text };
-  if (text === json) return { result: structuredContent as Json };
+  // Only the text keeps the digits of a large number for every reader.
+  if (text === json && markNumbers(json) === json) return { result: structuredContent as Json };
   const kept = json.length <= budget && clean(json, binaries) === json;
   return kept ? { result: structuredContent as Json, text } : { result: text };
+}
+
+/** Whether the texts, as prose or as JSON in any layout, hold every key and value of the data. */
+function repeats(texts: readonly string[], data: unknown): boolean {
+  const said = joinWords(texts.flatMap((text) => [text, ...listJsonValues(text)]).join(" "));
+  // The protocol wants an object, so servers wrap a text or a list in one key that says nothing.
+  const values = isObject(data) ? Object.values(data) : [];
+  const wanted = new Set(listValues(values.length === 1 ? values : data));
+  return [...wanted].every((value) => said.includes(joinWords(value)));
+}
+
+function listJsonValues(text: string): string[] {
+  try {
+    return listValues(parseJson(text));
+  } catch {
+    return [];
+  }
+}
+
+function listValues(data: unknown): string[] {
+  if (Array.isArray(data)) return data.flatMap(listValues);
+  return isObject(data) ? listValues(Object.entries(data)) : data === null ? [] : [String(data)];
+}
+
+/** Words and signs, with a space around each, so that 2 is not found in 12. */
+function joinWords(text: string): string {
+  return ["", ...(text.toLowerCase().match(/[\p{L}\p{N}]+|\S/gu) ?? []), ""].join(" ");
 }
 
 function textOf(part: Part): string {

@@ -17,9 +17,9 @@ export function argumentNames({ inputSchema }: Tool): string[] {
  * valid, come back as they are.
  */
 export function coerceArguments(tool: Tool, args: JsonObject): JsonObject {
-  if (!isObject(args)) return args;
+  if (!isObject(args) || !validate(tool, args)) return args;
   const coerced = coerce(args, tool.inputSchema) as JsonObject;
-  return coerced !== args && validate(tool, args) && !validate(tool, coerced) ? coerced : args;
+  return validate(tool, coerced) ? args : coerced;
 }
 
 /** What is wrong with the arguments by the tool's own schema, in words for the model; undefined if nothing is. */

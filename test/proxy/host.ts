@@ -16,13 +16,14 @@ interface Options {
   capabilities?: object;
   env?: Record<string, string | undefined>;
   cwd?: string;
+  listRoots?: () => object;
 }
 
 const started: (() => Promise<unknown>)[] = [];
 afterAll(() => Promise.all(started.map((close) => close())));
 
 /** The official client on a program, with a record of every message. A line that is not JSON fails the test. */
-export async function hostOn(args: string[], { era = "legacy", capabilities = {}, env, cwd }: Options = {}) {
+export async function hostOn(args: string[], { era = "legacy", capabilities = {}, env, cwd, listRoots }: Options = {}) {
   const home = env?.HOLDFAST_HOME ?? folderWith();
   const child = spawn(process.execPath, args, { cwd, env: { ...process.env, HOLDFAST_HOME: home, ...env } });
   const ended = new Promise((resolve) => child.on("close", resolve));
@@ -74,6 +75,7 @@ export async function hostOn(args: string[], { era = "legacy", capabilities = {}
       return host.answer(params);
     });
   }
+  if (listRoots) client.setRequestHandler("roots/list", listRoots);
   started.push(host.close);
   await client.connect(transport).catch((error) => {
     throw new Error(`${error.message}\n${host.stderr}`);

@@ -19,7 +19,7 @@ const QUESTION_COLUMNS = 100;
 
 export async function main(flags: ProxyFlags): Promise<number> {
   const config = withoutItself(namedOrOwnConfig(flags.config));
-  const setup = setupOf(choicesOf(flags, config));
+  const setup = setupOf({ ...choicesOf(flags, config), onNotice });
   if (flags.print) {
     printEntry(flags.print, flags, setup, config);
     return EXIT.done;
