@@ -5,7 +5,7 @@ import type { Catalog } from "../toolbox/catalog.js";
 import { argumentNames } from "../toolbox/validate.js";
 import { shellWord } from "./terminal/text.js";
 
-/** What the user should know of their set-up before a run: rules that are too wide or misspelt, withheld tools. */
+/** What the user should know before a run: rules that are too wide or misspelt, and tools that are withheld or left out. */
 export function warningsOf({ allow, entries, connections }: Catalog): string[] {
   const rules = allow.flatMap((rule) => {
     const entry = entries.find(({ server, tool, denial }) => server === rule.server && tool === rule.tool && !denial);
@@ -23,5 +23,5 @@ export function warningsOf({ allow, entries, connections }: Catalog): string[] {
     if (!tools[0]) return [];
     return `${counted(tools.length, "tool")} withheld: ${writeTool(tools[0])} ${tools[0].withheld}. See the difference with: holdfast trust ${shellWord(name)}`;
   });
-  return [...rules, ...withheld];
+  return [...rules, ...withheld, ...connections.flatMap(({ warnings }) => warnings)];
 }

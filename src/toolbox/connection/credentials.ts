@@ -1,8 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type {
-  OAuthClientMetadata,
-  OAuthClientProvider,
   OAuthDiscoveryState,
   StoredOAuthClientInformation,
   StoredOAuthTokens,
@@ -10,127 +8,70 @@ import type {
 import writeFileAtomic from "write-file-atomic";
 import { digest } from "../../system/digest.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
-import type { Dialling } from "./dial.js";
+import { withFileLock } from "../../system/lock.js";
+import type { Redactor } from "../../system/redact.js";
 
 const FORMAT = 1;
+/** Longer than the request to the sign-in service that the lock's holder may be waiting for. */
+const LOCK_TIMEOUT_MS = 45_000;
 
-interface Stored {
-  readonly format?: number;
+/** A server's demand for a sign-in (401), or for one with more scope (403). */
+export interface Challenge {
+  readonly status: 401 | 403;
+  readonly scope?: string;
+  readonly resourceMetadataUrl?: string;
+}
+
+export interface Credentials {
   readonly redirectUrl?: string;
   readonly client?: StoredOAuthClientInformation;
   readonly tokens?: StoredOAuthTokens;
   readonly discovery?: OAuthDiscoveryState;
+  /** What the sign-in asked for. A service names the tokens' scope only if it differs. */
+  readonly scope?: string;
+  /** A demand that came when nobody could be asked. */
+  readonly unmet?: Challenge;
 }
 
-interface SignIn {
-  readonly redirectUrl: string;
-  readonly state: string;
-  readonly show: (url: URL) => void;
-}
-
-/** One server's OAuth registration and tokens, in a file that only the user can read. The SDK does the protocol. */
-export class Credentials implements OAuthClientProvider {
+/** One server's OAuth registration and tokens, in a file that only the user can read and that processes share. */
+export class CredentialStore {
   readonly #file: string;
-  #stored: Stored = {};
-  #signIn: SignIn | undefined;
-  #verifier = "";
 
   constructor(
     url: string,
-    private readonly dialling: Pick<Dialling, "home" | "redactor">,
+    home: string | undefined,
+    private readonly redactor: Redactor,
   ) {
-    this.#file = join(userFolder("state", dialling.home), "oauth", `${digest(url)}.json`);
-    this.#load();
+    this.#file = join(userFolder("state", home), "oauth", `${digest(url)}.json`);
   }
 
-  /** Begins a sign-in. The redirect's port is new, so the registration is too. */
-  startOver(signIn: SignIn): void {
-    this.#signIn = signIn;
-    this.#save({ redirectUrl: signIn.redirectUrl, client: undefined, tokens: undefined, discovery: undefined });
-  }
-
-  get redirectUrl(): string | undefined {
-    return this.#stored.redirectUrl;
-  }
-
-  get clientMetadata(): OAuthClientMetadata {
-    return {
-      client_name: "Holdfast",
-      redirect_uris: [this.redirectUrl ?? ""],
-      grant_types: ["authorization_code", "refresh_token"],
-      response_types: ["code"],
-      token_endpoint_auth_method: "none",
-    };
-  }
-
-  state(): string {
-    return this.#signIn?.state ?? "";
-  }
-
-  redirectToAuthorization(url: URL): void {
-    if (!/^https?:$/.test(url.protocol)) throw new Error("its sign-in page is not a web address");
-    this.#signIn?.show(url);
-    this.#signIn = undefined;
-  }
-
-  clientInformation(): StoredOAuthClientInformation | undefined {
-    return this.#stored.client;
-  }
-
-  saveClientInformation(client: StoredOAuthClientInformation): void {
-    this.#save({ client });
-  }
-
-  /** From the file, since another Holdfast may have refreshed them. */
-  tokens(): StoredOAuthTokens | undefined {
-    this.#load();
-    return this.#stored.tokens;
-  }
-
-  saveTokens(tokens: StoredOAuthTokens): void {
-    this.#save({ tokens });
-  }
-
-  discoveryState(): OAuthDiscoveryState | undefined {
-    return this.#stored.discovery;
-  }
-
-  saveDiscoveryState(discovery: OAuthDiscoveryState): void {
-    this.#save({ discovery });
-  }
-
-  codeVerifier(): string {
-    return this.#verifier;
-  }
-
-  saveCodeVerifier(verifier: string): void {
-    this.#verifier = verifier;
-  }
-
-  invalidateCredentials(scope: "all" | "client" | "tokens" | "verifier" | "discovery"): void {
-    if (scope === "all") this.#save({ client: undefined, tokens: undefined, discovery: undefined });
-    else if (scope !== "verifier") this.#save({ [scope]: undefined });
-  }
-
-  #load(): void {
+  read(): Credentials {
     try {
-      const stored = JSON.parse(readFileSync(this.#file, "utf8")) as Stored;
-      if (stored.format === FORMAT) this.#keep(stored);
+      const stored = JSON.parse(readFileSync(this.#file, "utf8")) as Credentials & { format?: number };
+      if (stored.format !== FORMAT) return {};
+      this.#hide(stored);
+      return stored;
     } catch {
       // A missing or damaged file only means a new sign-in.
+      return {};
     }
   }
 
-  #save(changes: Stored): void {
-    this.#keep({ ...this.#stored, ...changes, format: FORMAT });
+  /** Saves the fields that `change` returns. No other process changes the file between the read and the write. */
+  async update(change: (stored: Credentials) => Promise<Credentials> | Credentials): Promise<void> {
     makePrivateFolder(dirname(this.#file));
-    writeFileAtomic.sync(this.#file, JSON.stringify(this.#stored), { mode: 0o600 });
+    const action = async (): Promise<void> => {
+      const changes = await change(this.read());
+      if (Object.keys(changes).length === 0) return;
+      this.#hide(changes);
+      writeFileAtomic.sync(this.#file, JSON.stringify({ ...this.read(), ...changes, format: FORMAT }), { mode: 0o600 });
+    };
+    await withFileLock(`${this.#file}.lock`, action, { timeout: LOCK_TIMEOUT_MS });
   }
 
-  #keep(stored: Stored): void {
-    this.#stored = stored;
-    for (const secret of [stored.tokens?.access_token, stored.tokens?.refresh_token, stored.client?.client_secret]) {
-      if (secret) this.dialling.redactor.add(secret);
+  #hide({ tokens, client }: Credentials): void {
+    for (const secret of [tokens?.access_token, tokens?.refresh_token, client?.client_secret]) {
+      if (secret) this.redactor.add(secret);
     }
   }
 }

@@ -13,6 +13,9 @@ export interface Resources {
   readonly templates: readonly ResourceTemplateType[];
 }
 
+/** Sends a request in the server's present session, which is renewed if it has expired. */
+export type InSession = <T>(send: (client: Client) => Promise<T>) => Promise<T>;
+
 /** What one running server offers besides tools. Listing carries nothing out, so it needs no permit. */
 export class Shelf {
   /** As last listed. */
@@ -22,7 +25,7 @@ export class Shelf {
   readonly #streams = new Map<string, McpSubscription>();
 
   constructor(
-    private readonly client: Client,
+    private readonly inSession: InSession,
     private readonly timeout: number,
   ) {}
 
@@ -33,14 +36,14 @@ export class Shelf {
 
   /** Brings a list up to date, unless it is. A list that the server cannot give is empty. */
   list(list: "resources" | "prompts"): Promise<void> {
-    this.#listings[list] ??= this.client.getServerCapabilities()?.[list] ? this.#list(list) : Promise.resolve();
+    this.#listings[list] ??= this.#list(list);
     return this.#listings[list];
   }
 
   /** Asks for news of a resource, in the way of the server's era. */
-  async subscribe(uri: string, options: RequestOptions): Promise<Result> {
-    if (this.client.getProtocolEra() !== "modern") return this.client.subscribeResource({ uri }, options);
-    const stream = await this.client.listen({ resourceSubscriptions: [uri] }, { timeout: options.timeout });
+  async subscribe(client: Client, uri: string, options: RequestOptions): Promise<Result> {
+    if (client.getProtocolEra() !== "modern") return client.subscribeResource({ uri }, options);
+    const stream = await client.listen({ resourceSubscriptions: [uri] }, { timeout: options.timeout });
     void this.#streams.get(uri)?.close();
     this.#streams.set(uri, stream);
     return {};
@@ -50,18 +53,23 @@ export class Shelf {
   async unsubscribe(uri: string): Promise<void> {
     const stream = this.#streams.get(uri);
     this.#streams.delete(uri);
-    await (stream?.close() ?? this.client.unsubscribeResource({ uri }, { timeout: this.timeout })).catch(() => {});
+    const options = { timeout: this.timeout };
+    await (stream?.close() ?? this.inSession((client) => client.unsubscribeResource({ uri }, options))).catch(() => {});
   }
 
   async #list(list: "resources" | "prompts"): Promise<void> {
     const options = { timeout: this.timeout, cacheMode: "bypass" } as const;
+    const ask = <T>(send: (client: Client) => Promise<T>): Promise<T | undefined> =>
+      this.inSession(async (client) => (client.getServerCapabilities()?.[list] ? send(client) : undefined)).catch(
+        () => undefined,
+      );
     if (list === "prompts") {
-      this.prompts = (await this.client.listPrompts(undefined, options).catch(() => undefined))?.prompts ?? [];
+      this.prompts = (await ask((client) => client.listPrompts(undefined, options)))?.prompts ?? [];
       return;
     }
     const [resources, templates] = await Promise.all([
-      this.client.listResources(undefined, options).catch(() => undefined),
-      this.client.listResourceTemplates(undefined, options).catch(() => undefined),
+      ask((client) => client.listResources(undefined, options)),
+      ask((client) => client.listResourceTemplates(undefined, options)),
     ]);
     this.resources = {
       listed: new Map(resources?.resources.map((resource) => [resource.uri, resource])),

@@ -1,93 +1,128 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
 import {
-  type OAuthClientProvider,
-  SdkHttpError,
-  SSEClientTransport,
-  SseError,
-  StreamableHTTPClientTransport,
-  UnauthorizedError,
+  type Client,
+  extractWWWAuthenticateParams,
+  type FetchLike,
+  SdkError,
+  SdkErrorCode,
 } from "@modelcontextprotocol/client";
 import type { WebAddress } from "../../config/servers.js";
-import { codeOf, messageOf } from "../../system/error.js";
-import { Credentials } from "./credentials.js";
+import { codeOf } from "../../system/error.js";
+import { proxyFetch } from "../../system/fetch.js";
 import type { Dialling } from "./dial.js";
-import { awaitSignIn } from "./sign-in.js";
+import { protectMessages } from "./http-body.js";
+import { findNotRun, listCauses, NotRunError } from "./not-run.js";
+import { OAuth, type OAuthOptions } from "./oauth.js";
+import { WebTransport } from "./web-transport.js";
 
-const GOODBYE_MS = 500;
-// A stream that breaks is picked up again twice, soon, so that a dead server is known within a second.
-const RECONNECTION = {
-  initialReconnectionDelay: 150,
-  maxReconnectionDelay: 1000,
-  reconnectionDelayGrowFactor: 2,
-  maxRetries: 2,
-};
+// Failures of the name look-up, the connection or the TLS handshake, before any byte of the request was sent.
+const UNSENT =
+  /^(?:ECONNREFUSED|ENOTFOUND|EAI_\w+|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_/;
 
-/** Connects over HTTP, and has the user sign in if the server asks for that. */
-export async function dialWeb(name: string, address: WebAddress, dialling: Dialling): Promise<void> {
-  const { newClient, request, signIn } = dialling;
-  let { kind } = address;
-  let transport: WebTransport | SSEClientTransport | undefined;
-  const connect = async (authProvider?: OAuthClientProvider): Promise<void> => {
-    const options = { requestInit: { headers: address.headers }, authProvider, reconnectionOptions: RECONNECTION };
-    await transport?.close();
-    transport = new (kind === "sse" ? SSEClientTransport : WebTransport)(new URL(address.url), options);
+/** A server that is reached over HTTP, and the user's sign-in to it, which outlasts a session. */
+export class WebServer {
+  /** Undefined if the config gives an `Authorization` header. */
+  readonly oauth: OAuth | undefined;
+  #address: WebAddress;
+
+  constructor(name: string, address: WebAddress, options: OAuthOptions) {
+    this.#address = address;
+    const hasHeader = Object.keys(address.headers).some((header) => /^authorization$/i.test(header));
+    this.oauth = hasHeader ? undefined : new OAuth(name, address, options);
+  }
+
+  /** Opens a session. */
+  async connect({ newClient, request, onPage }: Dialling): Promise<Client> {
+    const attempt = async (address: WebAddress, mode: "auto" | "legacy"): Promise<Client> => {
+      const client = newClient({ versionNegotiation: { mode } });
+      const transport = new WebTransport(address, this.#fetch, onPage);
+      // The SDK waits without end for the first event of HTTP+SSE, and for the probe after an interrupt.
+      await withDeadline(client.connect(transport, request), request).catch(async (error: unknown) => {
+        await transport.close();
+        throw error;
+      });
+      this.#address = address;
+      return client;
+    };
+    if (this.#address.kind === "sse") return attempt(this.#address, "legacy");
     try {
-      await newClient(kind === "sse" ? {} : { versionNegotiation: { mode: "auto" } }).connect(transport, request);
+      return await attempt(this.#address, "auto");
     } catch (error) {
-      const cause = rootOf(error);
-      if (/^E(?!RA_)/.test(codeOf(cause) ?? ""))
-        throw new Error(`${messageOf(cause) || codeOf(cause)}. Check that it runs at its "url"`);
+      const status = findNotRun(error)?.status;
+      // A server that is open until `tools/call` may still guard the methods that it does not know, such as the probe.
+      if (status === 401 || status === 403) return attempt(this.#address, "legacy").catch(() => Promise.reject(error));
       // Some clients' files do not say that a server still uses HTTP+SSE.
-      if (kind === "sse" || ![404, 405].includes(statusOf(error) ?? 0)) throw error;
-      kind = "sse";
-      await connect(authProvider).catch((second: unknown) => Promise.reject(statusOf(second) === 401 ? second : error));
+      if (status !== 400 && status !== 404 && status !== 405) throw error;
+      return attempt({ ...this.#address, kind: "sse" }, "legacy").catch((second: unknown) =>
+        Promise.reject(findNotRun(second)?.status === 401 ? second : error),
+      );
+    }
+  }
+
+  /** Every request to the server goes through here. */
+  readonly #fetch: FetchLike = async (url, init) => {
+    try {
+      return await this.#fetchOnce(url, init);
+    } catch (error) {
+      const remedy = findNotRun(error)?.remedy;
+      // Only the connection knows whether a call is still wanted after the wait, so it sends that again itself.
+      if (remedy?.kind !== "refresh" || init?.method === "DELETE" || isToolCall(init?.body)) throw error;
+      await remedy.apply(undefined);
+      return this.#fetchOnce(url, init).catch((second: unknown) => {
+        const refusal = findNotRun(second);
+        if (refusal?.remedy?.kind !== "refresh") throw second;
+        // A token that is refused when new needs a sign-in, not one more refresh.
+        throw new NotRunError(refusal.message, { status: refusal.status, remedy: refusal.remedy.otherwise });
+      });
     }
   };
 
-  if (Object.keys(address.headers).some((header) => /^authorization$/i.test(header))) return connect();
-  const credentials = new Credentials(address.url, dialling);
-  try {
-    return await connect(credentials.tokens() && credentials);
-  } catch (error) {
-    if (statusOf(error) !== 401) throw error;
-    if (!signIn)
-      throw new Error(`it wants a sign-in. Run "holdfast trust ${name}" on a terminal, or give it "headers"`);
-  }
-  const reply = await awaitSignIn(request.signal, async (redirectUrl, state) => {
-    credentials.startOver({ redirectUrl, state, show: (url) => signIn(name, url) });
-    await connect(credentials).catch((error: unknown) => (statusOf(error) === 401 ? undefined : Promise.reject(error)));
-  });
-  await transport?.finishAuth(reply);
-  await connect(credentials);
-}
-
-function rootOf(error: unknown): unknown {
-  return error instanceof Error && error.cause instanceof Error ? rootOf(error.cause) : error;
-}
-
-function statusOf(error: unknown): number | undefined {
-  if (error instanceof UnauthorizedError) return 401;
-  if (error instanceof SdkHttpError) return error.status;
-  if (error instanceof SseError) return error.code;
-  return error instanceof Error ? statusOf(error.cause) : undefined;
-}
-
-type Send = Parameters<StreamableHTTPClientTransport["send"]>;
-
-class WebTransport extends StreamableHTTPClientTransport {
-  /** Fails a call whose stream ends with no reply, where the SDK would wait for the timeout. */
-  override async send(message: Send[0], options?: Send[1]): Promise<void> {
-    if (!("method" in message) || message.method !== "tools/call") return super.send(message, options);
-    await new Promise<void>((onRequestStreamEnd, reject) => {
-      super.send(message, { ...options, onRequestStreamEnd }).catch(reject);
+  async #fetchOnce(url: string | URL, init: RequestInit | undefined): Promise<Response> {
+    const token = this.oauth?.readToken();
+    const headers = new Headers(init?.headers);
+    if (token) headers.set("authorization", `Bearer ${token}`);
+    const response = await proxyFetch(url, { ...init, headers }).catch((error: unknown) => {
+      throw explainUnsent(error) ?? error;
     });
-    // If the reply came, the call has settled by now, and this error goes nowhere.
-    await setImmediate();
-    throw new Error("the connection ended before its reply");
-  }
+    const { status } = response;
+    if (status !== 401 && status !== 403 && status !== 429) return protectMessages(response);
 
-  override async close(): Promise<void> {
-    await Promise.race([this.terminateSession().catch(() => {}), setTimeout(GOODBYE_MS, undefined, { ref: false })]);
-    await super.close();
+    const text = (await response.text().catch(() => "")).trim();
+    const said = `(HTTP ${status}${text && `: ${text.slice(0, 200)}`})`;
+    if (status === 429) {
+      const wait = response.headers.get("retry-after");
+      const when = wait ? (/^\d+$/.test(wait) ? `in ${wait} s` : `after ${wait}`) : "later";
+      throw new NotRunError(`is getting too many requests ${said}. Try again ${when}`, { status });
+    }
+    const { error, scope, resourceMetadataUrl } = extractWWWAuthenticateParams(response);
+    if (this.oauth && (status === 401 || error === "insufficient_scope")) {
+      throw this.oauth.explain({ status, scope, resourceMetadataUrl: resourceMetadataUrl?.href }, token);
+    }
+    const advice = this.oauth
+      ? ""
+      : `. Check the token in its "headers"${scope ? `, which needs the scope ${scope}` : ""}`;
+    throw new NotRunError(`denied access ${said}${advice}`, { status });
   }
+}
+
+function isToolCall(body: unknown): boolean {
+  return typeof body === "string" && (JSON.parse(body) as { method?: string }).method === "tools/call";
+}
+
+function explainUnsent(error: unknown): NotRunError | undefined {
+  const cause = listCauses(error)
+    .flatMap((one): Error[] => (one instanceof AggregateError ? one.errors : [one]))
+    .find((one) => UNSENT.test(codeOf(one) ?? "") || ("syscall" in one && one.syscall === "connect"));
+  return cause && new NotRunError(`could not be reached: ${cause.message}. Check that it runs at its "url"`);
+}
+
+function withDeadline(work: Promise<void>, { signal, timeout }: Dialling["request"]): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(new SdkError(SdkErrorCode.RequestTimeout, "Request timed out"));
+    const timer = setTimeout(giveUp, timeout).unref();
+    signal?.addEventListener("abort", giveUp);
+    work.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", giveUp);
+    });
+  });
 }
