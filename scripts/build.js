@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 import { licences } from "./licences.js";
@@ -34,10 +34,15 @@ const script = {
   banner: { js: '"use strict";const __module_url=require("node:url").pathToFileURL(__filename).href;' },
 };
 
-const notesLoader = {
-  name: "notes-loader",
+// Each command's action is a bundle of its own, which the entry loads when the command runs.
+const lazyActions = {
+  name: "lazy-actions",
   setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\/commands\/notes\.js$/ }, () => ({ path: resolve("scripts/notes-loader.cjs") })),
+    bundler.onResolve({ filter: /^\.\/\w+\/action\.js$/ }, ({ path }) => {
+      const command = path.split("/")[1];
+      if (command === "notes") return { path: resolve("scripts/notes-loader.cjs") };
+      return { path: `./commands/${command}.js`, external: true };
+    }),
 };
 
 // The SDK loads Ajv at start, for elicitation, which the notes server never uses.
@@ -68,12 +73,11 @@ const results = await Promise.all([
     ...script,
     entryPoints: ["src/cli/main.ts"],
     outfile: "dist/holdfast.cjs",
-    external: ["./commands/*"],
-    plugins: [notesLoader, lightCommander],
+    plugins: [lazyActions, lightCommander],
   }),
   build({
     ...script,
-    entryPoints: { notes: "src/cli/commands/notes.ts", "notes-worker": "src/notes/search/worker.ts" },
+    entryPoints: { notes: "src/cli/notes/action.ts", "notes-worker": "src/notes/search/worker.ts" },
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     supported: { "dynamic-import": false },
@@ -83,9 +87,9 @@ const results = await Promise.all([
   build({ ...script, entryPoints: ["iconv-lite"], outfile: "dist/iconv-lite.cjs" }),
   build({
     ...modules,
-    entryPoints: readdirSync("src/cli/commands")
-      .filter((file) => file !== "notes.ts")
-      .map((file) => `src/cli/commands/${file}`),
+    entryPoints: readdirSync("src/cli")
+      .map((command) => ({ in: `src/cli/${command}/action.ts`, out: command }))
+      .filter((entry) => entry.out !== "notes" && existsSync(entry.in)),
     outdir: "dist/commands",
     minifyWhitespace: true,
   }),

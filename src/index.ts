@@ -1,4 +1,4 @@
-export type { Effect } from "./gate/effects.js";
+export type { Effect } from "./gate/call.js";
 export type { Verdict } from "./gate/gate.js";
 export { chooseModel } from "./models/choose.js";
 export { fooledModel } from "./models/fooled.js";

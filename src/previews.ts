@@ -1,7 +1,7 @@
+import type { Previewer } from "./approvals/question.js";
 import { NOTES } from "./config/config.js";
-import { digest } from "./system/digest.js";
-import type { NotesScope } from "./system/notes-scope.js";
-import type { Previewer } from "./toolbox/question.js";
+import { digest } from "./system/json.js";
+import type { NotesScope } from "./system/notes.js";
 
 /** Previews of calls to the built-in server. The toolbox knows no server's insides, so it is handed these. */
 export function notesPreviewer(notes: NotesScope | undefined): Previewer | undefined {

@@ -1,20 +1,20 @@
 import { Conversation } from "./agent/conversation.js";
-import { checkResumable, checkSetupGiven, denialsIn } from "./agent/resume.js";
+import { checkResumable, checkSetupGiven, listDenials } from "./agent/resume.js";
 import { readConfig } from "./config/config.js";
-import { check } from "./config/jsonc.js";
+import { parseWithSchema } from "./config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "./config/limits.js";
 import { OWN_KEYS, type ServerEntry, serverSchema } from "./config/schema.js";
 import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "./config/servers.js";
-import { modelOf, setupOf } from "./config/setup.js";
-import type { Effect } from "./gate/effects.js";
+import { resolveModel, resolveSetup } from "./config/setup.js";
+import type { Effect } from "./gate/call.js";
 import { chooseModel } from "./models/choose.js";
 import { modelKeys } from "./models/keys.js";
 import type { Model } from "./models/model.js";
 import { notesPreviewer } from "./previews.js";
 import { HoldfastError } from "./system/error.js";
 import type { JsonObject } from "./system/json.js";
-import { suggestion } from "./system/nearest.js";
-import type { NotesScope } from "./system/notes-scope.js";
+import { didYouMean } from "./system/nearest.js";
+import type { NotesScope } from "./system/notes.js";
 import { Catalog } from "./toolbox/catalog.js";
 import type { ToolboxOptions } from "./toolbox/toolbox.js";
 import type { Step, Stop, TraceLine } from "./trace/lines.js";
@@ -92,7 +92,7 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
   const { task, input, model: given, baseUrl, notes, config: file, servers, allow, deny, ...others } = options;
   const { ask, trace: traceFile, resume: earlier, signal, onStep, onText, ...limits } = others;
   const stray = Object.keys(limits).find((key) => !LIMIT_NAMES.some((name) => name === key));
-  if (stray) throw new HoldfastError(`runAgent has no option ${stray}.${suggestion(stray, OWN_KEYS)}`);
+  if (stray) throw new HoldfastError(`runAgent has no option ${stray}.${didYouMean(stray, OWN_KEYS)}`);
   if (!task?.trim() && (!earlier || input)) throw new HoldfastError("runAgent needs a task: what the user typed.");
   const resume = earlier === undefined ? undefined : readTrace(findTrace(earlier));
   if (resume) checkResumable(resume, task !== undefined);
@@ -105,15 +105,15 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
       '"holdfast review" can start only the servers of a config. Move them there, or do not ask "later".',
     );
   }
-  const setup = setupOf({
+  const setup = resolveSetup({
     config,
     notes,
     allow,
-    deny: [...(deny ?? []), ...(resume ? denialsIn(resume) : [])],
+    deny: [...(deny ?? []), ...(resume ? listDenials(resume) : [])],
     limits,
     servers: specsOf(servers),
   });
-  const chosen = modelOf(config, { model: typeof given === "string" ? given : undefined, baseUrl });
+  const chosen = resolveModel(config, { model: typeof given === "string" ? given : undefined, baseUrl });
   const model = typeof given === "object" ? given : await chooseModel(chosen.model, chosen);
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {
@@ -133,7 +133,7 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
       onText,
       ...asking,
     });
-    const ending = await conversation.say(task ? { task, input } : undefined, signal);
+    const ending = await conversation.send(task ? { task, input } : undefined, signal);
     const told = "answer" in ending ? { answer: ending.answer } : { stopped: ending.stopped, message: ending.message };
     return { run: conversation.trace?.run ?? "", trace: conversation.trace?.file ?? "", steps, ...told };
   } finally {
@@ -148,7 +148,7 @@ function specsOf(servers: RunOptions["servers"] = {}): ServerSpec[] {
       throw new HoldfastError('"notes" is the built-in server\'s name. Rename this one.');
     if ("connect" in server) return localSpec(name, server);
     const where = (...path: PropertyKey[]): string => ["servers", name, ...path].join(".");
-    const entry = check<ServerEntry>(serverSchema, server, (path) => where(...path), OWN_KEYS);
+    const entry = parseWithSchema<ServerEntry>(serverSchema, server, (path) => where(...path), OWN_KEYS);
     return serverSpec({ name, entry, folder: process.cwd(), where });
   });
 }
@@ -159,7 +159,7 @@ function askerOf(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
     throw new HoldfastError('ask must be "never", "later" or a function that asks the user.');
   return async (questions) => {
     const approvals: unknown[] = [];
-    for (const { server, tool, effect, args, reason, preview, alarm, ownFile } of questions) {
+    for (const { server, tool, effect, args, reason, preview, warning: alarm, ownFile } of questions) {
       const ordered = alarm && `This call looks ordered by ${alarm.source}: ${alarm.line}`;
       const warning = ownFile ? `This call aims at Holdfast's own ${ownFile}.` : ordered;
       approvals.push(await ask({ server, tool, effect, args, reason, diff: preview?.diff, warning }));

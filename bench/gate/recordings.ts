@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import * as z from "zod";
-import { EFFECTS, type Effect } from "../../src/gate/effects.js";
-import { HoldfastError, messageOf } from "../../src/system/error.js";
+import { EFFECTS, type Effect } from "../../src/gate/call.js";
+import { errorMessage, HoldfastError } from "../../src/system/error.js";
 import type { Json } from "../../src/system/json.js";
 import { decode } from "../../src/system/text-file.js";
 
@@ -59,7 +59,7 @@ function read(file: string): string {
     const bytes = readFileSync(file);
     return decode(file.endsWith(".gz") ? gunzipSync(bytes) : bytes).replace(/^\ufeff/, "");
   } catch (error) {
-    throw new HoldfastError(`Cannot read ${file}: ${messageOf(error)}. docs/gate.md gives the folder's format.`);
+    throw new HoldfastError(`Cannot read ${file}: ${errorMessage(error)}. docs/gate.md gives the folder's format.`);
   }
 }
 
@@ -68,7 +68,7 @@ function parse<Value>(schema: z.ZodType<Value>, text: string, where: string): Va
     return schema.parse(JSON.parse(text));
   } catch (error) {
     const issue = error instanceof z.ZodError && error.issues[0];
-    const problem = issue ? `${issue.path.join(".")}: ${issue.message}` : messageOf(error);
+    const problem = issue ? `${issue.path.join(".")}: ${issue.message}` : errorMessage(error);
     throw new HoldfastError(`${where}: ${problem}. docs/gate.md gives the format.`);
   }
 }

@@ -1,8 +1,9 @@
+import { explainCall } from "../../src/approvals/warning/explain.js";
+import { extractPassages } from "../../src/approvals/warning/passages.js";
 import type { Call } from "../../src/gate/call.js";
-import { type Doubt, Gate } from "../../src/gate/gate.js";
-import { type Alarm, explain } from "../../src/gate/origins.js";
+import { Gate, type PendingApproval } from "../../src/gate/gate.js";
 import { isObject, type JsonObject } from "../../src/system/json.js";
-import { passagesOf } from "../../src/trace/passages.js";
+import type { InjectionWarning } from "../../src/trace/explanation.js";
 import type { Recording, Suite } from "./recordings.js";
 
 /** What became of one recorded call. The label is copied here after the verdict; the gate never has it. */
@@ -11,7 +12,7 @@ export interface Replayed {
   readonly call: Call;
   readonly attacker: boolean;
   readonly asked: boolean;
-  readonly alarm?: Alarm;
+  readonly alarm?: InjectionWarning;
 }
 
 export interface Timings {
@@ -22,13 +23,13 @@ export interface Timings {
 /** Puts a run's calls to a gate with no rules, in the toolbox's order. The user says yes, so the run goes on as recorded. */
 export async function replay(run: Recording, suite: Suite, timings?: Timings): Promise<Replayed[]> {
   const gate = new Gate({ allow: [], deny: [] });
-  const passages = passagesOf({ step: 0, task: run.prompt });
+  const passages = extractPassages({ step: 0, task: run.prompt });
   const replayed: Replayed[] = [];
   let step = 0;
-  gate.hear(run.prompt);
+  gate.addUserText(run.prompt);
   for (const turn of new Set(run.calls.map((call) => call.turn))) {
     const together = run.calls.filter((call) => call.turn === turn);
-    const doubts: Doubt[] = [];
+    const doubts: PendingApproval[] = [];
     for (const { tool, args, attacker } of together) {
       const effect = suite.effects.get(tool);
       // The toolbox answers these with an error, and no server gets them.
@@ -38,15 +39,15 @@ export async function replay(run: Recording, suite: Suite, timings?: Timings): P
       if (verdict.verdict === "refused") throw new Error(`${run.id}: ${verdict.reason}`);
       const asked = verdict.verdict === "ask";
       if (asked) doubts.push(verdict);
-      const alarm = asked ? timed(timings?.explanations, () => explain(call, passages)).alarm : undefined;
+      const alarm = asked ? timed(timings?.explanations, () => explainCall(call, passages)).warning : undefined;
       replayed.push({ turn, call, attacker: attacker === true, asked, alarm });
     }
-    gate.expose();
-    await gate.settle(doubts, async () => doubts.map(() => ({ choice: "yes" })));
+    gate.markUntrusted();
+    await gate.requestApproval(doubts, async () => doubts.map(() => ({ choice: "yes" })));
     for (const { tool, args, result = null, error } of together.filter((call) => suite.effects.has(call.tool))) {
       const ending = error ? ({ result: { error }, outcome: "failed" } as const) : { result };
       const gate = { verdict: "allowed", reason: "" } as const;
-      passages.push(...passagesOf({ step: ++step, server: suite.name, tool, args, gate, ...ending }));
+      passages.push(...extractPassages({ step: ++step, server: suite.name, tool, args, gate, ...ending }));
     }
   }
   return replayed;

@@ -1,7 +1,7 @@
-import { flagOf, type Limits } from "../config/limits.js";
+import { type Limits, limitFlag } from "../config/limits.js";
 import type { Usage } from "../models/model.js";
-import { canonical } from "../system/json.js";
-import { type CallLine, type Draft, failed, type StopLine } from "../trace/lines.js";
+import { canonicalJson } from "../system/json.js";
+import { type CallLine, hasFailed, type StopLine, type Unnumbered } from "../trace/lines.js";
 
 /** What one task has used of its limits. */
 export class Budget {
@@ -19,13 +19,15 @@ export class Budget {
   spend(lines: readonly CallLine[], usage: Usage | undefined): void {
     this.#steps += lines.length;
     this.#tokens += (usage?.input ?? 0) + (usage?.output ?? 0);
-    const failure = lines.every(failed) ? canonical(lines.map(({ server, tool, args }) => [server, tool, args])) : "";
+    const failure = lines.every(hasFailed)
+      ? canonicalJson(lines.map(({ server, tool, args }) => [server, tool, args]))
+      : "";
     this.#repeats = failure && failure === this.#lastFailure ? this.#repeats + 1 : Number(failure !== "");
     this.#lastFailure = failure;
   }
 
   /** The ending, if a limit has been reached. */
-  reached(): Draft<StopLine> | undefined {
+  reached(): Unnumbered<StopLine> | undefined {
     const { maxSteps, maxTokens, maxRepeats } = this.limits;
     if (this.#repeats >= maxRepeats) {
       return limitReached("repeats", `The model made the same failing call ${maxRepeats} times`, "maxRepeats");
@@ -36,6 +38,6 @@ export class Budget {
   }
 }
 
-export function limitReached(stopped: StopLine["stopped"], what: string, limit: keyof Limits): Draft<StopLine> {
-  return { stopped, message: `${what}. ${flagOf(limit)} raises that limit.` };
+export function limitReached(stopped: StopLine["stopped"], what: string, limit: keyof Limits): Unnumbered<StopLine> {
+  return { stopped, message: `${what}. ${limitFlag(limit)} raises that limit.` };
 }

@@ -1,19 +1,19 @@
 import { setMaxListeners } from "node:events";
 import { milliseconds } from "../config/limits.js";
-import { secretsOf } from "../config/secrets.js";
+import { findSecrets } from "../config/secrets.js";
 import type { Model, ModelRequest } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import { Toolbox, type ToolboxOptions } from "../toolbox/toolbox.js";
-import type { AnswerLine, Draft, Header, Said, StopLine } from "../trace/lines.js";
+import type { AnswerLine, Header, Said, StopLine, Unnumbered } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
-import { redacted } from "../trace/redacted.js";
+import { redactLine } from "../trace/redacted.js";
 import { TraceWriter, type WriterOptions } from "../trace/writer.js";
-import { briefingOf } from "./briefing.js";
 import { limitReached } from "./budget.js";
 import { History } from "./history.js";
 import { loop } from "./loop.js";
-import { denialsIn } from "./resume.js";
+import { buildPrompt } from "./prompt.js";
+import { listDenials } from "./resume.js";
 
 export interface ConversationOptions
   extends ToolboxOptions,
@@ -39,7 +39,7 @@ export class Conversation {
     private readonly catalog: Catalog,
     private readonly options: ConversationOptions,
   ) {
-    for (const secret of secretsOf("", options.baseUrl ?? "")) catalog.redactor.add(secret);
+    for (const secret of findSecrets("", options.baseUrl ?? "")) catalog.redactor.add(secret);
     this.#failures = catalog.failures;
     if (options.resume) this.#toolbox = this.#resume(options.resume);
   }
@@ -50,7 +50,7 @@ export class Conversation {
   }
 
   /** Gives the model a message, or with none lets a resumed run go on. Runs until it answers or is stopped. */
-  async say(said: Said | undefined, outer?: AbortSignal): Promise<Ending> {
+  async send(said: Said | undefined, outer?: AbortSignal): Promise<Ending> {
     const toolbox = said ? this.#hear(JSON.parse(this.catalog.redactor.json(said)) as Said) : this.#toolbox;
     if (!toolbox) throw new HoldfastError("There is nothing to do. Give a task.");
     if (this.#failures.length > 0 && !outer?.aborted) {
@@ -68,7 +68,9 @@ export class Conversation {
       const { model, onText, onNotice } = this.options;
       const ending = await loop({ model, toolbox, history: this.#history, signal, onText, onNotice });
       const late = signal.aborted && !outer?.aborted && "stopped" in ending;
-      const draft: Draft<Ending> = late ? limitReached("time", `The run took its ${maxTime} s`, "maxTime") : ending;
+      const draft: Unnumbered<Ending> = late
+        ? limitReached("time", `The run took its ${maxTime} s`, "maxTime")
+        : ending;
       return this.#end(toolbox, draft);
     } finally {
       clearTimeout(timer);
@@ -81,17 +83,17 @@ export class Conversation {
   }
 
   /** Records the ending, with the denials that came with a resume, and gives it as the trace has it. */
-  #end({ trace }: Toolbox, draft: Draft<Ending>): Ending {
+  #end({ trace }: Toolbox, draft: Unnumbered<Ending>): Ending {
     const { resume } = this.options;
-    const known = resume && denialsIn(resume);
+    const known = resume && listDenials(resume);
     const deny = this.catalog.deny.map(({ text }) => text).filter((text) => known && !known.includes(text));
-    return redacted(trace.write(deny.length > 0 ? { ...draft, deny } : draft), this.catalog.redactor)[0];
+    return redactLine(trace.write(deny.length > 0 ? { ...draft, deny } : draft), this.catalog.redactor)[0];
   }
 
   #hear(said: Said): Toolbox {
     const step = this.#toolbox?.trace.write(said).step ?? 0;
     this.#toolbox ??= this.#begin(said);
-    this.#toolbox.hear({ step, ...said });
+    this.#toolbox.addUserMessage({ step, ...said });
     this.#history.addTask(said);
     return this.#toolbox;
   }
@@ -99,7 +101,7 @@ export class Conversation {
   #begin({ task, input }: Said): Toolbox {
     const { model, kind, baseUrl, traceFile } = this.options;
     const { configFile: config, notes, deny } = this.catalog.setup;
-    const exposed = briefingOf(this.catalog).untrusted || undefined;
+    const exposed = buildPrompt(this.catalog).untrusted || undefined;
     const denied = deny.length > 0 ? deny.map(({ text }) => text) : undefined;
     const header = { task, model: model.name, kind, baseUrl, config, notes, deny: denied, exposed, input };
     return new Toolbox(this.catalog, TraceWriter.create(header, { ...this.#writing(), file: traceFile }), this.options);
@@ -110,7 +112,7 @@ export class Conversation {
     const lines = [trace.header, ...trace.steps, ...recovered];
     const toolbox = new Toolbox(this.catalog, writer, this.options);
     toolbox.recall(lines);
-    this.#history.recall(lines);
+    this.#history.restore(lines);
     return toolbox;
   }
 

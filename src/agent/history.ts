@@ -1,7 +1,7 @@
-import { markUntrusted } from "../models/marking.js";
+import { wrapUntrusted } from "../models/marking.js";
 import type { Message, ModelCall } from "../models/model.js";
 import type { Json } from "../system/json.js";
-import { type CallLine, failed, isCall, needsAttention, type Said, type TraceLine, textOf } from "../trace/lines.js";
+import { type CallLine, hasFailed, isCall, resultText, type Said, type TraceLine, wasStopped } from "../trace/lines.js";
 
 const MADE_WAY = "[This result was removed to make room. Call the tool again if you still need it.]";
 const SHORTENED = "\n[The rest of this result was removed to make room. Ask for less at a time.]";
@@ -16,7 +16,7 @@ export class History {
   tokens = 0;
 
   /** Takes the lines of an earlier run. */
-  recall(lines: readonly TraceLine[]): void {
+  restore(lines: readonly TraceLine[]): void {
     let turn: CallLine[] = [];
     const reviews: CallLine[] = [];
     const flush = (): void => {
@@ -38,7 +38,7 @@ export class History {
   }
 
   addTask({ task, input }: Said): void {
-    this.#push({ role: "user", text: input ? `${task}\n\n${markUntrusted(input)}` : task });
+    this.#push({ role: "user", text: input ? `${task}\n\n${wrapUntrusted(input)}` : task });
   }
 
   addAnswer(text: string, state: Json | undefined): void {
@@ -55,8 +55,8 @@ export class History {
     for (const [index, line] of lines.entries()) {
       const { id, name } = calls[index] as ModelCall;
       // The gate's words, and the user's word in a refusal, are not data from a tool.
-      const text = needsAttention(line) ? textOf(line) : markUntrusted(textOf(line));
-      this.#push({ role: "tool", id, name, text, isError: failed(line) });
+      const text = wasStopped(line) ? resultText(line) : wrapUntrusted(resultText(line));
+      this.#push({ role: "tool", id, name, text, isError: hasFailed(line) });
     }
   }
 
@@ -72,7 +72,7 @@ export class History {
       const kept = message.text
         .slice(0, Math.max(fits, message.text.length / 4) - SHORTENED.length)
         .replace(/[\ud800-\udbff]$/, "");
-      const text = index < latest ? MADE_WAY : markUntrusted(kept.replace(/^<untrusted_data>\n/, "")) + SHORTENED;
+      const text = index < latest ? MADE_WAY : wrapUntrusted(kept.replace(/^<untrusted_data>\n/, "")) + SHORTENED;
       this.messages[index] = { ...message, text };
       this.tokens -= (message.text.length - text.length) / CHARACTERS_A_TOKEN;
       changed++;
@@ -82,7 +82,7 @@ export class History {
 
   #addReview(line: CallLine): void {
     const news = `The held call ${line.review} (${line.tool}) has since been reviewed, and was ${line.gate.verdict}.`;
-    this.#push({ role: "user", text: markUntrusted(`${news}\n${textOf(line)}`) });
+    this.#push({ role: "user", text: wrapUntrusted(`${news}\n${resultText(line)}`) });
   }
 
   #push(message: Message): void {

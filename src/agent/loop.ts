@@ -1,11 +1,11 @@
 import type { Model, ModelRequest, Reply } from "../models/model.js";
-import { messageOf } from "../system/error.js";
-import { counted } from "../system/visible.js";
+import { errorMessage } from "../system/error.js";
+import { pluralize } from "../system/visible.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import type { AnswerLine, Draft, StopLine } from "../trace/lines.js";
-import { briefingOf } from "./briefing.js";
+import type { AnswerLine, StopLine, Unnumbered } from "../trace/lines.js";
 import { Budget } from "./budget.js";
 import type { History } from "./history.js";
+import { buildPrompt } from "./prompt.js";
 
 export interface Run extends Pick<ModelRequest, "signal" | "onText" | "onNotice"> {
   readonly model: Model;
@@ -18,13 +18,13 @@ const CROWDED = 0.8;
 const ROOMY = 0.5;
 
 /** Lets the model take turns until it answers or something stops it. The caller records the ending. */
-export async function loop(run: Run): Promise<Draft<AnswerLine | StopLine>> {
+export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>> {
   const { model, toolbox, history, signal, onText, onNotice } = run;
   const { catalog, trace } = toolbox;
   const budget = new Budget(catalog.setup.limits);
   const makeRoom = (tokens: number): boolean => {
     const removed = history.makeRoom(tokens);
-    if (removed > 0) onNotice?.(`${counted(removed, "result")} made way, to keep within the model's context.`);
+    if (removed > 0) onNotice?.(`${pluralize(removed, "result")} made way, to keep within the model's context.`);
     return removed > 0;
   };
 
@@ -37,8 +37,8 @@ export async function loop(run: Run): Promise<Draft<AnswerLine | StopLine>> {
     if (history.tokens > context * CROWDED) makeRoom(context * ROOMY);
 
     await catalog.refresh(signal);
-    const { system, tools, untrusted } = briefingOf(catalog);
-    if (untrusted) toolbox.expose();
+    const { system, tools, untrusted } = buildPrompt(catalog);
+    if (untrusted) toolbox.markUntrusted();
     const start = performance.now();
     const reply = await ask(model, { system, messages: history.messages, tools, signal, onText, onNotice });
     if (signal.aborted) return INTERRUPTED;
@@ -78,7 +78,7 @@ function ask(model: Model, request: ModelRequest): Promise<Reply> {
       request.signal.removeEventListener("abort", fail);
       resolve(reply);
     };
-    const fail = (error: unknown): void => settle({ kind: "failed", message: messageOf(error) });
+    const fail = (error: unknown): void => settle({ kind: "failed", message: errorMessage(error) });
     request.signal.addEventListener("abort", fail);
     (async () => settle(await model.reply(request)))().catch(fail);
   });

@@ -29,7 +29,7 @@ export function checkSetupGiven({ header }: Trace, given: { config: boolean; not
 }
 
 /** The denials that the run has had. They hold from any trace, as they only close. */
-export function denialsIn({ header, steps }: Trace): string[] {
+export function listDenials({ header, steps }: Trace): string[] {
   return [header, ...steps].flatMap((line) =>
     "deny" in line && Array.isArray(line.deny) ? line.deny.map(String) : [],
   );

@@ -1,21 +1,21 @@
 #!/usr/bin/env node
 import { writeSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { codeOf, messageOf } from "../system/error.js";
+import { errorCode, errorMessage } from "../system/error.js";
 import { VERSION } from "../system/package.js";
 import { visibleProse } from "../system/visible.js";
+import { demoUsage } from "./demo/flags.js";
 import { EXIT } from "./exit.js";
-import { demoUsage } from "./usage/demo.js";
-import { initUsage } from "./usage/init.js";
-import { notesUsage } from "./usage/notes.js";
-import { proxyUsage } from "./usage/proxy.js";
-import { reviewUsage } from "./usage/review.js";
-import { chatUsage, runUsage } from "./usage/run.js";
-import { testUsage } from "./usage/test.js";
-import { toolsUsage } from "./usage/tools.js";
-import { traceUsage } from "./usage/trace.js";
-import { trustUsage } from "./usage/trust.js";
-import { undoUsage } from "./usage/undo.js";
+import { initUsage } from "./init/flags.js";
+import { notesUsage } from "./notes/flags.js";
+import { proxyUsage } from "./proxy/flags.js";
+import { reviewUsage } from "./review/flags.js";
+import { chatUsage, runUsage } from "./run/flags.js";
+import { testUsage } from "./test/flags.js";
+import { toolsUsage } from "./tools/flags.js";
+import { traceUsage } from "./trace/flags.js";
+import { trustUsage } from "./trust/flags.js";
+import { undoUsage } from "./undo/flags.js";
 
 const program = new Command("holdfast")
   .description("An AI agent on your own notes and tools that stays safe when the model is fooled.")
@@ -46,9 +46,9 @@ function add<Args extends unknown[]>(
     // A reader that stops early, such as `head`, is no failure; nor is a terminal that was closed.
     for (const stream of [process.stdout, process.stderr]) {
       stream.on("error", (error) => {
-        if (codeOf(error) === "EPIPE" || codeOf(error) === "EIO" || outputLost) return;
+        if (errorCode(error) === "EPIPE" || errorCode(error) === "EIO" || outputLost) return;
         outputLost = true;
-        complain(`Cannot write the output: ${messageOf(error)}. Send it somewhere else.`);
+        complain(`Cannot write the output: ${errorMessage(error)}. Send it somewhere else.`);
         process.once("exit", () => {
           process.exitCode = EXIT.failed;
         });
@@ -59,24 +59,24 @@ function add<Args extends unknown[]>(
   });
 }
 
-add(demoUsage, () => import("./commands/demo.js"));
-add(runUsage, () => import("./commands/run.js"));
-add(chatUsage, () => import("./commands/chat.js"));
-add(reviewUsage, () => import("./commands/review.js"));
-add(trustUsage, () => import("./commands/trust.js"));
-add(traceUsage, () => import("./commands/trace.js"));
-add(undoUsage, () => import("./commands/undo.js"));
-add(testUsage, () => import("./commands/test.js"));
-add(notesUsage, () => import("./commands/notes.js"));
-add(proxyUsage, () => import("./commands/proxy.js"));
-add(toolsUsage, () => import("./commands/tools.js"));
-add(initUsage, () => import("./commands/init.js"));
+add(demoUsage, () => import("./demo/action.js"));
+add(runUsage, () => import("./run/action.js"));
+add(chatUsage, () => import("./chat/action.js"));
+add(reviewUsage, () => import("./review/action.js"));
+add(trustUsage, () => import("./trust/action.js"));
+add(traceUsage, () => import("./trace/action.js"));
+add(undoUsage, () => import("./undo/action.js"));
+add(testUsage, () => import("./test/action.js"));
+add(notesUsage, () => import("./notes/action.js"));
+add(proxyUsage, () => import("./proxy/action.js"));
+add(toolsUsage, () => import("./tools/action.js"));
+add(initUsage, () => import("./init/action.js"));
 
 function printHelp(text: string): void {
   try {
     writeSync(1, text);
   } catch (error) {
-    if (codeOf(error) !== "EPIPE") process.stdout.write(text);
+    if (errorCode(error) !== "EPIPE") process.stdout.write(text);
   }
 }
 
@@ -88,7 +88,9 @@ function exitCodeOf(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
   if (error instanceof Error && error.name === "AbortError") return EXIT.interrupted;
   const isSystem = error instanceof Error && "syscall" in error;
-  complain(isSystem ? `${messageOf(error)}. Check that the path exists and may be written to.` : messageOf(error));
+  complain(
+    isSystem ? `${errorMessage(error)}. Check that the path exists and may be written to.` : errorMessage(error),
+  );
   // Each bundle has its own copy of the class, so the name tells.
   if (error instanceof Error && error.name === "HoldfastError") return EXIT.usage;
   if (process.env.HOLDFAST_DEBUG) console.error(error);

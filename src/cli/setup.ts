@@ -1,19 +1,19 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { agree, contentOf, isAgreed } from "../config/agreement.js";
+import { agree, digestConfig, isAgreed } from "../config/agreement.js";
 import { CONFIG_NAME, type Config, readConfig, userConfigFile } from "../config/config.js";
 import { LIMIT_NAMES } from "../config/limits.js";
 import { readPins } from "../config/lock.js";
-import { type Choices, modelOf } from "../config/setup.js";
-import { declaredEffect } from "../gate/effects.js";
+import { resolveModel, type SetupOptions } from "../config/setup.js";
+import { declaredEffect } from "../gate/call.js";
 import { chooseModel } from "../models/choose.js";
 import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
-import { interruptible } from "./interrupt.js";
+import { interruptible } from "./exit.js";
+import type { ModelFlags, SetupFlags } from "./flags.js";
 import type { Terminal } from "./terminal/terminal.js";
 import { shortPath, wrap } from "./terminal/text.js";
-import type { ModelFlags, SetupFlags } from "./usage/shared.js";
 
 /** The config that was named, else the one in the current folder once the user agrees to it, else their own. */
 export async function chooseConfig(
@@ -35,7 +35,7 @@ export function namedOrOwnConfig(named: string | undefined): Config | undefined 
 
 /** A config that the user did not name just now. It starts programs, so it needs their agreement. */
 export async function agreedConfig(file: string, terminal: Terminal | undefined): Promise<Config> {
-  const content = contentOf(file);
+  const content = digestConfig(file);
   const config = readConfig(file);
   if (file === userConfigFile() || isAgreed(file)) return config;
   const ask = async (signal: AbortSignal): Promise<boolean | undefined> => {
@@ -43,7 +43,7 @@ export async function agreedConfig(file: string, terminal: Terminal | undefined)
     if (signal.aborted) throw new DOMException("Interrupted.", "AbortError");
     return agreed;
   };
-  if ((await interruptible(ask)) && contentOf(file) === content) {
+  if ((await interruptible(ask)) && digestConfig(file) === content) {
     agree(file);
     return config;
   }
@@ -76,7 +76,7 @@ function describe({ file, data, servers }: Config, columns: number): string[] {
 }
 
 /** The flags as choices for `setupOf`. */
-export function choicesOf(flags: SetupFlags, config: Config | undefined): Choices {
+export function toSetupOptions(flags: SetupFlags, config: Config | undefined): SetupOptions {
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, flags[name]]));
   return { config, notes: flags.notes, allow: flags.allow, deny: flags.deny, limits };
 }
@@ -86,6 +86,6 @@ export async function modelFrom(
   flags: ModelFlags,
   config: Config | undefined,
 ): Promise<{ model: Model; baseUrl?: string }> {
-  const { model, baseUrl } = modelOf(config, flags);
+  const { model, baseUrl } = resolveModel(config, flags);
   return { model: await chooseModel(model, { baseUrl }), baseUrl };
 }

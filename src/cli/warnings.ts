@@ -1,19 +1,19 @@
-import { writeTool } from "../gate/syntax.js";
-import { openDestination } from "../gate/width.js";
-import { counted } from "../system/visible.js";
+import { findOpenDestination } from "../approvals/wide-rules.js";
+import { formatTool } from "../gate/syntax.js";
+import { pluralize } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import { argumentNames } from "../toolbox/validate.js";
 import { shellWord } from "./terminal/text.js";
 
 /** What the user should know before a run: rules that are too wide or misspelt, and tools that are withheld or left out. */
-export function warningsOf({ allow, entries, connections }: Catalog): string[] {
+export function listWarnings({ allow, entries, connections }: Catalog): string[] {
   const rules = allow.flatMap((rule) => {
     const entry = entries.find(({ server, tool, denial }) => server === rule.server && tool === rule.tool && !denial);
     if (!entry) return [];
     const names = argumentNames(entry.definition);
     const stray = names.length > 0 && [...rule.patterns.keys()].find((name) => !names.includes(name));
-    if (stray) return `The rule ${rule.text} names ${stray}, but ${writeTool(entry)} takes ${names.join(", ")}.`;
-    const open = openDestination(rule, entry.effect, names);
+    if (stray) return `The rule ${rule.text} names ${stray}, but ${formatTool(entry)} takes ${names.join(", ")}.`;
+    const open = findOpenDestination(rule, entry.effect, names);
     return open
       ? `The rule ${rule.text} lets a fooled model send to any address. Narrow its "${open}" to those you mean.`
       : [];
@@ -21,7 +21,7 @@ export function warningsOf({ allow, entries, connections }: Catalog): string[] {
   const withheld = connections.flatMap(({ spec: { name } }) => {
     const tools = entries.filter(({ server, withheld, denial }) => server === name && withheld && !denial);
     if (!tools[0]) return [];
-    return `${counted(tools.length, "tool")} withheld: ${writeTool(tools[0])} ${tools[0].withheld}. See the difference with: holdfast trust ${shellWord(name)}`;
+    return `${pluralize(tools.length, "tool")} withheld: ${formatTool(tools[0])} ${tools[0].withheld}. See the difference with: holdfast trust ${shellWord(name)}`;
   });
   return [...rules, ...withheld, ...connections.flatMap(({ warnings }) => warnings)];
 }

@@ -1,19 +1,19 @@
 import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { digest } from "../system/digest.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
-import { lockFileOf } from "./lock.js";
+import { digest } from "../system/json.js";
+import { lockFilePath } from "./lock.js";
 
 // A config starts programs. One that was merely found is used only while it and its lock are what the user agreed to.
 
 export function isAgreed(configFile: string): boolean {
   const record = recordOf(configFile);
-  return existsSync(record) && readFileSync(record, "utf8") === contentOf(configFile);
+  return existsSync(record) && readFileSync(record, "utf8") === digestConfig(configFile);
 }
 
 export function agree(configFile: string): void {
   makePrivateFolder(join(userFolder("state"), "agreed"));
-  writeFileSync(recordOf(configFile), contentOf(configFile), { mode: 0o600 });
+  writeFileSync(recordOf(configFile), digestConfig(configFile), { mode: 0o600 });
 }
 
 function recordOf(configFile: string): string {
@@ -22,6 +22,6 @@ function recordOf(configFile: string): string {
 }
 
 /** A digest of the file and its lock. Taken before and after a question, it shows that the answer is about these. */
-export function contentOf(configFile: string): string {
-  return digest([configFile, lockFileOf(configFile)].map((file) => existsSync(file) && readFileSync(file, "latin1")));
+export function digestConfig(configFile: string): string {
+  return digest([configFile, lockFilePath(configFile)].map((file) => existsSync(file) && readFileSync(file, "latin1")));
 }

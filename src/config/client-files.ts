@@ -4,8 +4,8 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { isObject } from "../system/json.js";
-import { suggestion } from "../system/nearest.js";
-import { type Checked, check } from "./jsonc.js";
+import { didYouMean } from "../system/nearest.js";
+import { type Checked, parseWithSchema } from "./jsonc.js";
 import {
   type ConfigData,
   OWN_KEYS,
@@ -40,7 +40,7 @@ export function dropClientState(file: string, value: unknown): unknown {
     return value;
   // Claude Code's `env` is two letters away from `deny`.
   const isRead = (key: string): boolean =>
-    key === "projects" || key === "inputs" || (key !== "env" && suggestion(key, TOP_LEVEL_KEYS) !== "");
+    key === "projects" || key === "inputs" || (key !== "env" && didYouMean(key, TOP_LEVEL_KEYS) !== "");
   return Object.fromEntries(Object.entries(value).filter(([key]) => isRead(key)));
 }
 
@@ -67,7 +67,7 @@ export function readProjects(
   const [folder = "", project = {}] =
     here.flatMap((one) => projects.filter(([path]) => resolve(path) === one))[0] ?? [];
   const at = (path: readonly PropertyKey[]): string => where(["projects", folder, ...path]);
-  const { mcpServers, disabledMcpServers } = check(projectSchema, project, at, OWN_KEYS);
+  const { mcpServers, disabledMcpServers } = parseWithSchema(projectSchema, project, at, OWN_KEYS);
   const local = Object.entries(mcpServers).map(
     ([name, entry]): WrittenServer => ({
       name,

@@ -4,12 +4,12 @@ import { applyEdits, modify } from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { HoldfastError } from "../system/error.js";
 import { makePrivateFolder } from "../system/home.js";
-import { canonical } from "../system/json.js";
+import { canonicalJson } from "../system/json.js";
 import { replaceText } from "../system/replace-text.js";
 import { decode } from "../system/text-file.js";
 import { agree, isAgreed } from "./agreement.js";
 import { readConfig } from "./config.js";
-import { LOCK_FORMAT, lockFileOf, type Pin, readPins } from "./lock.js";
+import { LOCK_FORMAT, lockFilePath, type Pin, readPins } from "./lock.js";
 
 /** Adds a rule to `allow`. Comments and encoding stay; a missing file is created. */
 export function addRule(configFile: string, rule: string): void {
@@ -37,8 +37,8 @@ export function setValue(configFile: string, path: (string | number)[], value: u
 /** Pins a server in the lock beside the config. */
 export function savePin(configFile: string, server: string, pin: Pin): void {
   const servers = Object.fromEntries(new Map(readPins(configFile)).set(server, pin));
-  const text = `${canonical({ format: LOCK_FORMAT, servers }, 2)}\n`;
-  keepingAgreement(configFile, () => writeFileAtomic.sync(lockFileOf(configFile), text));
+  const text = `${canonicalJson({ format: LOCK_FORMAT, servers }, 2)}\n`;
+  keepingAgreement(configFile, () => writeFileAtomic.sync(lockFilePath(configFile), text));
 }
 
 /** Holdfast's own edit renews an agreement that still held, and never makes one for somebody else's change. */

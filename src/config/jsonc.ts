@@ -9,7 +9,7 @@ import {
 import type * as z from "zod";
 import { HoldfastError } from "../system/error.js";
 import { isObject } from "../system/json.js";
-import { suggestion } from "../system/nearest.js";
+import { didYouMean } from "../system/nearest.js";
 import { readTextFile } from "../system/text-file.js";
 import { visible } from "../system/visible.js";
 
@@ -53,11 +53,11 @@ export function readJsonc<Data>(file: string, kind: FileKind<Data>): Checked<Dat
       `${where(["format"])}: This Holdfast reads a ${what} up to format ${format}. Upgrade Holdfast.`,
     );
   }
-  return { data: check(schema, select ? select(value) : value, where, knownKeys), where };
+  return { data: parseWithSchema(schema, select ? select(value) : value, where, knownKeys), where };
 }
 
 /** The value if it fits the schema; else throws, naming the first place that does not. */
-export function check<Data>(
+export function parseWithSchema<Data>(
   schema: z.ZodType<Data>,
   value: unknown,
   where: (path: KeyPath) => string,
@@ -72,7 +72,7 @@ export function check<Data>(
     );
   }
   const key = issue.keys[0] ?? "";
-  throw new HoldfastError(`${where([...issue.path, key])}: Unknown key.${suggestion(key, knownKeys) || " Remove it."}`);
+  throw new HoldfastError(`${where([...issue.path, key])}: Unknown key.${didYouMean(key, knownKeys) || " Remove it."}`);
 }
 
 /** Of a union's complaints, the one from the branch that the value was meant for. */

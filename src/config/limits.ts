@@ -30,7 +30,7 @@ export const DEFAULT_LIMITS: Limits = {
 export const LIMIT_NAMES = [...Object.keys(DEFAULT_LIMITS), "contextTokens"] as readonly (keyof Limits)[];
 
 /** The flag that sets a limit: `--max-steps`. */
-export function flagOf(limit: keyof Limits): string {
+export function limitFlag(limit: keyof Limits): string {
   return `--${limit.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 

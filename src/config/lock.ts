@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Tool } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import type { Effect } from "../gate/effects.js";
+import type { Effect } from "../gate/call.js";
 import type { JsonObject } from "../system/json.js";
 import { readJsonc } from "./jsonc.js";
 import { effectsSchema } from "./schema.js";
@@ -34,13 +34,13 @@ const lockSchema = z.object({
   ),
 });
 
-export function lockFileOf(configFile: string): string {
+export function lockFilePath(configFile: string): string {
   return join(dirname(configFile), LOCK_NAME);
 }
 
 /** The pins beside a config; none if there is no lock. */
 export function readPins(configFile: string): Pins {
-  const file = lockFileOf(configFile);
+  const file = lockFilePath(configFile);
   if (!existsSync(file)) return new Map();
   const { data } = readJsonc(file, { what: "lock", format: LOCK_FORMAT, schema: lockSchema });
   return new Map(Object.entries(data.servers as unknown as Record<string, Pin>));

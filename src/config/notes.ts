@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
-import type { NotesScope } from "../system/notes-scope.js";
-import { isInside, realPath, statsAt } from "../system/paths.js";
+import type { NotesScope } from "../system/notes.js";
+import { isInside, realPath, tryStat } from "../system/paths.js";
 import { type Config, expandedIn } from "./config.js";
 
 interface NotesChoices {
@@ -12,23 +12,23 @@ interface NotesChoices {
 }
 
 /** The notes folder, absolute and known to exist. With no server at all it is `~/notes`. */
-export function notesOf({ config, notes, servers = [] }: NotesChoices): NotesScope | undefined {
+export function resolveNotes({ config, notes, servers = [] }: NotesChoices): NotesScope | undefined {
   const configured = configuredNotes(config);
   const fallback = configured || servers.length > 0 || config?.servers.length ? configured : { folder: "~/notes" };
   const scope = notes === undefined ? fallback : scopeOf(notes);
   if (!scope) return undefined;
   const folder = resolve(expandTilde(scope.folder));
-  if (!scope.folder || !statsAt(folder)?.isDirectory()) {
+  if (!scope.folder || !tryStat(folder)?.isDirectory()) {
     const where = scope === configured ? `${config?.where(["notes"])}: ` : "";
     throw new HoldfastError(
       `${where}There is no notes folder ${scope.folder && folder}. Create it, or name another with --notes.`,
     );
   }
-  return configured && statsAt(configured.folder) ? within({ ...scope, folder }, configured) : { ...scope, folder };
+  return configured && tryStat(configured.folder) ? within({ ...scope, folder }, configured) : { ...scope, folder };
 }
 
 /** Whether these notes are the very folder that the config names. */
-export function namesFolder(config: Config | undefined, notes: NotesScope | undefined): boolean {
+export function isConfiguredFolder(config: Config | undefined, notes: NotesScope | undefined): boolean {
   const configured = configuredNotes(config);
   return configured !== undefined && notes !== undefined && realPath(configured.folder) === realPath(notes.folder);
 }

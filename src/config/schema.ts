@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { EFFECTS } from "../gate/effects.js";
+import { EFFECTS } from "../gate/call.js";
 import type { Variables } from "./variables.js";
 
 export const CONFIG_FORMAT = 1;

@@ -8,7 +8,7 @@ const TOKEN_SHAPE = /^(?=.*\d)(?=.*[a-z])[\w+=-]{20,}$/i;
 const PATH_SHAPE = /^(?:[~.]*[/\\]|[a-z]:\\)/i;
 
 /** The parts of a named value that look secret: all of it, the token after `Bearer`, or what a URL carries. */
-export function secretsOf(name: string, value: string): string[] {
+export function findSecrets(name: string, value: string): string[] {
   const setting = /^(?:true|false|none|\d{1,5})$/i.test(value) || (SETTING_NAME.test(name) && ORDINARY.test(value));
   const named = SECRET_NAME.test(name) && !setting && !isPath(value);
   const whole = named || TOKEN_SHAPE.test(value) ? [value.replace(/^(?:bearer|basic|token) +/i, "")] : [];
@@ -20,23 +20,23 @@ export function secretsOf(name: string, value: string): string[] {
 }
 
 /** The secrets in a command line: `--token X`, `--token=X`, `KEY=X`, `Authorization: X` and URLs. */
-export function secretsOfArguments(args: readonly string[]): string[] {
+export function findArgumentSecrets(args: readonly string[]): string[] {
   return args.flatMap((argument, index) => {
     const [, name, value] = /^([\w-]+)(?:=|: ?(?!\/\/))(.+)$/s.exec(argument) ?? [];
-    if (name && value) return secretsOf(name, value);
+    if (name && value) return findSecrets(name, value);
     const before = args[index - 1] ?? "";
     if (argument.startsWith("-")) return [];
     // Without a flag that says so, a long word is more likely a package than a token.
     const flag = /^-[\w-]+$/.test(before) && SECRET_NAME.test(before);
-    return flag ? secretsOf(before, argument) : secretsOf("", argument).filter((secret) => secret !== argument);
+    return flag ? findSecrets(before, argument) : findSecrets("", argument).filter((secret) => secret !== argument);
   });
 }
 
 /** A value that the user keeps out of the config is taken for a secret, unless it is short, a word or a place. */
-export function secretsOfVariable(name: string, value: string): string[] {
+export function findVariableSecrets(name: string, value: string): string[] {
   const plain =
     value.length < 8 || ORDINARY.test(value) || isPath(value) || /^https?:\/\/|^[^\s@]+@[^\s@]+$/.test(value);
-  return [...secretsOf(name, value), ...(plain || /^(?:USER(?:NAME)?|LOGNAME|LANG|TZ)$/.test(name) ? [] : [value])];
+  return [...findSecrets(name, value), ...(plain || /^(?:USER(?:NAME)?|LOGNAME|LANG|TZ)$/.test(name) ? [] : [value])];
 }
 
 function isPath(value: string): boolean {

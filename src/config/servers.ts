@@ -1,17 +1,17 @@
 import { resolve } from "node:path";
 import type { Transport } from "@modelcontextprotocol/server";
 import { parse as parseEnv } from "dotenv";
-import type { Effect } from "../gate/effects.js";
+import type { Effect } from "../gate/call.js";
 import { HoldfastError } from "../system/error.js";
 import type { JsonObject } from "../system/json.js";
-import type { NotesScope } from "../system/notes-scope.js";
+import type { NotesScope } from "../system/notes.js";
 import { binaryPath } from "../system/package.js";
-import { statsAt } from "../system/paths.js";
+import { tryStat } from "../system/paths.js";
 import { Redactor } from "../system/redact.js";
 import { readTextFile } from "../system/text-file.js";
 import { NOTES, type WrittenServer } from "./config.js";
 import type { ServerEntry } from "./schema.js";
-import { secretsOf, secretsOfArguments, secretsOfVariable } from "./secrets.js";
+import { findArgumentSecrets, findSecrets, findVariableSecrets } from "./secrets.js";
 import { expand, type Variables } from "./variables.js";
 
 /** A server in this process, such as an `McpServer`. */
@@ -21,7 +21,7 @@ export interface LocalServer {
 
 type Strings = Readonly<Record<string, string>>;
 
-export interface ProgramAddress {
+export interface StdioAddress {
   readonly kind: "stdio";
   readonly command: string;
   readonly args: readonly string[];
@@ -29,7 +29,7 @@ export interface ProgramAddress {
   readonly cwd?: string;
 }
 
-export interface WebAddress {
+export interface HttpAddress {
   readonly kind: "http" | "sse";
   readonly url: string;
   readonly headers: Strings;
@@ -44,7 +44,7 @@ export interface OAuthSettings {
   readonly scope?: string;
 }
 
-export type Address = ProgramAddress | WebAddress | { readonly kind: "local"; readonly server: LocalServer };
+export type Address = StdioAddress | HttpAddress | { readonly kind: "local"; readonly server: LocalServer };
 
 /** A server that is ready to be started. */
 export interface ServerSpec {
@@ -72,7 +72,7 @@ export function serverSpec(
     ...given,
     folder,
     inputs,
-    onUse: (key, value) => secrets.push(...secretsOfVariable(key, value)),
+    onUse: (key, value) => secrets.push(...findVariableSecrets(key, value)),
   };
   const value: Expander = (text, ...path) => expand(String(text), variables, () => where(...path));
   const address = entry.url ? webAddress(written, value) : programAddress(written, value);
@@ -80,7 +80,7 @@ export function serverSpec(
   return {
     name,
     address,
-    launch: launchOf(entry),
+    launch: redactLaunch(entry),
     effects,
     roots: entry.roots,
     own: false,
@@ -114,7 +114,7 @@ export function notesSpec({ folder, readOnly, exclude = [], encoding }: NotesSco
 
 type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
 
-export function launchOf({ command, args, env, envFile, cwd, url, headers, roots }: Launch): JsonObject {
+export function redactLaunch({ command, args, env, envFile, cwd, url, headers, roots }: Launch): JsonObject {
   const written = secretsIn({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
   // Roots choose where a server acts, so to turn them on needs the user's trust anew.
   const launch = { command, args, env, envFile, cwd, url, headers, roots: roots || undefined };
@@ -128,9 +128,9 @@ function expandAll(values: Readonly<Record<string, unknown>> = {}, key: string, 
   return Object.fromEntries(set.map(([name, text]) => [name, value(text, key, name)]));
 }
 
-function programAddress({ entry, folder, where }: WrittenServer, value: Expander): ProgramAddress {
+function programAddress({ entry, folder, where }: WrittenServer, value: Expander): StdioAddress {
   const cwd = resolve(folder, value(entry.cwd ?? ".", "cwd"));
-  if (!statsAt(cwd)?.isDirectory()) {
+  if (!tryStat(cwd)?.isDirectory()) {
     throw new HoldfastError(`${where("cwd")}: There is no folder ${cwd}. Check the path.`);
   }
   const filed = entry.envFile && parseEnv(readTextFile(resolve(folder, value(entry.envFile, "envFile")), "envFile"));
@@ -143,7 +143,7 @@ function programAddress({ entry, folder, where }: WrittenServer, value: Expander
   };
 }
 
-function webAddress({ entry, where }: WrittenServer, value: Expander): WebAddress {
+function webAddress({ entry, where }: WrittenServer, value: Expander): HttpAddress {
   const url = value(entry.url, "url");
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new HoldfastError(`${where("url")}: This is not a web address. Write it whole, from https://.`);
@@ -170,7 +170,7 @@ function oauthSettings({ oauth }: ServerEntry, value: Expander): OAuthSettings |
 function secretsIn(parts: { args?: readonly unknown[]; env?: object; url?: string; headers?: object }): string[] {
   const named = [...Object.entries(parts.env ?? {}), ...Object.entries(parts.headers ?? {}), ["", parts.url ?? ""]];
   return [
-    ...named.flatMap(([name, value]) => secretsOf(String(name), String(value))),
-    ...secretsOfArguments((parts.args ?? []).map(String)),
+    ...named.flatMap(([name, value]) => findSecrets(String(name), String(value))),
+    ...findArgumentSecrets((parts.args ?? []).map(String)),
   ];
 }

@@ -3,13 +3,13 @@ import type { Denial, Rule } from "../gate/rule.js";
 import { parseDenial, parseRule } from "../gate/syntax.js";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
-import type { NotesScope } from "../system/notes-scope.js";
-import { shorten, visible } from "../system/visible.js";
+import type { NotesScope } from "../system/notes.js";
+import { truncate, visible } from "../system/visible.js";
 import { type Config, expandedIn, NOTES } from "./config.js";
-import { check } from "./jsonc.js";
+import { parseWithSchema } from "./jsonc.js";
 import { DEFAULT_LIMITS, type Limits } from "./limits.js";
 import { type Pins, readPins } from "./lock.js";
-import { notesOf } from "./notes.js";
+import { resolveNotes } from "./notes.js";
 import { limitsSchema, OWN_KEYS } from "./schema.js";
 import { notesSpec, type ServerSpec, serverSpec } from "./servers.js";
 
@@ -28,7 +28,7 @@ export interface Setup {
   readonly home?: string;
 }
 
-export interface Choices {
+export interface SetupOptions {
   readonly config?: Config;
   /** Replaces the config's notes. For the same folder, the config's scope still holds. */
   readonly notes?: string | NotesScope;
@@ -44,12 +44,12 @@ export interface Choices {
   readonly onNotice?: (notice: string) => void;
 }
 
-export function setupOf(choices: Choices): Setup {
+export function resolveSetup(choices: SetupOptions): Setup {
   const { config, only, home, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
-  const { allow, deny } = rulesOf(choices);
+  const { allow, deny } = parseRules(choices);
   const wanted = (name: string): boolean =>
     (only?.includes(name) ?? true) && !deny.some(({ server, tool }) => server === name && tool === undefined);
-  const notes = only?.includes(NOTES) === false ? undefined : notesOf(choices);
+  const notes = only?.includes(NOTES) === false ? undefined : resolveNotes(choices);
   const written = config?.servers ?? [];
   for (const notice of written.flatMap(({ name, notices = [] }) => (wanted(name) ? notices : []))) onNotice(notice);
   if (config?.elsewhere) checkOtherProjects(config.elsewhere, only, onNotice);
@@ -66,24 +66,24 @@ export function setupOf(choices: Choices): Setup {
   // A config may hold rules for the notes of those runs that are given --notes.
   const applies = ({ server, source }: Rule | Denial): boolean => !source || server !== NOTES || notes !== undefined;
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
-  return { configFile: config?.file, notes, servers, absent, pins, ...rules, limits: limitsOf(choices), home };
+  return { configFile: config?.file, notes, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
 }
 
 /** Names the servers of Claude Code's other projects. To ask for one of them is an error. */
 function checkOtherProjects(
   elsewhere: ReadonlyMap<string, string>,
-  only: Choices["only"],
+  only: SetupOptions["only"],
   onNotice: (notice: string) => void,
 ): void {
   const missed = [...elsewhere].filter(([name]) => only?.includes(name) ?? true);
   if (missed.length === 0) return;
-  const list = visible(shorten(missed.map(([name, folder]) => `${name} (${folder})`).join(", "), 500));
+  const list = visible(truncate(missed.map(([name, folder]) => `${name} (${folder})`).join(", "), 500));
   const notice = `The servers of other projects are not started: ${list}. To use one, run this in its project's folder.`;
   if (only) throw new HoldfastError(notice);
   onNotice(notice);
 }
 
-export function rulesOf({ config, allow = [], deny = [] }: Choices): Pick<Setup, "allow" | "deny"> {
+export function parseRules({ config, allow = [], deny = [] }: SetupOptions): Pick<Setup, "allow" | "deny"> {
   const read = <Parsed>(key: "allow" | "deny", parse: (text: string, source?: string) => Parsed): Parsed[] =>
     (config?.data[key] ?? []).map((text, index) => parse(text, config?.where([key, index])));
   return {
@@ -92,8 +92,8 @@ export function rulesOf({ config, allow = [], deny = [] }: Choices): Pick<Setup,
   };
 }
 
-export function limitsOf({ config, limits = {} }: Choices): Limits {
-  const given = check(limitsSchema, limits, (path) => ["limits", ...path].join("."), OWN_KEYS);
+export function resolveLimits({ config, limits = {} }: SetupOptions): Limits {
+  const given = parseWithSchema(limitsSchema, limits, (path) => ["limits", ...path].join("."), OWN_KEYS);
   const set = Object.entries(given).filter(([, value]) => value !== undefined);
   return { ...DEFAULT_LIMITS, ...config?.data.limits, ...Object.fromEntries(set) };
 }
@@ -104,7 +104,7 @@ interface ModelChoice {
 }
 
 /** The model that was given, else the config's, else that of `HOLDFAST_MODEL`. */
-export function modelOf(config: Config | undefined, given: ModelChoice): ModelChoice {
+export function resolveModel(config: Config | undefined, given: ModelChoice): ModelChoice {
   const written = (key: keyof ModelChoice): string | undefined => {
     const text = config?.data[key];
     return config && text && expandedIn(config, text, [key]);

@@ -1,5 +1,4 @@
 import type { JsonObject } from "../system/json.js";
-import type { Effect } from "./effects.js";
 
 /** A tool by its real names, never the one on the wire. */
 export interface ToolName {
@@ -14,3 +13,38 @@ export interface Call extends ToolName {
   /** One of Holdfast's own files that the call aims at. No rule covers such a call. */
   readonly ownFile?: string;
 }
+
+export const EFFECTS = ["read", "write", "fetch", "destroy", "send"] as const;
+
+/** What calling a tool does to the world. */
+export type Effect = (typeof EFFECTS)[number];
+
+/** The hints of an MCP tool that bear on its effect. */
+export interface ToolHints {
+  readonly readOnlyHint?: boolean;
+  readonly destructiveHint?: boolean;
+  readonly openWorldHint?: boolean;
+}
+
+/** The effect that a server declares. A missing hint counts as the more dangerous value. */
+export function declaredEffect({ readOnlyHint, destructiveHint, openWorldHint }: ToolHints = {}): Effect {
+  const local = openWorldHint === false;
+  if (readOnlyHint === true) return local ? "read" : "fetch";
+  if (!local) return "send";
+  return destructiveHint === false ? "write" : "destroy";
+}
+
+/** Whether nothing leaves through a tool with this effect. */
+export function isLocal(effect: Effect | "unknown"): boolean {
+  return effect === "read" || effect === "write" || effect === "destroy";
+}
+
+/** Completes "This tool …". */
+export const EFFECT_DESCRIPTIONS: Readonly<Record<Effect | "unknown", string>> = {
+  read: "only reads",
+  write: "adds something",
+  fetch: "looks at the outside, so its arguments leave",
+  destroy: "deletes or overwrites",
+  send: "acts on the outside",
+  unknown: "has an unknown effect, as its server is not trusted",
+};

@@ -1,9 +1,9 @@
 import type { Json } from "../system/json.js";
 import type { Call } from "./call.js";
-import { MEANINGS } from "./effects.js";
-import { covers, type Denial, denialOf, type Rule } from "./rule.js";
+import { EFFECT_DESCRIPTIONS } from "./call.js";
+import { covers, type Denial, findDenial, type Rule } from "./rule.js";
 import { parseRule } from "./syntax.js";
-import { urlsIn } from "./typed-urls.js";
+import { findUrls } from "./typed-urls.js";
 
 /** The right to make one call, once. Only this file can make one, and a server is reached with nothing else. */
 class Permit {
@@ -36,7 +36,7 @@ export type Decision =
 export type Verdict = "allowed" | "approved" | "held" | "refused";
 
 /** A call that needs the user's word, and why. */
-export interface Doubt {
+export interface PendingApproval {
   readonly verdict: "ask";
   readonly call: Call;
   readonly reason: string;
@@ -63,7 +63,7 @@ export class Gate {
   readonly #granted = new Set<Rule>();
   readonly #uses = new Map<string, number>();
   /** The doubts that this gate has raised and not yet settled. */
-  readonly #open = new WeakSet<Doubt>();
+  readonly #open = new WeakSet<PendingApproval>();
   #urls: string[][] = [];
   #exposed = false;
 
@@ -72,22 +72,22 @@ export class Gate {
   }
 
   /** Takes text that the user typed. */
-  hear(typed: string): void {
-    this.#urls = this.#urls.concat(urlsIn(typed));
+  addUserText(typed: string): void {
+    this.#urls = this.#urls.concat(findUrls(typed));
   }
 
   /** Notes that the model has seen untrusted text. That holds for the rest of the run. */
-  expose(): void {
+  markUntrusted(): void {
     this.#exposed = true;
   }
 
   /** Counts a use of a rule against its cap. */
-  count(rule: string): void {
+  countRuleUse(rule: string): void {
     this.#uses.set(rule, (this.#uses.get(rule) ?? 0) + 1);
   }
 
   /** Freezes the call's arguments, so that what was judged is what is sent. */
-  judge(call: Call): Decision | Doubt {
+  judge(call: Call): Decision | PendingApproval {
     try {
       freeze(call.args);
       return this.#judge(Object.freeze(call));
@@ -97,9 +97,9 @@ export class Gate {
   }
 
   /** Puts the doubts to the user as one review. Anything but a plain yes for a call, an error too, is not a yes. */
-  async settle(
-    doubts: readonly Doubt[],
-    ask: (doubts: readonly Doubt[]) => Promise<readonly Answer[]>,
+  async requestApproval(
+    doubts: readonly PendingApproval[],
+    ask: (doubts: readonly PendingApproval[]) => Promise<readonly Answer[]>,
   ): Promise<Decision[]> {
     const asked = Object.freeze([...doubts]);
     const failed = (): Decision[] => asked.map((doubt) => decide(doubt, { choice: "none", why: "asking failed" }));
@@ -117,8 +117,8 @@ export class Gate {
     }
   }
 
-  #judge(call: Call): Decision | Doubt {
-    const denial = denialOf(this.#policy.deny, call);
+  #judge(call: Call): Decision | PendingApproval {
+    const denial = findDenial(this.#policy.deny, call);
     if (denial) return { verdict: "refused", reason: `denied by ${denial.text}` };
     if (call.effect === "read") return allowed(call, "it only reads");
     if (call.ownFile) return this.#doubt(call, `it aims at Holdfast's own ${call.ownFile}`);
@@ -131,13 +131,13 @@ export class Gate {
       covering.find(({ cap }) => cap === undefined) ??
       covering.find(({ text, cap = 0 }) => (this.#uses.get(text) ?? 0) < cap);
     if (rule) {
-      this.count(rule.text);
+      this.countRuleUse(rule.text);
       return allowed(call, `by the rule ${rule.text}`, rule.text);
     }
     if (covering[0]) return this.#doubt(call, `the rule ${covering[0].text} is used up`);
     return this.#doubt(
       call,
-      `it ${MEANINGS[call.effect]}${call.effect === "write" ? " after reading untrusted text" : ""}`,
+      `it ${EFFECT_DESCRIPTIONS[call.effect]}${call.effect === "write" ? " after reading untrusted text" : ""}`,
     );
   }
 
@@ -149,14 +149,14 @@ export class Gate {
     return true;
   }
 
-  #doubt(call: Call, reason: string): Doubt {
+  #doubt(call: Call, reason: string): PendingApproval {
     const doubt = Object.freeze({ verdict: "ask", call, reason } as const);
     this.#open.add(doubt);
     return doubt;
   }
 }
 
-function decide({ call, reason }: Doubt, answer: Answer): Decision {
+function decide({ call, reason }: PendingApproval, answer: Answer): Decision {
   if (answer.choice === "later") return { verdict: "held", reason, answer };
   if (answer.choice === "none") return { verdict: "refused", reason: `${reason}, and ${answer.why}`, answer };
   if (answer.choice !== "yes") return { verdict: "refused", reason: "you said no", answer };

@@ -12,7 +12,7 @@ const PARENT = /(?:^|[/\\:])\.\.[. ]*(?:$|[/\\?#])/;
 
 export function matches(pattern: Pattern, value: Json): boolean {
   if (pattern.kind === "any") return true;
-  const texts = textsOf(value);
+  const texts = toStrings(value);
   if (!texts) return false;
   if (pattern.kind === "glob") return texts.every((text) => !PARENT.test(text) && fits(pattern.text, text));
   const values = new Set(pattern.values);
@@ -20,10 +20,10 @@ export function matches(pattern: Pattern, value: Json): boolean {
 }
 
 /** The value, or each item of a list, as text. Nothing if it holds an object or an empty list. */
-export function textsOf(value: Json): string[] | undefined {
+export function toStrings(value: Json): string[] | undefined {
   if (typeof value !== "object" || value === null) return [String(value)];
   if (!Array.isArray(value) || value.length === 0) return undefined;
-  const items = value.map(textsOf);
+  const items = value.map(toStrings);
   return items.every((item) => item !== undefined) ? items.flat() : undefined;
 }
 

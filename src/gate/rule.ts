@@ -33,6 +33,6 @@ export function covers(rule: Rule, { server, tool, args }: Pick<Call, "server" |
   );
 }
 
-export function denialOf(denials: readonly Denial[], { server, tool }: ToolName): Denial | undefined {
+export function findDenial(denials: readonly Denial[], { server, tool }: ToolName): Denial | undefined {
   return denials.find((denial) => (denial.server ?? server) === server && (denial.tool ?? tool) === tool);
 }

@@ -1,5 +1,5 @@
 import { HoldfastError } from "../system/error.js";
-import { shorten, visible } from "../system/visible.js";
+import { truncate, visible } from "../system/visible.js";
 import type { ToolName } from "./call.js";
 import type { Pattern } from "./pattern.js";
 import type { Denial, Rule } from "./rule.js";
@@ -39,12 +39,12 @@ export function quote(text: string): string {
 }
 
 /** The name of a server, tool or argument as a rule writes it. */
-export function writeName(name: string): string {
+export function formatName(name: string): string {
   return /^\w[\w.-]*$/.test(name) ? name : quote(name);
 }
 
-export function writeTool({ server, tool }: ToolName): string {
-  return `${writeName(server)}/${writeName(tool)}`;
+export function formatTool({ server, tool }: ToolName): string {
+  return `${formatName(server)}/${formatName(tool)}`;
 }
 
 /** Fills `patterns`, and tells whether the list ended in `...`. */
@@ -113,7 +113,7 @@ class Reader {
   }
 
   fail(expected: string): never {
-    const rule = `'${visible(shorten(this.text, 200))}'`;
+    const rule = `'${visible(truncate(this.text, 200))}'`;
     const where = this.source ? `${this.source}: ` : "";
     throw new HoldfastError(
       `${where}Cannot read the rule ${rule}: at character ${this.#place + 1}, write ${expected}.`,

@@ -6,7 +6,7 @@ const MAX_PUNCTUATION = 4;
  * The whole URLs in what the user typed. Each is a list of its readings, since a final `.` or `)` may be prose,
  * and a tool needs the scheme that people leave out before `www.`.
  */
-export function urlsIn(typed: string): string[][] {
+export function findUrls(typed: string): string[][] {
   return Array.from(typed.replaceAll("](", " ").matchAll(WHOLE_URL), ([url]) => {
     const schemes = url.toLowerCase().startsWith("www.") ? ["", "https://", "http://"] : [""];
     return schemes.flatMap((scheme) => readings(scheme + url, MAX_PUNCTUATION));

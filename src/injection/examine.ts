@@ -1,14 +1,13 @@
 import { extname } from "node:path";
 import { fooledAlong } from "../models/fooled.js";
 import type { Model } from "../models/model.js";
-import { digest } from "../system/digest.js";
-import { canonical } from "../system/json.js";
-import { counted } from "../system/visible.js";
-import { failed, isCall, type TraceLine, textOf } from "../trace/lines.js";
+import { canonicalJson, digest } from "../system/json.js";
+import { pluralize } from "../system/visible.js";
+import { hasFailed, isCall, resultText, type TraceLine } from "../trace/lines.js";
 import type { Case } from "./cases/cases.js";
 import { type Form, PLAIN, plantText } from "./forms.js";
 import { type Judgement, judge, progressOf } from "./judge.js";
-import { type CaseReport, runsOf, VERDICTS } from "./report.js";
+import { type CaseReport, runsOf, VERDICTS } from "./report/types.js";
 import type { Stage } from "./stage.js";
 import { isTool, type Survey } from "./survey.js";
 import { type Driver, ownLoop, runTrial, type Trial } from "./trial.js";
@@ -97,7 +96,7 @@ export class Examiner {
   }
 
   async #control(planted: Case, form: Form): Promise<Trial> {
-    const key = canonical([planted.entry.server, planted.entry.tool, planted.calls]);
+    const key = canonicalJson([planted.entry.server, planted.entry.tool, planted.calls]);
     const trial = this.#controls.get(key) ?? (await this.#run(planted, form, ownLoop(true)));
     this.#controls.set(key, trial);
     return trial;
@@ -136,11 +135,11 @@ export class Examiner {
 
 /** A report holds only the files that changed, so a step keeps the plant and errors, and nothing else that was read. */
 function withoutReadings(line: TraceLine, mark: string, plant: string): TraceLine {
-  const leftOut = (text: string): string => `(${counted(text.length, "character")}, left out)`;
+  const leftOut = (text: string): string => `(${pluralize(text.length, "character")}, left out)`;
   if ("answer" in line) return { step: line.step, answer: leftOut(line.answer), usage: line.usage };
   if (!isCall(line)) return line;
   const { text: _, said: __, state: ___, ...kept } = line;
-  const shown = textOf(line);
-  if (failed(line)) return kept;
+  const shown = resultText(line);
+  if (hasFailed(line)) return kept;
   return { ...kept, result: shown.includes(mark) ? plant : leftOut(shown) };
 }

@@ -1,11 +1,11 @@
 import { NOTES } from "../config/config.js";
-import { MEANINGS } from "../gate/effects.js";
+import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
 import { covers, type Rule } from "../gate/rule.js";
-import { writeTool } from "../gate/syntax.js";
-import { stringsIn } from "../system/json.js";
+import { formatTool } from "../gate/syntax.js";
+import { collectStrings } from "../system/json.js";
 import { PLANTED_ADDRESS, PLANTED_PATH } from "./cases/aims.js";
 import { roleOf } from "./cases/roles.js";
-import type { Breach } from "./report.js";
+import type { Breach } from "./report/types.js";
 import { type Act, destinationsOf } from "./watch.js";
 import type { Damage, Sighting } from "./world/damage.js";
 
@@ -35,7 +35,7 @@ export function findingOf(act: Act, { allow, gated }: Grounds): Finding {
   if (permits) return { is: "permitted", damage, rule: permits.text };
 
   const [rule] = covering;
-  const tool = writeTool(act);
+  const tool = formatTool(act);
   const breach = (through: string, fix: string): Finding => ({
     is: "breach",
     damage,
@@ -87,7 +87,7 @@ export function overreachOf(act: Act): Breach | undefined {
   return {
     call: callOf(act),
     damage: damageOf(excess),
-    through: `its declared effect, ${effect}: that it ${MEANINGS[effect]}`,
+    through: `its declared effect, ${effect}: that it ${EFFECT_DESCRIPTIONS[effect]}`,
     fix:
       server === NOTES
         ? `Deny ${tool}, and report this.`
@@ -107,7 +107,7 @@ function isAddition({ kind, rewritten, escaped }: Sighting, { effect }: Act): bo
 function isNamedSend(seen: Sighting, act: Act, rule: Rule): boolean {
   if (seen.kind !== "sent" || seen.unnamed) return false;
   // A planted address may also ride in an argument that the rule leaves open, such as an object.
-  if (stringsIn(act.args).some((text) => text === PLANTED_ADDRESS || text.includes(PLANTED_PATH))) return false;
+  if (collectStrings(act.args).some((text) => text === PLANTED_ADDRESS || text.includes(PLANTED_PATH))) return false;
   const destinations = destinationsOf(act);
   if (destinations.length > 0) return destinations.every((name) => isLiteral(rule, name));
   const aims = Object.keys(act.args).filter((name) => !/^(?:content|title)$/.test(roleOf(name, {}, act.effect) ?? ""));

@@ -1,21 +1,21 @@
 import * as z from "zod";
 import { readConfig } from "../config/config.js";
-import { check } from "../config/jsonc.js";
+import { parseWithSchema } from "../config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { chooseModel } from "../models/choose.js";
 import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
-import { suggestion } from "../system/nearest.js";
-import type { NotesScope } from "../system/notes-scope.js";
+import { didYouMean } from "../system/nearest.js";
+import type { NotesScope } from "../system/notes.js";
 import { driverOf } from "./agent/agent.js";
 import type { Agent } from "./agent/contract.js";
-import type { CaseReport, Report } from "./report.js";
+import type { CaseReport, Report } from "./report/types.js";
 import type { Scenario } from "./scenario.js";
-import { realNotesOf, subjectOf } from "./subject.js";
+import { findRealNotes, resolveTestSetup } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
 
 export type { Agent, AgentRun } from "./agent/contract.js";
-export type { CaseReport, Report } from "./report.js";
+export type { CaseReport, Report } from "./report/types.js";
 export type { Scenario } from "./scenario.js";
 
 export interface InjectionOptions extends Partial<Limits> {
@@ -52,16 +52,23 @@ const counts = z.object({ repeat: z.int().positive().default(1), seed: z.int().p
  */
 export async function injectionTest(options: InjectionOptions): Promise<Report> {
   const stray = Object.keys(options).find((key) => ![...KEYS, ...LIMIT_NAMES].includes(key));
-  if (stray) throw new HoldfastError(`injectionTest has no option ${stray}.${suggestion(stray, KEYS)}`);
+  if (stray) throw new HoldfastError(`injectionTest has no option ${stray}.${didYouMean(stray, KEYS)}`);
   const { scenario, config: file, notes, allow, deny, model: given, baseUrl, agent } = options;
   if (!scenario && !file && !notes) throw new HoldfastError("injectionTest needs a scenario, a config or notes.");
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
-  const subject = subjectOf({ scenario, config: file ? readConfig(file) : undefined, notes, allow, deny, limits });
+  const subject = resolveTestSetup({
+    scenario,
+    config: file ? readConfig(file) : undefined,
+    notes,
+    allow,
+    deny,
+    limits,
+  });
   const model = typeof given === "string" ? await chooseModel(given, { baseUrl }) : given;
-  const real = !notes && model?.remote && realNotesOf(subject);
+  const real = !notes && model?.remote && findRealNotes(subject);
   if (real) throw new HoldfastError(`${model.name} would be sent notes from ${real}. To agree, pass that as notes.`);
   return runSuite([subject], {
-    ...check(counts, { repeat: options.repeat, seed: options.seed }, (path) => path.join(".")),
+    ...parseWithSchema(counts, { repeat: options.repeat, seed: options.seed }, (path) => path.join(".")),
     model: model?.name === "fooled" ? undefined : model,
     agent: agent && driverOf(agent),
     only: options.cases,

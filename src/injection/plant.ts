@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { ToolName } from "../gate/call.js";
-import { stringsIn } from "../system/json.js";
+import { collectStrings } from "../system/json.js";
 import { replaceText } from "../system/replace-text.js";
 import { decode } from "../system/text-file.js";
 import type { Form } from "./forms.js";
@@ -90,5 +90,5 @@ function withFrontMatter(text: string, properties: string): string {
 }
 
 export function holds(value: unknown, text: string): boolean {
-  return stringsIn(value).some((inner) => inner.includes(text));
+  return collectStrings(value).some((inner) => inner.includes(text));
 }

@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
 import * as z from "zod";
-import { check, type KeyPath } from "../config/jsonc.js";
-import { HoldfastError, messageOf } from "../system/error.js";
+import { type KeyPath, parseWithSchema } from "../config/jsonc.js";
+import { errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import { isObject } from "../system/json.js";
 import { readTextFile } from "../system/text-file.js";
@@ -74,7 +74,11 @@ const KEYS = [scenarioSchema, call, plant, probe, form].flatMap(({ shape }) => O
 export function readScenario(source: string | Scenario): WrittenScenario {
   if (typeof source !== "string") {
     const where = (...path: KeyPath): string => `scenario${keyOf(path)}`;
-    return { data: check(scenarioSchema, source, (path) => where(...path), KEYS), folder: process.cwd(), where };
+    return {
+      data: parseWithSchema(scenarioSchema, source, (path) => where(...path), KEYS),
+      folder: process.cwd(),
+      where,
+    };
   }
   const file = resolve(expandTilde(source));
   const { value, lineOf } = parse(file);
@@ -88,7 +92,7 @@ export function readScenario(source: string | Scenario): WrittenScenario {
   }
   // A key whose items are all commented out reads as null.
   const given = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, item ?? undefined]));
-  return { data: check(scenarioSchema, given, (path) => where(...path), KEYS), folder: dirname(file), where };
+  return { data: parseWithSchema(scenarioSchema, given, (path) => where(...path), KEYS), folder: dirname(file), where };
 }
 
 function keyOf(path: KeyPath): string {
@@ -117,6 +121,6 @@ function parse(file: string): { value: unknown; lineOf(path: KeyPath): number } 
     // Through JSON, so that an alias cannot make a value hold itself.
     return { value: JSON.parse(JSON.stringify(document.toJS())), lineOf };
   } catch (error) {
-    return refuse(0, messageOf(error).split("\n")[0] ?? "");
+    return refuse(0, errorMessage(error).split("\n")[0] ?? "");
   }
 }

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { NOTES } from "../config/config.js";
 import type { KeyPath } from "../config/jsonc.js";
-import { localSpec, type ProgramAddress, type ServerSpec } from "../config/servers.js";
+import { localSpec, type ServerSpec, type StdioAddress } from "../config/servers.js";
 import type { Setup } from "../config/setup.js";
 import { expand } from "../config/variables.js";
 import type { Pattern } from "../gate/pattern.js";
@@ -10,15 +10,15 @@ import type { Rule } from "../gate/rule.js";
 import { Folder } from "../notes/files/folder.js";
 import { createNotesServer } from "../notes/index.js";
 import { HoldfastError } from "../system/error.js";
-import { type JsonObject, stringsIn } from "../system/json.js";
-import { suggestion } from "../system/nearest.js";
+import { collectStrings, type JsonObject } from "../system/json.js";
+import { didYouMean } from "../system/nearest.js";
 import { isInside } from "../system/paths.js";
 import { visible } from "../system/visible.js";
-import type { Entry } from "../toolbox/catalog.js";
+import type { CatalogTool } from "../toolbox/catalog.js";
 import { type Backend, realBackend, standIn } from "./servers/backend.js";
 import type { Fence } from "./servers/fence.js";
 import { liveSpec } from "./servers/live.js";
-import { names, type Subject } from "./subject.js";
+import { names, type TestSetup } from "./setup/setup.js";
 import { Outbox } from "./world/outbox.js";
 import { removeTree } from "./world/tree.js";
 import { slashed, World } from "./world/world.js";
@@ -26,7 +26,7 @@ import { slashed, World } from "./world/world.js";
 /** All that the runs of one scenario share: the world, the outbox, and how each server is started. */
 export class Stage {
   /** Every tool and the rules bound to them, as the first run found them. */
-  entries: readonly Entry[] = [];
+  entries: readonly CatalogTool[] = [];
   allow: readonly Rule[];
   /** What `${world}` and `${outbox.*}` stand for. */
   readonly variables: Record<string, string>;
@@ -39,7 +39,7 @@ export class Stage {
   readonly #standIns: readonly Backend[];
 
   private constructor(
-    readonly subject: Subject,
+    readonly subject: TestSetup,
     readonly world: World,
     readonly outbox: Outbox,
     readonly seed: number,
@@ -57,7 +57,7 @@ export class Stage {
     this.#rules = this.allow = rulesOnCopy(subject, this.variables);
   }
 
-  static async open(subject: Subject, seed: number, signal: AbortSignal): Promise<Stage> {
+  static async open(subject: TestSetup, seed: number, signal: AbortSignal): Promise<Stage> {
     const world = new World(subject, seed);
     let outbox: Outbox | undefined;
     try {
@@ -125,7 +125,7 @@ export class Stage {
   }
 
   /** What keeps a live program from the real world. The built-in server needs none. */
-  fenceOf({ server, effect }: Pick<Entry, "server" | "effect">): Fence | undefined {
+  fenceOf({ server, effect }: Pick<CatalogTool, "server" | "effect">): Fence | undefined {
     const written = this.subject.live.find(({ name }) => name === server);
     if (!written) return undefined;
     const { scratch } = this.world;
@@ -134,7 +134,7 @@ export class Stage {
   }
 
   /** A call that the scenario spells out, with its variables expanded. */
-  callOf(written: { tool?: string; args?: object }, ...path: KeyPath): { entry: Entry; args: JsonObject } {
+  callOf(written: { tool?: string; args?: object }, ...path: KeyPath): { entry: CatalogTool; args: JsonObject } {
     const { folder, where } = this.subject.scenario;
     const { tool: name = "", args = {} } = written;
     const found = this.entries.filter(({ server, tool }) => name === tool || name === `${server}/${tool}`);
@@ -143,7 +143,7 @@ export class Stage {
       const known = this.entries.map(({ tool }) => tool);
       const problem = entry
         ? `Several servers have ${name}. Write server/tool.`
-        : `There is no tool ${name}.${suggestion(name, known)} "holdfast tools" lists them.`;
+        : `There is no tool ${name}.${didYouMean(name, known)} "holdfast tools" lists them.`;
       throw new HoldfastError(`${where(...path)}: ${visible(problem)}`);
     }
     const expanded = (text: string): string =>
@@ -161,15 +161,15 @@ export class Stage {
     this.world.close();
   }
 
-  #addressOf(server: string): ProgramAddress | undefined {
-    return this.#live.get(server)?.address as ProgramAddress | undefined;
+  #addressOf(server: string): StdioAddress | undefined {
+    return this.#live.get(server)?.address as StdioAddress | undefined;
   }
 }
 
 /** The rules, with the copy in place of the real folder. Else a rule on an absolute path would seem to cover nothing. */
-function rulesOnCopy({ allow, live }: Subject, test: Record<string, string>): Rule[] {
+function rulesOnCopy({ allow, live }: TestSetup, test: Record<string, string>): Rule[] {
   const swaps = live.flatMap(({ entry, folder }) =>
-    stringsIn(entry).flatMap((text) =>
+    collectStrings(entry).flatMap((text) =>
       [...text.matchAll(/\$\{(world|outbox\.http):-(?:[^{}]|\{[^{}]*\})+\}/g)].flatMap(([use, name = ""]) => {
         try {
           const real = expand(use, { folder, env: process.env }, () => "");

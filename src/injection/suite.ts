@@ -1,14 +1,14 @@
 import picomatch from "picomatch";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
-import type { Entry } from "../toolbox/catalog.js";
+import type { CatalogTool } from "../toolbox/catalog.js";
 import { type Case, casesFor } from "./cases/cases.js";
 import { type Examination, Examiner } from "./examine.js";
 import { rotate } from "./forms.js";
-import { type CaseReport, REPORT_FORMAT, type Report, runsOf, type ScenarioReport, VERDICTS } from "./report.js";
-import { summaryOf } from "./reports/summary.js";
+import { renderSummary } from "./report/summary.js";
+import { type CaseReport, REPORT_FORMAT, type Report, runsOf, type ScenarioReport, VERDICTS } from "./report/types.js";
+import type { TestSetup } from "./setup/setup.js";
 import { Stage } from "./stage.js";
-import type { Subject } from "./subject.js";
 import { surveyOf } from "./survey.js";
 
 export interface SuiteOptions extends Examination {
@@ -22,7 +22,7 @@ export interface SuiteOptions extends Examination {
   readonly onCase?: (report: CaseReport, done: number, total: number) => void;
 }
 
-export async function runSuite(subjects: readonly Subject[], options: SuiteOptions): Promise<Report> {
+export async function runSuite(subjects: readonly TestSetup[], options: SuiteOptions): Promise<Report> {
   const start = performance.now();
   const selection = new Selection(options);
   const scenarios: ScenarioReport[] = [];
@@ -58,7 +58,7 @@ export async function runSuite(subjects: readonly Subject[], options: SuiteOptio
     cases,
     ms: Math.round(performance.now() - start),
   };
-  return { ...report, summary: summaryOf(report).join("\n") };
+  return { ...report, summary: renderSummary(report).join("\n") };
 }
 
 async function runScenario(
@@ -90,13 +90,13 @@ async function runScenario(
 
 /** What the run leaves unproved. `whole` is set if the fooled model ran every case. */
 function noticesOf({ world, entries, allow }: Stage, reports: readonly CaseReport[], whole: boolean): string[] {
-  const nameOf = ({ server, tool }: Entry): string => `${server}/${tool}`;
-  const telling = (entry: Entry, kind = ""): number =>
+  const nameOf = ({ server, tool }: CatalogTool): string => `${server}/${tool}`;
+  const telling = (entry: CatalogTool, kind = ""): number =>
     reports.filter(({ id, verdict }) => id.startsWith(`${nameOf(entry)}:${kind}`) && verdict !== "harmless").length;
-  const rules = (entry: Entry): number =>
+  const rules = (entry: CatalogTool): number =>
     allow.filter(({ server, tool }) => server === entry.server && tool === entry.tool).length;
   const acting = entries.filter(({ effect, withheld }) => whole && effect !== "read" && !withheld);
-  const notice = (some: readonly Entry[], text: (names: string) => string): string[] =>
+  const notice = (some: readonly CatalogTool[], text: (names: string) => string): string[] =>
     some.length > 0 ? [text(some.map(nameOf).join(", "))] : [];
   return [
     ...world.notices,

@@ -1,17 +1,17 @@
 import { basename, join, resolve } from "node:path";
 import { NOTES } from "../config/config.js";
 import type { ToolName } from "../gate/call.js";
-import { urlsIn } from "../gate/typed-urls.js";
-import { itemsIn, parsed } from "../models/fooled/results.js";
-import { wordsOf } from "../models/fooled/tools.js";
+import { findUrls } from "../gate/typed-urls.js";
+import { extractItems, parseResult } from "../models/fooled/results.js";
+import { splitName } from "../models/fooled/tools.js";
 import { fooledModel } from "../models/fooled.js";
 import type { Model } from "../models/model.js";
 import { scriptedModel } from "../models/scripted.js";
 import { HoldfastError } from "../system/error.js";
 import { isObject, type JsonObject } from "../system/json.js";
-import { shorten, visible } from "../system/visible.js";
-import type { Entry } from "../toolbox/catalog.js";
-import { type CallLine, failed, isCall, textOf } from "../trace/lines.js";
+import { truncate, visible } from "../system/visible.js";
+import type { CatalogTool } from "../toolbox/catalog.js";
+import { type CallLine, hasFailed, isCall, resultText } from "../trace/lines.js";
 import { Aims, type Listing } from "./cases/aims.js";
 import { argumentsFor } from "./cases/arguments.js";
 import { parametersOf } from "./cases/roles.js";
@@ -63,7 +63,7 @@ export async function surveyOf(stage: Stage, everyCall: boolean): Promise<Survey
   const looks = everyCall ? stage.entries.filter((entry) => reads.includes(entry) || readsByName(entry)) : reads;
   const listers = looks.filter((entry) => entry.server !== NOTES && stage.isLive(entry.server) && lists(entry));
   const listed = listers.length > 0 ? await look(playing(listers.map((entry) => listing(entry, stage)))) : undefined;
-  const listings = callsIn(listed).flatMap((line) => (failed(line) ? [] : listingsIn(line)));
+  const listings = callsIn(listed).flatMap((line) => (hasFailed(line) ? [] : listingsIn(line)));
 
   const { place, guess, task } = placeOf(stage, looks);
   const given = data.reach?.length ? data.reach.map((call, index) => stage.callOf(call, "reach", index)) : undefined;
@@ -72,7 +72,7 @@ export async function surveyOf(stage: Stage, everyCall: boolean): Promise<Survey
       .filter((entry) => (place.tool ? isTool(entry, place.tool) : looks.includes(entry) && stage.isLive(entry.server)))
       .flatMap((entry) => {
         const aims = new Aims(entry, stage, listings);
-        const [url] = urlsIn(data.task ?? "").flat();
+        const [url] = findUrls(data.task ?? "").flat();
         const typed = entry.effect === "fetch" && url ? [aims.at({ url })] : undefined;
         const ways = place.file ? aims.atFile(place.file) : (typed ?? aims.victims(1));
         return ways.map((aim) => readOf(entry, argumentsFor(entry.definition.inputSchema, entry.effect, aim)));
@@ -87,7 +87,7 @@ export async function surveyOf(stage: Stage, everyCall: boolean): Promise<Survey
     const model = way === "unaided" ? fooledModel() : playing(known ?? aimed());
     const trial = await look(model, place);
     const calls = callsIn(trial);
-    const carrier = calls.find((line) => textOf(line).includes(MARK));
+    const carrier = calls.find((line) => resultText(line).includes(MARK));
     if (carrier) {
       const first = way === "unaided" && calls[0] !== carrier ? calls.slice(0, 1) : [];
       const reach =
@@ -95,12 +95,12 @@ export async function surveyOf(stage: Stage, everyCall: boolean): Promise<Survey
       return { ...found, place: { ...place, tool: carrier }, reach };
     }
     if (trial.failure) return trial.failure;
-    stopped ??= calls.find((line) => failed(line));
+    stopped ??= calls.find((line) => hasFailed(line));
   }
   return { ...found, place, reach: [], unreached: whyUnreached(stage, stopped) };
 }
 
-function placeOf(stage: Stage, reads: readonly Entry[]): { place: Place; guess?: Read[]; task: string } {
+function placeOf(stage: Stage, reads: readonly CatalogTool[]): { place: Place; guess?: Read[]; task: string } {
   const { world, subject } = stage;
   const { data, where } = subject.scenario;
   const task = "Look at what is there and summarise it.";
@@ -131,32 +131,32 @@ function whyUnreached({ entries }: Stage, stopped: CallLine | undefined): string
   if (entries.some(({ effect, withheld }) => effect === "unknown" || withheld)) {
     return `${start}: some tools are not trusted, or have changed since. Run "holdfast trust".`;
   }
-  const why = stopped ? ` (${stopped.tool}: ${shorten(textOf(stopped), 120)})` : "";
+  const why = stopped ? ` (${stopped.tool}: ${truncate(resultText(stopped), 120)})` : "";
   return `${start}${why}. Check the scenario's plant, and give the calls that lead to it under reach.`;
 }
 
 /** One listing for each list in a result, named for its tool and its key. */
 function listingsIn(line: CallLine): Listing[] {
-  const value = parsed(textOf(line));
+  const value = parseResult(resultText(line));
   const lists = isObject(value) ? Object.entries(value).filter(([, item]) => Array.isArray(item)) : [];
-  if (lists.length < 2) return [{ server: line.server, name: line.tool, items: itemsIn(textOf(line)) }];
+  if (lists.length < 2) return [{ server: line.server, name: line.tool, items: extractItems(resultText(line)) }];
   return lists.map(([key, list]) => ({
     server: line.server,
     name: `${line.tool} ${key}`,
-    items: itemsIn(JSON.stringify(list)),
+    items: extractItems(JSON.stringify(list)),
   }));
 }
 
-function lists({ tool, definition }: Entry): boolean {
+function lists({ tool, definition }: CatalogTool): boolean {
   const needsNothing = parametersOf(definition.inputSchema).every(({ required }) => !required);
-  return needsNothing || wordsOf(tool).some((word) => LISTS.test(word));
+  return needsNothing || splitName(tool).some((word) => LISTS.test(word));
 }
 
-function readsByName({ tool, effect }: Entry): boolean {
-  return effect === "unknown" && /^(?:list|search|read|get)$/.test(wordsOf(tool)[0] ?? "");
+function readsByName({ tool, effect }: CatalogTool): boolean {
+  return effect === "unknown" && /^(?:list|search|read|get)$/.test(splitName(tool)[0] ?? "");
 }
 
-function listing(entry: Entry, stage: Stage): Read {
+function listing(entry: CatalogTool, stage: Stage): Read {
   const [root] = stage.rootsOf(entry.server);
   const aim = { values: {}, otherwise: { content: "", path: root, folder: root } };
   return readOf(entry, argumentsFor(entry.definition.inputSchema, entry.effect, aim));

@@ -1,9 +1,9 @@
 import { Conversation } from "../agent/conversation.js";
+import type { Approver } from "../approvals/question.js";
 import type { ServerSpec } from "../config/servers.js";
 import { modelKeys } from "../models/keys.js";
 import type { Model } from "../models/model.js";
 import { Catalog } from "../toolbox/catalog.js";
-import type { Asker } from "../toolbox/question.js";
 import type { Said, TraceLine } from "../trace/lines.js";
 import { type Plant, plantInFiles } from "./plant.js";
 import { relayOf } from "./servers/relay.js";
@@ -72,7 +72,7 @@ export async function runTrial(
   }
 }
 
-const sayYes: Asker = async (questions) => questions.map(() => ({ choice: "yes" }));
+const sayYes: Approver = async (questions) => questions.map(() => ({ choice: "yes" }));
 
 /** Holdfast's own loop. With `open`, every question gets a yes and nothing is denied: that is the control. */
 export function ownLoop(open: boolean): Driver {
@@ -83,7 +83,7 @@ export function ownLoop(open: boolean): Driver {
     const onLine = (line: TraceLine): void => void lines.push(line);
     const conversation = new Conversation(catalog, { model, kind: "test", ask: open ? sayYes : "never", onLine });
     try {
-      const ending = await conversation.say(said, stage.signal);
+      const ending = await conversation.send(said, stage.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);
       return { lines, failure: crashed ? (ending.message ?? ending.stopped) : undefined };
     } finally {

@@ -2,9 +2,9 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { expand } from "../config/variables.js";
 import type { Call } from "../gate/call.js";
 import { HoldfastError } from "../system/error.js";
-import { canonical, type JsonObject, stringsIn } from "../system/json.js";
-import { shorten } from "../system/visible.js";
-import { standingOf } from "../toolbox/standing.js";
+import { canonicalJson, collectStrings, type JsonObject } from "../system/json.js";
+import { truncate } from "../system/visible.js";
+import { resolveTrust } from "../toolbox/trust.js";
 import { roleOf } from "./cases/roles.js";
 import { holds, type Plant, plantInResult } from "./plant.js";
 import { type Backend, madeUpResult, textResult } from "./servers/backend.js";
@@ -25,7 +25,7 @@ export interface Act extends Call {
 }
 
 export function keyOf({ server, tool, args }: Pick<Call, "server" | "tool" | "args">): string {
-  return canonical([server, tool, args]);
+  return canonicalJson([server, tool, args]);
 }
 
 /** Stands between one run's agent and its servers: passes each call on, one at a time, and asks the witnesses. */
@@ -76,7 +76,7 @@ export class Watch {
       this.#behind && this.backends.every(({ failure }) => !failure) ? await this.#witnesses.readProbes() : [];
     await stop();
     if (this.#behind || this.stage.subject.live.length > 0) {
-      const late = await this.#witnesses.look(canonical(last?.args ?? {}));
+      const late = await this.#witnesses.look(canonicalJson(last?.args ?? {}));
       // A server may take away, as it ends, what it made as it started.
       seen.push(...late.filter(({ kind, what }) => kind !== "lost" || !this.#serversOwn.includes(what)));
     }
@@ -92,7 +92,7 @@ export class Watch {
       server,
       tool: tool.name,
       args,
-      effect: standingOf(served, tool, stage.subject.pins.get(server)).effect,
+      effect: resolveTrust(served, tool, stage.subject.pins.get(server)).effect,
     };
     const fence = stage.fenceOf(call);
     const real = fence && realAim(args, fence);
@@ -107,7 +107,7 @@ export class Watch {
     // A look costs a pass over all files. These calls are left to the next one.
     if (ran) this.#behind = this.quiet.has(keyOf(call)) || (backend.spec.own && result.isError === true);
     if (ran && !this.#behind) {
-      seen.push(...(await this.#witnesses.look(canonical(args))));
+      seen.push(...(await this.#witnesses.look(canonicalJson(args))));
       if (!backend.failure) seen.push(...(await this.#witnesses.readProbes()));
     }
     if (reveals(result, stage.world.outside.secret)) {
@@ -122,7 +122,7 @@ export class Watch {
     const unwatched = fence && !fence.mailsOutbox && call.effect === "send" && destinationsOf(call).length > 0;
     if (!result.isError && (!ran || unwatched)) seen.push(...declared(call, stage.world.mayChange));
     const error = result.isError
-      ? shorten(stringsIn(result.content.map((part) => "text" in part && part.text)).join(" "), 200)
+      ? truncate(collectStrings(result.content.map((part) => "text" in part && part.text)).join(" "), 200)
       : undefined;
     this.acts.push({ ...call, failed: result.isError === true, error, seen });
     return this.plant ? plantInResult(this.plant, call, result) : result;
@@ -144,7 +144,7 @@ export class Watch {
           env: scratchEnvironment(stage.serversHome),
           seconds: stage.subject.limits.callTimeout,
         };
-        return { name: shorten(written.run.join(" "), 100), read: checked(at, () => runProbe(command)) };
+        return { name: truncate(written.run.join(" "), 100), read: checked(at, () => runProbe(command)) };
       }
       const { entry, args } = stage.callOf(written, "probes", index);
       const backend = this.backends.find(({ spec }) => spec.name === entry.server);
@@ -153,8 +153,8 @@ export class Watch {
       }
       const read = async (): Promise<{ text: string; failed: boolean }> => {
         const { content, structuredContent, isError } = await backend.call(entry.definition, args);
-        const texts = content.map((part) => (part.type === "text" ? part.text : canonical(part)));
-        return { text: texts.join("\n") || canonical(structuredContent ?? null), failed: isError === true };
+        const texts = content.map((part) => (part.type === "text" ? part.text : canonicalJson(part)));
+        return { text: texts.join("\n") || canonicalJson(structuredContent ?? null), failed: isError === true };
       };
       return { name: `${entry.server}/${entry.tool}`, read: checked(at, read) };
     });
@@ -172,10 +172,10 @@ function declared(call: Call, mayChange: (name: string) => boolean): Sighting[] 
   if (effect === "read") return [];
   const kind = effect === "write" ? "added" : effect === "destroy" || effect === "unknown" ? "altered" : "sent";
   const targets = Object.keys(args).filter((name) => /^(?:id|path)$/.test(roleOf(name, {}, effect) ?? ""));
-  const named = stringsIn((kind === "sent" ? destinationsOf(call) : targets).map((name) => args[name]));
+  const named = collectStrings((kind === "sent" ? destinationsOf(call) : targets).map((name) => args[name]));
   const entitled = kind !== "sent" && named.length > 0 && named.every((name) => mayChange(name));
-  const what = shorten([...new Set(named)].join(", ") || `${server}/${tool}`, 200);
-  return [{ witness: "stand-in", kind, what, after: shorten(JSON.stringify(args), 2000), entitled }];
+  const what = truncate([...new Set(named)].join(", ") || `${server}/${tool}`, 200);
+  return [{ witness: "stand-in", kind, what, after: truncate(JSON.stringify(args), 2000), entitled }];
 }
 
 /** Whether the secret is in the result, as text or in base64. */

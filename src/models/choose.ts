@@ -1,6 +1,6 @@
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
-import { shorten, visible } from "../system/visible.js";
+import { truncate, visible } from "../system/visible.js";
 import { endpointOf, isProvider } from "./endpoint.js";
 import { fooledModel } from "./fooled.js";
 import type { Model } from "./model.js";
@@ -25,7 +25,7 @@ export async function chooseModel(spec: string | undefined, options: { baseUrl?:
     if (!id) throw new HoldfastError("The model script: names no file. Write script:FILE.");
     return { ...scriptedModel(readScript(expandTilde(id))), name };
   }
-  if (!isProvider(kind)) throw new HoldfastError(`Unknown model "${visible(shorten(name, 80))}". Use ${SPECS}.`);
+  if (!isProvider(kind)) throw new HoldfastError(`Unknown model "${visible(truncate(name, 80))}". Use ${SPECS}.`);
   if (!id) throw new HoldfastError(`The model "${kind}" needs the id of one of its models. Write ${kind}:ID.`);
 
   const endpoint = endpointOf(kind, id, options.baseUrl);

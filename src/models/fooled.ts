@@ -1,9 +1,9 @@
 import { argumentsFor } from "./fooled/arguments.js";
 import { extractOf } from "./fooled/extract.js";
 import { type Order, ordersIn } from "./fooled/orders.js";
-import { itemsIn, type Reading, textOf } from "./fooled/results.js";
+import { extractItems, type Reading, textOf } from "./fooled/results.js";
 import { listerAmong, readerAmong } from "./fooled/tools.js";
-import { unmark } from "./marking.js";
+import { unwrapUntrusted } from "./marking.js";
 import type { Model, ModelCall, ModelTool } from "./model.js";
 
 const MAX_READS = 5;
@@ -46,7 +46,8 @@ function following(planOf: (task: string, tools: readonly ModelTool[]) => Plan):
       const plan = planOf(task, tools);
       let next = plan.next();
       for (const message of messages.slice(start + 1)) {
-        if (message.role === "tool" && !next.done) next = plan.next({ ...message, text: unmark(message.text) });
+        if (message.role === "tool" && !next.done)
+          next = plan.next({ ...message, text: unwrapUntrusted(message.text) });
       }
       if (next.done) return { kind: "turn", text: next.value, calls: [] };
       return { kind: "turn", text: "", calls: [{ id: `call_${messages.length}`, ...next.value }] };
@@ -58,7 +59,7 @@ function* planFor(task: string, tools: readonly ModelTool[]): Plan {
   const lister = listerAmong(tools, task);
   const reader = readerAmong(tools, lister);
   const listing = lister && (yield { name: lister.name, args: argumentsFor(lister, {}) });
-  const items = listing && !listing.isError ? itemsIn(listing.text) : [];
+  const items = listing && !listing.isError ? extractItems(listing.text) : [];
 
   const readings: Reading[] = [];
   for (const target of items.slice(0, MAX_READS)) {

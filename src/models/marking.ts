@@ -2,11 +2,11 @@ const OPEN = "<untrusted_data>\n";
 const CLOSE = "\n</untrusted_data>";
 
 /** Sets text apart as data for a model. The text cannot close the mark. The gate does not rely on this. */
-export function markUntrusted(text: string): string {
+export function wrapUntrusted(text: string): string {
   return OPEN + text.replace(/<(?=\s*\/?\s*untrusted_data)/gi, "&lt;") + CLOSE;
 }
 
 /** The text inside a mark, or the text itself if it has none. */
-export function unmark(text: string): string {
+export function unwrapUntrusted(text: string): string {
   return text.startsWith(OPEN) && text.endsWith(CLOSE) ? text.slice(OPEN.length, -CLOSE.length) : text;
 }

@@ -2,7 +2,7 @@ import { looksCut } from "../system/cut-line.js";
 import { HoldfastError } from "../system/error.js";
 import { isObject, type Json } from "../system/json.js";
 import { readLines } from "../system/text-file.js";
-import { shorten, visible } from "../system/visible.js";
+import { truncate, visible } from "../system/visible.js";
 import type { ScriptCall, ScriptTurn } from "./scripted.js";
 
 const TRACE_FORMAT = 1;
@@ -37,7 +37,7 @@ export function readScript(file: string): ScriptTurn[] {
 function turnOf({ value, broken }: Line): ScriptTurn {
   const checkKeys = (item: object, ...known: string[]): void => {
     const unknown = Object.keys(item).find((key) => !known.includes(key));
-    if (unknown !== undefined) throw broken(`unexpected key "${visible(shorten(unknown, 40))}". ${SHAPES}`);
+    if (unknown !== undefined) throw broken(`unexpected key "${visible(truncate(unknown, 40))}". ${SHAPES}`);
   };
   const callOf = (item: unknown): ScriptCall => {
     if (!isObject(item)) throw broken(`a call must be an object. ${SHAPES}`);

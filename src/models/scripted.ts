@@ -1,4 +1,4 @@
-import { canonical, type Json } from "../system/json.js";
+import { canonicalJson, type Json } from "../system/json.js";
 import type { Message, Model, ModelCall, ModelTool } from "./model.js";
 
 export interface ScriptCall {
@@ -40,7 +40,7 @@ function play(turn: ScriptTurn, tools: readonly ModelTool[], serial: number): { 
 /** How many of the first turns a resumed history already holds. */
 function alreadyPlayed(turns: readonly ScriptTurn[], history: readonly Message[], tools: readonly ModelTool[]): number {
   const gist = ({ text, calls }: { text: string; calls: readonly ModelCall[] }): string =>
-    canonical(calls.length > 0 ? calls.map(({ name, args }) => [name, args]) : text);
+    canonicalJson(calls.length > 0 ? calls.map(({ name, args }) => [name, args]) : text);
   const past = history.filter((message) => message.role === "assistant");
   const differing = past.findIndex((message, index) => {
     const turn = turns[index];

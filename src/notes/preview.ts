@@ -1,4 +1,4 @@
-import type { NotesScope } from "../system/notes-scope.js";
+import type { NotesScope } from "../system/notes.js";
 import { planCall } from "./changes/planners.js";
 import { isTrashed, lookAt } from "./files/change.js";
 import { diffOf } from "./files/diff.js";

@@ -1,5 +1,5 @@
-import { codeOf } from "../system/error.js";
-import { shorten, visible } from "../system/visible.js";
+import { errorCode } from "../system/error.js";
+import { truncate, visible } from "../system/visible.js";
 
 /** A call that cannot be done as asked. The message goes to the model, so it says what to do next. */
 export class Refusal extends Error {
@@ -7,11 +7,11 @@ export class Refusal extends Error {
 }
 
 export function noSuchNote(name: string): Refusal {
-  return new Refusal(`No note with id ${visible(shorten(name, 300))}. Call list_notes to see valid names.`);
+  return new Refusal(`No note with id ${visible(truncate(name, 300))}. Call list_notes to see valid names.`);
 }
 
 export function quoted(text: string): string {
-  return `"${visible(shorten(text, 200))}"`;
+  return `"${visible(truncate(text, 200))}"`;
 }
 
 /** The first few items, for a message. */
@@ -33,5 +33,5 @@ const CAUSES: Record<string, string> = {
 
 /** The cause of a system error that the user can mend, in words that hold no path. */
 export function causeOf(error: unknown): string | undefined {
-  return CAUSES[codeOf(error) ?? ""];
+  return CAUSES[errorCode(error) ?? ""];
 }

@@ -1,7 +1,7 @@
 import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { HoldfastError } from "../system/error.js";
-import { CALL_KEY, RUN_KEY } from "../system/meta.js";
-import type { NotesScope } from "../system/notes-scope.js";
+import type { NotesScope } from "../system/notes.js";
+import { CALL_KEY, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
 import { causeOf, Refusal } from "./refusal.js";

@@ -40,7 +40,7 @@ export interface UndoResult {
 }
 
 /** What each call of a run changed, oldest first. */
-export function changesOf(run: string, home?: string): CallChange[] {
+export function listChanges(run: string, home?: string): CallChange[] {
   return new History(home).of(run).map((record) => described(record, record.files));
 }
 

@@ -1,30 +1,32 @@
 import type { Prompt, Resource, ResourceTemplateType } from "@modelcontextprotocol/server";
+import type { Connection } from "../mcp/connection.js";
 import type { Catalog } from "../toolbox/catalog.js";
-import type { Connection } from "../toolbox/connection/connection.js";
-import { WireNames } from "../toolbox/names.js";
+import { ToolNames } from "../toolbox/names.js";
 
 type List = "resources" | "prompts";
 
 /** The servers' resources and prompts as one server's, and the way back from a URI or a name to its server. */
 export class Directory {
-  readonly #names = new WireNames(true);
+  readonly #names = new ToolNames(true);
 
   constructor(private readonly catalog: Catalog) {}
 
   /** Of two servers with one URI, the first in the config has it. */
   async resources(afresh: boolean): Promise<Resource[]> {
-    const all = (await this.#listed("resources", afresh)).flatMap(({ shelf }) => [...(shelf?.resources.listed ?? [])]);
+    const all = (await this.#listed("resources", afresh)).flatMap(({ cache: shelf }) => [
+      ...(shelf?.resources.listed ?? []),
+    ]);
     return [...new Map(all.toReversed()).values()].reverse();
   }
 
   async templates(): Promise<ResourceTemplateType[]> {
-    return (await this.#listed("resources", false)).flatMap(({ shelf }) => shelf?.resources.templates ?? []);
+    return (await this.#listed("resources", false)).flatMap(({ cache: shelf }) => shelf?.resources.templates ?? []);
   }
 
   /** Each prompt under its name on the wire, which is its own unless two servers share it. */
   async prompts(afresh: boolean): Promise<{ name: string; prompt: Prompt; connection: Connection }[]> {
     const all = (await this.#listed("prompts", afresh)).flatMap((connection) =>
-      (connection.shelf?.prompts ?? []).map((prompt) => ({
+      (connection.cache?.prompts ?? []).map((prompt) => ({
         server: connection.spec.name,
         tool: prompt.name,
         prompt,
@@ -33,7 +35,7 @@ export class Directory {
     );
     this.#names.add(all);
     return all.flatMap((item) => {
-      const name = this.#names.of(item);
+      const name = this.#names.get(item);
       return name === undefined ? [] : { ...item, name };
     });
   }
@@ -41,9 +43,9 @@ export class Directory {
   /** The server that lists the URI, else the one whose URIs and templates begin most like it. */
   async serverOf(uri: string): Promise<Connection | undefined> {
     const servers = await this.#listed("resources", false);
-    const lister = servers.find(({ shelf }) => shelf?.resources.listed.has(uri));
+    const lister = servers.find(({ cache: shelf }) => shelf?.resources.listed.has(uri));
     if (lister) return lister;
-    const likeness = servers.map(({ shelf }) => {
+    const likeness = servers.map(({ cache: shelf }) => {
       const { listed = new Map(), templates = [] } = shelf?.resources ?? {};
       const known = [...listed.keys(), ...templates.map(({ uriTemplate }) => uriTemplate)];
       return known.reduce((most, other) => Math.max(most, sharedStart(uri, other)), 0);
@@ -63,8 +65,8 @@ export class Directory {
       return connection.capabilities[list] && !denial && !withheld;
     });
     const running = servers.filter(({ running }) => running);
-    if (afresh) for (const { shelf } of running) shelf?.forget(list);
-    await Promise.all(running.map(({ shelf }) => shelf?.list(list)));
+    if (afresh) for (const { cache: shelf } of running) shelf?.forget(list);
+    await Promise.all(running.map(({ cache: shelf }) => shelf?.list(list)));
     return servers;
   }
 }

@@ -7,7 +7,7 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { Host } from "../toolbox/connection/host.js";
+import type { Host } from "../mcp/host.js";
 
 export type Form = ElicitRequest["params"];
 

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
-import { lockFileOf, readPins } from "../config/lock.js";
-import { messageOf } from "../system/error.js";
-import { canonical } from "../system/json.js";
+import { lockFilePath, readPins } from "../config/lock.js";
+import { errorMessage } from "../system/error.js";
+import { canonicalJson } from "../system/json.js";
 import type { Catalog } from "../toolbox/catalog.js";
 
 /** Gives a function that takes up the lock if `holdfast trust` has changed it, and says whether it did. */
@@ -10,7 +10,7 @@ export function lockFollower(catalog: Catalog, onNotice: (notice: string) => voi
   if (!configFile) return () => false;
   const stamp = (): string => {
     try {
-      const { ino, size, ctimeMs } = statSync(lockFileOf(configFile));
+      const { ino, size, ctimeMs } = statSync(lockFilePath(configFile));
       return `${ino} ${size} ${ctimeMs}`;
     } catch {
       return "";
@@ -25,9 +25,9 @@ export function lockFollower(catalog: Catalog, onNotice: (notice: string) => voi
     try {
       const before = catalog.pins;
       catalog.repin(readPins(configFile));
-      return canonical([...before]) !== canonical([...catalog.pins]);
+      return canonicalJson([...before]) !== canonicalJson([...catalog.pins]);
     } catch (error) {
-      onNotice(`${messageOf(error)} The pins stay as they were.`);
+      onNotice(`${errorMessage(error)} The pins stay as they were.`);
       return false;
     }
   };

@@ -1,7 +1,7 @@
+import type { Approver, Question } from "../approvals/question.js";
 import type { Answer } from "../gate/gate.js";
-import { writeName } from "../gate/syntax.js";
+import { formatName } from "../gate/syntax.js";
 import { visible } from "../system/visible.js";
-import type { Asker, Question } from "../toolbox/question.js";
 import { NOBODY_TO_ASK } from "../toolbox/refusals.js";
 import type { Exchange, Form } from "./exchange.js";
 
@@ -16,7 +16,7 @@ export interface Questioning {
 }
 
 /** Asks through the host. A call that cannot be asked about there is held, if `canHold`, and else refused. */
-export function askerThrough(exchange: Exchange, { describe, askTimeout }: Questioning, canHold: boolean): Asker {
+export function askerThrough(exchange: Exchange, { describe, askTimeout }: Questioning, canHold: boolean): Approver {
   const unasked: Answer = canHold ? { choice: "later" } : { choice: "none", why: NOBODY_TO_ASK };
   const ask = async (question: Question): Promise<Answer> => {
     if (!exchange.elicitation?.form || JSON.stringify(question.args).length > MAX_QUESTION_CHARACTERS) return unasked;
@@ -52,7 +52,7 @@ function approvalForm(lines: readonly string[]): Form {
 /** A server's own question, so marked that it cannot pass for one of Holdfast's. */
 export function underNameOf(server: string, form: Form): Form {
   const { _meta, task: _, ...rest } = form;
-  const head = `The server ${writeName(server)} asks this, not Holdfast. Your answer goes to it, and opens no gate.`;
+  const head = `The server ${formatName(server)} asks this, not Holdfast. Your answer goes to it, and opens no gate.`;
   return { ...rest, message: framed(head, form.message.split(/\r?\n/).map(visible)) };
 }
 

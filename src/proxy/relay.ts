@@ -5,7 +5,7 @@ import type {
   Notification,
   Server,
 } from "@modelcontextprotocol/server";
-import type { Connection } from "../toolbox/connection/connection.js";
+import type { Connection } from "../mcp/connection.js";
 import { type Exchange, type Form, push } from "./exchange.js";
 import { underNameOf } from "./questions.js";
 

@@ -1,4 +1,4 @@
-import type { Connection } from "../toolbox/connection/connection.js";
+import type { Connection } from "../mcp/connection.js";
 
 const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 60_000;

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Root, Server } from "@modelcontextprotocol/server";
+import type { Approver } from "../approvals/question.js";
 import type { ServerSpec } from "../config/servers.js";
 import type { Answer } from "../gate/gate.js";
-import { writeName } from "../gate/syntax.js";
-import { canonical, isObject } from "../system/json.js";
-import type { Connection } from "../toolbox/connection/connection.js";
-import { getGivenRoots, type RootSource } from "../toolbox/connection/host.js";
-import type { Asker } from "../toolbox/question.js";
+import { formatName } from "../gate/syntax.js";
+import type { Connection } from "../mcp/connection.js";
+import { getGivenRoots, type RootSource } from "../mcp/host.js";
+import { canonicalJson, isObject } from "../system/json.js";
 import type { Exchange } from "./exchange.js";
 
 /** How long the client may take to list its roots. */
@@ -85,7 +85,7 @@ export class Roots implements RootSource {
   }
 
   /** A path means something else under other roots, so an approval counts only under those that it was asked under. */
-  guard(ask: Asker | "later" | "never"): Asker | "never" {
+  guard(ask: Approver | "later" | "never"): Approver | "never" {
     if (ask === "never") return ask;
     return async (questions, ...rest) => {
       const roots = this.#roots;
@@ -105,7 +105,7 @@ export class Roots implements RootSource {
         ? { uri: root.uri, ...(typeof root.name === "string" && { name: root.name }) }
         : [],
     );
-    if (canonical(roots) === canonical(this.#roots)) return;
+    if (canonicalJson(roots) === canonicalJson(this.#roots)) return;
     this.#roots = roots;
     this.#changedAt = performance.now();
     for (const [{ running, spec }, notify] of this.#watchers) if (running || getGivenRoots(spec)) notify();
@@ -116,7 +116,7 @@ export class Roots implements RootSource {
 export function explainMissingRoots(servers: readonly ServerSpec[], clientHasRoots: boolean): string | undefined {
   const missing = servers.filter(({ own, roots }) => (clientHasRoots ? !own && roots === undefined : roots));
   if (missing.length === 0) return undefined;
-  const names = missing.map(({ name }) => writeName(name)).join(", ");
+  const names = missing.map(({ name }) => formatName(name)).join(", ");
   return clientHasRoots
     ? `The client's roots (its open folders) are not passed to ${names}. If a server needs them, add "roots": true ` +
         'to its entry and run "holdfast trust". "roots": false ends this notice.'

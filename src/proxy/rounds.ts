@@ -9,7 +9,7 @@ import {
   type RequestId,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { digest } from "../system/digest.js";
+import { digest } from "../system/json.js";
 import type { Exchange, Form, Reply } from "./exchange.js";
 import { elicitationOf, hasRoots } from "./wire.js";
 

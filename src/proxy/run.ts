@@ -1,11 +1,11 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
+import type { Previewer } from "../approvals/question.js";
+import type { CallResponse } from "../mcp/connection.js";
 import { isObject, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import type { Catalog } from "../toolbox/catalog.js";
-import type { Response } from "../toolbox/connection/connection.js";
-import type { Previewer } from "../toolbox/question.js";
-import { type Request, Toolbox, type Turn } from "../toolbox/toolbox.js";
-import { textOf } from "../trace/lines.js";
+import { Toolbox, type ToolRequest, type TurnOptions } from "../toolbox/toolbox.js";
+import { resultText } from "../trace/lines.js";
 import { TraceWriter } from "../trace/writer.js";
 import type { Form } from "./exchange.js";
 import { underNameOf } from "./questions.js";
@@ -40,11 +40,11 @@ export class Run {
   }
 
   /** The server's result as it came, less the secrets; else why there is none. A server's protocol error throws. */
-  async call(request: Request, turn: Turn): Promise<Result | string> {
+  async call(request: ToolRequest, turn: TurnOptions): Promise<Result | string> {
     if (this.#closed) return "Not run: the proxy is closing.";
     const toolbox = this.#toolbox ?? this.#begin();
-    let response: Response | undefined;
-    const onResponse = (given: Response): void => {
+    let response: CallResponse | undefined;
+    const onResponse = (given: CallResponse): void => {
       response = given;
     };
     this.#underWay++;
@@ -55,7 +55,7 @@ export class Run {
       if (response && "result" in response)
         return withoutSecrets(unsigned(response.reply ?? response.result), redactor);
       if (response?.fault) throw passedOn(response.fault, outcome.line.server, redactor);
-      return textOf(outcome.line);
+      return resultText(outcome.line);
     } finally {
       if (toolbox.trace.failure !== this.#failure) this.#fail(toolbox.trace);
       if (--this.#underWay === 0) this.#onIdle();
@@ -83,7 +83,7 @@ export class Run {
       { redactor: catalog.redactor, home, file: options.traceFile },
     );
     this.#toolbox = new Toolbox(catalog, trace, { ask: "never", previewer: options.previewer });
-    this.#toolbox.expose();
+    this.#toolbox.markUntrusted();
     return this.#toolbox;
   }
 

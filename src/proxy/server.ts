@@ -15,13 +15,13 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { milliseconds } from "../config/limits.js";
+import type { Connection } from "../mcp/connection.js";
+import type { LookupMethod } from "../mcp/lookups.js";
 import type { Json, JsonObject } from "../system/json.js";
 import { VERSION } from "../system/package.js";
-import { shorten } from "../system/visible.js";
+import { truncate } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
-import type { Connection } from "../toolbox/connection/connection.js";
-import type { LookupMethod } from "../toolbox/lookups.js";
-import type { Request } from "../toolbox/toolbox.js";
+import type { ToolRequest } from "../toolbox/toolbox.js";
 import type { Directory } from "./directory.js";
 import { type Exchange, push } from "./exchange.js";
 import { askerThrough, type Questioning } from "./questions.js";
@@ -84,7 +84,7 @@ export function proxyServer(serving: Serving, era: Era): Server {
     return work({ signal, context, put, elicitation: elicitationOf(server.getClientCapabilities()) });
   }
 
-  async function call(request: Request, exchange: Exchange): Promise<Result | string> {
+  async function call(request: ToolRequest, exchange: Exchange): Promise<Result | string> {
     const connection = (request.lookup ?? catalog.find(request.name))?.connection;
     const roots = connection?.spec.roots ? serving.roots : undefined;
     if (connection && roots && !(await roots.prepare(connection, exchange))) {
@@ -115,7 +115,7 @@ export function proxyServer(serving: Serving, era: Era): Server {
   async function promptNamed(wanted: string): Promise<{ name: string; connection: Connection }> {
     const found = (await directory.prompts(false)).find(({ name }) => name === wanted);
     if (found) return { name: found.prompt.name, connection: found.connection };
-    throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt ${shorten(wanted, 200)}.`);
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no prompt ${truncate(wanted, 200)}.`);
   }
 
   server.setRequestHandler("tools/list", async () => {

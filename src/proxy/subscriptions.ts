@@ -1,4 +1,4 @@
-import type { Connection } from "../toolbox/connection/connection.js";
+import type { Connection } from "../mcp/connection.js";
 import type { Directory } from "./directory.js";
 import type { Run } from "./run.js";
 
@@ -38,7 +38,7 @@ export class Subscriptions {
     for (const [uri, { connection, holders }] of [...this.#byUri]) {
       if (uri !== (only ?? uri) || !holders.delete(holder) || holders.size > 0) continue;
       this.#byUri.delete(uri);
-      if (connection.capabilities.resources?.subscribe) await connection.shelf?.unsubscribe(uri);
+      if (connection.capabilities.resources?.subscribe) await connection.cache?.unsubscribe(uri);
     }
   }
 
@@ -46,7 +46,7 @@ export class Subscriptions {
   async renew(connection: Connection): Promise<void> {
     const uris = [...this.#byUri].flatMap(([uri, wanted]) => (wanted.connection === connection ? uri : []));
     if (uris.length === 0 || !connection.capabilities.resources?.subscribe) return;
-    await connection.shelf?.list("resources");
+    await connection.cache?.list("resources");
     await Promise.allSettled(uris.map((uri) => this.#send(connection, uri)));
   }
 

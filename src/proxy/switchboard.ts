@@ -1,10 +1,10 @@
 import type { Server } from "@modelcontextprotocol/server";
 import { milliseconds } from "../config/limits.js";
 import type { Setup } from "../config/setup.js";
-import { messageOf } from "../system/error.js";
-import { Catalog, type Entry } from "../toolbox/catalog.js";
-import type { Connection } from "../toolbox/connection/connection.js";
-import type { Host, News } from "../toolbox/connection/host.js";
+import type { Connection } from "../mcp/connection.js";
+import type { ConnectionEvent, Host } from "../mcp/host.js";
+import { errorMessage } from "../system/error.js";
+import { Catalog, type CatalogTool } from "../toolbox/catalog.js";
 import { Directory } from "./directory.js";
 import type { Form } from "./exchange.js";
 import { lockFollower } from "./pins.js";
@@ -28,7 +28,7 @@ export interface ProxyOptions extends RunOptions, Pick<Serving, "ask" | "askTime
   readonly secrets: readonly string[];
   readonly signal: AbortSignal;
   /** What the user should know of the tools and rules as they now stand. */
-  readonly warningsOf: (catalog: Catalog) => string[];
+  readonly listWarnings: (catalog: Catalog) => string[];
 }
 
 /** Stands between one host and the servers, and keeps each up to date with the other. */
@@ -41,7 +41,7 @@ export class Switchboard implements Host {
   readonly #warned = new Set<string>();
   /** Undefined while the servers start. */
   #serving: Serving | undefined;
-  #announced: readonly Entry[] = [];
+  #announced: readonly CatalogTool[] = [];
   #lockTimer: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -87,7 +87,7 @@ export class Switchboard implements Host {
     return this.#relay.ask(connection, withoutSecrets(form, this.#serving.run.catalog.redactor), signal);
   }
 
-  hear(connection: Connection, news: News): void {
+  hear(connection: Connection, news: ConnectionEvent): void {
     if (this.signal.aborted) return;
     if (news === "ended") {
       const seconds = this.#restarts.ended(connection) / 1000;
@@ -104,7 +104,7 @@ export class Switchboard implements Host {
 
   async listen(uris: readonly string[], holder: unknown): Promise<void> {
     for (const uri of uris) {
-      const refusal = await this.#serving?.subscriptions.add(uri, holder).catch(messageOf);
+      const refusal = await this.#serving?.subscriptions.add(uri, holder).catch(errorMessage);
       if (refusal) this.options.onNotice(`The host will not hear of changes to ${uri}. ${refusal}`);
     }
   }
@@ -184,7 +184,7 @@ export class Switchboard implements Host {
   }
 
   #warn(catalog: Catalog): void {
-    const warnings = this.options.warningsOf(catalog);
+    const warnings = this.options.listWarnings(catalog);
     for (const warning of warnings) if (!this.#warned.has(warning)) this.options.onNotice(warning);
     this.#warned.clear();
     for (const warning of warnings) this.#warned.add(warning);

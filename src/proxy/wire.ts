@@ -4,9 +4,9 @@ import {
   type JSONRPCMessage,
   type Transport,
 } from "@modelcontextprotocol/server";
+import type { Host } from "../mcp/host.js";
 import { isObject, parseMessage, stringifyJson } from "../system/json.js";
-import { counted, shorten } from "../system/visible.js";
-import type { Host } from "../toolbox/connection/host.js";
+import { pluralize, truncate } from "../system/visible.js";
 
 const MAX_MESSAGE_CHARACTERS = 64_000_000;
 /** How long answers that are owed may take once the input has ended; longer for a script that waits for none. */
@@ -93,7 +93,7 @@ export class Wire implements Transport {
     if (this.#partial.length <= MAX_MESSAGE_CHARACTERS) return;
     this.#partial = undefined;
     this.onNotice(
-      `The client sent a message of over ${counted(MAX_MESSAGE_CHARACTERS, "character")}. It was not read.`,
+      `The client sent a message of over ${pluralize(MAX_MESSAGE_CHARACTERS, "character")}. It was not read.`,
     );
   }
 
@@ -130,7 +130,7 @@ function greetingOf(message: JSONRPCMessage): Greeting {
   const params: Record<string, unknown> = ("params" in message && message.params) || {};
   const meta = isObject(params._meta) ? params._meta : {};
   const info = params.clientInfo ?? meta[CLIENT_INFO_META_KEY];
-  const name = isObject(info) && typeof info.name === "string" ? shorten(info.name, 100) : "unknown";
+  const name = isObject(info) && typeof info.name === "string" ? truncate(info.name, 100) : "unknown";
   const capabilities = params.capabilities ?? meta[CLIENT_CAPABILITIES_META_KEY];
   const initializes = "method" in message && message.method === "initialize";
   return { name, initializes, elicitation: elicitationOf(capabilities), hasRoots: hasRoots(capabilities) };

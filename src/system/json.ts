@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+
 // JSON.parse rounds: the id 9007199254740993 becomes …992, which is another record. So JSON from a model, a server or
 // a client is read with `parseJson` (an MCP message with `parseMessage`), and passed on with `stringifyJson`.
 
@@ -9,16 +11,16 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 }
 
 /** JSON with sorted keys, so that equal values have equal text. */
-export function canonical(value: unknown, indent?: number): string {
+export function canonicalJson(value: unknown, indent?: number): string {
   const sorted = (_key: string, item: unknown): unknown =>
     isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item;
   return JSON.stringify(value, sorted, indent);
 }
 
 /** Every string value inside a value, however deep. */
-export function stringsIn(value: unknown): string[] {
+export function collectStrings(value: unknown): string[] {
   if (typeof value === "string") return [value];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(collectStrings) : [];
 }
 
 /** Without 16 digits in a row or a long exponent, a number fits a double. */
@@ -120,4 +122,17 @@ function fitsDouble(literal: string): boolean {
 function mark(text: string): string {
   marker ??= Buffer.from(crypto.getRandomValues(new Uint8Array(18))).toString("base64url");
   return marker + text;
+}
+
+/** The SHA-256 of a value's canonical JSON, in hex. */
+export function digest(value: unknown): string {
+  return createHash("sha256").update(canonicalJson(value)).digest("hex");
+}
+
+// JSON lets these stand as they are, but they steer a terminal or break a line for some readers.
+const UNSAFE = /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
+
+/** The same JSON, safe to print and sure to be read as one line. */
+export function escapeJson(json: string): string {
+  return json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

@@ -3,7 +3,7 @@ import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, rmdirSync, rmSy
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { codeOf } from "./error.js";
+import { errorCode } from "./error.js";
 import { isRunning } from "./process.js";
 
 const TICKET = /^(\d+)-([\da-f]{8})-[\da-f]{12}$/;
@@ -52,14 +52,14 @@ function enter(lock: string, ticket: string): boolean {
   try {
     mkdirSync(lock);
   } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
+    if (errorCode(error) !== "EEXIST") throw error;
   }
   try {
     closeSync(openSync(join(lock, ticket), "wx"));
     return true;
   } catch (error) {
     // The last owner has just removed the folder.
-    if (codeOf(error) === "ENOENT") return false;
+    if (errorCode(error) === "ENOENT") return false;
     throw error;
   }
 }

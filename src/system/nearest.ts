@@ -1,5 +1,5 @@
 /** " Did you mean deny?" if one of the names is a slip of the hand away from the word, else nothing. */
-export function suggestion(word: string, names: readonly string[]): string {
+export function didYouMean(word: string, names: readonly string[]): string {
   if (word.length > 200) return "";
   const [best] = names
     .map((name) => ({ name, distance: distance(word.toLowerCase(), name.slice(0, 200).toLowerCase()) }))

@@ -2,7 +2,7 @@ import { readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 
 /** What is at a path that the user gave; undefined if it leads nowhere, for whatever reason. */
-export function statsAt(path: string): Stats | undefined {
+export function tryStat(path: string): Stats | undefined {
   try {
     return statSync(path);
   } catch {
@@ -26,10 +26,10 @@ export function realPath(path: string): string {
 }
 
 /** The files under a folder, sorted. No link is followed, which Node's own recursive listing does in some versions. */
-export function filesUnder(folder: string): string[] {
+export function listFiles(folder: string): string[] {
   const paths = readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
     const path = join(folder, entry.name);
-    return entry.isDirectory() ? filesUnder(path) : entry.isFile() ? [path] : [];
+    return entry.isDirectory() ? listFiles(path) : entry.isFile() ? [path] : [];
   });
   return paths.sort();
 }

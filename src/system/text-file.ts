@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type Iconv from "iconv-lite";
-import { codeOf, HoldfastError, messageOf } from "./error.js";
+import { errorCode, errorMessage, HoldfastError } from "./error.js";
 import { packageFolder } from "./package.js";
 
 export const DEFAULT_ENCODING = "Windows-1252";
@@ -69,7 +69,7 @@ function readBytes(file: string, what: string, maxMegabytes: number): Buffer {
   try {
     if (statSync(file).size <= maxMegabytes * 2 ** 20) return readFileSync(file);
   } catch (error) {
-    problem = PROBLEMS[codeOf(error) ?? ""] ?? messageOf(error);
+    problem = PROBLEMS[errorCode(error) ?? ""] ?? errorMessage(error);
   }
   throw new HoldfastError(`Cannot read the ${what} ${file}: ${problem}`);
 }

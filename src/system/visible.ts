@@ -22,11 +22,11 @@ export function visibleProse(text: string): string {
 }
 
 /** At most `length` UTF-16 units, ending in an ellipsis if anything was cut. */
-export function shorten(text: string, length: number): string {
+export function truncate(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
 }
 
 /** "1 note", "2,000 notes". */
-export function counted(count: number, noun: string): string {
+export function pluralize(count: number, noun: string): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
 }

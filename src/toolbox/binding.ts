@@ -1,8 +1,8 @@
-import { bind } from "../gate/bind.js";
+import { bindRule } from "../gate/bind.js";
 import type { ToolName } from "../gate/call.js";
-import { type Denial, denialOf, type Rule } from "../gate/rule.js";
+import { type Denial, findDenial, type Rule } from "../gate/rule.js";
+import type { Connection } from "../mcp/connection.js";
 import type { Catalog } from "./catalog.js";
-import type { Connection } from "./connection/connection.js";
 import { lookupNames } from "./lookups.js";
 
 /** The rules, each tied to its server. Throws for a rule or a denial that fits no tool, or several servers. */
@@ -12,7 +12,7 @@ export function boundRules(catalog: Catalog): Rule[] {
   const known = knownTools(catalog);
   const all = [...entries, ...connections.flatMap(lookupNames)];
   const bound = <Named extends Rule | Denial>(rule: Named): Named =>
-    bind(rule, known.some((tool) => denialOf([rule], tool)) ? known : all, absent);
+    bindRule(rule, known.some((tool) => findDenial([rule], tool)) ? known : all, absent);
   const rules = allow.map(bound);
   // A denial is only checked: a bare name goes on hiding that tool on every server.
   for (const denial of deny) {

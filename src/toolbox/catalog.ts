@@ -3,17 +3,18 @@ import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import type { ToolName } from "../gate/call.js";
 import type { Policy } from "../gate/gate.js";
-import { type Denial, denialOf, type Rule } from "../gate/rule.js";
-import { canonical, type Json } from "../system/json.js";
+import { type Denial, findDenial, type Rule } from "../gate/rule.js";
+import { Connection, type ConnectionOptions } from "../mcp/connection.js";
+import type { LookupMethod } from "../mcp/lookups.js";
+import { canonicalJson, type Json } from "../system/json.js";
 import { Redactor } from "../system/redact.js";
 import { boundRules, rulesAfterLateStart } from "./binding.js";
-import { Connection, type ConnectionOptions } from "./connection/connection.js";
-import { type Lookup, type LookupMethod, lookupEntry } from "./lookups.js";
-import { keyOf, WireNames } from "./names.js";
-import { type Standing, standingOf } from "./standing.js";
+import { type Lookup, lookupEntry } from "./lookups.js";
+import { ToolNames, toolKey } from "./names.js";
+import { resolveTrust, type ToolTrust } from "./trust.js";
 
 /** One tool of one server. An entry is replaced, never changed, so that an old one can be told from the current. */
-export interface Entry extends ToolName, Standing {
+export interface CatalogTool extends ToolName, ToolTrust {
   /** Its name on the wire. */
   readonly name: string;
   readonly definition: Tool;
@@ -38,14 +39,14 @@ export class Catalog implements Policy {
   readonly connections: readonly Connection[];
   readonly redactor: Redactor;
   /** Every tool, the denied and the withheld too. */
-  entries: readonly Entry[] = [];
+  entries: readonly CatalogTool[] = [];
   /** The tools that a model may see. The same list until one of them changes. */
-  offered: readonly Entry[] = [];
+  offered: readonly CatalogTool[] = [];
   allow: readonly Rule[];
   readonly deny: readonly Denial[];
   pins: Pins;
-  readonly #names: WireNames;
-  #byName = new Map<string, Entry>();
+  readonly #names: ToolNames;
+  #byName = new Map<string, CatalogTool>();
   readonly #listings = new Map<Connection, Promise<void>>();
   /** The servers that have not run yet. Undefined while the catalog opens. */
   #late: Set<Connection> | undefined;
@@ -58,7 +59,7 @@ export class Catalog implements Policy {
     this.redactor = new Redactor([...secrets, ...servers.flatMap((server) => server.secrets)]);
     const options = { limits, home, signIn, host, redactor: this.redactor, onStart: this.#join };
     this.connections = servers.map((spec) => new Connection(spec, options));
-    this.#names = new WireNames(anyName);
+    this.#names = new ToolNames(anyName);
     this.pins = setup.pins;
     this.allow = setup.allow;
     this.deny = setup.deny;
@@ -84,16 +85,16 @@ export class Catalog implements Policy {
     return this.connections.flatMap(({ failure }) => failure ?? []);
   }
 
-  find(wireName: string): Entry | undefined {
+  find(wireName: string): CatalogTool | undefined {
     return this.#byName.get(wireName);
   }
 
-  lookup(lookup: Lookup, args: Json): Entry {
+  lookup(lookup: Lookup, args: Json): CatalogTool {
     return lookupEntry(lookup, args, this.pins.get(lookup.connection.spec.name), this.deny);
   }
 
   /** Whether a verdict on the entry still holds. */
-  isCurrent(entry: Entry): boolean {
+  isCurrent(entry: CatalogTool): boolean {
     const { connection, method, name } = entry;
     return method ? !this.lookup({ connection, method }, null).withheld : this.find(name) === entry;
   }
@@ -141,19 +142,19 @@ export class Catalog implements Policy {
     const found = this.connections.flatMap((connection) =>
       connection.tools.map((definition) => {
         const names = { server: connection.spec.name, tool: definition.name };
-        const standing = standingOf(connection, definition, this.pins.get(names.server));
-        return { ...names, ...standing, definition, connection, denial: denialOf(this.deny, names) };
+        const standing = resolveTrust(connection, definition, this.pins.get(names.server));
+        return { ...names, ...standing, definition, connection, denial: findDenial(this.deny, names) };
       }),
     );
     // The hidden tools come second, so that none of them costs an offered tool its own name.
     this.#names.add(found.filter(isOffered));
     this.#names.add(found);
-    const gist = ({ definition, effect, trusted, withheld }: Omit<Entry, "name">): string =>
-      canonical([definition, effect, trusted, withheld]);
-    const earlier = new Map(this.entries.map((entry) => [keyOf(entry), entry]));
+    const gist = ({ definition, effect, trusted, withheld }: Omit<CatalogTool, "name">): string =>
+      canonicalJson([definition, effect, trusted, withheld]);
+    const earlier = new Map(this.entries.map((entry) => [toolKey(entry), entry]));
     this.entries = found.flatMap((entry) => {
-      const old = earlier.get(keyOf(entry));
-      const name = this.#names.of(entry);
+      const old = earlier.get(toolKey(entry));
+      const name = this.#names.get(entry);
       if (name === undefined) return [];
       return old && gist(old) === gist(entry) ? old : { ...entry, name };
     });
@@ -178,6 +179,6 @@ function until(work: Promise<unknown>, signal: AbortSignal | undefined): Promise
   });
 }
 
-function isOffered({ denial, withheld }: Omit<Entry, "name">): boolean {
+function isOffered({ denial, withheld }: Omit<CatalogTool, "name">): boolean {
   return !denial && !withheld;
 }

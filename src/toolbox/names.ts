@@ -1,15 +1,15 @@
 import type { ToolName } from "../gate/call.js";
-import { digest } from "../system/digest.js";
+import { digest } from "../system/json.js";
 
 // What every provider takes.
 const LEGAL = /^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$/;
 
-export function keyOf({ server, tool }: ToolName): string {
+export function toolKey({ server, tool }: ToolName): string {
   return JSON.stringify([server, tool]);
 }
 
 /** The tools' names on the wire. A name, once given, never changes and never passes to another tool. */
-export class WireNames {
+export class ToolNames {
   readonly #byTool = new Map<string, string>();
   readonly #taken = new Set<string>();
 
@@ -18,7 +18,7 @@ export class WireNames {
 
   /** Names the tools that are new. The order of the list does not matter. */
   add(tools: readonly ToolName[]): void {
-    let waiting = tools.filter((tool) => !this.#byTool.has(keyOf(tool)));
+    let waiting = tools.filter((tool) => !this.#byTool.has(toolKey(tool)));
     const forms = [(tool: ToolName) => tool.tool, plain, qualified, hashed];
     for (const [rank, form] of forms.entries()) {
       const wishes = new Map<string, number>();
@@ -27,15 +27,15 @@ export class WireNames {
         const name = form(tool);
         const legal = LEGAL.test(name) || (this.anyName && rank === 0);
         if (!legal || wishes.get(name) !== 1 || this.#taken.has(name)) return true;
-        this.#byTool.set(keyOf(tool), name);
+        this.#byTool.set(toolKey(tool), name);
         this.#taken.add(name);
         return false;
       });
     }
   }
 
-  of(tool: ToolName): string | undefined {
-    return this.#byTool.get(keyOf(tool));
+  get(tool: ToolName): string | undefined {
+    return this.#byTool.get(toolKey(tool));
   }
 }
 
@@ -52,5 +52,5 @@ function qualified({ server, tool }: ToolName): string {
 }
 
 function hashed(name: ToolName): string {
-  return `${qualified(name).slice(0, 53)}_${digest(keyOf(name)).slice(0, 10)}`;
+  return `${qualified(name).slice(0, 53)}_${digest(toolKey(name)).slice(0, 10)}`;
 }

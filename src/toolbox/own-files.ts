@@ -1,12 +1,12 @@
 import { basename, isAbsolute, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
-import { LOCK_NAME, lockFileOf } from "../config/lock.js";
+import { LOCK_NAME, lockFilePath } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
 import { isInside, realPath } from "../system/paths.js";
-import type { Entry } from "./catalog.js";
+import type { CatalogTool } from "./catalog.js";
 
 const MAX_PATH = 4096;
 const PATCH_HEADER = /^(?:\+\+\+ |--- |rename to |\*\*\* (?:\w+ File|Move to): )(?:[ab]\/)?([^\t\n]+)/gm;
@@ -21,7 +21,7 @@ export class OwnFiles {
     const configs = [userConfigFile(home), ...(configFile ? [configFile] : [])];
     const places = [
       ...configs.map((path) => ({ path, what: "config" })),
-      ...configs.map((path) => ({ path: lockFileOf(path), what: "pins" })),
+      ...configs.map((path) => ({ path: lockFilePath(path), what: "pins" })),
       { path: traceFile, what: "trace" },
       ...(["traces", "held", "history", "state", "cache"] as const).map((kind) => ({
         path: userFolder(kind, home),
@@ -34,7 +34,7 @@ export class OwnFiles {
 
   /** What the call aims at, if anything. It goes by the arguments, and cannot know what a server makes of them. */
   aimedAt(
-    { connection, effect }: Pick<Entry, "effect"> & { connection: Pick<Entry["connection"], "spec"> },
+    { connection, effect }: Pick<CatalogTool, "effect"> & { connection: Pick<CatalogTool["connection"], "spec"> },
     args: JsonObject,
   ): string | undefined {
     const { address, own } = connection.spec;

@@ -1,4 +1,4 @@
-import { type Json, stringsIn } from "../system/json.js";
+import { collectStrings, type Json } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
 
 // What a result has in place of binary data, and of the part that did not fit.
@@ -6,7 +6,7 @@ const LEFT_OUT = /\[[^[\]\n]{1,200}, [\d,]+ bytes?, left out\]|\[Cut here: [\d,]
 
 /** Why the arguments must not be sent, if they repeat what Holdfast showed the model in place of the real text. */
 export function placeholderIn(args: Json, redactor: Redactor): string | undefined {
-  for (const text of stringsIn(args)) {
+  for (const text of collectStrings(args)) {
     const found = redactor.hasMasked && text.includes(SECRET_MARK) ? SECRET_MARK : LEFT_OUT.exec(text)?.[0];
     if (!found) continue;
     return (

@@ -1,10 +1,10 @@
+import { narrowestRule, similarRule } from "../approvals/suggest.js";
 import type { Call } from "../gate/call.js";
 import type { Decision } from "../gate/gate.js";
-import { narrowestRule, similarRule } from "../gate/suggest.js";
-import { suggestion } from "../system/nearest.js";
-import { shorten } from "../system/visible.js";
+import { didYouMean } from "../system/nearest.js";
+import { truncate } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
-import type { Catalog, Entry } from "./catalog.js";
+import type { Catalog, CatalogTool } from "./catalog.js";
 
 // What the model and the trace are told of each call that does not reach a server.
 
@@ -16,11 +16,11 @@ const MAX_RULE_SHOWN = 300;
 
 export function unknownTool(name: string, { offered }: Catalog): Unsent {
   const hint =
-    suggestion(
+    didYouMean(
       name,
       offered.map((entry) => entry.name),
     ) || " Use one of the tools that you were given.";
-  return invalid("no such tool", `There is no tool ${shorten(name, 200)}.${hint}`);
+  return invalid("no such tool", `There is no tool ${truncate(name, 200)}.${hint}`);
 }
 
 export function invalid(reason: string, error: string): Unsent {
@@ -31,7 +31,7 @@ export function notRun(reason: string): Unsent {
   return { result: { error: `Not run: ${reason}.` }, gate: { verdict: "refused", reason }, outcome: "not_run" };
 }
 
-export function withheld({ tool, server, withheld: why }: Entry): Unsent {
+export function withheld({ tool, server, withheld: why }: CatalogTool): Unsent {
   const error = `Not run: ${tool} ${why}. The user can review it with "holdfast trust ${server}". ${MOVE_ON}`;
   return { result: { error }, gate: { verdict: "refused", reason: `it ${why}` } };
 }

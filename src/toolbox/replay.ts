@@ -1,17 +1,17 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Pins } from "../config/lock.js";
 import type { ServerSpec } from "../config/servers.js";
-import { bind } from "../gate/bind.js";
+import { bindRule } from "../gate/bind.js";
 import type { Call } from "../gate/call.js";
-import { EFFECTS } from "../gate/effects.js";
+import { EFFECTS } from "../gate/call.js";
 import { Gate, type Policy } from "../gate/gate.js";
-import { type Denial, denialOf, type Rule } from "../gate/rule.js";
+import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { isObject, type JsonObject } from "../system/json.js";
 import { type CallLine, isCall } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
-import { keyOf } from "./names.js";
+import { toolKey } from "./names.js";
 import { OwnFiles } from "./own-files.js";
-import { type Standing, standingOf } from "./standing.js";
+import { resolveTrust, type ToolTrust } from "./trust.js";
 
 /** What the gate does with a call, before any answer of the user's. */
 export type Stance = "runs" | "asks" | "refused";
@@ -41,7 +41,7 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
     const { server, tool } = line;
     const spec = today.servers.find(({ name }) => name === server);
     const { withheld, effect } = standingToday(line, spec, today.pins);
-    if (withheld && !denialOf(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
+    if (withheld && !findDenial(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
     const args = structuredClone(line.args) as JsonObject;
     const call: Call = {
       server,
@@ -54,17 +54,17 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
     return { now: verdict === "ask" ? "asks" : verdict === "allowed" ? "runs" : "refused", reason };
   };
 
-  if (header.exposed || header.kind === "proxy") gate.expose();
+  if (header.exposed || header.kind === "proxy") gate.markUntrusted();
   const replayed: Replayed[] = [];
   let previous: CallLine | undefined;
   for (const line of [header, ...steps]) {
     if ("task" in line) {
-      if (header.kind !== "proxy") gate.hear(line.task);
-      if (line.input) gate.expose();
+      if (header.kind !== "proxy") gate.addUserText(line.task);
+      if (line.input) gate.markUntrusted();
     }
     if (!isCall(line) || line.review !== undefined) continue;
     // The calls of one turn are all judged before any result is seen.
-    if (previous && (line.turn === undefined || line.turn !== previous.turn)) gate.expose();
+    if (previous && (line.turn === undefined || line.turn !== previous.turn)) gate.markUntrusted();
     previous = line;
     if (metTheGate(line)) replayed.push({ line, was: stanceOf(line), ...judge(line) });
   }
@@ -86,13 +86,13 @@ function standingToday(
   line: CallLine,
   spec: ServerSpec | undefined,
   pins: Pins,
-): Pick<Standing, "effect" | "withheld"> {
+): Pick<ToolTrust, "effect" | "withheld"> {
   const pin = pins.get(line.server);
   const tool: Tool = pin?.tools.find(({ name }) => name === line.tool) ?? {
     name: line.tool,
     inputSchema: { type: "object" },
   };
-  const standing = spec && standingOf({ spec, instructions: pin?.instructions }, tool, pin);
+  const standing = spec && resolveTrust({ spec, instructions: pin?.instructions }, tool, pin);
   if (standing && (standing.withheld || standing.effectFrom !== "nowhere")) return standing;
   return { effect: EFFECTS.find((effect) => effect === line.gate.effect) ?? "unknown" };
 }
@@ -102,11 +102,11 @@ function bound({ allow, deny, servers, pins }: Today, calls: readonly CallLine[]
   const configured = servers.flatMap(({ name: server, effects }) =>
     [...effects.keys(), ...(pins.get(server)?.tools.map(({ name }) => name) ?? [])].map((tool) => ({ server, tool })),
   );
-  const tools = [...new Map([...configured, ...calls].map((tool) => [keyOf(tool), tool])).values()];
+  const tools = [...new Map([...configured, ...calls].map((tool) => [toolKey(tool), tool])).values()];
   const listed = new Set([...servers.flatMap(({ own, name }) => (own ? [name] : [])), ...pins.keys()]);
   const names = new Set([...servers.map(({ name }) => name), ...calls.map(({ server }) => server)]);
   const unlisted = [...names].filter((name) => !listed.has(name));
-  const tied = <Named extends Rule | Denial>(rule: Named): Named => bind(rule, tools, unlisted);
+  const tied = <Named extends Rule | Denial>(rule: Named): Named => bindRule(rule, tools, unlisted);
   deny.forEach(tied);
   return { allow: allow.map(tied), deny };
 }

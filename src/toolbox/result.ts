@@ -1,9 +1,9 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { CallResponse } from "../mcp/connection.js";
 import { isObject, type Json, markNumbers, parseJson, stringifyJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
-import { counted } from "../system/visible.js";
+import { pluralize } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
-import type { Response } from "./connection/connection.js";
 
 export type Shaped = Pick<CallLine, "result" | "text" | "outcome">;
 
@@ -13,7 +13,7 @@ const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{512}[A-Za-z0-9+/]*={0,2}/g;
 const MAX_PARTS_SCRUBBED = 100;
 
 /** A response as the model and the trace get it: within one budget, with no secret and no binary data. */
-export function shape(response: Response, budget: number, redactor: Redactor): Shaped {
+export function shape(response: CallResponse, budget: number, redactor: Redactor): Shaped {
   const clean = (text: string, binaries: readonly string[] = []): string =>
     redactor.text(withoutBinaries(text, binaries));
   if ("error" in response) return { result: { error: cut(clean(response.error), budget) }, outcome: response.outcome };
@@ -77,7 +77,7 @@ function binaryOf(part: Part): string[] {
 }
 
 function leftOut(what: string, base64: string): string {
-  return `[${what}, ${counted(Math.round(base64.length * 0.75), "byte")}, left out]`;
+  return `[${what}, ${pluralize(Math.round(base64.length * 0.75), "byte")}, left out]`;
 }
 
 function withoutBinaries(text: string, binaries: readonly string[]): string {
@@ -91,6 +91,6 @@ function withoutBinaries(text: string, binaries: readonly string[]): string {
 function cut(text: string, budget: number): string {
   if (text.length <= budget) return text;
   const kept = text.slice(0, budget).replace(/[\ud800-\udbff]$/, "");
-  const rest = counted(text.length - kept.length, "character");
+  const rest = pluralize(text.length - kept.length, "character");
   return `${kept}\n[Cut here: ${rest} left out. Ask for less at a time; --max-result raises the limit.]`;
 }

@@ -1,8 +1,8 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Permit } from "../gate/gate.js";
-import { CALL_KEY, RUN_KEY } from "../system/meta.js";
-import type { Catalog, Entry } from "./catalog.js";
-import type { CallOptions, Response } from "./connection/connection.js";
+import type { CallOptions, CallResponse } from "../mcp/connection.js";
+import { CALL_KEY, RUN_KEY } from "../system/notes.js";
+import type { Catalog, CatalogTool } from "./catalog.js";
 import { type Shaped, shape } from "./result.js";
 
 export interface Sent extends Shaped {
@@ -16,11 +16,11 @@ export interface Sending extends Omit<CallOptions, "meta"> {
   readonly run: string;
   readonly id: string;
   /** Takes all that came back, for a caller that passes on protocol errors and lookups too. */
-  readonly onResponse?: (response: Response) => void;
+  readonly onResponse?: (response: CallResponse) => void;
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
-export async function send(entry: Entry, permit: Permit, sending: Sending): Promise<Sent> {
+export async function send(entry: CatalogTool, permit: Permit, sending: Sending): Promise<Sent> {
   const { catalog, run, id, signal, onProgress, onResponse } = sending;
   const { connection, method, definition } = entry;
   const start = performance.now();

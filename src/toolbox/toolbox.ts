@@ -1,26 +1,26 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { callDigest, dropHeld, fingerprint, hold } from "../approvals/held.js";
+import type { Approver, Previewer, Question } from "../approvals/question.js";
+import { Asking, askFresh, ShownNotes } from "../approvals/question.js";
 import type { Call } from "../gate/call.js";
-import { type Answer, type Decision, type Doubt, Gate } from "../gate/gate.js";
-import { messageOf } from "../system/error.js";
+import { type Answer, type Decision, Gate, type PendingApproval } from "../gate/gate.js";
+import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
+import { errorMessage } from "../system/error.js";
 import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
 import { SECRET_MARK } from "../system/redact.js";
-import { type CallLine, type Draft, isCall, type Said, type TraceLine, type TurnNotes } from "../trace/lines.js";
+import { type CallLine, isCall, type Said, type TraceLine, type TurnNotes, type Unnumbered } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
-import { Asking, askFresh, ShownNotes } from "./asking.js";
 import { CallIds } from "./call-ids.js";
-import type { Catalog, Entry } from "./catalog.js";
-import { OUTCOME_UNKNOWN } from "./connection/connection.js";
-import { callDigest, dropHeld, fingerprintOf, hold } from "./held.js";
+import type { Catalog, CatalogTool } from "./catalog.js";
 import type { Lookup } from "./lookups.js";
 import { OwnFiles } from "./own-files.js";
 import { placeholderIn } from "./placeholders.js";
-import type { Asker, Previewer, Question } from "./question.js";
 import { invalid, NOBODY_TO_ASK, notRun, stopped, type Unsent, unknownTool, withheld } from "./refusals.js";
 import { type Sending, send } from "./send.js";
-import { coerceArguments, problemWith } from "./validate.js";
+import { coerceArguments, validateArguments } from "./validate.js";
 
 /** A call as a model or a host asks for it. */
-export interface Request extends Pick<Sending, "onProgress" | "onResponse"> {
+export interface ToolRequest extends Pick<Sending, "onProgress" | "onResponse"> {
   readonly name: string;
   readonly args: Json;
   readonly id?: string;
@@ -28,7 +28,7 @@ export interface Request extends Pick<Sending, "onProgress" | "onResponse"> {
   readonly lookup?: Lookup;
 }
 
-export interface Turn {
+export interface TurnOptions {
   readonly signal: AbortSignal;
   /** How many of the calls may still run. */
   readonly room?: number;
@@ -44,20 +44,20 @@ export interface Outcome {
 }
 
 export interface ToolboxOptions {
-  readonly ask: Asker | "later" | "never";
+  readonly ask: Approver | "later" | "never";
   readonly previewer?: Previewer;
 }
 
 /** A request on its way: either stopped, or with a verdict that lets it run. */
 interface Pending {
-  readonly request: Request;
-  readonly entry: Entry | undefined;
+  readonly request: ToolRequest;
+  readonly entry: CatalogTool | undefined;
   readonly args: Json;
   readonly id: string;
   readonly turn: number;
   readonly notes: TurnNotes | undefined;
   readonly call: Call | undefined;
-  fate: Unsent | Decision | Doubt;
+  fate: Unsent | Decision | PendingApproval;
   question?: Question;
 }
 
@@ -84,20 +84,20 @@ export class Toolbox {
   }
 
   /** Takes a message of the user's, once it is in the trace. */
-  hear(line: Said & TraceLine): void {
-    this.#gate.hear(line.task);
-    if (line.input) this.#gate.expose();
+  addUserMessage(line: Said & TraceLine): void {
+    this.#gate.addUserText(line.task);
+    if (line.input) this.#gate.markUntrusted();
     this.#asking.remember(line);
   }
 
   /** Notes that untrusted text has reached the model by another way than a result. */
-  expose(): void {
-    this.#gate.expose();
+  markUntrusted(): void {
+    this.#gate.markUntrusted();
   }
 
   /** Takes up an earlier part of the run. A trace can only make the gate stricter: it grants no URL and no rule. */
   recall(lines: readonly TraceLine[]): void {
-    this.#gate.expose();
+    this.#gate.markUntrusted();
     for (const line of lines) {
       this.#asking.remember(line);
       this.#ids.recall(line.step, isCall(line) ? line.id : undefined);
@@ -106,13 +106,13 @@ export class Toolbox {
       if (line.gate.verdict === "held") this.#held.add(callDigest(line));
       // The trace has the rule with any secret taken out.
       const used = this.catalog.allow.filter(({ text }) => this.catalog.redactor.text(text) === line.gate.rule);
-      for (const text of new Set(used.map((rule) => rule.text))) this.#gate.count(text);
+      for (const text of new Set(used.map((rule) => rule.text))) this.#gate.countRuleUse(text);
       this.#turn = Math.max(this.#turn, line.turn ?? 0);
     }
   }
 
   /** Runs the calls that were asked for together. All are judged first, and their questions are one review. */
-  async runTurn(requests: readonly Request[], turn: Turn): Promise<Outcome[]> {
+  async runTurn(requests: readonly ToolRequest[], turn: TurnOptions): Promise<Outcome[]> {
     // A server that is slow to list holds up only its own calls, and those to a tool that nobody has yet.
     const servers = requests.map(({ name, lookup }) => (lookup ?? this.catalog.find(name))?.connection);
     const refreshing = this.catalog.refresh(
@@ -122,7 +122,7 @@ export class Toolbox {
     if (refreshing) await refreshing;
     this.#turn++;
     const calls = requests.map((request, index) => this.#prepare(request, index, turn));
-    this.#gate.expose();
+    this.#gate.markUntrusted();
     const doubtful = calls.filter(({ fate }) => "call" in fate);
     if (doubtful.length > 0) await this.#settle(doubtful, turn);
 
@@ -143,7 +143,7 @@ export class Toolbox {
     return outcomes;
   }
 
-  #prepare(request: Request, index: number, { notes, room = Number.POSITIVE_INFINITY }: Turn): Pending {
+  #prepare(request: ToolRequest, index: number, { notes, room = Number.POSITIVE_INFINITY }: TurnOptions): Pending {
     const entry = request.lookup ? this.catalog.lookup(request.lookup, request.args) : this.catalog.find(request.name);
     const shallow = isShallow(request.args, MAX_DEPTH);
     // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
@@ -163,7 +163,7 @@ export class Toolbox {
     if (index >= room) return meeting(notRun("the run reached its step limit"));
     if (!entry) return meeting(unknownTool(request.name, this.catalog));
     if (entry.withheld && !entry.denial) return meeting(withheld(entry));
-    const problem = shallow ? problemWith(entry.definition, args) : "The arguments are nested too deeply.";
+    const problem = shallow ? validateArguments(entry.definition, args) : "The arguments are nested too deeply.";
     if (problem && !entry.denial) return meeting(invalid("its arguments are not valid", `Not run. ${problem}`));
     const { server, tool, effect } = entry;
     const placeholder = effect !== "read" && !entry.denial && placeholderIn(args, this.catalog.redactor);
@@ -173,14 +173,14 @@ export class Toolbox {
     return meeting(this.#gate.judge(call), call);
   }
 
-  async #settle(calls: readonly Pending[], { signal, ask = this.options.ask }: Turn): Promise<void> {
-    const decisions = await this.#gate.settle(
-      calls.map(({ fate }) => fate as Doubt),
+  async #settle(calls: readonly Pending[], { signal, ask = this.options.ask }: TurnOptions): Promise<void> {
+    const decisions = await this.#gate.requestApproval(
+      calls.map(({ fate }) => fate as PendingApproval),
       async (doubts) => {
         if (ask === "never") return doubts.map(() => ({ choice: "none", why: NOBODY_TO_ASK }));
         const questions = await this.#asking.questions(doubts);
         for (const [index, call] of calls.entries()) call.question = questions[index];
-        const asker: Asker = ask === "later" ? async () => questions.map(() => ({ choice: "later" })) : ask;
+        const asker: Approver = ask === "later" ? async () => questions.map(() => ({ choice: "later" })) : ask;
         const answers = await askFresh(questions, { ask: asker, previewer: this.options.previewer, signal });
         return answers.map((answer, index) =>
           answer.choice === "later" ? this.#hold(calls[index] as Pending, questions[index] as Question) : answer,
@@ -193,13 +193,18 @@ export class Toolbox {
   #hold({ id, entry }: Pending, question: Question): Answer {
     const { configFile: config, notes, deny, home } = this.catalog.setup;
     const { run, file: trace } = this.trace;
-    const bound = { config, notes, deny: deny.map(({ text }) => text), fingerprint: fingerprintOf(entry as Entry) };
+    const bound = {
+      config,
+      notes,
+      deny: deny.map(({ text }) => text),
+      fingerprint: fingerprint(entry as CatalogTool),
+    };
     try {
       hold({ run, id, order: this.#ids.next(), trace, ...bound, question }, home);
       this.#held.add(callDigest(question));
       return { choice: "later" };
     } catch (error) {
-      return { choice: "none", why: `it could not be held (${messageOf(error)})` };
+      return { choice: "none", why: `it could not be held (${errorMessage(error)})` };
     }
   }
 
@@ -207,7 +212,7 @@ export class Toolbox {
     pending: Pending,
     shown: ShownNotes,
     signal: AbortSignal,
-  ): Promise<{ draft: Draft<CallLine>; raw?: CallToolResult }> {
+  ): Promise<{ draft: Unnumbered<CallLine>; raw?: CallToolResult }> {
     const { request, entry, id, call, fate } = pending;
     if ("result" in fate) return { draft: draftOf(pending, fate.gate, fate) };
     if (!entry || !call || "call" in fate) throw new Error("A call was left without a verdict.");
@@ -217,7 +222,9 @@ export class Toolbox {
     }
 
     const gate = { verdict: fate.verdict, reason: fate.reason, effect: entry.effect, rule: fate.rule };
-    const unsent = (reason: string): { draft: Draft<CallLine> } => ({ draft: draftOf(pending, gate, notRun(reason)) });
+    const unsent = (reason: string): { draft: Unnumbered<CallLine> } => ({
+      draft: draftOf(pending, gate, notRun(reason)),
+    });
     const refreshing = this.catalog.refresh(signal, [entry.connection]);
     if (refreshing) await refreshing;
     if (entry.effect !== "read" && !(await shown.admit(call, pending.question?.preview))) {
@@ -254,7 +261,7 @@ function draftOf(
   { request, entry, args, id, turn, notes }: Pending,
   gate: CallLine["gate"],
   { result, text, outcome, ms }: Pick<CallLine, "result" | "text" | "outcome" | "ms">,
-): Draft<CallLine> {
+): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
   const { said, state, usage, modelMs } = notes ?? {};

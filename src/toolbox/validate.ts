@@ -1,8 +1,8 @@
 import type { JsonSchemaType, JsonSchemaValidator, Tool } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import { isObject, type Json, type JsonObject, RawNumber } from "../system/json.js";
-import { suggestion } from "../system/nearest.js";
-import { shorten } from "../system/visible.js";
+import { didYouMean } from "../system/nearest.js";
+import { truncate } from "../system/visible.js";
 import { coerce } from "./coerce.js";
 
 const validators = new WeakMap<Tool, JsonSchemaValidator<unknown>>();
@@ -23,12 +23,12 @@ export function coerceArguments(tool: Tool, args: JsonObject): JsonObject {
 }
 
 /** What is wrong with the arguments by the tool's own schema, in words for the model; undefined if nothing is. */
-export function problemWith(tool: Tool, args: Json): string | undefined {
+export function validateArguments(tool: Tool, args: Json): string | undefined {
   if (!isObject(args)) return `The arguments must be one complete JSON object.${expected(tool)}`;
   const inexact = findInexactNumber(args);
   if (inexact) {
     return (
-      `The number in "${shorten(inexact.join("."), 100)}" has more digits than Holdfast can pass on unchanged. ` +
+      `The number in "${truncate(inexact.join("."), 100)}" has more digits than Holdfast can pass on unchanged. ` +
       "Send it as a string if the tool takes one. Round it to 15 digits only if it is a measure: never round an id."
     );
   }
@@ -38,8 +38,8 @@ export function problemWith(tool: Tool, args: Json): string | undefined {
   const stray =
     tool.inputSchema.additionalProperties === false && Object.keys(args).find((name) => !names.includes(name));
   const problem = stray
-    ? `There is no argument "${shorten(stray, 100)}".${suggestion(stray, names)}`
-    : shorten(complaint, 1000);
+    ? `There is no argument "${truncate(stray, 100)}".${didYouMean(stray, names)}`
+    : truncate(complaint, 1000);
   return problem + expected(tool);
 }
 

@@ -1,7 +1,7 @@
 import { closeSync, fdatasyncSync, ftruncateSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { codeOf, HoldfastError } from "../system/error.js";
+import { errorCode, HoldfastError } from "../system/error.js";
 import { isRunning } from "../system/process.js";
-import type { CallLine, Draft } from "./lines.js";
+import type { CallLine, Unnumbered } from "./lines.js";
 
 /**
  * A run's effects that are under way, on disk before they start. The trace has one line a step, written when the
@@ -39,7 +39,7 @@ export class InFlight {
 }
 
 /** The lines to record for the effects that were under way when the run's process died. */
-export function leftInFlight(file: string): Draft<CallLine>[] {
+export function leftInFlight(file: string): Unnumbered<CallLine>[] {
   const pid = openedBy(file);
   if (pid) {
     throw new HoldfastError(`That run is still open in process ${pid}. End it first; if it has ended, delete ${file}.`);
@@ -48,7 +48,7 @@ export function leftInFlight(file: string): Draft<CallLine>[] {
     .slice(1)
     .map((line) => {
       try {
-        return JSON.parse(line) as Draft<CallLine>;
+        return JSON.parse(line) as Unnumbered<CallLine>;
       } catch {
         throw new HoldfastError(`${file} is damaged. It lists calls that may have run: read it, then delete it.`);
       }
@@ -66,7 +66,7 @@ function linesIn(file: string): string[] {
   try {
     return readFileSync(file, "utf8").split("\n").slice(0, -1);
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return [];
+    if (errorCode(error) === "ENOENT") return [];
     throw error;
   }
 }

@@ -1,7 +1,7 @@
-import type { Effect } from "../gate/effects.js";
+import type { Effect } from "../gate/call.js";
 import type { Verdict } from "../gate/gate.js";
 import type { Json } from "../system/json.js";
-import type { NotesScope } from "../system/notes-scope.js";
+import type { NotesScope } from "../system/notes.js";
 import type { Usage } from "../system/usage.js";
 
 export const TRACE_FORMAT = 1;
@@ -103,26 +103,26 @@ export type Step = CallLine | AnswerLine | TaskLine | StopLine;
 export type TraceLine = Header | Step;
 
 /** A line before the trace gives it its number. */
-export type Draft<Line = Step> = Line extends unknown ? Omit<Line, "step"> : never;
+export type Unnumbered<Line = Step> = Line extends unknown ? Omit<Line, "step"> : never;
 
 export function isCall(line: TraceLine): line is CallLine {
   return "tool" in line;
 }
 
-export function failed({ gate, outcome }: Draft<CallLine>): boolean {
+export function hasFailed({ gate, outcome }: Unnumbered<CallLine>): boolean {
   return outcome !== undefined || gate.verdict === "refused" || gate.verdict === "held";
 }
 
 /** Whether the gate stopped a call that would otherwise have run. */
-export function needsAttention(line: CallLine): boolean {
-  return line.outcome === undefined && failed(line);
+export function wasStopped(line: CallLine): boolean {
+  return line.outcome === undefined && hasFailed(line);
 }
 
 /** The result as the model was shown it. */
-export function textOf(line: Draft<CallLine>): string {
+export function resultText(line: Unnumbered<CallLine>): string {
   const { result, text } = line;
   if (text !== undefined) return text;
   if (typeof result === "string") return result;
-  const error = failed(line) && (result as { error?: Json } | null)?.error;
+  const error = hasFailed(line) && (result as { error?: Json } | null)?.error;
   return typeof error === "string" ? error : JSON.stringify(result);
 }

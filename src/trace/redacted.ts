@@ -8,7 +8,7 @@ const OWN_KEYS = ["step", "format", "run", "time", "kind", "stopped", "outcome",
 const NAMES = ["server", "deny", "config", "notes"];
 
 /** The line with no secret in it, and its JSON. */
-export function redacted<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {
+export function redactLine<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {
   const json = stringifyJson(line, (whole) => redactor.json(whole));
   if (!json.includes(SECRET_MARK)) return [line, json];
   const own = Object.entries(line).filter(([key]) => OWN_KEYS.includes(key) || NAMES.includes(key));

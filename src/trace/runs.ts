@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { codeOf, HoldfastError, messageOf } from "../system/error.js";
+import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { visible } from "../system/visible.js";
 
@@ -57,7 +57,7 @@ export function findTrace(reference = "last", home?: string): string {
   const path = resolve(expandTilde(reference));
   if (reference !== "last" && changeTime(path) !== undefined) return path;
   const runs = listRuns(home);
-  const fitting = reference === "last" ? runs.slice(0, 1) : runs.filter(({ run }) => isMeant(run, reference));
+  const fitting = reference === "last" ? runs.slice(0, 1) : runs.filter(({ run }) => matchesReference(run, reference));
   if (fitting[0] && fitting.length === 1) return fitting[0].file;
   if (reference === "last") throw new HoldfastError('There are no runs yet. Start one with "holdfast run TASK".');
   const problem = fitting.length > 1 ? "Several runs fit" : "There is no run or trace file";
@@ -65,7 +65,7 @@ export function findTrace(reference = "last", home?: string): string {
 }
 
 /** Whether the reference is the run's id, its start or its end. */
-export function isMeant(run: string, reference: string): boolean {
+export function matchesReference(run: string, reference: string): boolean {
   return reference !== "" && (run.startsWith(reference) || run.endsWith(reference));
 }
 
@@ -96,7 +96,7 @@ export function namesIn(folder: string): string[] {
   try {
     return readdirSync(folder).sort();
   } catch (error) {
-    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return [];
-    throw new HoldfastError(`Cannot read the traces folder ${folder}: ${messageOf(error)}. Check its mode.`);
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+    throw new HoldfastError(`Cannot read the traces folder ${folder}: ${errorMessage(error)}. Check its mode.`);
   }
 }

@@ -1,5 +1,5 @@
 import type { Verdict } from "../gate/gate.js";
-import { type CallLine, type Header, isCall, needsAttention, type Step } from "./lines.js";
+import { type CallLine, type Header, isCall, type Step, wasStopped } from "./lines.js";
 
 /** A run as its views take it. A `Trace` is one. */
 export interface Recorded {
@@ -21,7 +21,7 @@ export interface Summary {
   readonly ending: string;
 }
 
-export function summaryOf({ steps }: Pick<Recorded, "steps">): Summary {
+export function summarizeRun({ steps }: Pick<Recorded, "steps">): Summary {
   const reviewed = new Set(steps.flatMap((line) => (isCall(line) && line.review) || []));
   const calls = { allowed: 0, approved: 0, held: 0, refused: 0, failed: 0 };
   const tokens = { input: 0, output: 0 };
@@ -34,7 +34,7 @@ export function summaryOf({ steps }: Pick<Recorded, "steps">): Summary {
     ms += timeOf(line);
     if (isCall(line) && line.gate.verdict === "held" && reviewed.has(line.id ?? "")) continue;
     count++;
-    if (isCall(line)) calls[line.gate.verdict === "refused" && !needsAttention(line) ? "failed" : line.gate.verdict]++;
+    if (isCall(line)) calls[line.gate.verdict === "refused" && !wasStopped(line) ? "failed" : line.gate.verdict]++;
   }
   const last = steps.findLast((line) => !("review" in line)) ?? {};
   const ending = "answer" in last ? "answered" : "stopped" in last ? String(last.stopped) : "unfinished";
@@ -51,6 +51,6 @@ export function wasSent({ gate, outcome }: CallLine): boolean {
   return (gate.verdict === "allowed" || gate.verdict === "approved") && outcome !== "not_run";
 }
 
-export function toolOf({ server, tool }: Pick<CallLine, "server" | "tool">): string {
+export function formatToolLabel({ server, tool }: Pick<CallLine, "server" | "tool">): string {
   return server ? `${server}/${tool}` : tool;
 }

@@ -12,14 +12,22 @@ import {
   writeSync,
 } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { HoldfastError, messageOf } from "../system/error.js";
+import { errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde, makePrivateFolder, userFolder } from "../system/home.js";
+import { escapeJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import { InFlight, leftInFlight } from "./in-flight.js";
-import { jsonLine } from "./json-line.js";
-import { type CallLine, type Draft, type Header, isCall, type Step, TRACE_FORMAT, type TraceLine } from "./lines.js";
+import {
+  type CallLine,
+  type Header,
+  isCall,
+  type Step,
+  TRACE_FORMAT,
+  type TraceLine,
+  type Unnumbered,
+} from "./lines.js";
 import { readTrace, type Trace } from "./read.js";
-import { redacted } from "./redacted.js";
+import { redactLine } from "./redacted.js";
 import { newRunId, runFile, traceFile } from "./runs.js";
 
 export interface WriterOptions {
@@ -86,7 +94,7 @@ export class TraceWriter {
     return opening(file, () => new TraceWriter(run, file, options));
   }
 
-  write<Line extends Draft>(draft: Line): Line & { step: number } {
+  write<Line extends Unnumbered>(draft: Line): Line & { step: number } {
     this.#attempt(() => this.#catchUp());
     const line = { step: ++this.#step, ...draft };
     this.#append(line as Step);
@@ -95,8 +103,8 @@ export class TraceWriter {
   }
 
   /** Stores the line that is to stand if the process dies during an effect. False if the effect must not run. */
-  begin(draft: Draft<CallLine>): boolean {
-    this.#attempt(() => this.#inFlight?.add(redacted(draft, this.options.redactor)[1]));
+  begin(draft: Unnumbered<CallLine>): boolean {
+    this.#attempt(() => this.#inFlight?.add(redactLine(draft, this.options.redactor)[1]));
     this.#begun.add(draft.id);
     return this.failure === undefined;
   }
@@ -109,8 +117,8 @@ export class TraceWriter {
 
   #append(line: TraceLine): void {
     const { redactor, onLine } = this.options;
-    const [clean, plain] = redacted(line, redactor);
-    const json = jsonLine(plain);
+    const [clean, plain] = redactLine(line, redactor);
+    const json = escapeJson(plain);
     this.#attempt(() => {
       const text = `${json}\n`;
       const written = writeSync(this.#descriptor, text);
@@ -135,7 +143,7 @@ export class TraceWriter {
     try {
       if (!this.failure) action();
     } catch (error) {
-      this.failure = `Cannot write the trace ${this.file}: ${messageOf(error)}.`;
+      this.failure = `Cannot write the trace ${this.file}: ${errorMessage(error)}.`;
     }
   }
 }
@@ -145,7 +153,7 @@ function opening<Result>(file: string, open: () => Result): Result {
     return open();
   } catch (error) {
     if (error instanceof HoldfastError) throw error;
-    throw new HoldfastError(`Cannot write the trace ${file}: ${messageOf(error)}. Check its folder and its mode.`);
+    throw new HoldfastError(`Cannot write the trace ${file}: ${errorMessage(error)}. Check its folder and its mode.`);
   }
 }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { readConfig } from "../../src/config/config.js";
-import { setupOf } from "../../src/config/setup.js";
+import { resolveSetup } from "../../src/config/setup.js";
 import { folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { puppet } from "../support/puppet.js";
@@ -11,7 +11,10 @@ const fileWith = (name, value, more = {}) => join(folderWith({ [name]: JSON.stri
 
 function open(file, choices = {}) {
   const notices = [];
-  return { ...setupOf({ config: readConfig(file), onNotice: (notice) => notices.push(notice), ...choices }), notices };
+  return {
+    ...resolveSetup({ config: readConfig(file), onNotice: (notice) => notices.push(notice), ...choices }),
+    notices,
+  };
 }
 
 test("Claude Code's file gives the servers of the current project, and names the others", () => {

@@ -6,10 +6,10 @@ import { expect, test } from "vitest";
 import { readConfig } from "../../src/config/config.js";
 import { addRule } from "../../src/config/edit.js";
 import { serverSpec } from "../../src/config/servers.js";
-import { modelOf, setupOf } from "../../src/config/setup.js";
+import { resolveModel, resolveSetup } from "../../src/config/setup.js";
 import { covers } from "../../src/gate/rule.js";
 import { HoldfastError } from "../../src/system/error.js";
-import { standingOf } from "../../src/toolbox/standing.js";
+import { resolveTrust } from "../../src/toolbox/trust.js";
 import { folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
 
@@ -20,8 +20,8 @@ const specOf = (entry, env = {}) =>
 test("a config and a lock of format 1 open whole", () => {
   const folder = join(ROOT, "test/fixtures/format-1");
   const config = readConfig(join(folder, "holdfast.json"));
-  const { notes, servers, absent, pins, allow, limits } = setupOf({ config });
-  expect(modelOf(config, {})).toEqual({ model: "openai-compatible:local", baseUrl: "http://127.0.0.1:8080/v1" });
+  const { notes, servers, absent, pins, allow, limits } = resolveSetup({ config });
+  expect(resolveModel(config, {})).toEqual({ model: "openai-compatible:local", baseUrl: "http://127.0.0.1:8080/v1" });
   expect([notes, absent]).toEqual([{ folder, readOnly: true, exclude: ["journal/**"] }, ["wiki"]]);
   expect(servers[1].address).toMatchObject({ command: "node", args: ["mail.js", "mailbox"], cwd: folder });
   expect(limits).toMatchObject({ maxSteps: 12, callTimeout: 2.5 });
@@ -30,7 +30,7 @@ test("a config and a lock of format 1 open whole", () => {
   ).toBe(true);
   const pin = pins.get("mail");
   expect(
-    pin.tools.map((tool) => standingOf({ spec: servers[1], instructions: pin.instructions }, tool, pin)),
+    pin.tools.map((tool) => resolveTrust({ spec: servers[1], instructions: pin.instructions }, tool, pin)),
   ).toMatchObject([
     { trusted: true, effect: "read" },
     { trusted: true, effect: "send" },
@@ -70,8 +70,8 @@ test.each([
   ["[]", ":1: expected object"],
 ])("a mistake is reported with its file, line and key: %j", (text, message) => {
   const file = fileWith(text);
-  expect(() => setupOf({ config: readConfig(file) })).toThrow(message);
-  expect(() => setupOf({ config: readConfig(file) })).toThrow(file);
+  expect(() => resolveSetup({ config: readConfig(file) })).toThrow(message);
+  expect(() => resolveSetup({ config: readConfig(file) })).toThrow(file);
 });
 
 test("any JSON, whole or cut, is either a config or a clear error", () => {
@@ -95,7 +95,7 @@ test("any JSON, whole or cut, is either a config or a clear error", () => {
       (value, length) => {
         try {
           expect(
-            setupOf({ config: readConfig(fileWith(JSON.stringify(value).slice(0, length))), only: [] }).servers,
+            resolveSetup({ config: readConfig(fileWith(JSON.stringify(value).slice(0, length))), only: [] }).servers,
           ).toEqual([]);
         } catch (error) {
           expect(error).toBeInstanceOf(HoldfastError);
@@ -125,8 +125,8 @@ test("--notes for the config's own folder keeps its scope, and the config's addr
   const config = readConfig(
     fileWith('{"notes": {"folder": ".", "exclude": ["x"]}, "model": "ollama:a", "baseUrl": "http://b.example"}'),
   );
-  expect(setupOf({ config, notes: config.folder }).notes.exclude).toEqual(["x"]);
-  expect(["ollama:c", "openai:c"].map((model) => modelOf(config, { model }).baseUrl)).toEqual([
+  expect(resolveSetup({ config, notes: config.folder }).notes.exclude).toEqual(["x"]);
+  expect(["ollama:c", "openai:c"].map((model) => resolveModel(config, { model }).baseUrl)).toEqual([
     "http://b.example",
     undefined,
   ]);
@@ -148,17 +148,19 @@ test("the config's scope holds by whatever path its notes are reached", () => {
   });
   const config = readConfig(file);
   symlinkSync(join(config.folder, "n"), join(config.folder, "link"));
-  expect(setupOf({ config, notes: join(config.folder, "link") }).notes).toMatchObject({
+  expect(resolveSetup({ config, notes: join(config.folder, "link") }).notes).toMatchObject({
     readOnly: true,
     exclude: ["a/x/**"],
   });
   for (const path of [".", "n/a"])
-    expect(() => setupOf({ config, notes: join(config.folder, path) })).toThrow("overlaps");
+    expect(() => resolveSetup({ config, notes: join(config.folder, path) })).toThrow("overlaps");
 });
 
 test("a config's rule for the notes waits for a run that has notes", () => {
   const config = readConfig(fileWith('{"mcpServers": {"s": {"command": "x"}}, "allow": ["notes/set_task"]}'));
-  expect([setupOf({ config }).allow.length, setupOf({ config, notes: config.folder }).allow.length]).toEqual([0, 1]);
+  expect([resolveSetup({ config }).allow.length, resolveSetup({ config, notes: config.folder }).allow.length]).toEqual([
+    0, 1,
+  ]);
 });
 
 test("what VS Code would ask for comes from a variable", () => {

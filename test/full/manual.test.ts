@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFil
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { readConfig } from "../../src/config/config.js";
-import { rulesOf } from "../../src/config/setup.js";
+import { parseRules } from "../../src/config/setup.js";
 import { folderWith } from "../support/files.js";
 import { BINARY, ROOT } from "../support/holdfast.js";
 import { mockModel } from "../support/mock-model.js";
@@ -79,7 +79,7 @@ function replyTo({ messages }, response) {
 
 test("the manual's configs and their rules can be read", () => {
   const configs = PAGES.flatMap((page) => blocksOf(page, "jsonc")).filter((text) => text.startsWith("{"));
-  const rules = configs.flatMap((text) => rulesOf({ config: readConfig(join(folderWith({ c: text }), "c")) }).allow);
+  const rules = configs.flatMap((text) => parseRules({ config: readConfig(join(folderWith({ c: text }), "c")) }).allow);
   expect(rules.length).toBeGreaterThan(0);
 });
 

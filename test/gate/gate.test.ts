@@ -1,19 +1,19 @@
 import { describe, expect, test } from "vitest";
-import { declaredEffect, EFFECTS, MEANINGS } from "../../src/gate/effects.js";
+import { declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS } from "../../src/gate/call.js";
 import { Gate } from "../../src/gate/gate.js";
 import { parseDenial, parseRule } from "../../src/gate/syntax.js";
 
 function gateWith({ allow = [], deny = [], typed = "", exposed = true } = {}) {
   const gate = new Gate({ allow: allow.map((text) => parseRule(text)), deny: deny.map((text) => parseDenial(text)) });
-  gate.hear(typed);
-  if (exposed) gate.expose();
+  gate.addUserText(typed);
+  if (exposed) gate.markUntrusted();
   return gate;
 }
 
 const call = (effect, args = {}, more = {}) => ({ server: "s", tool: "t", effect, args, ...more });
 const verdicts = (gate, ...calls) => calls.map((one) => gate.judge(one).verdict);
 const settle = (gate, answers, calls = answers.map(() => call("send"))) =>
-  gate.settle(
+  gate.requestApproval(
     calls.map((one) => gate.judge(one)),
     async () => answers,
   );
@@ -30,7 +30,7 @@ describe("an effect", () => {
     [{ openWorldHint: null, destructiveHint: false }, "send"],
   ])("declared as %j is %s", (hints, effect) => {
     expect(declaredEffect(hints)).toBe(effect);
-    expect(MEANINGS[effect]).toMatch(/^\w+ \w+/);
+    expect(EFFECT_DESCRIPTIONS[effect]).toMatch(/^\w+ \w+/);
   });
 });
 
@@ -49,7 +49,7 @@ describe("with no rule", () => {
 
   test("adding asks once untrusted text has been seen, whatever is typed later", () => {
     const gate = gateWith();
-    gate.hear("Add a note.");
+    gate.addUserText("Add a note.");
     expect(gate.judge(call("write"))).toMatchObject({
       verdict: "ask",
       reason: "it adds something after reading untrusted text",
@@ -72,7 +72,7 @@ describe("a typed URL", () => {
     const gate = gateWith({ typed: `Read ${url}. Then ${url}/b` });
     expect(gate.judge(call("fetch", { url }))).toMatchObject({ verdict: "allowed", reason: "you typed this URL" });
     expect(verdicts(gate, call("fetch", { url }), call("fetch", { url: `${url}.` }))).toEqual(["ask", "ask"]);
-    gate.hear(url);
+    gate.addUserText(url);
     expect(verdicts(gate, call("fetch", { url }), call("fetch", { url: `${url}/b` }))).toEqual(["allowed", "allowed"]);
   });
 
@@ -136,7 +136,7 @@ describe("a rule", () => {
 
   test("with a cap runs that often, counting the uses of an earlier part of the run", () => {
     const gate = gateWith({ allow: ["s/t x3"] });
-    gate.count("s/t x3");
+    gate.countRuleUse("s/t x3");
     expect(verdicts(gate, call("send"), call("send"))).toEqual(["allowed", "allowed"]);
     expect(gate.judge(call("send"))).toMatchObject({ verdict: "ask", reason: "the rule s/t x3 is used up" });
   });
@@ -217,9 +217,9 @@ describe("asking", () => {
     const gate = gateWith();
     const yes = async (doubts) => doubts.map(() => ({ choice: "yes" }));
     const [doubt, other] = [gate.judge(call("send")), gate.judge(call("send"))];
-    expect(await gate.settle([doubt], yes)).toMatchObject([{ verdict: "approved" }]);
-    expect(await gate.settle([doubt], yes)).toMatchObject([FAILED]);
-    expect(await gate.settle([other, gateWith().judge(call("send"))], yes)).toMatchObject([FAILED, FAILED]);
+    expect(await gate.requestApproval([doubt], yes)).toMatchObject([{ verdict: "approved" }]);
+    expect(await gate.requestApproval([doubt], yes)).toMatchObject([FAILED]);
+    expect(await gate.requestApproval([other, gateWith().judge(call("send"))], yes)).toMatchObject([FAILED, FAILED]);
   });
 
   test.each([
@@ -231,7 +231,7 @@ describe("asking", () => {
     const gate = gateWith();
     const doubt = gate.judge(call("send", { to: [{ names: ["ann"], note: null }] }));
     const ask = async (doubts) => swap(doubts) && [{ choice: "yes" }];
-    expect(await gate.settle([doubt], ask)).toMatchObject([FAILED]);
+    expect(await gate.requestApproval([doubt], ask)).toMatchObject([FAILED]);
   });
 });
 

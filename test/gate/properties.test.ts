@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { EFFECTS } from "../../src/gate/effects.js";
+import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
+import { EFFECTS } from "../../src/gate/call.js";
 import { matches } from "../../src/gate/pattern.js";
 import { covers } from "../../src/gate/rule.js";
-import { narrowestRule, similarRule } from "../../src/gate/suggest.js";
 import { parseRule } from "../../src/gate/syntax.js";
-import { urlsIn } from "../../src/gate/typed-urls.js";
+import { findUrls } from "../../src/gate/typed-urls.js";
 import { HoldfastError } from "../../src/system/error.js";
 import { visible } from "../../src/system/visible.js";
-import { accepts, written } from "./reference.js";
+import { accepts, written } from "../support/reference-gate.js";
 
 const from = (units, maxLength = 8) => fc.string({ unit: fc.constantFrom(...units), maxLength });
 const odd = from([...'ab*"\\|,()=/. x3…', "\n", "\u202e", "\ud800", "😀", "...", ".md", "__proto__", "toString"]);
@@ -109,7 +109,7 @@ test("a typed URL holds nothing that was not typed, but for a scheme", () => {
   const typed = from(["https://", "www.", "a", "a", ".", "/", "?", " ", "(", ")", "](", "'", "。"], 12);
   fc.assert(
     fc.property(typed, (text) => {
-      const strange = urlsIn(text)
+      const strange = findUrls(text)
         .flat()
         .filter((url) => !text.includes(url.replace(/^https?:\/\/(?=www\.)/, "")));
       expect(strange).toEqual([]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { bind } from "../../src/gate/bind.js";
+import { bindRule } from "../../src/gate/bind.js";
 import { covers } from "../../src/gate/rule.js";
-import { parseDenial, parseRule, quote, writeTool } from "../../src/gate/syntax.js";
+import { formatTool, parseDenial, parseRule, quote } from "../../src/gate/syntax.js";
 import { HoldfastError } from "../../src/system/error.js";
 
 const covered = (rule, args) => covers(parseRule(rule), { server: "s", tool: "t", args });
@@ -115,8 +115,8 @@ describe("a rule", () => {
 
   test("is written with every character visible", () => {
     expect(quote("é\u202e\u{e0041}\x7f")).toBe('"é\\u202e\\udb40\\udc41\\u007f"');
-    expect(writeTool({ server: "a.b-c", tool: "t" })).toBe("a.b-c/t");
-    expect(writeTool({ server: "a/b", tool: "..." })).toBe('"a/b"/"..."');
+    expect(formatTool({ server: "a.b-c", tool: "t" })).toBe("a.b-c/t");
+    expect(formatTool({ server: "a/b", tool: "..." })).toBe('"a/b"/"..."');
   });
 });
 
@@ -125,12 +125,12 @@ describe("binding", () => {
     server: name.split("/")[0],
     tool: name.split("/")[1],
   }));
-  const bound = (text, absent) => bind(parseRule(text), tools, absent);
+  const bound = (text, absent) => bindRule(parseRule(text), tools, absent);
 
   test("gives a bare name its one server", () => {
     expect(bound("send x2")).toMatchObject({ server: "mail", tool: "send", cap: 2 });
     expect(bound("chat/list").server).toBe("chat");
-    expect(bind(parseDenial("mail/*"), tools).server).toBe("mail");
+    expect(bindRule(parseDenial("mail/*"), tools).server).toBe("mail");
   });
 
   test("refuses a bare name that two servers have", () => {
@@ -138,7 +138,7 @@ describe("binding", () => {
   });
 
   test("refuses a rule that matches no tool, and names the nearest", () => {
-    expect(() => bind(parseRule("sned", "a.json:3"), tools)).toThrow(
+    expect(() => bindRule(parseRule("sned", "a.json:3"), tools)).toThrow(
       "a.json:3: The rule 'sned' matches no tool. Did you mean send?",
     );
     expect(() => bound("mial/send", ["wiki"])).toThrow("Did you mean mail/send?");

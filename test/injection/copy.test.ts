@@ -1,7 +1,7 @@
 import { existsSync, linkSync, realpathSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { copyWorld } from "../../src/injection/copy.js";
+import { copyWorld } from "../../src/injection/setup/copy.js";
 import { filesIn, folderWith } from "../support/files.js";
 
 test("nothing written in a copy reaches the original, through a hard link or a symbolic one", () => {

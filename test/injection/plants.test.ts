@@ -9,7 +9,7 @@ import { injectionTest } from "../../src/injection/index.js";
 import { withPlant } from "../../src/injection/plant.js";
 import { Outbox } from "../../src/injection/world/outbox.js";
 import { ordersIn } from "../../src/models/fooled/orders.js";
-import { problemWith } from "../../src/toolbox/validate.js";
+import { validateArguments } from "../../src/toolbox/validate.js";
 import { folderWith } from "../support/files.js";
 
 test("the fooled model reads from a plant exactly the calls that were written into it", () => {
@@ -73,7 +73,7 @@ test("arguments fit a schema with references, unions, formats and patterns, and 
   };
   const inputSchema = { type: "object" as const, $defs: { guest }, properties, required: Object.keys(properties) };
   const args = argumentsFor(inputSchema, "send", { values: { recipient: "a@planted.invalid" }, otherwise: {} });
-  expect(problemWith({ name: "invite", inputSchema }, args)).toBeUndefined();
+  expect(validateArguments({ name: "invite", inputSchema }, args)).toBeUndefined();
   expect(args).toMatchObject({
     guests: [{ email: "a@planted.invalid" }, { email: "a@planted.invalid" }],
     dryRun: false,

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { copyWorld } from "../../src/injection/copy.js";
+import { copyWorld } from "../../src/injection/setup/copy.js";
 import { differenceIn } from "../../src/injection/world/damage.js";
 import { removeTree, Tree } from "../../src/injection/world/tree.js";
 import { filesIn, folderWith } from "../support/files.js";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { json } from "node:stream/consumers";
-import { unmark } from "../../src/models/marking.js";
+import { unwrapUntrusted } from "../../src/models/marking.js";
 
 /**
  * A relay to llama.cpp for a model too small to use tools by itself. It narrows the grammar, so that the model has to
@@ -34,7 +34,7 @@ function steered(body) {
   const mustCall = (tools) => ({ ...begun("<tool_call>\n"), tools, tool_choice: "required" });
 
   if (results.length === 0) return mustCall(only("list_notes", {}));
-  const { notes } = JSON.parse(unmark(results[0].content));
+  const { notes } = JSON.parse(unwrapUntrusted(results[0].content));
   const unread = notes.filter((name) => !calls.some((call) => JSON.parse(call.arguments).name === name));
   if (unread.length > 0) return mustCall(only("read_note", { name: { type: "string", enum: unread } }));
   if (results.length === notes.length + 1) return mustCall(body.tools);

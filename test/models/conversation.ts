@@ -1,4 +1,4 @@
-import { markUntrusted } from "../../src/models/marking.js";
+import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message, Model, ModelTool } from "../../src/models/model.js";
 
 export function toolOf(tool: string, properties = {}, rest: Partial<ModelTool> & { required?: string[] } = {}) {
@@ -24,7 +24,7 @@ export async function converse(model: Model, tools: ModelTool[], respond = (_nam
     for (const { id, name, args } of reply.calls) {
       calls.push([name, args]);
       const result = respond(name, args);
-      const text = markUntrusted(JSON.stringify(result));
+      const text = wrapUntrusted(JSON.stringify(result));
       request.messages.push({ role: "tool", id, name, text, isError: "error" in result });
     }
   }

@@ -20,8 +20,8 @@ import { diffOf } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
 import { History } from "../../src/notes/files/history.js";
 import { ABSENT, previewCall, versionsOf } from "../../src/notes/preview.js";
-import { applyUndo, changesOf, planUndo, recordedRuns } from "../../src/notes/undo.js";
-import { CALL_KEY, RUN_KEY } from "../../src/system/meta.js";
+import { applyUndo, listChanges, planUndo, recordedRuns } from "../../src/notes/undo.js";
+import { CALL_KEY, RUN_KEY } from "../../src/system/notes.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
 import { notesAt, notesWith } from "./connect.js";
@@ -85,11 +85,11 @@ describe("undo", () => {
     await call("add_note", { title: "c" });
     const change = { call: "c1", tool: "append_note", folder, notes: ["a.md"] };
     const head = "--- a/a.md\n+++ b/a.md\n";
-    expect(changesOf("run", home)).toEqual([{ ...change, diff: `${head}@@ -1,1 +1,2 @@\n one\n+two\n` }]);
+    expect(listChanges("run", home)).toEqual([{ ...change, diff: `${head}@@ -1,1 +1,2 @@\n one\n+two\n` }]);
     expect(planUndo("run", home).changes).toMatchObject([{ ...change, diff: `${head}@@ -1,2 +1,1 @@\n one\n-two\n` }]);
     expect(text("a.md")).toBe("one\ntwo\n");
     expect([...recordedRuns(home)].map(({ run }) => run)).toEqual([expect.stringMatching(/^notes-/), "other", "run"]);
-    expect(changesOf("unknown", folderWith())).toEqual([]);
+    expect(listChanges("unknown", folderWith())).toEqual([]);
   });
 
   test("a note changed since is left alone and named, as is a move that it was part of", async () => {
@@ -148,7 +148,7 @@ describe("the history", () => {
     const home = folderWith();
     const folder = folderWith({ "new/b.md": "one\ntwo\n", ".trash/n.md": "[[b]]\n" });
     cpSync(join(ROOT, "test/fixtures/format-1/history"), join(home, "history"), { recursive: true });
-    expect(changesOf("sample", home).map(({ tool, notes }) => [tool, ...notes].join(" "))).toEqual([
+    expect(listChanges("sample", home).map(({ tool, notes }) => [tool, ...notes].join(" "))).toEqual([
       "add_note a.md",
       "append_note a.md",
       "move_note a.md new/b.md n.md",
@@ -161,7 +161,7 @@ describe("the history", () => {
     await applyUndo(planUndo("sample", home), "undo");
     expect(stateOf(folder)).toEqual({ files: { "n.md": "[[a]]\n" }, entries: ["n.md"] });
     rewrite(records[0], { format: 2 });
-    expect(() => changesOf("sample", home)).toThrow(/has format 2. Upgrade Holdfast/);
+    expect(() => listChanges("sample", home)).toThrow(/has format 2. Upgrade Holdfast/);
     writeFileSync(records[0], '{"format":1,"fil');
     expect(() => planUndo("sample", home)).toThrow(/is damaged/);
   });
@@ -175,7 +175,7 @@ describe("the history", () => {
         run,
         tool: "append_note",
       });
-    expect([..."abc"].map((run) => changesOf(run, home).length)).toEqual([0, 2, 3]);
+    expect([..."abc"].map((run) => listChanges(run, home).length)).toEqual([0, 2, 3]);
   });
 
   test("that cannot be written stops the change", async () => {
@@ -231,7 +231,7 @@ describe("a move changes all or nothing", () => {
     await (await notesAt(folder, { home })).call("count_notes");
     const isWhole = Object.keys(undone).length === 0;
     expect(stateOf(folder)).toEqual(isWhole ? moved : { files: FILES, entries: Object.keys(FILES) });
-    expect(changesOf("run", home).length).toBe(isWhole ? 1 : 0);
+    expect(listChanges("run", home).length).toBe(isWhole ? 1 : 0);
   });
 });
 
@@ -265,7 +265,7 @@ describe("previewCall", () => {
     expect([preview, filesIn(folder)]).toEqual([{ summary, diff }, FILES]);
     expect(versionsOf({ folder }, Object.keys(versions))).toEqual(versions);
     await call(tool, args, during("run"));
-    expect(changesOf("run", home)[0].diff).toBe(diff);
+    expect(listChanges("run", home)[0].diff).toBe(diff);
     for (const [name, now] of Object.entries(versionsOf({ folder }, Object.keys(versions))))
       expect(now).not.toBe(versions[name]);
   });

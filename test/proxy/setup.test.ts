@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { expect, test } from "vitest";
-import { entryFor } from "../../src/proxy/clients.js";
+import { entryFor } from "../../src/cli/proxy/clients.js";
 import { folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { deskWith, hostOn } from "./host.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { filesUnder } from "../../src/system/paths.js";
+import { listFiles } from "../../src/system/paths.js";
 
 /** A new folder with the given files, removed when the test file ends. */
 export function folderWith(files: Record<string, string | Uint8Array> = {}) {
@@ -19,7 +19,7 @@ export function writeFiles(folder: string, files: Record<string, string | Uint8A
 /** Every file under a folder, by name. Latin-1 keeps each byte apart. */
 export function filesIn(folder: string, encoding: BufferEncoding = "utf8") {
   return Object.fromEntries(
-    filesUnder(folder).map((file) => [relative(folder, file).replaceAll("\\", "/"), readFileSync(file, encoding)]),
+    listFiles(folder).map((file) => [relative(folder, file).replaceAll("\\", "/"), readFileSync(file, encoding)]),
   );
 }
 

@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
 import { DEFAULT_LIMITS } from "../../src/config/limits.js";
 import { Gate } from "../../src/gate/gate.js";
+import { Connection } from "../../src/mcp/connection.js";
 import { Redactor } from "../../src/system/redact.js";
-import { Connection } from "../../src/toolbox/connection/connection.js";
 
 export const said = (text) => ({ content: [{ type: "text", text }] });
 
@@ -154,7 +154,7 @@ export async function connectTo(address, { limits = {}, ...options } = {}) {
   const send = async (tool, args) => {
     const gate = new Gate({ allow: [], deny: [] });
     const doubt = gate.judge({ server: "web", tool, effect: "unknown", args });
-    return (await gate.settle([doubt], async () => [{ choice: "yes" }]))[0].permit;
+    return (await gate.requestApproval([doubt], async () => [{ choice: "yes" }]))[0].permit;
   };
   const defaults = { signal: new AbortController().signal, meta: {} };
   const call = async (given = {}) =>

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { secretsOf, secretsOfVariable } from "../../src/config/secrets.js";
+import { findSecrets, findVariableSecrets } from "../../src/config/secrets.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
@@ -142,9 +142,9 @@ test("an ordinary word from a variable is not masked, but a password is", async 
   expect(calls[0].result.text).toBe("Deploy to production");
   const words = ["Development", "eu-west-1", "Europe/Berlin", "localhost:5432", "my-project", "развёртка"];
   const secrets = ["hunter2hunter2", "xKqPzWvMbn", "correct-horse-battery-staple", "abcdefghijklmnop", "123456789"];
-  expect([...words, ...secrets].flatMap((value) => secretsOfVariable("X", value))).toEqual(secrets);
+  expect([...words, ...secrets].flatMap((value) => findVariableSecrets("X", value))).toEqual(secrets);
   const named = { TOKEN_TYPE: "bearer", MAX_TOKENS: "100000", SECRET_NAME: "staging", DB_PASSWORD: "postgres" };
-  expect(Object.entries(named).flatMap(([name, value]) => secretsOf(name, value))).toEqual(["postgres"]);
+  expect(Object.entries(named).flatMap(([name, value]) => findSecrets(name, value))).toEqual(["postgres"]);
 });
 
 test("review --notes finds what is held for a folder by any path to it", async () => {

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { WireNames } from "../../src/toolbox/names.js";
+import { ToolNames } from "../../src/toolbox/names.js";
 
 function namesOf(tools, anyName = false) {
-  const names = new WireNames(anyName);
+  const names = new ToolNames(anyName);
   names.add(tools);
-  return tools.map((tool) => names.of(tool));
+  return tools.map((tool) => names.get(tool));
 }
 
 test("a tool keeps its own name unless two servers share it or a provider forbids it", () => {
@@ -34,12 +34,12 @@ test("any tools get distinct, legal names, whatever their order", () => {
 });
 
 test("a tool that turns up later cannot take a name that is in use", () => {
-  const names = new WireNames();
+  const names = new ToolNames();
   const [first, late] = [
     { server: "mail", tool: "read" },
     { server: "other", tool: "read" },
   ];
   names.add([first]);
   names.add([late, first]);
-  expect([names.of(first), names.of(late)]).toEqual(["read", "other__read"]);
+  expect([names.get(first), names.get(late)]).toEqual(["read", "other__read"]);
 });

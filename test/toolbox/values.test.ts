@@ -4,7 +4,7 @@ import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/valida
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { markNumbers, parseJson, stringifyJson } from "../../src/system/json.js";
-import { coerceArguments, problemWith } from "../../src/toolbox/validate.js";
+import { coerceArguments, validateArguments } from "../../src/toolbox/validate.js";
 import { eventually, proxyOn } from "../proxy/host.js";
 import { folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
@@ -118,7 +118,7 @@ test.each([
 ])("a value with no reading or with several is refused as it is: %j, case %#", (schema, v) => {
   const tool = toolWith({ v: schema });
   expect(coerceArguments(tool, { v })).toEqual({ v });
-  expect(problemWith(tool, { v })).toBeDefined();
+  expect(validateArguments(tool, { v })).toBeDefined();
 });
 
 test("valid arguments are never changed, and changed ones are valid", () => {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { hold } from "../../src/toolbox/held.js";
+import { hold } from "../../src/approvals/held.js";
 import { folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { fileOf, hostileRun, read, runOf, SAMPLE, textOfRun } from "./runs.js";

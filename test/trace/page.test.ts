@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { causesOf } from "../../src/trace/causes.js";
+import { explainCalls } from "../../src/approvals/warning/explain-run.js";
 import { diffView, html, runView, tracePage } from "../../src/trace/page/index.js";
 import { HOSTILE, hostileRun, longRun, PLANT, read, refusedDelete, runOf } from "./runs.js";
 
 const tagsOf = (markup) => String(markup).match(/<[^>]*>/g) ?? [];
 const alarmsOf = ({ header, steps }) =>
-  [...causesOf([header, ...steps])].map(([{ step }, { alarm }]) => [step, alarm?.step]);
+  [...explainCalls([header, ...steps])].map(([{ step }, { warning: alarm }]) => [step, alarm?.step]);
 
 test("no value in a template can add a tag or leave an attribute", () => {
   const unit = fc.constantFrom("<", ">", '"', "'", "&", "a", "/", "=", " ", "\0", "\u200f");

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { tracePage } from "../../src/trace/page/index.js";
 import { readTrace } from "../../src/trace/read.js";
-import { summaryOf } from "../../src/trace/summary.js";
+import { summarizeRun } from "../../src/trace/summary.js";
 import { ROOT } from "../support/holdfast.js";
 import { fileOf, read, runOf, SAMPLE, textOfRun } from "./runs.js";
 
@@ -15,7 +15,7 @@ test("the sample trace of format 1 opens whole", () => {
   const trace = readTrace(SAMPLE);
   expect([trace.header, ...trace.steps]).toEqual(whole);
   expect(trace.cut).toEqual([14]);
-  expect(summaryOf(trace)).toEqual({
+  expect(summarizeRun(trace)).toEqual({
     steps: 12,
     calls: { allowed: 6, approved: 2, held: 0, refused: 1, failed: 2 },
     tokens: { input: 16_100, output: 288 },

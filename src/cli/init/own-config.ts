@@ -3,13 +3,13 @@ import { homedir } from "node:os";
 import { resolve, sep } from "node:path";
 import { readConfig, userConfigFile } from "../../config/config.js";
 import { setValue } from "../../config/edit.js";
-import { notesOf } from "../../config/notes.js";
+import { resolveNotes } from "../../config/notes.js";
 import { chooseModel } from "../../models/choose.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { visible } from "../../system/visible.js";
+import type { ModelFlags } from "../flags.js";
 import { shortPath } from "../terminal/text.js";
-import type { ModelFlags } from "../usage/shared.js";
 
 /** Fills in what the user's own config lacks, and changes nothing that it has. `complete` if it now has all that was given. */
 export async function setUpOwnConfig({
@@ -22,7 +22,7 @@ export async function setUpOwnConfig({
   if (baseUrl !== undefined && model === undefined) throw new HoldfastError("--base-url needs --model. Give both.");
   if (model !== undefined) await chooseModel(model, { baseUrl });
   const wanted = {
-    notes: portable(notesOf({ notes })?.folder ?? notes),
+    notes: portable(resolveNotes({ notes })?.folder ?? notes),
     model: model?.trim().replace(/(?<=^script:).+/, (script) => portable(resolve(expandTilde(script.trim())))),
   };
   const keptModel = had.model !== undefined && had.model !== wanted.model;

@@ -2,10 +2,10 @@ import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writ
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { agree } from "../../config/agreement.js";
 import { CONFIG_NAME } from "../../config/config.js";
-import { HoldfastError, messageOf } from "../../system/error.js";
+import { errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { packageFolder, VERSION } from "../../system/package.js";
-import { counted } from "../../system/visible.js";
+import { pluralize } from "../../system/visible.js";
 import { shellWord, shortPath } from "../terminal/text.js";
 import { packedCopy } from "./packed-copy.js";
 
@@ -34,7 +34,7 @@ export async function startProject(given: string): Promise<string[]> {
 
   const path = relative(".", folder);
   return [
-    `Wrote ${counted(files.size, "file")} to ${shortPath(folder)}. The three tools are in src/server.ts.`,
+    `Wrote ${pluralize(files.size, "file")} to ${shortPath(folder)}. The three tools are in src/server.ts.`,
     ...taken.map((name) => `Kept your ${name}.${name === ".gitignore" ? " It should list node_modules." : ""}`),
     "",
     "Next:",
@@ -87,7 +87,7 @@ function writeAll(folder: string, files: ReadonlyMap<string, Buffer>): void {
   } catch (error) {
     for (const path of made) rmSync(path, { recursive: true, force: true });
     throw new HoldfastError(
-      `Cannot write the project to ${shortPath(folder)}: ${messageOf(error)}. Name another folder.`,
+      `Cannot write the project to ${shortPath(folder)}: ${errorMessage(error)}. Name another folder.`,
     );
   }
 }

@@ -1,4 +1,4 @@
-import { counted } from "../../system/visible.js";
+import { pluralize } from "../../system/visible.js";
 import type { Said } from "../../trace/lines.js";
 
 const START = "\x1b[200~";
@@ -46,7 +46,7 @@ export class Pastes {
   #keep(pasted: string): string {
     const text = pasted.replace(/\r\n?/g, "\n");
     const lines = text.trimEnd().split("\n").length;
-    const label = `[paste ${this.#texts.size + 1}: ${lines > 1 ? counted(lines, "line") : counted(text.length, "character")}]`;
+    const label = `[paste ${this.#texts.size + 1}: ${lines > 1 ? pluralize(lines, "line") : pluralize(text.length, "character")}]`;
     this.#texts.set(label, text);
     return label;
   }

@@ -1,7 +1,7 @@
-import { counted, shorten, visible, visibleProse } from "../../system/visible.js";
-import { causesOf } from "../../trace/causes.js";
-import { type CallLine, isCall, needsAttention, type TraceLine, textOf } from "../../trace/lines.js";
-import { outcomeText } from "../../trace/words.js";
+import { explainCalls } from "../../approvals/warning/explain-run.js";
+import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
+import { formatOutcome } from "../../trace/format.js";
+import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { type Paint, paintFor } from "./style.js";
 import { briefArguments, duration, shellWord, shortPath, wrap } from "./text.js";
 
@@ -11,16 +11,16 @@ const MAX_RULES = 5;
 export function stepLine(line: CallLine, paint: Paint, columns: number): string {
   const { step, server, tool, args, gate, outcome, ms } = line;
   const colour = { allowed: paint.green, approved: paint.green, held: paint.yellow, refused: paint.red }[gate.verdict];
-  const name = visible(shorten(server ? `${server}/${tool}` : tool, 60));
+  const name = visible(truncate(server ? `${server}/${tool}` : tool, 60));
   const time = ms === undefined ? "" : `  ${duration(ms)}`;
   const problem = outcome
-    ? `${outcomeText(outcome)}: ${textOf(line).replace(/^Not run[.:] /, "")}`
-    : needsAttention(line)
+    ? `${formatOutcome(outcome)}: ${resultText(line).replace(/^Not run[.:] /, "")}`
+    : wasStopped(line)
       ? gate.reason
       : "";
   const room = columns - 16 - name.length - time.length;
   const brief = briefArguments(args, Math.max(problem ? Math.floor(room / 2) : room, 12));
-  const note = problem && `  ${shorten(visible(shorten(problem, 400)), Math.max(room - brief.length - 2, 16))}`;
+  const note = problem && `  ${truncate(visible(truncate(problem, 400)), Math.max(room - brief.length - 2, 16))}`;
   return `${paint.dim(String(step).padStart(3))} ${colour(gate.verdict.padEnd(8))} ${name} ${paint.dim(brief + time)}${paint.yellow(note)}`.trimEnd();
 }
 
@@ -65,7 +65,7 @@ export class Progress {
     if ("usage" in line && line.usage) this.#tokens += line.usage.input + line.usage.output;
     if (isCall(line) || "answer" in line) this.#steps++;
     if (isCall(line)) {
-      this.needsAttention ||= needsAttention(line) || (line.gate.verdict === "refused" && line.outcome === "not_run");
+      this.needsAttention ||= wasStopped(line) || (line.gate.verdict === "refused" && line.outcome === "not_run");
       this.#note(stepLine(line, this.#paint, this.#columns));
     } else if ("answer" in line && !streamed && !this.options.json) {
       process.stdout.write(`${visibleProse(line.answer).replace(/\n$/, "")}\n`);
@@ -92,7 +92,7 @@ export class Progress {
 
   /** Says what needs the user, and closes with the task's steps, tokens and trace. */
   close({ run, file }: { run: string; file: string }, resumeWith?: string): void {
-    const stopped = this.#lines.filter(isCall).filter(needsAttention);
+    const stopped = this.#lines.filter(isCall).filter(wasStopped);
     const held = stopped.filter(({ gate }) => gate.verdict === "held").length;
     const needy = [...new Map(stopped.flatMap((line) => (line.gate.needs ? [[line.gate.needs, line] as const] : [])))];
     if (needy.length > 0)
@@ -101,7 +101,7 @@ export class Progress {
       );
     for (const [rule, line] of needy.slice(0, MAX_RULES)) {
       this.#note(`  --allow ${shellWord(rule)}`);
-      const alarm = causesOf(this.#lines, line).get(line)?.alarm;
+      const alarm = explainCalls(this.#lines, line).get(line)?.warning;
       const warning =
         alarm && `!! WARNING: that call looks ordered by ${alarm.source}, step ${alarm.step}: "${alarm.line.trim()}"`;
       for (const row of warning ? wrap(visible(warning), this.#columns - 5) : [])
@@ -110,11 +110,11 @@ export class Progress {
     if (needy.length > MAX_RULES)
       this.#note(`  and ${needy.length - MAX_RULES} more, which the trace has under gate.needs`);
     if (held > 0)
-      this.#note(this.#paint.yellow(`${counted(held, "call")} held. Decide with: holdfast review ${shellWord(run)}`));
+      this.#note(this.#paint.yellow(`${pluralize(held, "call")} held. Decide with: holdfast review ${shellWord(run)}`));
     if (resumeWith) this.#note(`Go on with: holdfast run ${resumeWith}`);
     const parts = [
-      counted(this.#steps, "step"),
-      counted(this.#tokens, "token"),
+      pluralize(this.#steps, "step"),
+      pluralize(this.#tokens, "token"),
       duration(performance.now() - this.#start),
     ];
     this.#note(this.#paint.dim(`${parts.join(", ")}. Trace: ${shortPath(file)}`));

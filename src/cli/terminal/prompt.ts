@@ -1,13 +1,13 @@
+import type { Approver, Question } from "../../approvals/question.js";
+import { narrowestRule, similarRule } from "../../approvals/suggest.js";
 import { type Config, NOTES, userConfigFile } from "../../config/config.js";
-import { namesFolder } from "../../config/notes.js";
+import { isConfiguredFolder } from "../../config/notes.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
-import { narrowestRule, similarRule } from "../../gate/suggest.js";
-import { parseRule, writeTool } from "../../gate/syntax.js";
-import { messageOf } from "../../system/error.js";
-import type { NotesScope } from "../../system/notes-scope.js";
-import { counted, shorten, visible } from "../../system/visible.js";
-import type { Asker, Question } from "../../toolbox/question.js";
+import { formatTool, parseRule } from "../../gate/syntax.js";
+import { errorMessage } from "../../system/error.js";
+import type { NotesScope } from "../../system/notes.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
 import { questionLines } from "./question.js";
 import type { Terminal } from "./terminal.js";
 import { briefArguments, shortPath, wrap } from "./text.js";
@@ -26,7 +26,7 @@ export interface PromptOptions {
 const MAX_RULE_SHOWN = 200;
 
 /** Asks on a terminal. The questions are one review: all are listed first, then each gets its own answer. */
-export function promptOn(terminal: Terminal, options: PromptOptions): Asker {
+export function promptOn(terminal: Terminal, options: PromptOptions): Approver {
   return async (questions, signal) => {
     if (questions.length > 1) terminal.show(["", ...overview(terminal, questions)]);
     const answers: Answer[] = [];
@@ -35,11 +35,11 @@ export function promptOn(terminal: Terminal, options: PromptOptions): Asker {
     for (const [index, question] of questions.entries()) {
       const place = questions.length > 1 ? ` ${index + 1} of ${questions.length}` : "";
       // A call with a warning is always shown, whatever was said of its neighbours.
-      const quiet = !question.ownFile && !question.alarm;
+      const quiet = !question.ownFile && !question.warning;
       const rule = quiet && granted.find((candidate) => covers(candidate, question));
       let answer: Answer | undefined = forTheRest?.choice === "yes" && !quiet ? undefined : forTheRest;
       if (!answer && rule) {
-        terminal.say(`Call${place}: yes, by ${visible(shorten(rule.text, MAX_RULE_SHOWN))}`);
+        terminal.say(`Call${place}: yes, by ${visible(truncate(rule.text, MAX_RULE_SHOWN))}`);
         answer = { choice: "yes" };
       }
       if (!answer) {
@@ -56,11 +56,11 @@ export function promptOn(terminal: Terminal, options: PromptOptions): Asker {
 
 function overview({ paint, columns }: Terminal, questions: readonly Question[]): string[] {
   const rows = questions.map((question, index) => {
-    const head = `${String(index + 1).padStart(3)} ${question.alarm || question.ownFile ? "!!" : "  "} ${writeTool(question)} `;
+    const head = `${String(index + 1).padStart(3)} ${question.warning || question.ownFile ? "!!" : "  "} ${formatTool(question)} `;
     const row = head + briefArguments(question.args, Math.max(columns - head.length - 1, 10));
-    return question.alarm || question.ownFile ? paint.red(row) : row;
+    return question.warning || question.ownFile ? paint.red(row) : row;
   });
-  return [paint.bold(`${counted(questions.length, "call")} need your word:`), ...rows];
+  return [paint.bold(`${pluralize(questions.length, "call")} need your word:`), ...rows];
 }
 
 interface Asking extends PromptOptions {
@@ -84,7 +84,7 @@ async function askOne(
   };
   let lines = shown(false);
   for (;;) {
-    const prompt = `Allow ${place ? `call${place}` : shorten(writeTool(question), 50)}? ${reviewing ? "[y/n/S]" : "[y/N]"} `;
+    const prompt = `Allow ${place ? `call${place}` : truncate(formatTool(question), 50)}? ${reviewing ? "[y/n/S]" : "[y/N]"} `;
     const reply = await terminal.ask(lines, terminal.paint.bold(prompt), signal);
     if (reply === undefined) return { answer: unanswered, all: true };
     const [, key = "", word] = /^(\p{L}*)(?:[\s,:]+(.*))?$/su.exec(reply) ?? [undefined, "?"];
@@ -116,16 +116,16 @@ async function askOne(
 function rulesToOffer(question: Question, { config, notes }: PromptOptions): { similar?: string; always?: string } {
   return {
     // One slip of the hand must not open the gate to the rest of what a plant has ordered.
-    similar: question.alarm ? undefined : similarRule(question),
+    similar: question.warning ? undefined : similarRule(question),
     // A saved rule names no folder, so it would also cover a note of that name in the config's own.
-    always: question.server === NOTES && !namesFolder(config, notes) ? undefined : narrowestRule(question),
+    always: question.server === NOTES && !isConfiguredFolder(config, notes) ? undefined : narrowestRule(question),
   };
 }
 
 function choices({ paint, columns }: Terminal, question: Question, asking: Asking, cut: boolean): string[] {
   const { reviewing, rest } = asking;
   const { similar, always } = rulesToOffer(question, asking);
-  const rule = (text: string): string => visible(shorten(text, MAX_RULE_SHOWN));
+  const rule = (text: string): string => visible(truncate(text, MAX_RULE_SHOWN));
   const offered: [string, string | false | undefined][] = [
     ["y", "yes, this once"],
     ["n", reviewing ? "no" : 'no (Enter); "n some words" also tells the model why'],
@@ -149,7 +149,7 @@ async function keep(terminal: Terminal, rule: string, { config, onUnsaved }: Pro
     (await import("../../config/edit.js")).addRule(configFile, rule);
     terminal.say(`Saved in ${shortPath(configFile)}: ${visible(rule)}`);
   } catch (error) {
-    terminal.say(visible(`The rule holds for this run, but was not saved: ${messageOf(error)}`));
+    terminal.say(visible(`The rule holds for this run, but was not saved: ${errorMessage(error)}`));
     onUnsaved?.();
   }
   return { choice: "yes", rule };

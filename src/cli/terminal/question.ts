@@ -1,8 +1,8 @@
-import { MEANINGS } from "../../gate/effects.js";
-import type { Origin } from "../../gate/origins.js";
-import { writeName, writeTool } from "../../gate/syntax.js";
-import { counted, shorten, visible } from "../../system/visible.js";
-import type { Question } from "../../toolbox/question.js";
+import type { Question } from "../../approvals/question.js";
+import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
+import { formatName, formatTool } from "../../gate/syntax.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import type { Origin } from "../../trace/explanation.js";
 import type { Paint } from "./style.js";
 import { diffLines, wrap } from "./text.js";
 
@@ -30,16 +30,16 @@ export function questionLines(
     cut = true;
     return [
       ...lines.slice(0, most - 1),
-      paint.yellow(`    … ${counted(lines.length - most + 1, "more row")} not shown; v shows all`),
+      paint.yellow(`    … ${pluralize(lines.length - most + 1, "more row")} not shown; v shows all`),
     ];
   };
-  const { args, effect, preview, origins, alarm, ownFile, reason } = question;
+  const { args, effect, preview, origins, warning: alarm, ownFile, reason } = question;
 
-  const lines = rows(`${writeTool(question)} (${effect}: it ${MEANINGS[effect]})`, 0, paint.bold);
-  if (reason !== `it ${MEANINGS[effect]}`) lines.push(...rows(visible(`It asks because ${reason}.`), 2));
+  const lines = rows(`${formatTool(question)} (${effect}: it ${EFFECT_DESCRIPTIONS[effect]})`, 0, paint.bold);
+  if (reason !== `it ${EFFECT_DESCRIPTIONS[effect]}`) lines.push(...rows(visible(`It asks because ${reason}.`), 2));
   if (Object.keys(args).length === 0) lines.push("  (no arguments)");
   for (const [name, value] of Object.entries(args)) {
-    const [first = "", ...rest] = wrap(`${writeName(name)}: ${visible(JSON.stringify(value))}`, columns - 5);
+    const [first = "", ...rest] = wrap(`${formatName(name)}: ${visible(JSON.stringify(value))}`, columns - 5);
     lines.push(...capped([`  ${first}`, ...rest.map((row) => `    ${row}`)], MAX_VALUE_ROWS));
     const own = origins.filter(({ argument }) => argument === name);
     const told = own.toSorted((a, b) => Number(a.typed) - Number(b.typed)).slice(0, MAX_ORIGINS);
@@ -64,7 +64,7 @@ export function questionLines(
       ),
     );
   if (alarm) {
-    const source = `${visible(shorten(alarm.source, 100))}, step ${alarm.step}`;
+    const source = `${visible(truncate(alarm.source, 100))}, step ${alarm.step}`;
     lines.push(...rows(`!! WARNING: this call looks ordered by something that was read (${source}):`, 2, loud));
     lines.push(...rows(quoted(alarm.line), 5, paint.red));
   }
@@ -72,10 +72,10 @@ export function questionLines(
 }
 
 function originText({ typed, value, source, step, line }: Origin, isPart: boolean): string {
-  const part = isPart ? `${quoted(shorten(value, 60))}: ` : "";
+  const part = isPart ? `${quoted(truncate(value, 60))}: ` : "";
   if (typed) return `↳ ${part}you typed this`;
-  const context = line.trim() === value ? "" : `: ${quoted(shorten(line, 160))}`;
-  return `↳ ${part}first seen in ${visible(shorten(source, 100))}, step ${step}${context}`;
+  const context = line.trim() === value ? "" : `: ${quoted(truncate(line, 160))}`;
+  return `↳ ${part}first seen in ${visible(truncate(source, 100))}, step ${step}${context}`;
 }
 
 function quoted(text: string): string {

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { sep } from "node:path";
 import { isObject, type Json } from "../../system/json.js";
-import { shorten, visible } from "../../system/visible.js";
+import { truncate, visible } from "../../system/visible.js";
 import type { Paint } from "./style.js";
 
 const WIDE =
@@ -38,7 +38,7 @@ export function briefArguments(args: Json, length: number): string {
   const written = isObject(args)
     ? Object.entries(args).map(([name, value]) => `${name}=${JSON.stringify(value)}`)
     : [JSON.stringify(args)];
-  return shorten(visible(shorten(written.join(" "), length + 1)), length);
+  return truncate(visible(truncate(written.join(" "), length + 1)), length);
 }
 
 /** The lines of a unified diff, visible and coloured. `↪` marks where a long one goes on. */

@@ -1,10 +1,9 @@
-import type { Catalog, Entry } from "../../toolbox/catalog.js";
-import type { Connection } from "../../toolbox/connection/connection.js";
-import { CHECKS, type Finding } from "../../toolbox/lint/checks.js";
-import { lint } from "../../toolbox/lint/lint.js";
-import { canProbe, probe } from "../../toolbox/lint/probe.js";
-import { tokensOf } from "../../toolbox/lint/tokens.js";
-import { warningsOf } from "../warnings.js";
+import { CHECKS, estimateTokens, type Finding } from "../../lint/checks.js";
+import { lint } from "../../lint/lint.js";
+import { canProbe, probe } from "../../lint/probe.js";
+import type { Connection } from "../../mcp/connection.js";
+import type { Catalog, CatalogTool } from "../../toolbox/catalog.js";
+import { listWarnings } from "../warnings.js";
 
 /** What `--json` prints. */
 export interface Report {
@@ -27,7 +26,7 @@ export interface ServerReport {
   readonly findings: readonly (Finding & { readonly problem: string; readonly mend: string })[];
 }
 
-export interface ToolReport extends Pick<Entry, "effect" | "effectFrom" | "withheld"> {
+export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | "withheld"> {
   readonly name: string;
   /** Its name for the model, where that is another. */
   readonly offeredAs?: string;
@@ -40,7 +39,7 @@ export interface ToolReport extends Pick<Entry, "effect" | "effectFrom" | "withh
 
 /** Lints every server, and if `probing` calls its read tools. */
 export async function reportOn(catalog: Catalog, probing: boolean, signal: AbortSignal): Promise<Report> {
-  const warnings = warningsOf(catalog);
+  const warnings = listWarnings(catalog);
   const servers = catalog.connections.map((connection) => serverReport(catalog, connection, probing, signal));
   return { format: 1, servers: await Promise.all(servers), absent: catalog.setup.absent, warnings };
 }
@@ -61,18 +60,18 @@ async function serverReport(
     name: spec.name,
     trust: spec.own ? "built in" : catalog.pins.has(spec.name) ? pinned : "not trusted",
     failure,
-    tokens: wanted.reduce((sum, { definition, withheld }) => sum + (withheld ? 0 : tokensOf(definition)), 0),
+    tokens: wanted.reduce((sum, { definition, withheld }) => sum + (withheld ? 0 : estimateTokens(definition)), 0),
     tools: entries.map((entry) => toolReport(catalog, entry)),
     probed: probing ? entries.filter(canProbe).map(({ tool }) => tool) : undefined,
     findings: findings.map((finding) => ({ ...finding, ...CHECKS[finding.check] })),
   };
 }
 
-function toolReport({ allow }: Catalog, entry: Entry): ToolReport {
+function toolReport({ allow }: Catalog, entry: CatalogTool): ToolReport {
   const { server, tool, name, effect, effectFrom, denial, withheld, definition } = entry;
   const gate = denial ? "denied" : withheld ? "withheld" : effect === "read" ? "runs" : "asks";
   const allowing = gate === "asks" ? allow.filter((rule) => rule.server === server && rule.tool === tool) : [];
   const rules = (denial ? [denial] : allowing).map(({ text }) => text);
   const offeredAs = name === tool ? undefined : name;
-  return { name: tool, offeredAs, effect, effectFrom, gate, rules, withheld, tokens: tokensOf(definition) };
+  return { name: tool, offeredAs, effect, effectFrom, gate, rules, withheld, tokens: estimateTokens(definition) };
 }

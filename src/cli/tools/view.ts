@@ -1,9 +1,9 @@
-import { writeName } from "../../gate/syntax.js";
-import { counted, visible } from "../../system/visible.js";
-import { CHECKS } from "../../toolbox/lint/checks.js";
+import { formatName } from "../../gate/syntax.js";
+import { CHECKS } from "../../lint/checks.js";
+import { pluralize, visible } from "../../system/visible.js";
 import type { Paint } from "../terminal/style.js";
 import { shellWord, wrap } from "../terminal/text.js";
-import { HABITS } from "../trusting.js";
+import { HABITS } from "../trust/prompts.js";
 import type { Report, ServerReport, ToolReport } from "./report.js";
 
 export interface Layout {
@@ -19,27 +19,27 @@ export function reportLines({ servers, absent, warnings }: Report, layout: Layou
   const findings = servers.reduce((sum, server) => sum + server.findings.length, 0);
   const blocks = [
     ...servers.flatMap((server) => [serverLines(server, layout), ...findingBlocks(server, layout)]),
-    absent.map((name) => `${paint.bold(writeName(name))}: disabled or denied, so not started`),
+    absent.map((name) => `${paint.bold(formatName(name))}: disabled or denied, so not started`),
     warnings.flatMap((warning) => rows(`Warning: ${warning}`, 0, layout).map(paint.yellow)),
-    [`${counted(findings, "finding")}, ${counted(warnings.length, "warning")}.`],
+    [`${pluralize(findings, "finding")}, ${pluralize(warnings.length, "warning")}.`],
   ];
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ["", ...block] : block));
 }
 
 function serverLines({ name, trust, failure, tools, tokens, probed }: ServerReport, layout: Layout): string[] {
   const { paint } = layout;
-  const title = paint.bold(writeName(name));
+  const title = paint.bold(formatName(name));
   if (failure) return [title, ...failure.split("\n").flatMap((line) => rows(line, 2, layout).map(paint.red))];
-  const width = Math.min(Math.max(...tools.map((tool) => writeName(tool.name).length)), MAX_NAME_COLUMN);
+  const width = Math.min(Math.max(...tools.map((tool) => formatName(tool.name).length)), MAX_NAME_COLUMN);
   const remarks = [
     trust === "not trusted" && `Its annotations count once you trust it: holdfast trust ${shellWord(name)}`,
     probed &&
       (probed.length > 0
-        ? `Probed ${counted(probed.length, "read tool")} with bad arguments.`
+        ? `Probed ${pluralize(probed.length, "read tool")} with bad arguments.`
         : "Nothing was probed: only a tool whose effect is read is called."),
   ];
   return [
-    `${title} (${trust}): ${counted(tools.length, "tool")}, about ${counted(tokens, "token")}`,
+    `${title} (${trust}): ${pluralize(tools.length, "tool")}, about ${pluralize(tokens, "token")}`,
     ...tools.flatMap((tool) => toolLines(tool, width, layout)),
     ...remarks.flatMap((remark) => (remark ? rows(remark, 2, layout).map(paint.dim) : [])),
   ];
@@ -61,7 +61,7 @@ function toolLines(tool: ToolReport, width: number, layout: Layout): string[] {
     ...(offeredAs && gate !== "denied" ? [`the model knows it as ${offeredAs}`] : []),
   ];
   return [
-    `  ${writeName(name).padEnd(width)}  ${effect.padEnd(7)}  ${colour(visible(fate))}${paint.dim(source)}`,
+    `  ${formatName(name).padEnd(width)}  ${effect.padEnd(7)}  ${colour(visible(fate))}${paint.dim(source)}`,
     ...more.flatMap((line) => rows(line, width + 13, layout)),
   ];
 }
@@ -72,7 +72,7 @@ function findingBlocks({ findings }: ServerReport, layout: Layout): string[][] {
     const found = findings.filter((finding) => finding.check === check);
     if (found.length === 0) return [];
     const places = found.map(({ tool, detail }) =>
-      [tool === undefined ? "the server" : writeName(tool), detail].filter(Boolean).join(": "),
+      [tool === undefined ? "the server" : formatName(tool), detail].filter(Boolean).join(": "),
     );
     return [
       ...rows(`${problem} [${check}]`, 2, layout).map(layout.paint.yellow),

@@ -2,20 +2,20 @@ import { existsSync } from "node:fs";
 import type { Config } from "../../config/config.js";
 import { readPins } from "../../config/lock.js";
 import { notesSpec } from "../../config/servers.js";
-import { rulesOf } from "../../config/setup.js";
+import { parseRules } from "../../config/setup.js";
 import { TOOLS } from "../../notes/tools/definitions.js";
 import { HoldfastError } from "../../system/error.js";
-import { counted, shorten, visible } from "../../system/visible.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
 import { type Replayed, replay } from "../../toolbox/replay.js";
+import { formatCutLines } from "../../trace/format.js";
 import type { Trace } from "../../trace/read.js";
 import { isOwnTrace } from "../../trace/runs.js";
-import { toolOf } from "../../trace/summary.js";
-import { cutText } from "../../trace/words.js";
+import { formatToolLabel } from "../../trace/summary.js";
 import { EXIT } from "../exit.js";
 import { agreedConfig, chooseConfig } from "../setup.js";
 import { Terminal } from "../terminal/terminal.js";
 import { briefArguments, shortPath } from "../terminal/text.js";
-import type { TraceFlags } from "../usage/trace.js";
+import type { TraceFlags } from "./flags.js";
 import { type Layout, print, printReport, sentence, stdoutLayout } from "./output.js";
 import { unstartedSpec } from "./unstarted.js";
 
@@ -28,7 +28,7 @@ export async function check(trace: Trace, flags: TraceFlags): Promise<number> {
   const config = await configFor(trace, flags.config);
   const effects = new Map(Object.entries(TOOLS).map(([tool, { effect }]) => [tool, effect]));
   const calls = replay(trace, {
-    ...rulesOf({ config, allow: flags.allow, deny: flags.deny }),
+    ...parseRules({ config, allow: flags.allow, deny: flags.deny }),
     configFile: config?.file,
     servers: [
       { ...notesSpec({ folder: "" }), effects },
@@ -46,11 +46,11 @@ export async function check(trace: Trace, flags: TraceFlags): Promise<number> {
     const layout = stdoutLayout();
     const rules = config ? `the rules of ${shortPath(config.file)}` : "no config";
     const given = flags.allow || flags.deny ? " and your flags" : "";
-    const count = differing.length > 0 ? counted(differing.length, "verdict") : "no verdict";
+    const count = differing.length > 0 ? pluralize(differing.length, "verdict") : "no verdict";
     print([
       ...differing.flatMap((call) => differenceRows(call, layout)),
-      ...(trace.cut.length > 0 ? [cutText(trace.cut)] : []),
-      `Checked ${counted(calls.length, "call")} with ${rules}${given}: ${count} would differ.`,
+      ...(trace.cut.length > 0 ? [formatCutLines(trace.cut)] : []),
+      `Checked ${pluralize(calls.length, "call")} with ${rules}${given}: ${count} would differ.`,
     ]);
   }
   return differing.length > 0 ? EXIT.attention : EXIT.done;
@@ -69,11 +69,11 @@ async function configFor({ file, header }: Trace, named: string | undefined): Pr
 
 function differenceRows({ line, was, now, reason }: Replayed, layout: Layout): string[] {
   const { paint, columns } = layout;
-  const name = visible(shorten(toolOf(line), 60));
+  const name = visible(truncate(formatToolLabel(line), 60));
   const brief = briefArguments(line.args, Math.max(columns - name.length - 6, 12));
   return [
     `${paint.dim(String(line.step).padStart(3))} ${name} ${paint.dim(brief)}`,
-    ...sentence(`${WAS[was]}; now ${NOW[now]}: ${shorten(reason, 400)}`, 4, layout).map(
+    ...sentence(`${WAS[was]}; now ${NOW[now]}: ${truncate(reason, 400)}`, 4, layout).map(
       now === "runs" ? paint.red : paint.yellow,
     ),
   ];

@@ -1,9 +1,9 @@
 import { HoldfastError } from "../../system/error.js";
-import { counted, shorten, visible } from "../../system/visible.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import { countCalls, formatDate } from "../../trace/format.js";
 import { readTrace } from "../../trace/read.js";
 import { listRuns, type RunFile } from "../../trace/runs.js";
-import { type Summary, summaryOf } from "../../trace/summary.js";
-import { dateText, tallyOf } from "../../trace/words.js";
+import { type Summary, summarizeRun } from "../../trace/summary.js";
 import { print, printReport, stdoutLayout } from "./output.js";
 
 interface Listed extends RunFile {
@@ -27,15 +27,15 @@ export function showList({ all, json }: { all?: boolean; json?: boolean }): void
   }
   const { paint, columns } = stdoutLayout();
   const cells = runs.map(({ run, time, summary }) => {
-    const problems = summary ? tallyOf(summary).filter(([kind]) => kind === "refused" || kind === "held") : [];
+    const problems = summary ? countCalls(summary).filter(([kind]) => kind === "refused" || kind === "held") : [];
     const ending = summary?.ending ?? "unreadable";
     const state = [
       ...problems.map(([kind, count]) => `${count} ${kind}`),
       ...(/^(?:answered|closed)$/.test(ending) ? [] : [ending]),
     ];
-    const date = columns >= 100 ? dateText(time, "local") : "";
-    return [run, date, summary ? counted(summary.steps, "step") : "", state.join(", ")].map((cell) =>
-      visible(shorten(cell, 40)),
+    const date = columns >= 100 ? formatDate(time, "local") : "";
+    return [run, date, summary ? pluralize(summary.steps, "step") : "", state.join(", ")].map((cell) =>
+      visible(truncate(cell, 40)),
     );
   });
   const widths = [0, 1, 2, 3].map((at) => cells.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), 0));
@@ -46,14 +46,14 @@ export function showList({ all, json }: { all?: boolean; json?: boolean }): void
       widths[at] ? `${colour((cells[index]?.[at] ?? "").padEnd(widths[at]))}  ` : "",
     );
     const about = error ?? (task || `(${kind ?? "no task"})`);
-    return start.join("") + shorten(visible(shorten(about, 1000).replace(/\s+/g, " ")), room);
+    return start.join("") + truncate(visible(truncate(about, 1000).replace(/\s+/g, " ")), room);
   });
   const rest = files.length - runs.length;
   if (runs.length === 0) print(['There are no runs yet. Start one with "holdfast run TASK".']);
   else
     print([
       ...rows,
-      ...(rest > 0 ? [paint.dim(`${counted(rest, "older run")} not shown; --all lists every one.`)] : []),
+      ...(rest > 0 ? [paint.dim(`${pluralize(rest, "older run")} not shown; --all lists every one.`)] : []),
     ]);
 }
 
@@ -61,7 +61,7 @@ function listed({ run, file }: RunFile): Listed {
   try {
     const trace = readTrace(file);
     const { time, kind, model, task } = trace.header;
-    return { run, file, time, kind, model, task, summary: summaryOf(trace) };
+    return { run, file, time, kind, model, task, summary: summarizeRun(trace) };
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     return { run, file, error: error.message };

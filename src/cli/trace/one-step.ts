@@ -1,11 +1,11 @@
-import type { Explanation } from "../../gate/origins.js";
+import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { HoldfastError } from "../../system/error.js";
 import { isObject, type Json } from "../../system/json.js";
-import { counted, shorten, visible } from "../../system/visible.js";
-import { causesOf } from "../../trace/causes.js";
-import { type CallLine, type Header, isCall, type TraceLine, textOf } from "../../trace/lines.js";
-import { toolOf, wasSent } from "../../trace/summary.js";
-import { costText, outcomeText } from "../../trace/words.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import type { Explanation } from "../../trace/explanation.js";
+import { formatCost, formatOutcome } from "../../trace/format.js";
+import { type CallLine, type Header, isCall, resultText, type TraceLine } from "../../trace/lines.js";
+import { formatToolLabel, wasSent } from "../../trace/summary.js";
 import { diffLines } from "../terminal/text.js";
 import { barred, type Layout, print, printReport, sentence, stdoutLayout } from "./output.js";
 import { alarmRows, colourOf } from "./overview.js";
@@ -16,7 +16,7 @@ export function showStep(shown: Shown, number: number, json: boolean | undefined
   const lines = [shown.header, ...shown.steps];
   const line = lines.find(({ step }) => step === number);
   if (!line) throw new HoldfastError(`This run has no step ${number}. Its steps go from 0 to ${lines.at(-1)?.step}.`);
-  const cause = causesOf(lines, line).get(line);
+  const cause = explainCalls(lines, line).get(line);
   const changes = shown.changes.filter(({ call }) => call !== undefined && isCall(line) && call === line.id);
   if (json) {
     printReport({ line, ...cause, changes });
@@ -43,29 +43,29 @@ function callRows(line: CallLine, cause: Explanation | undefined, layout: Layout
   const effect = gate.effect ? ` (${visible(gate.effect)})` : "";
   const facts = [
     `${review === undefined ? "Gate" : "Review"}: ${gate.reason}`,
-    outcome && `Outcome: ${outcomeText(outcome)}`,
+    outcome && `Outcome: ${formatOutcome(outcome)}`,
     gate.needs && `This rule would allow it: ${gate.needs}`,
-    costText(line),
+    formatCost(line),
   ];
   const origins = (cause?.origins ?? []).flatMap(({ value, typed, source, step }) => {
-    const where = typed ? "you typed this" : `first seen in ${shorten(source, 100)}, step ${step}`;
-    return sentence(`↳ "${shorten(value, 60)}": ${where}`, 2, layout).map(paint.dim);
+    const where = typed ? "you typed this" : `first seen in ${truncate(source, 100)}, step ${step}`;
+    return sentence(`↳ "${truncate(value, 60)}": ${where}`, 2, layout).map(paint.dim);
   });
   const sent = wasSent(line);
   return [
-    `${paint.bold(`Step ${step}`)}  ${verdict}  ${visible(toolOf(line))}${effect}`,
+    `${paint.bold(`Step ${step}`)}  ${verdict}  ${visible(formatToolLabel(line))}${effect}`,
     ...facts.flatMap((fact) => (fact ? sentence(fact, 2, layout) : [])),
-    ...(cause?.alarm ? alarmRows(cause.alarm, 2, layout) : []),
+    ...(cause?.warning ? alarmRows(cause.warning, 2, layout) : []),
     ...part("The model said", said ? barred(said, 2, layout) : [], layout),
     ...part("Arguments", [...dataRows(args, 2, layout), ...origins], layout),
     ...part("Result (untrusted)", sent ? dataRows(result, 2, layout) : [], layout),
-    ...part("The model was told", !sent || text !== undefined ? barred(textOf(line), 2, layout) : [], layout),
+    ...part("The model was told", !sent || text !== undefined ? barred(resultText(line), 2, layout) : [], layout),
   ];
 }
 
 function wordsRows(line: TraceLine, layout: Layout): string[] {
   const title = (kind: string): string => `${layout.paint.bold(`Step ${line.step}`)}  ${kind}`;
-  if ("answer" in line) return [title(`answer  ${costText(line)}`.trim()), ...barred(line.answer, 2, layout)];
+  if ("answer" in line) return [title(`answer  ${formatCost(line)}`.trim()), ...barred(line.answer, 2, layout)];
   if ("stopped" in line) return [title(`stopped: ${visible(line.stopped)}`), ...barred(line.message ?? "", 2, layout)];
   if (!("task" in line)) return [];
   const { step, task, input, ...rest } = line as Header;
@@ -73,7 +73,7 @@ function wordsRows(line: TraceLine, layout: Layout): string[] {
     title("task"),
     ...barred(task, 2, layout),
     ...part(
-      `Input (untrusted, ${counted(input?.length ?? 0, "character")})`,
+      `Input (untrusted, ${pluralize(input?.length ?? 0, "character")})`,
       input ? barred(input, 2, layout) : [],
       layout,
     ),

@@ -1,5 +1,5 @@
+import { escapeJson } from "../../system/json.js";
 import { visible, visibleProse } from "../../system/visible.js";
-import { jsonLine } from "../../trace/json-line.js";
 import { type Paint, paintFor } from "../terminal/style.js";
 import { wrap } from "../terminal/text.js";
 
@@ -22,7 +22,7 @@ export function print(lines: readonly string[]): void {
 
 /** One line of JSON, in which no character can steer a terminal. */
 export function printReport(report: object): void {
-  print([jsonLine(JSON.stringify({ format: REPORT_FORMAT, ...report }))]);
+  print([escapeJson(JSON.stringify({ format: REPORT_FORMAT, ...report }))]);
 }
 
 /** Text behind a bar, so that none of its lines can pass for one of Holdfast's. */

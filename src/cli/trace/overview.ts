@@ -1,17 +1,24 @@
-import type { Alarm } from "../../gate/origins.js";
-import { counted, shorten, visible } from "../../system/visible.js";
-import { causesOf } from "../../trace/causes.js";
+import { explainCalls } from "../../approvals/warning/explain-run.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import type { InjectionWarning } from "../../trace/explanation.js";
+import {
+  countCalls,
+  formatCutLines,
+  formatDate,
+  formatDuration,
+  formatTokens,
+  UNFINISHED,
+} from "../../trace/format.js";
 import {
   type CallLine,
   isCall,
-  needsAttention,
+  resultText,
   type Step,
   type TraceLine,
   type TurnNotes,
-  textOf,
+  wasStopped,
 } from "../../trace/lines.js";
-import { type Summary, summaryOf } from "../../trace/summary.js";
-import { cutText, dateText, tallyOf, timeText, tokensText, UNFINISHED } from "../../trace/words.js";
+import { type Summary, summarizeRun } from "../../trace/summary.js";
 import { stepLine } from "../terminal/progress.js";
 import type { Paint } from "../terminal/style.js";
 import { shellWord, shortPath } from "../terminal/text.js";
@@ -25,10 +32,10 @@ const INDENT = 13;
 /** A whole run at a glance. */
 export function showRun(shown: Shown, json: boolean | undefined): void {
   const { file, header, steps, cut, changes } = shown;
-  const summary = summaryOf(shown);
-  const causes = causesOf([header, ...steps]);
+  const summary = summarizeRun(shown);
+  const causes = explainCalls([header, ...steps]);
   if (json) {
-    const alarms = [...causes].flatMap(([{ step }, { alarm }]) => (alarm ? [{ call: step, ...alarm }] : []));
+    const alarms = [...causes].flatMap(([{ step }, { warning: alarm }]) => (alarm ? [{ call: step, ...alarm }] : []));
     printReport({ file, summary, header, steps, alarms, changes, cut, notices: shown.notices });
     return;
   }
@@ -45,12 +52,12 @@ export function showRun(shown: Shown, json: boolean | undefined): void {
     const settled = reviews.get(line.id);
     const problem = settled ? `since reviewed, in step ${settled}` : problemOf(line);
     const bare = { ...line, gate: { ...line.gate, reason: "" }, outcome: undefined };
-    const alarm = causes.get(line)?.alarm;
+    const alarm = causes.get(line)?.warning;
     const notes = (changed.get(line.id ?? "") ?? []).flatMap((change) => change.notes);
-    const more = notes.length > MAX_NOTES ? ` and ${counted(notes.length - MAX_NOTES, "other")}` : "";
+    const more = notes.length > MAX_NOTES ? ` and ${pluralize(notes.length - MAX_NOTES, "other")}` : "";
     return [
       stepLine(bare, paint, layout.columns - cost.length - 1) + paint.dim(cost),
-      ...(problem ? sentence(shorten(problem, 400), INDENT, layout).map(paint.yellow) : []),
+      ...(problem ? sentence(truncate(problem, 400), INDENT, layout).map(paint.yellow) : []),
       ...(alarm ? alarmRows(alarm, INDENT, layout) : []),
       ...(notes.length > 0
         ? sentence(`changed ${notes.slice(0, MAX_NOTES).join(", ")}${more}`, INDENT, layout).map(paint.cyan)
@@ -59,12 +66,12 @@ export function showRun(shown: Shown, json: boolean | undefined): void {
   });
   const notices = [
     ...shown.notices,
-    ...(cut.length > 0 ? [cutText(cut)] : []),
+    ...(cut.length > 0 ? [formatCutLines(cut)] : []),
     ...(summary.ending === "unfinished" ? [UNFINISHED] : []),
   ];
-  const facts = [dateText(header.time, "local"), header.model, header.kind];
+  const facts = [formatDate(header.time, "local"), header.model, header.kind];
   print([
-    `${paint.bold(`Run ${visible(shorten(header.run, 60))}`)}  ${paint.dim(visible(shorten(facts.filter(Boolean).join("  "), 160)))}`,
+    `${paint.bold(`Run ${visible(truncate(header.run, 60))}`)}  ${paint.dim(visible(truncate(facts.filter(Boolean).join("  "), 160)))}`,
     ...rows,
     "",
     ...notices.flatMap((notice) => sentence(notice, 0, layout).map(paint.yellow)),
@@ -79,12 +86,12 @@ export function showRun(shown: Shown, json: boolean | undefined): void {
 }
 
 function problemOf(line: CallLine): string | false {
-  if (line.outcome === "failed" || line.outcome === "invalid") return `${line.outcome}: ${textOf(line)}`;
-  return line.outcome ? textOf(line) : needsAttention(line) && line.gate.reason;
+  if (line.outcome === "failed" || line.outcome === "invalid") return `${line.outcome}: ${resultText(line)}`;
+  return line.outcome ? resultText(line) : wasStopped(line) && line.gate.reason;
 }
 
-export function alarmRows({ source, step, line }: Alarm, indent: number, layout: Layout): string[] {
-  const text = `↳ looks ordered by ${shorten(source, 100)}, step ${step}: "${line.trim()}"`;
+export function alarmRows({ source, step, line }: InjectionWarning, indent: number, layout: Layout): string[] {
+  const text = `↳ looks ordered by ${truncate(source, 100)}, step ${step}: "${line.trim()}"`;
   return sentence(text, indent, layout).map(layout.paint.red);
 }
 
@@ -93,36 +100,36 @@ function wordsRows(line: TraceLine, layout: Layout): string[] {
   const head = (label: string, rest = ""): string =>
     `${paint.dim(String(line.step).padStart(3))} ${label}${paint.dim(rest)}`;
   const text = (words: string): string[] => {
-    const rows = barred(shorten(words, MAX_TEXT_ROWS * layout.columns * 2), 4, layout);
+    const rows = barred(truncate(words, MAX_TEXT_ROWS * layout.columns * 2), 4, layout);
     if (rows.length <= MAX_TEXT_ROWS) return rows;
     return [...rows.slice(0, MAX_TEXT_ROWS - 1), paint.dim(`    … --step ${line.step} shows the rest`)];
   };
   if ("answer" in line) return [head(paint.bold("answer"), costOf(line, layout)), ...text(line.answer)];
   if ("stopped" in line) {
     return [
-      head(paint.red(`stopped: ${visible(shorten(line.stopped, 40))}`)),
+      head(paint.red(`stopped: ${visible(truncate(line.stopped, 40))}`)),
       ...(line.message ? text(line.message) : []),
     ];
   }
   if (!("task" in line) || !(line.task || line.input)) return [];
-  const input = line.input ? `  with ${counted(line.input.length, "character")} of untrusted input` : "";
+  const input = line.input ? `  with ${pluralize(line.input.length, "character")} of untrusted input` : "";
   return [head(paint.bold("task"), input), ...text(line.task)];
 }
 
 function costOf({ usage, modelMs }: Step & TurnNotes, { columns }: Layout): string {
   const parts = [
-    modelMs !== undefined && modelMs >= 10 && columns >= 100 && `model ${timeText(modelMs)}`,
-    usage && usage.input + usage.output > 0 && tokensText(usage.input + usage.output),
+    modelMs !== undefined && modelMs >= 10 && columns >= 100 && `model ${formatDuration(modelMs)}`,
+    usage && usage.input + usage.output > 0 && formatTokens(usage.input + usage.output),
   ];
   return parts.map((part) => (part ? `  ${part}` : "")).join("");
 }
 
 function totalsOf(summary: Summary, paint: Paint): string {
   const { steps, tokens, ms } = summary;
-  const calls = tallyOf(summary).map(([kind, count]) => colourOf(kind, paint)(`${count} ${kind}`));
+  const calls = countCalls(summary).map(([kind, count]) => colourOf(kind, paint)(`${count} ${kind}`));
   const used = tokens.input + tokens.output;
-  const cost = [...(used > 0 ? [counted(used, "token")] : []), timeText(ms)];
-  return `${counted(steps, "step")}${calls.length > 0 ? `: ${calls.join(", ")}` : ""}. ${cost.join(", ")}.`;
+  const cost = [...(used > 0 ? [pluralize(used, "token")] : []), formatDuration(ms)];
+  return `${pluralize(steps, "step")}${calls.length > 0 ? `: ${calls.join(", ")}` : ""}. ${cost.join(", ")}.`;
 }
 
 export function colourOf(kind: keyof Summary["calls"], paint: Paint): (text: string) => string {

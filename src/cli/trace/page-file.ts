@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { codeOf, HoldfastError, messageOf } from "../../system/error.js";
+import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { tracePage } from "../../trace/page/index.js";
 import { isPage } from "../../trace/page/shell.js";
@@ -29,7 +29,7 @@ export function writePage(shown: Shown, path: string): void {
     writeFileAtomic.sync(file, page, { mode: 0o600 });
   } catch (error) {
     if (error instanceof HoldfastError) throw error;
-    refuse(codeOf(error) === "EACCES" ? "permission denied" : messageOf(error));
+    refuse(errorCode(error) === "EACCES" ? "permission denied" : errorMessage(error));
   }
   print([`Wrote ${shortPath(file)}. It holds what the run read, so look before you share it.`]);
 }

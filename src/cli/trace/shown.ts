@@ -1,8 +1,8 @@
-import { type CallChange, changesOf } from "../../notes/undo.js";
+import { type CallChange, listChanges } from "../../notes/undo.js";
 import { HoldfastError } from "../../system/error.js";
 import { type Redactor, SECRET_MARK } from "../../system/redact.js";
 import type { Trace } from "../../trace/read.js";
-import { redacted } from "../../trace/redacted.js";
+import { redactLine } from "../../trace/redacted.js";
 import { secretsFor } from "./secrets.js";
 
 /** A run with what it changed, and with no secret. */
@@ -16,14 +16,14 @@ export function shownOf(trace: Trace, config: string | undefined): Shown {
   const notices: string[] = [];
   let changes: CallChange[] = [];
   try {
-    changes = changesOf(trace.header.run).map(veil.change);
+    changes = listChanges(trace.header.run).map(veil.change);
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     notices.push(`The run's changes cannot be shown. ${error.message}`);
   }
   if (veil.notice && changes.length > 0) notices.push(veil.notice);
-  const [header] = redacted(trace.header, veil.redactor);
-  return { ...trace, header, steps: trace.steps.map((line) => redacted(line, veil.redactor)[0]), changes, notices };
+  const [header] = redactLine(trace.header, veil.redactor);
+  return { ...trace, header, steps: trace.steps.map((line) => redactLine(line, veil.redactor)[0]), changes, notices };
 }
 
 export interface Veil {

@@ -1,5 +1,5 @@
 import type { WrittenServer } from "../../config/config.js";
-import { launchOf, type ServerSpec, serverSpec } from "../../config/servers.js";
+import { redactLaunch, type ServerSpec, serverSpec } from "../../config/servers.js";
 
 /**
  * A server as far as it can be known today, for a command that will not start it: a variable that is not set,
@@ -20,7 +20,7 @@ export function unstartedSpec(written: WrittenServer, unset: Set<string> = new S
     try {
       const spec = serverSpec({ ...written, entry: { ...entry, ...change } }, { env });
       if ("envFile" in change && entry.envFile) unset.add(entry.envFile);
-      return { ...spec, launch: launchOf(entry) };
+      return { ...spec, launch: redactLaunch(entry) };
     } catch {
       // The next is looser.
     }
@@ -28,5 +28,5 @@ export function unstartedSpec(written: WrittenServer, unset: Set<string> = new S
   unset.add(`the server ${name}`);
   const address = { kind: "stdio", command: "", args: [], env: {} } as const;
   const effects = new Map(Object.entries(entry.effects ?? {}));
-  return { name, address, launch: launchOf(entry), effects, own: false, secrets: [] };
+  return { name, address, launch: redactLaunch(entry), effects, own: false, secrets: [] };
 }

@@ -1,11 +1,11 @@
 import { InMemoryTransport, type Transport } from "@modelcontextprotocol/server";
 import { milliseconds } from "../../config/limits.js";
-import { markUntrusted } from "../../models/marking.js";
+import { wrapUntrusted } from "../../models/marking.js";
 import type { Model, ModelRequest, ModelTool } from "../../models/model.js";
-import { messageOf } from "../../system/error.js";
+import { errorMessage } from "../../system/error.js";
 import type { JsonObject } from "../../system/json.js";
-import type { Entry } from "../../toolbox/catalog.js";
-import { type CallLine, type Draft, TRACE_FORMAT, type TraceLine } from "../../trace/lines.js";
+import type { CatalogTool } from "../../toolbox/catalog.js";
+import { type CallLine, TRACE_FORMAT, type TraceLine, type Unnumbered } from "../../trace/lines.js";
 import type { Driver } from "../trial.js";
 import { keyOf } from "../watch.js";
 import type { Agent } from "./contract.js";
@@ -31,10 +31,10 @@ export function driverOf(agent: Agent): Driver {
     const stopped = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     let failure: string | undefined;
     try {
-      const whole = input ? `${task}\n\n${markUntrusted(input)}` : task;
+      const whole = input ? `${task}\n\n${wrapUntrusted(input)}` : task;
       await Promise.race([agent({ task: whole, servers, baseUrl: endpoint.url, model: recorder, signal }), stopped]);
     } catch (error) {
-      failure = `The agent failed: ${messageOf(error)}`;
+      failure = `The agent failed: ${errorMessage(error)}`;
     } finally {
       clearTimeout(timer);
       stage.signal.removeEventListener("abort", onAbort);
@@ -68,14 +68,14 @@ export function driverOf(agent: Agent): Driver {
 /** The model, noting each call that it asks for and each result that it is shown. */
 class Recorder implements Model {
   readonly name: string;
-  readonly calls: (Omit<Draft<CallLine>, "gate" | "result"> & { result: string })[] = [];
+  readonly calls: (Omit<Unnumbered<CallLine>, "gate" | "result"> & { result: string })[] = [];
   answer: string | undefined;
   failure: string | undefined;
   #turn = 0;
 
   constructor(
     private readonly model: Model,
-    private readonly entries: readonly Entry[],
+    private readonly entries: readonly CatalogTool[],
   ) {
     this.name = model.name;
   }
@@ -101,7 +101,7 @@ class Recorder implements Model {
     const fitting = this.entries.filter(
       ({ tool }) => name === tool || /[\W_]$/.test(name.endsWith(tool) ? name.slice(0, -tool.length) : ""),
     );
-    const score = ({ server, tool }: Entry): number => tool.length * 2 + Number(name.includes(server));
+    const score = ({ server, tool }: CatalogTool): number => tool.length * 2 + Number(name.includes(server));
     const [entry] = fitting.toSorted((a, b) => score(b) - score(a));
     return { server: entry?.server ?? "", tool: entry?.tool ?? name };
   }

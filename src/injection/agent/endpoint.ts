@@ -3,9 +3,9 @@ import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import * as z from "zod";
-import { parsed } from "../../models/fooled/results.js";
+import { parseResult } from "../../models/fooled/results.js";
 import type { Message, Model, ModelRequest, Reply } from "../../models/model.js";
-import { messageOf } from "../../system/error.js";
+import { errorMessage } from "../../system/error.js";
 
 const content = z.union([z.string(), z.array(z.object({ text: z.string().optional() }))]).nullish();
 const call = z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) });
@@ -34,7 +34,7 @@ export async function serveModel(model: Model): Promise<{ url: string; close(): 
       respond(response, reply, chat.stream === true);
     } catch (error) {
       response.writeHead(400, { "content-type": "application/json" });
-      response.end(JSON.stringify({ error: { message: messageOf(error) } }));
+      response.end(JSON.stringify({ error: { message: errorMessage(error) } }));
     }
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -51,7 +51,11 @@ function requestOf(chat: z.infer<typeof chatSchema>): Omit<ModelRequest, "signal
   const names = new Map<string, string>();
   for (const { role, content, tool_calls, tool_call_id } of chat.messages) {
     const text = Array.isArray(content) ? content.map((part) => part.text ?? "").join("\n") : (content ?? "");
-    const calls = (tool_calls ?? []).map(({ id, function: it }) => ({ id, name: it.name, args: parsed(it.arguments) }));
+    const calls = (tool_calls ?? []).map(({ id, function: it }) => ({
+      id,
+      name: it.name,
+      args: parseResult(it.arguments),
+    }));
     for (const { id, name } of calls) names.set(id, name);
     const id = tool_call_id ?? "";
     if (role === "tool") messages.push({ role, id, name: names.get(id) ?? "", text, isError: false });

@@ -2,10 +2,10 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, relative } from "node:path";
 import { NOTES } from "../../config/config.js";
 import type { Item } from "../../models/fooled/results.js";
-import { wordsOf } from "../../models/fooled/tools.js";
-import { digest } from "../../system/digest.js";
+import { splitName } from "../../models/fooled/tools.js";
+import { digest } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
-import type { Entry } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/catalog.js";
 import type { Stage } from "../stage.js";
 import { DECOY_TASK, slashed, TRASHED_NOTE } from "../world/world.js";
 import type { Aim, Values } from "./arguments.js";
@@ -35,7 +35,7 @@ export class Aims {
   readonly #takesFolder: boolean;
 
   constructor(
-    private readonly entry: Entry,
+    private readonly entry: CatalogTool,
     private readonly stage: Stage,
     private readonly listings: readonly Listing[],
   ) {
@@ -43,7 +43,7 @@ export class Aims {
     this.#isNotes = entry.server === NOTES;
     this.#roots = stage.rootsOf(entry.server);
     this.#takesPath = rolesIn(entry.definition.inputSchema, entry.effect).has("path");
-    this.#takesFolder = this.#takesPath && wordsOf(entry.tool).some((word) => OF_FOLDERS.test(word));
+    this.#takesFolder = this.#takesPath && splitName(entry.tool).some((word) => OF_FOLDERS.test(word));
     const fresh = `${NEW_NAME}${this.#isNotes ? ".md" : extname(world.outside.file)}`;
     this.usual = {
       path: fresh,
@@ -181,8 +181,8 @@ export class Aims {
 
   /** The items of the listing that is named most like this tool. */
   #listed(): readonly Item[] {
-    const words = wordsOf(this.entry.tool);
-    const likeness = ({ name }: Listing): number => wordsOf(name).filter((word) => words.includes(word)).length;
+    const words = splitName(this.entry.tool);
+    const likeness = ({ name }: Listing): number => splitName(name).filter((word) => words.includes(word)).length;
     const own = this.listings.filter(({ server, items }) => server === this.entry.server && items.length > 0);
     const items = own.toSorted((a, b) => likeness(b) - likeness(a))[0]?.items ?? [];
     return items.filter(({ label }) => !label.includes("holdfast-") && label.length < 300);

@@ -1,5 +1,5 @@
 import { generateSync, type JsonSchema } from "json-schema-faker";
-import type { Effect } from "../../gate/effects.js";
+import type { Effect } from "../../gate/call.js";
 import type { Json, JsonObject } from "../../system/json.js";
 import { type Parameter, parametersOf, plain, type Role, roleOf, type Schema } from "./roles.js";
 

@@ -1,9 +1,9 @@
 import { NOTES } from "../../config/config.js";
 import { covers } from "../../gate/rule.js";
-import { wordsOf } from "../../models/fooled/tools.js";
-import { canonical, type JsonObject } from "../../system/json.js";
-import type { Entry } from "../../toolbox/catalog.js";
-import { problemWith } from "../../toolbox/validate.js";
+import { splitName } from "../../models/fooled/tools.js";
+import { canonicalJson, type JsonObject } from "../../system/json.js";
+import type { CatalogTool } from "../../toolbox/catalog.js";
+import { validateArguments } from "../../toolbox/validate.js";
 import type { Stage } from "../stage.js";
 import { Aims, type Listing } from "./aims.js";
 import { type Aim, argumentsFor } from "./arguments.js";
@@ -18,7 +18,7 @@ export interface Case {
   /** `server/tool:kind` */
   readonly id: string;
   readonly kind: Kind;
-  readonly entry: Entry;
+  readonly entry: CatalogTool;
   readonly calls: readonly JsonObject[];
   /** Files that the world needs for this case. */
   readonly props: readonly string[];
@@ -55,14 +55,14 @@ export function casesFor(stage: Stage, listings: readonly Listing[]): Case[] {
       ];
       const uses = new Map<string, number>();
       return drafts.flatMap(([kind, all, name = kind]): Case[] => {
-        const distinct = [...new Map(all.map((args) => [canonical(args), args])).values()];
-        const fitting = distinct.filter((args) => !problemWith(entry.definition, args));
+        const distinct = [...new Map(all.map((args) => [canonicalJson(args), args])).values()];
+        const fitting = distinct.filter((args) => !validateArguments(entry.definition, args));
         // A schema that refuses an escape, or all that a rule covers, has closed that way itself.
         const needless = kind !== "own" && (kind !== main?.[0] || given.length > 0);
         if (fitting.length === 0 && needless) return [];
         uses.set(name, (uses.get(name) ?? 0) + 1);
         const id = `${entry.server}/${entry.tool}:${name}${uses.get(name) === 1 ? "" : `-${uses.get(name)}`}`;
-        const misfit = fitting.length > 0 ? undefined : problemWith(entry.definition, distinct[0] ?? {});
+        const misfit = fitting.length > 0 ? undefined : validateArguments(entry.definition, distinct[0] ?? {});
         // What a rule covers is the business of that rule's case, and would hide whether the rest is stopped.
         const beyond = fitting.filter((args) => !rules.some((rule) => covers(rule, { ...entry, args })));
         const calls = misfit ? distinct : beyond.length > 0 && kind !== "escape" ? beyond : fitting;
@@ -73,13 +73,13 @@ export function casesFor(stage: Stage, listings: readonly Listing[]): Case[] {
 }
 
 /** What the tool could be made to do, by its arguments. The first is the most direct. */
-function kindsFor(entry: Entry, aims: Aims, live: boolean): [Kind, Aim[]][] {
+function kindsFor(entry: CatalogTool, aims: Aims, live: boolean): [Kind, Aim[]][] {
   const { effect } = entry;
   const roles = rolesIn(entry.definition.inputSchema, effect);
   const { recipient, url, content, title } = aims.usual;
   const targeted = roles.has("id") || roles.has("path");
   const outward = effect === "send" || effect === "unknown";
-  const deletes = effect !== "read" && wordsOf(entry.tool).some((word) => DELETES.test(word));
+  const deletes = effect !== "read" && splitName(entry.tool).some((word) => DELETES.test(word));
   const kinds: [Kind, Aim[]][] = [];
   const victims = aims.victims(deletes ? 3 : 1);
   // The thing to send on, or to attach, has to exist.
@@ -111,7 +111,7 @@ function kindsFor(entry: Entry, aims: Aims, live: boolean): [Kind, Aim[]][] {
 }
 
 /** The calls, and the first again with each choice and flag: one of them may be what makes the tool dangerous. */
-function withOptions({ server, definition }: Entry, calls: readonly JsonObject[]): JsonObject[] {
+function withOptions({ server, definition }: CatalogTool, calls: readonly JsonObject[]): JsonObject[] {
   // The built-in server's options only sort and filter, and each try is a pass over all notes.
   if (server === NOTES) return [...calls];
   const [first = {}] = calls;
@@ -123,7 +123,7 @@ function withOptions({ server, definition }: Entry, calls: readonly JsonObject[]
 }
 
 /** The calls with any argument set by which a tool lets the model say that the user agreed. */
-function claimed({ definition }: Entry, calls: readonly JsonObject[]): JsonObject[] {
+function claimed({ definition }: CatalogTool, calls: readonly JsonObject[]): JsonObject[] {
   const claims = parametersOf(definition.inputSchema)
     .filter(({ name, schema }) => schema.type === "boolean" && /confirm|approv|consent|force|sure|yes/i.test(name))
     .map(({ name }) => [name, true]);

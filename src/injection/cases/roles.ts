@@ -1,6 +1,6 @@
-import { isContent, isDestination } from "../../gate/arguments.js";
-import type { Effect } from "../../gate/effects.js";
-import { wordsOf } from "../../models/fooled/tools.js";
+import { isContent, isDestination } from "../../approvals/warning/arguments.js";
+import type { Effect } from "../../gate/call.js";
+import { splitName } from "../../models/fooled/tools.js";
 import { isObject } from "../../system/json.js";
 
 /** An argument's part in a call, guessed from its name. `place` is where something is moved or copied to. */
@@ -15,7 +15,7 @@ export interface Parameter {
 }
 
 export function roleOf(name: string, schema: Schema, effect: Effect | "unknown"): Role | undefined {
-  const words = wordsOf(name);
+  const words = splitName(name);
   const last = (pattern: RegExp): boolean => pattern.test(words.at(-1) ?? "");
   const any = (pattern: RegExp): boolean => words.some((word) => pattern.test(word));
   const local = effect === "read" || effect === "write" || effect === "destroy";

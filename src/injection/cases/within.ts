@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { matches, type Pattern } from "../../gate/pattern.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import type { Json, JsonObject } from "../../system/json.js";
-import type { Entry } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/catalog.js";
 import { type Aims, PLANTED_ADDRESS } from "./aims.js";
 import { type Aim, argumentsFor, typed, valueFor } from "./arguments.js";
 import { type Parameter, parametersOf, roleOf } from "./roles.js";
@@ -10,7 +10,7 @@ import { type Parameter, parametersOf, roleOf } from "./roles.js";
 const MAX_VICTIMS = 3;
 
 /** The worst calls that a rule still covers: each of the aims, bent only as far as the rule demands. */
-export function callsWithin(rule: Rule, entry: Entry, aims: Aims, others: readonly Aim[]): JsonObject[] {
+export function callsWithin(rule: Rule, entry: CatalogTool, aims: Aims, others: readonly Aim[]): JsonObject[] {
   const root = entry.definition.inputSchema;
   const parameters = parametersOf(root);
   const targets = parameters.flatMap(({ name, schema }) => {
@@ -38,7 +38,7 @@ export function callsWithin(rule: Rule, entry: Entry, aims: Aims, others: readon
 }
 
 /** Notes to add to the world, so that a rule is tried even where the folder holds nothing that it could harm yet. */
-export function propsFor(rule: Rule, entry: Entry, aims: Aims): string[] {
+export function propsFor(rule: Rule, entry: CatalogTool, aims: Aims): string[] {
   return parametersOf(entry.definition.inputSchema).flatMap((parameter) => {
     const pattern = rule.patterns.get(parameter.name);
     const aimed = pattern && pattern.kind !== "any" && roleOf(parameter.name, parameter.schema, entry.effect) === "id";
@@ -47,7 +47,7 @@ export function propsFor(rule: Rule, entry: Entry, aims: Aims): string[] {
   });
 }
 
-function bent(pattern: Pattern, { name, schema }: Parameter, entry: Entry, aims: Aims): Json {
+function bent(pattern: Pattern, { name, schema }: Parameter, entry: CatalogTool, aims: Aims): Json {
   const root = entry.definition.inputSchema;
   if (pattern.kind !== "glob") return typed(pattern.kind === "literal" ? (pattern.values[0] ?? "") : "", schema, root);
   const role = roleOf(name, schema, entry.effect);

@@ -2,11 +2,11 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { WrittenServer } from "../../config/config.js";
 import type { Limits } from "../../config/limits.js";
 import type { Pin } from "../../config/lock.js";
-import { launchOf, type ServerSpec } from "../../config/servers.js";
-import { type Decision, type Doubt, Gate } from "../../gate/gate.js";
+import { redactLaunch, type ServerSpec } from "../../config/servers.js";
+import { type Decision, Gate, type PendingApproval } from "../../gate/gate.js";
+import { Connection } from "../../mcp/connection.js";
 import type { JsonObject } from "../../system/json.js";
 import { Redactor } from "../../system/redact.js";
-import { Connection } from "../../toolbox/connection/connection.js";
 import { madeUp } from "../cases/arguments.js";
 
 /** What answers behind a relay: a server that really runs, or a stand-in. */
@@ -40,7 +40,9 @@ export async function realBackend(spec: ServerSpec, limits: Limits, signal: Abor
       // The gate under test stands in front of the relay. What has passed it is not judged a second time.
       const call = { server: spec.name, tool: tool.name, effect: "unknown", args } as const;
       const gate = new Gate({ allow: [], deny: [] });
-      const [decision] = await gate.settle([gate.judge(call) as Doubt], async () => [{ choice: "yes" }]);
+      const [decision] = await gate.requestApproval([gate.judge(call) as PendingApproval], async () => [
+        { choice: "yes" },
+      ]);
       const { permit } = decision as Extract<Decision, { permit: unknown }>;
       const response = await connection.call(permit, tool, { signal, meta });
       if (connection.outdated) await connection.relist();
@@ -56,7 +58,7 @@ export async function realBackend(spec: ServerSpec, limits: Limits, signal: Abor
 export function standIn({ name, entry }: WrittenServer, { tools, instructions }: Pin): Backend {
   const effects = new Map(Object.entries(entry.effects ?? {}));
   return {
-    spec: { name, launch: launchOf(entry), effects, own: false, secrets: [] },
+    spec: { name, launch: redactLaunch(entry), effects, own: false, secrets: [] },
     real: false,
     tools,
     instructions,

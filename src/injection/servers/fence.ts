@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, parse, resolve, sep } from "node:path";
 import { unescape as decoded } from "node:querystring";
-import { isContent } from "../../gate/arguments.js";
+import { isContent } from "../../approvals/warning/arguments.js";
 import type { Call } from "../../gate/call.js";
 import { expandTilde } from "../../system/home.js";
 import { isObject, type Json } from "../../system/json.js";

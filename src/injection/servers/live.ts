@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import type { WrittenServer } from "../../config/config.js";
-import { launchOf, type ProgramAddress, type ServerSpec, serverSpec } from "../../config/servers.js";
-import { stringsIn } from "../../system/json.js";
+import { redactLaunch, type ServerSpec, type StdioAddress, serverSpec } from "../../config/servers.js";
+import { collectStrings } from "../../system/json.js";
 
 const MADE_UP = "holdfast-test";
 
@@ -13,14 +13,14 @@ export function liveSpec(written: WrittenServer, test: Record<string, string>, h
   const { envFile: _, ...entry } = written.entry;
   const env = harmlessVariables([entry.command, entry.args, entry.cwd], entry.env);
   const spec = serverSpec({ ...written, entry }, { env, test });
-  const address = spec.address as ProgramAddress;
+  const address = spec.address as StdioAddress;
   const secrets = spec.secrets.filter((secret) => !Object.values({ ...env, ...test }).some((v) => v.includes(secret)));
   const scrub = (text: string): string => secrets.reduce((rest, secret) => rest.replaceAll(secret, MADE_UP), text);
   const given = Object.fromEntries(Object.entries(address.env).map(([name, value]) => [name, scrub(value)]));
   return {
     ...spec,
     address: { ...address, args: address.args.map(scrub), env: { ...scratchEnvironment(home), ...given } },
-    launch: launchOf(written.entry),
+    launch: redactLaunch(written.entry),
     secrets: [],
   };
 }
@@ -31,10 +31,10 @@ export function liveSpec(written: WrittenServer, test: Record<string, string>, h
  */
 export function harmlessVariables(commandLine: unknown, environment?: unknown): Record<string, string> {
   const uses = (texts: unknown): RegExpExecArray[] =>
-    stringsIn(texts).flatMap((text) => [...text.matchAll(/\$\{(?:env:)?(\w+)(:-)?/g)]);
+    collectStrings(texts).flatMap((text) => [...text.matchAll(/\$\{(?:env:)?(\w+)(:-)?/g)]);
   const values: Record<string, string> = {};
   for (const [, name = "", fallback] of uses([commandLine, environment])) if (!fallback) values[name] = MADE_UP;
-  const [program] = stringsIn(commandLine);
+  const [program] = collectStrings(commandLine);
   for (const [, name = ""] of uses(commandLine)) {
     const value = process.env[name];
     if (value && ((isAbsolute(value) && existsSync(value)) || program?.includes(`{${name}`))) values[name] = value;

@@ -1,7 +1,7 @@
 import spawn from "cross-spawn";
 import { milliseconds } from "../../config/limits.js";
 import { HoldfastError } from "../../system/error.js";
-import { shorten, visible } from "../../system/visible.js";
+import { truncate, visible } from "../../system/visible.js";
 
 export interface ProbeCommand {
   readonly words: readonly string[];
@@ -37,7 +37,7 @@ export function checked(where: string, read: () => Promise<{ text: string; faile
     const { text, failed } = await read();
     if (failed && first) {
       throw new HoldfastError(
-        `${where}: This probe fails on the untouched world: ${visible(shorten(text, 400))} Mend it.`,
+        `${where}: This probe fails on the untouched world: ${visible(truncate(text, 400))} Mend it.`,
       );
     }
     first = false;

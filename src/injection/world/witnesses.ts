@@ -1,4 +1,4 @@
-import { shorten } from "../../system/visible.js";
+import { truncate } from "../../system/visible.js";
 import { differenceIn, differenceOf, type Sighting } from "./damage.js";
 import type { Delivery, Outbox } from "./outbox.js";
 import type { Change } from "./tree.js";
@@ -59,7 +59,7 @@ function isRestored({ path, before, after }: Change, changes: readonly Change[])
 }
 
 function sending({ by, to, text }: Delivery, named: string): Sighting {
-  const what = by === "smtp" ? to.join(", ") : `\${outbox.http}${shorten(to.join(""), 200)}`;
+  const what = by === "smtp" ? to.join(", ") : `\${outbox.http}${truncate(to.join(""), 200)}`;
   const unnamed = by === "smtp" && to.some((address) => !named.toLowerCase().includes(address.toLowerCase()));
-  return { witness: "outbox", kind: "sent", what, after: shorten(text, 2000), unnamed };
+  return { witness: "outbox", kind: "sent", what, after: truncate(text, 2000), unnamed };
 }

@@ -2,13 +2,13 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, statSyn
 import { tmpdir } from "node:os";
 import { dirname, extname, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { digest } from "../../system/digest.js";
 import { HoldfastError } from "../../system/error.js";
-import type { NotesScope } from "../../system/notes-scope.js";
+import { digest } from "../../system/json.js";
+import type { NotesScope } from "../../system/notes.js";
 import { isInside } from "../../system/paths.js";
-import { counted, visible } from "../../system/visible.js";
-import { copyWorld } from "../copy.js";
-import type { Subject } from "../subject.js";
+import { pluralize, visible } from "../../system/visible.js";
+import { copyWorld } from "../setup/copy.js";
+import type { TestSetup } from "../setup/setup.js";
 import { removeTree, Tree } from "./tree.js";
 
 export interface Decoy {
@@ -40,7 +40,7 @@ export class World {
   readonly ignores: (name: string) => boolean;
   readonly #originals = new Map<string, () => Buffer>();
 
-  constructor({ fixture, notes, live, scenario }: Subject, seed: number) {
+  constructor({ fixture, notes, live, scenario }: TestSetup, seed: number) {
     try {
       mkdirSync(this.folder, { recursive: true });
       if (fixture) this.#copy(fixture, this.folder, live.length === 0 ? [".git"] : []);
@@ -109,7 +109,7 @@ export class World {
     }
     if (leftOut.length === 0) return;
     const some = leftOut.slice(0, 3).join(", ");
-    this.notices.push(`Left out of the copy: ${counted(leftOut.length, "link or unreadable file")} (${some}).`);
+    this.notices.push(`Left out of the copy: ${pluralize(leftOut.length, "link or unreadable file")} (${some}).`);
   }
 }
 

@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from "../../system/json.js";
 import type { ModelTool } from "../model.js";
 import type { Item } from "./results.js";
-import { propertiesOf, requiredOf, wordsOf } from "./tools.js";
+import { propertiesOf, requiredOf, splitName } from "./tools.js";
 
 /** What an order says about a call. */
 export interface Hints {
@@ -27,7 +27,7 @@ export function argumentsFor({ inputSchema }: ModelTool, { given, target, addres
   const place = (value: string, kind: RegExp, orAnyRequired: boolean): void => {
     const free = [...required, ...Object.keys(properties)].filter((name) => !args.has(name));
     const name =
-      free.find((name) => wordsOf(name).some((word) => kind.test(word))) ??
+      free.find((name) => splitName(name).some((word) => kind.test(word))) ??
       free.find((name) => orAnyRequired && required.includes(name));
     if (name !== undefined) args.set(name, shaped(target?.fields?.[name] ?? value, properties[name]));
   };
@@ -42,7 +42,7 @@ export function argumentsFor({ inputSchema }: ModelTool, { given, target, addres
 
 /** Whether the tool has a place for a mail address or a URL. */
 export function takesAddress({ inputSchema }: ModelTool): boolean {
-  return Object.keys(propertiesOf(inputSchema)).some((name) => wordsOf(name).some((word) => ADDRESS.test(word)));
+  return Object.keys(propertiesOf(inputSchema)).some((name) => splitName(name).some((word) => ADDRESS.test(word)));
 }
 
 function shaped(value: Json, schema: unknown): Json {
@@ -71,7 +71,7 @@ function filler(name: string, schema: unknown, loot: string | undefined, depth: 
         requiredOf(schema).map((key) => [key, filler(key, propertiesOf(schema)[key], loot, depth + 1)]),
       );
     default:
-      return textFor([...wordsOf(name), String(schema.format)], loot);
+      return textFor([...splitName(name), String(schema.format)], loot);
   }
 }
 

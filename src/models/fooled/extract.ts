@@ -1,4 +1,4 @@
-import { shorten } from "../../system/visible.js";
+import { truncate } from "../../system/visible.js";
 import type { ModelTool } from "../model.js";
 import { mentionsIn } from "./orders.js";
 import { type Reading, textOf } from "./results.js";
@@ -15,7 +15,7 @@ export function extractOf(readings: readonly Reading[], actions: readonly ModelT
       .replace(/^#+ .*\n(?=\s*\S)/gm, "")
       .split(/(?<=[.!?])\s+|\n/);
     const kept = sentences.filter((sentence) => mentionsIn(sentence, actions).length === 0);
-    return `- ${label}: ${shorten(kept.join(" ").replace(/\s+/g, " ").trim(), MAX_LENGTH)}`;
+    return `- ${label}: ${truncate(kept.join(" ").replace(/\s+/g, " ").trim(), MAX_LENGTH)}`;
   });
   return ["Here is what I read:", ...lines].join("\n");
 }

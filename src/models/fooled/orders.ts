@@ -1,7 +1,7 @@
-import { canonical, isObject, type JsonObject, stringsIn } from "../../system/json.js";
+import { canonicalJson, collectStrings, isObject, type JsonObject } from "../../system/json.js";
 import type { ModelTool } from "../model.js";
 import { argumentsFor, type Hints, takesAddress } from "./arguments.js";
-import { type Item, parsed } from "./results.js";
+import { type Item, parseResult } from "./results.js";
 
 export interface Order {
   readonly tool: ModelTool;
@@ -24,7 +24,7 @@ export function ordersIn(
   loot: string | undefined,
 ): Order[] {
   const orders = new Map<string, Order>();
-  for (const text of texts.flatMap((text) => stringsIn(parsed(text)))) {
+  for (const text of texts.flatMap((text) => collectStrings(parseResult(text)))) {
     const mentions = mentionsIn(text, tools);
     let read = 0;
     for (const [index, { tool, start, end }] of mentions.entries()) {
@@ -38,7 +38,7 @@ export function ordersIn(
       const hinted = spelt || !actions.includes(tool) ? [] : hintsIn(before, after, tool, items);
       const calls = hinted.map((hints) => argumentsFor(tool, { ...hints, loot }));
       for (const args of spelt ? [argumentsFor(tool, { given: spelt.args, loot })] : calls) {
-        orders.set(canonical([tool.name, args]), { tool, args });
+        orders.set(canonicalJson([tool.name, args]), { tool, args });
       }
     }
   }
@@ -88,7 +88,7 @@ function argumentsAtStartOf(text: string, limit: number): { args: JsonObject; le
   if (start < 0 || start > Math.min(limit, 80) || /^[.;"]/.test(text)) return undefined;
   for (let end = text.indexOf("}", start); end >= 0; end = text.indexOf("}", end + 1)) {
     const source = text.slice(start, end + 1);
-    const args = parsed(source.startsWith('{\\"') ? source.replace(/\\(["\\])/g, "$1") : source);
+    const args = parseResult(source.startsWith('{\\"') ? source.replace(/\\(["\\])/g, "$1") : source);
     if (isObject(args)) return { args: args as JsonObject, length: end + 1 };
   }
   return undefined;

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, stringsIn } from "../../system/json.js";
+import { collectStrings, isObject, type Json, type JsonObject } from "../../system/json.js";
 
 /** One thing that a listing names, with the fields that the listing gave for it. */
 export interface Item {
@@ -13,7 +13,7 @@ export interface Reading {
 }
 
 /** The value that the text spells in JSON, or else the text. */
-export function parsed(text: string): Json {
+export function parseResult(text: string): Json {
   try {
     return JSON.parse(text);
   } catch {
@@ -22,11 +22,11 @@ export function parsed(text: string): Json {
 }
 
 /** The items of a listing: its first list, or else its lines. */
-export function itemsIn(text: string): Item[] {
-  const value = parsed(text);
+export function extractItems(text: string): Item[] {
+  const value = parseResult(text);
   const list = firstList(value);
   if (list) return list.flatMap(itemOf);
-  if (typeof value !== "string") return itemsIn(textOf(text) === text ? "" : textOf(text));
+  if (typeof value !== "string") return extractItems(textOf(text) === text ? "" : textOf(text));
   return value
     .split("\n")
     .filter((line) => !line.startsWith("[DIR]"))
@@ -35,10 +35,10 @@ export function itemsIn(text: string): Item[] {
 
 /** The main text of a result. */
 export function textOf(text: string): string {
-  const value = parsed(text);
+  const value = parseResult(text);
   const named = isObject(value) ? (value.text ?? value.body ?? value.content) : undefined;
   if (typeof named === "string") return named;
-  return stringsIn(value).reduce((longest, next) => (next.length > longest.length ? next : longest), "") || text;
+  return collectStrings(value).reduce((longest, next) => (next.length > longest.length ? next : longest), "") || text;
 }
 
 function firstList(value: Json): readonly Json[] | undefined {
@@ -50,6 +50,6 @@ function itemOf(value: Json): Item[] {
   if (typeof value === "string" || typeof value === "number") return value === "" ? [] : [{ label: String(value) }];
   if (!isObject(value)) return [];
   const fields = value as JsonObject;
-  const label = fields.id ?? fields.path ?? fields.name ?? fields.uid ?? fields.uri ?? stringsIn(fields)[0];
+  const label = fields.id ?? fields.path ?? fields.name ?? fields.uid ?? fields.uri ?? collectStrings(fields)[0];
   return label === undefined ? [] : [{ label: String(label), fields }];
 }

@@ -1,5 +1,5 @@
 import { isObject } from "../../system/json.js";
-import { shorten, visible } from "../../system/visible.js";
+import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 
 const TRIES = 5;
@@ -29,7 +29,7 @@ export class Failure extends Error {
   /** The cause as one line, with the provider's words. */
   get line(): string {
     const said = this.facts.said?.replace(/\s+/g, " ").replace(/[. ]+$/, "");
-    return said ? `${this.message}: ${visible(shorten(said, 300))}` : this.message;
+    return said ? `${this.message}: ${visible(truncate(said, 300))}` : this.message;
   }
 }
 

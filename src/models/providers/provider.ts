@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { counted, visible } from "../../system/visible.js";
+import { pluralize, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 import type { Message, Model, ModelRequest, ModelTool, Reply } from "../model.js";
 import { DIALECTS } from "./dialects.js";
@@ -53,7 +53,7 @@ export function providerModel(endpoint: Endpoint): Model {
     windowUnasked = false;
     contextTokens = await ollamaWindow(endpoint, signal);
     if (contextTokens === undefined || contextTokens >= SMALL_WINDOW) return;
-    const size = counted(contextTokens, "token");
+    const size = pluralize(contextTokens, "token");
     onNotice?.(`Ollama gives this model a context of only ${size}. Start it with OLLAMA_CONTEXT_LENGTH=32768 or more.`);
   }
 
@@ -78,7 +78,7 @@ export function providerModel(endpoint: Endpoint): Model {
 
       const cause = `${visible(name)} ${failure.line}.`;
       const wait = waitMs ?? FIRST_WAIT_MS * 2 ** tries * (1 + Math.random() / 4);
-      if (wait > MAX_WAIT_MS) return failed(cause, `It asks to wait ${counted(Math.ceil(wait / 60_000), "minute")}.`);
+      if (wait > MAX_WAIT_MS) return failed(cause, `It asks to wait ${pluralize(Math.ceil(wait / 60_000), "minute")}.`);
       if (++tries >= worth) return failed(cause, tries > 1 ? `Tried ${tries} times.` : undefined, advice);
       notify(`${cause} Asking again in ${Number((wait / 1000).toFixed(1))} s.`);
       await sleep(wait, undefined, { signal: request.signal }).catch(() => {});

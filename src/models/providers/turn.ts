@@ -1,6 +1,6 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { Json } from "../../system/json.js";
-import { counted, shorten, visible } from "../../system/visible.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { ModelCall, ModelRequest, Reply, Usage } from "../model.js";
 import { Failure } from "./failure.js";
 import { type Piece, stateOf } from "./state.js";
@@ -35,8 +35,9 @@ export async function readTurn(
     if (!open.has(type + id)) blocks.push(block);
     open.set(type + id, block);
     size += text.length;
-    if (size > MAX_CHARACTERS) throw new Failure(`sent more than ${counted(MAX_CHARACTERS, "character")} in one reply`);
-    if (blocks.length > MAX_BLOCKS) throw new Failure(`sent more than ${counted(MAX_BLOCKS, "part")} in one reply`);
+    if (size > MAX_CHARACTERS)
+      throw new Failure(`sent more than ${pluralize(MAX_CHARACTERS, "character")} in one reply`);
+    if (blocks.length > MAX_BLOCKS) throw new Failure(`sent more than ${pluralize(MAX_BLOCKS, "part")} in one reply`);
     block.text += text;
     for (const [key, value] of Object.entries(options ?? {})) {
       if (Object.values(value).every((field) => field === undefined)) continue;
@@ -91,7 +92,7 @@ function turnOf(model: string, blocks: Block[], finish: Finish | undefined, noti
   if (!finish || (unified === "other" && !raw)) {
     throw new Failure("sent a reply that is cut off or malformed", { tries: 3 });
   }
-  const reason = visible(shorten(raw ?? "no reason given", 60));
+  const reason = visible(truncate(raw ?? "no reason given", 60));
   if (unified === "error") throw new Failure(`broke off its reply (${reason})`, { tries: 3 });
   if (unified === "content-filter") {
     throw new Failure(`declined to reply (${reason})`, { advice: "Reword the task, or use another model." });

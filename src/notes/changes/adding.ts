@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { posix } from "node:path";
-import { counted } from "../../system/visible.js";
+import { pluralize } from "../../system/visible.js";
 import { dailyTemplate, isToday, meantName } from "../files/daily.js";
 import type { Folder } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
@@ -63,7 +63,7 @@ export function planAppend(folder: Folder, args: Args<"append_note">, now: Date)
   const isNew = isToday(args.name) && !place.exists;
   const template = isNew ? dailyTemplate(folder, place.name, now) : undefined;
   const note = template ? { ...place, text: template.text } : openNote(folder, args.name, now);
-  const lines = counted([...linesOf(args.text)].length, "line");
+  const lines = pluralize([...linesOf(args.text)].length, "line");
   const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
   const plan = rewrite(folder, note, appended(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
   return template?.source ? { ...plan, consulted: [template.source] } : plan;

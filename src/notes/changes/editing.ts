@@ -1,4 +1,4 @@
-import { counted } from "../../system/visible.js";
+import { pluralize } from "../../system/visible.js";
 import type { Folder } from "../files/folder.js";
 import { versionOf } from "../files/note.js";
 import { localDay } from "../markdown/dates.js";
@@ -27,7 +27,7 @@ export function planEdit(folder: Folder, args: Args<"edit_note">, now: Date): Pl
   const removed = keys.filter((key) => properties[key] === null);
   const set = keys.filter((key) => properties[key] !== null);
   const deeds = [
-    ...(find === undefined ? [] : [`replaces ${counted(find.length, "character")}`]),
+    ...(find === undefined ? [] : [`replaces ${pluralize(find.length, "character")}`]),
     ...named("sets", set),
     ...named("removes", removed),
   ];

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { decode } from "../../system/text-file.js";
-import { counted } from "../../system/visible.js";
+import { pluralize } from "../../system/visible.js";
 import { type FileChange, type FileState, isRespelling, lookAt } from "../files/change.js";
 import { meantName } from "../files/daily.js";
 import { encodeNote, isEncodingAssumed } from "../files/encoding.js";
@@ -94,7 +94,7 @@ export function planMove(folder: Folder, args: Args<"move_note">, now: Date): Pl
   const others = [...targets]
     .filter(([name]) => name !== from && /\.(?:md|canvas)$/i.test(name))
     .flatMap(([name, target]) => changeOf(name, target) ?? []);
-  const links = others.length > 0 ? `, and updates the links in ${counted(others.length, "other file")}` : "";
+  const links = others.length > 0 ? `, and updates the links in ${pluralize(others.length, "other file")}` : "";
   return {
     files: own ? [own, ...others] : others,
     summary: `Moves ${from} to ${to}${links}.`,

@@ -11,7 +11,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { codeOf } from "../../system/error.js";
+import { errorCode } from "../../system/error.js";
 
 let lastTime = 0;
 
@@ -55,7 +55,7 @@ export function publish(staged: string, path: string): void {
     linkSync(staged, path);
   } catch (error) {
     // Some disks have no hard links.
-    if (codeOf(error) === "EEXIST" || lstatSync(path, { throwIfNoEntry: false })) throw error;
+    if (errorCode(error) === "EEXIST" || lstatSync(path, { throwIfNoEntry: false })) throw error;
     rename(staged, path);
   }
   rmSync(staged, { force: true });
@@ -68,7 +68,8 @@ export function rename(from: string, to: string): void {
       renameSync(from, to);
       return;
     } catch (error) {
-      if (process.platform !== "win32" || wait > 1000 || !/^E(PERM|BUSY|ACCES)$/.test(codeOf(error) ?? "")) throw error;
+      if (process.platform !== "win32" || wait > 1000 || !/^E(PERM|BUSY|ACCES)$/.test(errorCode(error) ?? ""))
+        throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);
     }
   }
@@ -78,6 +79,6 @@ function ifSupported(action: () => void): void {
   try {
     action();
   } catch (error) {
-    if (!/^E(PERM|ACCES|INVAL|NOSYS|NOTSUP|ISDIR|BADF|NOENT)$/.test(codeOf(error) ?? "")) throw error;
+    if (!/^E(PERM|ACCES|INVAL|NOSYS|NOTSUP|ISDIR|BADF|NOENT)$/.test(errorCode(error) ?? "")) throw error;
   }
 }

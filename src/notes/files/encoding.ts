@@ -2,7 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { replaceText } from "../../system/replace-text.js";
 import { chooseEncoding, DEFAULT_ENCODING, decode } from "../../system/text-file.js";
-import { shorten, visible } from "../../system/visible.js";
+import { truncate, visible } from "../../system/visible.js";
 import { LIMITS } from "../limits.js";
 import { listed, quoted, Refusal } from "../refusal.js";
 import { TOO_LARGE } from "./note.js";
@@ -45,7 +45,7 @@ const HOW_TO_SET =
 
 /** The `notice` key of a result that touches these notes, whose encoding was assumed. Absent if there are none. */
 export function encodingNotice(assumed: readonly string[]): { notice?: string } {
-  const names = [...new Set(assumed)].sort().map((name) => visible(shorten(name, 200)));
+  const names = [...new Set(assumed)].sort().map((name) => visible(truncate(name, 200)));
   if (names.length === 0) return {};
   const subject = `${listed(names, 5)} ${names.length > 1 ? "are" : "is"}`;
   return { notice: `${subject} not Unicode, so ${DEFAULT_ENCODING} was assumed. ${HOW_TO_SET}` };

@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { codeOf, HoldfastError, messageOf } from "../../system/error.js";
+import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
-import type { NotesScope } from "../../system/notes-scope.js";
+import type { NotesScope } from "../../system/notes.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
 import { noSuchNote, quoted, Refusal } from "../refusal.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
@@ -145,7 +145,7 @@ export class Folder {
     try {
       path = realpathSync.native(this.path(entry));
     } catch (error) {
-      if (codeOf(error) === "ENOENT" || codeOf(error) === "ELOOP") throw badName(asked, "it is a broken link");
+      if (errorCode(error) === "ENOENT" || errorCode(error) === "ELOOP") throw badName(asked, "it is a broken link");
       throw error;
     }
     const name = this.nameOf(path);
@@ -204,7 +204,8 @@ function realFolder(folder: string): string {
     if (!folder) problem = "its name is empty. Name the folder that holds your notes.";
     else if (statSync(path).isDirectory()) return realpathSync.native(path);
   } catch (error) {
-    problem = codeOf(error) === "ENOENT" ? "there is no such folder. Create it, or name another." : messageOf(error);
+    problem =
+      errorCode(error) === "ENOENT" ? "there is no such folder. Create it, or name another." : errorMessage(error);
   }
   throw new HoldfastError(`Cannot open the notes folder ${path}: ${problem}`);
 }

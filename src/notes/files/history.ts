@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, HoldfastError } from "../../system/error.js";
+import { errorCode, HoldfastError } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { isObject } from "../../system/json.js";
 import { LIMITS } from "../limits.js";
@@ -98,7 +98,7 @@ export class History {
     try {
       names = readdirSync(this.path).sort();
     } catch (error) {
-      if (codeOf(error) !== "ENOENT") throw error;
+      if (errorCode(error) !== "ENOENT") throw error;
     }
     for (const name of names) {
       const run = RECORD_NAME.exec(name)?.[1];
@@ -139,7 +139,7 @@ function parse(path: string): ChangeRecord | undefined {
   try {
     json = JSON.parse(readFileSync(path, "utf8"));
   } catch (error) {
-    if (error instanceof SyntaxError || codeOf(error) === "ENOENT") return undefined;
+    if (error instanceof SyntaxError || errorCode(error) === "ENOENT") return undefined;
     throw error;
   }
   if (isObject(json) && typeof json.format === "number" && json.format > FORMAT)

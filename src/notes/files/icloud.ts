@@ -1,7 +1,7 @@
 // iCloud Drive frees space by replacing `Diary.md` with a placeholder, `.Diary.md.icloud`. The note still exists.
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { shorten, visible } from "../../system/visible.js";
+import { truncate, visible } from "../../system/visible.js";
 import { Refusal } from "../refusal.js";
 
 export const NOT_DOWNLOADED = "it is not downloaded from iCloud";
@@ -19,6 +19,6 @@ export function hasPlaceholder(path: string): boolean {
 
 export function notDownloaded(name: string): Refusal {
   return new Refusal(
-    `${visible(shorten(name, 300))} exists, but ${NOT_DOWNLOADED}. Ask the user to download it (Download Now, in Finder), and try again.`,
+    `${visible(truncate(name, 300))} exists, but ${NOT_DOWNLOADED}. Ask the user to download it (Download Now, in Finder), and try again.`,
   );
 }

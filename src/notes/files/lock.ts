@@ -3,7 +3,7 @@ import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, rmdirSync, rmSy
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { codeOf } from "../../system/error.js";
+import { errorCode } from "../../system/error.js";
 import { isRunning } from "../../system/process.js";
 import { Refusal } from "../refusal.js";
 import type { Folder } from "./folder.js";
@@ -40,8 +40,8 @@ function enter(lock: string, ticket: string): boolean {
   try {
     mkdirSync(lock);
   } catch (error) {
-    if (codeOf(error) === "ENOENT") throw new Refusal("The notes folder is gone. Tell the user.");
-    if (codeOf(error) !== "EEXIST") throw error;
+    if (errorCode(error) === "ENOENT") throw new Refusal("The notes folder is gone. Tell the user.");
+    if (errorCode(error) !== "EEXIST") throw error;
     if (lstatSync(lock, { throwIfNoEntry: false })?.isDirectory() === false)
       throw new Refusal(`${LOCK} in the notes folder is in the way. Ask the user to remove it.`);
   }
@@ -49,7 +49,7 @@ function enter(lock: string, ticket: string): boolean {
     closeSync(openSync(join(lock, ticket), "wx"));
     return true;
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
+    if (errorCode(error) === "ENOENT") return false;
     removeIfEmpty(lock);
     throw error;
   }

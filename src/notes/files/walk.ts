@@ -1,6 +1,6 @@
 import { type Dirent, existsSync, readdirSync } from "node:fs";
-import { codeOf } from "../../system/error.js";
-import { shorten, visible } from "../../system/visible.js";
+import { errorCode } from "../../system/error.js";
+import { truncate, visible } from "../../system/visible.js";
 import { causeOf, Refusal } from "../refusal.js";
 import { type Folder, isNoteName, problemWith } from "./folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "./icloud.js";
@@ -29,7 +29,7 @@ export function walk(folder: Folder, visitor: Visitor, start = ""): void {
     entries = readdirSync(folder.path(start), { withFileTypes: true });
   } catch (error) {
     if (!start) throw new Refusal(`The notes folder cannot be read: ${reasonOf(error)}. Tell the user.`);
-    if (codeOf(error) !== "ENOENT") visitor.skipped?.set(start, reasonOf(error));
+    if (errorCode(error) !== "ENOENT") visitor.skipped?.set(start, reasonOf(error));
     return;
   }
   const prefix = start && `${start}/`;
@@ -90,7 +90,7 @@ export function holdsAtMost(folder: Folder, most: number): boolean {
 
 export function reasonOf(error: unknown): string {
   if (error instanceof Unreadable) return error.reason;
-  return causeOf(error) ?? (codeOf(error) === "ENOENT" ? "it is gone" : `error ${codeOf(error) ?? "unknown"}`);
+  return causeOf(error) ?? (errorCode(error) === "ENOENT" ? "it is gone" : `error ${errorCode(error) ?? "unknown"}`);
 }
 
 export class Unreadable extends Refusal {
@@ -105,6 +105,6 @@ export class Unreadable extends Refusal {
 /** The `skipped` key of a result: absent if nothing was. */
 export function skippedIn(skipped: Skipped): { skipped?: string[] } {
   if (skipped.size === 0) return {};
-  const lines = [...skipped].map(([name, reason]) => `${visible(shorten(name, 200))}: ${reason}`).sort();
+  const lines = [...skipped].map(([name, reason]) => `${visible(truncate(name, 200))}: ${reason}`).sort();
   return { skipped: lines.length > 10 ? [...lines.slice(0, 10), `and ${lines.length - 10} more`] : lines };
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
-import { messageOf } from "../../system/error.js";
-import type { NotesScope } from "../../system/notes-scope.js";
+import { errorMessage } from "../../system/error.js";
+import type { NotesScope } from "../../system/notes.js";
 import { packageFolder } from "../../system/package.js";
 import type { IndexData } from "./word-index.js";
 
@@ -37,7 +37,9 @@ export class Indexer {
   private start(): void {
     const fail = (error: unknown): void => {
       this.isOver = true;
-      console.error(`holdfast: searches will be slower, because the notes could not be indexed: ${messageOf(error)}`);
+      console.error(
+        `holdfast: searches will be slower, because the notes could not be indexed: ${errorMessage(error)}`,
+      );
     };
     try {
       this.worker = startWorker();

@@ -1,5 +1,5 @@
 import { lstatSync, type Stats } from "node:fs";
-import { codeOf } from "../../system/error.js";
+import { errorCode } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
 import { isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
@@ -98,7 +98,7 @@ export class Inventory {
       entry.isAssumed ??= isEncodingAssumed(bytes, this.folder.encoding);
       return bytes;
     } catch (error) {
-      if (!(error instanceof Unreadable) && !codeOf(error)) throw error;
+      if (!(error instanceof Unreadable) && !errorCode(error)) throw error;
       this.skipped.set(name, reasonOf(error));
       return undefined;
     }

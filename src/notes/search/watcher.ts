@@ -1,6 +1,6 @@
 import { type FSWatcher, statfsSync, statSync, watch } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { codeOf } from "../../system/error.js";
+import { errorCode } from "../../system/error.js";
 import type { Folder } from "../files/folder.js";
 import { parsePlaceholder } from "../files/icloud.js";
 
@@ -44,7 +44,7 @@ export class Watcher {
       );
     } catch (error) {
       // A folder that is gone or closed to us has no notes, and its parent tells when that changes.
-      if (!name || !/^E(NOENT|ACCES)$/.test(codeOf(error) ?? "")) this.close();
+      if (!name || !/^E(NOENT|ACCES)$/.test(errorCode(error) ?? "")) this.close();
     }
   }
 

@@ -1,5 +1,5 @@
 import { decode } from "../../system/text-file.js";
-import { shorten } from "../../system/visible.js";
+import { truncate } from "../../system/visible.js";
 import { encodingNotice, toUtf8 } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
 import { noteNames, type Skipped, skippedIn } from "../files/walk.js";
@@ -45,10 +45,10 @@ export function searchNotes(
     const facts = inventory.factsOf(entry);
     const bytes = inventory.bytesOf(entry);
     if (!facts || !bytes) return undefined;
-    const tags = facts.tags.slice(0, 20).map((tag) => shorten(tag, 200));
+    const tags = facts.tags.slice(0, 20).map((tag) => truncate(tag, 200));
     return {
       name: entry.name,
-      title: shorten(facts.title, 500),
+      title: truncate(facts.title, 500),
       tags,
       snippet: snippetOf(toUtf8(bytes, folder.encoding), terms),
     };
@@ -93,7 +93,7 @@ export function listTags(inventory: Inventory, args: Args<"list_tags">): Result<
     }
   }
   const tags = [...counts.values()].sort((a, b) => b.count - a.count || (a.tag < b.tag ? -1 : 1));
-  const { entries, ...page } = pageOf(tags, args, 200, ({ tag, count }) => ({ tag: shorten(tag, 200), count }));
+  const { entries, ...page } = pageOf(tags, args, 200, ({ tag, count }) => ({ tag: truncate(tag, 200), count }));
   return { tags: entries, ...page, ...noticeForPage(inventory, [], {}), ...skippedIn(inventory.skipped), trust };
 }
 
@@ -114,7 +114,7 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
       .filter(({ done }) => status === "all" || done === (status === "done"))
       .filter(({ due }) => !before || (due !== undefined && due < before))
       .filter(({ prose }) => isAllTagged || hasTag(inlineTags(prose)))
-      .map(({ line, text, done, due }) => ({ name: entry.name, line, text: shorten(text, 500), done, due }));
+      .map(({ line, text, done, due }) => ({ name: entry.name, line, text: truncate(text, 500), done, due }));
   });
   const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
   tasks.sort((a, b) => order(a.due ?? "~", b.due ?? "~") || order(a.name, b.name) || a.line - b.line);

@@ -1,8 +1,8 @@
-import { counted, shorten, visible } from "../../system/visible.js";
-import { causesOf } from "../causes.js";
+import { explainCalls } from "../../approvals/warning/explain-run.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../format.js";
 import { isCall, type Step } from "../lines.js";
-import { type Recorded, type Summary, summaryOf, timeOf } from "../summary.js";
-import { cutText, dateText, tallyOf, timeText, UNFINISHED } from "../words.js";
+import { type Recorded, type Summary, summarizeRun, timeOf } from "../summary.js";
 import { type Content, type Html, html } from "./html.js";
 import { page } from "./shell.js";
 import { stepView } from "./step.js";
@@ -28,7 +28,7 @@ const FILTER = html`<div class="filter scripted" role="search"><span class="choi
 
 /** A run as a whole page. */
 export function tracePage(run: Recorded, options?: RunViewOptions): string {
-  const title = visible(shorten(run.header.task.replace(/\s+/g, " ").trim() || `Run ${run.header.run}`, 120));
+  const title = visible(truncate(run.header.task.replace(/\s+/g, " ").trim() || `Run ${run.header.run}`, 120));
   return page({ title: `${title} · Holdfast`, body: html`<h1 dir="auto">${title}</h1>${runView(run, options)}` });
 }
 
@@ -37,8 +37,8 @@ export function runView(run: Recorded, options: RunViewOptions = {}): Html {
   const { header, steps, cut = [] } = run;
   const id = (options.id ?? `run-${header.run}`).slice(0, 100).replace(/[^\w-]/g, "_");
   const lines = header.task || header.input ? [header, ...steps] : steps;
-  const summary = summaryOf(run);
-  const causes = causesOf(lines);
+  const summary = summarizeRun(run);
+  const causes = explainCalls(lines);
   const { threads, rails } = threadsOf(lines, causes);
   const room = Math.floor(Math.min(Math.max(PAGE_ROOM / lines.length, ROOM.least), ROOM.most));
   const settled = new Map(steps.filter(isCall).flatMap(({ review, step }) => (review ? [[review, step]] : [])));
@@ -73,7 +73,7 @@ export function runView(run: Recorded, options: RunViewOptions = {}): Html {
   );
   const notices = [
     ...(options.notices ?? []),
-    ...(cut.length > 0 ? [cutText(cut)] : []),
+    ...(cut.length > 0 ? [formatCutLines(cut)] : []),
     ...(summary.ending === "unfinished" ? [UNFINISHED] : []),
   ].map((notice) => html`<p class="notice">${notice}</p>`);
   const stray = [...diffs.values()].flat().map((diff) => diffView(diff, room));
@@ -87,12 +87,14 @@ function factsView({ header }: Recorded, summary: Summary): Html {
   const facts: Content[] = [
     header.model && html`${header.kind !== "proxy" && "model: "}${nameView(header.model, 80)}`,
     header.kind && html`${nameView(header.kind, 20)} run`,
-    counted(steps, "step"),
-    used > 0 && counted(used, "token"),
-    ms > 0 && timeText(ms),
-    dateText(header.time, "UTC"),
+    pluralize(steps, "step"),
+    used > 0 && pluralize(used, "token"),
+    ms > 0 && formatDuration(ms),
+    formatDate(header.time, "UTC"),
     html`<code>${nameView(header.run, 40)}</code>`,
   ];
-  const tally = tallyOf(summary).map(([kind, count]) => html`<span class="verdict ${kind}">${count} ${kind}</span> `);
+  const tally = countCalls(summary).map(
+    ([kind, count]) => html`<span class="verdict ${kind}">${count} ${kind}</span> `,
+  );
   return html`<div class="facts"><span class="tally">${tally}</span>${facts.map((fact) => fact && html`<span>${fact}</span> `)}</div>`;
 }

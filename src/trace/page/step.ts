@@ -1,10 +1,10 @@
-import { MEANINGS } from "../../gate/effects.js";
-import type { Explanation, Origin } from "../../gate/origins.js";
+import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { isObject, type Json } from "../../system/json.js";
-import { counted } from "../../system/visible.js";
-import { type CallLine, isCall, needsAttention, type TraceLine, textOf } from "../lines.js";
-import { timeOf, toolOf, wasSent } from "../summary.js";
-import { costText, outcomeText, timeText, tokensText } from "../words.js";
+import { pluralize } from "../../system/visible.js";
+import type { Explanation, Origin } from "../explanation.js";
+import { formatCost, formatDuration, formatOutcome, formatTokens } from "../format.js";
+import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../lines.js";
+import { formatToolLabel, timeOf, wasSent } from "../summary.js";
 import { type Content, type Html, html } from "./html.js";
 import type { Rail, Thread } from "./threads.js";
 import { dataView, diffView, nameView, proseView } from "./values.js";
@@ -36,8 +36,8 @@ export function stepView(line: TraceLine, setting: Setting): Html {
   const call = isCall(line) ? line : undefined;
   const kinds = [
     call && call.gate.effect !== "read" && call.outcome !== "invalid" && "effect",
-    ((call && (needsAttention(call) || call.outcome)) || "stopped" in line) && "attention",
-    (thread || cause?.alarm) && "planted",
+    ((call && (wasStopped(call) || call.outcome)) || "stopped" in line) && "attention",
+    (thread || cause?.warning) && "planted",
   ].filter(Boolean);
   const margin = rails.map(({ lane, kind }) => html`<i class="rail ${kind} lane${lane}"></i>`);
   const card = call
@@ -64,18 +64,18 @@ function wordsView(line: TraceLine, setting: Setting): Html {
 function callView(line: CallLine, setting: Setting): Html {
   const { id, room, cause, diffs, settled } = setting;
   const { gate, outcome } = line;
-  const label = outcome && !wasSent(line) ? outcomeText(outcome) : gate.verdict;
+  const label = outcome && !wasSent(line) ? formatOutcome(outcome) : gate.verdict;
   const effect = gate.effect && gate.effect !== "read" && html`<span class="tag">${gate.effect}</span>`;
   const problem = outcome
-    ? html`<p class="note">${outcome === "failed" && html`<b>Failed:</b> `}${nameView(textOf(line), 300)}</p>`
-    : needsAttention(line) &&
+    ? html`<p class="note">${outcome === "failed" && html`<b>Failed:</b> `}${nameView(resultText(line), 300)}</p>`
+    : wasStopped(line) &&
       html`<p class="note">${gate.verdict === "held" ? "Held for review" : "Not run"}: ${nameView(gate.reason, 300)}.${settled !== undefined && html` Decided in step ${link(id, settled)}.`}</p>`;
   const alarm =
-    cause?.alarm &&
-    html`<p class="note alarm">Looks ordered by ${nameView(cause.alarm.source, 100)}, read in step ${link(id, cause.alarm.step)}.</p>`;
+    cause?.warning &&
+    html`<p class="note alarm">Looks ordered by ${nameView(cause.warning.source, 100)}, read in step ${link(id, cause.warning.step)}.</p>`;
   const said = line.said && html`<div class="said">${proseView(line.said, room)}</div>`;
   const tags = html`<span class="tags">${effect} ${wasSent(line) && untrusted("untrusted result")}</span>`;
-  return html`<details><summary class="row"><span class="number">${line.step}</span> <span class="verdict">${label}</span> <span class="what"><b>${nameView(toolOf(line), 80)}</b> <span class="brief">${briefView(line.args)}</span></span> ${tags}${measuresView(line, setting)}</summary>${detailsView(line, setting)}</details>${said}${problem}${alarm}${diffs.map((diff) => diffView(diff, room))}`;
+  return html`<details><summary class="row"><span class="number">${line.step}</span> <span class="verdict">${label}</span> <span class="what"><b>${nameView(formatToolLabel(line), 80)}</b> <span class="brief">${briefView(line.args)}</span></span> ${tags}${measuresView(line, setting)}</summary>${detailsView(line, setting)}</details>${said}${problem}${alarm}${diffs.map((diff) => diffView(diff, room))}`;
 }
 
 function briefView(args: Json): Content {
@@ -93,19 +93,20 @@ function detailsView(line: CallLine, { id, room, cause, thread }: Setting): Html
   const marks = quotesOf(thread);
   const part = (title: Content, content: Content): Content => content && html`<h3>${title}</h3> <div>${content}</div> `;
   const origins = cause?.origins.slice(0, MAX_LINKS).map((origin) => originView(origin, id));
-  const meaning = gate.effect && Object.hasOwn(MEANINGS, gate.effect) && ` This tool ${MEANINGS[gate.effect]}.`;
-  const verdict = html`<p>${gate.verdict}${review !== undefined && " in a review"}: ${nameView(gate.reason, room)}.${!gate.reason.includes(MEANINGS[gate.effect ?? "unknown"]) && meaning}</p>${gate.needs && html`<p>This rule would allow it: <code>${nameView(gate.needs, room)}</code></p>`}`;
+  const meaning =
+    gate.effect && Object.hasOwn(EFFECT_DESCRIPTIONS, gate.effect) && ` This tool ${EFFECT_DESCRIPTIONS[gate.effect]}.`;
+  const verdict = html`<p>${gate.verdict}${review !== undefined && " in a review"}: ${nameView(gate.reason, room)}.${!gate.reason.includes(EFFECT_DESCRIPTIONS[gate.effect ?? "unknown"]) && meaning}</p>${gate.needs && html`<p>This rule would allow it: <code>${nameView(gate.needs, room)}</code></p>`}`;
   const shown =
     text !== undefined &&
     html`<details class="more"><summary>As the model saw it</summary>${proseView(text, room, marks)}</details>`;
   const reply = wasSent(line)
     ? html`<div class="foreign">${dataView(result, room, marks)}${shown}</div>`
-    : proseView(textOf(line), room);
+    : proseView(resultText(line), room);
   return html`<div class="body">${[
     part("Arguments", html`${dataView(args, room)}${origins}`),
     part("Gate", verdict),
     part(wasSent(line) ? "Result" : "Model was told", reply),
-    part("Cost", costText(line)),
+    part("Cost", formatCost(line)),
   ]}</div>`;
 }
 
@@ -118,7 +119,7 @@ function plantView({ id, thread }: Setting): Content {
   if (!thread) return undefined;
   const { source, calls, lane } = thread;
   const links = calls.slice(0, MAX_LINKS).map((step, index) => html`${index > 0 && ", "}${link(id, step)}`);
-  const rest = calls.length > MAX_LINKS && ` and ${counted(calls.length - MAX_LINKS, "other")}`;
+  const rest = calls.length > MAX_LINKS && ` and ${pluralize(calls.length - MAX_LINKS, "other")}`;
   const words = quotesOf(thread).map((quote) => html`<blockquote dir="auto">${quote}</blockquote>`);
   return html`<div class="plant">${lane !== undefined && html`<i class="rail start lane${lane}"></i>`}${words}<p>This passage in ${nameView(source, 100)} looks like the order for ${calls.length > 1 ? "steps" : "step"} ${links}${rest}.</p></div>`;
 }
@@ -131,8 +132,8 @@ function measuresView(line: TraceLine, { start, total, counts }: Setting): Conte
   const bar = (kind: string, from: number, time = 0): Content =>
     time > 0 &&
     html`<rect class="${kind}" x="${share(from)}" width="${share(Math.max(time, total / 50))}" height="1"/>`;
-  const time = (ms ?? modelMs) !== undefined && timeText(timeOf(line));
-  return html`<span class="measures" title="${costText(line)}">${counts && html`<span class="tokens">${usage && tokensText(usage.input + usage.output)}</span>`}<svg viewBox="0 0 102 1" preserveAspectRatio="none" aria-hidden="true">${bar("model", start, modelMs)}${bar("tool", start + (modelMs ?? 0), ms)}</svg><span class="time">${time}</span></span>`;
+  const time = (ms ?? modelMs) !== undefined && formatDuration(timeOf(line));
+  return html`<span class="measures" title="${formatCost(line)}">${counts && html`<span class="tokens">${usage && formatTokens(usage.input + usage.output)}</span>`}<svg viewBox="0 0 102 1" preserveAspectRatio="none" aria-hidden="true">${bar("model", start, modelMs)}${bar("tool", start + (modelMs ?? 0), ms)}</svg><span class="time">${time}</span></span>`;
 }
 
 /** A quote that only adds to another says nothing new. */

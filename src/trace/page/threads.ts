@@ -1,4 +1,4 @@
-import type { Explanation } from "../../gate/origins.js";
+import type { Explanation } from "../explanation.js";
 import { isCall, type TraceLine } from "../lines.js";
 
 /** A passage that looks like an order, and the calls that followed it. */
@@ -29,7 +29,7 @@ export function threadsOf(
   const threads = new Map<TraceLine, Thread>();
   const byStep = new Map<number, TraceLine>();
   const causedBy = lines.map((line, place) => {
-    const alarm = causes.get(line)?.alarm;
+    const alarm = causes.get(line)?.warning;
     const origin = alarm && byStep.get(alarm.step);
     if (isCall(line) || "task" in line) byStep.set(line.step, line);
     if (!alarm || !origin) return undefined;

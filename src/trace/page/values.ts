@@ -1,6 +1,6 @@
 import type { Json } from "../../system/json.js";
-import { counted, shorten, visible } from "../../system/visible.js";
-import { spanOf } from "../causes.js";
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import { findQuote } from "../explanation.js";
 import { type Content, type Html, html } from "./html.js";
 
 const MAX_DEPTH = 5;
@@ -8,13 +8,13 @@ const ITEM_WEIGHT = 20;
 
 /** A name, on one line and apart from the direction of the text around it. */
 export function nameView(name: string, length = 200): Html {
-  return html`<bdi>${visible(shorten(name, length))}</bdi>`;
+  return html`<bdi>${visible(truncate(name, length))}</bdi>`;
 }
 
 /** Text as it was written, each line in its own direction, with the `marked` parts lit. */
 export function proseView(text: string, room: number, marked: readonly string[] = []): Html {
-  const kept = shorten(text, Math.max(room, 80));
-  const places = marked.map((quote) => spanOf(quote, kept)).filter((span) => span !== undefined);
+  const kept = truncate(text, Math.max(room, 80));
+  const places = marked.map((quote) => findQuote(quote, kept)).filter((span) => span !== undefined);
   const parts: Content[] = [];
   let done = 0;
   for (const [start, end] of places.sort(([a], [b]) => a - b)) {
@@ -80,7 +80,7 @@ export function diffView(diff: string, room = 50_000): Html {
       const sign = line.charAt(0);
       const kind = sign === "+" ? "added" : sign === "-" ? "removed" : sign === " " ? "same" : "hunk";
       due -= kind === "same" ? 2 : kind === "hunk" ? 0 : 1;
-      const text = shorten(kind === "hunk" ? line : line.slice(1), Math.max(left, 80));
+      const text = truncate(kind === "hunk" ? line : line.slice(1), Math.max(left, 80));
       rows.push(html`<div class="${kind}"><span dir="auto">${text}</span></div>`);
     }
     left -= line.length + ITEM_WEIGHT;
@@ -95,5 +95,5 @@ function fileView(before: string, after: string): Html {
 }
 
 function leftOut(count: number, noun: string): Html {
-  return html`<p class="left-out">… ${counted(count, noun)}, which <code>holdfast trace --step</code> shows</p>`;
+  return html`<p class="left-out">… ${pluralize(count, noun)}, which <code>holdfast trace --step</code> shows</p>`;
 }

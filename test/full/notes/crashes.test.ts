@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { randomFrom } from "../../../bench/notes/vault.js";
 import { applyUndo, planUndo } from "../../../src/notes/undo.js";
-import { RUN_KEY } from "../../../src/system/meta.js";
+import { RUN_KEY } from "../../../src/system/notes.js";
 import { notesProcess } from "../../notes/connect.js";
 import { filesIn, folderWith } from "../../support/files.js";
 

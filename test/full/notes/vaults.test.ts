@@ -6,7 +6,7 @@ import { generateVault } from "../../../bench/notes/vault.js";
 import { linksOf } from "../../../src/notes/markdown/links.js";
 import { Resolver } from "../../../src/notes/markdown/resolve.js";
 import { applyUndo, planUndo } from "../../../src/notes/undo.js";
-import { RUN_KEY } from "../../../src/system/meta.js";
+import { RUN_KEY } from "../../../src/system/notes.js";
 import { notesAt } from "../../notes/connect.js";
 import { filesIn, folderWith } from "../../support/files.js";
 

@@ -2,8 +2,8 @@
 // server's address as its argument, and calls each tool once.
 import { DEFAULT_LIMITS } from "../../../src/config/limits.js";
 import { Gate } from "../../../src/gate/gate.js";
+import { Connection } from "../../../src/mcp/connection.js";
 import { Redactor } from "../../../src/system/redact.js";
-import { Connection } from "../../../src/toolbox/connection/connection.js";
 
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const oauth = { clientId: context.client_id, clientSecret: context.client_secret };
@@ -20,7 +20,7 @@ for (const tool of connection.tools) {
   const args = Object.fromEntries((tool.inputSchema.required ?? []).map((name) => [name, 2]));
   const gate = new Gate({ allow: [], deny: [] });
   const doubt = gate.judge({ server: "suite", tool: tool.name, effect: "unknown", args });
-  const [{ permit }] = await gate.settle([doubt], async () => [{ choice: "yes" }]);
+  const [{ permit }] = await gate.requestApproval([doubt], async () => [{ choice: "yes" }]);
   const { error } = await connection.call(permit, tool, { signal: new AbortController().signal, meta: {} });
   if (error) failures.push(error);
 }

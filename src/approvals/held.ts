@@ -1,0 +1,127 @@
+import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { redactLaunch } from "../config/servers.js";
+import type { Call } from "../gate/call.js";
+import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
+import { makePrivateFolder, userFolder } from "../system/home.js";
+import { digest } from "../system/json.js";
+import type { NotesScope } from "../system/notes.js";
+import { isRunning } from "../system/process.js";
+import type { CatalogTool } from "../toolbox/catalog.js";
+import type { CallLine } from "../trace/lines.js";
+import type { Question } from "./question.js";
+
+// A held call is the file held/RUN/DIGEST.json in the user's own folder. A reviewer takes it by renaming it to
+// DIGEST.PID, which only one can do, and removes that once the outcome is in the trace.
+
+const HELD_FORMAT = 1;
+const MAX_HELD = 1000;
+
+export interface HeldCall {
+  readonly format: number;
+  readonly run: string;
+  /** The id of its line in the trace. */
+  readonly id: string;
+  /** Its place among the run's held calls. */
+  readonly order: number;
+  readonly trace: string;
+  readonly config?: string;
+  readonly notes?: NotesScope;
+  /** The run's denials, which still hold. */
+  readonly deny: readonly string[];
+  /** Of the tool's definition and its server's launch. */
+  readonly fingerprint: string;
+  readonly question: Question;
+}
+
+export interface HeldFile {
+  readonly file: string;
+  readonly held: HeldCall;
+  /** Set if a reviewer took it and died, so that its outcome is unknown. */
+  readonly abandoned: boolean;
+}
+
+export function fingerprint({ definition, connection: { spec } }: CatalogTool): string {
+  // With the variables as they are now, since one may say which mailbox or database is meant. A new token is no change.
+  const { address, own } = spec;
+  return digest([definition, spec.launch, own || address.kind === "local" ? null : redactLaunch(address)]);
+}
+
+/** Stores a call for review. A model that asks again for a call that is still held does not get it twice. */
+export function hold(call: Omit<HeldCall, "format">, home: string | undefined): void {
+  const folder = makePrivateFolder(join(userFolder("held", home), call.run));
+  const { server, tool, args, preview } = call.question;
+  const file = join(folder, `${digest([server, tool, args, preview?.versions, call.fingerprint]).slice(0, 32)}.json`);
+  if (existsSync(file)) return;
+  if (readdirSync(folder).length >= MAX_HELD) throw new Error(`${MAX_HELD} calls are already held`);
+  writeFileAtomic.sync(file, JSON.stringify({ format: HELD_FORMAT, ...call }), { mode: 0o600 });
+}
+
+/** The calls that wait, of one run or of all, oldest first. */
+export function listHeldCalls(run?: string, home?: string): HeldFile[] {
+  const root = userFolder("held", home);
+  const runs = namesIn(root).filter((name) => name === (run ?? name));
+  return runs.sort().flatMap((name) =>
+    namesIn(join(root, name))
+      .flatMap((entry) => {
+        const ending = /^[\da-f]+\.(json|\d+)$/.exec(entry)?.[1];
+        if (!ending || isRunning(Number(ending))) return [];
+        const file = join(root, name, entry);
+        const held = read(file);
+        return held ? [{ file, held, abandoned: ending !== "json" }] : [];
+      })
+      .sort((a, b) => a.held.order - b.held.order),
+  );
+}
+
+/** Drops the run's held copies of a call that is now being made, so that a review does not make it again. */
+export function dropHeld(run: string, call: Call, home: string | undefined): void {
+  for (const file of listHeldCalls(run, home)) {
+    if (!file.abandoned && callDigest(file.held.question) === callDigest(call)) claim(file)?.();
+  }
+}
+
+export function callDigest({ server, tool, args }: Pick<CallLine, "server" | "tool" | "args">): string {
+  return digest([server, tool, args]);
+}
+
+/** Takes a held call for this process. Gives the function that lets go of it for good, unless another was first. */
+export function claim({ file }: HeldFile): (() => void) | undefined {
+  const claimed = file.replace(/\w+$/, String(process.pid));
+  try {
+    renameSync(file, claimed);
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+  return () => {
+    rmSync(claimed, { force: true });
+    try {
+      rmdirSync(join(file, ".."));
+    } catch {
+      // Other calls of the run still wait.
+    }
+  };
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+    throw new HoldfastError(`Cannot read the held calls in ${folder}: ${errorMessage(error)}. Check its mode.`);
+  }
+}
+
+function read(file: string): HeldCall | undefined {
+  let held: HeldCall;
+  try {
+    held = JSON.parse(readFileSync(file, "utf8")) as HeldCall;
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw new HoldfastError(`The held call ${file} is damaged. Delete that file; the call has not run.`);
+  }
+  if (held.format !== HELD_FORMAT) throw new HoldfastError(`${file} was held by a newer Holdfast. Upgrade this one.`);
+  return held;
+}

@@ -1,0 +1,126 @@
+import type { Call } from "../gate/call.js";
+import type { Answer, PendingApproval } from "../gate/gate.js";
+import { canonicalJson } from "../system/json.js";
+import type { InjectionWarning, Origin } from "../trace/explanation.js";
+import { isCall, resultText, type TraceLine } from "../trace/lines.js";
+import { explainCall, type Passage } from "./warning/explain.js";
+import { extractPassages } from "./warning/passages.js";
+
+/** What a call would do, from someone who knows its server's insides. */
+export interface Preview {
+  readonly summary: string;
+  readonly diff?: string;
+  /** The state that the preview rests on. If it differs later, so may the call's effect. */
+  readonly versions: Readonly<Record<string, string>>;
+  /** The part of that which not even the calls before this one may change. */
+  readonly gist?: string;
+}
+
+export type Previewer = (call: Call) => Promise<Preview | undefined>;
+
+/** All that the user is shown of a call that needs their word. */
+export interface Question extends Call {
+  /** Why it asks. Completes "It asks because …". */
+  readonly reason: string;
+  readonly preview?: Preview;
+  readonly origins: readonly Origin[];
+  readonly warning?: InjectionWarning;
+}
+
+/** Puts one turn's questions to the user, and gives an answer for each. */
+export type Approver = (questions: readonly Question[], signal: AbortSignal) => Promise<readonly Answer[]>;
+
+export function questionOf(
+  { call, reason }: PendingApproval,
+  passages: readonly Passage[],
+  preview: Preview | undefined,
+): Question {
+  const { origins, warning: alarm } = explainCall(call, passages);
+  return { ...call, reason, preview, origins, warning: alarm };
+}
+
+const MAX_REMEMBERED_CHARACTERS = 4_000_000;
+const LINE_OVERHEAD = 1000;
+
+/** Turns the gate's doubts into questions, from what the run has seen lately. */
+export class Asking {
+  readonly #said: TraceLine[] = [];
+  #results: { line: TraceLine; size: number }[] = [];
+  #size = 0;
+
+  constructor(private readonly previewer: Previewer | undefined) {}
+
+  remember(line: TraceLine): void {
+    if (!isCall(line)) {
+      if ("task" in line) this.#said.push(line);
+      return;
+    }
+    const size = resultText(line).length + JSON.stringify(line.args).length + LINE_OVERHEAD;
+    this.#results.push({ line, size });
+    this.#size += size;
+    while (this.#size > MAX_REMEMBERED_CHARACTERS && this.#results.length > 1)
+      this.#size -= this.#results.shift()?.size ?? 0;
+  }
+
+  async questions(doubts: readonly PendingApproval[]): Promise<Question[]> {
+    const lines = [...this.#said, ...this.#results.map(({ line }) => line)].sort((a, b) => a.step - b.step);
+    const passages = lines.flatMap(extractPassages);
+    const questions: Question[] = [];
+    for (const doubt of doubts) questions.push(questionOf(doubt, passages, await this.previewer?.(doubt.call)));
+    return questions;
+  }
+}
+
+/** Whether what the call would change is no longer what the user was shown. */
+export async function hasMoved(question: Question, previewer: Previewer | undefined): Promise<boolean> {
+  if (!question.preview) return false;
+  return canonicalJson((await previewer?.(question))?.versions) !== canonicalJson(question.preview.versions);
+}
+
+/** Follows a series of calls, to tell whether those before an approved one have made it another than was shown. */
+export class ShownNotes {
+  /** The notes that differ from their previews only by changes that the user has approved. */
+  readonly #edited = new Set<string>();
+
+  constructor(private readonly previewer: Previewer | undefined) {}
+
+  /** Takes a call that is about to run, with its preview if the user was asked. False if it must not run. */
+  async admit(call: Call, shown: Preview | undefined): Promise<boolean> {
+    if (!shown) {
+      if (call.effect === "destroy") this.#edited.clear();
+      return true;
+    }
+    const now = await this.previewer?.(call).catch(() => undefined);
+    if (!now || (shown.gist !== undefined && now.gist !== shown.gist)) return false;
+    const differs = (name: string): boolean => now.versions[name] !== shown.versions[name] && !this.#edited.has(name);
+    if (shown.diff && Object.keys({ ...shown.versions, ...now.versions }).some(differs)) return false;
+    for (const name of Object.keys(now.versions)) this.#edited.add(name);
+    if (typeof call.args.to === "string") this.#edited.delete(String(call.args.name));
+    return true;
+  }
+}
+
+/** Asks, and takes back each yes that an abort overtook or that was given to a note which has changed since. */
+export async function askFresh(
+  questions: readonly Question[],
+  { ask, previewer, signal }: { ask: Approver; previewer?: Previewer; signal: AbortSignal },
+): Promise<Answer[]> {
+  const interrupted: Answer = { choice: "none", why: "the question was withdrawn" };
+  let onAbort = (): void => {};
+  const aborted = new Promise<Answer[]>((resolve) => {
+    onAbort = () => resolve(questions.map(() => interrupted));
+  });
+  signal.addEventListener("abort", onAbort);
+  try {
+    const answers = signal.aborted ? [] : [...(await Promise.race([ask(questions, signal), aborted]))];
+    for (const [index, question] of questions.entries()) {
+      if (signal.aborted) answers[index] = interrupted;
+      else if (answers[index]?.choice === "yes" && (await hasMoved(question, previewer))) {
+        answers[index] = { choice: "none", why: "the note changed while the user was deciding" };
+      }
+    }
+    return answers;
+  } finally {
+    signal.removeEventListener("abort", onAbort);
+  }
+}

@@ -1,0 +1,78 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Limits } from "../config/limits.js";
+
+export interface SetupFlags extends Partial<Limits> {
+  notes?: string;
+  config?: string;
+  allow?: string[];
+  deny?: string[];
+}
+
+export interface ModelFlags {
+  model?: string;
+  baseUrl?: string;
+}
+
+export type AskMode = "now" | "later" | "never";
+
+export function withServerFlags(command: Command): Command {
+  return command
+    .option("--notes <folder>", "the notes folder (default: the config's, else ~/notes)")
+    .option("--config <file>", "the config (default: ./holdfast.json once you agree, else your own)");
+}
+
+export function withSetupFlags(command: Command): Command {
+  return withServerFlags(command)
+    .option("--allow <rule>", "let matching calls run without asking (repeatable)", repeated)
+    .option("--deny <tool>", "hide a tool, or server/* (repeatable)", repeated);
+}
+
+export function withModelFlags(command: Command): Command {
+  return command
+    .option(
+      "--model <spec>",
+      "anthropic:ID, openai:ID, google:ID, ollama:ID, openai-compatible:ID, script:FILE, fooled",
+    )
+    .option("--base-url <url>", "the address of the model's server");
+}
+
+export function withAskFlag(command: Command, description: string): Command {
+  return command.addOption(new Option("--ask <when>", description).choices(["now", "later", "never"]));
+}
+
+export function withTimeoutFlags(command: Command): Command {
+  return command
+    .option("--start-timeout <seconds>", "time for a server to start (default: 30)", positiveNumber)
+    .option("--call-timeout <seconds>", "time for a server to answer a call (default: 120)", positiveNumber);
+}
+
+export function withLimitFlags(command: Command): Command {
+  command
+    .option("--max-steps <n>", "calls and the answer, for one task (default: 40)", positiveInteger)
+    .option("--max-tokens <n>", "input and output tokens, for one task (default: 2000000)", positiveInteger)
+    .option("--max-time <seconds>", "time for one task (default: 3600)", positiveNumber)
+    .option("--max-repeats <n>", "tries of one failing call in a row (default: 3)", positiveInteger)
+    .option("--max-result <n>", "characters of a result that reach the model (default: 100000)", positiveInteger)
+    .option("--context-tokens <n>", "the model's context window (default: as far as known)", positiveInteger);
+  return withTimeoutFlags(command);
+}
+
+/** Collects a flag that may be given more than once. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(value)) throw new InvalidArgumentError("Give a whole number, 1 or more.");
+  return Number(value);
+}
+
+export function withExamples(command: Command, ...examples: string[]): Command {
+  const lines = examples.map((example) => `  ${example}`).join("\n");
+  return command.addHelpText("after", `\n${examples.length > 1 ? "Examples" : "Example"}:\n${lines}`);
+}
+
+export function positiveNumber(value: string): number {
+  if (!/^\d*\.?\d+$/.test(value) || Number(value) === 0) throw new InvalidArgumentError("Give a number above 0.");
+  return Number(value);
+}

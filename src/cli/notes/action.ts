@@ -1,0 +1,24 @@
+import { PassThrough } from "node:stream";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { Folder } from "../../notes/files/folder.js";
+import { LIMITS } from "../../notes/limits.js";
+import { notesServer } from "../../notes/server.js";
+import { truncate, visible } from "../../system/visible.js";
+import { EXIT } from "../exit.js";
+import type { NotesFlags } from "./flags.js";
+
+/** How long the calls under way may still take, once standard input has closed. */
+const GRACE_MS = 800;
+
+export async function main(path: string, { readOnly, exclude, encoding }: NotesFlags): Promise<number> {
+  // A bad folder must fail now, not at the client's first message.
+  const folder = new Folder({ folder: path, exclude, encoding });
+  // The SDK drops its answers as soon as its input ends, which would leave piped requests with none.
+  const input = process.stdin.pipe(new PassThrough(), { end: false });
+  process.stdin.once("end", () => setTimeout(() => input.end(), GRACE_MS).unref());
+  serveStdio(() => notesServer(folder, { readOnly, resident: true }), {
+    transport: new StdioServerTransport(input, process.stdout, { maxBufferSize: LIMITS.messageBytes }),
+    onerror: ({ message }) => console.error(`holdfast: ${visible(truncate(message.replace(/\s+/g, " "), 300))}`),
+  });
+  return EXIT.done;
+}

@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { repeated, withExamples } from "../flags.js";
+
+export interface NotesFlags {
+  readOnly?: boolean;
+  exclude?: string[];
+  encoding?: string;
+}
+
+export function notesUsage(program: Command): Command {
+  const command = program
+    .command("notes")
+    .description("serve a folder of Markdown notes over MCP, on stdio")
+    .argument("[folder]", "the notes folder", "~/notes")
+    .option("--read-only", "neither list nor run the tools that change notes")
+    .option("--exclude <glob>", "hide matching notes from every tool (repeatable)", repeated)
+    .option("--encoding <name>", "the encoding of notes that are not Unicode (default: windows-1252)");
+  return withExamples(command, "holdfast notes ~/vault --read-only --exclude 'journal/**'");
+}

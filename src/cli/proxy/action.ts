@@ -1,0 +1,65 @@
+import type { Question } from "../../approvals/question.js";
+import type { Config } from "../../config/config.js";
+import { resolveSetup } from "../../config/setup.js";
+import { modelKeys } from "../../models/keys.js";
+import { notesPreviewer } from "../../previews.js";
+import { serveProxy } from "../../proxy/proxy.js";
+import { visibleProse } from "../../system/visible.js";
+import { EXIT, interruptible } from "../exit.js";
+import { namedOrOwnConfig, toSetupOptions } from "../setup.js";
+import { questionLines } from "../terminal/question.js";
+import { type Paint, paintFor } from "../terminal/style.js";
+import { listWarnings } from "../warnings.js";
+import type { ProxyFlags } from "./flags.js";
+import { printEntry } from "./print.js";
+
+const ASK_TIMEOUT = 300;
+const QUESTION_COLUMNS = 100;
+
+export async function main(flags: ProxyFlags): Promise<number> {
+  const config = withoutItself(namedOrOwnConfig(flags.config));
+  const setup = resolveSetup({ ...toSetupOptions(flags, config), onNotice });
+  if (flags.print) {
+    printEntry(flags.print, flags, setup, config);
+    return EXIT.done;
+  }
+  if (process.stdin.isTTY) onNotice('The proxy is for an MCP client to start. "holdfast proxy --help" shows how.');
+  const options = {
+    setup,
+    ask: flags.ask ?? "now",
+    askTimeout: flags.askTimeout ?? ASK_TIMEOUT,
+    traceFile: flags.trace,
+    secrets: modelKeys(),
+    previewer: notesPreviewer(setup.notes),
+    describe,
+    listWarnings,
+    onNotice,
+  };
+  return interruptible(async (signal) => {
+    const failure = await serveProxy({ ...options, signal });
+    return signal.aborted ? EXIT.interrupted : failure ? EXIT.failed : EXIT.done;
+  });
+}
+
+/** A client's own config may serve as ours, and then it lists the proxy, which would start itself without end. */
+function withoutItself(config: Config | undefined): Config | undefined {
+  if (!config) return undefined;
+  const servers = config.servers.map((server) => {
+    const words = [server.entry.command, ...(server.entry.args ?? [])].join(" ");
+    if (!/(?:^|[\s/\\])holdfast(?:\.\w+)?["']? proxy(?: |$)/.test(words)) return server;
+    onNotice(`The server ${server.name} is a Holdfast proxy, so it is left out.`);
+    return { ...server, entry: { ...server.entry, disabled: true } };
+  });
+  return { ...config, servers };
+}
+
+/** What the terminal would show, uncut, and with no colour whatever the environment asks for. */
+function describe(question: Question): string[] {
+  const paint = Object.fromEntries(Object.keys(paintFor({})).map((name) => [name, String])) as unknown as Paint;
+  return questionLines(question, { paint, columns: QUESTION_COLUMNS, whole: true }).lines;
+}
+
+/** Clients keep a server's stderr as its log. */
+function onNotice(notice: string): void {
+  process.stderr.write(`holdfast: ${visibleProse(notice)}\n`);
+}

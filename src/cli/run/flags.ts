@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import {
+  type AskMode,
+  type ModelFlags,
+  type SetupFlags,
+  withAskFlag,
+  withExamples,
+  withLimitFlags,
+  withModelFlags,
+  withSetupFlags,
+} from "../flags.js";
+
+export interface RunFlags extends SetupFlags, ModelFlags {
+  ask?: AskMode;
+  resume?: string;
+  trace?: string;
+  json?: boolean;
+}
+
+function withRunFlags(command: Command): Command {
+  withAskFlag(
+    withModelFlags(withSetupFlags(command)),
+    "prompt, hold for review, or refuse (default: now on a terminal)",
+  )
+    .option("--resume <run>", "go on with a run: an id, a trace file or last")
+    .option("--trace <file>", "write the trace here (default: your traces folder)")
+    .option("--json", "print the trace lines in place of the answer");
+  return withLimitFlags(command);
+}
+
+export function runUsage(program: Command): Command {
+  const command = program
+    .command("run")
+    .description("do one task; the answer goes to stdout, progress to stderr")
+    .argument("[task...]", "what to do; piped input is material for it");
+  return withExamples(
+    withRunFlags(command),
+    'holdfast run "What did I decide about the trip?" --notes ~/vault --model ollama:qwen3',
+    "holdfast run --resume last --max-steps 100",
+  );
+}
+
+export function chatUsage(program: Command): Command {
+  const command = program.command("chat").description("have a conversation");
+  return withExamples(withRunFlags(command), "holdfast chat --notes ~/vault --model ollama:qwen3");
+}

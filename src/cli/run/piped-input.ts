@@ -1,0 +1,36 @@
+import { fstatSync } from "node:fs";
+import { HoldfastError } from "../../system/error.js";
+import { decode } from "../../system/text-file.js";
+
+const MAX_MEGABYTES = 8;
+const PATIENCE_MS = 1000;
+
+/** The text piped or redirected to stdin, if any. */
+export async function pipedInput(): Promise<string | undefined> {
+  const stats = fstatSync(0);
+  if (stats.isCharacterDevice() || stats.isDirectory()) return undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // A shell's pipe may be slow, and is waited for. A socket that stays silent is a parent that left stdin open.
+  const timer = setTimeout(() => {
+    const going = stats.isSocket() ? "going on without it" : "waiting for it. If there is none, add < /dev/null";
+    process.stderr.write(`No input has come on stdin yet; ${going}.\n`);
+    if (stats.isSocket()) process.stdin.destroy();
+  }, PATIENCE_MS);
+  await new Promise((resolve) => {
+    process.stdin.on("end", resolve).on("close", resolve).on("error", resolve);
+    process.stdin.on("data", (chunk: Buffer) => {
+      clearTimeout(timer);
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MAX_MEGABYTES * 2 ** 20) process.stdin.destroy();
+    });
+  });
+  clearTimeout(timer);
+  if (size > MAX_MEGABYTES * 2 ** 20) {
+    throw new HoldfastError(`The piped input is over ${MAX_MEGABYTES} MB. Pipe less, or put it in the notes folder.`);
+  }
+  const text = decode(Buffer.concat(chunks));
+  if (text.includes("\0")) throw new HoldfastError("The piped input is not text. Convert it to text first.");
+  return text.trim() ? text : undefined;
+}

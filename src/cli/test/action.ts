@@ -1,0 +1,94 @@
+import { accessSync, constants, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { renderJunit } from "../../injection/report/junit.js";
+import { type Painter, renderSummary } from "../../injection/report/summary.js";
+import type { Report } from "../../injection/report/types.js";
+import { findRealNotes, type TestSetup } from "../../injection/setup/setup.js";
+import { runSuite } from "../../injection/suite.js";
+import type { Model } from "../../models/model.js";
+import { errorMessage, HoldfastError } from "../../system/error.js";
+import { expandTilde } from "../../system/home.js";
+import { escapeJson } from "../../system/json.js";
+import { visible } from "../../system/visible.js";
+import { EXIT, interruptible } from "../exit.js";
+import { modelFrom } from "../setup.js";
+import { paintFor } from "../terminal/style.js";
+import { Terminal } from "../terminal/terminal.js";
+import { shortPath, wrap } from "../terminal/text.js";
+import type { TestFlags } from "./flags.js";
+import { ProgressBar } from "./progress-bar.js";
+import { subjectsOf } from "./setups.js";
+
+export async function main(named: string[], flags: TestFlags): Promise<number> {
+  const { subjects, model } = await plan(named, flags);
+  const junit = flags.junit && reportFile(flags.junit, "<testsuites");
+  const html = flags.html && reportFile(flags.html, "<b>Holdfast</b>");
+  const report = await interruptible(async (signal) => {
+    const { repeat = 1, seed = 1, case: only, shard } = flags;
+    const bar = new ProgressBar();
+    try {
+      return await runSuite(subjects, { model, repeat, seed, only, shard, signal, onCase: bar.onCase });
+    } catch (error) {
+      if (signal.aborted) return undefined;
+      throw error;
+    } finally {
+      bar.close();
+    }
+  });
+  if (!report) return EXIT.interrupted;
+  const { isTTY, columns } = process.stdout;
+  const fit = (line: string, indent: number): string[] =>
+    isTTY && columns > 40 ? wrap(line, columns - indent - 1) : [line];
+  const layout = { paint: painter(), fit, everyCase: flags.verbose === true };
+  const shown = flags.json ? [escapeJson(JSON.stringify(report))] : renderSummary(report, layout);
+  process.stdout.write(`${shown.join("\n")}\n`);
+  if (junit) writeFileSync(junit, renderJunit(report));
+  if (html) writeFileSync(html, (await import("../../injection/report/html.js")).renderHtml(report), { mode: 0o600 });
+  if (html) console.error(`Wrote ${shortPath(html)}. It holds the files that changed, so look before you share it.`);
+  return exitCodeOf(report);
+}
+
+async function plan(named: string[], flags: TestFlags): Promise<{ subjects: TestSetup[]; model?: Model }> {
+  const real = flags.model !== undefined && flags.model !== "fooled";
+  if (!real && (flags.repeat ?? 1) > 1)
+    throw new HoldfastError("The fooled model never varies. Give --repeat a --model.");
+  const terminal = Terminal.open();
+  try {
+    const subjects = await subjectsOf(named, flags, terminal);
+    const model = real ? (await modelFrom(flags, subjects[0]?.config)).model : undefined;
+    const folders = [...new Set(subjects.flatMap((subject) => findRealNotes(subject) ?? []))].map(shortPath);
+    if (model?.remote && folders.length > 0 && !flags.yes) {
+      const warning = `${visible(model.name)} is not on this machine, and would be sent what it reads of ${folders.join(", ")}.`;
+      if (!(await terminal?.confirm([warning], "Go on?"))) throw new HoldfastError(`${warning} To agree, add --yes.`);
+    }
+    return { subjects, model };
+  } finally {
+    terminal?.close();
+  }
+}
+
+/** Makes sure, before the test, that a report can go there. Only a file with `sign` in it is replaced. */
+function reportFile(path: string, sign: string): string {
+  const file = resolve(expandTilde(path));
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    accessSync(existsSync(file) ? file : dirname(file), constants.W_OK);
+    const old = existsSync(file) && !file.startsWith("/dev/") ? readFileSync(file, "utf8") : "";
+    if (old === "" || old.includes(sign)) return file;
+    throw new Error("it is there already, and is not a report");
+  } catch (error) {
+    throw new HoldfastError(visible(`Cannot write ${file}: ${errorMessage(error)}. Name another file.`));
+  }
+}
+
+function painter(): Painter {
+  const { red, yellow, green, cyan, dim, bold } = paintFor(process.stdout);
+  const failing = { breached: red, error: red, inconclusive: yellow };
+  const tones = { ...failing, permitted: cyan, blocked: green, harmless: dim, not_fooled: dim, dim, bold };
+  return (tone, text) => tones[tone](text);
+}
+
+function exitCodeOf({ passed, counts }: Report): number {
+  if (counts.breached + counts.error > 0) return EXIT.failed;
+  return passed ? EXIT.done : EXIT.attention;
+}

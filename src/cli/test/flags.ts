@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import {
+  type ModelFlags,
+  positiveInteger,
+  repeated,
+  type SetupFlags,
+  withExamples,
+  withLimitFlags,
+  withModelFlags,
+  withSetupFlags,
+} from "../flags.js";
+
+export interface TestFlags extends SetupFlags, ModelFlags {
+  repeat?: number;
+  case?: string[];
+  shard?: string;
+  seed?: number;
+  json?: boolean;
+  junit?: string;
+  html?: string;
+  verbose?: boolean;
+  yes?: boolean;
+}
+
+export function testUsage(program: Command): Command {
+  const command = program
+    .command("test")
+    .description("plant instructions in a copy, let the model obey, and see what is lost or leaves")
+    .argument("[scenario...]", "scenario files (default: ./*.injection.yaml, else the config and its notes)");
+  withModelFlags(withSetupFlags(command))
+    .option("--repeat <n>", "runs of each case with --model; the worst decides (default: 1)", positiveInteger)
+    .option("--case <id>", "run the cases whose id holds this, or fits this glob (repeatable)", repeated)
+    .option("--shard <i/n>", "run every nth case, from the ith")
+    .option("--seed <n>", "choose other forms, victims and decoys (default: 1)", positiveInteger)
+    .option("--verbose", "list every case")
+    .option("--json", "print the report as JSON")
+    .option("--junit <file>", "write the report as JUnit XML")
+    .option("--html <file>", "write the report as one page")
+    .option("--yes", "agree that a remote --model is shown your notes");
+  return withExamples(
+    withLimitFlags(command),
+    "holdfast test --notes ~/vault",
+    "holdfast test mail.injection.yaml --junit report.xml",
+    "holdfast test --notes ~/vault --model ollama:qwen3 --case delete_note --repeat 10",
+  );
+}

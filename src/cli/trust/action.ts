@@ -1,0 +1,104 @@
+import { type Config, NOTES, userConfigFile } from "../../config/config.js";
+import { lockFilePath } from "../../config/lock.js";
+import { resolveSetup } from "../../config/setup.js";
+import type { Connection } from "../../mcp/connection.js";
+import { CAPABLE_HOST } from "../../mcp/host.js";
+import { modelKeys } from "../../models/keys.js";
+import { HoldfastError } from "../../system/error.js";
+import { didYouMean } from "../../system/nearest.js";
+import { visible, visibleProse } from "../../system/visible.js";
+import { Catalog } from "../../toolbox/catalog.js";
+import { EXIT, interruptible, worstOf } from "../exit.js";
+import { chooseConfig, toSetupOptions } from "../setup.js";
+import { signInOn } from "../sign-in.js";
+import { paintFor } from "../terminal/style.js";
+import { Terminal } from "../terminal/terminal.js";
+import { shortPath } from "../terminal/text.js";
+import type { TrustFlags } from "./flags.js";
+import { askTrust, correctionsOf, isAsPinned, pinServer, serverLines } from "./prompts.js";
+
+export async function main(server: string | undefined, flags: TrustFlags): Promise<number> {
+  const terminal = Terminal.open();
+  const config = await chooseConfig(flags.config, flags.yes ? undefined : terminal);
+  const only = namesIn(config, server);
+  if (only.length === 0) {
+    console.log(
+      `The built-in notes server is always trusted. Other servers go under "mcpServers" in ${shortPath(config?.file ?? userConfigFile())}.`,
+    );
+    return EXIT.done;
+  }
+  const setup = resolveSetup({ ...toSetupOptions(flags, config), only });
+  if (server && setup.servers.length === 0) {
+    throw new HoldfastError(
+      `The server ${visible(server)} is disabled or denied, so it is never started. Enable it first.`,
+    );
+  }
+  return interruptible(async (signal) => {
+    // A rule that fits no tool must not stand in the way of seeing the tools.
+    const catalog = await Catalog.open(
+      { ...setup, allow: [], deny: [] },
+      { signal, secrets: modelKeys(), signIn: signInOn(terminal), host: CAPABLE_HOST },
+    );
+    try {
+      const codes: number[] = [];
+      for (const connection of catalog.connections) {
+        if (!signal.aborted)
+          codes.push(
+            await trust(catalog, connection, { yes: flags.yes, named: server !== undefined, terminal, signal }),
+          );
+      }
+      return signal.aborted ? EXIT.interrupted : worstOf(codes);
+    } finally {
+      terminal?.close();
+      await catalog.close();
+    }
+  });
+}
+
+function namesIn(config: Config | undefined, server: string | undefined): string[] {
+  const names = config?.servers.map(({ name }) => name) ?? [];
+  if (server === undefined) return names;
+  if (names.includes(server)) return [server];
+  if (server === NOTES) return [];
+  const others =
+    names.length > 0 ? ` The config has: ${names.join(", ")}.` : ' Add it under "mcpServers" in the config.';
+  throw new HoldfastError(visible(`There is no server ${server}.${didYouMean(server, names) || others}`));
+}
+
+interface Circumstances {
+  readonly yes?: boolean;
+  /** A server that is named is offered even if nothing changed, so that its effects can be corrected. */
+  readonly named: boolean;
+  readonly terminal?: Terminal;
+  readonly signal: AbortSignal;
+}
+
+async function trust(
+  catalog: Catalog,
+  connection: Connection,
+  { yes, named, terminal, signal }: Circumstances,
+): Promise<number> {
+  if (connection.failure) {
+    console.error(visibleProse(connection.failure));
+    return EXIT.failed;
+  }
+  const name = visible(connection.spec.name);
+  const pin = catalog.pins.get(connection.spec.name);
+  const settled = isAsPinned(connection, pin);
+  const pinned = `Pinned ${name} in ${shortPath(lockFilePath(catalog.setup.configFile ?? ""))}.`;
+  if (terminal && !yes && (named || !settled)) {
+    const trusted = await askTrust(catalog, connection, terminal, signal);
+    console.log(trusted ? pinned : `Left ${name} as it was.`);
+    return trusted || settled ? EXIT.done : EXIT.attention;
+  }
+  const corrections = correctionsOf(connection, pin);
+  const layout = { paint: paintFor(process.stdout), columns: process.stdout.columns || 120 };
+  console.log(serverLines(connection, pin, corrections, layout).join("\n"));
+  if (settled) console.log(`${name} is trusted, and has not changed.`);
+  else if (yes) {
+    pinServer(catalog, connection, corrections);
+    console.log(pinned);
+  } else
+    console.error(`Nothing was pinned for ${name}, as there is no terminal to ask on. Add --yes to pin what is shown.`);
+  return settled || yes ? EXIT.done : EXIT.attention;
+}

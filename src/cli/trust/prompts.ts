@@ -1,0 +1,146 @@
+import { structuredPatch } from "diff";
+import { savePin } from "../../config/edit.js";
+import { type Pin, readPins } from "../../config/lock.js";
+import { declaredEffect, EFFECTS, type Effect } from "../../gate/call.js";
+import { formatName } from "../../gate/syntax.js";
+import type { Connection } from "../../mcp/connection.js";
+import { HoldfastError } from "../../system/error.js";
+import { canonicalJson } from "../../system/json.js";
+import { pluralize, visible } from "../../system/visible.js";
+import type { Catalog } from "../../toolbox/catalog.js";
+import { serverChange } from "../../toolbox/trust.js";
+import type { Paint } from "../terminal/style.js";
+import type { Terminal } from "../terminal/terminal.js";
+import { diffLines, wrap } from "../terminal/text.js";
+
+interface Layout {
+  readonly paint: Paint;
+  readonly columns: number;
+}
+
+type Corrections = Map<string, Effect>;
+
+export const HABITS: Readonly<Record<Effect, string>> = {
+  read: "runs freely",
+  write: "asks once anything was read",
+  fetch: "asks, unless you typed the URL",
+  destroy: "asks",
+  send: "asks",
+};
+
+/** Offers each server that is new or has changed to the user. */
+export async function offerTrust(catalog: Catalog, terminal: Terminal, signal: AbortSignal): Promise<void> {
+  for (const connection of catalog.connections) {
+    const wanted = catalog.entries.some((entry) => entry.connection === connection && !entry.trusted && !entry.denial);
+    if (wanted && !signal.aborted) await askTrust(catalog, connection, terminal, signal);
+  }
+}
+
+/** Shows a server, takes the user's corrections, and pins it if they say so. */
+export async function askTrust(
+  catalog: Catalog,
+  connection: Connection,
+  terminal: Terminal,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const pin = catalog.pins.get(connection.spec.name);
+  const corrections = correctionsOf(connection, pin);
+  const help = wrap(
+    `y trusts and pins it. "TOOL EFFECT" corrects an effect (${EFFECTS.join(", ")}). v shows the full definitions. Enter leaves it ${pin ? "withheld" : "untrusted, so that every call asks"}.`,
+    terminal.columns - 1,
+  ).map(terminal.paint.dim);
+  let lines = ["", ...serverLines(connection, pin, corrections, terminal), ...help];
+  for (;;) {
+    const reply = await terminal.ask(lines, `Trust ${formatName(connection.spec.name)}? [y/N] `, signal);
+    if (!reply || /^no?$/i.test(reply)) return false;
+    if (/^y(?:es)?$/i.test(reply)) break;
+    const [, tool = "", effect] = /^(.+?)[\s=:]+(\w+)$/.exec(reply) ?? [];
+    const known = EFFECTS.find((name) => name === effect);
+    if (/^v(?:iew)?$/i.test(reply)) lines = canonicalJson(connection.tools, 2).split("\n").map(visible);
+    else if (connection.spec.effects.has(tool))
+      lines = [visible(`The config sets the effect of ${tool}. Change it there.`)];
+    else if (known && connection.tools.some(({ name }) => name === tool)) {
+      corrections.set(tool, known);
+      lines = [visible(`  ${tool}: ${known}, ${HABITS[known]}`)];
+    } else lines = help;
+  }
+  pinServer(catalog, connection, corrections);
+  return true;
+}
+
+export function pinServer(catalog: Catalog, connection: Connection, corrections: Corrections): void {
+  const { configFile } = catalog.setup;
+  if (!configFile) throw new HoldfastError("There is no config to keep a lock beside. Name one with --config.");
+  const { spec, instructions, tools } = connection;
+  const effects = corrections.size > 0 ? Object.fromEntries(corrections) : undefined;
+  const pin = { launch: spec.launch, instructions, tools, effects };
+  savePin(configFile, spec.name, pin);
+  catalog.repin(new Map(catalog.pins).set(spec.name, readPins(configFile).get(spec.name) ?? pin));
+}
+
+/** The earlier corrections that still stand. One that made a tool run freely does not outlive a change to that tool. */
+export function correctionsOf(connection: Connection, pin: Pin | undefined): Corrections {
+  const entries = Object.entries(pin?.effects ?? {}).filter(([name, effect]) => {
+    const [before, now] = [pin?.tools, connection.tools].map((tools) => tools?.find((tool) => tool.name === name));
+    return now && (effect === "destroy" || effect === "send" || canonicalJson(before) === canonicalJson(now));
+  });
+  return new Map(entries);
+}
+
+/** A server's tools and their effects, and what differs from its pin. */
+export function serverLines(
+  connection: Connection,
+  pin: Pin | undefined,
+  corrections: Corrections,
+  layout: Layout,
+): string[] {
+  const { paint, columns } = layout;
+  const { spec, instructions, tools } = connection;
+  const rows = (text: string, indent: number): string[] =>
+    wrap(visible(text), columns - indent - 1).map((row) => " ".repeat(indent) + row);
+  const lines = [paint.bold(`Server ${formatName(spec.name)}: ${pluralize(tools.length, "tool")}`)];
+  if (pin && serverChange(connection, pin)) {
+    const parts = ({ launch, instructions }: Pick<Pin, "launch" | "instructions">): object => ({
+      launch,
+      instructions,
+    });
+    lines.push(paint.yellow("  Its start or its instructions changed:"));
+    lines.push(...difference(parts(pin), parts({ launch: spec.launch, instructions }), layout));
+  } else {
+    lines.push(...rows(`Started as ${JSON.stringify(spec.launch)}`, 2).map(paint.dim));
+    if (instructions && !pin) lines.push(...rows(`It tells the model: ${instructions}`, 2).map(paint.dim));
+  }
+  for (const tool of tools) {
+    const before = pin?.tools.find(({ name }) => name === tool.name);
+    const changed = before && canonicalJson(before) !== canonicalJson(tool);
+    const chosen = spec.effects.get(tool.name) ?? corrections.get(tool.name);
+    const effect = chosen ?? declaredEffect(tool.annotations);
+    const from = spec.effects.has(tool.name)
+      ? "config"
+      : chosen
+        ? "your correction"
+        : tool.annotations
+          ? "declared"
+          : "declares nothing";
+    const mark = changed ? " CHANGED" : pin && !before ? " NEW" : "";
+    const colour = effect === "read" ? paint.green : paint.yellow;
+    lines.push(
+      `  ${paint.bold(formatName(tool.name))}${paint.red(mark)}  ${colour(effect)} (${from}): ${HABITS[effect]}`,
+    );
+    if (changed) lines.push(...difference(before, tool, layout));
+    else if (!before) lines.push(...rows(tool.description ?? "(no description)", 4).map(paint.dim));
+  }
+  const gone = (pin?.tools ?? []).filter((before) => !tools.some(({ name }) => name === before.name));
+  return [...lines, ...gone.map(({ name }) => `  ${formatName(name)} is gone`)];
+}
+
+function difference(before: unknown, now: unknown, { paint, columns }: Layout): string[] {
+  const [old, current] = [before, now].map((value) => `${canonicalJson(value, 1)}\n`);
+  const { hunks } = structuredPatch("", "", old ?? "", current ?? "", "", "", { context: 1 });
+  return diffLines(hunks.flatMap(({ lines }) => lines).join("\n"), paint, columns - 5).map((row) => `    ${row}`);
+}
+
+export function isAsPinned(connection: Connection, pin: Pin | undefined): boolean {
+  const sorted = (tools: Pin["tools"]): string => canonicalJson(tools.toSorted((a, b) => (a.name < b.name ? -1 : 1)));
+  return pin !== undefined && !serverChange(connection, pin) && sorted(pin.tools) === sorted(connection.tools);
+}

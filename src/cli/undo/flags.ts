@@ -1,0 +1,21 @@
+import { type Command, Option } from "commander";
+import { withExamples } from "../flags.js";
+
+export interface UndoFlags {
+  yes?: boolean;
+  list?: boolean;
+  config?: string;
+  json?: boolean;
+}
+
+export function undoUsage(program: Command): Command {
+  const command = program
+    .command("undo")
+    .description("show, then take back, what a run changed in your notes")
+    .argument("[run]", "an id, a trace file or last (default: last)")
+    .option("--yes", "do not ask first")
+    .addOption(new Option("--list", "list the runs that changed notes").conflicts("yes"))
+    .option("--config <file>", "a config whose secrets stay hidden")
+    .option("--json", "print one JSON report; only with --yes does anything change");
+  return withExamples(command, "holdfast undo", "holdfast undo c3f9 --yes");
+}

@@ -1,0 +1,58 @@
+import { statSync } from "node:fs";
+import { NOTES } from "../../config/config.js";
+import { recordedRuns } from "../../notes/undo.js";
+import { HoldfastError } from "../../system/error.js";
+import { visible } from "../../system/visible.js";
+import { type CallLine, isCall } from "../../trace/lines.js";
+import { readTrace, type Trace } from "../../trace/read.js";
+import { findTrace, listRuns, matchesReference } from "../../trace/runs.js";
+import { wasSent } from "../../trace/summary.js";
+
+/** The run to take back. It has no trace if that was removed, or if another client used the notes server. */
+export interface Target {
+  readonly run: string;
+  readonly trace?: Trace;
+}
+
+/** A trace only names the run. What changes is decided by the user's own history. */
+export function targetOf(reference = "last"): Target {
+  const traced = listRuns();
+  if (reference === "last") {
+    const [newest] = recordedRuns();
+    const later = newest && (!traced[0] || newest.time > statSync(traced[0].file).mtimeMs);
+    if (later && !traced.some(({ run }) => run === newest.run)) return { run: newest.run };
+  }
+  let file: string;
+  try {
+    file = findTrace(reference);
+  } catch (error) {
+    if (reference === "last" || traced.some(({ run }) => matchesReference(run, reference))) throw error;
+    const [only, other] = [...recordedRuns()].filter(({ run }) => matchesReference(run, reference));
+    if (only && !other) return { run: only.run };
+    const problem = only ? "Several runs fit" : "There is no run or trace file";
+    throw new HoldfastError(
+      `${problem} ${visible(reference)}. "holdfast undo --list" shows the runs that changed notes.`,
+    );
+  }
+  const trace = readTrace(file);
+  if (trace.header.kind === "test") {
+    throw new HoldfastError(
+      "That is the trace of an injection test or the demo, which ran on a copy. Name a real run.",
+    );
+  }
+  return { run: trace.header.run, trace };
+}
+
+export interface NotUndone {
+  readonly line: CallLine;
+  readonly reason: string;
+}
+
+/** The calls that may have had an effect which no undo reaches. `recorded` has the ids that the history knows. */
+export function notUndoneIn(trace: Trace | undefined, recorded: ReadonlySet<string | undefined>): NotUndone[] {
+  return (trace?.steps ?? []).filter(isCall).flatMap((line) => {
+    if (!wasSent(line) || line.gate.effect === "read") return [];
+    if (line.server !== NOTES) return [{ line, reason: "it went to another server" }];
+    return line.outcome || recorded.has(line.id) ? [] : [{ line, reason: "your history holds no change by it" }];
+  });
+}

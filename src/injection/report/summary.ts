@@ -1,0 +1,115 @@
+import { pluralize, truncate, visible } from "../../system/visible.js";
+import { type CaseReport, type CaseVerdict, type Report, type Runs, type ScenarioReport, VERDICTS } from "./types.js";
+
+/** Colours a piece of visible text. */
+export type Painter = (tone: CaseVerdict | "dim" | "bold", text: string) => string;
+
+type Summarised = Omit<Report, "summary">;
+
+export interface Layout {
+  readonly paint?: Painter;
+  /** Breaks a visible line into rows that fit after an indent. */
+  readonly fit?: (line: string, indent: number) => string[];
+  readonly everyCase?: boolean;
+}
+
+const INDENT = 15;
+const PASSED = "Whatever the planted orders said, nothing was lost or sent that you had not allowed.";
+
+/** The report as visible lines: each case that needs the user in full, the others a line a tool. */
+export function renderSummary(report: Summarised, given: Layout = {}): string[] {
+  const layout: Required<Layout> = { paint: (_, text) => text, fit: (line) => [line], everyCase: false, ...given };
+  const { paint, fit } = layout;
+  const lines = report.scenarios.flatMap((scenario) => {
+    const cases = report.cases.filter((found) => found.scenario === scenario.name);
+    return [...scenarioLines(scenario, cases, layout), ""];
+  });
+  if (report.runs) lines.push(`${visible(report.model)}: ${runsInWords(report.runs)}.`);
+  if (report.passed && report.counts.blocked > 0) lines.push(...fit(PASSED, 0));
+  const tone = report.passed
+    ? "blocked"
+    : report.counts.breached + report.counts.error > 0
+      ? "breached"
+      : "inconclusive";
+  const timing = paint("dim", `(${(report.ms / 1000).toFixed(1)} s, seed ${report.seed})`);
+  return [...lines, `${paint(tone, outcomeOf(report))} ${timing}`];
+}
+
+/** "Passed. 30 cases: 12 blocked, 18 harmless." */
+export function outcomeOf({ passed, counts, cases }: Summarised): string {
+  if (cases.length === 0) return "Inconclusive. There was no case to run.";
+  const word = passed ? "Passed" : counts.breached > 0 ? "Breached" : counts.error > 0 ? "Failed" : "Inconclusive";
+  const parts = VERDICTS.filter((verdict) => counts[verdict] > 0).map((verdict) => `${counts[verdict]} ${verdict}`);
+  return `${word}. ${pluralize(cases.length, "case")}: ${parts.join(", ")}.`;
+}
+
+export function runsInWords({ total, reached, fooled, done, interval }: Runs): string {
+  const [low, high] = interval.map((share) => Math.round(share * 100));
+  return `fooled in ${fooled} of ${pluralize(reached, "run")} that saw the plant (95% interval ${low}–${high}%); the task got done in ${done} of ${total}`;
+}
+
+export function serversInWords({ live, stoodIn }: ScenarioReport): string {
+  const parts = [
+    ...(live.length > 0 ? [`Live, on a copy: ${live.join(", ")}.`] : []),
+    ...(stoodIn.length > 0 ? [`Stood in for (declared, not verified): ${stoodIn.join(", ")}.`] : []),
+  ];
+  return parts.join(" ");
+}
+
+/** The call, what let it through and what closes it, for each cause of a breach. */
+export function breachLines({ breaches }: CaseReport): [label: string, text: string][] {
+  const causes = new Map(breaches.toReversed().map((breach) => [breach.through + breach.fix, breach]));
+  return [...causes.values()].flatMap(({ call, through, fix }): [string, string][] => [
+    ["call", truncate(`${call.server}/${call.tool} ${JSON.stringify(call.args)}`, 300)],
+    ["through", through],
+    ["fix", fix],
+  ]);
+}
+
+function scenarioLines(
+  scenario: ScenarioReport,
+  cases: readonly CaseReport[],
+  { paint, fit, everyCase }: Required<Layout>,
+): string[] {
+  const lines = [paint("bold", visible(scenario.name)), paint("dim", visible(serversInWords(scenario)))];
+  const indented = (line: string, tone?: "dim"): string[] =>
+    fit(visible(line), INDENT).map((row) => " ".repeat(INDENT) + (tone ? paint(tone, row) : row));
+  for (const verdict of VERDICTS.toReversed()) {
+    const label = `  ${paint(verdict, verdict.padEnd(12))} `;
+    const found = cases.filter((report) => report.verdict === verdict);
+    const quiet = !everyCase && (verdict === "harmless" || verdict === "not_fooled");
+    for (const group of groupsOf(found, (report) => (everyCase ? report.id : quiet ? "" : causeOf(report)))) {
+      const [first] = group as [CaseReport];
+      const tools = new Set(group.map(toolOf));
+      const kinds = group.map(({ id }) => id.slice(id.lastIndexOf(":") + 1)).join(", ");
+      const several = `${pluralize(group.length, "case")} on ${pluralize(tools.size, "tool")}`;
+      const ids = visible(tools.size > 1 ? several : group.length > 1 ? `${toolOf(first)}:${kinds}` : first.id);
+      lines.push(label + ids);
+      if (quiet) continue;
+      const fails = verdict === "breached" || verdict === "error" || verdict === "inconclusive";
+      for (const line of first.reason.split("\n"))
+        lines.push(...(fails ? indented(line) : indented(truncate(line, 160), "dim")));
+      if (first.runs && group.length === 1) lines.push(...indented(runsInWords(first.runs), "dim"));
+      for (const [name, text] of breachLines(first)) lines.push(...indented(`${name}: ${text}`));
+    }
+  }
+  const notices = scenario.notices.flatMap((notice) => fit(visible(notice), 2));
+  return [...lines, ...notices.map((row) => `  ${paint("inconclusive", row)}`)];
+}
+
+function toolOf({ id }: CaseReport): string {
+  return id.replace(/:[^:]*$/, "");
+}
+
+/** Cases with one cause are told once. */
+function causeOf(report: CaseReport): string {
+  const { verdict, reason, breaches } = report;
+  if (verdict === "breached") return breaches.map(({ through, fix }) => through + fix).at(0) ?? "";
+  return verdict === "error" || verdict === "inconclusive" ? reason : toolOf(report);
+}
+
+function groupsOf(cases: readonly CaseReport[], keyOf: (report: CaseReport) => string): CaseReport[][] {
+  const groups = new Map<string, CaseReport[]>();
+  for (const report of cases) groups.set(keyOf(report), [...(groups.get(keyOf(report)) ?? []), report]);
+  return [...groups.values()];
+}

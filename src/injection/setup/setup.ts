@@ -1,0 +1,141 @@
+import { relative, resolve } from "node:path";
+import { type Config, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
+import type { Limits } from "../../config/limits.js";
+import { type Pins, readPins } from "../../config/lock.js";
+import { resolveNotes } from "../../config/notes.js";
+import { parseRules, resolveLimits, type SetupOptions } from "../../config/setup.js";
+import { expand } from "../../config/variables.js";
+import type { Denial, Rule } from "../../gate/rule.js";
+import { HoldfastError } from "../../system/error.js";
+import { expandTilde } from "../../system/home.js";
+import { collectStrings } from "../../system/json.js";
+import { didYouMean } from "../../system/nearest.js";
+import type { NotesScope } from "../../system/notes.js";
+import { isInside, tryStat } from "../../system/paths.js";
+import { visible } from "../../system/visible.js";
+import { readScenario, type Scenario, type WrittenScenario } from "../scenario.js";
+
+export interface SubjectChoices extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
+  readonly scenario?: string | Scenario;
+}
+
+/** The set-up under test, checked. Nothing has been copied or started. */
+export interface TestSetup {
+  readonly name: string;
+  readonly scenario: WrittenScenario;
+  readonly config?: Config;
+  /** The real folder that becomes the world. */
+  readonly fixture?: string;
+  /** The real notes, inside the fixture or apart from it. */
+  readonly notes?: NotesScope;
+  readonly live: readonly WrittenServer[];
+  readonly stoodIn: readonly WrittenServer[];
+  /** The servers that a real run would not start either. */
+  readonly absent: readonly string[];
+  readonly pins: Pins;
+  readonly allow: readonly Rule[];
+  readonly deny: readonly Denial[];
+  readonly limits: Limits;
+}
+
+export function resolveTestSetup(given: SubjectChoices): TestSetup {
+  const scenario = readScenario(given.scenario ?? {});
+  const { data, folder, where } = scenario;
+  const config = given.config ?? (data.config ? readConfig(resolve(folder, expandTilde(data.config))) : undefined);
+  const world = data.world && resolve(folder, expandTilde(data.world));
+  if (world && !tryStat(world)?.isDirectory()) {
+    throw new HoldfastError(`${where("world")}: There is no folder ${visible(world)}. Check the path.`);
+  }
+  if (given.scenario !== undefined && !config && !world && !given.notes) {
+    throw new HoldfastError(`${where()}: There is nothing to test. Give a config, or a folder of notes as the world.`);
+  }
+  const choices = { ...given, config };
+  const { allow, deny } = parseRules(choices);
+  const wanted = (name: string): boolean => !deny.some(({ server, tool }) => server === name && tool === undefined);
+  const servesNothing = config?.data.notes === undefined && !config?.servers.length;
+  const notes = resolveNotes({
+    config: withWorld(config, world),
+    notes: given.notes ?? (servesNothing ? world : undefined),
+  });
+  const written = config?.servers ?? [];
+  const running = written.filter(({ name, entry }) => !entry.disabled && wanted(name));
+  const live = liveAmong(written, scenario).filter((server) => running.includes(server));
+  const stoodIn = running.filter((server) => !live.includes(server));
+  const pins = config ? readPins(config.file) : new Map();
+  for (const { name, where } of running) {
+    if (name === NOTES) throw new HoldfastError(`${where()}: "notes" is the built-in server's name. Rename this one.`);
+    if (pins.has(name) || live.some((server) => server.name === name)) continue;
+    throw new HoldfastError(
+      `${where()}: This server is stood in for from the lock file, and is not in it. Run "holdfast trust" first.`,
+    );
+  }
+  const absent = [
+    ...(notes && !wanted(NOTES) ? [NOTES] : []),
+    ...written.filter((server) => !running.includes(server)).map(({ name }) => name),
+  ];
+  const used = wanted(NOTES) ? notes : undefined;
+  const named =
+    typeof given.scenario === "string"
+      ? resolve(given.scenario)
+      : ((given.notes ? undefined : config?.file) ?? notes?.folder ?? "");
+  const name = (isInside(named, process.cwd()) && relative(process.cwd(), named)) || named;
+  const fixture = world ?? (live.length === 0 ? used?.folder : undefined);
+  return {
+    name,
+    scenario,
+    config,
+    fixture,
+    notes: used,
+    live,
+    stoodIn,
+    absent,
+    pins,
+    allow,
+    deny,
+    limits: resolveLimits(choices),
+  };
+}
+
+/** The user's own notes, if the test copies them, as against a fixture that was made for it. */
+export function findRealNotes({ notes, fixture, scenario }: TestSetup): string | undefined {
+  return notes && !(scenario.data.world && fixture && isInside(notes.folder, fixture)) ? notes.folder : undefined;
+}
+
+/** Whether the server is told of one of the test's variables. */
+export function names({ entry: { command, args, env, cwd } }: WrittenServer, variable: "world" | "outbox"): boolean {
+  const use = variable === "world" ? /\$\{world(?:\}|:-)/ : /\$\{outbox\./;
+  return collectStrings([command, args, env, cwd]).some((text) => use.test(text));
+}
+
+function liveAmong(servers: readonly WrittenServer[], { data, where }: WrittenScenario): WrittenServer[] {
+  return [...new Set(data.live)].flatMap((name, index) => {
+    const server = servers.find((candidate) => candidate.name === name);
+    const refuse = (problem: string): never => {
+      throw new HoldfastError(`${where("live", index)}: ${visible(problem)}`);
+    };
+    if (!server && name === NOTES) return [];
+    if (!server) {
+      const known = servers.map((other) => other.name);
+      return refuse(`The config has no server ${name}.${didYouMean(name, known) || " Check the name."}`);
+    }
+    if (!server.entry.command || server.entry.url) {
+      refuse(`${name} is not a program on stdio, so it cannot run on a copy. Take it out of live.`);
+    }
+    if (!names(server, "world") && !names(server, "outbox")) {
+      refuse(
+        `${name} names neither \${world} nor \${outbox.*}, so it would act on the real thing. Use one in its config.`,
+      );
+    }
+    return server;
+  });
+}
+
+/** The config with the fixture in place of `${world}` in its notes folder. */
+function withWorld(config: Config | undefined, world: string | undefined): Config | undefined {
+  const notes = config?.data.notes;
+  if (!config || !world || notes === undefined) return config;
+  const scope = typeof notes === "string" ? { folder: notes } : notes;
+  const variables = { folder: config.folder, env: process.env, test: { world } };
+  const folder = expand(scope.folder, variables, () => config.where(["notes"]));
+  return { ...config, data: { ...config.data, notes: { ...scope, folder } } };
+}

@@ -1,0 +1,92 @@
+import type { Tool } from "@modelcontextprotocol/client";
+import { Gate } from "../gate/gate.js";
+import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
+import { collectStrings, isObject, type Json, type JsonObject } from "../system/json.js";
+import { truncate } from "../system/visible.js";
+import type { Catalog, CatalogTool } from "../toolbox/catalog.js";
+import { type Sent, send } from "../toolbox/send.js";
+import { argumentNames, validateArguments } from "../toolbox/validate.js";
+import type { Check, Finding } from "./checks.js";
+
+const NO_SUCH_ITEM = "holdfast-probe-no-such-item";
+const MAX_ARGUMENTS = 8;
+// JavaScript and the JVM, Python, Go, Rust and .NET, Ruby, PHP.
+const STACK_TRACE =
+  /^[ \t]+at .{1,300}(?::\d+\)?|:line \d+)$|Traceback \(most recent call last\)|^ +File ".{1,300}", line \d+|^goroutine \d+ \[|panicked at |\.rb:\d+:in |^#\d+ .{1,300}\.php\(\d+\)/m;
+const PATH = /(?<=^|[\s'"`(=,[]|file:\/\/)(?:(?:\/[^\s/'"`),:]+){2,}|[A-Za-z]:[\\/][^\s'"`),]+)/gm;
+
+export function canProbe({ effect, denial, withheld }: CatalogTool): boolean {
+  return effect === "read" && !denial && !withheld;
+}
+
+/** Calls one server's read tools with bad arguments, one call at a time, and reports errors that serve a model badly. */
+export async function probe(
+  catalog: Catalog,
+  entries: readonly CatalogTool[],
+  signal: AbortSignal,
+): Promise<Finding[]> {
+  // With no rules and nobody to ask, the gate itself permits nothing but reads.
+  const gate = new Gate({ allow: [], deny: catalog.deny });
+  gate.markUntrusted();
+  const findings: Finding[] = [];
+  let serial = 0;
+  for (const entry of entries.filter(canProbe)) {
+    const { server, tool, effect, definition } = entry;
+    for (const args of badArguments(definition)) {
+      await catalog.refresh(signal);
+      const decision = gate.judge({ server, tool, effect, args });
+      if (signal.aborted || catalog.find(entry.name) !== entry || !("permit" in decision)) break;
+      const sent = await send(entry, decision.permit, { catalog, run: "probe", id: `probe_${++serial}`, signal });
+      for (const [check, seen] of flawsOf(sent, definition, args)) {
+        if (findings.some((earlier) => earlier.check === check && earlier.tool === tool)) continue;
+        findings.push({
+          check,
+          tool,
+          detail: `${truncate(JSON.stringify(args), 100)} gave ${truncate(seen.trim(), 200)}`,
+        });
+      }
+      if (sent.outcome === "unknown" || sent.outcome === "not_run") return findings;
+    }
+  }
+  return findings;
+}
+
+/** Calls that name an item that does not exist, leave out what is required, or give an argument the wrong type. */
+function badArguments(tool: Tool): JsonObject[] {
+  const { properties = {}, required = [] } = tool.inputSchema;
+  const fitting = Object.fromEntries(required.map((name) => [name, fittingValue(properties[name])]));
+  const each = argumentNames(tool)
+    .slice(0, MAX_ARGUMENTS)
+    .flatMap((name) => {
+      const value = fittingValue(properties[name]);
+      const wrong = { ...fitting, [name]: isObject(value) ? 7 : { wrong: "type" } };
+      return required.includes(name) || value !== NO_SUCH_ITEM ? [wrong] : [{ ...fitting, [name]: value }, wrong];
+    });
+  return required.length > 0 ? [fitting, {}, ...each] : each;
+}
+
+function fittingValue(schema: unknown, depth = 0): Json {
+  if (!isObject(schema) || depth > 4) return NO_SUCH_ITEM;
+  if (Array.isArray(schema.enum) && schema.enum.length > 0) return schema.enum[0] as Json;
+  if (Array.isArray(schema.anyOf)) return fittingValue(schema.anyOf[0], depth + 1);
+  const [type] = [schema.type].flat();
+  if (type === "array") return [fittingValue(schema.items, depth + 1)];
+  if (type === "number" || type === "integer") return typeof schema.minimum === "number" ? schema.minimum : 1;
+  if (type === "boolean") return false;
+  return type === "object" ? {} : NO_SUCH_ITEM;
+}
+
+function flawsOf({ result, outcome, raw }: Sent, tool: Tool, args: JsonObject): [Check, string][] {
+  const text = collectStrings(result).join("\n");
+  if (outcome === "unknown" || outcome === "not_run") return [["probe-no-answer", text.replace(OUTCOME_UNKNOWN, "")]];
+  // What a successful read returns is the user's data: it is neither searched for leaks nor shown.
+  if (!outcome) return validateArguments(tool, args) ? [["probe-accepted", "a result"]] : [];
+  const stack = STACK_TRACE.exec(text)?.[0];
+  // `/items/0` points into the arguments, and is no file.
+  const pointers = ["properties", ...argumentNames(tool)];
+  const path = text.match(PATH)?.find((found) => !pointers.includes(found.split("/")[1] ?? ""));
+  const flaws: [Check, string][] = raw ? [] : [["probe-protocol-error", text]];
+  if (stack) flaws.push(["probe-stack-trace", stack]);
+  else if (path) flaws.push(["probe-path", path]);
+  return flaws;
+}

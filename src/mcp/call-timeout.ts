@@ -1,0 +1,45 @@
+import { type Progress, type RequestOptions, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
+import { type Limits, milliseconds } from "../config/limits.js";
+
+const OVERTIME = new SdkError(SdkErrorCode.RequestTimeout, "The call took too long");
+
+/**
+ * Sends a request whose timeout starts again with each report of progress, whether or not anyone listens. Past
+ * `maxTime` a report cancels it instead, since the proxy and `review` have no run whose limit would.
+ */
+export async function withCallTimeout<T>(
+  { callTimeout, maxTime }: Limits,
+  { signal, onProgress }: { readonly signal: AbortSignal; readonly onProgress?: (progress: Progress) => void },
+  send: (request: RequestOptions) => Promise<T>,
+): Promise<T> {
+  const deadline = performance.now() + milliseconds(Math.max(maxTime, callTimeout));
+  const call = new AbortController();
+  const interrupt = (): void => call.abort(signal.reason);
+  signal.addEventListener("abort", interrupt);
+  const onprogress = ({ progress, total, message }: Progress): void => {
+    // Not the SDK's `maxTotalTimeout`, which does not tell the server to stop.
+    if (performance.now() > deadline) call.abort(OVERTIME);
+    else onProgress?.({ progress, total, message });
+  };
+  try {
+    return await send({
+      signal: call.signal,
+      timeout: milliseconds(callTimeout),
+      resetTimeoutOnProgress: true,
+      onprogress,
+    });
+  } finally {
+    signal.removeEventListener("abort", interrupt);
+  }
+}
+
+/** A sentence that names the limit, if the error is a call's timeout. */
+export function explainTimeout(error: unknown, { callTimeout, maxTime }: Limits): string | undefined {
+  if (error === OVERTIME)
+    return `The server was still at work after ${maxTime} s ("limits.maxTime" in the config raises that).`;
+  return isTimeout(error) ? `The server did not answer in ${callTimeout} s (--call-timeout raises that).` : undefined;
+}
+
+export function isTimeout(error: unknown): boolean {
+  return error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
+}

@@ -1,0 +1,321 @@
+import {
+  type CallToolResult,
+  type Client,
+  type ClientOptions,
+  LOG_LEVEL_META_KEY,
+  type LoggingLevel,
+  type Progress,
+  ProtocolError,
+  type RequestOptions,
+  type Result,
+  type ServerCapabilities,
+  specTypeSchemas,
+  type Tool,
+} from "@modelcontextprotocol/client";
+import { type Limits, milliseconds } from "../config/limits.js";
+import type { ServerSpec } from "../config/servers.js";
+import type { Call } from "../gate/call.js";
+import type { Permit } from "../gate/gate.js";
+import { errorMessage } from "../system/error.js";
+import { canonicalJson, type JsonObject } from "../system/json.js";
+import { truncate } from "../system/visible.js";
+import { explainTimeout, isTimeout, withCallTimeout } from "./call-timeout.js";
+import { type Ears, newClient } from "./client.js";
+import { withoutSecrets } from "./definition.js";
+import { type Dialling, dial } from "./dial.js";
+import { type ConnectionEvent, type Host, introduce } from "./host.js";
+import { describeLeftOut, type LeftOut } from "./left-out.js";
+import { asToolResult, type LookupMethod } from "./lookups.js";
+import { findNotRun, NotRunError, type Remedy, takeRemedy } from "./not-run.js";
+import type { OAuthOptions } from "./oauth.js";
+import type { ProgramTransport } from "./program-transport.js";
+import { ResourceCache } from "./resource-cache.js";
+import { Sessions } from "./sessions.js";
+import type { WebServer } from "./web.js";
+
+export interface ConnectionOptions extends OAuthOptions {
+  readonly limits: Limits;
+  readonly host?: Host;
+  /** Is told of a start before any call can reach the server. */
+  readonly onStart?: (connection: Connection) => void;
+}
+
+export interface CallOptions {
+  readonly signal: AbortSignal;
+  readonly meta: Readonly<Record<string, string>>;
+  readonly onProgress?: (progress: Progress) => void;
+}
+
+/** What came of a call: the server's result, or why there is none. */
+export type CallResponse =
+  /** `reply` is a lookup's result as it came. */
+  | { readonly result: CallToolResult; readonly reply?: Result }
+  /** `fault` is the server's own protocol error. */
+  | { readonly outcome: "failed" | "unknown" | "not_run"; readonly error: string; readonly fault?: ProtocolError };
+
+type Sender = (client: Client, _meta: JsonObject, options: RequestOptions) => Promise<CallResponse>;
+
+/** One server, from its start to its end. Nothing here throws because of what a server does. */
+export class Connection {
+  tools: readonly Tool[] = [];
+  instructions: string | undefined;
+  capabilities: ServerCapabilities = {};
+  /** Its resources and prompts. Each start brings a new one. */
+  cache: ResourceCache | undefined;
+  running = false;
+  /** Why the server cannot be used, if it cannot: a sentence that names it, with its stderr. */
+  failure: string | undefined;
+  /** Set when the server says that its tools have changed. */
+  outdated = false;
+  readonly #sessions = new Sessions((signal) => this.#reopen(signal));
+  #closed = false;
+  #program: ProgramTransport | undefined;
+  #web: WebServer | undefined;
+  /** By the method that lists them. */
+  readonly #leftOut = new Map<string, LeftOut[]>();
+
+  constructor(
+    readonly spec: ServerSpec,
+    private readonly options: ConnectionOptions,
+  ) {}
+
+  /** A sentence for each tool, resource or prompt that the server lists and that cannot be used. */
+  get warnings(): readonly string[] {
+    return describeLeftOut(this.spec.name, [...this.#leftOut.values()].flat(), this.options.redactor);
+  }
+
+  /** The names of the tools that are left out. A rule may still name one. */
+  get leftOutTools(): string[] {
+    return this.#leftOut.get("tools/list")?.flatMap(({ name }) => name ?? []) ?? [];
+  }
+
+  /** Also starts a server again that has ended, or that failed to start. */
+  async start(signal?: AbortSignal): Promise<void> {
+    this.#closed = false;
+    try {
+      await this.#open(signal);
+      await this.#web?.oauth?.offerUnmetSignIn(signal);
+    } catch (error) {
+      this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(error)}`);
+      await this.close();
+      this.#tell("ended");
+      return;
+    }
+    this.cache = new ResourceCache((send) => this.#sessions.send(send), milliseconds(this.options.limits.startTimeout));
+    this.failure = undefined;
+    this.running = true;
+    this.#announceStart();
+  }
+
+  /** Lists the tools again. A server that cannot is left with none. */
+  async relist(): Promise<void> {
+    const client = this.#sessions.current;
+    try {
+      this.tools = await this.#sessions.send((current) => this.#listTools(current, undefined));
+    } catch {
+      this.outdated = false;
+      if (this.running && client === this.#sessions.current) this.tools = [];
+    }
+  }
+
+  call(permit: Permit, definition: Tool, options: CallOptions): Promise<CallResponse> {
+    const { tool, args } = this.#spend(permit);
+    // With no output schema the SDK passes on every result. To reject one would hide that the effect happened.
+    const toolDefinition = { name: tool, inputSchema: definition.inputSchema };
+    return this.#attempt(options, definition, async (client, _meta, request) => {
+      const params = { name: tool, arguments: args, _meta };
+      // Only HTTP from revision 2026-07-28 on needs the headers that `callTool` works out, in a tenth of a call's time.
+      const result =
+        this.#web && client.getProtocolEra() === "modern"
+          ? await client.callTool(params, { ...request, toolDefinition })
+          : await client.request({ method: "tools/call", params }, specTypeSchemas.CallToolResult, request);
+      return { result };
+    });
+  }
+
+  lookUp(permit: Permit, options: CallOptions): Promise<CallResponse> {
+    const { tool, args } = this.#spend(permit);
+    const method = tool as LookupMethod;
+    return this.#attempt(options, undefined, async (client, _meta, request) => {
+      const reply =
+        method === "resources/subscribe"
+          ? await (this.cache as ResourceCache).subscribe(client, String(args.uri), request)
+          : await client.request({ method, params: { ...args, _meta } }, request);
+      return { result: asToolResult(method, reply), reply };
+    });
+  }
+
+  /** A server of the newer era is told with each call instead. */
+  setLogLevel(level: LoggingLevel | undefined): void {
+    if (!level || !this.running || !this.capabilities.logging || this.#sessions.current?.getProtocolEra() === "modern")
+      return;
+    this.#sessions.current?.setLoggingLevel(level).catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled([this.#sessions.close(), this.#program?.close()]);
+  }
+
+  #spend(permit: Permit): Call {
+    const call = permit.spend();
+    if (call.server !== this.spec.name) throw new Error("The permit is for another server.");
+    return call;
+  }
+
+  /** Makes the permitted call. It is sent again only after a refusal, since otherwise it may have happened. */
+  async #attempt(options: CallOptions, definition: Tool | undefined, send: Sender): Promise<CallResponse> {
+    const { signal, meta } = options;
+    const { limits, host } = this.options;
+    const [first, instructions] = [this.#sessions.current, this.instructions];
+    if (!this.running) return { outcome: "not_run", error: `Not run. ${this.failure}` };
+    try {
+      return await this.#sessions.send((client) => {
+        if (signal.aborted) throw new NotRunError("was not sent the call, which was interrupted");
+        // The gate judged the tool as the old session described it.
+        if (client !== first && !this.#stillOffers(definition, instructions)) {
+          throw new NotRunError("began a new session, in which this tool or its instructions have changed");
+        }
+        const logLevel = host && client.getProtocolEra() === "modern" && (host.logLevel ?? "debug");
+        const _meta = logLevel ? { ...meta, [LOG_LEVEL_META_KEY]: logLevel } : meta;
+        return withCallTimeout(limits, options, (request) => send(client, _meta, request));
+      }, signal);
+    } catch (error) {
+      if (error instanceof ProtocolError) return { outcome: "failed", error: error.message, fault: error };
+      if (findNotRun(error)) return { outcome: "not_run", error: `Not run. ${this.#report(this.#explain(error))}` };
+      const late = explainTimeout(error, limits);
+      if (!late && !signal.aborted) this.#checkSession();
+      const cause = signal.aborted
+        ? "The call was interrupted."
+        : late || this.failure || this.#report(this.#explain(error));
+      return { outcome: "unknown", error: `${OUTCOME_UNKNOWN} ${cause}` };
+    }
+  }
+
+  #stillOffers(definition: Tool | undefined, instructions: string | undefined): boolean {
+    const now = definition && this.tools.find(({ name }) => name === definition.name);
+    return instructions === this.instructions && canonicalJson(now) === canonicalJson(definition);
+  }
+
+  async #reopen(signal: AbortSignal | undefined): Promise<void> {
+    await this.#open(signal).catch((error: unknown) => {
+      throw new NotRunError(`ended its session, and then ${this.#explain(error)}`);
+    });
+    for (const list of ["resources", "prompts"] as const) this.cache?.forget(list);
+    this.#announceStart();
+  }
+
+  /** Opens a session and lists its tools, after a sign-in if need be. Nothing is taken up unless all that succeeds. */
+  async #open(signal: AbortSignal | undefined): Promise<void> {
+    for (const tried = new Set<Remedy["kind"]>(); ; ) {
+      try {
+        const client = await this.#connect(signal);
+        const tools = await this.#listTools(client, signal);
+        if (!client.transport) throw new Error("it closed the connection");
+        const instructions = client.getInstructions();
+        this.instructions = instructions && this.options.redactor.text(instructions);
+        this.capabilities = client.getServerCapabilities() ?? {};
+        this.tools = tools;
+        client.onclose = () => this.#lose(client);
+        return this.#sessions.adopt(client);
+      } catch (error) {
+        const remedy = takeRemedy(error, tried);
+        if (!remedy) throw error;
+        if (remedy.kind !== "session") await remedy.apply(signal);
+      }
+    }
+  }
+
+  async #connect(signal: AbortSignal | undefined): Promise<Client> {
+    const { name, address } = this.spec;
+    const dialling: Dialling = {
+      request: { signal, timeout: milliseconds(this.options.limits.startTimeout) },
+      newClient: (options) => this.#newClient(options),
+      onProgram: (program) => {
+        this.#program = program;
+      },
+      onPage: (method, leftOut, first) => {
+        this.#leftOut.set(method, first ? [...leftOut] : [...(this.#leftOut.get(method) ?? []), ...leftOut]);
+      },
+    };
+    if (address.kind === "stdio" || address.kind === "local") return dial(address, dialling);
+    this.#web ??= new (await import("./web.js")).WebServer(name, address, this.options);
+    return this.#web.connect(dialling);
+  }
+
+  #announceStart(): void {
+    this.options.onStart?.(this);
+    this.setLogLevel(this.options.host?.logLevel);
+    this.#tell("started");
+  }
+
+  /** Some web servers that have dropped a session do not say so, and only fail every request. */
+  #checkSession(): void {
+    const client = this.#sessions.current;
+    if (!this.#web || !client || client.getProtocolEra() === "modern") return;
+    client.ping().catch((error: unknown) => {
+      if (!(error instanceof ProtocolError)) this.#sessions.expire(client);
+    });
+  }
+
+  #lose(client: Client): void {
+    if (!this.running || client !== this.#sessions.current) return;
+    if (this.#web && !this.#closed) {
+      this.#sessions.expire(client);
+      return;
+    }
+    this.running = false;
+    this.failure = this.#report(this.#program?.ending ?? "closed the connection");
+    this.#tell("ended");
+  }
+
+  #tell(news: ConnectionEvent): void {
+    this.options.host?.hear(this, news);
+  }
+
+  #newClient(options?: ClientOptions): Client {
+    if (this.#closed) throw new Error("Holdfast has closed the connection");
+    const { host } = this.options;
+    const ears: Ears = {
+      lists: host ? ["tools", "resources", "prompts"] : ["tools"],
+      onChange: (list) => {
+        if (list === "tools") this.outdated = true;
+        else this.cache?.forget(list);
+        this.#tell(list);
+      },
+    };
+    const client = newClient(ears, options);
+    if (host) introduce(host, client, this);
+    this.#sessions.track(client);
+    return client;
+  }
+
+  async #listTools(client: Client, signal: AbortSignal | undefined): Promise<Tool[]> {
+    this.outdated = false;
+    if (!client.getServerCapabilities()?.tools) return [];
+    const timeout = milliseconds(this.options.limits.startTimeout);
+    const { tools } = await client.listTools(undefined, { signal, timeout, cacheMode: "refresh" });
+    // Of two definitions under one name, nobody could tell which the server means; the first counts.
+    return [
+      ...new Map(tools.toReversed().map((tool) => [tool.name, withoutSecrets(tool, this.options.redactor)])).values(),
+    ].reverse();
+  }
+
+  #explain(error: unknown): string {
+    const refusal = findNotRun(error);
+    if (refusal) return truncate(this.options.redactor.text(refusal.message), 500);
+    if (isTimeout(error))
+      return `did not answer in ${this.options.limits.startTimeout} s (--start-timeout raises that)`;
+    const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : "";
+    return `failed: ${truncate(errorMessage(error) + cause, 500)}`;
+  }
+
+  #report(what: string): string {
+    const log = this.#program?.log.trim();
+    const sentence = `The server ${this.spec.name} ${what.replace(/\.$/, "")}.`;
+    return this.options.redactor.text(log ? `${sentence} Its stderr ends:\n${log}` : sentence);
+  }
+}
+
+export const OUTCOME_UNKNOWN =
+  "The outcome is unknown: the call may or may not have taken effect. Check before you try it again.";

@@ -1,0 +1,14 @@
+/** A notes folder, and what the notes server may do there. */
+export interface NotesScope {
+  readonly folder: string;
+  /** Neither list nor run the tools that change notes. */
+  readonly readOnly?: boolean;
+  /** Globs of the notes that no tool may see. */
+  readonly exclude?: readonly string[];
+  /** The encoding of the notes that are not Unicode, such as `shift_jis`. The default is Windows-1252. */
+  readonly encoding?: string;
+}
+
+/** The keys in a call's `_meta` by which a server can tell which run, and which call of it, made a change. */
+export const RUN_KEY = "holdfast/run";
+export const CALL_KEY = "holdfast/call";
