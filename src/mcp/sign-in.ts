@@ -4,8 +4,11 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import {
   auth,
+  discoverOAuthServerInfo,
   type FetchLike,
+  IssuerMismatchError,
   type OAuthClientProvider,
+  type OAuthDiscoveryState,
   RegistrationRejectedError,
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
@@ -31,7 +34,7 @@ export async function signInWithBrowser(request: SignInRequest): Promise<Credent
   const { serverUrl, scope, client } = request;
   const resourceMetadataUrl = request.resourceMetadataUrl ? new URL(request.resourceMetadataUrl) : undefined;
   const options = { serverUrl, resourceMetadataUrl, scope, fetchFn: request.fetch };
-  let credentials: Credentials = {};
+  let credentials: Credentials = { discovery: await discover(request, resourceMetadataUrl) };
   const keep = (changes: Credentials): void => {
     credentials = { ...credentials, ...changes };
   };
@@ -79,6 +82,23 @@ export async function signInWithBrowser(request: SignInRequest): Promise<Credent
   await auth(provider, { ...options, authorizationCode: reply.get("code") ?? "", iss: reply.get("iss") ?? undefined });
   if (client) keep({ client: { client_id: client.client_id, issuer: credentials.tokens?.issuer } });
   return credentials;
+}
+
+/**
+ * Finds the sign-in service. A server of revision 2025-03-26 names none, and serves the metadata at its own root, often
+ * for an issuer under a path. The SDK rejects that, though an issuer on the server's own origin is nobody else's.
+ */
+async function discover({ serverUrl, fetch }: SignInRequest, resourceMetadataUrl?: URL): Promise<OAuthDiscoveryState> {
+  const options = { resourceMetadataUrl, fetchFn: fetch };
+  try {
+    return await discoverOAuthServerInfo(serverUrl, options);
+  } catch (error) {
+    if (!(error instanceof IssuerMismatchError)) throw error;
+    const found = await discoverOAuthServerInfo(serverUrl, { ...options, skipIssuerMetadataValidation: true });
+    const issuer = `${found.authorizationServerMetadata?.issuer}/`;
+    if (found.resourceMetadata || !issuer.startsWith(`${new URL(serverUrl).origin}/`)) throw error;
+    return found;
+  }
 }
 
 function explainRegistration(error: unknown): unknown {

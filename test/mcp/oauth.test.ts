@@ -156,3 +156,11 @@ test("the config's headers do not go to a sign-in service of another origin", as
   expect(await (await connect({ signIn: other.signIn })).call()).toEqual(done);
   expect(other.service.forms.map((form) => form["x-api-key"])).toEqual([undefined]);
 });
+
+test("a server's own metadata may name an issuer under its origin, and no other", async () => {
+  const { server, service, onTerminal } = await setUp();
+  service.claimedIssuer = (await guardedPuppet()).origin;
+  expect((await onTerminal()).connection.failure).toContain("Issuer mismatch");
+  service.claimedIssuer = `${server.origin}/oauth`;
+  expect(await (await onTerminal()).call()).toEqual(done);
+});

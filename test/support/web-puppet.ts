@@ -105,11 +105,12 @@ export async function guardedPuppet({ needs = () => "read", registers = true, ..
     const { origin } = puppet;
     const json = (value, status = 200) =>
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value));
+    if (request.url === "/resource" && service.claimedIssuer) return json({}, 404);
     if (request.url === "/resource")
       return json({ resource: puppet.url, authorization_servers: [service.issuer ?? origin] });
     if (request.url === "/.well-known/oauth-authorization-server") {
       return json({
-        issuer: origin,
+        issuer: service.claimedIssuer ?? origin,
         authorization_endpoint: `${origin}/authorize`,
         token_endpoint: `${origin}/token`,
         registration_endpoint: registers ? `${origin}/register` : undefined,

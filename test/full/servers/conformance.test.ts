@@ -34,12 +34,12 @@ const APPLICABLE = [
   "auth/resource-mismatch",
   "auth/offline-access-scope",
   "auth/offline-access-not-supported",
-  "auth/basic-cimd",
 ];
 
 const NOT_APPLICABLE = {
   "elicitation-sep1034-client-defaults":
     "Holdfast shows no form: the proxy passes it to its client, and the answer back",
+  "auth/basic-cimd": "it needs a client metadata document at a public address, and Holdfast has no web site",
   "auth/client-credentials-jwt": "an extension for machines; Holdfast signs in a user",
   "auth/client-credentials-basic": "an extension for machines; Holdfast signs in a user",
   "auth/cross-app-access-complete-flow": "an extension that needs a company's identity provider",
