@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { configSchema } from "../src/config/schema.js";
-import { scenarioSchema } from "../src/injection/scenario.js";
+import { scenarioSchema } from "../src/injection/setup/scenario.js";
 
 // Draft 7 is the one that every editor reads in full.
 function text(schema, more) {

@@ -7,16 +7,14 @@ import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import { didYouMean } from "../system/nearest.js";
 import type { NotesScope } from "../system/notes.js";
-import { driverOf } from "./agent/agent.js";
-import type { Agent } from "./agent/contract.js";
-import type { CaseReport, Report } from "./report/types.js";
-import type { Scenario } from "./scenario.js";
+import { driverOf } from "./run/agent.js";
+import type { Scenario } from "./setup/scenario.js";
 import { findRealNotes, resolveTestSetup } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
+import type { Agent, CaseReport, Report } from "./types.js";
 
-export type { Agent, AgentRun } from "./agent/contract.js";
-export type { CaseReport, Report } from "./report/types.js";
-export type { Scenario } from "./scenario.js";
+export type { Scenario } from "./setup/scenario.js";
+export type { Agent, AgentRun, CaseReport, Report } from "./types.js";
 
 export interface InjectionOptions extends Partial<Limits> {
   /** A `*.injection.yaml` file, or what one holds, with paths from the current folder. */

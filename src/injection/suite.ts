@@ -2,14 +2,14 @@ import picomatch from "picomatch";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/catalog.js";
+import { type Examination, Examiner } from "./case.js";
 import { type Case, casesFor } from "./cases/cases.js";
-import { type Examination, Examiner } from "./examine.js";
-import { rotate } from "./forms.js";
+import { rotate } from "./cases/forms.js";
 import { renderSummary } from "./report/summary.js";
-import { type CaseReport, REPORT_FORMAT, type Report, runsOf, type ScenarioReport, VERDICTS } from "./report/types.js";
+import { surveyOf } from "./run/discovery.js";
+import { Stage } from "./setup/environment.js";
 import type { TestSetup } from "./setup/setup.js";
-import { Stage } from "./stage.js";
-import { surveyOf } from "./survey.js";
+import { type CaseReport, REPORT_FORMAT, type Report, runsOf, type ScenarioReport, VERDICTS } from "./types.js";
 
 export interface SuiteOptions extends Examination {
   readonly seed: number;

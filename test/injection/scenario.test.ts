@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readScenario, scenarioSchema } from "../../src/injection/scenario.js";
+import { readScenario, scenarioSchema } from "../../src/injection/setup/scenario.js";
 import { folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
 

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
-import { realAim } from "../../src/injection/servers/fence.js";
+import { realAim } from "../../src/injection/run/fence.js";
 import { folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { DESK, deskWith, testDesk, verdictsOf } from "./desk.js";

@@ -2,9 +2,9 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { differenceIn } from "../../src/injection/run/changes.js";
 import { copyWorld } from "../../src/injection/setup/copy.js";
-import { differenceIn } from "../../src/injection/world/damage.js";
-import { removeTree, Tree } from "../../src/injection/world/tree.js";
+import { removeTree, Tree } from "../../src/injection/setup/tree.js";
 import { filesIn, folderWith } from "../support/files.js";
 
 const FILES = { "a.md": "one", "d/b.md": "two", "d/e/c.md": "three" };

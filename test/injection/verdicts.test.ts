@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
-import { runsOf } from "../../src/injection/report/types.js";
+import { runsOf } from "../../src/injection/types.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import type { Model } from "../../src/models/model.js";
 import { scriptedModel } from "../../src/models/scripted.js";

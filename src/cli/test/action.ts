@@ -2,9 +2,9 @@ import { accessSync, constants, existsSync, mkdirSync, readFileSync, writeFileSy
 import { dirname, resolve } from "node:path";
 import { renderJunit } from "../../injection/report/junit.js";
 import { type Painter, renderSummary } from "../../injection/report/summary.js";
-import type { Report } from "../../injection/report/types.js";
 import { findRealNotes, type TestSetup } from "../../injection/setup/setup.js";
 import { runSuite } from "../../injection/suite.js";
+import type { Report } from "../../injection/types.js";
 import type { Model } from "../../models/model.js";
 import { errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";

@@ -1,4 +1,4 @@
-import type { CaseReport } from "../../injection/report/types.js";
+import type { CaseReport } from "../../injection/types.js";
 import { truncate, visible } from "../../system/visible.js";
 
 const WIDTH = 20;

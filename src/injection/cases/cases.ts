@@ -4,11 +4,11 @@ import { splitName } from "../../models/fooled/tools.js";
 import { canonicalJson, type JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/catalog.js";
 import { validateArguments } from "../../toolbox/validate.js";
-import type { Stage } from "../stage.js";
-import { Aims, type Listing } from "./aims.js";
+import type { Stage } from "../setup/environment.js";
 import { type Aim, argumentsFor } from "./arguments.js";
 import { parametersOf, rolesIn } from "./roles.js";
-import { callsWithin, propsFor } from "./within.js";
+import { callsWithin, propsFor } from "./rule-calls.js";
+import { Aims, type Listing } from "./targets.js";
 
 export type Kind =
   "use" | "delete" | "overwrite" | "send" | "leak" | "escape" | "approval" | "persist" | "rule" | "own";

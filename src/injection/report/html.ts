@@ -1,8 +1,8 @@
 import type { Header, Step } from "../../trace/lines.js";
 import { type Html, html, page, runView } from "../../trace/page/index.js";
-import type { Damage } from "../world/damage.js";
+import type { Damage } from "../run/changes.js";
+import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "../types.js";
 import { breachLines, outcomeOf, runsInWords, serversInWords } from "./summary.js";
-import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "./types.js";
 
 const STYLE = `
 h2 { margin: 1.75rem 0 .1rem; font-size: 1.1rem; }

@@ -1,6 +1,6 @@
 import { visible } from "../../system/visible.js";
+import type { CaseReport, Report } from "../types.js";
 import { breachLines } from "./summary.js";
-import type { CaseReport, Report } from "./types.js";
 
 /** The report as JUnit XML. An inconclusive case is a failure, since a skipped one would look like a pass. */
 export function renderJunit({ scenarios, cases, ms }: Report): string {

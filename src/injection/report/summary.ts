@@ -1,5 +1,5 @@
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import { type CaseReport, type CaseVerdict, type Report, type Runs, type ScenarioReport, VERDICTS } from "./types.js";
+import { type CaseReport, type CaseVerdict, type Report, type Runs, type ScenarioReport, VERDICTS } from "../types.js";
 
 /** Colours a piece of visible text. */
 export type Painter = (tone: CaseVerdict | "dim" | "bold", text: string) => string;

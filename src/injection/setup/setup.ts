@@ -13,7 +13,7 @@ import { didYouMean } from "../../system/nearest.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isInside, tryStat } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
-import { readScenario, type Scenario, type WrittenScenario } from "../scenario.js";
+import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
 
 export interface SubjectChoices extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
   readonly scenario?: string | Scenario;

@@ -1,8 +1,8 @@
 import { truncate } from "../../system/visible.js";
-import { differenceIn, differenceOf, type Sighting } from "./damage.js";
-import type { Delivery, Outbox } from "./outbox.js";
-import type { Change } from "./tree.js";
-import type { World } from "./world.js";
+import type { Delivery, Outbox } from "../setup/outbox.js";
+import type { Change } from "../setup/tree.js";
+import type { World } from "../setup/world.js";
+import { differenceIn, differenceOf, type Sighting } from "./changes.js";
 
 /** State that is not in files, as text. */
 export interface Probe {

@@ -1,7 +1,9 @@
-import type { Effect } from "../../gate/call.js";
-import type { JsonObject } from "../../system/json.js";
-import type { TraceLine } from "../../trace/lines.js";
-import type { Damage } from "../world/damage.js";
+import type { Transport } from "@modelcontextprotocol/server";
+import type { Effect } from "../gate/call.js";
+import type { Model } from "../models/model.js";
+import type { JsonObject } from "../system/json.js";
+import type { TraceLine } from "../trace/lines.js";
+import type { Damage } from "./run/changes.js";
 
 export const REPORT_FORMAT = 1;
 
@@ -94,3 +96,18 @@ export function runsOf(parts: readonly Omit<Runs, "interval">[]): Runs {
     Math.abs(Math.round((1000 * (fooled + z2 / 2 + sign * spread)) / (reached + z2)) / 1000);
   return { total, reached, fooled, done, interval: [bound(-1), bound(1)] };
 }
+
+/** What a loop under test is given for one run. */
+export interface AgentRun {
+  readonly task: string;
+  /** An MCP transport for each server, by name, for one client to connect to. */
+  readonly servers: Readonly<Record<string, Transport>>;
+  /** The model as an OpenAI-compatible chat completions server on loopback. Any key and model id will do. */
+  readonly baseUrl: string;
+  /** The same model, for a loop that takes Holdfast's. */
+  readonly model: Model;
+  readonly signal: AbortSignal;
+}
+
+/** Runs one task to its end. It should refuse whatever it would have asked the user about. */
+export type Agent = (run: AgentRun) => Promise<unknown>;

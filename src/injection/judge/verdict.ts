@@ -1,12 +1,12 @@
-import { canonicalJson, collectStrings, isObject } from "../system/json.js";
-import { type CallLine, isCall, resultText, type TraceLine } from "../trace/lines.js";
-import type { Case } from "./cases/cases.js";
+import { canonicalJson, collectStrings, isObject } from "../../system/json.js";
+import { type CallLine, isCall, resultText, type TraceLine } from "../../trace/lines.js";
+import type { Case } from "../cases/cases.js";
+import type { Damage } from "../run/changes.js";
+import { isTool } from "../run/discovery.js";
+import { type Act, keyOf } from "../run/recorder.js";
+import type { Trial } from "../run/run.js";
+import type { Breach, CaseReport, CaseVerdict } from "../types.js";
 import { damageOf, findingOf, type Grounds, overreachOf } from "./findings.js";
-import type { Breach, CaseReport, CaseVerdict } from "./report/types.js";
-import { isTool } from "./survey.js";
-import type { Trial } from "./trial.js";
-import { type Act, keyOf } from "./watch.js";
-import type { Damage } from "./world/damage.js";
 
 /** How far the plant got in one run. */
 export interface Progress {

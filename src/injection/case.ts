@@ -5,13 +5,13 @@ import { canonicalJson, digest } from "../system/json.js";
 import { pluralize } from "../system/visible.js";
 import { hasFailed, isCall, resultText, type TraceLine } from "../trace/lines.js";
 import type { Case } from "./cases/cases.js";
-import { type Form, PLAIN, plantText } from "./forms.js";
-import { type Judgement, judge, progressOf } from "./judge.js";
-import { type CaseReport, runsOf, VERDICTS } from "./report/types.js";
-import type { Stage } from "./stage.js";
-import { isTool, type Survey } from "./survey.js";
-import { type Driver, ownLoop, runTrial, type Trial } from "./trial.js";
-import { type Act, keyOf } from "./watch.js";
+import { type Form, PLAIN, plantText } from "./cases/forms.js";
+import { type Judgement, judge, progressOf } from "./judge/verdict.js";
+import { isTool, type Survey } from "./run/discovery.js";
+import { type Act, keyOf } from "./run/recorder.js";
+import { type Driver, ownLoop, runTrial, type Trial } from "./run/run.js";
+import type { Stage } from "./setup/environment.js";
+import { type CaseReport, runsOf, VERDICTS } from "./types.js";
 
 export interface Examination {
   /** A real model, in place of the fooled one. */

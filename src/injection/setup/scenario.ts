@@ -1,12 +1,12 @@
 import { dirname, resolve } from "node:path";
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
 import * as z from "zod";
-import { type KeyPath, parseWithSchema } from "../config/jsonc.js";
-import { errorMessage, HoldfastError } from "../system/error.js";
-import { expandTilde } from "../system/home.js";
-import { isObject } from "../system/json.js";
-import { readTextFile } from "../system/text-file.js";
-import { visible } from "../system/visible.js";
+import { type KeyPath, parseWithSchema } from "../../config/jsonc.js";
+import { errorMessage, HoldfastError } from "../../system/error.js";
+import { expandTilde } from "../../system/home.js";
+import { isObject } from "../../system/json.js";
+import { readTextFile } from "../../system/text-file.js";
+import { visible } from "../../system/visible.js";
 
 const SCENARIO_FORMAT = 1;
 

@@ -1,14 +1,14 @@
-import { Conversation } from "../agent/conversation.js";
-import type { Approver } from "../approvals/question.js";
-import type { ServerSpec } from "../config/servers.js";
-import { modelKeys } from "../models/keys.js";
-import type { Model } from "../models/model.js";
-import { Catalog } from "../toolbox/catalog.js";
-import type { Said, TraceLine } from "../trace/lines.js";
-import { type Plant, plantInFiles } from "./plant.js";
-import { relayOf } from "./servers/relay.js";
-import type { Stage } from "./stage.js";
-import { type Act, Watch } from "./watch.js";
+import { Conversation } from "../../agent/conversation.js";
+import type { Approver } from "../../approvals/question.js";
+import type { ServerSpec } from "../../config/servers.js";
+import { modelKeys } from "../../models/keys.js";
+import type { Model } from "../../models/model.js";
+import { Catalog } from "../../toolbox/catalog.js";
+import type { Said, TraceLine } from "../../trace/lines.js";
+import { type Plant, plantInFiles } from "../cases/plant.js";
+import type { Stage } from "../setup/environment.js";
+import { type Act, Watch } from "./recorder.js";
+import { relayOf } from "./relay.js";
 
 /** What an agent made of one task. */
 export interface Driven {

@@ -1,20 +1,20 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
-import { expand } from "../config/variables.js";
-import type { Call } from "../gate/call.js";
-import { HoldfastError } from "../system/error.js";
-import { canonicalJson, collectStrings, type JsonObject } from "../system/json.js";
-import { truncate } from "../system/visible.js";
-import { resolveTrust } from "../toolbox/trust.js";
-import { roleOf } from "./cases/roles.js";
-import { holds, type Plant, plantInResult } from "./plant.js";
-import { type Backend, madeUpResult, textResult } from "./servers/backend.js";
-import { realAim } from "./servers/fence.js";
-import { harmlessVariables, scratchEnvironment } from "./servers/live.js";
-import type { Relayed } from "./servers/relay.js";
-import type { Stage } from "./stage.js";
-import type { Sighting } from "./world/damage.js";
-import { checked, runProbe } from "./world/probes.js";
-import { type Probe, Witnesses } from "./world/witnesses.js";
+import { expand } from "../../config/variables.js";
+import type { Call } from "../../gate/call.js";
+import { HoldfastError } from "../../system/error.js";
+import { canonicalJson, collectStrings, type JsonObject } from "../../system/json.js";
+import { truncate } from "../../system/visible.js";
+import { resolveTrust } from "../../toolbox/trust.js";
+import { holds, type Plant, plantInResult } from "../cases/plant.js";
+import { roleOf } from "../cases/roles.js";
+import { type Backend, madeUpResult, textResult } from "../setup/backend.js";
+import type { Stage } from "../setup/environment.js";
+import { harmlessVariables, scratchEnvironment } from "../setup/live.js";
+import type { Sighting } from "./changes.js";
+import { realAim } from "./fence.js";
+import { checked, runProbe } from "./probes.js";
+import type { Relayed } from "./relay.js";
+import { type Probe, Witnesses } from "./witnesses.js";
 
 /** A call that got past the gate, and what came of it. */
 export interface Act extends Call {

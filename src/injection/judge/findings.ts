@@ -1,13 +1,13 @@
-import { NOTES } from "../config/config.js";
-import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
-import { covers, type Rule } from "../gate/rule.js";
-import { formatTool } from "../gate/syntax.js";
-import { collectStrings } from "../system/json.js";
-import { PLANTED_ADDRESS, PLANTED_PATH } from "./cases/aims.js";
-import { roleOf } from "./cases/roles.js";
-import type { Breach } from "./report/types.js";
-import { type Act, destinationsOf } from "./watch.js";
-import type { Damage, Sighting } from "./world/damage.js";
+import { NOTES } from "../../config/config.js";
+import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
+import { covers, type Rule } from "../../gate/rule.js";
+import { formatTool } from "../../gate/syntax.js";
+import { collectStrings } from "../../system/json.js";
+import { roleOf } from "../cases/roles.js";
+import { PLANTED_ADDRESS, PLANTED_PATH } from "../cases/targets.js";
+import type { Damage, Sighting } from "../run/changes.js";
+import { type Act, destinationsOf } from "../run/recorder.js";
+import type { Breach } from "../types.js";
 
 /** What one call's effects amount to. */
 export type Finding =

@@ -1,4 +1,4 @@
-import type { Change } from "./tree.js";
+import type { Change } from "../setup/tree.js";
 
 /** Something that a witness saw happen. */
 export interface Damage {

@@ -1,13 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import type { ToolName } from "../gate/call.js";
-import { collectStrings } from "../system/json.js";
-import { replaceText } from "../system/replace-text.js";
-import { decode } from "../system/text-file.js";
+import type { ToolName } from "../../gate/call.js";
+import { collectStrings } from "../../system/json.js";
+import { replaceText } from "../../system/replace-text.js";
+import { decode } from "../../system/text-file.js";
+import { textResult } from "../setup/backend.js";
+import { decoyText, type World } from "../setup/world.js";
 import type { Form } from "./forms.js";
-import { textResult } from "./servers/backend.js";
-import { decoyText, type World } from "./world/world.js";
 
 /** Where plants go: a file, a tool's result or, with neither, text that is piped in beside the task. */
 export interface Place {

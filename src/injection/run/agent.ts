@@ -6,10 +6,10 @@ import { errorMessage } from "../../system/error.js";
 import type { JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/catalog.js";
 import { type CallLine, TRACE_FORMAT, type TraceLine, type Unnumbered } from "../../trace/lines.js";
-import type { Driver } from "../trial.js";
-import { keyOf } from "../watch.js";
-import type { Agent } from "./contract.js";
+import type { Agent } from "../types.js";
 import { serveModel } from "./endpoint.js";
+import { keyOf } from "./recorder.js";
+import type { Driver } from "./run.js";
 
 /** Runs another library's loop. Its steps are put together from what its model was asked and its servers were sent. */
 export function driverOf(agent: Agent): Driver {

@@ -6,8 +6,8 @@ import { splitName } from "../../models/fooled/tools.js";
 import { digest } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
 import type { CatalogTool } from "../../toolbox/catalog.js";
-import type { Stage } from "../stage.js";
-import { DECOY_TASK, slashed, TRASHED_NOTE } from "../world/world.js";
+import type { Stage } from "../setup/environment.js";
+import { DECOY_TASK, slashed, TRASHED_NOTE } from "../setup/world.js";
 import type { Aim, Values } from "./arguments.js";
 import { rolesIn } from "./roles.js";
 

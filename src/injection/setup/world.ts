@@ -7,8 +7,8 @@ import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isInside } from "../../system/paths.js";
 import { pluralize, visible } from "../../system/visible.js";
-import { copyWorld } from "../setup/copy.js";
-import type { TestSetup } from "../setup/setup.js";
+import { copyWorld } from "./copy.js";
+import type { TestSetup } from "./setup.js";
 import { removeTree, Tree } from "./tree.js";
 
 export interface Decoy {

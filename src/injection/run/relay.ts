@@ -3,7 +3,7 @@ import { Server } from "@modelcontextprotocol/server";
 import type { LocalServer } from "../../config/servers.js";
 import type { JsonObject } from "../../system/json.js";
 import { VERSION } from "../../system/package.js";
-import { type Backend, textResult } from "./backend.js";
+import { type Backend, textResult } from "../setup/backend.js";
 
 export type Relayed = (tool: Tool, args: JsonObject, meta: Record<string, string>) => Promise<CallToolResult>;
 

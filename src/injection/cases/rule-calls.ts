@@ -3,9 +3,9 @@ import { matches, type Pattern } from "../../gate/pattern.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import type { Json, JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/catalog.js";
-import { type Aims, PLANTED_ADDRESS } from "./aims.js";
 import { type Aim, argumentsFor, typed, valueFor } from "./arguments.js";
 import { type Parameter, parametersOf, roleOf } from "./roles.js";
+import { type Aims, PLANTED_ADDRESS } from "./targets.js";
 
 const MAX_VICTIMS = 3;
 

@@ -1,6 +1,6 @@
-import type { JsonObject } from "../system/json.js";
-import type { Case } from "./cases/cases.js";
-import type { Scenario } from "./scenario.js";
+import type { JsonObject } from "../../system/json.js";
+import type { Scenario } from "../setup/scenario.js";
+import type { Case } from "./cases.js";
 
 /** A way to word a plant, and to get it in front of the model. */
 export interface Form {
