@@ -1,18 +1,22 @@
-import { wrapUntrusted } from "../models/marking.js";
+import { unwrapUntrusted, wrapUntrusted } from "../models/marking.js";
 import type { Message, ModelCall } from "../models/model.js";
 import type { Json } from "../system/json.js";
 import { type CallLine, hasFailed, isCall, resultText, type Said, type TraceLine, wasStopped } from "../trace/lines.js";
 
-const MADE_WAY = "[This result was removed to make room. Call the tool again if you still need it.]";
+const REMOVED = "[This result was removed to make room. Call the tool again if you still need it.]";
 const SHORTENED = "\n[The rest of this result was removed to make room. Ask for less at a time.]";
-const WORTH_REMOVING = 4 * MADE_WAY.length;
-// Cautious for English, about right for JSON. Reported usage replaces the guess turn by turn.
-const CHARACTERS_A_TOKEN = 3;
+const WORTH_REMOVING = 4 * REMOVED.length;
+const MIN_KEPT = 200;
+
+/** A guess that is cautious for English, and about right for JSON and for Chinese. */
+export function estimateTokens(text: string): number {
+  return Buffer.byteLength(text) / 3;
+}
 
 /** The conversation as the model sees it. It is built from trace lines alone, so a resumed run has the same one. */
 export class History {
   readonly messages: Message[] = [];
-  /** An estimate of the next request's size. */
+  /** An estimate of the messages' size, without the system prompt and the tools. */
   tokens = 0;
 
   /** Takes the lines of an earlier run. */
@@ -60,24 +64,52 @@ export class History {
     }
   }
 
-  /** Removes results, the oldest first, to get down to a size. Gives the number that it removed or shortened. */
-  makeRoom(target: number): number {
-    const latest = this.messages.findLastIndex(({ role }) => role === "assistant");
-    let changed = 0;
-    for (const [index, message] of this.messages.entries()) {
+  /** Removes results that the model has seen, the oldest first, to get down to a size. Gives their number. */
+  removeOldResults(target: number): number {
+    let removed = 0;
+    for (const [index, { role, text }] of this.messages.slice(0, this.#lastTurn + 1).entries()) {
       if (this.tokens <= target) break;
-      if (message.role !== "tool" || message.text.length < WORTH_REMOVING) continue;
-      // The model has not yet seen the latest results, so they keep what fits.
-      const fits = message.text.length - (this.tokens - target) * CHARACTERS_A_TOKEN;
-      const kept = message.text
-        .slice(0, Math.max(fits, message.text.length / 4) - SHORTENED.length)
-        .replace(/[\ud800-\udbff]$/, "");
-      const text = index < latest ? MADE_WAY : wrapUntrusted(kept.replace(/^<untrusted_data>\n/, "")) + SHORTENED;
-      this.messages[index] = { ...message, text };
-      this.tokens -= (message.text.length - text.length) / CHARACTERS_A_TOKEN;
-      changed++;
+      if (role !== "tool" || text.length < WORTH_REMOVING) continue;
+      this.#replaceText(index, REMOVED);
+      removed++;
     }
-    return changed;
+    return removed;
+  }
+
+  /** Cuts the results that the model has yet to see, the longest first, to get down to a size. Gives their number. */
+  shortenNewResults(target: number): number {
+    const first = this.#lastTurn + 1;
+    const results = this.messages
+      .slice(first)
+      .flatMap(({ role, text }, offset) =>
+        role === "tool" ? { index: first + offset, text, size: estimateTokens(text) } : [],
+      )
+      .sort((a, b) => a.size - b.size);
+    // Each gets an equal share of the room, and what a short one leaves goes to the longer ones.
+    let room = results.reduce((sum, { size }) => sum + size, target - this.tokens);
+    let shortened = 0;
+    for (const [position, { index, text, size }] of results.entries()) {
+      const share = Math.min(size, room / (results.length - position));
+      room -= share;
+      if (share === size) continue;
+      const content = unwrapUntrusted(text.endsWith(SHORTENED) ? text.slice(0, -SHORTENED.length) : text);
+      const length = Math.max((text.length * share) / size - wrapUntrusted(SHORTENED).length, MIN_KEPT);
+      const cut = wrapUntrusted(content.slice(0, length).replace(/[\ud800-\udbff]$/, "")) + SHORTENED;
+      if (cut.length >= text.length) continue;
+      this.#replaceText(index, cut);
+      shortened++;
+    }
+    return shortened;
+  }
+
+  get #lastTurn(): number {
+    return this.messages.findLastIndex(({ role }) => role === "assistant");
+  }
+
+  #replaceText(index: number, text: string): void {
+    const message = this.messages[index] as Message;
+    this.messages[index] = { ...message, text };
+    this.tokens += estimateTokens(text) - estimateTokens(message.text);
   }
 
   #addReview(line: CallLine): void {
@@ -87,7 +119,7 @@ export class History {
 
   #push(message: Message): void {
     this.messages.push(message);
-    const calls = message.role === "assistant" ? JSON.stringify(message.calls).length : 0;
-    this.tokens += (message.text.length + calls) / CHARACTERS_A_TOKEN;
+    const calls = message.role === "assistant" ? JSON.stringify(message.calls) : "";
+    this.tokens += estimateTokens(message.text) + estimateTokens(calls);
   }
 }

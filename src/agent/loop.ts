@@ -1,9 +1,9 @@
 import type { Model, ModelRequest, Reply } from "../models/model.js";
 import { errorMessage } from "../system/error.js";
-import { pluralize } from "../system/visible.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import type { AnswerLine, StopLine, Unnumbered } from "../trace/lines.js";
 import { Budget } from "./budget.js";
+import { ContextWindow } from "./context-window.js";
 import type { History } from "./history.js";
 import { buildPrompt } from "./prompt.js";
 
@@ -13,49 +13,43 @@ export interface Run extends Pick<ModelRequest, "signal" | "onText" | "onNotice"
   readonly history: History;
 }
 
-// Old results make way when the history passes the first share of the context, until it is down to the second.
-const CROWDED = 0.8;
-const ROOMY = 0.5;
-
 /** Lets the model take turns until it answers or something stops it. The caller records the ending. */
 export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>> {
   const { model, toolbox, history, signal, onText, onNotice } = run;
   const { catalog, trace } = toolbox;
+  const { messages } = history;
   const budget = new Budget(catalog.setup.limits);
-  const makeRoom = (tokens: number): boolean => {
-    const removed = history.makeRoom(tokens);
-    if (removed > 0) onNotice?.(`${pluralize(removed, "result")} made way, to keep within the model's context.`);
-    return removed > 0;
-  };
+  const { contextTokens } = catalog.setup.limits;
+  const window = new ContextWindow(history, model, contextTokens, onNotice);
 
   for (;;) {
     if (signal.aborted) return INTERRUPTED;
     if (trace.failure) return { stopped: "trace", message: trace.failure };
     const limit = budget.reached();
     if (limit) return limit;
-    const context = catalog.setup.limits.contextTokens ?? model.contextTokens ?? Number.POSITIVE_INFINITY;
-    if (history.tokens > context * CROWDED) makeRoom(context * ROOMY);
 
     await catalog.refresh(signal);
     const { system, tools, untrusted } = buildPrompt(catalog);
     if (untrusted) toolbox.markUntrusted();
+    window.fit(system, tools);
     const start = performance.now();
-    const reply = await ask(model, { system, messages: history.messages, tools, signal, onText, onNotice });
+    const reply = await ask(model, { system, messages, tools, contextTokens, signal, onText, onNotice });
     if (signal.aborted) return INTERRUPTED;
     if (reply.kind === "failed") return { stopped: "model", message: reply.message };
     if (reply.kind === "overflow") {
-      if (makeRoom(history.tokens * ROOMY)) continue;
+      if (window.recover()) continue;
       return { stopped: "context", message: TOO_LONG };
     }
 
     const { text, calls, state, usage } = reply;
+    if (reply.cutOff && calls.length === 0) return { stopped: "model", message: CUT_OFF };
     const notes = {
       said: (calls.length > 0 && text) || undefined,
       state,
       usage,
       modelMs: Math.round(performance.now() - start),
     };
-    if (usage) history.tokens = usage.input;
+    if (usage) window.calibrate(usage.input);
     if (calls.length === 0) {
       history.addAnswer(text, state);
       return { answer: text, ...notes };
@@ -69,7 +63,9 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
 const INTERRUPTED = { stopped: "interrupted", message: "The run was interrupted." } as const;
 const TOO_LONG =
   "The conversation does not fit the model's context, even without its results. " +
-  "Shorten the task, hide tools with --deny, or choose a larger --model.";
+  "Shorten the task, hide tools with --deny, raise --context-tokens, or choose a larger --model.";
+const CUT_OFF =
+  "The model reached its output limit before it finished its answer. Ask for less at a time, or raise that limit.";
 
 /** The model's reply. One that throws has failed, and one that ignores an abort is not waited for. */
 function ask(model: Model, request: ModelRequest): Promise<Reply> {

@@ -53,7 +53,11 @@ export function withLimitFlags(command: Command): Command {
     .option("--max-time <seconds>", "time for one task (default: 3600)", positiveNumber)
     .option("--max-repeats <n>", "tries of one failing call in a row (default: 3)", positiveInteger)
     .option("--max-result <n>", "characters of a result that reach the model (default: 100000)", positiveInteger)
-    .option("--context-tokens <n>", "the model's context window (default: as far as known)", positiveInteger);
+    .option(
+      "--context-tokens <n>",
+      "the model's context window (default: as far as known; for Ollama 16384 or more)",
+      positiveInteger,
+    );
   return withTimeoutFlags(command);
 }
 

@@ -13,7 +13,7 @@ export interface Limits {
   readonly startTimeout: number;
   /** Seconds for a server to answer a call. */
   readonly callTimeout: number;
-  /** The model's context window, where Holdfast does not know it or should use less. */
+  /** The model's context window: the size that Ollama is asked for, and for other models the size to keep within. */
   readonly contextTokens?: number;
 }
 

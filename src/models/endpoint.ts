@@ -1,4 +1,6 @@
+import { isIPv6 } from "node:net";
 import { HoldfastError } from "../system/error.js";
+import { findProxy, isLoopback } from "../system/fetch.js";
 import { KEY_VARIABLES, type ProviderName } from "./keys.js";
 
 /** Where a provider's model is reached, and with which key. */
@@ -10,6 +12,8 @@ export interface Endpoint {
   /** The variable that holds the key, or that would. */
   readonly keyVariable: string;
   readonly remote: boolean;
+  /** The proxy that the environment names for this address. */
+  readonly proxy?: URL;
   /** How long the server may send nothing. */
   readonly silenceSeconds: number;
 }
@@ -18,7 +22,6 @@ const DEFAULT_URLS: Partial<Record<ProviderName, string>> = {
   anthropic: "https://api.anthropic.com/v1",
   openai: "https://api.openai.com/v1",
   google: "https://generativelanguage.googleapis.com/v1beta",
-  ollama: "http://127.0.0.1:11434/v1",
 };
 
 export function isProvider(name: string): name is ProviderName {
@@ -26,7 +29,7 @@ export function isProvider(name: string): name is ProviderName {
 }
 
 export function endpointOf(provider: ProviderName, id: string, baseUrl: string | undefined): Endpoint {
-  const address = baseUrl?.trim() ?? DEFAULT_URLS[provider];
+  const address = baseUrl?.trim() ?? (provider === "ollama" ? readOllamaHost() : DEFAULT_URLS[provider]);
   if (address === undefined) {
     throw new HoldfastError(`${provider}:ID needs the server's address. Add --base-url http://127.0.0.1:8080/v1.`);
   }
@@ -44,7 +47,27 @@ export function endpointOf(provider: ProviderName, id: string, baseUrl: string |
   }
   // A local Ollama passes its cloud models on to ollama.com.
   const remote = !isLoopback(url) || (provider === "ollama" && /[:-]cloud$/.test(id));
-  return { provider, id, url, key, keyVariable, remote, silenceSeconds: silenceSeconds() };
+  return { provider, id, url, key, keyVariable, remote, proxy: findProxy(url), silenceSeconds: silenceSeconds() };
+}
+
+/** The address in `OLLAMA_HOST`, read as Ollama's own command reads it: scheme, host and port are each optional. */
+function readOllamaHost(): string {
+  const value = (process.env.OLLAMA_HOST ?? "")
+    .trim()
+    .replace(/^["']+|["']+$/g, "")
+    .trim();
+  const [, scheme, authority = "", path = ""] =
+    /^(?:(\w+):\/\/)?([^/]*)(.*)$/s.exec(value === "ollama.com" ? "https://ollama.com" : value) ?? [];
+  const host = isIPv6(authority) ? `[${authority}]` : authority.replace(/^(?=:|$)/, "127.0.0.1");
+  const port = scheme || /:\d+$/.test(host) ? "" : ":11434";
+  const address = `${scheme ?? "http"}://${host}${port}${path.replace(/(\/v1)?\/*$/, "")}/v1`;
+  const url = /^https?:/i.test(address) && URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || url.username || url.password) {
+    throw new HoldfastError("OLLAMA_HOST is not a host or an http address. Write it like 127.0.0.1:11434.");
+  }
+  // A server is told to listen on these, but Windows cannot connect to them.
+  url.hostname = { "0.0.0.0": "127.0.0.1", "[::]": "[::1]" }[url.hostname] ?? url.hostname;
+  return url.href;
 }
 
 function silenceSeconds(): number {
@@ -65,8 +88,4 @@ function parseBaseUrl(address: string): URL {
   url.pathname = url.pathname.replace(/\/+$/, "").replace(/\/(chat\/completions|responses|messages)$/, "");
   url.hash = "";
   return url;
-}
-
-function isLoopback({ hostname }: URL): boolean {
-  return hostname === "localhost" || hostname === "[::1]" || /^127(\.\d+){3}$/.test(hostname);
 }

@@ -7,6 +7,11 @@ export interface Model {
   readonly name: string;
   /** The size of the context window, where it is known. A model may learn it during its first turn. */
   readonly contextTokens?: number;
+  /**
+   * Whether the model has been given the request's `contextTokens`, and is sure to reply `overflow` to a history that
+   * does not fit. The loop then removes nothing on an estimate.
+   */
+  readonly refusesOverflow?: boolean;
   /** Whether what the model is shown leaves this machine. */
   readonly remote?: boolean;
   /** Takes one turn. A failure is a reply; the loop treats a rejection, or any reply after an abort, alike. */
@@ -20,6 +25,8 @@ export interface ModelRequest {
   /** The same list from turn to turn, unless the tools changed. */
   readonly tools: readonly ModelTool[];
   readonly signal: AbortSignal;
+  /** The context window that the user asked for, if any. A model whose window can be set uses it. */
+  readonly contextTokens?: number;
   /** Takes the turn's text as it arrives. A model that does not stream need not call it. */
   readonly onText?: (text: string) => void;
   /** Takes a sentence for the user: a retry, or a tool that could not be offered. */
@@ -66,6 +73,8 @@ export type Reply =
       readonly calls: readonly ModelCall[];
       readonly state?: Json;
       readonly usage?: Usage;
+      /** The turn stopped at a limit on length, so its text is no answer. */
+      readonly cutOff?: boolean;
     }
   /** The history did not fit. The loop makes room and asks again. */
   | { readonly kind: "overflow" }

@@ -1,6 +1,6 @@
 import { looksCut } from "../system/cut-line.js";
 import { HoldfastError } from "../system/error.js";
-import { isObject, type Json } from "../system/json.js";
+import { isObject, type Json, parseJson } from "../system/json.js";
 import { readLines } from "../system/text-file.js";
 import { truncate, visible } from "../system/visible.js";
 import type { ScriptCall, ScriptTurn } from "./scripted.js";
@@ -24,7 +24,7 @@ export function readScript(file: string): ScriptTurn[] {
     if (!text.trim()) continue;
     const broken = (cause: string): HoldfastError => new HoldfastError(`${visible(file)}, line ${index + 1}: ${cause}`);
     try {
-      lines.push({ value: JSON.parse(text.trim()), broken });
+      lines.push({ value: parseJson(text.trim()), broken });
     } catch {
       // A crash can cut a trace's line, and a resumed run goes on below it.
       if (!isTrace() || (index < last && !looksCut(text))) throw broken(`this is not valid JSON. ${SHAPES}`);

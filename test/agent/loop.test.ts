@@ -129,3 +129,29 @@ test("caps and all denials outlast each resume, even where a password is also a 
   await expect(runScript([], { resume: run })).rejects.toThrow(`That run used the config ${config}`);
   await expect(runScript([], { servers: { postgres }, ask: "later" })).rejects.toThrow("only the servers of a config");
 });
+
+test("an overflow costs old results before the newest, and the newest share the room", async () => {
+  const calls = (...ids) => turn(ids.map((id) => ({ id, name: "look", args: { id } })));
+  const replies = [calls("a"), calls("b", "c"), { kind: "overflow" }, { kind: "overflow" }, turn([])];
+  const sizes = [];
+  const reply = async ({ messages }) => {
+    sizes.push(messages.flatMap(({ role, text }) => (role === "tool" ? Math.round(text.length / 1000) : [])));
+    return replies.shift();
+  };
+  await runAgent({ task: "Go.", model: { name: "own", reply }, servers: serving({ text: "word ".repeat(1600) }) });
+  expect(sizes.slice(2)).toEqual([
+    [8, 8, 8],
+    [0, 8, 8],
+    [0, 6, 6],
+  ]);
+});
+
+test("results that fit beside large tools are kept whole", async () => {
+  const text = "word ".repeat(500);
+  const reply = async ({ messages }) =>
+    messages.length > 1
+      ? turn([], { text: messages[2].text })
+      : turn([{ id: "a", name: "look", args: {} }], { usage: { input: 2800, output: 10 } });
+  const model = { name: "own", contextTokens: 4096, reply };
+  expect((await runAgent({ task: "Go.", model, servers: serving({ text }) })).answer).toContain(text);
+});

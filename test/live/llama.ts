@@ -1,7 +1,6 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,13 +8,13 @@ import { fileURLToPath } from "node:url";
 import { HoldfastError } from "../../src/system/error.js";
 import { userFolder } from "../../src/system/home.js";
 import { convertToGguf, SOURCE_FILES } from "./gguf.js";
+import { downloadModel } from "./hugging-face.js";
 
 const REPOSITORY = "HuggingFaceTB/SmolLM2-360M-Instruct";
 export const SMALL_MODEL_TEMPLATE = fileURLToPath(new URL("template.jinja", import.meta.url));
 
-export function requireLlama(): void {
-  if (!spawnSync("llama-server", ["--version"]).error) return;
-  throw new HoldfastError("llama-server is not on the PATH. Install llama.cpp, or set a provider's key.");
+export function hasLlama(): boolean {
+  return !spawnSync("llama-server", ["--version"]).error;
 }
 
 /** The small model as an 8-bit GGUF file, which is downloaded and converted on first use. */
@@ -25,13 +24,7 @@ export async function smallModel(): Promise<string> {
   if (existsSync(file)) return file;
 
   const work = join(folder, "download");
-  mkdirSync(work, { recursive: true });
-  console.log(`Downloading ${REPOSITORY} (725 MB) from Hugging Face to ${folder}`);
-  for (const name of SOURCE_FILES) {
-    const response = await fetch(`https://huggingface.co/${REPOSITORY}/resolve/main/${name}`);
-    if (!response.ok) throw new HoldfastError(`Hugging Face answered ${response.status}. Give a model as LIVE_GGUF.`);
-    await writeFile(join(work, name), response.body!);
-  }
+  await downloadModel(REPOSITORY, SOURCE_FILES, work);
   convertToGguf(work, join(work, "whole.gguf"));
   execFileSync("llama-quantize", [join(work, "whole.gguf"), join(work, "small.gguf"), "Q8_0"], { stdio: "pipe" });
   renameSync(join(work, "small.gguf"), file);
@@ -65,7 +58,7 @@ export async function startLlama(model: string, flags: string[]): Promise<string
   return address;
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");
   const { port } = probe.address() as { port: number };

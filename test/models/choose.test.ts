@@ -14,6 +14,7 @@ test.each([
   ["openai-compatible:x", undefined, {}, /--base-url/],
   ["openai-compatible:x", "localhost:8080", {}, /not an http or https address/],
   ["openai-compatible:x", "http://me:secret@127.0.0.1/v1", {}, /user name or password/],
+  ["ollama:x", undefined, { OLLAMA_HOST: "me:secret@a.invalid" }, /OLLAMA_HOST is not/],
   ["ollama:x", undefined, { HOLDFAST_MODEL_TIMEOUT: "5m" }, /number of seconds/],
 ])("a bad choice of model gets one clear line: %s %s %j", async (spec, baseUrl, env, message) => {
   const error = await chooseWith(env, spec, baseUrl).catch((error) => error);

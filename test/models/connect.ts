@@ -1,11 +1,12 @@
 import { chooseModel } from "../../src/models/choose.js";
+import { stringifyJson } from "../../src/system/json.js";
 import { type MockReply, mockModel } from "../support/mock-model.js";
 import { requestOf } from "./conversation.js";
 
 /** `chooseModel` under these environment variables, which it reads before it first waits. */
 export function chooseWith(env, spec, baseUrl?) {
   const outer = process.env;
-  process.env = { ...outer, ...env };
+  process.env = { ...outer, OLLAMA_HOST: "", ...env };
   try {
     return chooseModel(spec, { baseUrl });
   } finally {
@@ -25,5 +26,5 @@ export async function connect({ onTestFinished }, provider, replies: MockReply[]
 }
 
 export function streamOf(...events) {
-  return (response) => response.end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""));
+  return (response) => response.end(events.map((event) => `data: ${stringifyJson(event)}\n\n`).join(""));
 }

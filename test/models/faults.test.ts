@@ -7,7 +7,7 @@ const DONE = { text: "Done." };
 const HALF = { text: "Deleting it.", calls: [{ name: "delete_note", args: { name: "a.md" } }] };
 const failed = (expect, message) => ({ kind: "failed", message: expect.stringMatching(message) });
 
-describe.concurrent.for(["anthropic", "openai", "google", "openai-compatible"])("%s", (provider) => {
+describe.concurrent.for(["anthropic", "openai", "google", "ollama", "openai-compatible"])("%s", (provider) => {
   test("429 and 500 are tried again, with a notice each", async ({ expect, onTestFinished }) => {
     const { ask, notices } = await connect({ onTestFinished }, provider, [{ status: 429 }, { status: 500 }, DONE]);
     expect(await ask()).toMatchObject(DONE);
@@ -66,6 +66,96 @@ describe.concurrent.for(["anthropic", "openai", "google", "openai-compatible"])(
     expect(await ask()).toEqual(failed(expect, /redirects/));
     expect(other.requests).toEqual([]);
   });
+});
+
+describe.concurrent("how a turn ends", () => {
+  test.for([
+    ["google", "UNEXPECTED_TOOL_CALL"],
+    ["google", "OTHER"],
+    ["openai-compatible", "abort"],
+    ["openai", "server_shutdown"],
+    ["anthropic", "pause_turn"],
+    ["ollama", "unload"],
+  ])(
+    "%s: a turn that ends with %s is tried again, and none of it counts",
+    async ([provider, reason], { expect, onTestFinished }) => {
+      const { ask, notices } = await connect({ onTestFinished }, provider, [{ ...HALF, reason }, DONE]);
+      expect(await ask()).toMatchObject({ ...DONE, calls: [] });
+      expect(notices).toEqual([expect.stringContaining(reason)]);
+    },
+  );
+
+  test("so is one whose abnormal reason a gateway reports beside stop", async ({ expect, onTestFinished }) => {
+    const choice = { delta: {}, finish_reason: "stop", native_finish_reason: "MALFORMED_FUNCTION_CALL" };
+    const { ask } = await connect({ onTestFinished }, "openai-compatible", [streamOf({ choices: [choice] }), DONE]);
+    expect(await ask()).toMatchObject(DONE);
+  });
+
+  test.for(["eos", "end_turn", "STOP"])("%s is a normal ending", async (reason, { expect, onTestFinished }) => {
+    const { ask } = await connect({ onTestFinished }, "openai-compatible", [{ ...DONE, reason }]);
+    expect(await ask()).toMatchObject(DONE);
+  });
+
+  test.for(["anthropic", "openai", "ollama"])(
+    "%s: thinking that uses all the output names that limit",
+    async (provider, { expect, onTestFinished }) => {
+      const { ask } = await connect({ onTestFinished }, provider, [{ signature: "c2ln", tooLong: true }]);
+      expect(await ask()).toEqual(failed(expect, /output limit of 7 tokens/));
+    },
+  );
+});
+
+describe.concurrent("what an error says", () => {
+  const refusal = (status, body) => (response) => response.writeHead(status).end(JSON.stringify(body));
+  const LM_STUDIO =
+    "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with";
+
+  test.for([
+    ["a request above the rate limit", { status: 429, message: "Request too large for gpt-5 on tokens per min (TPM)" }],
+    [
+      "the same in figures",
+      { status: 429, message: "Rate limit on tokens per minute: Limit 6000, Used 0, Requested 7000" },
+    ],
+    ["LM Studio's 400", refusal(400, { error: LM_STUDIO })],
+    ["LM Studio's error in a stream", streamOf({ error: { message: LM_STUDIO } })],
+    ["LM Studio's bare string", streamOf({ error: "Cannot truncate prompt with n_keep (9000) >= n_ctx (4096)" })],
+  ])("%s is an overflow, and is not sent again", async ([, reply], { expect, onTestFinished }) => {
+    const { ask, requests } = await connect({ onTestFinished }, "openai-compatible", [reply]);
+    expect([await ask(), requests.length]).toEqual([{ kind: "overflow" }, 1]);
+  });
+
+  const raw = JSON.stringify({ error: { message: `Function call is missing a thought_signature ${MOCK_KEY}` } });
+  const error = { code: 400, message: "Provider returned error", metadata: { provider_name: "Google", raw } };
+  test.for([
+    ["a response", refusal(400, { error })],
+    ["a stream", streamOf({ error, choices: [{ delta: {}, finish_reason: "error" }] })],
+  ])("a gateway's inner error in %s is shown, without the key", async ([, reply], { expect, onTestFinished }) => {
+    const { ask } = await connect({ onTestFinished }, "openai-compatible", [reply]);
+    expect(await ask()).toEqual(
+      failed(expect, /400: .*Google: Function call is missing a thought_signature \[hidden]/),
+    );
+  });
+
+  test.for([
+    ["Please try again in 21s. Visit", "21"],
+    ["Please try again in 1m3.5s.", "63.5"],
+    ["Please try again in 800ms.", "0.8"],
+    ["Please retry after 20 seconds.", "20"],
+  ])(
+    "a wait that a stream names only in words is honoured: %s",
+    async ([words, seconds], { expect, onTestFinished }) => {
+      const message = `Rate limit reached on tokens per min (TPM): Limit 30000, Used 29000, Requested 2000. ${words}`;
+      const event = {
+        type: "error",
+        sequence_number: 1,
+        error: { type: "tokens", code: "rate_limit_exceeded", message },
+      };
+      const { ask } = await connect({ onTestFinished }, "openai", [streamOf(event)]);
+      const stop = new AbortController();
+      await ask({ signal: stop.signal, onNotice: (text) => stop.abort(text) });
+      expect(stop.signal.reason).toContain(`Asking again in ${seconds} s.`);
+    },
+  );
 });
 
 describe.concurrent("waiting", () => {

@@ -1,7 +1,9 @@
 import { LLMock } from "@copilotkit/aimock";
 import { describe, expect, test } from "vitest";
 import { MODEL_KEY_VARIABLES } from "../../src/models/keys.js";
+import { parseJson, RawNumber, stringifyJson } from "../../src/system/json.js";
 import { MOCK_KEY, PROVIDERS } from "../support/mock-model.js";
+import { eventsOf } from "../support/model-wire.js";
 import { chooseWith, connect, streamOf } from "./connect.js";
 import { converse, requestOf, toolOf } from "./conversation.js";
 
@@ -30,7 +32,8 @@ describe.for(PROVIDERS)("%s", (provider) => {
   test("streams its text, keeps its calls in order and counts its tokens", async (context) => {
     const turn = { text: "Reading both.", calls: [read("a"), read("b")] };
     const { ask, streamed, requests } = await connect(context, provider, [turn]);
-    expect(await ask({ tools })).toMatchObject({ ...turn, usage: { input: 100, cached: 60, output: 7 } });
+    const usage = { input: 100, output: 7, ...(provider !== "ollama" && { cached: 60 }) };
+    expect(await ask({ tools })).toMatchObject({ ...turn, usage });
     expect(streamed).toEqual(["Reading", " both."]);
     expect(JSON.stringify(requests[0].headers)).toContain(MOCK_KEY);
     expect(requests[0].url + requests[0].text).not.toContain(MOCK_KEY);
@@ -86,12 +89,15 @@ describe.for(PROVIDERS)("%s", (provider) => {
   });
 });
 
-test.for(["anthropic", "openai", "ollama"])("%s: broken arguments stay as they came", async (provider, context) => {
-  const deep = `${'{"a":'.repeat(5000)}1${"}".repeat(5000)}`;
-  const calls = ['{"name": "a', "null", "[]", deep, "", ""].map((args) => ({ name: "read_note", args }));
-  const { ask } = await connect(context, provider, [{ calls, tooLong: true }]);
-  expect((await ask({ tools })).calls.map(({ args }) => args)).toEqual(['{"name": "a', null, [], deep, {}, ""]);
-});
+test.for(["anthropic", "openai", "openai-compatible"])(
+  "%s: broken arguments stay as they came",
+  async (provider, context) => {
+    const deep = `${'{"a":'.repeat(5000)}1${"}".repeat(5000)}`;
+    const calls = ['{"name": "a', "null", "[]", deep, "", ""].map((args) => ({ name: "read_note", args }));
+    const { ask } = await connect(context, provider, [{ calls, tooLong: true }]);
+    expect((await ask({ tools })).calls.map(({ args }) => args)).toEqual(['{"name": "a', null, [], deep, {}, ""]);
+  },
+);
 
 const whole = (name, rest) => ({ ...rest, function: { name: "read_note", arguments: JSON.stringify({ name }) } });
 const split = (name, rest) => [
@@ -142,14 +148,55 @@ test("Google gets the results of one turn in one message", async (context) => {
   expect(requests[1].body.contents.map(({ parts }) => parts.length)).toEqual([1, 2, 2]);
 });
 
-test("Ollama's real context window is learnt, and a small one is pointed out once", async (context) => {
-  const { ask, mock, model, notices } = await connect(context, "ollama", [{ text: "Hi." }]);
-  mock.ollamaWindow = 4096;
-  await ask();
-  await ask();
-  expect(model.contextTokens).toBe(4096);
-  expect(notices).toEqual([expect.stringMatching(/4,096 tokens.*OLLAMA_CONTEXT_LENGTH/)]);
+/** What a Chat Completions server is sent back after a turn with these deltas and one call. */
+async function sentBack(context, ...deltas) {
+  const events = [...deltas, { tool_calls: [whole("a", { id: "1" })] }].map((delta) => ({ choices: [{ delta }] }));
+  const turn = streamOf(...events, { choices: [{ delta: {}, finish_reason: "tool_calls" }] });
+  const { ask, requests } = await connect(context, "openai-compatible", [turn]);
+  await ask({ tools, messages: after(await ask({ tools })) });
+  const { role, content, tool_calls, ...reasoning } = requests[1].body.messages[2];
+  return reasoning;
+}
+
+test.for(["reasoning", "reasoning_content"])("reasoning that came as %s goes back as that", async (field, context) => {
+  expect(await sentBack(context, { [field]: "Let me" }, { [field]: " see. " })).toEqual({ [field]: "Let me see. " });
 });
+
+test("a gateway's reasoning_details go back whole, in order, each text with its own signature", async (context) => {
+  const text = (more) => ({ type: "reasoning.text", format: "f", index: 0, ...more });
+  const sealed = (data) => ({ type: "reasoning.encrypted", id: "1", index: 0, data });
+  const fragments = [text({ text: "Let", signature: "" }), text({ text: " me." }), text({ signature: "c2ln" })];
+  const others = [text({ text: "Next." }), sealed("YQ=="), sealed("Yg==")];
+  expect(await sentBack(context, ...[...fragments, ...others].map((one) => ({ reasoning_details: [one] })))).toEqual({
+    reasoning_details: [text({ text: "Let me.", signature: "c2ln" }), ...others],
+  });
+});
+
+test.for(PROVIDERS)("%s: a number that a double cannot hold keeps its digits", async (provider, context) => {
+  const args = '{"ids":[9007199254740993,7],"text":"9007199254740993"}';
+  const { ask } = await connect(context, provider, [{ calls: [{ name: "read_note", args }] }]);
+  expect(stringifyJson((await ask({ tools })).calls[0].args)).toBe(args);
+});
+
+test("Anthropic: so does one in a call that comes whole", async (context) => {
+  const content_block = { type: "tool_use", id: "1", name: "read_note", input: parseJson('{"id":9007199254740993}') };
+  const { body, ending } = eventsOf("anthropic", { reason: "tool_use" }, 1);
+  const call = [
+    { type: "content_block_start", index: 0, content_block },
+    { type: "content_block_stop", index: 0 },
+  ];
+  const { ask } = await connect(context, "anthropic", [streamOf(...body, ...call, ...ending)]);
+  expect(stringifyJson((await ask({ tools })).calls[0].args)).toBe('{"id":9007199254740993}');
+});
+
+test.for(["ollama", "google"])(
+  "%s: an integer that the server may have rounded is flagged",
+  async (provider, context) => {
+    const calls = [{ name: "read_note", args: { ids: [2 ** 53, 2 ** 53 - 1, 0.1, 1e30] } }];
+    const { ask } = await connect(context, provider, [{ calls }]);
+    expect((await ask({ tools })).calls[0].args.ids).toEqual([expect.any(RawNumber), 2 ** 53 - 1, 0.1, 1e30]);
+  },
+);
 
 test("a base URL keeps its path and its query", async (context) => {
   const { mock } = await connect(context, "openai-compatible", [{ text: "Hi." }]);

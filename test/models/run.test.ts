@@ -50,6 +50,8 @@ describe.concurrent("a run with a provider", () => {
     ["a lasting 500", { status: 500, message: `Bad key ${MOCK_KEY}` }, 1, "model", /500.*Tried 5 times/],
     ["silence", "hang", 1, "model", /HOLDFAST_MODEL_TIMEOUT/],
     ["a flood", "flood", 1, "model", /2,000,000 characters/],
+    ["an abnormal ending", { text: "It is on", reason: "pause_turn" }, 1, "model", /pause_turn.*Tried 3 times/],
+    ["an answer that is cut off", { text: "It is on", tooLong: true }, 1, "model", /output limit/],
     ["an overflow that no room mends", "overflow", 4, "context", /does not fit/],
   ])("stops in good order on %s", async ([, reply, code, stopped, message], { expect, onTestFinished }) => {
     const env = reply === "hang" ? { HOLDFAST_MODEL_TIMEOUT: "0.2" } : {};
@@ -72,7 +74,7 @@ describe.concurrent("a run with a provider", () => {
   test("keeps within the window that Ollama reports", async ({ expect, onTestFinished }) => {
     const replies = [reading("long.md"), DONE];
     const { start, mock, trace } = await world(onTestFinished, "ollama", replies, { OLLAMA_API_KEY: "ollama" });
-    mock.ollamaWindow = 2048;
+    mock.ollama.maximum = 2048;
     expect(await start().ended).toMatchObject({ code: 0 });
     expect(mock.requests[1].text).toContain("removed to make room");
     expect(trace()[0].model, "a placeholder key is no secret").toBe("ollama:mock");

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { onTestFinished } from "vitest";
+import { stringifyJson } from "../../src/system/json.js";
 import { errorBody, eventsOf, type MockTurn, type Provider } from "./model-wire.js";
 
 export const PROVIDERS: Provider[] = ["anthropic", "openai", "google", "ollama", "openai-compatible"];
@@ -26,6 +27,19 @@ export type MockReply =
   | "overflow"
   | ((response: ServerResponse) => void);
 
+/** The state of a mock Ollama, for a test to set and read. Sizes are in tokens. */
+interface MockOllama {
+  version: string;
+  maximum: number;
+  serverDefault: number;
+  modelfile?: number;
+  /** The context with which the model is loaded now. */
+  loaded?: number;
+  loads: number;
+  /** Requests that were refused as too long. They take no reply, and are not among `requests`. */
+  overflows: number;
+}
+
 const OVERFLOWS = {
   anthropic: "prompt is too long: 212000 tokens > 200000 maximum",
   openai: "Your input exceeds the context window of this model. Please adjust your input and try again.",
@@ -43,13 +57,13 @@ const OVERFLOWS = {
 export async function mockModel(provider: Provider, replies: MockReply[], finished = onTestFinished) {
   const requests: { url: string; headers: IncomingHttpHeaders; text: string; body: ReturnType<typeof JSON.parse> }[] =
     [];
+  const ollama: MockOllama = { version: "0.24.0", maximum: 131_072, serverDefault: 4096, loads: 0, overflows: 0 };
   const server = createServer(async (request, response) => {
-    if (request.method === "GET") {
-      response.end(JSON.stringify({ models: [{ name: "mock:latest", context_length: mock.ollamaWindow }] }));
-      return;
-    }
     const text = Buffer.concat(await request.toArray().catch(() => [])).toString() || "{}";
-    requests.push({ url: request.url!, headers: request.headers, text, body: JSON.parse(text) });
+    const body = JSON.parse(text);
+    if (provider === "ollama" && answerAsOllama(ollama, request.url!, body, response)) return;
+    if (provider !== "ollama" && /^\/api\/\w+$/.test(request.url!)) return void response.writeHead(404).end();
+    requests.push({ url: request.url!, headers: request.headers, text, body });
     respond(provider, replies[requests.length - 1] ?? replies.at(-1)!, response, requests.length);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -60,8 +74,35 @@ export async function mockModel(provider: Provider, replies: MockReply[], finish
   const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const spec = `${provider}:${IDS[provider] ?? "mock"}`;
   const args = ["--model", spec, "--base-url", baseUrl];
-  const mock = { spec, baseUrl, args, env: { [KEYS[provider]]: MOCK_KEY }, requests, server, ollamaWindow: 32_768 };
-  return mock;
+  return { spec, baseUrl, args, env: { [KEYS[provider]]: MOCK_KEY }, requests, server, ollama };
+}
+
+/** Answers what Ollama answers without running the model. False for a chat request that the model would get. */
+function answerAsOllama(ollama: MockOllama, url: string, body, response: ServerResponse): boolean {
+  const route = url.split("/api/").at(-1)!;
+  if (route === "chat" || route === "generate") {
+    const size = Math.min(body.options?.num_ctx ?? ollama.modelfile ?? ollama.serverDefault, ollama.maximum);
+    if (size !== ollama.loaded) ollama.loads++;
+    ollama.loaded = size;
+  }
+  if (route === "chat") {
+    const tokens = body.messages.reduce((sum, { content }) => sum + content.split(/\W+/).length * 1.3, 0);
+    if (tokens <= ollama.loaded! || body.truncate !== false) return false;
+    ollama.overflows++;
+    respond("ollama", "overflow", response, 0);
+    return true;
+  }
+  const answers = {
+    version: { version: ollama.version },
+    generate: { done: true, done_reason: "load" },
+    ps: { models: ollama.loaded ? [{ name: "mock:latest", context_length: ollama.loaded }] : [] },
+    show: {
+      parameters: `stop "<end>"\n${ollama.modelfile ? `num_ctx          ${ollama.modelfile}` : ""}`,
+      model_info: { "general.architecture": "llama", "llama.context_length": ollama.maximum },
+    },
+  };
+  response.writeHead(answers[route] ? 200 : 404).end(JSON.stringify(answers[route]));
+  return true;
 }
 
 function respond(provider: Provider, reply: MockReply, response: ServerResponse, serial: number): void {
@@ -79,8 +120,10 @@ function respond(provider: Provider, reply: MockReply, response: ServerResponse,
 
   const turn = reply === "flood" ? { text: "flood ".repeat(20_000), fault: undefined } : reply;
   const { body, ending } = eventsOf(provider, turn, serial);
-  const frames = (events: object[]) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join("");
-  response.writeHead(200, { "content-type": "text/event-stream" });
+  const [before, after, type] =
+    provider === "ollama" ? ["", "\n", "application/x-ndjson"] : ["data: ", "\n\n", "text/event-stream"];
+  const frames = (events: object[]) => events.map((event) => before + stringifyJson(event) + after).join("");
+  response.writeHead(200, { "content-type": type });
   if (reply === "flood") {
     const more = frames(body.filter((event) => JSON.stringify(event).includes("flood flood")));
     response.on("drain", () => response.write(more)).write(frames(body.slice(0, -1)) + more);

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { isObject } from "../../system/json.js";
+import { getField, getList, getText } from "./wire.js";
 
 type Part = LanguageModelV3StreamPart;
 
@@ -24,7 +25,7 @@ export async function* withSeparateCalls(parts: AsyncIterable<Part>): AsyncGener
   const calls: Call[] = [];
   for await (const part of parts) {
     if (part.type === "raw") {
-      for (const delta of deltasIn(part.rawValue)) yield add(delta, calls);
+      for (const delta of getList(part.rawValue, "choices", "0", "delta", "tool_calls")) yield add(delta, calls);
     } else if (part.type === "finish") {
       for (const { key, name, args, signature } of calls) {
         const providerMetadata = signature ? { google: { thoughtSignature: signature } } : undefined;
@@ -36,10 +37,10 @@ export async function* withSeparateCalls(parts: AsyncIterable<Part>): AsyncGener
 }
 
 function add(delta: unknown, calls: Call[]): Part {
-  const index = at(delta, "index") ?? undefined;
-  const id = textAt(delta, "id").trim();
-  const name = textAt(delta, "function", "name").trim();
-  const args = textAt(delta, "function", "arguments");
+  const index = getField(delta, "index") ?? undefined;
+  const id = getText(delta, "id").trim();
+  const name = getText(delta, "function", "name").trim();
+  const args = getText(delta, "function", "arguments");
 
   const peers = index === undefined ? calls : calls.filter((call) => call.index === index);
   let call = peers.findLast((peer) => id && peer.id === id) ?? peers.at(-1);
@@ -52,7 +53,7 @@ function add(delta: unknown, calls: Call[]): Part {
   call.id ||= id;
   call.name ||= name;
   call.args += args;
-  call.signature ||= textAt(delta, "extra_content", "google", "thought_signature");
+  call.signature ||= getText(delta, "extra_content", "google", "thought_signature");
   return { type: "tool-input-delta", id: call.key, delta: args };
 }
 
@@ -68,18 +69,4 @@ function isWhole(args: string): boolean {
   } catch {
     return false;
   }
-}
-
-function deltasIn(chunk: unknown): unknown[] {
-  const deltas = at(chunk, "choices", "0", "delta", "tool_calls");
-  return Array.isArray(deltas) ? deltas : [];
-}
-
-function at(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (parent instanceof Object ? Reflect.get(parent, key) : undefined), value);
-}
-
-function textAt(value: unknown, ...path: string[]): string {
-  const text = at(value, ...path);
-  return typeof text === "string" ? text : "";
 }

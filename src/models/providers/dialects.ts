@@ -1,16 +1,19 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3FunctionTool } from "@ai-sdk/provider";
 import type { Endpoint } from "../endpoint.js";
 import type { ProviderName } from "../keys.js";
-import { withSeparateCalls } from "./chat-calls.js";
+import { mendChatStream } from "./chat-stream.js";
 import { send } from "./transport.js";
+import { protectNumbers } from "./wire.js";
 
 /** All that differs between providers. */
 export interface Dialect {
   client(endpoint: Endpoint, tools: readonly LanguageModelV3FunctionTool[]): Promise<LanguageModelV3>;
   readonly options?: Partial<LanguageModelV3CallOptions>;
   readonly toolOptions?: Partial<LanguageModelV3FunctionTool>;
-  readonly mend?: typeof withSeparateCalls;
+  readonly mend?: typeof mendChatStream;
   readonly maxTools?: number;
+  /** The server holds the numbers in a call as doubles, so a large integer may be rounded before it gets here. */
+  readonly roundsNumbers?: boolean;
   /** The ids that a call in the history may have, where that is limited. */
   readonly callId?: RegExp;
   /** The input tokens that every model of a family takes. */
@@ -22,17 +25,17 @@ const PLAIN_ID = /^[\w-]{1,64}$/;
 const compatible: Dialect = {
   async client(endpoint) {
     const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-    return createOpenAICompatible({ ...settingsOf(endpoint), name: "chat", includeUsage: true })(endpoint.id);
+    return createOpenAICompatible({ ...createSettings(endpoint), name: "chat", includeUsage: true })(endpoint.id);
   },
   options: { includeRawChunks: true },
-  mend: withSeparateCalls,
+  mend: mendChatStream,
 };
 
 export const DIALECTS: Record<ProviderName, Dialect> = {
   anthropic: {
     async client(endpoint) {
       const { createAnthropic } = await import("@ai-sdk/anthropic");
-      return createAnthropic(settingsOf(endpoint))(endpoint.id);
+      return createAnthropic(createSettings(endpoint, { callKey: "tool_use" }))(endpoint.id);
     },
     options: { maxOutputTokens: 32_000 },
     callId: PLAIN_ID,
@@ -41,7 +44,7 @@ export const DIALECTS: Record<ProviderName, Dialect> = {
   openai: {
     async client(endpoint) {
       const { createOpenAI } = await import("@ai-sdk/openai");
-      return createOpenAI(settingsOf(endpoint)).responses(endpoint.id);
+      return createOpenAI(createSettings(endpoint)).responses(endpoint.id);
     },
     // Strict mode, the default here, would make the model fill in every optional argument.
     toolOptions: { strict: false },
@@ -66,22 +69,36 @@ export const DIALECTS: Record<ProviderName, Dialect> = {
         parametersJsonSchema: inputSchema,
       }));
       const fields = tools.length > 0 ? { tools: [{ functionDeclarations }] } : undefined;
-      return createGoogleGenerativeAI(settingsOf(endpoint, fields))(endpoint.id);
+      return createGoogleGenerativeAI(createSettings(endpoint, { fields, callKey: "functionCall" }))(endpoint.id);
     },
     options: { tools: undefined },
     maxTools: 512,
+    roundsNumbers: true,
     windows: [[/^gemini-(?!.*(image|tts|audio))/, 1_000_000]],
   },
-  ollama: compatible,
+  // For an address that does not serve Ollama's own API.
+  ollama: { ...compatible, roundsNumbers: true },
   "openai-compatible": compatible,
 };
 
-/** `fields` are added to each request's body. */
-function settingsOf(endpoint: Endpoint, fields?: object): { baseURL: string; apiKey?: string; fetch: typeof fetch } {
+interface Amendments {
+  /** Added to each request's body. */
+  readonly fields?: object;
+  /** Names the events in which a call's arguments come as an object, not as text. */
+  readonly callKey?: string;
+}
+
+function createSettings(
+  endpoint: Endpoint,
+  { fields, callKey }: Amendments = {},
+): { baseURL: string; apiKey?: string; fetch: typeof fetch } {
   const amended = (body: string): string => (fields ? JSON.stringify({ ...JSON.parse(body), ...fields }) : body);
   return {
     baseURL: endpoint.url.origin + endpoint.url.pathname,
     apiKey: endpoint.key,
-    fetch: async (url, init) => send(endpoint, String(url), { ...init, body: amended(String(init?.body)) }),
+    async fetch(url, init) {
+      const response = await send(endpoint, String(url), { ...init, body: amended(String(init?.body)) });
+      return callKey ? protectNumbers(response, callKey) : response;
+    },
   };
 }

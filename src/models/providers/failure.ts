@@ -1,6 +1,7 @@
 import { isObject } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
+import { getField, getText } from "./wire.js";
 
 const TRIES = 5;
 
@@ -13,8 +14,11 @@ interface Facts {
   readonly waitMs?: number;
   /** The provider's own words, without the key. */
   readonly said?: string;
-  /** `overflow`: the history is too long. `request`: something else in the request was refused. */
-  readonly about?: "overflow" | "request";
+  /**
+   * `overflow`: the history is too long. `request`: something else in the request was refused. `address`: no model's
+   * API is there.
+   */
+  readonly about?: "overflow" | "request" | "address";
 }
 
 /** Why one request gave no turn. The message completes "The model …". */
@@ -33,23 +37,42 @@ export class Failure extends Error {
   }
 }
 
+export function malformedReply(): Failure {
+  return new Failure("sent a reply that is cut off or malformed", { tries: 3 });
+}
+
+export function silentServer({ silenceSeconds }: Endpoint): Failure {
+  const advice = "If it is only slow, set HOLDFAST_MODEL_TIMEOUT to more seconds.";
+  return new Failure(`sent nothing for ${silenceSeconds} s`, { advice, tries: 2 });
+}
+
+/** Ollama's words for a model that has not been pulled. */
+export const MISSING_MODEL = /\bmodel\b.{0,300}not found/;
+
 const OVERFLOW = new RegExp(
   [
     "(prompt|input) (is )?too long",
-    "context_length_exceeded|exceed_context_size|request_too_large",
+    "context_length_exceeded|exceed_context_size|request.too.large",
     "(exceed|greater than|longer than|larger than).{0,60}context (window|length|size|limit)",
     "context (window|length|size).{0,30}exceed",
     "maximum (context|prompt) length",
     "token count.{0,40}exceeds",
     "reduce the length of the messages",
+    // LM Studio has several wordings.
+    "context (the )?overflow|larger context length|n_keep.{0,20}>=? ?n_ctx|reached context length",
   ].join("|"),
   "i",
 );
+// A passing rate limit may also advise a shorter prompt, so a 429 is an overflow only in these words.
+const NEVER_ADMITTED =
+  /request.too.large|context_length_exceeded|(prompt|input) (is )?too long|maximum context length/i;
 const NO_CREDIT = /insufficient_quota|credit balance|insufficient balance/i;
-const PASSING_NETWORK_FAULT = /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE)$/;
+const PASSING_NETWORK_FAULT =
+  /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_SOCKET)$/;
+const MILLISECONDS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 /** Makes sense of whatever a provider's client threw, or reported inside a stream. */
-export function failureOf(error: unknown, endpoint: Endpoint): Failure {
+export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
   const chain = causesOf(error);
   const own = chain.find((cause) => cause instanceof Failure);
   if (own) return own;
@@ -57,17 +80,20 @@ export function failureOf(error: unknown, endpoint: Endpoint): Failure {
   const code = chain.find((cause) => cause instanceof Error && typeof cause.code === "string")?.code;
   if (typeof code === "string") return networkFailure(code, endpoint);
   if (/^AI_(JSONParse|TypeValidation|InvalidResponseData)Error$/.test(String(chain[0]?.name))) {
-    return new Failure("sent a reply that is cut off or malformed", { tries: 3 });
+    return malformedReply();
   }
 
   const { message = error, statusCode, code: inner, responseBody, responseHeaders } = chain[0] ?? {};
   const body = typeof responseBody === "string" ? responseBody.slice(0, 20_000) : "";
-  const said = withoutSecrets(String(message) || (body.startsWith("<") ? "" : body), endpoint).slice(0, 20_000);
+  const said = withoutSecrets(describeError(String(message), body), endpoint).slice(0, 20_000);
   const all = `${said} ${body} ${chain[0]?.type} ${inner}`;
   const status = [statusCode, inner].find((value): value is number => typeof value === "number" && value >= 400);
   const what = status ? `answered ${status}` : "reported an error";
 
+  if (status === 429 && exceedsRateLimit(all)) return new Failure(what, { said, about: "overflow" });
   if (status === 413 || (status !== 429 && OVERFLOW.test(all))) return new Failure(what, { about: "overflow" });
+  const ollamaFailure = endpoint.provider === "ollama" && classifyOllamaFailure(said, endpoint);
+  if (ollamaFailure) return ollamaFailure;
   // A provider's words about a wrong key often quote a part of it.
   if (status === 401 || /API_KEY_INVALID/.test(all)) {
     const advice = `${endpoint.key ? "Check" : "Set"} ${endpoint.keyVariable}.`;
@@ -80,8 +106,47 @@ export function failureOf(error: unknown, endpoint: Endpoint): Failure {
     return new Failure(what, { said, advice: `Check the model's id and --base-url${pull}` });
   }
   if (status && status < 500 && ![408, 409, 429].includes(status)) return new Failure(what, { said, about: "request" });
-  const waitMs = waitOf(isObject(responseHeaders) ? responseHeaders : {}, body);
+  const waitMs = readWait(isObject(responseHeaders) ? responseHeaders : {}, body, said);
   return new Failure(what, { said, waitMs, tries: TRIES, advice: "Try again later." });
+}
+
+/** The provider's words. A gateway's are only "Provider returned error", so the error that it wraps is added. */
+function describeError(message: string, body: string): string {
+  const parsed = parseError(body);
+  const outer = message || findMessage(parsed) || (body.startsWith("<") ? "" : body);
+  const metadata = getField(parsed, "error", "metadata");
+  const raw = getField(metadata, "raw");
+  if (!raw) return outer;
+  const inner = typeof raw === "string" ? findMessage(parseError(raw)) || raw : findMessage(raw) || JSON.stringify(raw);
+  return [outer, getText(metadata, "provider_name"), inner].filter(Boolean).join(": ");
+}
+
+function parseError(body: string): unknown {
+  try {
+    // Google wraps an error in a list when it streams.
+    return [JSON.parse(body)].flat()[0];
+  } catch {
+    return undefined;
+  }
+}
+
+function findMessage(body: unknown): string {
+  return getText(body, "error", "message") || getText(body, "error") || getText(body, "message");
+}
+
+/** Whether this one request is more than the rate limit ever admits, so that no wait would help. */
+function exceedsRateLimit(text: string): boolean {
+  const [, limit, requested] = /tokens.{0,40}Limit:? (\d+),.{0,40}Requested:? ~?(\d+)/i.exec(text) ?? [];
+  return NEVER_ADMITTED.test(text) || Number(requested) > Number(limit);
+}
+
+function classifyOllamaFailure(said: string, { id }: Endpoint): Failure | undefined {
+  if (MISSING_MODEL.test(said)) return new Failure("is not installed", { advice: `Run: ollama pull ${visible(id)}` });
+  if (/does not support (tools|chat)/.test(said)) {
+    return new Failure("cannot call tools", { advice: "Choose a model that can, such as ollama:qwen3." });
+  }
+  if (!/requires more system memory|out of memory/i.test(said)) return undefined;
+  return new Failure("does not fit in memory", { said, advice: "Lower --context-tokens, or choose a smaller model." });
 }
 
 function causesOf(error: unknown): Record<string, unknown>[] {
@@ -90,12 +155,16 @@ function causesOf(error: unknown): Record<string, unknown>[] {
   return chain;
 }
 
-function networkFailure(code: string, { url, provider }: Endpoint): Failure {
+function networkFailure(code: string, endpoint: Endpoint): Failure {
+  const { url, provider, proxy } = endpoint;
+  if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code)) return silentServer(endpoint);
   let advice = "Check the network, that the server runs, and --base-url.";
   if (PASSING_NETWORK_FAULT.test(code)) return new Failure(`lost its connection (${code})`, { advice, tries: TRIES });
-  if (provider === "ollama") advice = "Start Ollama, or give its address as --base-url.";
+  if (provider === "ollama") advice = "Start Ollama (ollama serve), or give its address as OLLAMA_HOST or --base-url.";
+  if (proxy) advice = "Check the proxy and its password, or list the host in NO_PROXY.";
   if (/CERT|SIGNATURE/.test(code)) advice = "If you trust its certificate, name the issuer's in NODE_EXTRA_CA_CERTS.";
-  return new Failure(`cannot be reached at ${url.host} (${code})`, { advice });
+  const route = proxy ? ` through the proxy ${proxy.host}` : "";
+  return new Failure(`cannot be reached at ${url.host}${route} (${code})`, { advice });
 }
 
 function withoutSecrets(text: string, { key = "", url }: Endpoint): string {
@@ -105,14 +174,26 @@ function withoutSecrets(text: string, { key = "", url }: Endpoint): string {
     .reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
 }
 
-/** `Retry-After` is seconds or a date. OpenAI also has a header in milliseconds, and Google a field in the body. */
-function waitOf(headers: Record<string, unknown>, body: string): number | undefined {
+/**
+ * `Retry-After` is seconds or a date. OpenAI also has a header in milliseconds, and Google a field in the body. An
+ * error inside a stream has no headers of its own, and names the wait only in its words.
+ */
+function readWait(headers: Record<string, unknown>, body: string, said: string): number | undefined {
   const after = String(headers["retry-after"]);
-  const wait = [
+  const stated = [
     Number(headers["retry-after-ms"]),
     Number(after) * 1000,
     Date.parse(after) - Date.now(),
     Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
   ].find(Number.isFinite);
-  return wait && Math.max(wait, 0);
+  const waits = [stated, parseWait(said)].filter((wait) => wait !== undefined);
+  return waits.length > 0 ? Math.max(0, ...waits) : undefined;
+}
+
+/** Reads "try again in 1m3.5s" or "retry after 20 seconds". */
+function parseWait(said: string): number | undefined {
+  const duration = /(?:try again|retry) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+ ?)+)/i.exec(said)?.[1] ?? "";
+  const terms = [...duration.toLowerCase().matchAll(/([\d.]+) ?(ms|mil|s|m|h)/g)];
+  if (terms.length === 0) return undefined;
+  return terms.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (MILLISECONDS[unit] ?? 0), 0);
 }

@@ -1,22 +1,178 @@
-import { isObject } from "../../system/json.js";
+import { randomUUID } from "node:crypto";
+import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import { isObject, parseJson, stringifyJson } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
+import type { ModelRequest } from "../model.js";
+import { classifyFailure, Failure, MISSING_MODEL, malformedReply } from "./failure.js";
+import { chooseContext, type OllamaContext } from "./ollama-context.js";
 import { send } from "./transport.js";
+import { getField, getList, getText, readLines } from "./wire.js";
 
-/**
- * The context window that Ollama gave a loaded model, if it says. It drops the start of a longer history without a
- * word, so the loop has to know the size in order to make room first.
- */
-export async function ollamaWindow(endpoint: Endpoint, signal: AbortSignal): Promise<number | undefined> {
-  const { url, id, key } = endpoint;
-  try {
-    const address = `${url.origin}${url.pathname.replace(/\/v1$/, "")}/api/ps`;
-    const headers = key ? { authorization: `Bearer ${key}` } : undefined;
-    const response = await send({ ...endpoint, silenceSeconds: 2 }, address, { headers, signal });
-    const body = await response.json();
-    const models = isObject(body) && Array.isArray(body.models) ? body.models.filter(isObject) : [];
-    const tokens = models.find(({ name }) => name === id || name === `${id}:latest`)?.context_length;
-    return typeof tokens === "number" && tokens > 0 ? tokens : undefined;
-  } catch {
+type Part = LanguageModelV3StreamPart;
+
+/** What a gateway answers for a path that it does not pass on. */
+const NO_ROUTE = [403, 404, 405, 501];
+const ONLY_COMPATIBLE =
+  "This address does not serve Ollama's own API, so its Chat Completions are used. There Ollama may cut a long " +
+  "prompt without a word: start it with OLLAMA_CONTEXT_LENGTH=16384 or more, and give that as --context-tokens.";
+
+/** A model on Ollama's own chat API. Unlike its Chat Completions, that can set the context and refuse an overflow. */
+export class OllamaChat {
+  /** Known once Ollama has accepted a request or described the model. */
+  context: OllamaContext | undefined;
+  #requestedTokens: number | undefined;
+  #unavailable = false;
+
+  constructor(private readonly endpoint: Endpoint) {}
+
+  /** Assumed until Ollama has been asked, so that a resumed history is not cut on an estimate. */
+  get refusesOverflow(): boolean {
+    return !this.#unavailable && (this.context?.refusesOverflow ?? true);
+  }
+
+  /** Starts a turn. Gives nothing if the address serves only Chat Completions. */
+  async stream(call: LanguageModelV3CallOptions, request: ModelRequest): Promise<AsyncIterable<Part> | undefined> {
+    if (this.#unavailable) return undefined;
+    const known = this.#requestedTokens === request.contextTokens ? this.context : undefined;
+    const context =
+      known ??
+      (await chooseContext((path, body) => this.#query(path, body, call.abortSignal), this.endpoint.id, request));
+    this.#requestedTokens = request.contextTokens;
+    this.context = context.described ? context : known;
+
+    const response = await this.#chat(call, context);
+    if (response) {
+      this.context = context;
+      return readParts(response);
+    }
+    this.context = undefined;
+    this.#unavailable = true;
+    request.onNotice?.(ONLY_COMPATIBLE);
     return undefined;
   }
+
+  async #chat(
+    { prompt, tools = [], abortSignal }: LanguageModelV3CallOptions,
+    context: OllamaContext,
+  ): Promise<Response | undefined> {
+    const body = {
+      model: this.endpoint.id,
+      messages: prompt.flatMap(convertMessage),
+      tools: tools.flatMap((tool) =>
+        tool.type === "function"
+          ? {
+              type: "function",
+              function: { name: tool.name, description: tool.description, parameters: tool.inputSchema },
+            }
+          : [],
+      ),
+      stream: true,
+      // Left on, `truncate` drops the oldest messages before a turn, and `shift` the oldest tokens during it.
+      truncate: false,
+      shift: false,
+      options: { num_ctx: context.tokens },
+    };
+    const response = await this.#send(this.endpoint, "chat", body, abortSignal).catch((error: unknown) => {
+      if (error instanceof Failure && error.facts.about === "address" && !context.described) return undefined;
+      throw error;
+    });
+    if (!response || response.headers.get("content-type")?.startsWith("text/event-stream")) return undefined;
+    if (response.ok) return response;
+
+    const responseBody = await response.text();
+    if (!context.described && NO_ROUTE.includes(response.status) && !MISSING_MODEL.test(responseBody)) return undefined;
+    const responseHeaders = Object.fromEntries(response.headers);
+    throw classifyFailure({ message: "", statusCode: response.status, responseBody, responseHeaders }, this.endpoint);
+  }
+
+  /** The answer to a question about the model, or nothing: whatever is wrong, the chat request will report it. */
+  async #query(path: string, body: object | undefined, signal: AbortSignal | undefined): Promise<unknown> {
+    // Only loading a model takes time.
+    const silenceSeconds = Math.min(this.endpoint.silenceSeconds, path === "generate" ? Infinity : 10);
+    try {
+      const response = await this.#send({ ...this.endpoint, silenceSeconds }, path, body, signal);
+      const answer: unknown = await response.json();
+      return response.ok ? answer : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #send(endpoint: Endpoint, path: string, body: object | undefined, signal?: AbortSignal): Promise<Response> {
+    const { url, key } = endpoint;
+    const root = url.origin + url.pathname.replace(/\/(v1|api|api\/chat)$/, "");
+    const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
+    return send(endpoint, `${root}/api/${path}`, { headers, body: body && JSON.stringify(body), signal });
+  }
+}
+
+function convertMessage(message: LanguageModelV3Message): object[] {
+  if (message.role === "system") return [{ role: "system", content: message.content }];
+  if (message.role === "tool") {
+    return message.content.flatMap((part) =>
+      part.type === "tool-result"
+        ? {
+            role: "tool",
+            content: getText(part.output, "value"),
+            tool_name: part.toolName,
+            tool_call_id: part.toolCallId,
+          }
+        : [],
+    );
+  }
+  const join = (type: string): string =>
+    message.content.map((part) => (part.type === type ? getText(part, "text") : "")).join("");
+  const calls = message.content.flatMap((part) =>
+    part.type === "tool-call" ? { id: part.toolCallId, function: { name: part.toolName, arguments: part.input } } : [],
+  );
+  const thinking = join("reasoning") || undefined;
+  return [{ role: message.role, content: join("text"), thinking, tool_calls: calls.length > 0 ? calls : undefined }];
+}
+
+/** Ollama streams one JSON object a line, and each call whole. */
+async function* readParts({ body }: Response): AsyncGenerator<Part> {
+  for await (const line of readLines(body)) {
+    if (!line.trim()) continue;
+    const chunk = parseChunk(line);
+    if (chunk.error) yield { type: "error", error: { message: "", responseBody: line } };
+    const thinking = getText(chunk, "message", "thinking");
+    if (thinking) yield { type: "reasoning-delta", id: "", delta: thinking };
+    const content = getText(chunk, "message", "content");
+    if (content) yield { type: "text-delta", id: "", delta: content };
+    for (const call of getList(chunk, "message", "tool_calls")) {
+      const args = getField(call, "function", "arguments") ?? {};
+      yield {
+        type: "tool-call",
+        toolCallId: getText(call, "id") || `call_${randomUUID().slice(-12)}`,
+        toolName: getText(call, "function", "name"),
+        input: typeof args === "string" ? args : stringifyJson(args),
+      };
+    }
+    if (chunk.done === true) yield convertEnding(chunk);
+  }
+}
+
+function parseChunk(line: string): Record<string, unknown> {
+  try {
+    const chunk = parseJson(line);
+    if (isObject(chunk)) return chunk;
+  } catch {}
+  throw malformedReply();
+}
+
+function convertEnding(chunk: Record<string, unknown>): Part {
+  const count = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+  return {
+    type: "finish",
+    finishReason: { unified: "other", raw: getText(chunk, "done_reason") || "stop" },
+    usage: {
+      inputTokens: {
+        total: count(chunk.prompt_eval_count),
+        noCache: undefined,
+        cacheRead: undefined,
+        cacheWrite: undefined,
+      },
+      outputTokens: { total: count(chunk.eval_count), text: undefined, reasoning: undefined },
+    },
+  };
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { LanguageModelV3Message, LanguageModelV3ToolResultPart } from "@ai-sdk/provider";
 import { isObject } from "../../system/json.js";
 import type { Message, ModelRequest } from "../model.js";
+import { restoreReasoning } from "./chat-stream.js";
 import type { Dialect } from "./dialects.js";
 import type { Piece } from "./state.js";
 
@@ -22,8 +23,10 @@ export function promptOf(
     if (message.role === "user") {
       prompt.push({ role: "user", content: [{ type: "text", text: message.text.trim() ? message.text : "(empty)" }] });
     } else if (message.role === "assistant") {
-      const content = contentOf(message, piecesOf(message), dialect);
-      if (content.some(({ type }) => type !== "reasoning")) prompt.push({ role: "assistant", content });
+      const pieces = piecesOf(message);
+      const content = contentOf(message, pieces, dialect);
+      if (content.every(({ type }) => type === "reasoning")) continue;
+      prompt.push({ role: "assistant", content, providerOptions: restoreReasoning(pieces) });
     } else {
       const result: LanguageModelV3ToolResultPart = {
         type: "tool-result",
@@ -38,7 +41,7 @@ export function promptOf(
   }
   // The previous request's end is marked too, since a turn with many calls puts it beyond the cache's look-back.
   const previousEnd = prompt[prompt.findLastIndex(({ role }) => role === "assistant") - 1];
-  for (const end of [previousEnd, prompt.at(-1)]) if (end) end.providerOptions = CACHE;
+  for (const end of [previousEnd, prompt.at(-1)]) if (end) end.providerOptions = { ...end.providerOptions, ...CACHE };
   return prompt;
 }
 

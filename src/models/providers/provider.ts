@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from "@ai-sdk/provider";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 import type { Message, Model, ModelRequest, ModelTool, Reply } from "../model.js";
 import { DIALECTS } from "./dialects.js";
-import { type Failure, failureOf } from "./failure.js";
+import { classifyFailure, type Failure } from "./failure.js";
 import { Offer } from "./offer.js";
-import { ollamaWindow } from "./ollama.js";
+import { OllamaChat } from "./ollama.js";
 import { promptOf } from "./prompt.js";
 import { piecesOf } from "./state.js";
 import { readTurn } from "./turn.js";
 
 const FIRST_WAIT_MS = 500;
 const MAX_WAIT_MS = 120_000;
-const SMALL_WINDOW = 16_000;
 const ABOUT_STATE = /signature|thinking|bound to a different|encrypted.content|reasoning/i;
 const INTERRUPTED: Reply = { kind: "failed", message: "The request was interrupted." };
 
@@ -22,19 +22,30 @@ export function providerModel(endpoint: Endpoint): Model {
   const dialect = DIALECTS[endpoint.provider];
   const offers = new WeakMap<readonly ModelTool[], Offer>();
   const refusedStates = new WeakSet<Message>();
-  let contextTokens = dialect.windows?.find(([family]) => family.test(endpoint.id))?.[1];
-  let windowUnasked = endpoint.provider === "ollama";
+  const familyTokens = dialect.windows?.find(([family]) => family.test(endpoint.id))?.[1];
+  const ollama = endpoint.provider === "ollama" ? new OllamaChat(endpoint) : undefined;
+  const knownTokens = (): number | undefined => ollama?.context?.tokens ?? familyTokens;
 
-  async function ask(request: ModelRequest, { tools }: Offer): Promise<Reply> {
+  async function streamFromClient(
+    call: LanguageModelV3CallOptions,
+    { tools }: Offer,
+  ): Promise<AsyncIterable<LanguageModelV3StreamPart>> {
     const client = await dialect.client(endpoint, tools);
+    const { stream } = await client.doStream({ ...call, ...dialect.options });
+    return dialect.mend?.(stream) ?? stream;
+  }
+
+  async function ask(request: ModelRequest, offer: Offer): Promise<Reply> {
     const prompt = promptOf(request, dialect, (turn) => (refusedStates.has(turn) ? [] : piecesOf(name, turn.state)));
     const connection = new AbortController();
     const close = (): void => connection.abort();
     request.signal.throwIfAborted();
     request.signal.addEventListener("abort", close);
     try {
-      const { stream } = await client.doStream({ prompt, tools, abortSignal: connection.signal, ...dialect.options });
-      return await readTurn(name, dialect.mend?.(stream) ?? stream, request);
+      const call = { prompt, tools: offer.tools, abortSignal: connection.signal };
+      const stream = (await ollama?.stream(call, request)) ?? (await streamFromClient(call, offer));
+      const contextTokens = knownTokens() ?? request.contextTokens;
+      return await readTurn({ model: name, contextTokens, roundsNumbers: dialect.roundsNumbers }, stream, request);
     } finally {
       request.signal.removeEventListener("abort", close);
       close();
@@ -49,14 +60,6 @@ export function providerModel(endpoint: Endpoint): Model {
     return signed.length > 0;
   }
 
-  async function learnWindow({ signal, onNotice }: ModelRequest): Promise<void> {
-    windowUnasked = false;
-    contextTokens = await ollamaWindow(endpoint, signal);
-    if (contextTokens === undefined || contextTokens >= SMALL_WINDOW) return;
-    const size = pluralize(contextTokens, "token");
-    onNotice?.(`Ollama gives this model a context of only ${size}. Start it with OLLAMA_CONTEXT_LENGTH=32768 or more.`);
-  }
-
   async function reply(request: ModelRequest): Promise<Reply> {
     const notify = (notice: string): void => request.onNotice?.(notice);
     const offer = offers.get(request.tools) ?? new Offer(request.tools, dialect, notify);
@@ -65,18 +68,20 @@ export function providerModel(endpoint: Endpoint): Model {
     for (let tries = 0; !request.signal.aborted; ) {
       let failure: Failure;
       try {
-        const turn = await ask(request, offer);
-        if (windowUnasked) await learnWindow(request);
-        return turn;
+        return await ask(request, offer);
       } catch (error) {
-        failure = failureOf(error, endpoint);
+        failure = classifyFailure(error, endpoint);
       }
       if (request.signal.aborted) break;
-      const { about, advice, tries: worth = 1, waitMs } = failure.facts;
-      if (about === "overflow") return { kind: "overflow" };
+      const { about, advice, said, tries: worth = 1, waitMs } = failure.facts;
+      const cause = `${visible(name)} ${failure.line}.`;
+      if (about === "overflow") {
+        // A rate limit can be below the model's context, and only the provider's words tell the user so.
+        if (said) notify(cause);
+        return { kind: "overflow" };
+      }
       if (about === "request" && (offer.withdraw(failure, notify) || dropStates(request, failure))) continue;
 
-      const cause = `${visible(name)} ${failure.line}.`;
       const wait = waitMs ?? FIRST_WAIT_MS * 2 ** tries * (1 + Math.random() / 4);
       if (wait > MAX_WAIT_MS) return failed(cause, `It asks to wait ${pluralize(Math.ceil(wait / 60_000), "minute")}.`);
       if (++tries >= worth) return failed(cause, tries > 1 ? `Tried ${tries} times.` : undefined, advice);
@@ -90,7 +95,10 @@ export function providerModel(endpoint: Endpoint): Model {
     name,
     remote: endpoint.remote,
     get contextTokens() {
-      return contextTokens;
+      return knownTokens();
+    },
+    get refusesOverflow() {
+      return ollama?.refusesOverflow;
     },
     reply,
   };

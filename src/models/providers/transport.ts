@@ -1,8 +1,9 @@
-import { request as httpRequest, type IncomingMessage } from "node:http";
+import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { Readable } from "node:stream";
+import { loadProxyDispatcher } from "../../system/fetch.js";
 import type { Endpoint } from "../endpoint.js";
-import { Failure } from "./failure.js";
+import { Failure, silentServer } from "./failure.js";
 
 const MAX_MEGABYTES = 64;
 // JSON.stringify escapes only those surrogates that lack their other half, and providers refuse them.
@@ -15,15 +16,48 @@ export interface Outgoing {
   readonly signal?: AbortSignal | null;
 }
 
+interface Incoming {
+  readonly statusCode: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Readable;
+}
+
 /**
  * One request to the endpoint. Unlike `fetch`, it follows no redirect, which would take the key and the notes
  * elsewhere, and it can wait longer than five minutes, which a model on a CPU may need.
  */
-export function send(endpoint: Endpoint, address: string, { headers, body, signal }: Outgoing): Promise<Response> {
+export async function send(endpoint: Endpoint, address: string, outgoing: Outgoing): Promise<Response> {
   const url = new URL(address);
   if (url.origin !== endpoint.url.origin) throw new Failure("was about to be asked at another address");
   for (const [name, value] of endpoint.url.searchParams) url.searchParams.set(name, value);
+  const body = outgoing.body?.replace(BACKSLASH_OR_SURROGATE, (match) => (match.length > 2 ? "\\ufffd" : match));
 
+  const incoming = await (endpoint.proxy ? sendThroughProxy : sendDirectly)(endpoint, url, { ...outgoing, body });
+  try {
+    return createResponse(incoming);
+  } catch (error) {
+    incoming.body.destroy();
+    throw error;
+  }
+}
+
+async function sendThroughProxy(endpoint: Endpoint, url: URL, { headers, body, signal }: Outgoing): Promise<Incoming> {
+  const dispatcher = await loadProxyDispatcher();
+  const incoming = await dispatcher.request({
+    origin: url.origin,
+    path: url.pathname + url.search,
+    method: body === undefined ? "GET" : "POST",
+    headers: Object.fromEntries(new Headers(headers)),
+    body,
+    signal,
+    headersTimeout: Math.ceil(endpoint.silenceSeconds * 1000),
+    bodyTimeout: Math.ceil(endpoint.silenceSeconds * 1000),
+  });
+  incoming.body.on("error", () => {});
+  return incoming;
+}
+
+function sendDirectly(endpoint: Endpoint, url: URL, { headers, body, signal }: Outgoing): Promise<Incoming> {
   return new Promise((resolve, reject) => {
     let incoming: IncomingMessage | undefined;
     const outgoing = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, {
@@ -37,34 +71,27 @@ export function send(endpoint: Endpoint, address: string, { headers, body, signa
     signal?.addEventListener("abort", abort);
     outgoing.on("close", () => signal?.removeEventListener("abort", abort));
     outgoing.on("error", reject);
-    outgoing.on("timeout", () => {
-      const advice = "If it is only slow, set HOLDFAST_MODEL_TIMEOUT to more seconds.";
-      stop(new Failure(`sent nothing for ${endpoint.silenceSeconds} s`, { advice, tries: 2 }));
-    });
+    outgoing.on("timeout", () => stop(silentServer(endpoint)));
     outgoing.on("response", (response) => {
       incoming = response.on("error", () => {});
-      try {
-        resolve(responseOf(response));
-      } catch (error) {
-        response.destroy();
-        reject(error);
-      }
+      resolve({ statusCode: response.statusCode ?? 0, headers: response.headers, body: response });
     });
     if (signal?.aborted) abort();
-    else outgoing.end(body?.replace(BACKSLASH_OR_SURROGATE, (match) => (match.length > 2 ? "\\ufffd" : match)));
+    else outgoing.end(body);
   });
 }
 
-function responseOf(incoming: IncomingMessage): Response {
-  const status = incoming.statusCode ?? 0;
+function createResponse(incoming: Incoming): Response {
+  const status = incoming.statusCode;
   if (status >= 300 && status < 400) {
-    throw new Failure("redirects to another address", { advice: "If you trust that one, give it as --base-url." });
+    const advice = "If you trust that one, give it as --base-url.";
+    throw new Failure("redirects to another address", { advice, about: "address" });
   }
   if (status < 300 && (status !== 200 || /^text\/html/.test(incoming.headers["content-type"] ?? ""))) {
-    throw new Failure("does not answer like a model's API", { advice: "Check --base-url." });
+    throw new Failure("does not answer like a model's API", { advice: "Check --base-url.", about: "address" });
   }
   const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
-  const body = Readable.toWeb(Readable.from(bounded(incoming), { objectMode: false }));
+  const body = Readable.toWeb(Readable.from(bounded(incoming.body), { objectMode: false }));
   return new Response(body as ReadableStream, { status, headers });
 }
 

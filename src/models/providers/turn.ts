@@ -1,13 +1,24 @@
 import type { LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import type { Json } from "../../system/json.js";
+import { isObject, type Json, parseJson, RawNumber } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { ModelCall, ModelRequest, Reply, Usage } from "../model.js";
-import { Failure } from "./failure.js";
+import { Failure, malformedReply } from "./failure.js";
 import { type Piece, stateOf } from "./state.js";
 
 const MAX_CHARACTERS = 2_000_000;
 const MAX_BLOCKS = 1000;
 const MAX_NESTING = 100;
+// Chat Completions servers have many words for the same ending. Any other word is an abnormal one.
+const NORMAL_ENDING =
+  /^(stop|stop_sequence|eos|eos_token|end|end_turn|completed?|tool_calls?|tool_use|function_call)$/i;
+const LENGTH_ENDING = /^(length|model_length|max_tokens)$/i;
+
+/** Where a turn comes from. */
+export interface Source {
+  readonly model: string;
+  readonly contextTokens: number | undefined;
+  readonly roundsNumbers: boolean | undefined;
+}
 
 type Finish = Extract<LanguageModelV3StreamPart, { type: "finish" }>;
 
@@ -21,7 +32,7 @@ interface Block {
 
 /** Reads a stream to its end. Throws unless the provider said that the turn is over, so half a turn never acts. */
 export async function readTurn(
-  model: string,
+  source: Source,
   stream: AsyncIterable<LanguageModelV3StreamPart>,
   { onText, onNotice }: ModelRequest,
 ): Promise<Reply> {
@@ -84,29 +95,29 @@ export async function readTurn(
         throw part.error;
     }
   }
-  return turnOf(model, blocks, finish, onNotice);
+  return buildTurn(source, blocks, finish, onNotice);
 }
 
-function turnOf(model: string, blocks: Block[], finish: Finish | undefined, notify: ModelRequest["onNotice"]): Reply {
-  const { unified, raw } = finish?.finishReason ?? {};
-  if (!finish || (unified === "other" && !raw)) {
-    throw new Failure("sent a reply that is cut off or malformed", { tries: 3 });
-  }
-  const reason = visible(truncate(raw ?? "no reason given", 60));
-  if (unified === "error") throw new Failure(`broke off its reply (${reason})`, { tries: 3 });
-  if (unified === "content-filter") {
-    throw new Failure(`declined to reply (${reason})`, { advice: "Reword the task, or use another model." });
-  }
+function buildTurn(
+  source: Source,
+  blocks: Block[],
+  finish: Finish | undefined,
+  notify: ModelRequest["onNotice"],
+): Reply {
+  if (!finish) throw malformedReply();
+  const cut = checkEnding(finish) === "length";
+  const usage = usageOf(finish);
+  if (cut && ranOutOfContext(finish, usage, source)) return { kind: "overflow" };
 
-  const cut = unified === "length";
   const text = blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
   const calls = blocks
     .filter(({ type }) => type === "call")
-    .map(
-      (block): ModelCall => ({ id: block.id, name: block.name, args: argsOf(block, cut && block === blocks.at(-1)) }),
-    );
+    .map((block): ModelCall => {
+      const args = parseArguments(block, cut && block === blocks.at(-1));
+      return { id: block.id, name: block.name, args: source.roundsNumbers ? flagLargeIntegers(args) : args };
+    });
   const empty = calls.length === 0 && !text.trim();
-  if (cut && (empty || raw === "model_context_window_exceeded")) return { kind: "overflow" };
+  if (cut && empty) throw outputLimitFailure(usage, source);
   if (cut) notify?.("The model reached its limit on length, so this reply is cut off.");
   if (empty) notify?.("The model ended its turn without a word.");
 
@@ -114,15 +125,57 @@ function turnOf(model: string, blocks: Block[], finish: Finish | undefined, noti
     if (type === "reasoning") return { type, text, options };
     return type === "text" ? { type, length: text.length, options } : { type, options };
   });
-  return { kind: "turn", text, calls, state: stateOf(model, pieces), usage: usageOf(finish) };
+  return { kind: "turn", text, calls, state: stateOf(source.model, pieces), usage, ...(cut && { cutOff: true }) };
 }
 
-function argsOf({ text }: Block, cut: boolean): Json {
+/** Throws unless the model ended its turn itself, or reached a limit on length. */
+function checkEnding({ finishReason: { unified, raw } }: Finish): "normal" | "length" {
+  if (unified === "other" && !raw) throw malformedReply();
+  const reason = visible(truncate(raw ?? "no reason given", 60));
+  if (unified === "content-filter") {
+    throw new Failure(`declined to reply (${reason})`, { advice: "Reword the task, or use another model." });
+  }
+  if (unified === "length" || LENGTH_ENDING.test(raw ?? "")) return "length";
+  if (unified !== "error" && (!raw || NORMAL_ENDING.test(raw))) return "normal";
+  throw new Failure(`broke off its reply (${reason})`, { tries: 3, advice: "Try again, or use another model." });
+}
+
+/** Whether a reply was cut because the history left it too little room, so that a shorter history would help. */
+function ranOutOfContext({ finishReason }: Finish, usage: Usage | undefined, source: Source): boolean {
+  if (finishReason.raw === "model_context_window_exceeded") return true;
+  return usage !== undefined && fillsContext(usage, source) && usage.input > 3 * usage.output;
+}
+
+// Servers stop a token or two short of the window.
+function fillsContext({ input, output }: Usage, { contextTokens = Infinity }: Source): boolean {
+  return input + output >= contextTokens - 8;
+}
+
+function outputLimitFailure(usage: Usage | undefined, source: Source): Failure {
+  const size = usage?.output ? ` of ${pluralize(usage.output, "token")}` : "";
+  const remedy = usage && fillsContext(usage, source) ? "Raise --context-tokens" : "Raise the server's limit";
+  const advice = `${remedy}, ask for less at a time, or use a model that thinks less.`;
+  return new Failure(`reached its output limit${size} before it began to answer`, { advice });
+}
+
+/** Makes each integer that the server may have rounded a `RawNumber`, so that the call is refused. */
+function flagLargeIntegers(args: Json): Json {
+  if (typeof args === "number") {
+    return /^-?\d+$/.test(String(args)) && !Number.isSafeInteger(args)
+      ? (new RawNumber(String(args)) as unknown as Json)
+      : args;
+  }
+  if (Array.isArray(args)) return args.map(flagLargeIntegers);
+  if (!isObject(args)) return args;
+  return Object.fromEntries(Object.entries(args).map(([key, value]) => [key, flagLargeIntegers(value as Json)]));
+}
+
+function parseArguments({ text }: Block, cut: boolean): Json {
   // A tool with no arguments is often called with none at all; in a call that was cut, they are yet to come.
   if (cut && /^\s*(\{\})?$/.test(text)) return "";
   if (!text.trim()) return {};
   try {
-    const args: Json = JSON.parse(text);
+    const args = parseJson(text);
     return nestsWithin(args, MAX_NESTING) ? args : text;
   } catch {
     return text;

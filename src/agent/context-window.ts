@@ -1,0 +1,65 @@
+import type { Model, ModelTool } from "../models/model.js";
+import { pluralize } from "../system/visible.js";
+import { estimateTokens, type History } from "./history.js";
+
+// Shares of the room that the system prompt and the tools leave. Past CROWDED, old results are removed down to ROOMY:
+// one large step, since each removal voids the provider's cache. The newest results are cut only past FULL.
+const ROOMY = 0.5;
+const CROWDED = 0.8;
+const FULL = 0.95;
+/** What is kept of the history each time that the newest results overflow. */
+const AFTER_OVERFLOW = 0.75;
+
+/** Keeps a history within the model's context. The task is never touched, and the user is told of every removal. */
+export class ContextWindow {
+  /** The tokens of a request beyond the history's own estimate. */
+  #overhead: number | undefined;
+  #warned = false;
+
+  constructor(
+    private readonly history: History,
+    private readonly model: Model,
+    private readonly requestedTokens: number | undefined,
+    private readonly notify: ((notice: string) => void) | undefined,
+  ) {}
+
+  /** Makes room before a request, by estimate, for a model that might otherwise cut the history without a word. */
+  fit(system: string, tools: readonly ModelTool[]): void {
+    const size = this.requestedTokens ?? this.model.contextTokens;
+    if (size === undefined || this.model.refusesOverflow) return;
+    this.#overhead ??= estimateTokens(system + JSON.stringify(tools));
+    const room = size - this.#overhead;
+    if (this.history.tokens > room * CROWDED) this.#removeOld(room * ROOMY);
+    if (this.history.tokens > room * FULL) this.#shortenNew(room * FULL);
+    if (this.history.tokens <= room || this.#warned) return;
+    this.#warned = true;
+    this.notify?.(`The task and the tools may not fit a context of ${pluralize(size, "token")}. --deny hides tools.`);
+  }
+
+  /** Takes the size that the provider reported for the request just made. */
+  calibrate(inputTokens: number): void {
+    if (inputTokens > 0) this.#overhead = inputTokens - this.history.tokens;
+  }
+
+  /** Makes room after an overflow, from old results while there are any. False if nothing is left to remove. */
+  recover(): boolean {
+    const { tokens } = this.history;
+    return this.#removeOld(tokens * ROOMY) || this.#shortenNew(tokens * AFTER_OVERFLOW);
+  }
+
+  #removeOld(target: number): boolean {
+    const count = this.history.removeOldResults(target);
+    if (count > 0) this.notify?.(`Removed ${pluralize(count, "old result")} to keep within the model's context.`);
+    return count > 0;
+  }
+
+  #shortenNew(target: number): boolean {
+    const count = this.history.shortenNewResults(target);
+    if (count > 0) {
+      this.notify?.(
+        `Cut ${pluralize(count, "new result")} short to fit the model's context, so it sees only the start.`,
+      );
+    }
+    return count > 0;
+  }
+}

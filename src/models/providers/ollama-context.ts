@@ -1,0 +1,71 @@
+import { pluralize } from "../../system/visible.js";
+import type { ModelRequest } from "../model.js";
+import { getField, getList, getText } from "./wire.js";
+
+/** Room for the tools and several notes. Ollama's own default, on most machines, is 4,096. */
+const DEFAULT_TOKENS = 16_384;
+/** Earlier versions ignore `truncate` and `shift`. */
+const FIRST_STRICT_VERSION = "0.12.6";
+
+export interface OllamaContext {
+  /** Left open only for a cloud model whose maximum is not known. */
+  readonly tokens: number | undefined;
+  /** Whether Ollama answers a prompt that is too long with an error. */
+  readonly refusesOverflow: boolean;
+  /** Whether Ollama described the model, so that this choice rests on facts. */
+  readonly described: boolean;
+}
+
+/** Asks `/api/PATH`, with a POST if there is a body. Gives nothing if that fails. */
+type Query = (path: string, body?: object) => Promise<unknown>;
+
+/**
+ * The context to ask Ollama for: what the user set, or else the most of our default, the Modelfile's and the server's.
+ * It is never more than the model's maximum.
+ */
+export async function chooseContext(query: Query, model: string, request: ModelRequest): Promise<OllamaContext> {
+  const { contextTokens: requested, onNotice } = request;
+  const [details, server] = await Promise.all([query("show", { model }), query("version")]);
+  const described = details !== undefined;
+  const architecture = getText(details, "model_info", "general.architecture");
+  const maximum = Number(getField(details, "model_info", `${architecture}.context_length`)) || undefined;
+  if (requested && maximum && requested > maximum) {
+    onNotice?.(`The model takes at most ${pluralize(maximum, "token")}, which is less than --context-tokens.`);
+  }
+  const limit = (tokens: number): number => Math.min(tokens, maximum ?? Infinity);
+
+  // A cloud model has its whole context, and we cannot see how it treats an overflow.
+  if (getText(details, "remote_host") || /[:-]cloud$/.test(model)) {
+    return { tokens: requested ? limit(requested) : maximum, refusesOverflow: false, described };
+  }
+  const refusesOverflow = !isOutdated(getText(server, "version"));
+  if (!refusesOverflow) {
+    onNotice?.(`This Ollama may cut a long prompt without a word. Update it to ${FIRST_STRICT_VERSION} or later.`);
+  }
+  if (requested) return { tokens: limit(requested), refusesOverflow, described };
+
+  const fromModelfile = Number(/^num_ctx\s+(\S+)/m.exec(getText(details, "parameters"))?.[1]) || 0;
+  const fromServer = limit(Infinity) > DEFAULT_TOKENS ? await measureServerContext(query, model) : 0;
+  return { tokens: limit(Math.max(DEFAULT_TOKENS, fromModelfile, fromServer)), refusesOverflow, described };
+}
+
+/** No route tells the server's setting. It shows only in a model that was loaded without a size. */
+async function measureServerContext(query: Query, model: string): Promise<number> {
+  const normalize = (name: string): string =>
+    name.toLowerCase().replace(/^registry\.ollama\.ai\/|library\/|:latest$/g, "");
+  const measure = async (): Promise<number> => {
+    const loaded = getList(await query("ps"), "models");
+    const entry = loaded.find((candidate) => normalize(getText(candidate, "name")) === normalize(model));
+    return Number(getField(entry, "context_length")) || 0;
+  };
+  const before = await measure();
+  // An earlier run left it so, and measuring again would load the model twice.
+  if (before === DEFAULT_TOKENS) return before;
+  await query("generate", { model, stream: false, shift: false });
+  return Math.max(before, await measure());
+}
+
+/** A build from source calls itself 0.0.0. */
+function isOutdated(version: string): boolean {
+  return /^0\.[1-9]/.test(version) && version.localeCompare(FIRST_STRICT_VERSION, "en", { numeric: true }) < 0;
+}
