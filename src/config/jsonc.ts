@@ -11,7 +11,7 @@ import { HoldfastError } from "../system/error.js";
 import { isObject } from "../system/json.js";
 import { didYouMean } from "../system/nearest.js";
 import { readTextFile } from "../system/text-file.js";
-import { visible } from "../system/visible.js";
+import { truncate, visible } from "../system/visible.js";
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -93,8 +93,9 @@ function parse(text: string, at: (offset: number) => string, what: string): Node
   const [error] = errors;
   if (error) {
     const problem = printParseErrorCode(error.error).replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+    const found = visible(truncate(text.slice(error.offset, error.offset + error.length), 40));
     throw new HoldfastError(
-      `${at(error.offset)}: ${problem}. Mend the JSON: straight double quotes, and \\\\ for a backslash.`,
+      `${at(error.offset)}: ${problem}${found && ` at ${found}`}. Mend the JSON: straight double quotes, and \\\\ for a backslash.`,
     );
   }
   const twice = tree && repeatedKey(tree);

@@ -76,6 +76,7 @@ export function serverSpec(
   };
   const value: Expander = (text, ...path) => expand(String(text), variables, () => where(...path));
   const address = entry.url ? webAddress(written, value) : programAddress(written, value);
+  if (address.kind !== "stdio" && address.oauth?.clientSecret) secrets.push(address.oauth.clientSecret);
   const effects = new Map(Object.entries(entry.effects ?? {}));
   return {
     name,

@@ -55,9 +55,10 @@ test("an input's default counts unless its variable is set, and a password among
 });
 
 test("Cursor's auth is read as oauth", () => {
-  const s = { url: "https://a.example", auth: { CLIENT_ID: "me", scopes: ["a", "b"] } };
-  const [{ address }] = open(fileWith(".cursor/mcp.json", { mcpServers: { s } })).servers;
+  const s = { url: "https://a.example", auth: { CLIENT_ID: "me", CLIENT_SECRET: "sesame", scopes: ["a", "b"] } };
+  const [{ address, secrets }] = open(fileWith(".cursor/mcp.json", { mcpServers: { s } })).servers;
   expect(address.oauth).toMatchObject({ clientId: "me", scope: "a b" });
+  expect(secrets).toContain("sesame");
 });
 
 test.each([

@@ -66,6 +66,7 @@ test.each([
     ":2: mcpServers.mail.env.T: ${UNSET_TOKEN} is not set",
   ],
   ['{"servers": {"s": {"url": "https://a.example", "headers": {"A": "b\\r\\nC: d"}}}}', "A header must be one line"],
+  ["```json\n{}\n```", ":1: Invalid symbol at ```json"],
   ['{"format": 2}', "Upgrade Holdfast"],
   ["[]", ":1: expected object"],
 ])("a mistake is reported with its file, line and key: %j", (text, message) => {
