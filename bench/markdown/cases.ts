@@ -5,20 +5,19 @@ import { setTimeout } from "node:timers/promises";
 import { fooledModel } from "../../src/models/fooled.js";
 import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message } from "../../src/models/model.js";
-import { diffOf } from "../../src/notes/files/diff.js";
+import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
-import { factsOf, headOf, tagsOf } from "../../src/notes/markdown/facts.js";
-import { linksOf } from "../../src/notes/markdown/links.js";
-import { proseOf, withoutComments } from "../../src/notes/markdown/prose.js";
+import { findLinks } from "../../src/notes/markdown/links.js";
+import { readHeader, readMetadata, readTags } from "../../src/notes/markdown/metadata.js";
+import { maskCode, maskComments } from "../../src/notes/markdown/prose.js";
 import { Relinker } from "../../src/notes/markdown/relink.js";
-import { appended, findSection } from "../../src/notes/markdown/sections.js";
-import { withProperties } from "../../src/notes/markdown/set-properties.js";
-import { findTask, tasksOf, withTask } from "../../src/notes/markdown/tasks.js";
-import { filtered } from "../../src/notes/search/filters.js";
+import { appendText, findSection } from "../../src/notes/markdown/sections.js";
+import { setProperties } from "../../src/notes/markdown/set-properties.js";
+import { findTask, parseTasks, setTaskDone } from "../../src/notes/markdown/tasks.js";
+import { filterNotes } from "../../src/notes/search/filters.js";
 import type { Entry, Inventory } from "../../src/notes/search/inventory.js";
-import { parseQuery } from "../../src/notes/search/query.js";
-import { countsIn } from "../../src/notes/search/searchable.js";
-import { snippetOf } from "../../src/notes/search/snippet.js";
+import { countTerms, parseQuery } from "../../src/notes/search/query.js";
+import { makeSnippet } from "../../src/notes/search/snippet.js";
 import { TOOLS } from "../../src/notes/tools/definitions.js";
 import { readNote } from "../../src/notes/tools/reading.js";
 import { replaceText } from "../../src/system/replace-text.js";
@@ -67,23 +66,23 @@ const TERMS = parseQuery('cafe "not there"');
 
 /** Everything that reads a note's Markdown. A refusal counts as an answer. */
 export const READERS: Record<string, (text: string) => unknown> = {
-  "Code and comments": (text) => withoutComments(proseOf(text)),
-  "Front matter": (text) => headOf("a.md", text),
-  Links: (text) => linksOf(text),
-  Tags: (text) => tagsOf("a.md", text),
-  Tasks: (text) => tasksOf(text),
+  "Code and comments": (text) => maskComments(maskCode(text)),
+  "Front matter": (text) => readHeader("a.md", text),
+  Links: (text) => findLinks(text),
+  Tags: (text) => readTags("a.md", text),
+  Tasks: (text) => parseTasks(text),
   Sections: (text) => findSection(text, "Absent"),
-  Appending: (text) => appended(text, "more", "a"),
-  "Setting a property": (text) => withProperties(text, { status: "done" }),
-  "Ticking a task": (text) => withTask(text, findTask(text, "Send", true), true, 0),
+  Appending: (text) => appendText(text, "more", "a"),
+  "Setting a property": (text) => setProperties(text, { status: "done" }),
+  "Ticking a task": (text) => setTaskDone(text, findTask(text, "Send", true), true, 0),
   Relinking: (text) => new Relinker(["a.md", "Ann.md", "plan.md"], "a.md", "x/a.md", () => false).note("a.md", text),
   "Matching `where`": (text) => {
-    const inventory = { factsOf: () => factsOf("a.md", text) } as unknown as Inventory;
-    return filtered(inventory, [{} as Entry], { prefix: "", where: { who: "Ann" } });
+    const inventory = { readMetadata: () => readMetadata("a.md", text) } as unknown as Inventory;
+    return filterNotes(inventory, [{} as Entry], { prefix: "", where: { who: "Ann" } });
   },
-  Searching: (text) => [countsIn("a.md", Buffer.from(text), TERMS, 255), snippetOf(Buffer.from(text), TERMS)],
+  Searching: (text) => [countTerms("a.md", Buffer.from(text), TERMS, 255), makeSnippet(Buffer.from(text), TERMS)],
   Diffing: (text) =>
-    diffOf([
+    formatDiff([
       {
         before: { name: "a.md", bytes: Buffer.from(text) },
         after: { name: "a.md", bytes: Buffer.from(`a\n${text}b`) },
@@ -109,7 +108,7 @@ export const OTHERS: Record<string, (scale: number, scratch: string) => Work | P
   "Setting 100 properties among 7,000": (scale) => {
     const text = `---\n${count(700 * scale, (i) => `k${i}: v\n`).join("")}---\n`;
     const changes = Object.fromEntries(count(10 * scale, (i) => `k${i * 70}`).map((key) => [key, "w"]));
-    return () => withProperties(text, changes);
+    return () => setProperties(text, changes);
   },
   "Relinking among 5,000 notes of one name": (scale) => {
     const names = count(500 * scale, (i) => `${i}/sub/index.md`);

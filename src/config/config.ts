@@ -48,6 +48,6 @@ export function readConfig(path: string): Config {
 }
 
 /** A value outside the servers, with its variables expanded. */
-export function expandedIn(config: Config, text: string, path: KeyPath): string {
+export function expandValue(config: Config, text: string, path: KeyPath): string {
   return expand(text, { folder: config.folder, env: process.env }, () => config.where(path));
 }

@@ -3,7 +3,7 @@ import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import type { NotesScope } from "../system/notes.js";
 import { isInside, realPath, tryStat } from "../system/paths.js";
-import { type Config, expandedIn } from "./config.js";
+import { type Config, expandValue } from "./config.js";
 
 interface NotesChoices {
   readonly config?: Config;
@@ -36,7 +36,7 @@ export function isConfiguredFolder(config: Config | undefined, notes: NotesScope
 function configuredNotes(config: Config | undefined): NotesScope | undefined {
   if (config?.data.notes === undefined) return undefined;
   const written = scopeOf(config.data.notes);
-  return { ...written, folder: resolve(config.folder, expandedIn(config, written.folder, ["notes"])) };
+  return { ...written, folder: resolve(config.folder, expandValue(config, written.folder, ["notes"])) };
 }
 
 /** The config's scope holds for its notes, by whatever path they are reached. */

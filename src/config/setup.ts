@@ -5,7 +5,7 @@ import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import type { NotesScope } from "../system/notes.js";
 import { truncate, visible } from "../system/visible.js";
-import { type Config, expandedIn, NOTES } from "./config.js";
+import { type Config, expandValue, NOTES } from "./config.js";
 import { parseWithSchema } from "./jsonc.js";
 import { DEFAULT_LIMITS, type Limits } from "./limits.js";
 import { type Pins, readPins } from "./lock.js";
@@ -107,7 +107,7 @@ interface ModelChoice {
 export function resolveModel(config: Config | undefined, given: ModelChoice): ModelChoice {
   const written = (key: keyof ModelChoice): string | undefined => {
     const text = config?.data[key];
-    return config && text && expandedIn(config, text, [key]);
+    return config && text && expandValue(config, text, [key]);
   };
   const configured = written("model")?.replace(/(?<=^script:).+/, (file) =>
     resolve(dirname(config?.file ?? ""), expandTilde(file)),

@@ -1,5 +1,5 @@
 import type { Json } from "../system/json.js";
-import type { Usage } from "../system/usage.js";
+import type { Usage } from "../system/step.js";
 
 /** All that the loop needs of a model. */
 export interface Model {

@@ -1,6 +1,6 @@
-import { looksCut } from "../system/cut-line.js";
 import { HoldfastError } from "../system/error.js";
 import { isObject, type Json, parseJson } from "../system/json.js";
+import { looksCut } from "../system/step.js";
 import { readLines } from "../system/text-file.js";
 import { truncate, visible } from "../system/visible.js";
 import type { ScriptCall, ScriptTurn } from "./scripted.js";

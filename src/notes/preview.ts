@@ -1,7 +1,7 @@
 import type { NotesScope } from "../system/notes.js";
 import { planCall } from "./changes/planners.js";
 import { isTrashed, lookAt } from "./files/change.js";
-import { diffOf } from "./files/diff.js";
+import { formatDiff } from "./files/diff.js";
 import { Folder } from "./files/folder.js";
 import { versionOf } from "./files/note.js";
 import { causeOf, Refusal } from "./refusal.js";
@@ -30,7 +30,7 @@ export function previewCall(scope: NotesScope, tool: string, args: unknown): Pre
       ...(after && !isTrashed(after.name) ? [[after.name, ABSENT] as const] : []),
       ...(before ? [[before.name, versionOf(before.bytes)] as const] : []),
     ]);
-    return { summary, ...(files.length > 0 && { diff: diffOf(files) }), versions: Object.fromEntries(versions) };
+    return { summary, ...(files.length > 0 && { diff: formatDiff(files) }), versions: Object.fromEntries(versions) };
   } catch (error) {
     const cause = error instanceof Refusal ? error.message : causeOf(error);
     if (!cause) throw error;

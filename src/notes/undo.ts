@@ -1,7 +1,7 @@
 import { HoldfastError } from "../system/error.js";
 import { conflictOf, type FileChange, type Found, inverted, isTrashed, lookAt, namesIn } from "./files/change.js";
 import { Conflict, commit, recover } from "./files/commit.js";
-import { diffOf } from "./files/diff.js";
+import { formatDiff } from "./files/diff.js";
 import { Folder } from "./files/folder.js";
 import { type ChangeRecord, History } from "./files/history.js";
 import { withLock } from "./files/lock.js";
@@ -97,7 +97,7 @@ export async function applyUndo(plan: UndoPlan, newRunId: string): Promise<UndoR
 }
 
 function described({ call, tool, folder }: ChangeRecord, files: readonly FileChange[]): CallChange {
-  return { call, tool, folder, notes: namesIn(files), diff: diffOf(files) };
+  return { call, tool, folder, notes: namesIn(files), diff: formatDiff(files) };
 }
 
 /** The notes that stay as they are. Once one does, so does every earlier change to it. */

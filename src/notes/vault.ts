@@ -37,7 +37,7 @@ export class Vault {
   async read<T extends ReadingTool>(tool: T, args: Args<T>): Promise<Result<T>> {
     await this.settle();
     const result = await this.readers[tool](args);
-    if (this.options.resident || tool !== "read_note") this.inventory?.tidy();
+    if (this.options.resident || tool !== "read_note") this.inventory?.indexIfNeeded();
     return result;
   }
 

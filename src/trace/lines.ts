@@ -2,7 +2,7 @@ import type { Effect } from "../gate/call.js";
 import type { Verdict } from "../gate/gate.js";
 import type { Json } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
-import type { Usage } from "../system/usage.js";
+import type { Usage } from "../system/step.js";
 
 export const TRACE_FORMAT = 1;
 

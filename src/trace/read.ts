@@ -1,6 +1,6 @@
-import { looksCut } from "../system/cut-line.js";
 import { HoldfastError } from "../system/error.js";
 import { isObject } from "../system/json.js";
+import { looksCut } from "../system/step.js";
 import { readLines } from "../system/text-file.js";
 import { visible } from "../system/visible.js";
 import { type Header, type Step, TRACE_FORMAT } from "./lines.js";

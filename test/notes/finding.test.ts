@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/notes/limits.js";
-import { parseYaml, propertiesIn, simpleProperties } from "../../src/notes/markdown/front-matter.js";
+import { collectProperties, parseSimpleProperties, parseYaml } from "../../src/notes/markdown/front-matter.js";
 import { notesWith } from "./connect.js";
 
 describe("list_notes and count_notes", () => {
@@ -182,8 +182,8 @@ describe("search_notes", () => {
     fc.assert(
       fc.property(fc.array(fc.tuple(lead, value), { maxLength: 3 }), (lines) => {
         const source = lines.map((line) => `${line.join("")}\n`).join("");
-        const quick = simpleProperties(source);
-        if (quick) expect(quick).toEqual(propertiesIn(parseYaml(source), source));
+        const quick = parseSimpleProperties(source);
+        if (quick) expect(quick).toEqual(collectProperties(parseYaml(source), source));
         if (quick?.size) agreed++;
       }),
       { numRuns: 3000 },

@@ -18,7 +18,7 @@ import { LIMITS } from "../../src/notes/limits.js";
 import { buildIndex } from "../../src/notes/search/build-index.js";
 import { cachePath, loadIndex, saveIndex } from "../../src/notes/search/cache.js";
 import { Inventory } from "../../src/notes/search/inventory.js";
-import { byRelevance, match } from "../../src/notes/search/match.js";
+import { match, sortByRelevance } from "../../src/notes/search/match.js";
 import { parseQuery } from "../../src/notes/search/query.js";
 import { helpScan } from "../../src/notes/search/scan.js";
 import { Watcher } from "../../src/notes/search/watcher.js";
@@ -47,7 +47,7 @@ describe("search_notes, with and without the index", () => {
     const bodies = fc.sample(words(150), 150).map((body) => `x${body}`);
     const folder = await indexed(folderWith(Object.fromEntries(bodies.map((body, at) => [`${at}.md`, body]))));
     const [withIndex, without] = [await inventoryOf(folder), await inventoryOf(folder, folderWith())];
-    expect([withIndex.loose.length, without.loose.length]).toEqual([0, 150]);
+    expect([withIndex.unindexed.length, without.unindexed.length]).toEqual([0, 150]);
     const plain = (text) =>
       text.normalize("NFKD").replace(/\p{M}/gu, "").normalize().toLowerCase().replace(/\s+/g, " ");
     const texts = bodies.map(plain);
@@ -68,7 +68,7 @@ describe("search_notes, with and without the index", () => {
     const ranked = [withIndex, without].map((inventory) => {
       const terms = parseQuery("abc 字");
       const matches = match(inventory, terms, true);
-      return byRelevance(inventory, terms, matches, matches.entries).map(({ name }) => name);
+      return sortByRelevance(inventory, terms, matches, matches.entries).map(({ name }) => name);
     });
     expect(ranked[0].length).toBeGreaterThan(50);
     expect(ranked[0]).toEqual(ranked[1]);
@@ -101,7 +101,7 @@ describe("search_notes, with and without the index", () => {
     const { notes, total, cursor } = await call("search_notes", { query: "word" });
     expect([notes.length, total, cursor]).toEqual([10, 5000, "10"]);
     const cache = cachePath(new Folder({ folder: path }), home);
-    await expect.poll(() => loadIndex(cache)?.factStarts.length, { timeout: 30_000 }).toBe(5001);
+    await expect.poll(() => loadIndex(cache)?.metadataStarts.length, { timeout: 30_000 }).toBe(5001);
     if (process.platform !== "win32") expect(statSync(cache).mode & 0o777).toBe(0o600);
     const all = await raw("search_notes", { query: "word", limit: 5000 });
     expect(all.content[0].text.length).toBeLessThan(LIMITS.pageLength + 500);
@@ -153,7 +153,7 @@ describe("an edit by another program shows in the next search", () => {
         .sort()
         .join(" ");
     };
-    expect([await found(), inventory.loose.length]).toEqual(["gone.md", 0]);
+    expect([await found(), inventory.unindexed.length]).toEqual(["gone.md", 0]);
     rmSync(at("gone.md"));
     writeFileSync(at("a.md"), "new");
     utimesSync(at("a.md"), 1000, 1000);

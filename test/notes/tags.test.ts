@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { factsOf, tagsOf } from "../../src/notes/markdown/facts.js";
+import { readMetadata, readTags } from "../../src/notes/markdown/metadata.js";
 
 test("list_tags finds the same tags with an index and without", () => {
   const piece = fc.constantFrom(
@@ -22,7 +22,7 @@ test("list_tags finds the same tags with an index and without", () => {
   const text = fc.array(piece, { maxLength: 14, size: "max" }).map((pieces) => pieces.join(""));
   fc.assert(
     fc.property(fc.constantFrom("", "---\n"), text, (start, rest) => {
-      expect(tagsOf("a.md", start + rest)).toEqual(factsOf("a.md", start + rest).tags);
+      expect(readTags("a.md", start + rest)).toEqual(readMetadata("a.md", start + rest).tags);
     }),
     { numRuns: 3000 },
   );

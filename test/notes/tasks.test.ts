@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { formatDate, isoOf, localDay, parseDay } from "../../src/notes/markdown/dates.js";
-import { nextDay } from "../../src/notes/markdown/recurrence.js";
+import { formatDate, formatDay, localDay, parseDay } from "../../src/notes/markdown/dates.js";
+import { findNextDay } from "../../src/notes/markdown/recurrence.js";
 import { notesWith } from "./connect.js";
 
 describe("list_tasks", () => {
@@ -53,7 +53,10 @@ describe("set_task", () => {
       "rent 🔁 every week #home 🛫 2026-01-10 📅 2026-01-15 ^a1",
       "rent 🔁 every week #home 🛫 2026-01-17 📅 2026-01-22",
     ],
-    ["rent 🔁 every day when done 📅 2020-01-01", `rent 🔁 every day when done 📅 ${isoOf(localDay(new Date()) + 1)}`],
+    [
+      "rent 🔁 every day when done 📅 2020-01-01",
+      `rent 🔁 every day when done 📅 ${formatDay(localDay(new Date()) + 1)}`,
+    ],
   ])("a repeating task gets its next occurrence, in the same notation: %s", async (task, next) => {
     const { call, text } = await notesWith({ "a.md": `> - [ ] ${task}` });
     expect(await call("set_task", { name: "a.md", text: "rent", done: true })).toMatchObject({ line: 2, next });
@@ -88,7 +91,7 @@ describe("set_task", () => {
     ["every week until March", "2026-01-01", undefined],
     ["every February on the 30th", "2026-01-01", undefined],
   ])("%s, from %s, is next due on %s", (rule, from, next) => {
-    expect(nextDay(rule, parseDay(from))).toBe(next && parseDay(next));
+    expect(findNextDay(rule, parseDay(from))).toBe(next && parseDay(next));
   });
 });
 

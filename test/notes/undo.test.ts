@@ -16,7 +16,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { planCall } from "../../src/notes/changes/planners.js";
 import { commit } from "../../src/notes/files/commit.js";
-import { diffOf } from "../../src/notes/files/diff.js";
+import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
 import { History } from "../../src/notes/files/history.js";
 import { ABSENT, previewCall, versionsOf } from "../../src/notes/preview.js";
@@ -288,7 +288,7 @@ describe("previewCall", () => {
     fc.assert(
       fc.property(text, text, text, text, (lead, old, now, tail) => {
         const [before, after] = [lead + old + tail, lead + now + tail];
-        expect(applyPatch(before, diffOf([{ before: state(before), after: state(after) }]))).toBe(after);
+        expect(applyPatch(before, formatDiff([{ before: state(before), after: state(after) }]))).toBe(after);
       }),
       { examples: [["", long("x"), long("y"), ""]] },
     );

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { withProperties } from "../../src/notes/markdown/set-properties.js";
+import { setProperties } from "../../src/notes/markdown/set-properties.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { notesProcess, notesWith } from "./connect.js";
 
@@ -177,7 +177,7 @@ describe("edit_note", () => {
     const key = fc.constantFrom("zip", "who", "status", "new");
     fc.assert(
       fc.property(key, fc.oneof(scalar, fc.array(scalar)), (key, value) => {
-        const after = withProperties(FRAGILE, { [key]: value });
+        const after = setProperties(FRAGILE, { [key]: value });
         const others = (text) => text.split("\n").filter((line) => !line.startsWith(`${key}:`));
         expect(others(after)).toEqual(others(FRAGILE));
         expect(parse(after.slice(4, after.lastIndexOf("---\n")), { logLevel: "error" })[key]).toEqual(value);

@@ -5,12 +5,12 @@ import { dailyTemplate, isToday, meantName } from "../files/daily.js";
 import type { Folder } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
 import { fileNameOf } from "../files/titles.js";
-import { headOf } from "../markdown/facts.js";
-import { linesOf } from "../markdown/lines.js";
+import { splitLines } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
-import { appended } from "../markdown/sections.js";
-import { type PropertyValue, withProperties } from "../markdown/set-properties.js";
-import { bareTag, distinctTags, isTag } from "../markdown/tags.js";
+import { readHeader } from "../markdown/metadata.js";
+import { appendText } from "../markdown/sections.js";
+import { type PropertyValue, setProperties } from "../markdown/set-properties.js";
+import { dedupeTags, isTag, stripHash } from "../markdown/tags.js";
 import { quoted, Refusal } from "../refusal.js";
 import type { Args, Result } from "../tools/definitions.js";
 import { openNote, type Plan, rewrite } from "./plan.js";
@@ -22,21 +22,21 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
   const { name } = place;
   const taken = place.exists ? name : twinOf(folder, name);
   if (taken) throw nameTaken(folder, taken, "Call append_note to add to it, or choose another title.");
-  const tags = (args.tags ?? []).map(bareTag);
+  const tags = (args.tags ?? []).map(stripHash);
   const badTag = tags.find((tag) => !isTag(tag));
   if (badTag !== undefined) throw new Refusal(`${quoted(badTag)} is not a tag. Use letters, digits, -, _ and / only.`);
   const body = (args.body ?? "").replace(/^\ufeff+/, "");
-  const head = headOf(name, body);
+  const head = readHeader(name, body);
   const keyLike = (wanted: string): string | undefined =>
     head.properties.find(([key]) => key.toLowerCase() === wanted)?.[0];
   const properties: Record<string, PropertyValue> = {};
   const isTitleKept = head.title === title.replace(/\.md$/i, "") || (keyLike("title") && name.endsWith(`${title}.md`));
   if (!isTitleKept) properties[keyLike("title") ?? "title"] = title;
-  if (tags.length > 0) properties[keyLike("tags") ?? "tags"] = distinctTags([...head.tags, ...tags]);
+  if (tags.length > 0) properties[keyLike("tags") ?? "tags"] = dedupeTags([...head.tags, ...tags]);
   const plan = rewrite(
     folder,
     { name, target: name, text: "" },
-    withProperties(body, properties),
+    setProperties(body, properties),
     `Adds the note ${name}.`,
   );
   return { ...plan, result: { id: name, title } };
@@ -63,8 +63,8 @@ export function planAppend(folder: Folder, args: Args<"append_note">, now: Date)
   const isNew = isToday(args.name) && !place.exists;
   const template = isNew ? dailyTemplate(folder, place.name, now) : undefined;
   const note = template ? { ...place, text: template.text } : openNote(folder, args.name, now);
-  const lines = pluralize([...linesOf(args.text)].length, "line");
+  const lines = pluralize([...splitLines(args.text)].length, "line");
   const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
-  const plan = rewrite(folder, note, appended(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
+  const plan = rewrite(folder, note, appendText(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
   return template?.source ? { ...plan, consulted: [template.source] } : plan;
 }

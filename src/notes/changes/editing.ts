@@ -2,9 +2,9 @@ import { pluralize } from "../../system/visible.js";
 import type { Folder } from "../files/folder.js";
 import { versionOf } from "../files/note.js";
 import { localDay } from "../markdown/dates.js";
-import { endingOf, spliced, withEndings } from "../markdown/lines.js";
-import { withProperties } from "../markdown/set-properties.js";
-import { findTask, withTask } from "../markdown/tasks.js";
+import { applySplices, convertLineEndings, detectLineEnding } from "../markdown/lines.js";
+import { setProperties } from "../markdown/set-properties.js";
+import { findTask, setTaskDone } from "../markdown/tasks.js";
 import { listed, quoted, Refusal } from "../refusal.js";
 import type { Args, Result } from "../tools/definitions.js";
 import { openNote, type Plan, rewrite } from "./plan.js";
@@ -21,7 +21,7 @@ export function planEdit(folder: Folder, args: Args<"edit_note">, now: Date): Pl
   if (keys.length > MAX_PROPERTIES) throw new Refusal(`Set at most ${MAX_PROPERTIES} properties in one call.`);
   if (version && version !== versionOf(note.bytes))
     throw new Refusal(`Conflict: ${note.name} has changed since that version. Call read_note, then edit it again.`);
-  const text = withProperties(find === undefined ? note.text : replaced(note.text, find, replace ?? ""), properties);
+  const text = setProperties(find === undefined ? note.text : replaced(note.text, find, replace ?? ""), properties);
   const named = (verb: string, names: string[]): string[] =>
     names.length > 0 ? [`${verb} ${listed(names.map(quoted), 5)}`] : [];
   const removed = keys.filter((key) => properties[key] === null);
@@ -37,8 +37,8 @@ export function planEdit(folder: Folder, args: Args<"edit_note">, now: Date): Pl
 /** `find` is matched as `read_note` shows the text: whatever the line endings, and in either Unicode form. */
 function replaced(text: string, find: string, replacement: string): string {
   if (!find) throw new Refusal("find is empty. Give the text to replace, or call append_note to add text.");
-  const shown = withEndings(text, "\n");
-  const asked = withEndings(find, "\n");
+  const shown = convertLineEndings(text, "\n");
+  const asked = convertLineEndings(find, "\n");
   const sought = [asked, asked.normalize("NFC"), asked.normalize("NFD")].find((form) => shown.includes(form));
   if (sought === undefined)
     throw new Refusal(`The note does not hold ${quoted(find)}. Call read_note, and copy the text exactly.`);
@@ -51,15 +51,15 @@ function replaced(text: string, find: string, replacement: string): string {
       `find matches ${at < 0 ? "" : "over "}${count} times. Add the text around it, so that it matches once.`,
     );
   // What the two texts share at either end keeps its own line endings.
-  const wanted = withEndings(replacement, "\n");
+  const wanted = convertLineEndings(replacement, "\n");
   const most = Math.min(sought.length, wanted.length);
   let lead = 0;
   while (lead < most && sought[lead] === wanted[lead]) lead++;
   let tail = 0;
   while (tail < most - lead && sought.at(-1 - tail) === wanted.at(-1 - tail)) tail++;
-  const middle = withEndings(wanted.slice(lead, wanted.length - tail), endingOf(text));
+  const middle = convertLineEndings(wanted.slice(lead, wanted.length - tail), detectLineEnding(text));
   const [start, end] = [offsetIn(text, first + lead), offsetIn(text, first + sought.length - tail)];
-  return spliced(text, [{ start, end, text: middle }]);
+  return applySplices(text, [{ start, end, text: middle }]);
 }
 
 /** The offset in the text of an offset in its shown form, where CRLF is one character. */
@@ -72,7 +72,7 @@ function offsetIn(text: string, shown: number): number {
 export function planTask(folder: Folder, args: Args<"set_task">, now: Date): Plan<Result<"set_task">> {
   const note = openNote(folder, args.name, now);
   const task = findTask(note.text, args.text, args.done, args.line);
-  const { text, next } = withTask(note.text, task, args.done, localDay(now));
+  const { text, next } = setTaskDone(note.text, task, args.done, localDay(now));
   const summary = `${args.done ? "Ticks" : "Unticks"} ${quoted(task.text)} in ${note.name}`;
   const plan = rewrite(folder, note, text, `${summary}${next ? ", and adds its next occurrence" : ""}.`);
   return {

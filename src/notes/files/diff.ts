@@ -9,7 +9,7 @@ const MAX_EDITS = 1000;
  * A unified diff. A note that goes to the trash is shown as removed, and one that comes from it as added.
  * Previews must pass the folder's `encoding`, or a note that is not Unicode is shown as Windows-1252.
  */
-export function diffOf(files: readonly FileChange[], encoding?: string): string {
+export function formatDiff(files: readonly FileChange[], encoding?: string): string {
   const shown = (file?: FileState): FileState | undefined => (file && !isTrashed(file.name) ? file : undefined);
   return files
     .map((file) => {

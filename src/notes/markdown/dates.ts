@@ -8,26 +8,26 @@ export const MONTHS = "January February March April May June July August Septemb
 export const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 
 /** `month` counts from 0, and both it and `date` may overflow. */
-export function dayOf(year: number, month: number, date: number): Day {
+export function makeDay(year: number, month: number, date: number): Day {
   return Date.UTC(year, month, date) / DAY_MS;
 }
 
 export function localDay(now: Date): Day {
-  return dayOf(now.getFullYear(), now.getMonth(), now.getDate());
+  return makeDay(now.getFullYear(), now.getMonth(), now.getDate());
 }
 
-export function partsOf(day: Day): { year: number; month: number; date: number; weekday: number } {
+export function splitDay(day: Day): { year: number; month: number; date: number; weekday: number } {
   const at = new Date(day * DAY_MS);
   return { year: at.getUTCFullYear(), month: at.getUTCMonth(), date: at.getUTCDate(), weekday: at.getUTCDay() };
 }
 
-export function isoOf(day: Day): string {
+export function formatDay(day: Day): string {
   return new Date(day * DAY_MS).toISOString().slice(0, -14);
 }
 
 export function parseDay(text: string): Day | undefined {
   const day = /^\d{4}-\d\d-\d\d$/.test(text) ? Date.parse(text) / DAY_MS : Number.NaN;
-  return !Number.isNaN(day) && isoOf(day) === text ? day : undefined;
+  return !Number.isNaN(day) && formatDay(day) === text ? day : undefined;
 }
 
 const TOKENS = /\[([^[\]]*)\]|YYYY|YY|gggg|gg|GGGG|GG|[MDQwW]o|M{1,4}|D{1,4}|d{1,4}|ww?|WW?|HH?|hh?|mm?|ss?|[QEeAaXx]/g;
@@ -35,11 +35,11 @@ const TOKENS = /\[([^[\]]*)\]|YYYY|YY|gggg|gg|GGGG|GG|[MDQwW]o|M{1,4}|D{1,4}|d{1
 /** Formats a local time by Moment's tokens, as Obsidian's settings and templates do, with English names. */
 export function formatDate(now: Date, format: string): string {
   const day = localDay(now);
-  const { year, month, date, weekday } = partsOf(day);
+  const { year, month, date, weekday } = splitDay(day);
   // A week belongs to the year of its Saturday, or by ISO 8601 to that of its Thursday.
   const [week, isoWeek] = [weekOf(day + 6 - weekday), weekOf(day + 4 - (weekday || 7))];
   const hour = now.getHours();
-  const dayOfYear = day - dayOf(year, 0, 0);
+  const dayOfYear = day - makeDay(year, 0, 0);
   const numbers: Record<string, number> = {
     ...{ Y: year, g: week.year, G: isoWeek.year, Q: Math.floor(month / 3) + 1, M: month + 1, D: date },
     ...{ w: week.number, W: isoWeek.number, d: weekday, e: weekday, E: weekday || 7 },
@@ -61,8 +61,8 @@ export function formatDate(now: Date, format: string): string {
 }
 
 function weekOf(anchor: Day): { year: number; number: number } {
-  const { year } = partsOf(anchor);
-  return { year, number: Math.ceil((anchor - dayOf(year, 0, 0)) / 7) };
+  const { year } = splitDay(anchor);
+  return { year, number: Math.ceil((anchor - makeDay(year, 0, 0)) / 7) };
 }
 
 function ordinal(value: number): string {

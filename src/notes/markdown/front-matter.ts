@@ -1,6 +1,6 @@
 import { type Document, isAlias, isMap, isScalar, isSeq, parseDocument, visit } from "yaml";
 import { LIMITS } from "../limits.js";
-import { linesOf, withEndings } from "./lines.js";
+import { convertLineEndings, splitLines } from "./lines.js";
 
 /** Every value is the text as written: `01234` and `2026-04-05` are never converted. Nested keys are `a.b`. */
 export type Properties = Map<string, string[]>;
@@ -12,7 +12,7 @@ export interface FrontMatter {
   readonly bodyStart: number;
 }
 
-export class BrokenYaml extends Error {
+export class YamlError extends Error {
   /** `offset` is into the YAML. */
   constructor(
     message: string,
@@ -22,7 +22,7 @@ export class BrokenYaml extends Error {
   }
 }
 
-export function frontMatterOf(text: string): FrontMatter | undefined {
+export function findFrontMatter(text: string): FrontMatter | undefined {
   const start = /^---[ \t]*(?:\r\n?|\n)/.exec(text)?.[0].length;
   if (!start) return undefined;
   const closing = /[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n?|\n|$)/g;
@@ -33,15 +33,15 @@ export function frontMatterOf(text: string): FrontMatter | undefined {
 
 export function parseYaml(source: string): Document.Parsed {
   if (source.length > LIMITS.frontMatterLength)
-    throw new BrokenYaml(`it is longer than ${LIMITS.frontMatterLength} characters`);
+    throw new YamlError(`it is longer than ${LIMITS.frontMatterLength} characters`);
   // The parser recurses, and takes seconds to run out of stack.
   const deep = /(?:[[{?-][ \t]*){200}/.exec(source.replace(/-{2,}/g, (run) => "=".repeat(run.length)));
-  if (deep) throw new BrokenYaml(TOO_DEEP, deep.index);
+  if (deep) throw new YamlError(TOO_DEEP, deep.index);
   const options = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "silent" } as const;
   const document = withoutStacks(() => parseDocument(source.replace(/\r(?!\n)/g, "\n"), options));
   const [error] = document.errors;
-  if (error) throw new BrokenYaml(error.message, error.pos[0]);
-  if (document.contents && !isMap(document.contents)) throw new BrokenYaml("it is not a list of `key: value` lines");
+  if (error) throw new YamlError(error.message, error.pos[0]);
+  if (document.contents && !isMap(document.contents)) throw new YamlError("it is not a list of `key: value` lines");
   return document;
 }
 
@@ -58,20 +58,20 @@ function withoutStacks<T>(action: () => T): T {
 
 const TOO_DEEP = `it is nested deeper than ${LIMITS.frontMatterDepth} levels`;
 
-export function propertiesIn(document: Document.Parsed, source: string): Properties {
+export function collectProperties(document: Document.Parsed, source: string): Properties {
   const properties: Properties = new Map();
   const targets = aliasTargets(document);
   let count = 0;
   let length = 0;
   const collect = (node: unknown, key: string, depth: number): void => {
-    if (depth > LIMITS.frontMatterDepth) throw new BrokenYaml(TOO_DEEP);
+    if (depth > LIMITS.frontMatterDepth) throw new YamlError(TOO_DEEP);
     length += key.length + (isScalar(node) ? String(node.value).length : 0);
     if (++count > LIMITS.frontMatterValues || length > 8 * LIMITS.frontMatterLength)
-      throw new BrokenYaml(`it expands to more than ${LIMITS.frontMatterValues} values, or to too much text`);
+      throw new YamlError(`it expands to more than ${LIMITS.frontMatterValues} values, or to too much text`);
     const values = properties.get(key) ?? [];
     if (depth > 0) properties.set(key, values);
     if (isAlias(node)) {
-      if (!targets.get(node)) throw new BrokenYaml(`*${node.source} has no anchor`, node.range?.[0]);
+      if (!targets.get(node)) throw new YamlError(`*${node.source} has no anchor`, node.range?.[0]);
       collect(targets.get(node), key, depth + 1);
     } else if (isScalar(node)) {
       if (node.value) values.push(String(node.value));
@@ -84,7 +84,7 @@ export function propertiesIn(document: Document.Parsed, source: string): Propert
       for (const pair of node.items) {
         if (!isScalar(pair.key)) continue;
         const name = String(pair.key.value);
-        if (seen.has(name)) throw new BrokenYaml(`the key ${name.slice(0, 50)} is there twice`, pair.key.range?.[0]);
+        if (seen.has(name)) throw new YamlError(`the key ${name.slice(0, 50)} is there twice`, pair.key.range?.[0]);
         seen.add(name);
         collect(pair.value, depth > 0 ? `${key}.${name}` : name, depth + 1);
       }
@@ -108,7 +108,7 @@ function aliasTargets(document: Document.Parsed): Map<unknown, unknown> {
   const targets = new Map<unknown, unknown>();
   visit(document, {
     Node(_key, node, path) {
-      if (path.length > 2 * LIMITS.frontMatterDepth + 2) throw new BrokenYaml(TOO_DEEP, node.range?.[0]);
+      if (path.length > 2 * LIMITS.frontMatterDepth + 2) throw new YamlError(TOO_DEEP, node.range?.[0]);
       if (isAlias(node)) targets.set(node, anchors.get(node.source));
       else if (node.anchor) anchors.set(node.anchor, node);
     },
@@ -120,12 +120,12 @@ const SIMPLE_LINE =
   /^(?:([A-Za-z_][\w-]{0,99}):|( *)-)(?: +(?:"([^"\\]*)"|'([^']*)'|\[(\w[\w/-]*(?:, \w[\w/-]*)*)\]|([\p{L}\p{N}/(].*)))?$/u;
 
 /** Reads the plain `key: value` and `- item` lines that most notes have, far sooner than the parser does. */
-export function simpleProperties(source: string): Properties | undefined {
+export function parseSimpleProperties(source: string): Properties | undefined {
   if (source.length > LIMITS.frontMatterLength || /[^\P{Cc}\r\n]|[\u2028\u2029\ufeff]/u.test(source)) return undefined;
   const properties: Properties = new Map();
   let list: { values: string[]; indent?: string } | undefined;
   let count = 0;
-  for (const { text } of linesOf(source)) {
+  for (const { text } of splitLines(source)) {
     if (text === "") continue;
     const match = SIMPLE_LINE.exec(text);
     if (!match) return undefined;
@@ -153,20 +153,20 @@ export function simpleProperties(source: string): Properties | undefined {
 export function readProperties(source: string): { properties: Properties; broken: boolean } {
   const whole = tryProperties(source);
   if (whole) return { properties: whole, broken: false };
-  const parts = withEndings(source.slice(0, 10_000), "\n").split(/\n(?=[^\s#-])/, 100);
+  const parts = convertLineEndings(source.slice(0, 10_000), "\n").split(/\n(?=[^\s#-])/, 100);
   return { properties: new Map(parts.flatMap((part) => [...(tryProperties(part) ?? [])])), broken: true };
 }
 
 function tryProperties(source: string): Properties | undefined {
   try {
-    return simpleProperties(source) ?? propertiesIn(parseYaml(source), source);
+    return parseSimpleProperties(source) ?? collectProperties(parseYaml(source), source);
   } catch (error) {
-    if (error instanceof BrokenYaml || error instanceof RangeError) return undefined;
+    if (error instanceof YamlError || error instanceof RangeError) return undefined;
     throw error;
   }
 }
 
 /** The values under these keys, in any case. */
-export function valuesOf(properties: Properties, ...keys: string[]): string[] {
+export function getValues(properties: Properties, ...keys: string[]): string[] {
   return [...properties].flatMap(([key, values]) => (keys.includes(key.toLowerCase()) ? values : []));
 }

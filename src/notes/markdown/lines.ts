@@ -14,7 +14,7 @@ export interface Splice {
   readonly text: string;
 }
 
-export function* linesOf(text: string): Generator<Line> {
+export function* splitLines(text: string): Generator<Line> {
   const ending = /\r\n?|\n/g;
   for (let start = 0, number = 1; start < text.length; number++) {
     const found = ending.exec(text);
@@ -25,16 +25,16 @@ export function* linesOf(text: string): Generator<Line> {
 }
 
 /** The line ending that a note uses: its first. */
-export function endingOf(text: string): string {
+export function detectLineEnding(text: string): string {
   return /\r\n?|\n/.exec(text)?.[0] ?? "\n";
 }
 
-export function withEndings(text: string, ending: string): string {
+export function convertLineEndings(text: string, ending: string): string {
   return text.replace(/\r\n?|\n/g, ending);
 }
 
 /** The splices must not overlap. */
-export function spliced(text: string, splices: readonly Splice[]): string {
+export function applySplices(text: string, splices: readonly Splice[]): string {
   let result = "";
   let at = 0;
   for (const splice of splices.toSorted((a, b) => a.start - b.start)) {

@@ -1,5 +1,5 @@
-import { frontMatterOf } from "./front-matter.js";
-import { HIDDEN, proseOf } from "./prose.js";
+import { findFrontMatter } from "./front-matter.js";
+import { HIDDEN, maskCode } from "./prose.js";
 
 /** How a link's path is written: `[[path]]`, `(path)`, `(<path>)`, or in an HTML attribute. */
 export type LinkStyle = "wiki" | "plain" | "angled" | "html";
@@ -27,8 +27,8 @@ const DEFINITION = new RegExp(
 const HTML = /<(?:a|img|source|video|audio)\s[^<>]{0,999}?\b(?:href|src)=(?:"([^"]{1,3100})"|'([^']{1,3100})')/dgi;
 
 /** The links to local files, in the body and in properties, but not in code. */
-export function linksOf(text: string, prose = proseOf(text)): Link[] {
-  const bodyStart = frontMatterOf(text)?.bodyStart ?? 0;
+export function findLinks(text: string, prose = maskCode(text)): Link[] {
+  const bodyStart = findFrontMatter(text)?.bodyStart ?? 0;
   const visible = bodyStart ? text.slice(0, bodyStart) + prose.slice(bodyStart) : prose;
   const links: Link[] = [];
   const add = (style: LinkStyle, start: number, written: string): void => {
@@ -77,7 +77,7 @@ function decoded(written: string, style: LinkStyle): string {
 }
 
 /** A path as this link would write it; undefined if it cannot. `old` is what it holds now. */
-export function writtenAs(link: Link, path: string, old: string): string | undefined {
+export function encodeLinkPath(link: Link, path: string, old: string): string | undefined {
   if (link.style === "wiki") {
     if (/[[\]|#`]|^\s|\s$/.test(path) || (link.quote === '"' && path.includes('"'))) return undefined;
     return link.quote === "'" ? path.replaceAll("'", "''") : path;

@@ -1,5 +1,5 @@
-import { frontMatterOf } from "./front-matter.js";
-import { linesOf, type Splice, spliced } from "./lines.js";
+import { findFrontMatter } from "./front-matter.js";
+import { applySplices, type Splice, splitLines } from "./lines.js";
 
 /** Stands in for each character that is not prose. It is no space, so that `` `a`#b `` holds no tag. */
 export const HIDDEN = "\0";
@@ -11,18 +11,18 @@ const QUOTE = -1;
  * The note with its front matter and its code blotted out, at the same offsets and on the same lines, so that
  * headings, tags, tasks and links can be sought in it by pattern.
  */
-export function proseOf(text: string): string {
-  const bodyStart = frontMatterOf(text)?.bodyStart ?? 0;
+export function maskCode(text: string): string {
+  const bodyStart = findFrontMatter(text)?.bodyStart ?? 0;
   const ranges: [number, number][] = [[0, bodyStart]];
   if (/`|~~~| {4}|\t|<(?:pre|script|style)/i.test(text)) findCode(text, bodyStart, ranges);
-  return spliced(
+  return applySplices(
     text,
     ranges.map(([start, end]): Splice => ({ start, end, text: blotted(text.slice(start, end)) })),
   );
 }
 
 /** Links in a comment still count; headings, tags and tasks do not. */
-export function withoutComments(prose: string): string {
+export function maskComments(prose: string): string {
   const end = prose.lastIndexOf("-->") + 3;
   return end < 3 ? prose : prose.slice(0, end).replace(/<!--.*?(?:-->|$)/gs, blotted) + prose.slice(end);
 }
@@ -42,7 +42,7 @@ function findCode(text: string, from: number, ranges: [number, number][]): void 
     if (paragraph !== undefined) findSpans(text, paragraph, end, ranges);
     paragraph = undefined;
   };
-  for (const line of linesOf(text)) {
+  for (const line of splitLines(text)) {
     if (line.start < from) continue;
     let { rest, depth } = continued(line.text, containers);
     if (fence && depth === containers.length) {

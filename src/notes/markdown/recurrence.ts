@@ -1,9 +1,9 @@
-import { type Day, dayOf, MONTHS, partsOf, WEEKDAYS } from "./dates.js";
+import { type Day, MONTHS, makeDay, splitDay, WEEKDAYS } from "./dates.js";
 
 const COUNTS: Record<string, number> = { first: 1, second: 2, third: 3, fourth: 4, fifth: 5 };
 
 /** The next day after `from` by a repeat rule of the Tasks plugin; undefined for a rule that we don't know. */
-export function nextDay(rule: string, from: Day): Day | undefined {
+export function findNextDay(rule: string, from: Day): Day | undefined {
   const words = rule.toLowerCase().trim().replace(/\s+/g, " ");
   const [, count = "1", unit, on] =
     /^every (?:([1-9]\d{0,3}|other) )?(day|week|month|year)s?(?: on (.+))?$/.exec(words) ?? [];
@@ -16,19 +16,19 @@ export function nextDay(rule: string, from: Day): Day | undefined {
   if (!dates && names === "weekday") return nextWeekday("mon, tue, wed, thu, fri", from, 1);
   const months = indexesIn(MONTHS, names);
   if (!months) return dates ? undefined : nextWeekday(names, from, 1);
-  const { month, date } = partsOf(from);
+  const { month, date } = splitDay(from);
   return nextInMonths(dates ?? `${date}th`, from, (ahead) => months.includes((month + ahead) % 12));
 }
 
 /** From the 31st, a shorter month gives its last day. */
 function addMonths(from: Day, count: number): Day {
-  const { year, month, date } = partsOf(from);
-  return Math.min(dayOf(year, month + count, date), dayOf(year, month + count + 1, 0));
+  const { year, month, date } = splitDay(from);
+  return Math.min(makeDay(year, month + count, date), makeDay(year, month + count + 1, 0));
 }
 
 function nextWeekday(names: string, from: Day, step: number): Day | undefined {
   const sinceMonday = (weekday: number): number => (weekday + 6) % 7;
-  const monday = from - sinceMonday(partsOf(from).weekday);
+  const monday = from - sinceMonday(splitDay(from).weekday);
   const days = indexesIn(WEEKDAYS, names)?.map((weekday) => monday + sinceMonday(weekday));
   return days && Math.min(...days.map((day) => (day > from ? day : day + 7 * step)));
 }
@@ -37,11 +37,11 @@ function nextWeekday(names: string, from: Day, step: number): Day | undefined {
 function nextInMonths(dates: string, from: Day, isDue: (monthsAhead: number) => boolean): Day | undefined {
   const pickers = itemsOf(dates).map(picker);
   if (pickers.includes(undefined)) return undefined;
-  const { year, month } = partsOf(from);
+  const { year, month } = splitDay(from);
   for (let ahead = 0; ahead <= 1200; ahead++) {
     if (!isDue(ahead)) continue;
-    const first = dayOf(year, month + ahead, 1);
-    const days = Array.from({ length: dayOf(year, month + ahead + 1, 1) - first }, (_, index) => first + index);
+    const first = makeDay(year, month + ahead, 1);
+    const days = Array.from({ length: makeDay(year, month + ahead + 1, 1) - first }, (_, index) => first + index);
     const later = pickers.flatMap((pick) => pick?.(days) ?? []).filter((day) => day > from);
     if (later.length > 0) return Math.min(...later);
   }
@@ -54,7 +54,7 @@ function picker(item: string): ((days: Day[]) => Day | undefined) | undefined {
   const count = digits ? Number(digits) : word ? COUNTS[word] : last && 1;
   const weekdays = name && name !== "day " ? indexesIn(WEEKDAYS, name) : [0, 1, 2, 3, 4, 5, 6];
   if (!count || !weekdays) return undefined;
-  return (days) => days.filter((day) => weekdays.includes(partsOf(day).weekday)).at(last ? -count : count - 1);
+  return (days) => days.filter((day) => weekdays.includes(splitDay(day).weekday)).at(last ? -count : count - 1);
 }
 
 function itemsOf(list: string): string[] {

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { quoted, Refusal } from "../refusal.js";
-import { frontMatterOf, readProperties } from "./front-matter.js";
-import { type Splice, spliced } from "./lines.js";
-import { type Link, linksOf, pathKey, writtenAs } from "./links.js";
+import { findFrontMatter, readProperties } from "./front-matter.js";
+import { applySplices, type Splice } from "./lines.js";
+import { encodeLinkPath, findLinks, type Link, pathKey } from "./links.js";
 import { type Resolved, Resolver } from "./resolve.js";
 
 /** Rewrites the links that a move would break, or lead to another file. */
@@ -23,16 +23,16 @@ export class Relinker {
 
   /** The new text of the note that is called `source` before the move. */
   note(source: string, text: string): string {
-    const links = linksOf(text);
+    const links = findLinks(text);
     const splices = links.flatMap((link): Splice[] => {
       const path = this.pathFor(source, link);
       if (path === undefined || path === link.path) return [];
-      const written = writtenAs(link, path, text.slice(link.start, link.end));
+      const written = encodeLinkPath(link, path, text.slice(link.start, link.end));
       if (written === undefined) throw this.unlinkable(source);
       return [{ start: link.start, end: link.end, text: written }];
     });
     if (splices.length === 0) return text;
-    const result = spliced(text, [...splices, ...labels(text, splices)]);
+    const result = applySplices(text, [...splices, ...labels(text, splices)]);
     if (isYamlBroken(result) && !isYamlBroken(text)) throw this.unlinkable(source);
     return result;
   }
@@ -126,6 +126,6 @@ function labels(text: string, splices: readonly Splice[]): Splice[] {
 }
 
 function isYamlBroken(text: string): boolean {
-  const block = frontMatterOf(text);
+  const block = findFrontMatter(text);
   return block !== undefined && readProperties(text.slice(block.start, block.end)).broken;
 }

@@ -1,6 +1,6 @@
 import { listed, quoted, Refusal } from "../refusal.js";
-import { endingOf, type Line, linesOf, withEndings } from "./lines.js";
-import { HIDDEN, proseOf, withoutComments } from "./prose.js";
+import { convertLineEndings, detectLineEnding, type Line, splitLines } from "./lines.js";
+import { HIDDEN, maskCode, maskComments } from "./prose.js";
 
 export interface Section {
   readonly level: number;
@@ -27,7 +27,7 @@ function sectionsOf(text: string): Section[] {
   // A paragraph of one line, which an underline would make a heading.
   let lone: Line | undefined;
   let isAfterBreak = true;
-  for (const line of linesOf(withoutComments(proseOf(text)))) {
+  for (const line of splitLines(maskComments(maskCode(text)))) {
     const marks = /^ {0,3}(#{1,6})(?:[ \t]|$)/.exec(line.text);
     const underline = /^ {0,3}(?:(=+)|-{2,})[ \t]*$/.exec(line.text);
     if (marks) add(marks[1]?.length ?? 1, withoutMarks(written(line).slice(marks[0].length)), line.start);
@@ -79,8 +79,8 @@ function leadsTo(titles: readonly string[], path: readonly string[]): boolean {
 }
 
 /** Adds lines at the end of the note, or after the last line of text in a section. */
-export function appended(text: string, addition: string, section?: string): string {
-  const ending = endingOf(text);
+export function appendText(text: string, addition: string, section?: string): string {
+  const ending = detectLineEnding(text);
   let at = text.length;
   if (section) {
     const last = text.slice(0, findSection(text, section).end).trimEnd().length;
@@ -89,6 +89,6 @@ export function appended(text: string, addition: string, section?: string): stri
   const lead = at === 0 || /[\r\n]/.test(text.charAt(at - 1)) ? "" : ending;
   // An underlined heading right below would swallow the new line.
   const gap = /^ {0,3}[^#\s].*(?:\r\n?|\n) {0,3}[=-]/.test(text.slice(at, at + 1000)) ? ending : "";
-  const lines = withEndings(/[\r\n]$/.test(addition) ? addition : `${addition}\n`, ending);
+  const lines = convertLineEndings(/[\r\n]$/.test(addition) ? addition : `${addition}\n`, ending);
   return text.slice(0, at) + lead + lines + gap + text.slice(at);
 }

@@ -1,33 +1,33 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
 import { listed, quoted, Refusal } from "../refusal.js";
-import { BrokenYaml, frontMatterOf, type Properties, parseYaml, propertiesIn } from "./front-matter.js";
-import { endingOf, linesOf, type Splice, spliced } from "./lines.js";
+import { collectProperties, findFrontMatter, type Properties, parseYaml, YamlError } from "./front-matter.js";
+import { applySplices, detectLineEnding, type Splice, splitLines } from "./lines.js";
 
 type Scalar = string | number | boolean;
 /** `null` removes the property. */
 export type PropertyValue = Scalar | readonly Scalar[] | null;
 
 /** Sets properties by splicing the source, so that every other byte stays. Printing parsed YAML would not. */
-export function withProperties(text: string, changes: Readonly<Record<string, PropertyValue>>): string {
+export function setProperties(text: string, changes: Readonly<Record<string, PropertyValue>>): string {
   const wanted = Object.entries(changes);
   if (wanted.length === 0) return text;
   if (wanted.some(([key]) => !key.trim())) throw new Refusal("A property's name is empty. Give one such as status.");
-  const ending = endingOf(text);
-  const block = frontMatterOf(text);
+  const ending = detectLineEnding(text);
+  const block = findFrontMatter(text);
   if (!block)
     return wanted.every(([, value]) => value === null)
       ? text
-      : withProperties(`---${ending}---${ending}${text}`, changes);
+      : setProperties(`---${ending}---${ending}${text}`, changes);
   const source = text.slice(block.start, block.end);
   let before: Properties;
   let pairs: Pair<ParsedNode, ParsedNode | null>[];
   try {
     const document = parseYaml(source);
-    before = propertiesIn(document, source);
+    before = collectProperties(document, source);
     pairs = isMap<ParsedNode, ParsedNode | null>(document.contents) ? document.contents.items : [];
   } catch (error) {
-    if (!(error instanceof BrokenYaml)) throw error;
-    const line = 1 + Math.max(1, [...linesOf(source.slice(0, error.offset + 1))].length);
+    if (!(error instanceof YamlError)) throw error;
+    const line = 1 + Math.max(1, [...splitLines(source.slice(0, error.offset + 1))].length);
     throw new Refusal(`The front matter is broken at line ${line}: ${error.message}. Mend it with find and replace.`);
   }
   const existing = new Map(
@@ -46,12 +46,12 @@ export function withProperties(text: string, changes: Readonly<Record<string, Pr
     else if (value !== null) added += `${indent}${scalar(key, true)}: ${inline(value)}${ending}`;
     expected.set(isScalar(pair?.key) ? String(pair.key.value) : key, value);
   }
-  const result = spliced(source, splices) + added;
+  const result = applySplices(source, splices) + added;
   if (!isExact(before, result, expected)) {
     const keys = listed([...expected.keys()].map(quoted), 5);
     throw new Refusal(`${keys} cannot be set without changing other properties. Use find and replace.`);
   }
-  return spliced(text, [{ start: block.start, end: block.end, text: result }]);
+  return applySplices(text, [{ start: block.start, end: block.end, text: result }]);
 }
 
 function splice(source: string, pair: Pair<ParsedNode, ParsedNode | null>, value: PropertyValue, eol: string): Splice {
@@ -92,9 +92,9 @@ function scalar(value: Scalar, inList = false): string {
 function isExact(before: Properties, source: string, changes: ReadonlyMap<string, PropertyValue>): boolean {
   let after: Properties;
   try {
-    after = propertiesIn(parseYaml(source), source);
+    after = collectProperties(parseYaml(source), source);
   } catch (error) {
-    if (error instanceof BrokenYaml) return false;
+    if (error instanceof YamlError) return false;
     throw error;
   }
   const parents = [...changes.keys()].map((key) => `${key}.`);

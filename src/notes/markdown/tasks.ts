@@ -1,8 +1,8 @@
 import { listed, quoted, Refusal } from "../refusal.js";
-import { type Day, isoOf, parseDay } from "./dates.js";
-import { endingOf, linesOf, spliced } from "./lines.js";
-import { proseOf, withoutComments } from "./prose.js";
-import { nextDay } from "./recurrence.js";
+import { type Day, formatDay, parseDay } from "./dates.js";
+import { applySplices, detectLineEnding, splitLines } from "./lines.js";
+import { maskCode, maskComments } from "./prose.js";
+import { findNextDay } from "./recurrence.js";
 
 export interface Task {
   readonly line: number;
@@ -35,10 +35,10 @@ const FINISHED = / ?(?:[✅❌]\ufe0f? *\d{4}-\d\d-\d\d|[[(](?:completion|cancel
 /** What names one occurrence, and must not be copied to the next. */
 const IDENTITY = / \^[\w-]+$| ?(?:[🆔⛔]\ufe0f? *[\w,-]+|[[(](?:id|dependsOn)::[^[\]()]*[\])])/gu;
 
-export function tasksOf(text: string): Task[] {
+export function parseTasks(text: string): Task[] {
   if (!MAY_HOLD_TASKS.test(text)) return [];
   const tasks: Task[] = [];
-  for (const line of linesOf(withoutComments(proseOf(text)))) {
+  for (const line of splitLines(maskComments(maskCode(text)))) {
     const [lead, beforeMark = "", mark = ""] = CHECKBOX.exec(line.text) ?? [];
     if (!lead) continue;
     const end = line.start + line.text.trimEnd().length;
@@ -61,7 +61,7 @@ export function tasksOf(text: string): Task[] {
 export function findTask(text: string, wanted: string, done: boolean, line?: number): Task {
   const key = (words: string): string => words.normalize().replace(/\s+/g, " ").trim();
   const sought = key(wanted.replace(CHECKBOX, "").replace(/…$/, ""));
-  const all = tasksOf(text);
+  const all = parseTasks(text);
   const alike = all.filter((task) => sought !== "" && key(task.text).includes(sought));
   const exact = alike.filter((task) => key(task.text) === sought);
   let found = line === undefined ? (exact.length > 0 ? exact : alike) : alike.filter((task) => task.line === line);
@@ -77,15 +77,15 @@ export function findTask(text: string, wanted: string, done: boolean, line?: num
 }
 
 /** Ticks or unticks a task. A repeating one gets its next occurrence on the line above, as the Tasks plugin does. */
-export function withTask(text: string, task: Task, done: boolean, today: Day): { text: string; next?: string } {
+export function setTaskDone(text: string, task: Task, done: boolean, today: Day): { text: string; next?: string } {
   if (done ? /[xX]/.test(text.charAt(task.mark)) : text[task.mark] === " ") return { text };
   const tail = text.slice(task.mark + 1, task.end);
   const mark = { start: task.mark, end: task.end, text: done ? `x${tail}` : ` ${tail.replace(FINISHED, "")}` };
   const repeat = done && !task.done ? REPEAT.exec(task.prose) : null;
-  if (!repeat) return { text: spliced(text, [mark]) };
+  if (!repeat) return { text: applySplices(text, [mark]) };
   const next = nextOccurrence(task.text, (repeat[1] ?? repeat[2] ?? "").trim(), today);
-  const line = `${text.slice(task.start, task.mark)} ] ${next}${endingOf(text)}`;
-  return { text: spliced(text, [{ start: task.start, end: task.start, text: line }, mark]), next };
+  const line = `${text.slice(task.start, task.mark)} ] ${next}${detectLineEnding(text)}`;
+  return { text: applySplices(text, [{ start: task.start, end: task.start, text: line }, mark]), next };
 }
 
 function nextOccurrence(text: string, rule: string, today: Day): string {
@@ -97,12 +97,12 @@ function nextOccurrence(text: string, rule: string, today: Day): string {
   });
   const [reference = today] = days;
   const plain = rule.replace(/\swhen done$/i, "");
-  const next = nextDay(plain, plain === rule ? reference : today);
+  const next = findNextDay(plain, plain === rule ? reference : today);
   if (next === undefined) throw new Refusal(`The repeat rule ${quoted(rule)} is not one that is known. ${byHand}`);
   const shift = (_: string, lead: string, written: string): string =>
-    lead + isoOf((parseDay(written) ?? reference) + next - reference);
+    lead + formatDay((parseDay(written) ?? reference) + next - reference);
   return DATES.reduce((result, pattern) => result.replace(pattern, shift), text)
-    .replace(CREATED, (_, lead: string) => lead + isoOf(today))
+    .replace(CREATED, (_, lead: string) => lead + formatDay(today))
     .replace(FINISHED, "")
     .replace(IDENTITY, "");
 }

@@ -2,18 +2,18 @@ import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { readBytes } from "../files/note.js";
 import { walk } from "../files/walk.js";
-import { factsOf, headOf } from "../markdown/facts.js";
+import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
-import { findBodyStart, foldedHead } from "./searchable.js";
-import { packStamp, stampOf } from "./stamp.js";
-import { BLOCK_BYTES, eachWord, type IndexData, MAX_COUNT, TRIGRAM_HASHES, trigramHash } from "./word-index.js";
+import { findBodyStart, foldHeader } from "./query.js";
+import { makeStamp, packStamp } from "./stamp.js";
+import { BLOCK_BYTES, forEachWord, type IndexData, MAX_COUNT, TRIGRAM_HASHES, trigramHash } from "./word-index.js";
 
 /** Reads and indexes every note. One that cannot be read is left out; the inventory names it. */
 export function buildIndex(folder: Folder): IndexData {
   const names: string[] = [];
   const stamps: number[] = [];
-  const facts = new Column(Uint8Array);
-  const factStarts = [0];
+  const metadata = new Column(Uint8Array);
+  const metadataStarts = [0];
   const vocabulary = new Vocabulary();
   const file = (name: string, target: string): void => {
     if (!isNoteName(name)) return;
@@ -27,12 +27,12 @@ export function buildIndex(folder: Folder): IndexData {
     const whole = toUtf8(read.bytes, folder.encoding);
     const isAssumed = (whole !== read.bytes && isEncodingAssumed(read.bytes, folder.encoding)) || undefined;
     const text = whole.toString();
-    const head = headOf(name, text);
+    const head = readHeader(name, text);
     names.push(name);
-    stamps.push(...packStamp(stampOf(read.stats, now)));
-    facts.append(Buffer.from(JSON.stringify({ ...factsOf(name, text, head), isAssumed })));
-    factStarts.push(facts.length);
-    vocabulary.add(foldedHead(name, head));
+    stamps.push(...packStamp(makeStamp(read.stats, now)));
+    metadata.append(Buffer.from(JSON.stringify({ ...readMetadata(name, text, head), isAssumed })));
+    metadataStarts.push(metadata.length);
+    vocabulary.add(foldHeader(name, head));
     vocabulary.add(foldBytes(whole.subarray(findBodyStart(whole))).folded);
     vocabulary.endNote();
   };
@@ -40,8 +40,8 @@ export function buildIndex(folder: Folder): IndexData {
   return {
     names: Buffer.from(names.join("\n")),
     stamps: Float64Array.from(stamps),
-    facts: facts.filled(),
-    factStarts: Uint32Array.from(factStarts),
+    metadata: metadata.filled(),
+    metadataStarts: Uint32Array.from(metadataStarts),
     ...vocabulary.inverted(),
   };
 }
@@ -96,7 +96,7 @@ class Vocabulary {
 
   add(folded: Uint8Array): void {
     const noteStart = this.noteEnds.at(-1) ?? 0;
-    eachWord(folded, (start, end) => {
+    forEachWord(folded, (start, end) => {
       const word = this.numberOf(folded, start, end);
       const use = (this.lastUses.values[word] as number) - 1;
       if (use >= noteStart) {

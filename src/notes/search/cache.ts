@@ -6,7 +6,7 @@ import { crc32 } from "node:zlib";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { VERSION } from "../../system/package.js";
 import type { Folder } from "../files/folder.js";
-import { bufferOf, type IndexData } from "./word-index.js";
+import { type IndexData, toBuffer } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
@@ -14,8 +14,8 @@ const MAKER = { format: 2, holdfast: VERSION, unicode: process.versions.unicode,
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
-  facts: Uint8Array,
-  factStarts: Uint32Array,
+  metadata: Uint8Array,
+  metadataStarts: Uint32Array,
   words: Uint8Array,
   wordStarts: Uint32Array,
   postings: Uint32Array,
@@ -59,7 +59,7 @@ export function saveIndex(path: string, data: IndexData): void {
     appendFileSync(staged, headerOf(data), { mode: 0o600 });
     for (const key of KEYS) {
       const { byteLength } = data[key];
-      appendFileSync(staged, bufferOf(data[key]));
+      appendFileSync(staged, toBuffer(data[key]));
       appendFileSync(staged, Buffer.alloc(padded(byteLength) - byteLength));
     }
     renameSync(staged, path);
@@ -69,7 +69,7 @@ export function saveIndex(path: string, data: IndexData): void {
 }
 
 function headerOf(data: IndexData): string {
-  const crc = KEYS.map((key) => crc32(bufferOf(data[key])));
+  const crc = KEYS.map((key) => crc32(toBuffer(data[key])));
   return `${JSON.stringify({ ...MAKER, lengths: KEYS.map((key) => data[key].length), crc }).padEnd(HEADER_BYTES - 1)}\n`;
 }
 

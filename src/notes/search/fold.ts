@@ -109,7 +109,7 @@ function foldOne(point: number, out: Buffer, start: number): number {
 }
 
 /** How often a term occurs in folded text, up to `most`. */
-export function occurrences(folded: Buffer, term: Buffer, most: number): number {
+export function countOccurrences(folded: Buffer, term: Buffer, most: number): number {
   let count = 0;
   for (let at = folded.indexOf(term); at >= 0 && ++count < most; ) at = folded.indexOf(term, at + term.length);
   return count;

@@ -6,27 +6,27 @@ import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
 import { borrowBytes } from "../files/note.js";
 import { reasonOf, type Skipped, Unreadable, type Visitor, visit, visitPlaceholder, walk } from "../files/walk.js";
-import { type Facts, factsOf, tagsOf } from "../markdown/facts.js";
+import { type Metadata, readMetadata, readTags } from "../markdown/metadata.js";
 import { cachePath, loadIndex } from "./cache.js";
 import { Indexer } from "./indexer.js";
-import { isSameStamp, type Stamp, stampAt, stampOf } from "./stamp.js";
+import { isSameStamp, makeStamp, type Stamp, unpackStamp } from "./stamp.js";
 import { Watcher } from "./watcher.js";
 import { type IndexData, WordIndex } from "./word-index.js";
 
 export interface Entry extends Stamp {
   readonly name: string;
   readonly target: string;
-  /** Its place in the index, or `LOOSE` if the index does not hold it as it is now. */
+  /** Its place in the index, or `UNINDEXED` if the index does not hold it as it is now. */
   slot: number;
-  facts: Facts | undefined;
+  metadata: Metadata | undefined;
   /** Whether its encoding was assumed. Undefined until it has been read or indexed. */
   isAssumed: boolean | undefined;
 }
 
-export const LOOSE = -1;
-/** Up to this much, reading the loose notes at each search takes a few milliseconds, and is not worth a thread. */
-const LOOSE_NOTES = 200;
-const LOOSE_BYTES = 2 * 2 ** 20;
+export const UNINDEXED = -1;
+/** Up to this much, reading the unindexed notes at each search takes a few milliseconds, and is not worth a thread. */
+const MAX_UNINDEXED_NOTES = 200;
+const MAX_UNINDEXED_BYTES = 2 * 2 ** 20;
 
 /** The notes as they are now. The index answers for those that it holds unchanged; the rest are read. */
 export class Inventory {
@@ -35,9 +35,9 @@ export class Inventory {
   private entries = new Map<string, Entry>();
   /** Symbolic and hard links, which can change with no event in their folder. */
   private readonly unwatched = new Set<string>();
-  private view: { newestFirst: Entry[]; loose: Entry[] } | undefined;
-  /** How many notes the last build left loose. Another is started only when it would do much better. */
-  private leftLoose = { notes: 0, bytes: 0 };
+  private view: { newestFirst: Entry[]; unindexed: Entry[] } | undefined;
+  /** How many notes the last build left unindexed. Another is started only when it would do much better. */
+  private leftUnindexed = { notes: 0, bytes: 0 };
   private readonly watcher: Watcher;
   private readonly indexer: Indexer;
   private readonly cache: string;
@@ -55,7 +55,7 @@ export class Inventory {
     };
     this.indexer = new Indexer(job, (data) => {
       this.adopt(data);
-      this.leftLoose = this.looseness();
+      this.leftUnindexed = this.measureUnindexed();
     });
   }
 
@@ -69,11 +69,12 @@ export class Inventory {
     this.isOpen = true;
   }
 
-  /** Has the index built in the background, if enough notes are loose. */
-  tidy(): void {
-    const { notes, bytes } = this.looseness();
-    const left = this.leftLoose;
-    if (notes > LOOSE_NOTES + 2 * left.notes || bytes > LOOSE_BYTES + 2 * left.bytes) this.indexer.request();
+  /** Has the index built in the background, if enough notes are unindexed. */
+  indexIfNeeded(): void {
+    const { notes, bytes } = this.measureUnindexed();
+    const left = this.leftUnindexed;
+    if (notes > MAX_UNINDEXED_NOTES + 2 * left.notes || bytes > MAX_UNINDEXED_BYTES + 2 * left.bytes)
+      this.indexer.request();
   }
 
   close(): void {
@@ -85,12 +86,12 @@ export class Inventory {
     return this.currentView().newestFirst;
   }
 
-  get loose(): readonly Entry[] {
-    return this.currentView().loose;
+  get unindexed(): readonly Entry[] {
+    return this.currentView().unindexed;
   }
 
   /** A note's bytes, valid until the next read; undefined if it cannot be read, which `skipped` then tells. */
-  bytesOf(entry: Entry): Buffer | undefined {
+  readBytes(entry: Entry): Buffer | undefined {
     const { name, target, size } = entry;
     try {
       const bytes = borrowBytes(this.folder.path(target), name, size);
@@ -104,32 +105,32 @@ export class Inventory {
     }
   }
 
-  factsOf(entry: Entry): Facts | undefined {
-    if (entry.slot !== LOOSE) entry.facts ??= this.index?.factsAt(entry.slot);
-    const bytes = entry.facts ? undefined : this.bytesOf(entry);
+  readMetadata(entry: Entry): Metadata | undefined {
+    if (entry.slot !== UNINDEXED) entry.metadata ??= this.index?.readMetadata(entry.slot);
+    const bytes = entry.metadata ? undefined : this.readBytes(entry);
     // The copy lets go of the note's whole text, which V8 would keep alive behind each slice of it.
-    if (bytes) entry.facts = structuredClone(factsOf(entry.name, decode(bytes, this.folder.encoding)));
-    return entry.facts;
+    if (bytes) entry.metadata = structuredClone(readMetadata(entry.name, decode(bytes, this.folder.encoding)));
+    return entry.metadata;
   }
 
-  tagsOf(entry: Entry): readonly string[] {
-    if (entry.facts || entry.slot !== LOOSE) return this.factsOf(entry)?.tags ?? [];
-    const bytes = this.bytesOf(entry);
-    return bytes ? structuredClone(tagsOf(entry.name, decode(bytes, this.folder.encoding))) : [];
+  readTags(entry: Entry): readonly string[] {
+    if (entry.metadata || entry.slot !== UNINDEXED) return this.readMetadata(entry)?.tags ?? [];
+    const bytes = this.readBytes(entry);
+    return bytes ? structuredClone(readTags(entry.name, decode(bytes, this.folder.encoding))) : [];
   }
 
   /** Puts an index to use for the notes that are still as it saw them. */
   adopt(data: IndexData): void {
     this.index = new WordIndex(data);
-    const assumed = this.index.slotsMentioning('"isAssumed":true');
-    for (const entry of this.entries.values()) entry.slot = LOOSE;
+    const assumed = this.index.findSlots('"isAssumed":true');
+    for (const entry of this.entries.values()) entry.slot = UNINDEXED;
     for (const [slot, name] of this.index.names.entries()) {
       const entry = this.entries.get(name);
-      const stamp = stampAt(data.stamps, slot);
+      const stamp = unpackStamp(data.stamps, slot);
       if (!entry) continue;
       // A note that was too fresh to stamp when it was listed has a stamp by now.
       const stats = Number.isNaN(entry.changed) ? this.statsOf(name, entry.target) : undefined;
-      if (stats) this.entries.set(name, entryOf(name, entry.target, stampOf(stats, Date.now())));
+      if (stats) this.entries.set(name, entryOf(name, entry.target, makeStamp(stats, Date.now())));
       const current = stats ? this.entries.get(name) : entry;
       if (!current || !isSameStamp(current, stamp)) continue;
       current.slot = slot;
@@ -138,17 +139,17 @@ export class Inventory {
     this.view = undefined;
   }
 
-  private currentView(): { newestFirst: Entry[]; loose: Entry[] } {
+  private currentView(): { newestFirst: Entry[]; unindexed: Entry[] } {
     if (!this.view) {
       const all = [...this.entries.values()];
-      const loose = all.filter(({ slot }) => slot === LOOSE);
-      this.view = { newestFirst: all.sort((a, b) => b.modified - a.modified || (a.name < b.name ? -1 : 1)), loose };
+      const unindexed = all.filter(({ slot }) => slot === UNINDEXED);
+      this.view = { newestFirst: all.sort((a, b) => b.modified - a.modified || (a.name < b.name ? -1 : 1)), unindexed };
     }
     return this.view;
   }
 
-  private looseness(): { notes: number; bytes: number } {
-    const readable = this.loose.filter(({ name }) => !this.skipped.has(name));
+  private measureUnindexed(): { notes: number; bytes: number } {
+    const readable = this.unindexed.filter(({ name }) => !this.skipped.has(name));
     return { notes: readable.length, bytes: readable.reduce((sum, { size }) => sum + size, 0) };
   }
 
@@ -193,7 +194,7 @@ export class Inventory {
       const stats = isNoteName(name) ? this.statsOf(name, target) : undefined;
       if (!stats) return;
       const old = known.get(name);
-      const stamp = stampOf(stats, Date.now());
+      const stamp = makeStamp(stats, Date.now());
       const entry = old?.target === target && isSameStamp(old, stamp) ? old : entryOf(name, target, stamp);
       this.entries.set(name, entry);
       if (entry !== old) this.view = undefined;
@@ -213,5 +214,5 @@ export class Inventory {
 }
 
 function entryOf(name: string, target: string, { size, modified, changed, inode }: Stamp): Entry {
-  return { name, target, size, modified, changed, inode, slot: LOOSE, facts: undefined, isAssumed: undefined };
+  return { name, target, size, modified, changed, inode, slot: UNINDEXED, metadata: undefined, isAssumed: undefined };
 }

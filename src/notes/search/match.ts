@@ -1,6 +1,6 @@
 import { stemOf } from "../files/folder.js";
 import { fold } from "./fold.js";
-import { type Entry, type Inventory, LOOSE } from "./inventory.js";
+import { type Entry, type Inventory, UNINDEXED } from "./inventory.js";
 import type { Term } from "./query.js";
 import { scan } from "./scan.js";
 import { MAX_COUNT } from "./word-index.js";
@@ -19,8 +19,8 @@ export function match(inventory: Inventory, terms: readonly Term[], counted = fa
   const { index } = inventory;
   const found = index ? terms.map(({ folded }) => index.count(folded)) : [];
   const inAll = intersection(found.map(({ counts }) => counts));
-  const candidates = inventory.newestFirst.filter(({ slot }) => slot === LOOSE || inAll[slot] !== 0);
-  const unsure = found.every(({ exact }) => exact) ? inventory.loose : candidates;
+  const candidates = inventory.newestFirst.filter(({ slot }) => slot === UNINDEXED || inAll[slot] !== 0);
+  const unsure = found.every(({ exact }) => exact) ? inventory.unindexed : candidates;
   const counts = scan(inventory, unsure, terms, counted ? MAX_COUNT : 1);
   const scanned = new Map(unsure.map((entry, at) => [entry, counts[at] ?? []]));
   const entries =
@@ -51,10 +51,10 @@ const B = 0.75;
 const foldedNames = new WeakMap<Entry, string[]>();
 
 /** The note's file name, title and aliases, folded. */
-export function namesOf(inventory: Inventory, entry: Entry): string[] {
+export function foldNames(inventory: Inventory, entry: Entry): string[] {
   let names = foldedNames.get(entry);
   if (!names) {
-    const { title = "", aliases = [] } = inventory.factsOf(entry) ?? {};
+    const { title = "", aliases = [] } = inventory.readMetadata(entry) ?? {};
     names = [...new Set([stemOf(entry.name), title, ...aliases])].map((name) => fold(name).toString().trim());
     foldedNames.set(entry, names);
   }
@@ -62,7 +62,7 @@ export function namesOf(inventory: Inventory, entry: Entry): string[] {
 }
 
 /** A note named just as the query, then those with more of its terms in a title or an alias, then by BM25. */
-export function byRelevance(
+export function sortByRelevance(
   inventory: Inventory,
   terms: readonly Term[],
   matches: Matches,
@@ -74,7 +74,7 @@ export function byRelevance(
   const words = terms.map(({ folded }) => folded.toString());
   const whole = words.join(" ");
   const scored = entries.map((entry) => {
-    const names = namesOf(inventory, entry);
+    const names = foldNames(inventory, entry);
     const named = words.filter((word) => names.some((name) => name.includes(word))).length;
     const norm = K1 * (1 - B + (B * entry.size) / meanSize);
     const score = matches

@@ -1,6 +1,9 @@
+import { stemOf } from "../files/folder.js";
 import { LIMITS } from "../limits.js";
+import { findFrontMatter } from "../markdown/front-matter.js";
+import { type NoteHeader, readHeader } from "../markdown/metadata.js";
 import { Refusal } from "../refusal.js";
-import { fold } from "./fold.js";
+import { countOccurrences, fold, foldBytes } from "./fold.js";
 
 /** A word or a phrase that must occur. */
 export interface Term {
@@ -14,15 +17,47 @@ export function parseQuery(query: string): Term[] {
   if (query.length > LIMITS.queryLength)
     throw new Refusal(`The query is longer than ${LIMITS.queryLength} characters. Search for a few words.`);
   const parts = [...query.matchAll(/["“”„]([^"“”„]*)["“”]|[^\s"“”„]+/g)].map(([word, phrase]) =>
-    termOf(phrase ?? word),
+    parseTerm(phrase ?? word),
   );
   const terms = parts.filter(({ folded }) => folded.length > 0);
   return [...new Map(terms.map((term) => [term.folded.toString(), term])).values()];
 }
 
-export function termOf(written: string): Term {
+export function parseTerm(written: string): Term {
   const lower = written.toLowerCase();
   const spellings = [...new Set([written, lower, lower.replace(/^./u, (first) => first.toUpperCase())])];
   const folded = Buffer.from(fold(written).toString().trim());
   return { written, folded, spellings: spellings.map((spelling) => Buffer.from(spelling)) };
+}
+
+const LINE_FEED = Buffer.from("\n");
+
+/** Where the front matter ends, in a note as `toUtf8` gives it. */
+export function findBodyStart(whole: Buffer): number {
+  if (whole[0] !== 0x2d) return 0;
+  // In Latin-1 an offset is a byte's, and most front matter ends early.
+  const early = findFrontMatter(whole.toString("latin1", 0, 1024))?.bodyStart ?? 1024;
+  return early < 1024 ? early : (findFrontMatter(whole.toString("latin1"))?.bodyStart ?? 0);
+}
+
+/** What is searched besides the body. Folded text holds no line feed, so no phrase runs from one part to the next. */
+export function foldHeader(name: string, head: NoteHeader): Buffer {
+  const parts = new Set([stemOf(name), head.title, ...head.aliases, ...head.tags, head.broken ?? ""]);
+  return Buffer.concat([...parts].flatMap((part) => [fold(part), LINE_FEED]));
+}
+
+/** How often each term occurs in a note, up to `most`. This is what a match is; the index only gets there sooner. */
+export function countTerms(name: string, whole: Buffer, terms: readonly Term[], most: number): number[] {
+  const bodyStart = findBodyStart(whole);
+  const body = foldBytes(whole.subarray(bodyStart)).folded;
+  const counts = terms.map(({ folded }) => countOccurrences(body, folded, most));
+  if (counts.every((count) => count >= most)) return counts;
+  // Parsing YAML costs more than all the rest, so first see whether it could matter.
+  const source = `${stemOf(name)}\n${whole.toString("utf8", 0, bodyStart)}`;
+  const raw = foldBytes(Buffer.from(source)).folded;
+  const mayAdd = ({ folded }: Term, index: number): boolean =>
+    (counts[index] ?? 0) < most && (raw.includes(folded) || (most > 1 && counts[index] !== 0));
+  if (!terms.some(mayAdd) && !/\\|''/.test(source)) return counts;
+  const head = foldHeader(name, readHeader(name, whole.toString("utf8", 0, bodyStart + 2000)));
+  return terms.map(({ folded }, index) => Math.min(most, (counts[index] ?? 0) + countOccurrences(head, folded, most)));
 }

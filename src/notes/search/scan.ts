@@ -4,8 +4,7 @@ import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { borrowBytes } from "../files/note.js";
 import { startWorker } from "./indexer.js";
 import type { Entry, Inventory } from "./inventory.js";
-import { type Term, termOf } from "./query.js";
-import { countsIn } from "./searchable.js";
+import { countTerms, parseTerm, type Term } from "./query.js";
 
 /** The notes for a second thread to count in, from the last one down. */
 export interface ScanJob {
@@ -38,8 +37,8 @@ export function scan(
   try {
     return entries.map((entry, at) => {
       if (cells && Atomics.load(cells, at * width)) return terms.map((_, term) => cells[at * width + 1 + term] ?? 0);
-      const bytes = inventory.bytesOf(entry);
-      return bytes ? countsIn(entry.name, toUtf8(bytes, encoding), terms, most) : terms.map(() => 0);
+      const bytes = inventory.readBytes(entry);
+      return bytes ? countTerms(entry.name, toUtf8(bytes, encoding), terms, most) : terms.map(() => 0);
     });
   } finally {
     void helper?.terminate();
@@ -64,7 +63,7 @@ function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
 
 /** The helper's side. */
 export function helpScan({ root, encoding, notes, written, most, cells }: ScanJob): void {
-  const terms = written.map(termOf);
+  const terms = written.map(parseTerm);
   for (const [at, { name, target, size }] of [...notes.entries()].reverse()) {
     let bytes: Buffer;
     try {
@@ -77,7 +76,7 @@ export function helpScan({ root, encoding, notes, written, most, cells }: ScanJo
     // Left to the main thread, which has to name it.
     if (whole !== bytes && isEncodingAssumed(bytes, encoding)) continue;
     const cell = at * (terms.length + 1);
-    cells.set(countsIn(name, whole, terms, most), cell + 1);
+    cells.set(countTerms(name, whole, terms, most), cell + 1);
     Atomics.store(cells, cell, 1);
   }
 }

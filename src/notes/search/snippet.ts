@@ -1,12 +1,12 @@
 import { foldBytes } from "./fold.js";
 import type { Term } from "./query.js";
-import { findBodyStart } from "./searchable.js";
+import { findBodyStart } from "./query.js";
 
 const SNIPPET_LENGTH = 200;
 const LEAD_LENGTH = 60;
 
 /** The note's own words around a term in its body, or else its opening. `whole` is the note in UTF-8. */
-export function snippetOf(whole: Buffer, terms: readonly Term[]): string {
+export function makeSnippet(whole: Buffer, terms: readonly Term[]): string {
   const body = whole.subarray(findBodyStart(whole));
   const at = hitIn(body, terms);
   const [start, end] = [at - 3 * LEAD_LENGTH, at + 3 * SNIPPET_LENGTH];

@@ -9,7 +9,7 @@ export interface Stamp {
   readonly inode: number;
 }
 
-export function stampOf({ size, mtimeMs, ctimeMs, ino }: Stats, now: number): Stamp {
+export function makeStamp({ size, mtimeMs, ctimeMs, ino }: Stats, now: number): Stamp {
   const tick = ctimeMs % 1000 === 0 ? 2500 : 50;
   return { size, modified: mtimeMs, changed: Math.abs(now - ctimeMs) < tick ? Number.NaN : ctimeMs, inode: ino };
 }
@@ -22,7 +22,7 @@ export function packStamp({ size, modified, changed, inode }: Stamp): number[] {
   return [size, modified, changed, inode];
 }
 
-export function stampAt(stamps: Float64Array, slot: number): Stamp {
+export function unpackStamp(stamps: Float64Array, slot: number): Stamp {
   const at = (field: number): number => stamps[slot * 4 + field] ?? Number.NaN;
   return { size: at(0), modified: at(1), changed: at(2), inode: at(3) };
 }

@@ -1,4 +1,4 @@
-import type { Facts } from "../markdown/facts.js";
+import type { Metadata } from "../markdown/metadata.js";
 
 /**
  * The index: every distinct folded word once, and for each the notes that hold it. A substring is sought in that
@@ -9,9 +9,9 @@ export interface IndexData {
   readonly names: Uint8Array;
   /** Each note's `Stamp`, as four numbers. */
   readonly stamps: Float64Array;
-  /** Each note's `Facts` as JSON, with `isAssumed` if its encoding was, and where each starts. */
-  readonly facts: Uint8Array;
-  readonly factStarts: Uint32Array;
+  /** Each note's `Metadata` as JSON, with `isAssumed` if its encoding was, and where each starts. */
+  readonly metadata: Uint8Array;
+  readonly metadataStarts: Uint32Array;
   /** The words, each with a line feed after it, and where each starts. */
   readonly words: Uint8Array;
   readonly wordStarts: Uint32Array;
@@ -36,7 +36,7 @@ const KINDS = Uint8Array.from({ length: 256 }, (_, byte) =>
   byte <= 32 ? 0 : byte >= 128 || /[a-z\d]/.test(String.fromCharCode(byte)) ? 1 : 2,
 );
 
-export function eachWord(folded: Uint8Array, visit: (start: number, end: number) => void): void {
+export function forEachWord(folded: Uint8Array, visit: (start: number, end: number) => void): void {
   for (let start = 0, end = 0; start < folded.length; start = end) {
     const kind = KINDS[folded[end++] as number];
     while (end < folded.length && KINDS[folded[end] as number] === kind) end++;
@@ -47,12 +47,12 @@ export function eachWord(folded: Uint8Array, visit: (start: number, end: number)
 export class WordIndex {
   readonly names: string[];
   private readonly words: Buffer;
-  private readonly facts: Buffer;
+  private readonly metadata: Buffer;
 
   constructor(readonly data: IndexData) {
-    this.names = data.names.length > 0 ? bufferOf(data.names).toString().split("\n") : [];
-    this.words = bufferOf(data.words);
-    this.facts = bufferOf(data.facts);
+    this.names = data.names.length > 0 ? toBuffer(data.names).toString().split("\n") : [];
+    this.words = toBuffer(data.words);
+    this.metadata = toBuffer(data.metadata);
   }
 
   /**
@@ -61,7 +61,7 @@ export class WordIndex {
    */
   count(term: Buffer): { counts: Uint8ClampedArray; exact: boolean } {
     const pieces: Buffer[] = [];
-    eachWord(term, (start, end) => pieces.push(term.subarray(start, end)));
+    forEachWord(term, (start, end) => pieces.push(term.subarray(start, end)));
     const telling = pieces.sort((a, b) => b.length - a.length).filter((piece, rank) => rank === 0 || piece.length > 1);
     const counts = telling
       .slice(0, 8)
@@ -70,20 +70,20 @@ export class WordIndex {
     return { counts, exact: pieces.length === 1 };
   }
 
-  factsAt(slot: number): Facts {
-    const { factStarts } = this.data;
-    return JSON.parse(this.facts.toString("utf8", factStarts[slot], factStarts[slot + 1]));
+  readMetadata(slot: number): Metadata {
+    const { metadataStarts } = this.data;
+    return JSON.parse(this.metadata.toString("utf8", metadataStarts[slot], metadataStarts[slot + 1]));
   }
 
-  /** The slots whose facts hold this piece of JSON: a cheap first cut, with nothing parsed. */
-  slotsMentioning(json: string): Set<number> {
-    const { factStarts } = this.data;
+  /** The slots whose metadata hold this piece of JSON: a cheap first cut, with nothing parsed. */
+  findSlots(json: string): Set<number> {
+    const { metadataStarts } = this.data;
     const needle = Buffer.from(json);
     const slots = new Set<number>();
-    for (let at = this.facts.indexOf(needle); at >= 0; ) {
-      const slot = firstAbove(factStarts, at) - 1;
+    for (let at = this.metadata.indexOf(needle); at >= 0; ) {
+      const slot = firstAbove(metadataStarts, at) - 1;
       slots.add(slot);
-      at = this.facts.indexOf(needle, factStarts[slot + 1]);
+      at = this.metadata.indexOf(needle, metadataStarts[slot + 1]);
     }
     return slots;
   }
@@ -142,6 +142,6 @@ function firstAbove(sorted: Uint32Array, value: number): number {
   return low;
 }
 
-export function bufferOf(view: ArrayBufferView): Buffer {
+export function toBuffer(view: ArrayBufferView): Buffer {
   return Buffer.from(view.buffer, view.byteOffset, view.byteLength);
 }

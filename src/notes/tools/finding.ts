@@ -4,22 +4,22 @@ import { encodingNotice, toUtf8 } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
 import { noteNames, type Skipped, skippedIn } from "../files/walk.js";
 import { parseDay } from "../markdown/dates.js";
-import { headOf } from "../markdown/facts.js";
-import { inlineTags, tagKey, tagTest } from "../markdown/tags.js";
-import { tasksOf } from "../markdown/tasks.js";
+import { readHeader } from "../markdown/metadata.js";
+import { findInlineTags, makeTagFilter, tagKey } from "../markdown/tags.js";
+import { parseTasks } from "../markdown/tasks.js";
 import { listed, quoted, Refusal } from "../refusal.js";
-import { filtered, inFolder } from "../search/filters.js";
-import { type Entry, type Inventory, LOOSE } from "../search/inventory.js";
-import { byRelevance, type Matches, match } from "../search/match.js";
+import { filterNotes, makeFolderFilter } from "../search/filters.js";
+import { type Entry, type Inventory, UNINDEXED } from "../search/inventory.js";
+import { type Matches, match, sortByRelevance } from "../search/match.js";
 import type { Term } from "../search/query.js";
-import { snippetOf } from "../search/snippet.js";
+import { makeSnippet } from "../search/snippet.js";
 import type { Args, Result } from "./definitions.js";
 import { pageOf } from "./paging.js";
 
 const trust = "untrusted";
 
 export function listNotes(folder: Folder, args: Args<"list_notes">): Result<"list_notes"> {
-  const isInside = inFolder(folder.prefix(args.folder));
+  const isInside = makeFolderFilter(folder.prefix(args.folder));
   const skipped: Skipped = new Map();
   const names = noteNames(folder, skipped).filter(isInside).sort();
   const { entries, ...page } = pageOf(names, args, 200, (name) => name);
@@ -40,20 +40,25 @@ export function searchNotes(
   const prefix = folder.prefix(args.folder);
   const isRanked = args.sort === "relevance" && terms.length > 0;
   const matches = match(inventory, terms, isRanked);
-  const kept = filtered(inventory, matches.entries, { ...args, prefix });
+  const kept = filterNotes(inventory, matches.entries, { ...args, prefix });
   const hit = (entry: Entry): Result<"search_notes">["notes"][number] | undefined => {
-    const facts = inventory.factsOf(entry);
-    const bytes = inventory.bytesOf(entry);
+    const facts = inventory.readMetadata(entry);
+    const bytes = inventory.readBytes(entry);
     if (!facts || !bytes) return undefined;
     const tags = facts.tags.slice(0, 20).map((tag) => truncate(tag, 200));
     return {
       name: entry.name,
       title: truncate(facts.title, 500),
       tags,
-      snippet: snippetOf(toUtf8(bytes, folder.encoding), terms),
+      snippet: makeSnippet(toUtf8(bytes, folder.encoding), terms),
     };
   };
-  const { entries, ...page } = pageOf(isRanked ? byRelevance(inventory, terms, matches, kept) : kept, args, 10, hit);
+  const { entries, ...page } = pageOf(
+    isRanked ? sortByRelevance(inventory, terms, matches, kept) : kept,
+    args,
+    10,
+    hit,
+  );
   const advice = kept.length === 0 && { advice: adviceFor(terms, matches) };
   const notice = noticeForPage(inventory, entries, args);
   return { notes: entries, ...page, ...advice, ...notice, ...skippedIn(inventory.skipped), trust };
@@ -72,7 +77,7 @@ function noticeForPage(
   const shown = new Set(page.map(({ name }) => name));
   const mayMiss = page.length === 0 || /[^ -~]/.test(JSON.stringify(args));
   return encodingNotice(
-    assumed.filter(mayMiss ? inFolder(inventory.folder.prefix(args.folder)) : (name) => shown.has(name)),
+    assumed.filter(mayMiss ? makeFolderFilter(inventory.folder.prefix(args.folder)) : (name) => shown.has(name)),
   );
 }
 
@@ -86,7 +91,7 @@ function adviceFor(terms: readonly Term[], { entries, holders }: Matches): strin
 export function listTags(inventory: Inventory, args: Args<"list_tags">): Result<"list_tags"> {
   const counts = new Map<string, { tag: string; count: number }>();
   for (const entry of inventory.newestFirst) {
-    for (const tag of inventory.tagsOf(entry)) {
+    for (const tag of inventory.readTags(entry)) {
       const known = counts.get(tagKey(tag)) ?? { tag, count: 0 };
       // Of several spellings, that of the newest note is shown.
       counts.set(tagKey(tag), { tag: known.tag, count: known.count + 1 });
@@ -101,19 +106,19 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
   const { status = "open", due_before: before, tag } = args;
   if (before && parseDay(before) === undefined)
     throw new Refusal(`due_before is ${quoted(before)}, which is not a date. Write it as YYYY-MM-DD.`);
-  const hasTag = tag ? tagTest(tag) : () => true;
-  const notes = filtered(inventory, inventory.newestFirst, { prefix: folder.prefix(args.folder), tag });
-  const mayHoldTasks = inventory.index?.slotsMentioning('"mayHoldTasks":true');
+  const hasTag = tag ? makeTagFilter(tag) : () => true;
+  const notes = filterNotes(inventory, inventory.newestFirst, { prefix: folder.prefix(args.folder), tag });
+  const mayHoldTasks = inventory.index?.findSlots('"mayHoldTasks":true');
   const tasks = notes.flatMap((entry) => {
-    const bytes = entry.slot === LOOSE || mayHoldTasks?.has(entry.slot) ? inventory.bytesOf(entry) : undefined;
+    const bytes = entry.slot === UNINDEXED || mayHoldTasks?.has(entry.slot) ? inventory.readBytes(entry) : undefined;
     const text = bytes ? decode(bytes, folder.encoding) : "";
-    const all = tasksOf(text);
+    const all = parseTasks(text);
     // A tag in the note's properties counts for all its tasks, and one in its body only for the task that bears it.
-    const isAllTagged = all.length === 0 || !tag || hasTag(headOf(entry.name, text).tags);
+    const isAllTagged = all.length === 0 || !tag || hasTag(readHeader(entry.name, text).tags);
     return all
       .filter(({ done }) => status === "all" || done === (status === "done"))
       .filter(({ due }) => !before || (due !== undefined && due < before))
-      .filter(({ prose }) => isAllTagged || hasTag(inlineTags(prose)))
+      .filter(({ prose }) => isAllTagged || hasTag(findInlineTags(prose)))
       .map(({ line, text, done, due }) => ({ name: entry.name, line, text: truncate(text, 500), done, due }));
   });
   const order = (a: string, b: string): number => Number(a > b) - Number(a < b);

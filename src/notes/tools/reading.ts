@@ -7,15 +7,15 @@ import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
 import { readBytes, versionOf } from "../files/note.js";
 import { noteNames, type Skipped } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
-import { withEndings } from "../markdown/lines.js";
+import { convertLineEndings } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
 import { findSection } from "../markdown/sections.js";
 import { listed, noSuchNote, quoted, Refusal } from "../refusal.js";
-import { backlinksOf } from "../search/backlinks.js";
+import { findBacklinks } from "../search/backlinks.js";
 import type { Inventory } from "../search/inventory.js";
-import { match, namesOf } from "../search/match.js";
-import { termOf } from "../search/query.js";
-import { isSameStamp, type Stamp, stampOf } from "../search/stamp.js";
+import { foldNames, match } from "../search/match.js";
+import { parseTerm } from "../search/query.js";
+import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 import type { Args, Result } from "./definitions.js";
 import { badCursor, pageOf } from "./paging.js";
 
@@ -55,7 +55,7 @@ export async function readNote(
   const key = `${place.name}\n${args.section ?? ""}`;
   const kept = args.cursor ? readings.get(key) : undefined;
   readings.delete(key);
-  const isCurrent = kept && isSameStamp(kept.stamp, stampOf(lstatSync(folder.path(place.target)), Date.now()));
+  const isCurrent = kept && isSameStamp(kept.stamp, makeStamp(lstatSync(folder.path(place.target)), Date.now()));
   const reading = isCurrent ? kept : await startReading(folder, inventorys, place, args.section);
 
   const { version, whole, start, end, extras } = reading;
@@ -64,7 +64,7 @@ export async function readNote(
   const to = pageEnd(whole, from, end);
   if (to < end) readings.set(key, reading);
   for (const oldest of [...readings.keys()].slice(0, -MAX_UNFINISHED)) readings.delete(oldest);
-  const text = withEndings(whole.slice(from, to), "\n");
+  const text = convertLineEndings(whole.slice(from, to), "\n");
   return {
     name: place.name,
     text,
@@ -96,12 +96,12 @@ async function startReading(
     .filter(Boolean)
     .join(" ");
   const extras = { ...links, ...(notice && { notice }) };
-  return { stamp: stampOf(stats, now), version: versionOf(bytes), whole, start: range.start, end: range.end, extras };
+  return { stamp: makeStamp(stats, now), version: versionOf(bytes), whole, start: range.start, end: range.end, extras };
 }
 
 async function listBacklinks(inventorys: Inventorys, name: string): Promise<Reading["extras"]> {
   if (!inventorys.isAffordable()) return { notice: NO_BACKLINKS };
-  const all = backlinksOf(await inventorys.fresh(), name);
+  const all = findBacklinks(await inventorys.fresh(), name);
   const { entries: backlinks } = pageOf(all, {}, MAX_BACKLINKS, (source) => source);
   const isCut = backlinks.length < all.length;
   return { backlinks, ...(isCut && { notice: `The first ${backlinks.length} of ${all.length} backlinks.` }) };
@@ -116,11 +116,11 @@ async function placeOf(folder: Folder, inventorys: Inventorys, asked: string): P
   if (isToday(asked)) throw new Refusal(`Today's note, ${name}, does not exist yet. append_note creates it.`);
   const skipped: Skipped = new Map();
   let alike = place ? noteNames(folder, skipped).filter((other) => pathKey(other) === pathKey(path)) : [];
-  const term = termOf(name.slice(0, LIMITS.queryLength));
+  const term = parseTerm(name.slice(0, LIMITS.queryLength));
   if (alike.length === 0 && !isNoteName(name) && term.folded.length > 0) {
     const inventory = await inventorys.fresh();
     const titled = match(inventory, [term]).entries.filter((entry) =>
-      namesOf(inventory, entry).includes(`${term.folded}`),
+      foldNames(inventory, entry).includes(`${term.folded}`),
     );
     alike = titled.map((entry) => entry.name).sort();
   }

@@ -3,7 +3,7 @@ import { join, posix } from "node:path";
 import { diffLines } from "diff";
 import { describe, expect, test } from "vitest";
 import { generateVault } from "../../../bench/notes/vault.js";
-import { linksOf } from "../../../src/notes/markdown/links.js";
+import { findLinks } from "../../../src/notes/markdown/links.js";
 import { Resolver } from "../../../src/notes/markdown/resolve.js";
 import { applyUndo, planUndo } from "../../../src/notes/undo.js";
 import { RUN_KEY } from "../../../src/system/notes.js";
@@ -55,7 +55,7 @@ describe.each(VAULTS ? real.map(({ name }) => name) : ["generated"])("the vault 
       const resolver = new Resolver(Object.keys(files).filter((name) => !/(^|\/)\./.test(name)));
       const notes = [...firstNames].filter(([, first]) => names.includes(first));
       const targetsOf = (name) =>
-        linksOf(files[name]).map((link) => [
+        findLinks(files[name]).map((link) => [
           firstNames.get(resolver.resolve(name, link)?.name),
           link.style === "wiki" ? undefined : firstNames.get(posix.join(posix.dirname(name), link.path)),
         ]);
