@@ -14,17 +14,7 @@ const common = {
   logLevel: "warning",
 };
 
-// Bundled CommonJS packages call require() for Node's own modules, and one salts a name with __filename.
-const modules = {
-  ...common,
-  format: "esm",
-  splitting: true,
-  chunkNames: "chunks/[name]-[hash]",
-  define: { __filename: "import.meta.url" },
-  banner: {
-    js: 'import{createRequire as __require_for}from"node:module";const require=__require_for(import.meta.url);',
-  },
-};
+const modules = { ...common, format: "esm", splitting: true, chunkNames: "chunks/[name]-[hash]" };
 
 const script = {
   ...common,
@@ -34,35 +24,56 @@ const script = {
   banner: { js: '"use strict";const __module_url=require("node:url").pathToFileURL(__filename).href;' },
 };
 
+/** A plugin that resolves some imports its own way. If an update moves them, the build fails, and is not just slower. */
+function replaceImports(name, filter, replace) {
+  const setup = (bundler) => {
+    let found = false;
+    bundler.onResolve({ filter }, (request) => {
+      const replacement = replace(request);
+      found ||= Boolean(replacement);
+      return replacement;
+    });
+    bundler.onLoad({ filter: /./, namespace: "stub" }, ({ pluginData }) => ({ contents: pluginData }));
+    bundler.onEnd(() => ({
+      errors: found ? [] : [{ text: `Found no ${filter} to replace. Update scripts/build.js.` }],
+    }));
+  };
+  return { name, setup };
+}
+
 // Each command's action is a bundle of its own, which the entry loads when the command runs.
-const lazyActions = {
-  name: "lazy-actions",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\/\w+\/action\.js$/ }, ({ path }) => {
-      const command = path.split("/")[1];
-      if (command === "notes") return { path: resolve("scripts/notes-loader.cjs") };
-      return { path: `./commands/${command}.js`, external: true };
-    }),
-};
+const lazyActions = replaceImports("lazy-actions", /^\.\/\w+\/action\.js$/, ({ path }) => ({
+  path: `./commands/${path.split("/")[1]}.js`,
+  external: true,
+}));
+
+const cachedNotes = replaceImports("cached-notes", /^\.\/notes\/action\.js$/, () => ({
+  path: resolve("scripts/notes-loader.cjs"),
+}));
 
 // The SDK loads Ajv at start, for elicitation, which the notes server never uses.
-const noSchemaValidator = {
-  name: "no-schema-validator",
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /server[\\/]dist[\\/]shimsNode\.mjs$/ }, () => ({
-      contents: 'export { default as process } from "node:process"; export class DefaultJsonSchemaValidator {}',
-    })),
-};
+const noSchemaValidator = replaceImports("no-validator", /^@modelcontextprotocol\/server\/_shims$/, ({ path }) => ({
+  path,
+  namespace: "stub",
+  pluginData: 'export { default as process } from "node:process"; export class DefaultJsonSchemaValidator {}',
+}));
 
 // Commander loads child_process, and with it the network modules, for a feature that Holdfast does not use.
-const lightCommander = {
-  name: "light-commander",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^node:child_process$/ }, ({ importer, path }) =>
-      /[\\/]commander[\\/]/.test(importer) ? { path, namespace: "unused" } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "" }));
-  },
+const lightCommander = replaceImports("light-commander", /^node:child_process$/, ({ importer, path }) =>
+  /[\\/]commander[\\/]/.test(importer) ? { path, namespace: "stub", pluginData: "" } : undefined,
+);
+
+// The library bundles no package, so `npm audit` sees all that it runs, and its caller shares the MCP SDK's classes.
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const externalDependencies = {
+  name: "external-dependencies",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^[^.]/ }, ({ kind, path }) => {
+      if (kind === "entry-point" || path.startsWith("node:")) return undefined;
+      const [name] = /^(?:@[^/]+\/)?[^/]+/.exec(path);
+      if (name in dependencies) return { path, external: true };
+      return { errors: [{ text: `The library imports ${name}. Move it to "dependencies" in package.json.` }] };
+    }),
 };
 
 rmSync("dist", { recursive: true, force: true });
@@ -73,7 +84,7 @@ const results = await Promise.all([
     ...script,
     entryPoints: ["src/cli/main.ts"],
     outfile: "dist/holdfast.cjs",
-    plugins: [lazyActions, lightCommander],
+    plugins: [cachedNotes, lazyActions, lightCommander],
   }),
   build({
     ...script,
@@ -83,8 +94,6 @@ const results = await Promise.all([
     supported: { "dynamic-import": false },
     plugins: [noSchemaValidator],
   }),
-  // Every bundle loads this one file, and only for text that is not UTF-8: see src/system/text-file.ts.
-  build({ ...script, entryPoints: ["iconv-lite"], outfile: "dist/iconv-lite.cjs" }),
   build({
     ...modules,
     entryPoints: readdirSync("src/cli")
@@ -92,14 +101,18 @@ const results = await Promise.all([
       .filter((entry) => entry.out !== "notes" && existsSync(entry.in)),
     outdir: "dist/commands",
     minifyWhitespace: true,
+    // Bundled CommonJS packages call require() for Node's own modules, and one salts a name with __filename.
+    define: { __filename: "import.meta.url" },
+    banner: {
+      js: 'import{createRequire as __require_for}from"node:module";const require=__require_for(import.meta.url);',
+    },
   }),
-  // The library shares the MCP server package with its caller, since McpServer objects cross between them.
   build({
     ...modules,
     entryPoints: ["src/index.ts", "src/notes/index.ts", "src/injection/index.ts"],
     outbase: "src",
     outdir: "dist/lib",
-    external: ["@modelcontextprotocol/server", "zod"],
+    plugins: [externalDependencies],
   }),
 ]);
 

@@ -8,8 +8,9 @@ import { fileURLToPath } from "node:url";
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 function install(folder) {
-  const { devDependencies } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
-  if (Object.keys(devDependencies).every((name) => existsSync(join(folder, "node_modules", name)))) return;
+  const { dependencies, devDependencies } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const names = Object.keys({ ...dependencies, ...devDependencies });
+  if (names.every((name) => existsSync(join(folder, "node_modules", name)))) return;
   console.error(`Installing the packages of ${folder}`);
   // A global install from a git URL passes --global down, and leaves the build tools out.
   const flags = "--global=false --prefix . --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error";

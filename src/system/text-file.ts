@@ -1,18 +1,16 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
 import type Iconv from "iconv-lite";
 import { errorCode, errorMessage, HoldfastError } from "./error.js";
-import { packageFolder } from "./package.js";
 
 export const DEFAULT_ENCODING = "Windows-1252";
 
 let iconv: typeof Iconv | undefined;
 
-/** Its tables are large and most text is UTF-8, so it is bundled by itself and loaded at its first use. */
+/** Its tables are large and most text is UTF-8, so it is not bundled, and is loaded at its first use. */
 function loadIconv(): typeof Iconv {
-  iconv ??= createRequire(import.meta.url)(join(packageFolder(), "dist", "iconv-lite.cjs")) as typeof Iconv;
+  iconv ??= createRequire(import.meta.url)("iconv-lite") as typeof Iconv;
   return iconv;
 }
 
