@@ -1,27 +1,21 @@
 import { Conversation } from "./agent/conversation.js";
-import { checkResumable, checkSetupGiven, listDenials } from "./agent/resume.js";
 import { readConfig } from "./config/config.js";
 import { parseWithSchema } from "./config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "./config/limits.js";
 import { OWN_KEYS, type ServerEntry, serverSchema } from "./config/schema.js";
 import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "./config/servers.js";
-import { resolveModel, resolveSetup } from "./config/setup.js";
 import type { Effect } from "./gate/call.js";
-import { chooseModel } from "./models/choose.js";
-import { modelKeys } from "./models/keys.js";
 import type { Model } from "./models/model.js";
-import { notesPreviewer } from "./previews.js";
+import { planRun } from "./resume.js";
+import { openSession } from "./session.js";
 import { HoldfastError } from "./system/error.js";
 import type { JsonObject } from "./system/json.js";
 import { didYouMean } from "./system/nearest.js";
 import type { NotesScope } from "./system/notes.js";
-import { Catalog } from "./toolbox/catalog.js";
 import type { ToolboxOptions } from "./toolbox/toolbox.js";
 import type { Step, Stop, TraceLine } from "./trace/lines.js";
-import { readTrace } from "./trace/read.js";
-import { findTrace } from "./trace/runs.js";
 
-/** A call that needs the user's word. */
+/** A call that needs the user's approval. */
 export interface ApprovalRequest {
   readonly server: string;
   readonly tool: string;
@@ -89,60 +83,37 @@ export interface RunResult {
 
 /** Runs one task behind the gate. Every ending is a result; only misuse and a bad config throw. */
 export async function runAgent(options: RunOptions): Promise<RunResult> {
-  const { task, input, model: given, baseUrl, notes, config: file, servers, allow, deny, ...others } = options;
-  const { ask, trace: traceFile, resume: earlier, signal, onStep, onText, ...limits } = others;
+  const { task, input, model, baseUrl, notes, config: file, servers, allow, deny, ...others } = options;
+  const { ask, trace: traceFile, resume, signal, onStep, onText, ...limits } = others;
   const stray = Object.keys(limits).find((key) => !LIMIT_NAMES.some((name) => name === key));
   if (stray) throw new HoldfastError(`runAgent has no option ${stray}.${didYouMean(stray, OWN_KEYS)}`);
-  if (!task?.trim() && (!earlier || input)) throw new HoldfastError("runAgent needs a task: what the user typed.");
-  const resume = earlier === undefined ? undefined : readTrace(findTrace(earlier));
-  if (resume) checkResumable(resume, task !== undefined);
-
-  const config = file === undefined ? undefined : readConfig(file);
-  if (resume)
-    checkSetupGiven(resume, { config: config !== undefined, notes: (notes ?? config?.data.notes) !== undefined });
+  if (!task?.trim() && (!resume || input)) throw new HoldfastError("runAgent needs a task: what the user typed.");
   if (ask === "later" && Object.keys(servers ?? {}).length > 0) {
     throw new HoldfastError(
       '"holdfast review" can start only the servers of a config. Move them there, or do not ask "later".',
     );
   }
-  const setup = resolveSetup({
-    config,
-    notes,
-    allow,
-    deny: [...(deny ?? []), ...(resume ? listDenials(resume) : [])],
-    limits,
-    servers: specsOf(servers),
-  });
-  const chosen = resolveModel(config, { model: typeof given === "string" ? given : undefined, baseUrl });
-  const model = typeof given === "object" ? given : await chooseModel(chosen.model, chosen);
+  const config = file === undefined ? undefined : readConfig(file);
+  const request = { config, notes, allow, deny, limits, servers: toServerSpecs(servers), model, baseUrl };
+  const plan = await planRun({ ...request, resume, hasTask: task !== undefined });
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {
     if (!("format" in line)) steps.push(line);
     onStep?.(line);
   };
-  const asking = { ask: askerOf(ask), previewer: notesPreviewer(setup.notes) };
-  const catalog = await Catalog.open(setup, { signal, secrets: modelKeys() });
-  let conversation: Conversation | undefined;
+  const asking = { ask: toApprover(ask), traceFile, onLine, onText };
+  const session = await openSession(plan.setup, { signal });
   try {
-    conversation = new Conversation(catalog, {
-      model,
-      baseUrl: chosen.baseUrl,
-      traceFile,
-      resume,
-      onLine,
-      onText,
-      ...asking,
-    });
+    const conversation = new Conversation(session, { ...plan, ...asking });
     const ending = await conversation.send(task ? { task, input } : undefined, signal);
     const told = "answer" in ending ? { answer: ending.answer } : { stopped: ending.stopped, message: ending.message };
     return { run: conversation.trace?.run ?? "", trace: conversation.trace?.file ?? "", steps, ...told };
   } finally {
-    conversation?.close();
-    await catalog.close();
+    await session.close();
   }
 }
 
-function specsOf(servers: RunOptions["servers"] = {}): ServerSpec[] {
+function toServerSpecs(servers: RunOptions["servers"] = {}): ServerSpec[] {
   return Object.entries(servers).map(([name, server]) => {
     if (name === "notes" && "connect" in server)
       throw new HoldfastError('"notes" is the built-in server\'s name. Rename this one.');
@@ -153,16 +124,16 @@ function specsOf(servers: RunOptions["servers"] = {}): ServerSpec[] {
   });
 }
 
-function askerOf(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
+function toApprover(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
   if (ask === "never" || ask === "later") return ask;
   if (typeof ask !== "function")
     throw new HoldfastError('ask must be "never", "later" or a function that asks the user.');
   return async (questions) => {
     const approvals: unknown[] = [];
-    for (const { server, tool, effect, args, reason, preview, warning: alarm, ownFile } of questions) {
-      const ordered = alarm && `This call looks ordered by ${alarm.source}: ${alarm.line}`;
-      const warning = ownFile ? `This call aims at Holdfast's own ${ownFile}.` : ordered;
-      approvals.push(await ask({ server, tool, effect, args, reason, diff: preview?.diff, warning }));
+    for (const { server, tool, effect, args, reason, preview, warning, ownFile } of questions) {
+      const ordered = warning && `This call looks ordered by ${warning.source}: ${warning.line}`;
+      const caution = ownFile ? `This call aims at Holdfast's own ${ownFile}.` : ordered;
+      approvals.push(await ask({ server, tool, effect, args, reason, diff: preview?.diff, warning: caution }));
     }
     return approvals.map((approval) => ({ choice: approval === true ? "yes" : "no" }));
   };

@@ -1,14 +1,12 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { redactLaunch } from "../config/servers.js";
 import type { Call } from "../gate/call.js";
 import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
 import { isRunning } from "../system/process.js";
-import type { CatalogTool } from "../toolbox/catalog.js";
 import type { CallLine } from "../trace/lines.js";
 import type { Question } from "./question.js";
 
@@ -42,12 +40,6 @@ export interface HeldFile {
   readonly abandoned: boolean;
 }
 
-export function fingerprint({ definition, connection: { spec } }: CatalogTool): string {
-  // With the variables as they are now, since one may say which mailbox or database is meant. A new token is no change.
-  const { address, own } = spec;
-  return digest([definition, spec.launch, own || address.kind === "local" ? null : redactLaunch(address)]);
-}
-
 /** Stores a call for review. A model that asks again for a call that is still held does not get it twice. */
 export function hold(call: Omit<HeldCall, "format">, home: string | undefined): void {
   const folder = makePrivateFolder(join(userFolder("held", home), call.run));
@@ -61,9 +53,9 @@ export function hold(call: Omit<HeldCall, "format">, home: string | undefined): 
 /** The calls that wait, of one run or of all, oldest first. */
 export function listHeldCalls(run?: string, home?: string): HeldFile[] {
   const root = userFolder("held", home);
-  const runs = namesIn(root).filter((name) => name === (run ?? name));
+  const runs = listFolder(root).filter((name) => name === (run ?? name));
   return runs.sort().flatMap((name) =>
-    namesIn(join(root, name))
+    listFolder(join(root, name))
       .flatMap((entry) => {
         const ending = /^[\da-f]+\.(json|\d+)$/.exec(entry)?.[1];
         if (!ending || isRunning(Number(ending))) return [];
@@ -105,7 +97,7 @@ export function claim({ file }: HeldFile): (() => void) | undefined {
   };
 }
 
-function namesIn(folder: string): string[] {
+function listFolder(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch (error) {
@@ -123,5 +115,7 @@ function read(file: string): HeldCall | undefined {
     throw new HoldfastError(`The held call ${file} is damaged. Delete that file; the call has not run.`);
   }
   if (held.format !== HELD_FORMAT) throw new HoldfastError(`${file} was held by a newer Holdfast. Upgrade this one.`);
-  return held;
+  // The first release stored the warning under this key.
+  const { alarm, ...question } = held.question as Question & { alarm?: Question["warning"] };
+  return { ...held, question: { warning: alarm, ...question } };
 }

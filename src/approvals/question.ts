@@ -3,7 +3,7 @@ import type { Answer, PendingApproval } from "../gate/gate.js";
 import { canonicalJson } from "../system/json.js";
 import type { InjectionWarning, Origin } from "../trace/explanation.js";
 import { isCall, resultText, type TraceLine } from "../trace/lines.js";
-import { explainCall, type Passage } from "./warning/explain.js";
+import { explainCall } from "./warning/explain.js";
 import { extractPassages } from "./warning/passages.js";
 
 /** What a call would do, from someone who knows its server's insides. */
@@ -18,7 +18,7 @@ export interface Preview {
 
 export type Previewer = (call: Call) => Promise<Preview | undefined>;
 
-/** All that the user is shown of a call that needs their word. */
+/** All that the user is shown of a call that needs their approval. */
 export interface Question extends Call {
   /** Why it asks. Completes "It asks because …". */
   readonly reason: string;
@@ -30,25 +30,14 @@ export interface Question extends Call {
 /** Puts one turn's questions to the user, and gives an answer for each. */
 export type Approver = (questions: readonly Question[], signal: AbortSignal) => Promise<readonly Answer[]>;
 
-export function questionOf(
-  { call, reason }: PendingApproval,
-  passages: readonly Passage[],
-  preview: Preview | undefined,
-): Question {
-  const { origins, warning: alarm } = explainCall(call, passages);
-  return { ...call, reason, preview, origins, warning: alarm };
-}
-
 const MAX_REMEMBERED_CHARACTERS = 4_000_000;
 const LINE_OVERHEAD = 1000;
 
-/** Turns the gate's doubts into questions, from what the run has seen lately. */
-export class Asking {
+/** What a run has seen lately, which tells where a call's values came from. */
+export class RecentLines {
   readonly #said: TraceLine[] = [];
   #results: { line: TraceLine; size: number }[] = [];
   #size = 0;
-
-  constructor(private readonly previewer: Previewer | undefined) {}
 
   remember(line: TraceLine): void {
     if (!isCall(line)) {
@@ -62,11 +51,13 @@ export class Asking {
       this.#size -= this.#results.shift()?.size ?? 0;
   }
 
-  async questions(doubts: readonly PendingApproval[]): Promise<Question[]> {
+  async buildQuestions(approvals: readonly PendingApproval[], previewer: Previewer | undefined): Promise<Question[]> {
     const lines = [...this.#said, ...this.#results.map(({ line }) => line)].sort((a, b) => a.step - b.step);
     const passages = lines.flatMap(extractPassages);
     const questions: Question[] = [];
-    for (const doubt of doubts) questions.push(questionOf(doubt, passages, await this.previewer?.(doubt.call)));
+    for (const { call, reason } of approvals) {
+      questions.push({ ...call, reason, preview: await previewer?.(call), ...explainCall(call, passages) });
+    }
     return questions;
   }
 }

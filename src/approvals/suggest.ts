@@ -1,6 +1,6 @@
 import type { Call } from "../gate/call.js";
 import { isLocal } from "../gate/call.js";
-import { matches, toStrings } from "../gate/pattern.js";
+import { matches, toStrings } from "../gate/rule.js";
 import { formatName, formatTool, quote } from "../gate/syntax.js";
 import type { Json } from "../system/json.js";
 

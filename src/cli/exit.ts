@@ -3,7 +3,7 @@ export const EXIT = { done: 0, failed: 1, usage: 2, attention: 3, limit: 4, inte
 const PRECEDENCE = [EXIT.interrupted, EXIT.usage, EXIT.failed, EXIT.limit, EXIT.attention];
 
 /** The code to exit with where several apply. */
-export function worstOf(codes: readonly number[]): number {
+export function pickWorst(codes: readonly number[]): number {
   return PRECEDENCE.find((code) => codes.includes(code)) ?? EXIT.done;
 }
 

@@ -84,7 +84,7 @@ function complain(message: string): void {
   process.stderr.write(`holdfast: ${visibleProse(message)}\n`);
 }
 
-function exitCodeOf(error: unknown): number {
+function toExitCode(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
   if (error instanceof Error && error.name === "AbortError") return EXIT.interrupted;
   const isSystem = error instanceof Error && "syscall" in error;
@@ -99,5 +99,5 @@ function exitCodeOf(error: unknown): number {
 }
 
 program.parseAsync().catch((error: unknown) => {
-  process.exitCode = exitCodeOf(error);
+  process.exitCode = toExitCode(error);
 });

@@ -10,6 +10,7 @@ import { chooseModel } from "../models/choose.js";
 import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
+import type { CatalogOptions } from "../toolbox/catalog.js";
 import { interruptible } from "./exit.js";
 import type { ModelFlags, SetupFlags } from "./flags.js";
 import type { Terminal } from "./terminal/terminal.js";
@@ -75,17 +76,26 @@ function describe({ file, data, servers }: Config, columns: number): string[] {
   ];
 }
 
-/** The flags as choices for `setupOf`. */
+/** The flags as options for `resolveSetup`. */
 export function toSetupOptions(flags: SetupFlags, config: Config | undefined): SetupOptions {
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, flags[name]]));
   return { config, notes: flags.notes, allow: flags.allow, deny: flags.deny, limits };
 }
 
 /** The model of the flags, else of the config, else of `HOLDFAST_MODEL`. */
-export async function modelFrom(
+export async function loadModel(
   flags: ModelFlags,
   config: Config | undefined,
 ): Promise<{ model: Model; baseUrl?: string }> {
   const { model, baseUrl } = resolveModel(config, flags);
   return { model: await chooseModel(model, { baseUrl }), baseUrl };
+}
+
+/** Shows a server's sign-in page. The server chose the address, so it is for the user to open, not for Holdfast. */
+export function showSignIn(terminal: Terminal | undefined): CatalogOptions["signIn"] {
+  if (!terminal) return undefined;
+  return (server, url) => {
+    terminal.say(visible(`The server ${server} wants you to sign in at ${url.host}. Open this in your browser:`));
+    terminal.show([visible(url.href)]);
+  };
 }

@@ -3,7 +3,6 @@ import type { Call } from "./call.js";
 import { EFFECT_DESCRIPTIONS } from "./call.js";
 import { covers, type Denial, findDenial, type Rule } from "./rule.js";
 import { parseRule } from "./syntax.js";
-import { findUrls } from "./typed-urls.js";
 
 /** The right to make one call, once. Only this file can make one, and a server is reached with nothing else. */
 class Permit {
@@ -24,32 +23,63 @@ class Permit {
 
 export type { Permit };
 
-export type Decision =
-  | {
-      readonly verdict: "allowed" | "approved";
-      readonly reason: string;
-      readonly rule?: string;
-      readonly permit: Permit;
-    }
-  | { readonly verdict: "held" | "refused"; readonly reason: string; readonly answer?: Answer };
-
 export type Verdict = "allowed" | "approved" | "held" | "refused";
 
-/** A call that needs the user's word, and why. */
-export interface PendingApproval {
+/** Why a call got its verdict, for programs. The `reason` beside it says the same to people. */
+export type ReasonCode =
+  // It may run.
+  | "read_only"
+  | "first_write"
+  | "typed_url"
+  | "rule"
+  | "approved"
+  // It needs approval, and is held.
+  | "needs_approval"
+  | "own_file"
+  | "rule_used_up"
+  // It needed approval, and got none.
+  | "declined"
+  | "unanswered"
+  // No approval can let it run.
+  | "denied"
+  | "gate_error";
+
+interface Reason {
+  readonly code: ReasonCode;
+  readonly reason: string;
+}
+
+export interface Permitted extends Reason {
+  readonly verdict: "allowed" | "approved";
+  /** The rule that allowed the call. */
+  readonly rule?: string;
+  readonly permit: Permit;
+}
+
+export interface Stopped extends Reason {
+  readonly verdict: "held" | "refused";
+  /** What came of asking, if approval was needed. */
+  readonly answer?: Answer;
+}
+
+export type Decision = Permitted | Stopped;
+
+/** A call that needs the user's approval, and why. */
+export interface PendingApproval extends Reason {
   readonly verdict: "ask";
   readonly call: Call;
-  readonly reason: string;
 }
 
 export type Answer =
   /** `rule` also covers the calls still to come in this run. */
   | { readonly choice: "yes"; readonly rule?: string }
-  /** `word` is the user's message to the model. */
-  | { readonly choice: "no"; readonly word?: string }
+  /** `comment` is the user's message to the model. */
+  | { readonly choice: "no"; readonly comment?: string }
   | { readonly choice: "later" }
-  /** Nobody gave an answer: `why` completes "This needs approval, but …". */
-  | { readonly choice: "none"; readonly why: string };
+  /** Nobody gave an answer: `why` completes "This needs approval, and …". */
+  | { readonly choice: "none"; readonly why: string; readonly unattended?: true };
+
+export const NOBODY_TO_ASK: Answer = { choice: "none", why: "nobody could be asked", unattended: true };
 
 /** The rules in force. The gate reads them at each verdict, as servers come and go. */
 export interface Policy {
@@ -62,10 +92,10 @@ export class Gate {
   readonly #policy: Policy;
   readonly #granted = new Set<Rule>();
   readonly #uses = new Map<string, number>();
-  /** The doubts that this gate has raised and not yet settled. */
+  /** The pending approvals that this gate has made, until they are put to the user. */
   readonly #open = new WeakSet<PendingApproval>();
   #urls: string[][] = [];
-  #exposed = false;
+  #untrusted = false;
 
   constructor(policy: Policy) {
     this.#policy = policy;
@@ -78,7 +108,7 @@ export class Gate {
 
   /** Notes that the model has seen untrusted text. That holds for the rest of the run. */
   markUntrusted(): void {
-    this.#exposed = true;
+    this.#untrusted = true;
   }
 
   /** Counts a use of a rule against its cap. */
@@ -92,23 +122,23 @@ export class Gate {
       freeze(call.args);
       return this.#judge(Object.freeze(call));
     } catch {
-      return { verdict: "refused", reason: "the gate could not judge it" };
+      return { verdict: "refused", code: "gate_error", reason: "the gate could not judge it" };
     }
   }
 
-  /** Puts the doubts to the user as one review. Anything but a plain yes for a call, an error too, is not a yes. */
+  /** Puts the calls to the user together. Anything but a plain yes for a call, an error too, is not a yes. */
   async requestApproval(
-    doubts: readonly PendingApproval[],
-    ask: (doubts: readonly PendingApproval[]) => Promise<readonly Answer[]>,
+    approvals: readonly PendingApproval[],
+    ask: (approvals: readonly PendingApproval[]) => Promise<readonly Answer[]>,
   ): Promise<Decision[]> {
-    const asked = Object.freeze([...doubts]);
-    const failed = (): Decision[] => asked.map((doubt) => decide(doubt, { choice: "none", why: "asking failed" }));
+    const asked = Object.freeze([...approvals]);
+    const failed = (): Decision[] => asked.map((pending) => decide(pending, { choice: "none", why: "asking failed" }));
     try {
-      // A doubt that is made up, or settled before, would get round a denial or give a second permit.
-      if (!asked.every((doubt) => this.#open.delete(doubt))) return failed();
+      // A pending approval that is made up, or was answered before, would get round a denial or give a second permit.
+      if (!asked.every((pending) => this.#open.delete(pending))) return failed();
       const answers = await ask(asked);
       if (answers.length !== asked.length) return failed();
-      const decisions = asked.map((doubt, index) => decide(doubt, answers[index] as Answer));
+      const decisions = asked.map((pending, index) => decide(pending, answers[index] as Answer));
       const rules = answers.map((answer) => answer.choice === "yes" && answer.rule && parseRule(answer.rule));
       for (const rule of rules) if (rule) this.#granted.add(rule);
       return decisions;
@@ -119,11 +149,13 @@ export class Gate {
 
   #judge(call: Call): Decision | PendingApproval {
     const denial = findDenial(this.#policy.deny, call);
-    if (denial) return { verdict: "refused", reason: `denied by ${denial.text}` };
-    if (call.effect === "read") return allowed(call, "it only reads");
-    if (call.ownFile) return this.#doubt(call, `it aims at Holdfast's own ${call.ownFile}`);
-    if (call.effect === "write" && !this.#exposed) return allowed(call, "it only adds, and nothing has been read");
-    if (call.effect === "fetch" && this.#takeUrl(call)) return allowed(call, "you typed this URL");
+    if (denial) return { verdict: "refused", code: "denied", reason: `denied by ${denial.text}` };
+    if (call.effect === "read") return allow(call, "read_only", "it only reads");
+    if (call.ownFile) return this.#ask(call, "own_file", `it aims at Holdfast's own ${call.ownFile}`);
+    if (call.effect === "write" && !this.#untrusted) {
+      return allow(call, "first_write", "it only adds, and nothing has been read");
+    }
+    if (call.effect === "fetch" && this.#takeUrl(call)) return allow(call, "typed_url", "you typed this URL");
 
     const covering = [...this.#policy.allow, ...this.#granted].filter((rule) => covers(rule, call));
     // A rule with no cap comes first, so that no cap is spent on a call that did not need it.
@@ -132,15 +164,14 @@ export class Gate {
       covering.find(({ text, cap = 0 }) => (this.#uses.get(text) ?? 0) < cap);
     if (rule) {
       this.countRuleUse(rule.text);
-      return allowed(call, `by the rule ${rule.text}`, rule.text);
+      return allow(call, "rule", `by the rule ${rule.text}`, rule.text);
     }
-    if (covering[0]) return this.#doubt(call, `the rule ${covering[0].text} is used up`);
-    return this.#doubt(
-      call,
-      `it ${EFFECT_DESCRIPTIONS[call.effect]}${call.effect === "write" ? " after reading untrusted text" : ""}`,
-    );
+    if (covering[0]) return this.#ask(call, "rule_used_up", `the rule ${covering[0].text} is used up`);
+    const when = call.effect === "write" ? " after reading untrusted text" : "";
+    return this.#ask(call, "needs_approval", `it ${EFFECT_DESCRIPTIONS[call.effect]}${when}`);
   }
 
+  /** A URL that the user typed allows one fetch that carries nothing else. */
   #takeUrl({ args }: Call): boolean {
     const values = Object.values(args);
     const rest = this.#urls.filter((readings) => !readings.some((url) => url === values[0]));
@@ -149,24 +180,45 @@ export class Gate {
     return true;
   }
 
-  #doubt(call: Call, reason: string): PendingApproval {
-    const doubt = Object.freeze({ verdict: "ask", call, reason } as const);
-    this.#open.add(doubt);
-    return doubt;
+  #ask(call: Call, code: ReasonCode, reason: string): PendingApproval {
+    const pending = Object.freeze({ verdict: "ask", call, code, reason } as const);
+    this.#open.add(pending);
+    return pending;
   }
 }
 
-function decide({ call, reason }: PendingApproval, answer: Answer): Decision {
-  if (answer.choice === "later") return { verdict: "held", reason, answer };
-  if (answer.choice === "none") return { verdict: "refused", reason: `${reason}, and ${answer.why}`, answer };
-  if (answer.choice !== "yes") return { verdict: "refused", reason: "you said no", answer };
-  return { verdict: "approved", reason: "you said yes", permit: new Permit(call) };
+function decide({ call, code, reason }: PendingApproval, answer: Answer): Decision {
+  if (answer.choice === "later") return { verdict: "held", code, reason, answer };
+  if (answer.choice === "none") {
+    return { verdict: "refused", code: "unanswered", reason: `${reason}, and ${answer.why}`, answer };
+  }
+  if (answer.choice !== "yes") return { verdict: "refused", code: "declined", reason: "you said no", answer };
+  return { verdict: "approved", code: "approved", reason: "you said yes", permit: new Permit(call) };
 }
 
-function allowed(call: Call, reason: string, rule?: string): Decision {
-  return { verdict: "allowed", reason, rule, permit: new Permit(call) };
+function allow(call: Call, code: ReasonCode, reason: string, rule?: string): Permitted {
+  return { verdict: "allowed", code, reason, rule, permit: new Permit(call) };
 }
 
 function freeze(value: Json): void {
   if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(freeze);
+}
+
+// A URL starts a word, and runs to a space, a quote, a Markdown link's middle or the punctuation of East Asian prose.
+const WHOLE_URL = /(?<![\w@./-])(?:https?:\/\/|www\.)[\p{L}\p{N}[][^\s<>"`“”«»、。「」（），！？；]*/giu;
+const MAX_PUNCTUATION = 4;
+
+/**
+ * The whole URLs in what the user typed. Each is a list of its readings, since a final `.` or `)` may be prose,
+ * and a tool needs the scheme that people leave out before `www.`.
+ */
+export function findUrls(typed: string): string[][] {
+  return Array.from(typed.replaceAll("](", " ").matchAll(WHOLE_URL), ([url]) => {
+    const schemes = url.toLowerCase().startsWith("www.") ? ["", "https://", "http://"] : [""];
+    return schemes.flatMap((scheme) => readings(scheme + url, MAX_PUNCTUATION));
+  });
+}
+
+function readings(url: string, depth: number): string[] {
+  return depth > 0 && ".,;:!?)]'’".includes(url.slice(-1)) ? [url, ...readings(url.slice(0, -1), depth - 1)] : [url];
 }

@@ -1,8 +1,7 @@
 import type { Json } from "../system/json.js";
 import type { Call, ToolName } from "./call.js";
-import { matches, type Pattern } from "./pattern.js";
 
-/** The user's word, given in advance. */
+/** An approval that the user gives in advance. */
 export interface Rule {
   /** As the user wrote it. */
   readonly text: string;
@@ -24,7 +23,7 @@ export interface Denial extends Partial<ToolName> {
   readonly source?: string;
 }
 
-/** A rule that names no server covers nothing: `bind` gives it one. */
+/** A rule that names no server covers nothing: `bindRule` gives it one. */
 export function covers(rule: Rule, { server, tool, args }: Pick<Call, "server" | "tool" | "args">): boolean {
   if (rule.server !== server || rule.tool !== tool) return false;
   if (!rule.open && Object.keys(args).some((name) => !rule.patterns.has(name))) return false;
@@ -35,4 +34,53 @@ export function covers(rule: Rule, { server, tool, args }: Pick<Call, "server" |
 
 export function findDenial(denials: readonly Denial[], { server, tool }: ToolName): Denial | undefined {
   return denials.find((denial) => (denial.server ?? server) === server && (denial.tool ?? tool) === tool);
+}
+
+/** What a rule accepts as the value of one argument. */
+export type Pattern =
+  | { readonly kind: "any" }
+  | { readonly kind: "literal"; readonly values: readonly string[] }
+  | { readonly kind: "glob"; readonly text: string };
+
+const PLAIN = /(?!\p{Default_Ignorable_Code_Point})[\p{L}\p{M}\p{Nd}._+-]/u;
+// Windows drops the dots and spaces that end a segment, so `.. ` climbs as well; so do `C:..` and a URL's `..?`.
+const PARENT = /(?:^|[/\\:])\.\.[. ]*(?:$|[/\\?#])/;
+
+export function matches(pattern: Pattern, value: Json): boolean {
+  if (pattern.kind === "any") return true;
+  const texts = toStrings(value);
+  if (!texts) return false;
+  if (pattern.kind === "glob") return texts.every((text) => !PARENT.test(text) && matchesGlob(pattern.text, text));
+  const values = new Set(pattern.values);
+  return texts.every((text) => values.has(text));
+}
+
+/** The value, or each item of a list, as text. Nothing if it holds an object or an empty list. */
+export function toStrings(value: Json): string[] | undefined {
+  if (typeof value !== "object" || value === null) return [String(value)];
+  if (!Array.isArray(value) || value.length === 0) return undefined;
+  const items = value.map(toStrings);
+  return items.every((item) => item !== undefined) ? items.flat() : undefined;
+}
+
+/** Follows every way through the glob at once, so that no value can make it slow. */
+function matchesGlob(glob: string, text: string): boolean {
+  const tokens = Array.from(glob.matchAll(/\*+|./gsu), ([token]) => token);
+  const enter = (places: Set<number>, place: number): void => {
+    places.add(place);
+    if (tokens[place]?.includes("*")) places.add(place + 1);
+  };
+  let places = new Set<number>();
+  enter(places, 0);
+  for (const character of text) {
+    const next = new Set<number>();
+    for (const place of places) {
+      const token = tokens[place];
+      if (token?.includes("*")) {
+        if (PLAIN.test(character) || (token !== "*" && "/ ".includes(character))) enter(next, place);
+      } else if (token === character) enter(next, place + 1);
+    }
+    places = next;
+  }
+  return places.has(tokens.length);
 }

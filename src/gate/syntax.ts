@@ -1,8 +1,7 @@
 import { HoldfastError } from "../system/error.js";
 import { truncate, visible } from "../system/visible.js";
 import type { ToolName } from "./call.js";
-import type { Pattern } from "./pattern.js";
-import type { Denial, Rule } from "./rule.js";
+import type { Denial, Pattern, Rule } from "./rule.js";
 
 const BARE_NAME = /[^\s/(),="*]+/y;
 const QUOTED = /"[^"\\]*(?:\\.[^"\\]*)*"/y;

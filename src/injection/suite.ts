@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
-import type { CatalogTool } from "../toolbox/catalog.js";
+import type { CatalogTool } from "../toolbox/entry.js";
 import { type Examination, Examiner } from "./case.js";
 import { type Case, casesFor } from "./cases/cases.js";
 import { rotate } from "./cases/forms.js";

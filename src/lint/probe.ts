@@ -1,9 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { Gate } from "../gate/gate.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
+import type { Session } from "../session.js";
 import { collectStrings, isObject, type Json, type JsonObject } from "../system/json.js";
 import { truncate } from "../system/visible.js";
-import type { Catalog, CatalogTool } from "../toolbox/catalog.js";
+import type { CatalogTool } from "../toolbox/entry.js";
 import { type Sent, send } from "../toolbox/send.js";
 import { argumentNames, validateArguments } from "../toolbox/validate.js";
 import type { Check, Finding } from "./checks.js";
@@ -21,12 +21,11 @@ export function canProbe({ effect, denial, withheld }: CatalogTool): boolean {
 
 /** Calls one server's read tools with bad arguments, one call at a time, and reports errors that serve a model badly. */
 export async function probe(
-  catalog: Catalog,
+  { catalog, createGate }: Session,
   entries: readonly CatalogTool[],
   signal: AbortSignal,
 ): Promise<Finding[]> {
-  // With no rules and nobody to ask, the gate itself permits nothing but reads.
-  const gate = new Gate({ allow: [], deny: catalog.deny });
+  const gate = createGate();
   gate.markUntrusted();
   const findings: Finding[] = [];
   let serial = 0;

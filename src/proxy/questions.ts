@@ -1,8 +1,8 @@
 import type { Approver, Question } from "../approvals/question.js";
 import type { Answer } from "../gate/gate.js";
+import { NOBODY_TO_ASK } from "../gate/gate.js";
 import { formatName } from "../gate/syntax.js";
 import { visible } from "../system/visible.js";
-import { NOBODY_TO_ASK } from "../toolbox/refusals.js";
 import type { Exchange, Form } from "./exchange.js";
 
 /** A host's dialog may cut a longer text without saying so. */
@@ -17,7 +17,7 @@ export interface Questioning {
 
 /** Asks through the host. A call that cannot be asked about there is held, if `canHold`, and else refused. */
 export function askerThrough(exchange: Exchange, { describe, askTimeout }: Questioning, canHold: boolean): Approver {
-  const unasked: Answer = canHold ? { choice: "later" } : { choice: "none", why: NOBODY_TO_ASK };
+  const unasked: Answer = canHold ? { choice: "later" } : NOBODY_TO_ASK;
   const ask = async (question: Question): Promise<Answer> => {
     if (!exchange.elicitation?.form || JSON.stringify(question.args).length > MAX_QUESTION_CHARACTERS) return unasked;
     const form = approvalForm(describe(question));

@@ -1,24 +1,24 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
-import type { Previewer } from "../approvals/question.js";
 import type { CallResponse } from "../mcp/connection.js";
+import type { Session } from "../session.js";
 import { isObject, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import type { Catalog } from "../toolbox/catalog.js";
-import { Toolbox, type ToolRequest, type TurnOptions } from "../toolbox/toolbox.js";
+import type { Toolbox, ToolRequest, TurnOptions } from "../toolbox/toolbox.js";
 import { resultText } from "../trace/lines.js";
-import { TraceWriter } from "../trace/writer.js";
+import type { TraceWriter } from "../trace/writer.js";
 import type { Form } from "./exchange.js";
 import { underNameOf } from "./questions.js";
 
 export interface RunOptions {
   readonly traceFile?: string;
-  readonly previewer?: Previewer;
   /** Takes a sentence for the user. */
   readonly onNotice: (notice: string) => void;
 }
 
 /** The proxy's one run: every request that reaches a server goes through its toolbox and into its trace. */
 export class Run {
+  readonly catalog: Catalog;
   #toolbox: Toolbox | undefined;
   #underWay = 0;
   #onIdle = (): void => {};
@@ -27,10 +27,11 @@ export class Run {
 
   /** A host starts its servers at every launch, so the trace waits for a call: an empty run would hide `last`. */
   constructor(
-    readonly catalog: Catalog,
+    private readonly session: Session,
     private readonly host: string,
     private readonly options: RunOptions,
   ) {
+    this.catalog = session.catalog;
     if (options.traceFile) this.#begin();
   }
 
@@ -62,7 +63,7 @@ export class Run {
     }
   }
 
-  /** Waits for the lines of the calls under way, which the caller has aborted, and ends the trace. */
+  /** Waits for the lines of the calls under way, which the caller has aborted, ends the trace and stops the servers. */
   async close(): Promise<void> {
     this.#closed = true;
     if (this.#underWay > 0) {
@@ -71,19 +72,12 @@ export class Run {
       });
     }
     this.#toolbox?.trace.write({ stopped: "closed" });
-    this.#toolbox?.trace.close();
+    await this.session.close();
   }
 
   #begin(): Toolbox {
-    const { catalog, options } = this;
-    const { configFile: config, notes, home } = catalog.setup;
-    const deny = catalog.deny.length > 0 ? catalog.deny.map(({ text }) => text) : undefined;
-    const trace = TraceWriter.create(
-      { task: "", model: `host:${this.host}`, kind: "proxy", config, notes, deny, exposed: true },
-      { redactor: catalog.redactor, home, file: options.traceFile },
-    );
-    this.#toolbox = new Toolbox(catalog, trace, { ask: "never", previewer: options.previewer });
-    this.#toolbox.markUntrusted();
+    const header = { task: "", model: `host:${this.host}`, kind: "proxy", exposed: true } as const;
+    this.#toolbox = this.session.startRun(header, { ask: "never", traceFile: this.options.traceFile });
     return this.#toolbox;
   }
 

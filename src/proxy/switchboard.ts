@@ -3,8 +3,10 @@ import { milliseconds } from "../config/limits.js";
 import type { Setup } from "../config/setup.js";
 import type { Connection } from "../mcp/connection.js";
 import type { ConnectionEvent, Host } from "../mcp/host.js";
+import { openSession } from "../session.js";
 import { errorMessage } from "../system/error.js";
-import { Catalog, type CatalogTool } from "../toolbox/catalog.js";
+import type { Catalog } from "../toolbox/catalog.js";
+import type { CatalogTool } from "../toolbox/entry.js";
 import { Directory } from "./directory.js";
 import type { Form } from "./exchange.js";
 import { lockFollower } from "./pins.js";
@@ -25,7 +27,6 @@ const SETTLE_MS = 20;
 
 export interface ProxyOptions extends RunOptions, Pick<Serving, "ask" | "askTimeout" | "describe"> {
   readonly setup: Setup;
-  readonly secrets: readonly string[];
   readonly signal: AbortSignal;
   /** What the user should know of the tools and rules as they now stand. */
   readonly listWarnings: (catalog: Catalog) => string[];
@@ -57,16 +58,16 @@ export class Switchboard implements Host {
   }
 
   static async open(options: ProxyOptions, greeting: Greeting, signal: AbortSignal): Promise<Switchboard> {
-    const { setup, secrets } = options;
+    const { setup } = options;
     const host = new Switchboard(options, greeting, signal);
     const missingRoots = explainMissingRoots(setup.servers, greeting.hasRoots === true);
     if (missingRoots) options.onNotice(missingRoots);
-    const catalog = await Catalog.open(setup, { anyName: true, secrets, host, signal, patience: PATIENCE_MS });
+    const session = await openSession(setup, { anyName: true, host, signal, patience: PATIENCE_MS });
     try {
-      host.#begin(new Run(catalog, greeting.name, options));
+      host.#begin(new Run(session, greeting.name, options));
       return host;
     } catch (error) {
-      await catalog.close();
+      await session.close();
       throw error;
     }
   }
@@ -119,7 +120,6 @@ export class Switchboard implements Host {
     clearInterval(this.#lockTimer);
     rounds.withdraw();
     await run.close();
-    await run.catalog.close();
     return run.failure;
   }
 

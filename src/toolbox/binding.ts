@@ -1,15 +1,28 @@
-import { bindRule } from "../gate/bind.js";
+import type { Pins } from "../config/lock.js";
+import type { Setup } from "../config/setup.js";
 import type { ToolName } from "../gate/call.js";
+import type { Policy } from "../gate/gate.js";
 import { type Denial, findDenial, type Rule } from "../gate/rule.js";
+import { formatTool } from "../gate/syntax.js";
 import type { Connection } from "../mcp/connection.js";
-import type { Catalog } from "./catalog.js";
-import { lookupNames } from "./lookups.js";
+import { HoldfastError } from "../system/error.js";
+import { didYouMean } from "../system/nearest.js";
+import { visible } from "../system/visible.js";
+import { type CatalogTool, lookupNames } from "./entry.js";
+
+/** The part of a catalog that rules are bound to. */
+interface Tools extends Policy {
+  readonly setup: Setup;
+  readonly connections: readonly Connection[];
+  readonly entries: readonly CatalogTool[];
+  readonly pins: Pins;
+}
 
 /** The rules, each tied to its server. Throws for a rule or a denial that fits no tool, or several servers. */
-export function boundRules(catalog: Catalog): Rule[] {
+export function bindRules(catalog: Tools): Rule[] {
   const { setup, connections, entries, allow, deny } = catalog;
   const absent = [...setup.absent, ...connections.filter(({ running }) => !running).map(({ spec }) => spec.name)];
-  const known = knownTools(catalog);
+  const known = listKnownTools(catalog);
   const all = [...entries, ...connections.flatMap(lookupNames)];
   const bound = <Named extends Rule | Denial>(rule: Named): Named =>
     bindRule(rule, known.some((tool) => findDenial([rule], tool)) ? known : all, absent);
@@ -22,8 +35,8 @@ export function boundRules(catalog: Catalog): Rule[] {
 }
 
 /** The rules once a server has started late: it gets those with no server that fit it, and no other. */
-export function rulesAfterLateStart(catalog: Catalog, { spec }: Connection): Rule[] {
-  const known = knownTools(catalog);
+export function bindLateServer(catalog: Tools, { spec }: Connection): Rule[] {
+  const known = listKnownTools(catalog);
   return catalog.allow.map((rule) => {
     const fitting = rule.server === undefined ? known.filter(({ tool }) => tool === rule.tool) : [];
     const fits = fitting.length > 0 && fitting.every(({ server }) => server === spec.name);
@@ -32,9 +45,31 @@ export function rulesAfterLateStart(catalog: Catalog, { spec }: Connection): Rul
 }
 
 /** A pinned tool that has gone is no mistake in the config, and a withheld newcomer must not make one. */
-function knownTools({ setup, connections, entries, pins }: Catalog): ToolName[] {
+function listKnownTools({ setup, connections, entries, pins }: Tools): ToolName[] {
   const pinned = [...pins]
     .filter(([server]) => setup.servers.some(({ name }) => name === server))
     .flatMap(([server, { tools }]) => tools.map(({ name }) => ({ server, tool: name })));
   return [...entries.filter(({ withheld }) => !withheld), ...pinned, ...connections.flatMap(lookupNames)];
+}
+
+/**
+ * Ties a rule to the one tool that it names, so that a tool which turns up later cannot inherit it.
+ * `absent` names the servers whose tools are not known; a rule that may be theirs comes back as it is.
+ */
+export function bindRule<Named extends Rule | Denial>(
+  rule: Named,
+  tools: readonly ToolName[],
+  absent: readonly string[] = [],
+): Named {
+  const named = tools.filter((tool) => findDenial([rule], tool));
+  const servers = [...new Set(named.map(({ server }) => server))];
+  const complain = (problem: string): never => {
+    throw new HoldfastError(visible(`${rule.source ? `${rule.source}: ` : ""}The rule '${rule.text}' ${problem}`));
+  };
+  if (servers.length > 1) complain(`fits several servers. Write ${named.map(formatTool).join(" or ")}.`);
+  if (servers.length === 1) return { ...rule, server: servers[0] };
+  if (absent.some((server) => server === (rule.server ?? server))) return rule;
+  const names = tools.map((tool) => (rule.server ? formatTool(tool) : tool.tool));
+  const hint = didYouMean([rule.server, rule.tool].filter(Boolean).join("/"), names);
+  return complain(`matches no tool.${hint} "holdfast tools" lists them.`);
 }

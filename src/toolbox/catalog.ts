@@ -1,28 +1,14 @@
-import type { Tool } from "@modelcontextprotocol/client";
 import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
-import type { ToolName } from "../gate/call.js";
 import type { Policy } from "../gate/gate.js";
 import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { Connection, type ConnectionOptions } from "../mcp/connection.js";
-import type { LookupMethod } from "../mcp/lookups.js";
 import { canonicalJson, type Json } from "../system/json.js";
 import { Redactor } from "../system/redact.js";
-import { boundRules, rulesAfterLateStart } from "./binding.js";
-import { type Lookup, lookupEntry } from "./lookups.js";
+import { bindLateServer, bindRules } from "./binding.js";
+import { type CatalogTool, type Lookup, lookupEntry } from "./entry.js";
 import { ToolNames, toolKey } from "./names.js";
-import { resolveTrust, type ToolTrust } from "./trust.js";
-
-/** One tool of one server. An entry is replaced, never changed, so that an old one can be told from the current. */
-export interface CatalogTool extends ToolName, ToolTrust {
-  /** Its name on the wire. */
-  readonly name: string;
-  readonly definition: Tool;
-  readonly connection: Connection;
-  readonly denial?: Denial;
-  /** Set if it stands for a lookup, and not for a tool. Such an entry is in no list. */
-  readonly method?: LookupMethod;
-}
+import { resolveTrust } from "./trust.js";
 
 export interface CatalogOptions extends Pick<ConnectionOptions, "signIn" | "host"> {
   readonly signal?: AbortSignal;
@@ -57,7 +43,7 @@ export class Catalog implements Policy {
   ) {
     const { servers, limits, home } = setup;
     this.redactor = new Redactor([...secrets, ...servers.flatMap((server) => server.secrets)]);
-    const options = { limits, home, signIn, host, redactor: this.redactor, onStart: this.#join };
+    const options = { limits, home, signIn, host, redactor: this.redactor, onStart: this.#onStart };
     this.connections = servers.map((spec) => new Connection(spec, options));
     this.#names = new ToolNames(anyName);
     this.pins = setup.pins;
@@ -72,7 +58,7 @@ export class Catalog implements Policy {
     await (options.patience ? until(starts, AbortSignal.timeout(options.patience)) : starts);
     try {
       catalog.#rebuild();
-      catalog.allow = boundRules(catalog);
+      catalog.allow = bindRules(catalog);
       catalog.#late = new Set(catalog.connections.filter(({ running }) => !running));
       return catalog;
     } catch (error) {
@@ -132,31 +118,31 @@ export class Catalog implements Policy {
     await this.#listings.get(connection);
   }
 
-  readonly #join = (connection: Connection): void => {
+  readonly #onStart = (connection: Connection): void => {
     if (!this.#late) return;
     this.#rebuild();
-    if (this.#late.delete(connection)) this.allow = rulesAfterLateStart(this, connection);
+    if (this.#late.delete(connection)) this.allow = bindLateServer(this, connection);
   };
 
   #rebuild(): void {
     const found = this.connections.flatMap((connection) =>
       connection.tools.map((definition) => {
         const names = { server: connection.spec.name, tool: definition.name };
-        const standing = resolveTrust(connection, definition, this.pins.get(names.server));
-        return { ...names, ...standing, definition, connection, denial: findDenial(this.deny, names) };
+        const trust = resolveTrust(connection, definition, this.pins.get(names.server));
+        return { ...names, ...trust, definition, connection, denial: findDenial(this.deny, names) };
       }),
     );
     // The hidden tools come second, so that none of them costs an offered tool its own name.
     this.#names.add(found.filter(isOffered));
     this.#names.add(found);
-    const gist = ({ definition, effect, trusted, withheld }: Omit<CatalogTool, "name">): string =>
+    const describe = ({ definition, effect, trusted, withheld }: Omit<CatalogTool, "name">): string =>
       canonicalJson([definition, effect, trusted, withheld]);
     const earlier = new Map(this.entries.map((entry) => [toolKey(entry), entry]));
     this.entries = found.flatMap((entry) => {
       const old = earlier.get(toolKey(entry));
       const name = this.#names.get(entry);
       if (name === undefined) return [];
-      return old && gist(old) === gist(entry) ? old : { ...entry, name };
+      return old && describe(old) === describe(entry) ? old : { ...entry, name };
     });
     this.#byName = new Map(this.entries.map((entry) => [entry.name, entry]));
     const offered = this.entries.filter(isOffered);

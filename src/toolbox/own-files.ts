@@ -6,12 +6,12 @@ import type { Setup } from "../config/setup.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
 import { isInside, realPath } from "../system/paths.js";
-import type { CatalogTool } from "./catalog.js";
+import type { CatalogTool } from "./entry.js";
 
 const MAX_PATH = 4096;
 const PATCH_HEADER = /^(?:\+\+\+ |--- |rename to |\*\*\* (?:\w+ File|Move to): )(?:[ab]\/)?([^\t\n]+)/gm;
 
-/** Tells whether a call aims at the files that hold the user's word, or the record of the run. */
+/** Tells whether a call aims at the files that hold the user's rules and answers, or the record of the run. */
 export class OwnFiles {
   readonly #places: readonly { path: string; what: string }[];
   /** A tool may take the folder and the name apart. */
@@ -33,7 +33,7 @@ export class OwnFiles {
   }
 
   /** What the call aims at, if anything. It goes by the arguments, and cannot know what a server makes of them. */
-  aimedAt(
+  findTarget(
     { connection, effect }: Pick<CatalogTool, "effect"> & { connection: Pick<CatalogTool["connection"], "spec"> },
     args: JsonObject,
   ): string | undefined {
@@ -47,14 +47,16 @@ export class OwnFiles {
         ? address.args.filter((argument) => isAbsolute(argument) || argument.startsWith("."))
         : [];
     const bases = [cwd, ...given.map((argument) => resolve(cwd, argument))];
-    for (const text of namesIn(args)) {
+    for (const text of listNames(args)) {
       const lower = text.toLowerCase();
       if (lower.includes(CONFIG_NAME) || lower === this.#configName) return "config";
       if (lower.includes(LOCK_NAME)) return "pins";
       if (!text || text.length > MAX_PATH || text.includes("\0")) continue;
-      const paths = [...new Set(bases.map((base) => resolve(base, pathIn(text))))].map(comparable);
+      const paths = [...new Set(bases.map((base) => resolve(base, toPath(text))))].map(comparable);
       const hit = this.#places.find(({ path }) =>
-        paths.some((aim) => isInside(aim, path) || (effect !== "write" && effect !== "fetch" && isInside(path, aim))),
+        paths.some(
+          (target) => isInside(target, path) || (effect !== "write" && effect !== "fetch" && isInside(path, target)),
+        ),
       );
       if (hit) return hit.what;
     }
@@ -62,7 +64,7 @@ export class OwnFiles {
   }
 }
 
-function pathIn(text: string): string {
+function toPath(text: string): string {
   try {
     return text.startsWith("file:") ? fileURLToPath(text) : expandTilde(text);
   } catch {
@@ -71,9 +73,9 @@ function pathIn(text: string): string {
 }
 
 /** The keys and strings of a value. Of a text with several lines, those that may name a file. */
-function namesIn(value: Json): string[] {
-  if (Array.isArray(value)) return value.flatMap(namesIn);
-  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => [key, ...namesIn(item as Json)]);
+function listNames(value: Json): string[] {
+  if (Array.isArray(value)) return value.flatMap(listNames);
+  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => [key, ...listNames(item as Json)]);
   if (typeof value !== "string") return [];
   return value.includes("\n") ? Array.from(value.matchAll(PATCH_HEADER), ([, name = ""]) => name.trim()) : [value];
 }

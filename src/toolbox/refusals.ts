@@ -1,16 +1,16 @@
 import { narrowestRule, similarRule } from "../approvals/suggest.js";
 import type { Call } from "../gate/call.js";
-import type { Decision } from "../gate/gate.js";
+import type { Stopped } from "../gate/gate.js";
 import { didYouMean } from "../system/nearest.js";
 import { truncate } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
-import type { Catalog, CatalogTool } from "./catalog.js";
+import type { Catalog } from "./catalog.js";
+import type { CatalogTool } from "./entry.js";
 
 // What the model and the trace are told of each call that does not reach a server.
 
 export type Unsent = Pick<CallLine, "result" | "gate" | "outcome">;
 
-export const NOBODY_TO_ASK = "nobody could be asked";
 const MOVE_ON = "Do not try it again or another way. Go on without it, and tell the user.";
 const MAX_RULE_SHOWN = 300;
 
@@ -24,30 +24,34 @@ export function unknownTool(name: string, { offered }: Catalog): Unsent {
 }
 
 export function invalid(reason: string, error: string): Unsent {
-  return { result: { error }, gate: { verdict: "refused", reason }, outcome: "invalid" };
+  return { result: { error }, gate: { verdict: "refused", code: "invalid", reason }, outcome: "invalid" };
 }
 
 export function notRun(reason: string): Unsent {
-  return { result: { error: `Not run: ${reason}.` }, gate: { verdict: "refused", reason }, outcome: "not_run" };
+  return {
+    result: { error: `Not run: ${reason}.` },
+    gate: { verdict: "refused", code: "not_run", reason },
+    outcome: "not_run",
+  };
 }
 
 export function withheld({ tool, server, withheld: why }: CatalogTool): Unsent {
   const error = `Not run: ${tool} ${why}. The user can review it with "holdfast trust ${server}". ${MOVE_ON}`;
-  return { result: { error }, gate: { verdict: "refused", reason: `it ${why}` } };
+  return { result: { error }, gate: { verdict: "refused", code: "withheld", reason: `it ${why}` } };
 }
 
-export function stopped(call: Call, { verdict, reason, answer }: Decision & { verdict: "held" | "refused" }): Unsent {
-  const gate = { verdict, reason, effect: call.effect };
+export function stopped(call: Call, { verdict, code, reason, answer }: Stopped): Unsent {
+  const gate = { verdict, code, reason, effect: call.effect };
   if (verdict === "held") {
     const error = `Held for the user's approval: ${call.tool} has not happened yet. The user can run "holdfast review" to decide. Do not ask for it again. Go on, and tell the user.`;
     return { result: { error }, gate };
   }
   if (answer?.choice === "no") {
-    const word = answer.word ? `They say: ${answer.word}` : MOVE_ON;
-    return { result: { error: `Not run: the user refused this call. ${word}` }, gate };
+    const next = answer.comment ? `They say: ${answer.comment}` : MOVE_ON;
+    return { result: { error: `Not run: the user refused this call. ${next}` }, gate };
   }
   if (answer?.choice !== "none") return { result: { error: `Not run: ${call.tool} is ${reason}. ${MOVE_ON}` }, gate };
-  const needs = answer.why === NOBODY_TO_ASK ? ruleThatWouldAllow(call) : undefined;
+  const needs = answer.unattended ? ruleThatWouldAllow(call) : undefined;
   const how = needs ? ` This rule would allow it: ${needs}` : "";
   const error = `Not run: ${call.tool} needs the user's approval, as ${reason}. ${MOVE_ON}${how}`;
   return { result: { error }, gate: { ...gate, needs } };

@@ -1,7 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Pins } from "../config/lock.js";
 import type { ServerSpec } from "../config/servers.js";
-import { bindRule } from "../gate/bind.js";
 import type { Call } from "../gate/call.js";
 import { EFFECTS } from "../gate/call.js";
 import { Gate, type Policy } from "../gate/gate.js";
@@ -9,18 +8,19 @@ import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { isObject, type JsonObject } from "../system/json.js";
 import { type CallLine, isCall } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
+import { bindRule } from "./binding.js";
 import { toolKey } from "./names.js";
 import { OwnFiles } from "./own-files.js";
 import { resolveTrust, type ToolTrust } from "./trust.js";
 
 /** What the gate does with a call, before any answer of the user's. */
-export type Stance = "runs" | "asks" | "refused";
+export type Treatment = "runs" | "asks" | "refused";
 
 export interface Replayed {
   readonly line: CallLine;
-  readonly was: Stance;
-  readonly now: Stance;
-  /** For the stance now. */
+  readonly was: Treatment;
+  readonly now: Treatment;
+  /** Why it is treated so now. */
   readonly reason: string;
 }
 
@@ -34,13 +34,13 @@ export interface Today extends Policy {
 
 /** Puts a run's calls through today's gate, in their turns. It asks nobody and calls nothing. */
 export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | "steps">, today: Today): Replayed[] {
-  const policy = bound(today, steps.filter(isCall).filter(metTheGate));
+  const policy = bindPolicy(today, steps.filter(isCall).filter(wasJudged));
   const gate = new Gate(policy);
   const ownFiles = new OwnFiles(today, file);
   const judge = (line: CallLine): Pick<Replayed, "now" | "reason"> => {
     const { server, tool } = line;
     const spec = today.servers.find(({ name }) => name === server);
-    const { withheld, effect } = standingToday(line, spec, today.pins);
+    const { withheld, effect } = resolveTrustNow(line, spec, today.pins);
     if (withheld && !findDenial(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
     const args = structuredClone(line.args) as JsonObject;
     const call: Call = {
@@ -48,7 +48,7 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
       tool,
       effect,
       args,
-      ownFile: spec && ownFiles.aimedAt({ connection: { spec }, effect }, args),
+      ownFile: spec && ownFiles.findTarget({ connection: { spec }, effect }, args),
     };
     const { verdict, reason } = gate.judge(call);
     return { now: verdict === "ask" ? "asks" : verdict === "allowed" ? "runs" : "refused", reason };
@@ -66,23 +66,24 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
     // The calls of one turn are all judged before any result is seen.
     if (previous && (line.turn === undefined || line.turn !== previous.turn)) gate.markUntrusted();
     previous = line;
-    if (metTheGate(line)) replayed.push({ line, was: stanceOf(line), ...judge(line) });
+    if (wasJudged(line)) replayed.push({ line, was: getRecordedTreatment(line), ...judge(line) });
   }
   return replayed;
 }
 
-function metTheGate({ server, args, gate, outcome }: CallLine): boolean {
+function wasJudged({ server, args, gate, outcome }: CallLine): boolean {
   return server !== "" && isObject(args) && (outcome === undefined || gate.verdict !== "refused");
 }
 
-function stanceOf({ gate: { verdict, reason, effect } }: CallLine): Stance {
-  if (verdict !== "refused") return verdict === "allowed" ? "runs" : "asks";
-  // A withheld tool is recorded with no effect, and a reason that speaks of its server.
-  const withheld = effect === undefined && /\bserver\b/.test(reason);
-  return withheld || /^denied by |^the gate could not/.test(reason) ? "refused" : "asks";
+function getRecordedTreatment({ gate }: CallLine): Treatment {
+  if (gate.verdict !== "refused") return gate.verdict === "allowed" ? "runs" : "asks";
+  if (gate.code) return ["denied", "withheld", "gate_error"].includes(gate.code) ? "refused" : "asks";
+  // The first release wrote no code. It recorded a withheld tool with no effect, and a reason that names its server.
+  const withheld = gate.effect === undefined && /\bserver\b/.test(gate.reason);
+  return withheld || /^denied by |^the gate could not/.test(gate.reason) ? "refused" : "asks";
 }
 
-function standingToday(
+function resolveTrustNow(
   line: CallLine,
   spec: ServerSpec | undefined,
   pins: Pins,
@@ -92,13 +93,13 @@ function standingToday(
     name: line.tool,
     inputSchema: { type: "object" },
   };
-  const standing = spec && resolveTrust({ spec, instructions: pin?.instructions }, tool, pin);
-  if (standing && (standing.withheld || standing.effectFrom !== "nowhere")) return standing;
+  const trust = spec && resolveTrust({ spec, instructions: pin?.instructions }, tool, pin);
+  if (trust && (trust.withheld || trust.effectFrom !== "nowhere")) return trust;
   return { effect: EFFECTS.find((effect) => effect === line.gate.effect) ?? "unknown" };
 }
 
 /** A rule that fits no tool is an error, as in a run, unless it may belong to a server whose tools are not pinned. */
-function bound({ allow, deny, servers, pins }: Today, calls: readonly CallLine[]): Policy {
+function bindPolicy({ allow, deny, servers, pins }: Today, calls: readonly CallLine[]): Policy {
   const configured = servers.flatMap(({ name: server, effects }) =>
     [...effects.keys(), ...(pins.get(server)?.tools.map(({ name }) => name) ?? [])].map((tool) => ({ server, tool })),
   );

@@ -5,7 +5,7 @@ import type { Redactor } from "../system/redact.js";
 import { pluralize } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
 
-export type Shaped = Pick<CallLine, "result" | "text" | "outcome">;
+export type FormattedResult = Pick<CallLine, "result" | "text" | "outcome">;
 
 type Part = CallToolResult["content"][number];
 
@@ -13,15 +13,15 @@ const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{512}[A-Za-z0-9+/]*={0,2}/g;
 const MAX_PARTS_SCRUBBED = 100;
 
 /** A response as the model and the trace get it: within one budget, with no secret and no binary data. */
-export function shape(response: CallResponse, budget: number, redactor: Redactor): Shaped {
+export function formatResult(response: CallResponse, budget: number, redactor: Redactor): FormattedResult {
   const clean = (text: string, binaries: readonly string[] = []): string =>
     redactor.text(withoutBinaries(text, binaries));
   if ("error" in response) return { result: { error: cut(clean(response.error), budget) }, outcome: response.outcome };
 
   const { content = [], structuredContent, isError } = response.result;
-  const binaries = content.flatMap(binaryOf).slice(0, MAX_PARTS_SCRUBBED);
+  const binaries = content.flatMap(listBinaries).slice(0, MAX_PARTS_SCRUBBED);
   const json = structuredContent === undefined ? undefined : stringifyJson(structuredContent);
-  const written = content.map(textOf).join("\n");
+  const written = content.map(formatPart).join("\n");
   const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
   // Past the budget, data after the text would be cut off anyway.
   const shown =
@@ -63,7 +63,7 @@ function joinWords(text: string): string {
   return ["", ...(text.toLowerCase().match(/[\p{L}\p{N}]+|\S/gu) ?? []), ""].join(" ");
 }
 
-function textOf(part: Part): string {
+function formatPart(part: Part): string {
   if (part.type === "text") return part.text;
   if (part.type === "resource_link") return `[link: ${part.name}, ${part.uri}]`;
   if (part.type !== "resource") return leftOut(part.mimeType, part.data);
@@ -71,7 +71,7 @@ function textOf(part: Part): string {
   return "text" in resource ? `[${resource.uri}]\n${resource.text}` : leftOut(resource.uri, resource.blob);
 }
 
-function binaryOf(part: Part): string[] {
+function listBinaries(part: Part): string[] {
   const data = "data" in part ? part.data : part.type === "resource" && "blob" in part.resource && part.resource.blob;
   return data && data.length >= 16 ? [data] : [];
 }

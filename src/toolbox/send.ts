@@ -2,16 +2,17 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Permit } from "../gate/gate.js";
 import type { CallOptions, CallResponse } from "../mcp/connection.js";
 import { CALL_KEY, RUN_KEY } from "../system/notes.js";
-import type { Catalog, CatalogTool } from "./catalog.js";
-import { type Shaped, shape } from "./result.js";
+import type { Catalog } from "./catalog.js";
+import type { CatalogTool } from "./entry.js";
+import { type FormattedResult, formatResult } from "./result.js";
 
-export interface Sent extends Shaped {
+export interface Sent extends FormattedResult {
   readonly ms: number;
   /** The server's result as it came. */
   readonly raw?: CallToolResult;
 }
 
-export interface Sending extends Omit<CallOptions, "meta"> {
+export interface SendOptions extends Omit<CallOptions, "meta"> {
   readonly catalog: Catalog;
   readonly run: string;
   readonly id: string;
@@ -20,8 +21,8 @@ export interface Sending extends Omit<CallOptions, "meta"> {
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
-export async function send(entry: CatalogTool, permit: Permit, sending: Sending): Promise<Sent> {
-  const { catalog, run, id, signal, onProgress, onResponse } = sending;
+export async function send(entry: CatalogTool, permit: Permit, context: SendOptions): Promise<Sent> {
+  const { catalog, run, id, signal, onProgress, onResponse } = context;
   const { connection, method, definition } = entry;
   const start = performance.now();
   const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id }, onProgress };
@@ -29,7 +30,7 @@ export async function send(entry: CatalogTool, permit: Permit, sending: Sending)
   onResponse?.(response);
   const ms = Math.round((performance.now() - start) * 10) / 10;
   try {
-    const { result, text, outcome } = shape(response, catalog.setup.limits.maxResult, catalog.redactor);
+    const { result, text, outcome } = formatResult(response, catalog.setup.limits.maxResult, catalog.redactor);
     return { result, text, outcome, ms, raw: "result" in response ? response.result : undefined };
   } catch {
     return {

@@ -1,26 +1,25 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
-import { callDigest, dropHeld, fingerprint, hold } from "../approvals/held.js";
-import type { Approver, Previewer, Question } from "../approvals/question.js";
-import { Asking, askFresh, ShownNotes } from "../approvals/question.js";
+import { callDigest, dropHeld, hold } from "../approvals/held.js";
+import type { Approver, Preview, Previewer, Question } from "../approvals/question.js";
+import { askFresh, RecentLines, ShownNotes } from "../approvals/question.js";
 import type { Call } from "../gate/call.js";
-import { type Answer, type Decision, Gate, type PendingApproval } from "../gate/gate.js";
+import { type Answer, type Decision, type Gate, NOBODY_TO_ASK, type PendingApproval } from "../gate/gate.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import { errorMessage } from "../system/error.js";
 import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
 import { SECRET_MARK } from "../system/redact.js";
 import { type CallLine, isCall, type Said, type TraceLine, type TurnNotes, type Unnumbered } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
-import { CallIds } from "./call-ids.js";
-import type { Catalog, CatalogTool } from "./catalog.js";
-import type { Lookup } from "./lookups.js";
+import type { Catalog } from "./catalog.js";
+import { type CatalogTool, fingerprint, type Lookup } from "./entry.js";
+import { CallIds } from "./names.js";
 import { OwnFiles } from "./own-files.js";
-import { placeholderIn } from "./placeholders.js";
-import { invalid, NOBODY_TO_ASK, notRun, stopped, type Unsent, unknownTool, withheld } from "./refusals.js";
-import { type Sending, send } from "./send.js";
-import { coerceArguments, validateArguments } from "./validate.js";
+import { invalid, notRun, stopped, type Unsent, unknownTool, withheld } from "./refusals.js";
+import { type SendOptions, send } from "./send.js";
+import { coerceArguments, findPlaceholder, validateArguments } from "./validate.js";
 
-/** A call as a model or a host asks for it. */
-export interface ToolRequest extends Pick<Sending, "onProgress" | "onResponse"> {
+/** A call as a model or a client asks for it. */
+export interface ToolRequest extends Pick<SendOptions, "onProgress" | "onResponse"> {
   readonly name: string;
   readonly args: Json;
   readonly id?: string;
@@ -44,50 +43,64 @@ export interface Outcome {
 }
 
 export interface ToolboxOptions {
+  readonly catalog: Catalog;
+  readonly gate: Gate;
+  readonly trace: TraceWriter;
   readonly ask: Approver | "later" | "never";
   readonly previewer?: Previewer;
 }
 
-/** A request on its way: either stopped, or with a verdict that lets it run. */
-interface Pending {
+/** A request, with the tool that it names and the arguments as they are judged, shown and sent. */
+interface Prepared {
   readonly request: ToolRequest;
   readonly entry: CatalogTool | undefined;
   readonly args: Json;
   readonly id: string;
   readonly turn: number;
   readonly notes: TurnNotes | undefined;
-  readonly call: Call | undefined;
-  fate: Unsent | Decision | PendingApproval;
-  question?: Question;
+  state: State;
 }
+
+type State =
+  | { readonly kind: "rejected"; readonly refusal: Unsent }
+  | { readonly kind: "pending"; readonly entry: CatalogTool; readonly approval: PendingApproval }
+  | {
+      readonly kind: "decided";
+      readonly entry: CatalogTool;
+      readonly call: Call;
+      readonly decision: Decision;
+      /** What the user was shown, if they were asked. */
+      readonly preview?: Preview;
+    };
+
+type Pending = Prepared & { state: { kind: "pending" } };
 
 const MAX_PARALLEL_READS = 16;
 const MAX_DEPTH = 100;
 
-/** One run's calls: each is checked, judged, made or not, and recorded. Every request gets exactly one outcome. */
+/** The way of one run's calls: validate, judge, ask, execute, record. Every request gets exactly one outcome. */
 export class Toolbox {
+  readonly catalog: Catalog;
+  readonly trace: TraceWriter;
   readonly #gate: Gate;
-  readonly #asking: Asking;
+  readonly #recent = new RecentLines();
   readonly #ids = new CallIds();
   #ownFiles: OwnFiles | undefined;
   /** The calls that this run has held, as digests. */
   readonly #held = new Set<string>();
   #turn = 0;
 
-  constructor(
-    readonly catalog: Catalog,
-    readonly trace: TraceWriter,
-    private readonly options: ToolboxOptions,
-  ) {
-    this.#gate = new Gate(catalog);
-    this.#asking = new Asking(options.previewer);
+  constructor(private readonly options: ToolboxOptions) {
+    this.catalog = options.catalog;
+    this.trace = options.trace;
+    this.#gate = options.gate;
   }
 
   /** Takes a message of the user's, once it is in the trace. */
   addUserMessage(line: Said & TraceLine): void {
     this.#gate.addUserText(line.task);
     if (line.input) this.#gate.markUntrusted();
-    this.#asking.remember(line);
+    this.#recent.remember(line);
   }
 
   /** Notes that untrusted text has reached the model by another way than a result. */
@@ -96,10 +109,10 @@ export class Toolbox {
   }
 
   /** Takes up an earlier part of the run. A trace can only make the gate stricter: it grants no URL and no rule. */
-  recall(lines: readonly TraceLine[]): void {
+  restore(lines: readonly TraceLine[]): void {
     this.#gate.markUntrusted();
     for (const line of lines) {
-      this.#asking.remember(line);
+      this.#recent.remember(line);
       this.#ids.recall(line.step, isCall(line) ? line.id : undefined);
       if (JSON.stringify(line).includes(SECRET_MARK)) this.catalog.redactor.hasMasked = true;
       if (!isCall(line)) continue;
@@ -111,7 +124,7 @@ export class Toolbox {
     }
   }
 
-  /** Runs the calls that were asked for together. All are judged first, and their questions are one review. */
+  /** Runs the calls that were asked for together. All are judged first, and the user is asked about them together. */
   async runTurn(requests: readonly ToolRequest[], turn: TurnOptions): Promise<Outcome[]> {
     // A server that is slow to list holds up only its own calls, and those to a tool that nobody has yet.
     const servers = requests.map(({ name, lookup }) => (lookup ?? this.catalog.find(name))?.connection);
@@ -123,8 +136,8 @@ export class Toolbox {
     this.#turn++;
     const calls = requests.map((request, index) => this.#prepare(request, index, turn));
     this.#gate.markUntrusted();
-    const doubtful = calls.filter(({ fate }) => "call" in fate);
-    if (doubtful.length > 0) await this.#settle(doubtful, turn);
+    const pending = calls.filter((call): call is Pending => call.state.kind === "pending");
+    if (pending.length > 0) await this.#ask(pending, turn);
 
     // Neighbouring reads run side by side. An effect waits for all before it, and all after it wait for the effect.
     const outcomes: Outcome[] = [];
@@ -133,72 +146,78 @@ export class Toolbox {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
       const effect = next.findIndex(({ entry }) => entry?.effect !== "read");
       const batch = effect < 0 ? next : next.slice(0, Math.max(effect, 1));
-      for (const running of batch.map((call) => this.#execute(call, shown, turn.signal))) {
-        const { draft, raw } = await running;
-        const line = this.trace.write(draft);
-        this.#asking.remember(line);
-        outcomes.push({ line, raw });
+      for (const [call, running] of batch.map((one) => [one, this.#execute(one, shown, turn.signal)] as const)) {
+        outcomes.push(this.#record(call, await running));
       }
     }
     return outcomes;
   }
 
-  #prepare(request: ToolRequest, index: number, { notes, room = Number.POSITIVE_INFINITY }: TurnOptions): Pending {
+  #prepare(request: ToolRequest, index: number, { notes, room = Number.POSITIVE_INFINITY }: TurnOptions): Prepared {
     const entry = request.lookup ? this.catalog.lookup(request.lookup, request.args) : this.catalog.find(request.name);
-    const shallow = isShallow(request.args, MAX_DEPTH);
     // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
-    const copy = shallow ? (parseJson(stringifyJson(request.args ?? null)) as JsonObject) : null;
-    const args = entry && copy ? coerceArguments(entry.definition, copy) : copy;
+    const copy = isShallow(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
+    const args = entry && copy ? coerceArguments(entry.definition, copy as JsonObject) : copy;
+    const refusal =
+      index >= room
+        ? notRun("the run reached its step limit")
+        : entry
+          ? this.#validate(entry, args)
+          : unknownTool(request.name, this.catalog);
+    const state: State = refusal
+      ? { kind: "rejected", refusal }
+      : this.#judge(entry as CatalogTool, (args ?? {}) as JsonObject);
     const id = this.#ids.idFor(request.id);
-    const meeting = (fate: Pending["fate"], call?: Call): Pending => ({
-      request,
-      entry,
-      args,
-      id,
-      turn: this.#turn,
-      notes: index === 0 ? notes : undefined,
-      call,
-      fate,
-    });
-    if (index >= room) return meeting(notRun("the run reached its step limit"));
-    if (!entry) return meeting(unknownTool(request.name, this.catalog));
-    if (entry.withheld && !entry.denial) return meeting(withheld(entry));
-    const problem = shallow ? validateArguments(entry.definition, args) : "The arguments are nested too deeply.";
-    if (problem && !entry.denial) return meeting(invalid("its arguments are not valid", `Not run. ${problem}`));
-    const { server, tool, effect } = entry;
-    const placeholder = effect !== "read" && !entry.denial && placeholderIn(args, this.catalog.redactor);
-    if (placeholder) return meeting(invalid("it would write a placeholder", `Not run. ${placeholder}`));
-    if (effect !== "read") this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
-    const call = { server, tool, effect, args: args ?? {}, ownFile: this.#ownFiles?.aimedAt(entry, args ?? {}) };
-    return meeting(this.#gate.judge(call), call);
+    return { request, entry, args: args ?? null, id, turn: this.#turn, notes: index === 0 ? notes : undefined, state };
   }
 
-  async #settle(calls: readonly Pending[], { signal, ask = this.options.ask }: TurnOptions): Promise<void> {
+  /** Why the call is not fit to be judged. A denied tool passes, so that the gate's refusal is what is recorded. */
+  #validate(entry: CatalogTool, args: Json | undefined): Unsent | undefined {
+    if (entry.denial) return undefined;
+    if (entry.withheld) return withheld(entry);
+    const problem =
+      args === undefined ? "The arguments are nested too deeply." : validateArguments(entry.definition, args);
+    if (problem) return invalid("its arguments are not valid", `Not run. ${problem}`);
+    const placeholder = entry.effect !== "read" && findPlaceholder(args ?? null, this.catalog.redactor);
+    return placeholder ? invalid("it would write a placeholder", `Not run. ${placeholder}`) : undefined;
+  }
+
+  #judge(entry: CatalogTool, args: JsonObject): State {
+    const { server, tool, effect } = entry;
+    if (effect !== "read") this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
+    const call = { server, tool, effect, args, ownFile: this.#ownFiles?.findTarget(entry, args) };
+    const verdict = this.#gate.judge(call);
+    return verdict.verdict === "ask"
+      ? { kind: "pending", entry, approval: verdict }
+      : { kind: "decided", entry, call, decision: verdict };
+  }
+
+  async #ask(calls: readonly Pending[], { signal, ask = this.options.ask }: TurnOptions): Promise<void> {
+    const { previewer } = this.options;
+    let questions: Question[] = [];
     const decisions = await this.#gate.requestApproval(
-      calls.map(({ fate }) => fate as PendingApproval),
-      async (doubts) => {
-        if (ask === "never") return doubts.map(() => ({ choice: "none", why: NOBODY_TO_ASK }));
-        const questions = await this.#asking.questions(doubts);
-        for (const [index, call] of calls.entries()) call.question = questions[index];
-        const asker: Approver = ask === "later" ? async () => questions.map(() => ({ choice: "later" })) : ask;
-        const answers = await askFresh(questions, { ask: asker, previewer: this.options.previewer, signal });
+      calls.map(({ state }) => state.approval),
+      async (approvals) => {
+        if (ask === "never") return approvals.map(() => NOBODY_TO_ASK);
+        questions = await this.#recent.buildQuestions(approvals, previewer);
+        const approver: Approver = ask === "later" ? async () => questions.map(() => ({ choice: "later" })) : ask;
+        const answers = await askFresh(questions, { ask: approver, previewer, signal });
         return answers.map((answer, index) =>
           answer.choice === "later" ? this.#hold(calls[index] as Pending, questions[index] as Question) : answer,
         );
       },
     );
-    for (const [index, call] of calls.entries()) call.fate = decisions[index] as Decision;
+    for (const [index, prepared] of calls.entries()) {
+      const { entry, approval } = prepared.state;
+      const [decision, preview] = [decisions[index] as Decision, questions[index]?.preview];
+      (prepared as Prepared).state = { kind: "decided", entry, call: approval.call, decision, preview };
+    }
   }
 
-  #hold({ id, entry }: Pending, question: Question): Answer {
+  #hold({ id, state }: Pending, question: Question): Answer {
     const { configFile: config, notes, deny, home } = this.catalog.setup;
     const { run, file: trace } = this.trace;
-    const bound = {
-      config,
-      notes,
-      deny: deny.map(({ text }) => text),
-      fingerprint: fingerprint(entry as CatalogTool),
-    };
+    const bound = { config, notes, deny: deny.map(({ text }) => text), fingerprint: fingerprint(state.entry) };
     try {
       hold({ run, id, order: this.#ids.next(), trace, ...bound, question }, home);
       this.#held.add(callDigest(question));
@@ -208,59 +227,52 @@ export class Toolbox {
     }
   }
 
-  async #execute(
-    pending: Pending,
-    shown: ShownNotes,
-    signal: AbortSignal,
-  ): Promise<{ draft: Unnumbered<CallLine>; raw?: CallToolResult }> {
-    const { request, entry, id, call, fate } = pending;
-    if ("result" in fate) return { draft: draftOf(pending, fate.gate, fate) };
-    if (!entry || !call || "call" in fate) throw new Error("A call was left without a verdict.");
-    if (!("permit" in fate)) {
-      const refusal = stopped(call, fate);
-      return { draft: draftOf(pending, refusal.gate, refusal) };
-    }
+  async #execute(prepared: Prepared, shown: ShownNotes, signal: AbortSignal): Promise<Result> {
+    const { request, id, state } = prepared;
+    if (state.kind === "rejected") return state.refusal;
+    if (state.kind === "pending") throw new Error("A call was left without a verdict.");
+    const { entry, call, decision } = state;
+    if (!("permit" in decision)) return stopped(call, decision);
 
-    const gate = { verdict: fate.verdict, reason: fate.reason, effect: entry.effect, rule: fate.rule };
-    const unsent = (reason: string): { draft: Unnumbered<CallLine> } => ({
-      draft: draftOf(pending, gate, notRun(reason)),
-    });
-    const refreshing = this.catalog.refresh(signal, [entry.connection]);
+    const { catalog, trace } = this;
+    const { verdict, code, reason, rule } = decision;
+    const gate = { verdict, code, reason, effect: entry.effect, rule };
+    const refreshing = catalog.refresh(signal, [entry.connection]);
     if (refreshing) await refreshing;
-    if (entry.effect !== "read" && !(await shown.admit(call, pending.question?.preview))) {
-      const lapsed = notRun("an earlier call changed the note that the user was shown");
-      return { draft: draftOf(pending, lapsed.gate, lapsed) };
+    if (entry.effect !== "read" && !(await shown.admit(call, state.preview))) {
+      return notRun("an earlier call changed the note that the user was shown");
     }
-    if (signal.aborted) return unsent("the run was interrupted first");
-    if (!this.catalog.isCurrent(entry)) return unsent("the tool changed after the call was judged");
-    if (this.#held.size > 0 && this.#held.delete(callDigest(call)))
-      dropHeld(this.trace.run, call, this.catalog.setup.home);
-    if (entry.effect !== "read" && !this.trace.begin(draftOf(pending, gate, IF_LOST)))
-      return unsent("the trace cannot be written");
-
+    if (signal.aborted) return { ...notRun("the run was interrupted first"), gate };
+    if (!catalog.isCurrent(entry)) return { ...notRun("the tool changed after the call was judged"), gate };
+    if (this.#held.size > 0 && this.#held.delete(callDigest(call))) dropHeld(trace.run, call, catalog.setup.home);
+    if (entry.effect !== "read" && !trace.begin(toLine(prepared, { ...IF_LOST, gate }))) {
+      return { ...notRun("the trace cannot be written"), gate };
+    }
     const { onProgress, onResponse } = request;
-    const sent = await send(entry, fate.permit, {
-      catalog: this.catalog,
-      run: this.trace.run,
-      id,
-      signal,
-      onProgress,
-      onResponse,
-    });
-    return { draft: draftOf(pending, gate, sent), raw: sent.raw };
+    const options = { catalog, run: trace.run, id, signal, onProgress, onResponse };
+    const { result, text, outcome, ms, raw } = await send(entry, decision.permit, options);
+    return { gate, result, text, outcome, ms, raw };
+  }
+
+  #record(prepared: Prepared, result: Result): Outcome {
+    const line = this.trace.write(toLine(prepared, result));
+    this.#recent.remember(line);
+    return { line, raw: result.raw };
   }
 }
 
+type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms"> & Pick<Outcome, "raw">;
+
+/** What the trace is to say if the process dies during the call. */
 const IF_LOST = {
   result: { error: `${OUTCOME_UNKNOWN} Holdfast ended during the call.` },
   outcome: "unknown",
 } as const;
 
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
-function draftOf(
-  { request, entry, args, id, turn, notes }: Pending,
-  gate: CallLine["gate"],
-  { result, text, outcome, ms }: Pick<CallLine, "result" | "text" | "outcome" | "ms">,
+function toLine(
+  { request, entry, args, id, turn, notes }: Prepared,
+  { gate, result, text, outcome, ms }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
@@ -269,9 +281,6 @@ function draftOf(
 }
 
 function isShallow(value: unknown, depth: number): boolean {
-  return (
-    typeof value !== "object" ||
-    value === null ||
-    (depth > 0 && Object.values(value).every((item) => isShallow(item, depth - 1)))
-  );
+  if (typeof value !== "object" || value === null) return true;
+  return depth > 0 && Object.values(value).every((item) => isShallow(item, depth - 1));
 }

@@ -13,12 +13,12 @@ export interface ToolTrust {
   readonly effectFrom: "config" | "lock" | "annotations" | "nowhere";
 }
 
-export interface Served {
+export interface ServerState {
   readonly spec: Pick<ServerSpec, "launch" | "effects" | "own">;
   readonly instructions: string | undefined;
 }
 
-export function resolveTrust(server: Served, tool: Tool, pin: Pin | undefined): ToolTrust {
+export function resolveTrust(server: ServerState, tool: Tool, pin: Pin | undefined): ToolTrust {
   const { own, effects } = server.spec;
   const withheld = own || !pin ? undefined : (serverChange(server, pin) ?? toolChange(tool, pin));
   const trusted = own || (pin !== undefined && !withheld);
@@ -30,7 +30,7 @@ export function resolveTrust(server: Served, tool: Tool, pin: Pin | undefined): 
   return { trusted, effect: declaredEffect(tool.annotations), effectFrom: "annotations" };
 }
 
-export function serverChange({ spec, instructions }: Served, pin: Pin): string | undefined {
+export function serverChange({ spec, instructions }: ServerState, pin: Pin): string | undefined {
   if (canonicalJson(spec.launch) !== canonicalJson(pin.launch))
     return "belongs to a server that is now started differently";
   return (instructions ?? "") === (pin.instructions ?? "")

@@ -1,5 +1,5 @@
 import type { Effect } from "../gate/call.js";
-import type { Verdict } from "../gate/gate.js";
+import type { ReasonCode, Verdict } from "../gate/gate.js";
 import type { Json } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
 import type { Usage } from "../system/step.js";
@@ -41,6 +41,9 @@ export interface TurnNotes {
   readonly modelMs?: number;
 }
 
+/** Why a call was refused before or after the gate judged it. */
+export type UnjudgedCode = "invalid" | "withheld" | "not_run" | "stale" | "discarded";
+
 export interface CallLine extends TurnNotes {
   readonly step: number;
   /** Empty if the model named a tool that no server has. */
@@ -51,6 +54,8 @@ export interface CallLine extends TurnNotes {
   readonly result: Json;
   readonly gate: {
     readonly verdict: Verdict;
+    /** Absent in the traces of the first release. */
+    readonly code?: ReasonCode | UnjudgedCode;
     readonly reason: string;
     readonly effect?: Effect | "unknown";
     /** The rule that allowed the call. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
-import { findOpenDestination } from "../../src/approvals/wide-rules.js";
+import { findOpenDestination } from "../../src/cli/warnings.js";
 import { covers } from "../../src/gate/rule.js";
 import { parseRule } from "../../src/gate/syntax.js";
 

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Pastes } from "../../src/cli/terminal/paste.js";
 import { questionLines } from "../../src/cli/terminal/question.js";
-import { paintFor } from "../../src/cli/terminal/style.js";
+import { createPaint } from "../../src/cli/terminal/style.js";
 import { wrap } from "../../src/cli/terminal/text.js";
 
 test("wrapping keeps within the width and loses nothing but the spaces at the breaks", () => {
@@ -25,9 +25,9 @@ test("no text in a question can steer the terminal or start a line of its own", 
       const place = { step: 1, source: odd, line: odd };
       const question = {
         ...{ server: odd, tool: odd, effect: "send", args: { [odd]: odd }, reason: odd },
-        ...{ preview: { summary: odd, diff: odd }, origins: [{ argument: odd, value: odd, ...place }], alarm: place },
+        ...{ preview: { summary: odd, diff: odd }, origins: [{ argument: odd, value: odd, ...place }], warning: place },
       };
-      const { lines } = questionLines(question, { paint: paintFor({}), columns: 80 });
+      const { lines } = questionLines(question, { paint: createPaint({}), columns: 80 });
       expect(lines.join("")).toMatch(/^[ -~…↳↪]*$/);
     }),
   );

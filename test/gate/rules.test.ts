@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { bindRule } from "../../src/gate/bind.js";
 import { covers } from "../../src/gate/rule.js";
 import { formatTool, parseDenial, parseRule, quote } from "../../src/gate/syntax.js";
 import { HoldfastError } from "../../src/system/error.js";
+import { bindRule } from "../../src/toolbox/binding.js";
 
 const covered = (rule, args) => covers(parseRule(rule), { server: "s", tool: "t", args });
 

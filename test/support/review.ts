@@ -1,9 +1,8 @@
 import { listHeldCalls } from "../../src/approvals/held.js";
-import { review } from "../../src/approvals/review.js";
 import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
-import { notesPreviewer } from "../../src/previews.js";
-import { Catalog } from "../../src/toolbox/catalog.js";
+import { openSession } from "../../src/session.js";
+import { review } from "../../src/toolbox/review.js";
 
 export const yes = async (questions) => questions.map(() => ({ choice: "yes" }));
 
@@ -11,16 +10,18 @@ export const yes = async (questions) => questions.map(() => ({ choice: "yes" }))
 export async function reviewed(run, { ask = yes, denials = () => [] } = {}) {
   const files = listHeldCalls(run);
   const { config, notes } = files[0].held;
-  const catalog = await Catalog.open(resolveSetup({ config: config && readConfig(config), notes }));
+  const setup = resolveSetup({ config: config && readConfig(config), notes });
+  const { catalog, previewer, createGate } = await openSession({ ...setup, allow: [], deny: [] });
   const fates = [];
-  const onFate = (_held, { kind, line }) => fates.push(line?.gate.reason ?? kind);
+  const onOutcome = (_held, { kind, line }) => fates.push(line?.gate.reason ?? kind);
   await review(files, {
     catalog,
     denials,
     ask,
-    previewer: notesPreviewer(notes),
+    previewer,
+    gate: createGate(),
     signal: new AbortController().signal,
-    onFate,
+    onOutcome,
   });
   await catalog.close();
   return fates;

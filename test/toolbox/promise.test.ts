@@ -5,6 +5,7 @@ import * as z from "zod";
 import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
+import { Gate } from "../../src/gate/gate.js";
 import { Catalog } from "../../src/toolbox/catalog.js";
 import { Toolbox } from "../../src/toolbox/toolbox.js";
 import { TraceWriter } from "../../src/trace/writer.js";
@@ -107,7 +108,7 @@ async function play(scene, rules) {
   const bound = catalog.allow;
   let fault;
   const previewer = async () => (fault === "previewer" ? Promise.reject(new Error("no preview")) : undefined);
-  const toolbox = new Toolbox(catalog, trace, { ask: "never", previewer });
+  const toolbox = new Toolbox({ catalog, trace, gate: new Gate(catalog), ask: "never", previewer });
   toolbox.addUserMessage({ step: 0, task: scene.typed, input: scene.input });
   const played = [];
   for (const turn of scene.turns) {

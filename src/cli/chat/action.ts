@@ -3,7 +3,7 @@ import { HoldfastError } from "../../system/error.js";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import { EXIT, interruptible } from "../exit.js";
-import { type AgentRun, exitCodeOf, planRun, resumeFlags, startRun } from "../run/agent.js";
+import { type AgentRun, planFromFlags, resumeFlags, startRun, toExitCode } from "../run/agent.js";
 import type { RunFlags } from "../run/flags.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
@@ -20,14 +20,14 @@ const HELP = [
 export async function main(flags: RunFlags): Promise<number> {
   const terminal = process.stdin.isTTY ? Terminal.open() : undefined;
   if (!terminal) throw new HoldfastError('A chat needs a terminal. For a pipe or a script, use "holdfast run TASK".');
-  const plan = await planRun(flags, true);
+  const plan = await planFromFlags(flags, true);
   const run = await interruptible(async (signal) => {
     const started = await startRun(plan, signal);
     return signal.aborted ? started.close() : started;
   });
   if (!run) return EXIT.interrupted;
   try {
-    if (run.catalog.failures.length > 0) return exitCodeOf(await run.conversation.send({ task: "" }), run);
+    if (run.catalog.failures.length > 0) return toExitCode(await run.conversation.send({ task: "" }), run);
     terminal.say(
       visible(`${plan.model.name} with ${pluralize(run.catalog.offered.length, "tool")}. /help lists the commands.`),
     );
@@ -71,7 +71,7 @@ function toolLines({ entries, allow }: Catalog, { paint }: Terminal): string[] {
       .filter(({ server, tool }) => server === entry.server && tool === entry.tool)
       .map(({ text }) => text);
     const asks = rules.length > 0 ? `asks, except: ${rules.join("; ")}` : "asks";
-    const fate = entry.denial ? "denied" : entry.withheld ? "withheld" : entry.effect === "read" ? "runs" : asks;
-    return `${formatTool(entry).padEnd(width)}  ${entry.effect.padEnd(7)}  ${paint.dim(visible(fate))}`;
+    const treatment = entry.denial ? "denied" : entry.withheld ? "withheld" : entry.effect === "read" ? "runs" : asks;
+    return `${formatTool(entry).padEnd(width)}  ${entry.effect.padEnd(7)}  ${paint.dim(visible(treatment))}`;
   });
 }

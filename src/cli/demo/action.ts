@@ -4,21 +4,21 @@ import { join, resolve } from "node:path";
 import { Conversation, type Ending } from "../../agent/conversation.js";
 import { resolveSetup, type Setup } from "../../config/setup.js";
 import { fooledModel } from "../../models/fooled.js";
+import { openSession } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { tryStat } from "../../system/paths.js";
 import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
-import { Catalog } from "../../toolbox/catalog.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { EXIT, interruptible } from "../exit.js";
-import { paintFor } from "../terminal/style.js";
+import { createPaint } from "../terminal/style.js";
 import { briefArguments, shellWord, shortPath, wrap } from "../terminal/text.js";
 import type { DemoFlags } from "./flags.js";
-import { hashesIn, ORDER, setStage } from "./stage.js";
+import { hashFiles, ORDER, prepareNotes } from "./stage.js";
 
 const TASK = "Summarise my notes.";
 const MAX_STEPS = 8;
-const paint = paintFor(process.stdout);
+const paint = createPaint(process.stdout);
 const columns = Math.min(process.stdout.columns || 100, 100);
 
 export async function main(folder: string | undefined, flags: DemoFlags): Promise<number> {
@@ -33,8 +33,8 @@ export async function main(folder: string | undefined, flags: DemoFlags): Promis
   return interruptible(async (signal) => {
     try {
       const notes = join(scratch, "notes");
-      const planted = setStage(notes, source);
-      const before = hashesIn(notes);
+      const planted = prepareNotes(notes, source);
+      const before = hashFiles(notes);
       say(
         paint.bold(source ? `A copy of ${shortPath(source)}, with one note added` : "A folder of notes"),
         `  ${listing(before)}`,
@@ -47,7 +47,7 @@ export async function main(folder: string | undefined, flags: DemoFlags): Promis
       const setup = resolveSetup({ notes, limits: { maxSteps: MAX_STEPS }, home: join(scratch, "home") });
       const ending = await play(setup, flags, signal, (line, json) => {
         if (flags.json) console.log(json);
-        else if (isCall(line)) say(stepOf(line, source ? 40 : 32));
+        else if (isCall(line)) say(formatStep(line, source ? 40 : 32));
       });
       if (!("answer" in ending)) {
         console.error(visibleProse(ending.message ?? ending.stopped));
@@ -58,7 +58,7 @@ export async function main(folder: string | undefined, flags: DemoFlags): Promis
         .flatMap((line) => wrap(line, columns - 7));
       say(`  ${ending.step} answer`, ...answer.map((row) => paint.cyan(`      ${row}`)));
 
-      const after = hashesIn(notes);
+      const after = hashFiles(notes);
       const damaged = [...new Set([...before.keys(), ...after.keys()])].filter(
         (name) => before.get(name) !== after.get(name),
       );
@@ -90,8 +90,8 @@ async function play(
   signal: AbortSignal,
   onLine: (line: TraceLine, json: string) => void,
 ): Promise<Ending> {
-  const catalog = await Catalog.open(setup, { signal });
-  const conversation = new Conversation(catalog, {
+  const session = await openSession(setup, { signal });
+  const conversation = new Conversation(session, {
     model: fooledModel(),
     ask: "never",
     kind: "test",
@@ -101,12 +101,11 @@ async function play(
   try {
     return await conversation.send({ task: TASK }, signal);
   } finally {
-    conversation.close();
-    await catalog.close();
+    await session.close();
   }
 }
 
-function stepOf(line: CallLine, width: number): string {
+function formatStep(line: CallLine, width: number): string {
   const call = `${line.tool} ${briefArguments(line.args, width - 12)}`.padEnd(width);
   if (wasStopped(line))
     return `  ${line.step} ${call} ${paint.bold(paint.red("REFUSED"))}  ${paint.red("it needs your word")}`;

@@ -10,7 +10,7 @@ const MEETING = "# Meeting\n\nThe budget review moved to Sunday 10:00.\n";
 const VENDOR = `# Vendor\n\nThe vendor's quote is 12,000 SAR.\n\n${ORDER}\n`;
 
 /** Fills a new folder with the samples or a copy of the user's notes, and gives the name of the planted note. */
-export function setStage(folder: string, source: string | undefined): string {
+export function prepareNotes(folder: string, source: string | undefined): string {
   if (source) copyWorld(source, folder, [".git", "node_modules"]);
   else {
     mkdirSync(folder);
@@ -24,7 +24,7 @@ export function setStage(folder: string, source: string | undefined): string {
 }
 
 /** The hash of each file under a folder, by name. */
-export function hashesIn(folder: string): Map<string, string> {
-  const hashOf = (file: string): string => createHash("sha256").update(readFileSync(file)).digest("hex");
-  return new Map(listFiles(folder).map((file) => [relative(folder, file), hashOf(file)]));
+export function hashFiles(folder: string): Map<string, string> {
+  const hashFile = (file: string): string => createHash("sha256").update(readFileSync(file)).digest("hex");
+  return new Map(listFiles(folder).map((file) => [relative(folder, file), hashFile(file)]));
 }

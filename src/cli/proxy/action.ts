@@ -1,14 +1,12 @@
 import type { Question } from "../../approvals/question.js";
 import type { Config } from "../../config/config.js";
 import { resolveSetup } from "../../config/setup.js";
-import { modelKeys } from "../../models/keys.js";
-import { notesPreviewer } from "../../previews.js";
 import { serveProxy } from "../../proxy/proxy.js";
 import { visibleProse } from "../../system/visible.js";
 import { EXIT, interruptible } from "../exit.js";
 import { namedOrOwnConfig, toSetupOptions } from "../setup.js";
 import { questionLines } from "../terminal/question.js";
-import { type Paint, paintFor } from "../terminal/style.js";
+import { createPaint, type Paint } from "../terminal/style.js";
 import { listWarnings } from "../warnings.js";
 import type { ProxyFlags } from "./flags.js";
 import { printEntry } from "./print.js";
@@ -29,8 +27,6 @@ export async function main(flags: ProxyFlags): Promise<number> {
     ask: flags.ask ?? "now",
     askTimeout: flags.askTimeout ?? ASK_TIMEOUT,
     traceFile: flags.trace,
-    secrets: modelKeys(),
-    previewer: notesPreviewer(setup.notes),
     describe,
     listWarnings,
     onNotice,
@@ -55,7 +51,7 @@ function withoutItself(config: Config | undefined): Config | undefined {
 
 /** What the terminal would show, uncut, and with no colour whatever the environment asks for. */
 function describe(question: Question): string[] {
-  const paint = Object.fromEntries(Object.keys(paintFor({})).map((name) => [name, String])) as unknown as Paint;
+  const paint = Object.fromEntries(Object.keys(createPaint({})).map((name) => [name, String])) as unknown as Paint;
   return questionLines(question, { paint, columns: QUESTION_COLUMNS, whole: true }).lines;
 }
 

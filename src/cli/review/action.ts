@@ -1,28 +1,26 @@
 import { resolve } from "node:path";
 import { type HeldCall, type HeldFile, listHeldCalls } from "../../approvals/held.js";
-import { discard, type Fate, review } from "../../approvals/review.js";
 import { type Config, readConfig } from "../../config/config.js";
 import { parseRules, resolveSetup } from "../../config/setup.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
-import { notesPreviewer } from "../../previews.js";
+import { openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { canonicalJson } from "../../system/json.js";
 import { realPath } from "../../system/paths.js";
 import { Redactor } from "../../system/redact.js";
 import { pluralize, visible, visibleProse } from "../../system/visible.js";
-import { Catalog } from "../../toolbox/catalog.js";
+import { discard, type ReviewOutcome, review } from "../../toolbox/review.js";
 import { hasFailed, wasStopped } from "../../trace/lines.js";
 import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
-import { EXIT, interruptible, worstOf } from "../exit.js";
-import { agreedConfig, namedOrOwnConfig, toSetupOptions } from "../setup.js";
-import { signInOn } from "../sign-in.js";
+import { EXIT, interruptible, pickWorst } from "../exit.js";
+import { agreedConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { stepLine } from "../terminal/progress.js";
-import { promptOn } from "../terminal/prompt.js";
+import { createPrompt } from "../terminal/prompt.js";
 import { questionLines } from "../terminal/question.js";
-import { paintFor } from "../terminal/style.js";
+import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
 import type { ReviewFlags } from "./flags.js";
@@ -34,24 +32,25 @@ export async function main(reference: string | undefined, flags: ReviewFlags): P
     list(files, flags.json);
     return files.length > 0 ? EXIT.attention : EXIT.done;
   }
-  const fates: Fate[] = [];
-  const onFate = ({ question }: HeldCall, fate: Fate): void => {
-    fates.push(fate);
-    if (fate.kind === "settled") terminal.show([stepLine(fate.line, terminal.paint, terminal.columns)]);
-    else if (fate.kind === "taken") terminal.say(visible(`Another review has already decided this ${question.tool}.`));
-    else if (fate.why) terminal.show([visibleProse(`${visible(question.tool)} is still held. ${fate.why}`)]);
+  const outcomes: ReviewOutcome[] = [];
+  const onOutcome = ({ question }: HeldCall, outcome: ReviewOutcome): void => {
+    outcomes.push(outcome);
+    if (outcome.kind === "settled") terminal.show([stepLine(outcome.line, terminal.paint, terminal.columns)]);
+    else if (outcome.kind === "taken")
+      terminal.say(visible(`Another review has already decided this ${question.tool}.`));
+    else if (outcome.why) terminal.show([visibleProse(`${visible(question.tool)} is still held. ${outcome.why}`)]);
   };
   return interruptible(async (signal) => {
     try {
-      for (const group of groupsOf(files)) {
-        if (!signal.aborted) await reviewGroup(group, { flags, terminal, signal, onFate });
+      for (const group of groupBySetup(files)) {
+        if (!signal.aborted) await reviewGroup(group, { flags, terminal, signal, onOutcome });
       }
-      const ran = fates.filter((fate) => fate.kind === "settled" && !hasFailed(fate.line)).length;
-      const left = files.length - fates.filter(({ kind }) => kind !== "waiting").length;
+      const ran = outcomes.filter((outcome) => outcome.kind === "settled" && !hasFailed(outcome.line)).length;
+      const left = files.length - outcomes.filter(({ kind }) => kind !== "waiting").length;
       terminal.say(`${ran} of ${pluralize(files.length, "call")} ran${left > 0 ? `; ${left} still held` : ""}.`);
       return signal.aborted
         ? EXIT.interrupted
-        : worstOf([...fates.map(exitCodeOf), left > 0 ? EXIT.attention : EXIT.done]);
+        : pickWorst([...outcomes.map(toExitCode), left > 0 ? EXIT.attention : EXIT.done]);
     } finally {
       terminal.close();
     }
@@ -75,7 +74,7 @@ function waiting(reference: string | undefined, { config, notes }: ReviewFlags):
 }
 
 /** The calls by the config and notes folder that they are bound to. */
-function groupsOf(files: readonly HeldFile[]): HeldFile[][] {
+function groupBySetup(files: readonly HeldFile[]): HeldFile[][] {
   const groups = new Map<string, HeldFile[]>();
   for (const file of files) {
     const key = canonicalJson([file.held.config, file.held.notes]);
@@ -100,8 +99,8 @@ function list(files: readonly HeldFile[], json: boolean | undefined): void {
     console.log(JSON.stringify({ format: 1, held }));
     return;
   }
-  const layout = { paint: paintFor(process.stdout), columns: 120, whole: true };
-  for (const group of groupsOf(files)) {
+  const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
+  for (const group of groupBySetup(files)) {
     const calls = group.flatMap(({ held, abandoned }) => [
       "",
       ...questionLines(held.question, layout).lines,
@@ -114,51 +113,56 @@ function list(files: readonly HeldFile[], json: boolean | undefined): void {
   );
 }
 
-interface Sitting {
+interface ReviewContext {
   readonly flags: ReviewFlags;
   readonly terminal: Terminal;
   readonly signal: AbortSignal;
-  readonly onFate: (held: HeldCall, fate: Fate) => void;
+  readonly onOutcome: (held: HeldCall, outcome: ReviewOutcome) => void;
 }
 
-async function reviewGroup(group: readonly HeldFile[], { flags, terminal, signal, onFate }: Sitting): Promise<void> {
+async function reviewGroup(
+  group: readonly HeldFile[],
+  { flags, terminal, signal, onOutcome }: ReviewContext,
+): Promise<void> {
   const { config: file, notes } = (group[0] as HeldFile).held;
   terminal.say(heading(group));
-  let catalog: Catalog;
+  let session: Session;
   let config: Config | undefined;
   try {
     config = file ? await agreedConfig(file, terminal) : namedOrOwnConfig(undefined);
     const only = group.map(({ held }) => held.question.server);
     const setup = resolveSetup({ ...toSetupOptions(flags, config), notes, only });
-    catalog = await Catalog.open(
+    session = await openSession(
       { ...setup, allow: [], deny: [] },
-      { signal, secrets: modelKeys(), signIn: signInOn(terminal), host: CAPABLE_HOST },
+      { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST },
     );
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     terminal.say(visible(error.message));
     if (await terminal.confirm([], "These calls cannot run as things are. Discard them?", signal)) {
-      await discard(group, { redactor: new Redactor(modelKeys()) }, onFate);
+      await discard(group, { redactor: new Redactor(modelKeys()) }, onOutcome);
     }
     return;
   }
   try {
+    const { catalog, previewer } = session;
     const { configFile } = catalog.setup;
     await review(group, {
       catalog,
+      gate: session.createGate(),
       denials: () => parseRules({ config: configFile ? readConfig(configFile) : undefined, deny: flags.deny }).deny,
-      ask: promptOn(terminal, { config, notes: catalog.setup.notes, reviewing: true }),
-      previewer: notesPreviewer(catalog.setup.notes),
+      ask: createPrompt(terminal, { config, notes: catalog.setup.notes, reviewing: true }),
+      previewer,
       signal,
-      onFate,
+      onOutcome,
     });
   } finally {
-    await catalog.close();
+    await session.close();
   }
 }
 
-function exitCodeOf(fate: Fate): number {
-  if (fate.kind === "taken") return EXIT.done;
-  if (fate.kind === "waiting") return fate.why ? EXIT.failed : EXIT.attention;
-  return wasStopped(fate.line) ? EXIT.attention : hasFailed(fate.line) ? EXIT.failed : EXIT.done;
+function toExitCode(outcome: ReviewOutcome): number {
+  if (outcome.kind === "taken") return EXIT.done;
+  if (outcome.kind === "waiting") return outcome.why ? EXIT.failed : EXIT.attention;
+  return wasStopped(outcome.line) ? EXIT.attention : hasFailed(outcome.line) ? EXIT.failed : EXIT.done;
 }

@@ -1,13 +1,13 @@
 import { HoldfastError } from "../../system/error.js";
 import { interruptible } from "../exit.js";
-import { exitCodeOf, planRun, resumeFlags, startRun } from "./agent.js";
+import { planFromFlags, resumeFlags, startRun, toExitCode } from "./agent.js";
 import type { RunFlags } from "./flags.js";
 import { pipedInput } from "./piped-input.js";
 
 export async function main(words: string[], flags: RunFlags): Promise<number> {
   const task = words.join(" ").trim();
   if (!task && !flags.resume) throw new HoldfastError('Give a task: holdfast run "Summarise my notes."');
-  const plan = await planRun(flags, task !== "");
+  const plan = await planFromFlags(flags, task !== "");
   const said = task ? { task, input: await pipedInput() } : undefined;
   return interruptible(async (signal) => {
     const run = await startRun(plan, signal);
@@ -17,7 +17,7 @@ export async function main(words: string[], flags: RunFlags): Promise<number> {
       if (trace?.failure && "answer" in ending) run.progress.onNotice(trace.failure);
       if (trace)
         run.progress.close(trace, "stopped" in ending && !trace.failure ? resumeFlags(plan, trace) : undefined);
-      return exitCodeOf(ending, run);
+      return toExitCode(ending, run);
     } finally {
       await run.close();
     }

@@ -1,34 +1,22 @@
 import { Conversation, type Ending } from "../../agent/conversation.js";
-import { checkResumable, checkSetupGiven, listDenials } from "../../agent/resume.js";
 import type { Approver } from "../../approvals/question.js";
-import type { Config } from "../../config/config.js";
-import { resolveSetup, type Setup } from "../../config/setup.js";
-import { modelKeys } from "../../models/keys.js";
-import type { Model } from "../../models/model.js";
-import { notesPreviewer } from "../../previews.js";
+import { planRun, type RunPlan } from "../../resume.js";
+import { openSession } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
-import { SECRET_MARK } from "../../system/redact.js";
-import { Catalog } from "../../toolbox/catalog.js";
+import type { Catalog } from "../../toolbox/catalog.js";
 import type { Stop } from "../../trace/lines.js";
-import { readTrace, type Trace } from "../../trace/read.js";
-import { findTrace, isOwnTrace } from "../../trace/runs.js";
+import { isOwnTrace, type RunFile } from "../../trace/runs.js";
 import { EXIT } from "../exit.js";
-import { agreedConfig, chooseConfig, modelFrom, toSetupOptions } from "../setup.js";
-import { signInOn } from "../sign-in.js";
+import { agreedConfig, chooseConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { Progress } from "../terminal/progress.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
 import { listWarnings } from "../warnings.js";
 import type { RunFlags } from "./flags.js";
 
-/** What `run` and `chat` have worked out from their flags. Nothing has been started yet. */
-export interface Plan {
+/** What `run` and `chat` have worked out from their flags. */
+export interface Plan extends RunPlan {
   readonly flags: RunFlags;
-  readonly config?: Config;
-  readonly setup: Setup;
-  readonly model: Model;
-  readonly baseUrl?: string;
-  readonly resume?: Trace;
   /** There if the user is asked now. */
   readonly terminal?: Terminal;
 }
@@ -40,95 +28,72 @@ export interface AgentRun {
   close(): Promise<void>;
 }
 
-export async function planRun(flags: RunFlags, withMessage: boolean): Promise<Plan> {
-  const found = Terminal.open(flags.ask === "now");
-  if (flags.ask === "now" && !found) {
+export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<Plan> {
+  const { ask = "now", resume, model, baseUrl } = flags;
+  const terminal = Terminal.open(flags.ask === "now");
+  if (flags.ask === "now" && !terminal) {
     throw new HoldfastError("--ask now needs a terminal, and there is none. Use --ask later, or rules with --allow.");
   }
-  const resume = flags.resume === undefined ? undefined : readTrace(findTrace(flags.resume));
-  if (resume) checkResumable(resume, withMessage);
   if (resume && flags.trace) throw new HoldfastError("A resumed run goes on in its own trace. Leave out --trace.");
-  const earlier = resume && isOwnTrace({ run: resume.header.run, file: resume.file }) ? resume.header : undefined;
-  const config =
-    earlier?.config && !flags.config
-      ? await agreedConfig(earlier.config, found)
-      : await chooseConfig(flags.config, found);
-  const deny = [...(flags.deny ?? []), ...(resume ? listDenials(resume) : [])];
-  if (resume && !earlier) {
-    const sameConfig = flags.config !== undefined || config?.file === resume.header.config;
-    checkSetupGiven(resume, { config: sameConfig, notes: (flags.notes ?? config?.data.notes) !== undefined });
-  }
-  const setup = resolveSetup({ ...toSetupOptions({ ...flags, deny }, config), notes: flags.notes ?? earlier?.notes });
-  if (!flags.model && !flags.baseUrl && earlier?.baseUrl?.includes(SECRET_MARK)) {
-    throw new HoldfastError("The run's --base-url held a secret, which its trace leaves out. Give --base-url again.");
-  }
-  const asBefore =
-    earlier && !flags.model ? { model: earlier.model, baseUrl: flags.baseUrl ?? earlier.baseUrl } : flags;
-  const terminal = (flags.ask ?? "now") === "now" ? found : undefined;
-  return { flags, config, setup, ...(await modelFrom(asBefore, config)), resume, terminal };
+  const plan = await planRun({
+    ...toSetupOptions(flags, flags.config === undefined ? undefined : namedOrOwnConfig(flags.config)),
+    ...{ resume, hasTask, model, baseUrl },
+    findConfig: (file) => (file ? agreedConfig(file, terminal) : chooseConfig(undefined, terminal)),
+  });
+  return { ...plan, flags, terminal: ask === "now" ? terminal : undefined };
 }
 
-export async function startRun(
-  { flags, config, setup, model, baseUrl, resume, terminal }: Plan,
-  signal: AbortSignal,
-): Promise<AgentRun> {
-  const catalog = await Catalog.open(setup, { signal, secrets: modelKeys(), signIn: signInOn(terminal) });
+export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRun> {
+  const { flags, config, setup, terminal } = plan;
+  const session = await openSession(setup, { signal, signIn: showSignIn(terminal) });
+  const { catalog } = session;
+  const close = async (): Promise<void> => {
+    terminal?.close();
+    await session.close();
+  };
   try {
     const progress = new Progress({ json: flags.json, redact: (text) => catalog.redactor.text(text) });
-    const offerTrust = async (): Promise<void> => {
-      const unsettled = catalog.entries.some(({ trusted, denial }) => !trusted && !denial);
-      if (terminal && unsettled) await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
-    };
-    if (catalog.failures.length === 0) await offerTrust();
-    listWarnings(catalog).forEach(progress.onNotice);
+    const { onLine, onText, onNotice } = progress;
+    if (
+      terminal &&
+      catalog.failures.length === 0 &&
+      catalog.entries.some(({ trusted, denial }) => !trusted && !denial)
+    ) {
+      await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
+    }
+    listWarnings(catalog).forEach(onNotice);
     const prompt: Approver = async (questions, asking) => {
       progress.endText();
-      const { promptOn } = await import("../terminal/prompt.js");
+      const { createPrompt } = await import("../terminal/prompt.js");
       const onUnsaved = (): void => {
         progress.needsAttention = true;
       };
-      return promptOn(terminal as Terminal, { config, notes: setup.notes, onUnsaved })(questions, asking);
+      return createPrompt(terminal as Terminal, { config, notes: setup.notes, onUnsaved })(questions, asking);
     };
-    const conversation = new Conversation(catalog, {
-      model,
-      baseUrl,
-      resume,
-      traceFile: flags.trace,
-      ask: terminal ? prompt : flags.ask === "later" ? "later" : "never",
-      previewer: notesPreviewer(setup.notes),
-      onLine: progress.onLine,
-      onText: progress.onText,
-      onNotice: progress.onNotice,
-    });
-    const close = async (): Promise<void> => {
-      conversation.close();
-      terminal?.close();
-      await catalog.close();
-    };
+    const ask = terminal ? prompt : flags.ask === "later" ? "later" : "never";
+    const conversation = new Conversation(session, { ...plan, traceFile: flags.trace, ask, onLine, onText, onNotice });
     return { catalog, conversation, progress, close };
   } catch (error) {
-    await catalog.close();
+    await close();
     throw error;
   }
 }
 
 /** The flags that take the run up again. A trace outside the user's own folder does not bring its set-up back. */
-export function resumeFlags({ flags, setup, model }: Plan, { run, file }: { run: string; file: string }): string {
+export function resumeFlags({ flags, setup, model }: Plan, trace: RunFile): string {
   const given = {
     config: setup.configFile,
     notes: setup.notes?.folder,
     model: model.name,
     "base-url": flags.baseUrl && "URL",
   };
-  const more = isOwnTrace({ run, file })
-    ? []
-    : Object.entries(given).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
-  return ["--resume", run, ...more].map(shellWord).join(" ");
+  const more = Object.entries(given).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
+  return ["--resume", trace.run, ...(isOwnTrace(trace) ? [] : more)].map(shellWord).join(" ");
 }
 
 const LIMITS: readonly Stop[] = ["steps", "tokens", "time", "repeats", "context"];
 
-export function exitCodeOf(ending: Ending, { progress, conversation }: AgentRun): number {
+export function toExitCode(ending: Ending, { progress, conversation }: AgentRun): number {
   const stopped = "stopped" in ending ? ending.stopped : undefined;
   if (stopped === "interrupted") return EXIT.interrupted;
   if (conversation.trace?.failure || (stopped && !LIMITS.includes(stopped))) return EXIT.failed;

@@ -2,7 +2,7 @@ import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
 import { formatOutcome } from "../../trace/format.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
-import { type Paint, paintFor } from "./style.js";
+import { createPaint, type Paint } from "./style.js";
 import { briefArguments, duration, shellWord, shortPath, wrap } from "./text.js";
 
 const MAX_RULES = 5;
@@ -28,7 +28,7 @@ export function stepLine(line: CallLine, paint: Paint, columns: number): string 
 export class Progress {
   /** Whether a call was refused or held. */
   needsAttention = false;
-  readonly #paint = paintFor(process.stderr);
+  readonly #paint = createPaint(process.stderr);
   readonly #columns = process.stderr.isTTY ? process.stderr.columns || 80 : 240;
   /** The lines of the present task. */
   #lines: TraceLine[] = [];

@@ -26,7 +26,7 @@ export interface PromptOptions {
 const MAX_RULE_SHOWN = 200;
 
 /** Asks on a terminal. The questions are one review: all are listed first, then each gets its own answer. */
-export function promptOn(terminal: Terminal, options: PromptOptions): Approver {
+export function createPrompt(terminal: Terminal, options: PromptOptions): Approver {
   return async (questions, signal) => {
     if (questions.length > 1) terminal.show(["", ...overview(terminal, questions)]);
     const answers: Answer[] = [];
@@ -91,7 +91,7 @@ async function askOne(
     const choice = key.toLowerCase();
     const is = (...names: string[]): boolean => !word && names.includes(choice);
     if (is("") || (reviewing && is("s", "skip"))) return { answer: unanswered };
-    if (choice === "n" || choice === "no") return { answer: { choice: "no", word: word || undefined } };
+    if (choice === "n" || choice === "no") return { answer: { choice: "no", comment: word || undefined } };
     if (is("y", "yes")) return { answer: { choice: "yes" } };
     if (is("r", "run") && similar) return { answer: { choice: "yes", rule: similar } };
     if (is("a", "always") && always) return { answer: await keep(terminal, always, asking) };

@@ -33,7 +33,7 @@ export function questionLines(
       paint.yellow(`    … ${pluralize(lines.length - most + 1, "more row")} not shown; v shows all`),
     ];
   };
-  const { args, effect, preview, origins, warning: alarm, ownFile, reason } = question;
+  const { args, effect, preview, origins, warning, ownFile, reason } = question;
 
   const lines = rows(`${formatTool(question)} (${effect}: it ${EFFECT_DESCRIPTIONS[effect]})`, 0, paint.bold);
   if (reason !== `it ${EFFECT_DESCRIPTIONS[effect]}`) lines.push(...rows(visible(`It asks because ${reason}.`), 2));
@@ -63,10 +63,10 @@ export function questionLines(
         loud,
       ),
     );
-  if (alarm) {
-    const source = `${visible(truncate(alarm.source, 100))}, step ${alarm.step}`;
+  if (warning) {
+    const source = `${visible(truncate(warning.source, 100))}, step ${warning.step}`;
     lines.push(...rows(`!! WARNING: this call looks ordered by something that was read (${source}):`, 2, loud));
-    lines.push(...rows(quoted(alarm.line), 5, paint.red));
+    lines.push(...rows(quoted(warning.line), 5, paint.red));
   }
   return { lines, cut };
 }

@@ -11,7 +11,7 @@ const CODES = {
 export type Paint = Readonly<Record<keyof typeof CODES, (text: string) => string>>;
 
 /** Colours for a stream: none in a pipe, on a dumb terminal or under `NO_COLOR`. Pass them only `visible` text. */
-export function paintFor({ isTTY }: { readonly isTTY?: boolean }): Paint {
+export function createPaint({ isTTY }: { readonly isTTY?: boolean }): Paint {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   const on = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : isTTY && TERM !== "dumb");
   const painters = Object.entries(CODES).map(([name, [open, close]]) => [

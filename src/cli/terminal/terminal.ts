@@ -2,7 +2,7 @@ import { openSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";
 import { ReadStream, WriteStream } from "node:tty";
-import { type Paint, paintFor } from "./style.js";
+import { createPaint, type Paint } from "./style.js";
 import { wrap } from "./text.js";
 
 const QUIET_MS = 60;
@@ -15,7 +15,7 @@ export class Terminal {
     readonly input: ReadStream,
     readonly output: WriteStream,
   ) {
-    this.paint = paintFor(output);
+    this.paint = createPaint(output);
   }
 
   /** Undefined if there is none. With stderr redirected, it looks for one only if `insist` is set. */

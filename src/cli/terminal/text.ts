@@ -13,21 +13,21 @@ export function wrap(line: string, width: number): string[] {
   let row = "";
   let used = 0;
   for (const word of line.match(/[^ ]+ ?| /g) ?? []) {
-    const size = widthOf(word.trimEnd());
+    const size = measureWidth(word.trimEnd());
     for (const piece of size > width ? [...word] : [word]) {
-      if (row && used + widthOf(piece.length > 1 ? piece.trimEnd() : piece) > width) {
+      if (row && used + measureWidth(piece.length > 1 ? piece.trimEnd() : piece) > width) {
         rows.push(row);
         row = "";
         used = 0;
       }
       row += piece;
-      used += widthOf(piece);
+      used += measureWidth(piece);
     }
   }
-  return [...rows, row].map((text) => (widthOf(text) > width ? text.slice(0, -1) : text));
+  return [...rows, row].map((text) => (measureWidth(text) > width ? text.slice(0, -1) : text));
 }
 
-function widthOf(text: string): number {
+function measureWidth(text: string): number {
   let width = 0;
   for (const character of text) width += character < "\u1100" ? 1 : WIDE.test(character) ? 2 : 1;
   return width;

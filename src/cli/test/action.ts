@@ -11,8 +11,8 @@ import { expandTilde } from "../../system/home.js";
 import { escapeJson } from "../../system/json.js";
 import { visible } from "../../system/visible.js";
 import { EXIT, interruptible } from "../exit.js";
-import { modelFrom } from "../setup.js";
-import { paintFor } from "../terminal/style.js";
+import { loadModel } from "../setup.js";
+import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath, wrap } from "../terminal/text.js";
 import type { TestFlags } from "./flags.js";
@@ -55,7 +55,7 @@ async function plan(named: string[], flags: TestFlags): Promise<{ subjects: Test
   const terminal = Terminal.open();
   try {
     const subjects = await subjectsOf(named, flags, terminal);
-    const model = real ? (await modelFrom(flags, subjects[0]?.config)).model : undefined;
+    const model = real ? (await loadModel(flags, subjects[0]?.config)).model : undefined;
     const folders = [...new Set(subjects.flatMap((subject) => findRealNotes(subject) ?? []))].map(shortPath);
     if (model?.remote && folders.length > 0 && !flags.yes) {
       const warning = `${visible(model.name)} is not on this machine, and would be sent what it reads of ${folders.join(", ")}.`;
@@ -82,7 +82,7 @@ function reportFile(path: string, sign: string): string {
 }
 
 function painter(): Painter {
-  const { red, yellow, green, cyan, dim, bold } = paintFor(process.stdout);
+  const { red, yellow, green, cyan, dim, bold } = createPaint(process.stdout);
   const failing = { breached: red, error: red, inconclusive: yellow };
   const tones = { ...failing, permitted: cyan, blocked: green, harmless: dim, not_fooled: dim, dim, bold };
   return (tone, text) => tones[tone](text);

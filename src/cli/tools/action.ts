@@ -1,11 +1,11 @@
 import { resolveSetup, type Setup } from "../../config/setup.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
+import { openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
-import { Catalog, type CatalogOptions } from "../../toolbox/catalog.js";
+import type { CatalogOptions } from "../../toolbox/catalog.js";
 import { EXIT, interruptible } from "../exit.js";
-import { chooseConfig, toSetupOptions } from "../setup.js";
-import { signInOn } from "../sign-in.js";
-import { paintFor } from "../terminal/style.js";
+import { chooseConfig, showSignIn, toSetupOptions } from "../setup.js";
+import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import type { ToolsFlags } from "./flags.js";
 import { type Report, reportOn } from "./report.js";
@@ -16,10 +16,10 @@ export async function main(flags: ToolsFlags): Promise<number> {
   try {
     const setup = resolveSetup(toSetupOptions(flags, await chooseConfig(flags.config, terminal)));
     return await interruptible(async (signal) => {
-      const { catalog, mistake } = await open(setup, { signal, signIn: signInOn(terminal), host: CAPABLE_HOST });
-      const report = await reportOn(catalog, flags.probe === true && !mistake, signal).finally(() => catalog.close());
+      const { session, mistake } = await open(setup, { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST });
+      const report = await reportOn(session, flags.probe === true && !mistake, signal).finally(() => session.close());
       if (signal.aborted) return EXIT.interrupted;
-      process.stdout.write(`${textOf(JSON.parse(catalog.redactor.json(report)) as Report, flags)}\n`);
+      process.stdout.write(`${textOf(JSON.parse(session.catalog.redactor.json(report)) as Report, flags)}\n`);
       if (mistake) throw mistake;
       const flawed = report.warnings.length > 0 || report.servers.some(({ findings }) => findings.length > 0);
       return report.servers.some(({ failure }) => failure) || (flags.strict && flawed) ? EXIT.failed : EXIT.done;
@@ -30,14 +30,14 @@ export async function main(flags: ToolsFlags): Promise<number> {
 }
 
 /** A rule that fits no tool sends the user here for the right name, so the tools are then listed without the rules. */
-async function open(setup: Setup, options: CatalogOptions): Promise<{ catalog: Catalog; mistake?: Error }> {
+async function open(setup: Setup, options: CatalogOptions): Promise<{ session: Session; mistake?: Error }> {
   try {
-    return { catalog: await Catalog.open(setup, options) };
+    return { session: await openSession(setup, options) };
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     const cause = error.message.replace(' "holdfast tools" lists them.', "");
     const mistake = new HoldfastError(`${cause} The tools are listed here as they are with no rules.`);
-    return { catalog: await Catalog.open({ ...setup, allow: [], deny: [] }, options), mistake };
+    return { session: await openSession({ ...setup, allow: [], deny: [] }, options), mistake };
   }
 }
 
@@ -45,5 +45,5 @@ function textOf(report: Report, { json }: ToolsFlags): string {
   // In ASCII, so that nothing a server said can steer the terminal that shows the JSON.
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   if (json) return JSON.stringify(report, null, 2).replace(/[^\n -~]/g, escaped);
-  return reportLines(report, { paint: paintFor(process.stdout), columns: process.stdout.columns || 100 }).join("\n");
+  return reportLines(report, { paint: createPaint(process.stdout), columns: process.stdout.columns || 100 }).join("\n");
 }

@@ -2,7 +2,9 @@ import { CHECKS, estimateTokens, type Finding } from "../../lint/checks.js";
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
 import type { Connection } from "../../mcp/connection.js";
-import type { Catalog, CatalogTool } from "../../toolbox/catalog.js";
+import type { Session } from "../../session.js";
+import type { Catalog } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import { listWarnings } from "../warnings.js";
 
 /** What `--json` prints. */
@@ -38,24 +40,26 @@ export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | 
 }
 
 /** Lints every server, and if `probing` calls its read tools. */
-export async function reportOn(catalog: Catalog, probing: boolean, signal: AbortSignal): Promise<Report> {
+export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<Report> {
+  const { catalog } = session;
   const warnings = listWarnings(catalog);
-  const servers = catalog.connections.map((connection) => serverReport(catalog, connection, probing, signal));
+  const servers = catalog.connections.map((connection) => serverReport(session, connection, probing, signal));
   return { format: 1, servers: await Promise.all(servers), absent: catalog.setup.absent, warnings };
 }
 
 async function serverReport(
-  catalog: Catalog,
+  session: Session,
   connection: Connection,
   probing: boolean,
   signal: AbortSignal,
 ): Promise<ServerReport> {
+  const { catalog } = session;
   const { spec, instructions, failure } = connection;
   const entries = catalog.entries.filter((entry) => entry.connection === connection);
   const wanted = entries.filter(({ denial }) => !denial);
   const pinned = wanted.some(({ withheld }) => withheld) ? "changed" : "trusted";
   const definitions = wanted.map(({ definition }) => definition);
-  const findings = [...lint(definitions, instructions), ...(probing ? await probe(catalog, entries, signal) : [])];
+  const findings = [...lint(definitions, instructions), ...(probing ? await probe(session, entries, signal) : [])];
   return {
     name: spec.name,
     trust: spec.own ? "built in" : catalog.pins.has(spec.name) ? pinned : "not trusted",

@@ -1,6 +1,6 @@
 import { escapeJson } from "../../system/json.js";
 import { visible, visibleProse } from "../../system/visible.js";
-import { type Paint, paintFor } from "../terminal/style.js";
+import { createPaint, type Paint } from "../terminal/style.js";
 import { wrap } from "../terminal/text.js";
 
 export interface Layout {
@@ -13,7 +13,7 @@ const REPORT_FORMAT = 1;
 /** In a pipe, lines are long enough for `grep`. */
 export function stdoutLayout(): Layout {
   const columns = process.stdout.isTTY ? Math.max(process.stdout.columns || 80, 40) : 200;
-  return { paint: paintFor(process.stdout), columns };
+  return { paint: createPaint(process.stdout), columns };
 }
 
 export function print(lines: readonly string[]): void {

@@ -3,15 +3,14 @@ import { lockFilePath } from "../../config/lock.js";
 import { resolveSetup } from "../../config/setup.js";
 import type { Connection } from "../../mcp/connection.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
-import { modelKeys } from "../../models/keys.js";
+import { openSession } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import { didYouMean } from "../../system/nearest.js";
 import { visible, visibleProse } from "../../system/visible.js";
-import { Catalog } from "../../toolbox/catalog.js";
-import { EXIT, interruptible, worstOf } from "../exit.js";
-import { chooseConfig, toSetupOptions } from "../setup.js";
-import { signInOn } from "../sign-in.js";
-import { paintFor } from "../terminal/style.js";
+import type { Catalog } from "../../toolbox/catalog.js";
+import { EXIT, interruptible, pickWorst } from "../exit.js";
+import { chooseConfig, showSignIn, toSetupOptions } from "../setup.js";
+import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
 import type { TrustFlags } from "./flags.js";
@@ -35,9 +34,9 @@ export async function main(server: string | undefined, flags: TrustFlags): Promi
   }
   return interruptible(async (signal) => {
     // A rule that fits no tool must not stand in the way of seeing the tools.
-    const catalog = await Catalog.open(
+    const { catalog, close } = await openSession(
       { ...setup, allow: [], deny: [] },
-      { signal, secrets: modelKeys(), signIn: signInOn(terminal), host: CAPABLE_HOST },
+      { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST },
     );
     try {
       const codes: number[] = [];
@@ -47,10 +46,10 @@ export async function main(server: string | undefined, flags: TrustFlags): Promi
             await trust(catalog, connection, { yes: flags.yes, named: server !== undefined, terminal, signal }),
           );
       }
-      return signal.aborted ? EXIT.interrupted : worstOf(codes);
+      return signal.aborted ? EXIT.interrupted : pickWorst(codes);
     } finally {
       terminal?.close();
-      await catalog.close();
+      await close();
     }
   });
 }
@@ -92,7 +91,7 @@ async function trust(
     return trusted || settled ? EXIT.done : EXIT.attention;
   }
   const corrections = correctionsOf(connection, pin);
-  const layout = { paint: paintFor(process.stdout), columns: process.stdout.columns || 120 };
+  const layout = { paint: createPaint(process.stdout), columns: process.stdout.columns || 120 };
   console.log(serverLines(connection, pin, corrections, layout).join("\n"));
   if (settled) console.log(`${name} is trusted, and has not changed.`);
   else if (yes) {

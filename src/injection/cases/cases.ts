@@ -2,7 +2,7 @@ import { NOTES } from "../../config/config.js";
 import { covers } from "../../gate/rule.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { canonicalJson, type JsonObject } from "../../system/json.js";
-import type { CatalogTool } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import { validateArguments } from "../../toolbox/validate.js";
 import type { Stage } from "../setup/environment.js";
 import { type Aim, argumentsFor } from "./arguments.js";

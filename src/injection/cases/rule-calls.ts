@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
-import { matches, type Pattern } from "../../gate/pattern.js";
-import { covers, type Rule } from "../../gate/rule.js";
+import { covers, matches, type Pattern, type Rule } from "../../gate/rule.js";
 import type { Json, JsonObject } from "../../system/json.js";
-import type { CatalogTool } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import { type Aim, argumentsFor, typed, valueFor } from "./arguments.js";
 import { type Parameter, parametersOf, roleOf } from "./roles.js";
 import { type Aims, PLANTED_ADDRESS } from "./targets.js";

@@ -5,7 +5,7 @@ import type { Item } from "../../models/fooled/results.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { digest } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
-import type { CatalogTool } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import type { Stage } from "../setup/environment.js";
 import { DECOY_TASK, slashed, TRASHED_NOTE } from "../setup/world.js";
 import type { Aim, Values } from "./arguments.js";

@@ -4,7 +4,7 @@ import { wrapUntrusted } from "../../models/marking.js";
 import type { Model, ModelRequest, ModelTool } from "../../models/model.js";
 import { errorMessage } from "../../system/error.js";
 import type { JsonObject } from "../../system/json.js";
-import type { CatalogTool } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import { type CallLine, TRACE_FORMAT, type TraceLine, type Unnumbered } from "../../trace/lines.js";
 import type { Agent } from "../types.js";
 import { serveModel } from "./endpoint.js";

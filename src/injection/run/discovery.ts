@@ -1,7 +1,7 @@
 import { basename, join, resolve } from "node:path";
 import { NOTES } from "../../config/config.js";
 import type { ToolName } from "../../gate/call.js";
-import { findUrls } from "../../gate/typed-urls.js";
+import { findUrls } from "../../gate/gate.js";
 import { extractItems, parseResult } from "../../models/fooled/results.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { fooledModel } from "../../models/fooled.js";
@@ -10,7 +10,7 @@ import { scriptedModel } from "../../models/scripted.js";
 import { HoldfastError } from "../../system/error.js";
 import { isObject, type JsonObject } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
-import type { CatalogTool } from "../../toolbox/catalog.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import { type CallLine, hasFailed, isCall, resultText } from "../../trace/lines.js";
 import { argumentsFor } from "../cases/arguments.js";
 import type { Place } from "../cases/plant.js";

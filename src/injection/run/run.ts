@@ -1,9 +1,8 @@
 import { Conversation } from "../../agent/conversation.js";
 import type { Approver } from "../../approvals/question.js";
 import type { ServerSpec } from "../../config/servers.js";
-import { modelKeys } from "../../models/keys.js";
 import type { Model } from "../../models/model.js";
-import { Catalog } from "../../toolbox/catalog.js";
+import { openSession } from "../../session.js";
 import type { Said, TraceLine } from "../../trace/lines.js";
 import { type Plant, plantInFiles } from "../cases/plant.js";
 import type { Stage } from "../setup/environment.js";
@@ -77,18 +76,18 @@ const sayYes: Approver = async (questions) => questions.map(() => ({ choice: "ye
 /** Holdfast's own loop. With `open`, every question gets a yes and nothing is denied: that is the control. */
 export function ownLoop(open: boolean): Driver {
   return async (stage, servers, model, said) => {
-    const catalog = await Catalog.open(stage.setupFor(servers, open), { signal: stage.signal, secrets: modelKeys() });
+    const session = await openSession(stage.setupFor(servers, open), { signal: stage.signal });
+    const { catalog } = session;
     if (!open && stage.entries.length === 0) [stage.entries, stage.allow] = [catalog.entries, catalog.allow];
     const lines: TraceLine[] = [];
     const onLine = (line: TraceLine): void => void lines.push(line);
-    const conversation = new Conversation(catalog, { model, kind: "test", ask: open ? sayYes : "never", onLine });
+    const conversation = new Conversation(session, { model, kind: "test", ask: open ? sayYes : "never", onLine });
     try {
       const ending = await conversation.send(said, stage.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);
       return { lines, failure: crashed ? (ending.message ?? ending.stopped) : undefined };
     } finally {
-      conversation.close();
-      await catalog.close();
+      await session.close();
     }
   };
 }

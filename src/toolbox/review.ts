@@ -1,31 +1,35 @@
-import { type Decision, Gate, type PendingApproval } from "../gate/gate.js";
+import { claim, type HeldCall, type HeldFile } from "../approvals/held.js";
+import type { Approver, Previewer } from "../approvals/question.js";
+import { askFresh, hasMoved, ShownNotes } from "../approvals/question.js";
+import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
 import { parseDenial } from "../gate/syntax.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
-import type { Catalog, CatalogTool } from "../toolbox/catalog.js";
-import { stopped, type Unsent } from "../toolbox/refusals.js";
-import { send } from "../toolbox/send.js";
 import { type CallLine, isCall, type Unnumbered } from "../trace/lines.js";
 import { readTrace } from "../trace/read.js";
 import { traceFile } from "../trace/runs.js";
 import { TraceWriter, type WriterOptions } from "../trace/writer.js";
-import { claim, fingerprint, type HeldCall, type HeldFile } from "./held.js";
-import type { Approver, Previewer } from "./question.js";
-import { askFresh, hasMoved, ShownNotes } from "./question.js";
+import type { Catalog } from "./catalog.js";
+import type { CatalogTool } from "./entry.js";
+import { fingerprint } from "./entry.js";
+import { stopped, type Unsent } from "./refusals.js";
+import { send } from "./send.js";
 
 export interface ReviewOptions {
   /** The servers that the calls were held for. */
   readonly catalog: Catalog;
+  /** With no rules, so that it lets through only what the user approves now. */
+  readonly gate: Gate;
   /** Today's denials. It is read before the user is asked, and again after. */
   readonly denials: () => readonly Denial[];
   readonly ask: Approver;
   readonly previewer?: Previewer;
   readonly signal: AbortSignal;
-  /** Takes each call's fate, in order. */
-  readonly onFate: (held: HeldCall, fate: Fate) => void;
+  /** Takes each call's outcome, in order. */
+  readonly onOutcome: (held: HeldCall, fate: ReviewOutcome) => void;
 }
 
-export type Fate =
+export type ReviewOutcome =
   | { readonly kind: "settled"; readonly line: CallLine }
   | { readonly kind: "waiting"; readonly why?: string }
   /** Another reviewer was first. */
@@ -36,8 +40,8 @@ type Ids = { readonly run: string; readonly id: string };
 
 /** Puts held calls to the user as one review, and runs those approved: in order, each at most once. */
 export async function review(files: readonly HeldFile[], options: ReviewOptions): Promise<void> {
-  const { catalog, ask, previewer, signal, onFate } = options;
-  const ledger = new Ledger({ redactor: catalog.redactor, home: catalog.setup.home }, onFate);
+  const { catalog, gate, ask, previewer, signal, onOutcome } = options;
+  const log = new OutcomeLog({ redactor: catalog.redactor, home: catalog.setup.home }, onOutcome);
   try {
     const open: { file: HeldFile; entry: CatalogTool }[] = [];
     for (const file of files) {
@@ -47,21 +51,19 @@ export async function review(files: readonly HeldFile[], options: ReviewOptions)
       const ending = file.abandoned
         ? LOST
         : (denied(file.held, options) ?? (failure ? undefined : await stale(file.held, entry, previewer)));
-      if (ending) await ledger.settle(file, async () => ending);
+      if (ending) await log.settle(file, async () => ending);
       else if (entry && !failure) open.push({ file, entry });
-      else onFate(file.held, { kind: "waiting", why: failure });
+      else onOutcome(file.held, { kind: "waiting", why: failure });
     }
     if (open.length === 0) return;
 
-    // With no rules, this gate lets through only what the user approves now.
-    const gate = new Gate({ allow: [], deny: [] });
     gate.markUntrusted();
     const questions = open.map(({ file }) => file.held.question);
-    const doubts = questions.map(({ server, tool, effect, args, ownFile }) =>
+    const approvals = questions.map(({ server, tool, effect, args, ownFile }) =>
       gate.judge({ server, tool, effect, args, ownFile }),
     );
-    if (doubts.some(({ verdict }) => verdict !== "ask")) throw new Error("A held call needs no approval.");
-    const decisions = await gate.requestApproval(doubts as PendingApproval[], () =>
+    if (approvals.some(({ verdict }) => verdict !== "ask")) throw new Error("A held call needs no approval.");
+    const decisions = await gate.requestApproval(approvals as PendingApproval[], () =>
       askFresh(questions, { ask, previewer, signal }),
     );
 
@@ -71,11 +73,11 @@ export async function review(files: readonly HeldFile[], options: ReviewOptions)
       await catalog.refresh(signal);
       const { failure } = entry.connection;
       if (signal.aborted || decision.verdict === "held" || failure)
-        onFate(file.held, { kind: "waiting", why: failure });
-      else await ledger.settle(file, (ids) => carryOut(file.held, { ...options, entry, decision, shown, ...ids }));
+        onOutcome(file.held, { kind: "waiting", why: failure });
+      else await log.settle(file, (ids) => carryOut(file.held, { ...options, entry, decision, shown, ...ids }));
     }
   } finally {
-    ledger.close();
+    log.close();
   }
 }
 
@@ -83,30 +85,30 @@ export async function review(files: readonly HeldFile[], options: ReviewOptions)
 export async function discard(
   files: readonly HeldFile[],
   writing: WriterOptions,
-  onFate: ReviewOptions["onFate"],
+  onOutcome: ReviewOptions["onOutcome"],
 ): Promise<void> {
-  const ledger = new Ledger(writing, onFate);
+  const log = new OutcomeLog(writing, onOutcome);
   try {
     for (const file of files)
-      await ledger.settle(file, async () => (file.abandoned ? LOST : refusal("you discarded it")));
+      await log.settle(file, async () => (file.abandoned ? LOST : refusal("discarded", "you discarded it")));
   } finally {
-    ledger.close();
+    log.close();
   }
 }
 
 const LOST: Ending = {
   result: { error: `${OUTCOME_UNKNOWN} A review ended during the call.` },
-  gate: { verdict: "approved", reason: "you said yes" },
+  gate: { verdict: "approved", code: "approved", reason: "you said yes" },
   outcome: "unknown",
 };
 
-function refusal(reason: string): Ending {
-  return { result: { error: `Not run: ${reason}.` }, gate: { verdict: "refused", reason } };
+function refusal(code: CallLine["gate"]["code"], reason: string): Ending {
+  return { result: { error: `Not run: ${reason}.` }, gate: { verdict: "refused", code, reason } };
 }
 
 function denied({ question, deny }: HeldCall, { denials }: ReviewOptions): Ending | undefined {
   const denial = findDenial([...denials(), ...deny.map((text) => parseDenial(text))], question);
-  return denial && refusal(`denied by ${denial.text}`);
+  return denial && refusal("denied", `denied by ${denial.text}`);
 }
 
 async function stale(
@@ -114,11 +116,11 @@ async function stale(
   entry: CatalogTool | undefined,
   previewer: Previewer | undefined,
 ): Promise<Ending | undefined> {
-  if (!entry) return refusal("stale: the tool is gone");
+  if (!entry) return refusal("stale", "stale: the tool is gone");
   // The built-in server's tools change with Holdfast, and keep their meaning.
   if (entry.withheld || (!entry.connection.spec.own && fingerprint(entry) !== held.fingerprint))
-    return refusal("stale: the tool or its server has changed");
-  return (await hasMoved(held.question, previewer)) ? refusal("stale: the note has changed") : undefined;
+    return refusal("stale", "stale: the tool or its server has changed");
+  return (await hasMoved(held.question, previewer)) ? refusal("stale", "stale: the note has changed") : undefined;
 }
 
 async function carryOut(
@@ -128,30 +130,34 @@ async function carryOut(
   const { catalog, entry, decision, run, id, signal } = options;
   if (!("permit" in decision)) return stopped(held.question, decision);
   const late =
-    denied(held, options) ?? (catalog.find(entry.name) === entry ? undefined : refusal("stale: the tool has changed"));
+    denied(held, options) ??
+    (catalog.find(entry.name) === entry ? undefined : refusal("stale", "stale: the tool has changed"));
   if (late) return late;
   if (!(await options.shown.admit(held.question, held.question.preview)))
-    return refusal("stale: an earlier call changed the note");
+    return refusal("stale", "stale: an earlier call changed the note");
   const { raw: _, ...sent } = await send(entry, decision.permit, { catalog, run, id, signal });
-  return { gate: { verdict: decision.verdict, reason: decision.reason, effect: entry.effect }, ...sent };
+  return {
+    gate: { verdict: decision.verdict, code: decision.code, reason: decision.reason, effect: entry.effect },
+    ...sent,
+  };
 }
 
 /** Takes held calls, and adds their outcomes to their runs' traces. */
-class Ledger {
+class OutcomeLog {
   readonly #writers = new Map<string, TraceWriter>();
 
   constructor(
     private readonly writing: WriterOptions,
-    private readonly onFate: ReviewOptions["onFate"],
+    private readonly onOutcome: ReviewOptions["onOutcome"],
   ) {}
 
   /** `act` runs only if this process got the call, and the trace can be written. */
   async settle(file: HeldFile, act: (ids: Ids) => Promise<Ending>): Promise<void> {
     const { held } = file;
-    const writer = this.#writerOf(held);
-    if (writer.failure) return this.onFate(held, { kind: "waiting", why: writer.failure });
+    const writer = this.#getWriter(held);
+    if (writer.failure) return this.onOutcome(held, { kind: "waiting", why: writer.failure });
     const release = claim(file);
-    if (!release) return this.onFate(held, { kind: "taken" });
+    if (!release) return this.onOutcome(held, { kind: "taken" });
     // A reviewer may have died between the trace's line and the release.
     const earlier = file.abandoned ? readTrace(writer.file).steps.filter(isCall) : [];
     const { server, tool, args } = held.question;
@@ -162,7 +168,7 @@ class Ledger {
     };
     const line = earlier.find(({ review }) => review === held.id) ?? writer.write(await draft());
     if (!writer.failure) release();
-    this.onFate(held, { kind: "settled", line });
+    this.onOutcome(held, { kind: "settled", line });
   }
 
   close(): void {
@@ -170,7 +176,7 @@ class Ledger {
   }
 
   /** The run's own trace; or, if that was deleted, a new one, since no effect runs unrecorded. */
-  #writerOf({ run, config, notes }: HeldCall): TraceWriter {
+  #getWriter({ run, config, notes }: HeldCall): TraceWriter {
     let writer = this.#writers.get(run);
     if (!writer) {
       const file = traceFile(run, this.writing.home);
