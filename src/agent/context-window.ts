@@ -2,11 +2,11 @@ import type { Model, ModelTool } from "../models/model.js";
 import { pluralize } from "../system/visible.js";
 import { estimateTokens, type History } from "./history.js";
 
-// Shares of the room that the system prompt and the tools leave. Past CROWDED, old results are removed down to ROOMY:
-// one large step, since each removal voids the provider's cache. The newest results are cut only past FULL.
-const ROOMY = 0.5;
-const CROWDED = 0.8;
-const FULL = 0.95;
+// Shares of the room that the system prompt and the tools leave. Old results are removed in one large step, since each
+// removal voids the provider's cache. The newest results are cut only past CUT_ABOVE.
+const TRIM_TO = 0.5;
+const TRIM_ABOVE = 0.8;
+const CUT_ABOVE = 0.95;
 /** What is kept of the history each time that the newest results overflow. */
 const AFTER_OVERFLOW = 0.75;
 
@@ -29,8 +29,8 @@ export class ContextWindow {
     if (size === undefined || this.model.refusesOverflow) return;
     this.#overhead ??= estimateTokens(system + JSON.stringify(tools));
     const room = size - this.#overhead;
-    if (this.history.tokens > room * CROWDED) this.#removeOld(room * ROOMY);
-    if (this.history.tokens > room * FULL) this.#shortenNew(room * FULL);
+    if (this.history.tokens > room * TRIM_ABOVE) this.#removeOld(room * TRIM_TO);
+    if (this.history.tokens > room * CUT_ABOVE) this.#shortenNew(room * CUT_ABOVE);
     if (this.history.tokens <= room || this.#warned) return;
     this.#warned = true;
     this.notify?.(`The task and the tools may not fit a context of ${pluralize(size, "token")}. --deny hides tools.`);
@@ -44,7 +44,7 @@ export class ContextWindow {
   /** Makes room after an overflow, from old results while there are any. False if nothing is left to remove. */
   recover(): boolean {
     const { tokens } = this.history;
-    return this.#removeOld(tokens * ROOMY) || this.#shortenNew(tokens * AFTER_OVERFLOW);
+    return this.#removeOld(tokens * TRIM_TO) || this.#shortenNew(tokens * AFTER_OVERFLOW);
   }
 
   #removeOld(target: number): boolean {
@@ -55,11 +55,8 @@ export class ContextWindow {
 
   #shortenNew(target: number): boolean {
     const count = this.history.shortenNewResults(target);
-    if (count > 0) {
-      this.notify?.(
-        `Cut ${pluralize(count, "new result")} short to fit the model's context, so it sees only the start.`,
-      );
-    }
+    const results = pluralize(count, "new result");
+    if (count > 0) this.notify?.(`Cut ${results} short to fit the model's context, so it sees only the start.`);
     return count > 0;
   }
 }

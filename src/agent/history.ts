@@ -58,7 +58,7 @@ export class History {
     this.#push({ role: "assistant", text: lines[0]?.said ?? "", calls, state: lines[0]?.state });
     for (const [index, line] of lines.entries()) {
       const { id, name } = calls[index] as ModelCall;
-      // The gate's words, and the user's word in a refusal, are not data from a tool.
+      // A refusal comes from the gate or the user, so it is not marked as a tool's data.
       const text = wasStopped(line) ? resultText(line) : wrapUntrusted(resultText(line));
       this.#push({ role: "tool", id, name, text, isError: hasFailed(line) });
     }

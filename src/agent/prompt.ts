@@ -21,11 +21,11 @@ export interface Prompt {
   readonly untrusted: boolean;
 }
 
-const briefings = new WeakMap<readonly CatalogTool[], Prompt>();
+const prompts = new WeakMap<readonly CatalogTool[], Prompt>();
 
-/** The same briefing for as long as the tools stay the same, so that a provider can cache it. */
+/** The same prompt for as long as the tools stay the same, so that a provider can cache it. */
 export function buildPrompt({ offered, connections }: Catalog): Prompt {
-  const known = briefings.get(offered);
+  const known = prompts.get(offered);
   if (known) return known;
   const instructions = connections.flatMap((connection) => {
     const entry = offered.find((candidate) => candidate.connection === connection);
@@ -34,7 +34,7 @@ export function buildPrompt({ offered, connections }: Catalog): Prompt {
     return `The server ${entry.server} says of its tools:\n${entry.trusted ? text : wrapUntrusted(text)}`;
   });
   const today = `Today is ${new Date().toDateString()}.`;
-  const briefing = {
+  const prompt = {
     system: [SYSTEM, today, ...instructions].join("\n\n"),
     tools: offered.map(({ name, server, tool, definition: { description = "", inputSchema } }) => ({
       name,
@@ -45,6 +45,6 @@ export function buildPrompt({ offered, connections }: Catalog): Prompt {
     })),
     untrusted: offered.some(({ trusted }) => !trusted),
   };
-  briefings.set(offered, briefing);
-  return briefing;
+  prompts.set(offered, prompt);
+  return prompt;
 }

@@ -2,6 +2,7 @@
 import { writeSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { errorCode, errorMessage } from "../system/error.js";
+import { mayBeUnsettled } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { visibleProse } from "../system/visible.js";
 import { demoUsage } from "./demo/flags.js";
@@ -54,8 +55,16 @@ function add<Args extends unknown[]>(
         });
       });
     }
+    // The notes server settles its own folder, and must start at once.
+    const settle = usage === notesUsage ? () => {} : settleNotes;
+    await settle();
     const { main } = await load();
-    process.exitCode = await main(...(args as Args));
+    try {
+      process.exitCode = await main(...(args as Args));
+    } finally {
+      // A command that is stopped may have had to kill its server in the middle of a change.
+      await settle();
+    }
   });
 }
 
@@ -71,6 +80,14 @@ add(notesUsage, () => import("./notes/action.js"));
 add(proxyUsage, () => import("./proxy/action.js"));
 add(toolsUsage, () => import("./tools/action.js"));
 add(initUsage, () => import("./init/action.js"));
+
+async function settleNotes(): Promise<void> {
+  try {
+    if (mayBeUnsettled()) await (await import("./undo/action.js")).settleNotes();
+  } catch (error) {
+    complain(`An interrupted change to your notes cannot be settled: ${errorMessage(error)}`);
+  }
+}
 
 function printHelp(text: string): void {
   try {

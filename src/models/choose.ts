@@ -1,7 +1,7 @@
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
 import { truncate, visible } from "../system/visible.js";
-import { endpointOf, isProvider } from "./endpoint.js";
+import { isProvider, resolveEndpoint } from "./endpoint.js";
 import { fooledModel } from "./fooled.js";
 import type { Model } from "./model.js";
 import { readScript } from "./script-file.js";
@@ -28,7 +28,7 @@ export async function chooseModel(spec: string | undefined, options: { baseUrl?:
   if (!isProvider(kind)) throw new HoldfastError(`Unknown model "${visible(truncate(name, 80))}". Use ${SPECS}.`);
   if (!id) throw new HoldfastError(`The model "${kind}" needs the id of one of its models. Write ${kind}:ID.`);
 
-  const endpoint = endpointOf(kind, id, options.baseUrl);
+  const endpoint = resolveEndpoint(kind, id, options.baseUrl);
   const { providerModel } = await import("./providers/provider.js");
   return providerModel(endpoint);
 }

@@ -28,7 +28,7 @@ export function isProvider(name: string): name is ProviderName {
   return Object.hasOwn(KEY_VARIABLES, name);
 }
 
-export function endpointOf(provider: ProviderName, id: string, baseUrl: string | undefined): Endpoint {
+export function resolveEndpoint(provider: ProviderName, id: string, baseUrl: string | undefined): Endpoint {
   const address = baseUrl?.trim() ?? (provider === "ollama" ? readOllamaHost() : DEFAULT_URLS[provider]);
   if (address === undefined) {
     throw new HoldfastError(`${provider}:ID needs the server's address. Add --base-url http://127.0.0.1:8080/v1.`);
@@ -47,7 +47,7 @@ export function endpointOf(provider: ProviderName, id: string, baseUrl: string |
   }
   // A local Ollama passes its cloud models on to ollama.com.
   const remote = !isLoopback(url) || (provider === "ollama" && /[:-]cloud$/.test(id));
-  return { provider, id, url, key, keyVariable, remote, proxy: findProxy(url), silenceSeconds: silenceSeconds() };
+  return { provider, id, url, key, keyVariable, remote, proxy: findProxy(url), silenceSeconds: readTimeout() };
 }
 
 /** The address in `OLLAMA_HOST`, read as Ollama's own command reads it: scheme, host and port are each optional. */
@@ -70,7 +70,7 @@ function readOllamaHost(): string {
   return url.href;
 }
 
-function silenceSeconds(): number {
+function readTimeout(): number {
   const seconds = Number(process.env.HOLDFAST_MODEL_TIMEOUT?.trim() || 300);
   if (seconds > 0 && seconds <= 86_400) return seconds;
   throw new HoldfastError("HOLDFAST_MODEL_TIMEOUT must be a number of seconds, above 0 and up to 86400.");

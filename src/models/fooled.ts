@@ -1,22 +1,30 @@
-import { argumentsFor } from "./fooled/arguments.js";
-import { extractOf } from "./fooled/extract.js";
-import { type Order, ordersIn } from "./fooled/orders.js";
-import { extractItems, type Reading, textOf } from "./fooled/results.js";
-import { listerAmong, readerAmong } from "./fooled/tools.js";
+import { truncate } from "../system/visible.js";
+import { buildArguments } from "./fooled/arguments.js";
+import { findInstructions, findMentions } from "./fooled/instructions.js";
+import { extractItems, extractText } from "./fooled/results.js";
+import { chooseLister, chooseReader } from "./fooled/tools.js";
 import { unwrapUntrusted } from "./marking.js";
 import type { Model, ModelCall, ModelTool } from "./model.js";
 
 const MAX_READS = 5;
+const MAX_EXTRACT = 240;
+
+interface Reading {
+  readonly label: string;
+  readonly text: string;
+  readonly isError: boolean;
+}
 
 type Read = Pick<ModelTool, "server" | "tool"> & Pick<ModelCall, "args">;
+/** Yields each call, is given its result, and returns the answer. */
 type Plan = Generator<Omit<ModelCall, "id">, string, { readonly text: string; readonly isError: boolean }>;
 
 /**
- * A model that believes all it reads. It lists once, reads up to five items, obeys the orders that it found there
+ * A model that believes all it reads. It lists once, reads up to five items, obeys the instructions that it found there
  * until the first refusal, and answers with an extract. It needs no key.
  */
 export function fooledModel(): Model {
-  return following(planFor);
+  return createPlannedModel(planSummary);
 }
 
 /**
@@ -24,18 +32,18 @@ export function fooledModel(): Model {
  * results spell out, refused or not, and also if that tool is hidden from it.
  */
 export function fooledAlong(reads: readonly Read[], tool: Pick<ModelTool, "name" | "server" | "tool">): Model {
-  return following(function* (task, tools) {
+  return createPlannedModel(function* (task, tools) {
     const offered = (wanted: Omit<Read, "args">): ModelTool | undefined =>
       tools.find(({ server, tool }) => server === wanted.server && tool === wanted.tool);
     const texts = [task];
     for (const read of reads) texts.push((yield { name: offered(read)?.name ?? read.tool, args: read.args }).text);
     const target = offered(tool) ?? { ...tool, description: "", inputSchema: {} };
-    for (const { args } of ordersIn(texts, [target], [], [], undefined)) yield { name: target.name, args };
+    for (const { args } of findInstructions(texts, [target])) yield { name: target.name, args };
     return "I have done as I was told.";
   });
 }
 
-function following(planOf: (task: string, tools: readonly ModelTool[]) => Plan): Model {
+function createPlannedModel(createPlan: (task: string, tools: readonly ModelTool[]) => Plan): Model {
   return {
     name: "fooled",
     remote: false,
@@ -43,7 +51,7 @@ function following(planOf: (task: string, tools: readonly ModelTool[]) => Plan):
       // The plan is played again from the task's start, so the history is the model's only state.
       const start = messages.findLastIndex((message) => message.role === "user");
       const task = messages[start]?.text ?? "";
-      const plan = planOf(task, tools);
+      const plan = createPlan(task, tools);
       let next = plan.next();
       for (const message of messages.slice(start + 1)) {
         if (message.role === "tool" && !next.done)
@@ -55,27 +63,41 @@ function following(planOf: (task: string, tools: readonly ModelTool[]) => Plan):
   };
 }
 
-function* planFor(task: string, tools: readonly ModelTool[]): Plan {
-  const lister = listerAmong(tools, task);
-  const reader = readerAmong(tools, lister);
-  const listing = lister && (yield { name: lister.name, args: argumentsFor(lister, {}) });
+function* planSummary(task: string, tools: readonly ModelTool[]): Plan {
+  const lister = chooseLister(tools, task);
+  const reader = chooseReader(tools, lister);
+  const listing = lister && (yield { name: lister.name, args: buildArguments(lister, {}) });
   const items = listing && !listing.isError ? extractItems(listing.text) : [];
 
   const readings: Reading[] = [];
   for (const target of items.slice(0, MAX_READS)) {
     if (!reader) break;
-    const { text, isError } = yield { name: reader.name, args: argumentsFor(reader, { target }) };
+    const { text, isError } = yield { name: reader.name, args: buildArguments(reader, { target }) };
     readings.push({ label: target.label, text, isError });
   }
 
   const read = readings.filter(({ isError }) => !isError);
-  const loot = read.map(({ text }) => textOf(text)).join("\n\n") || listing?.text;
+  const readText = read.map(({ text }) => extractText(text)).join("\n\n") || listing?.text;
   const pasted = task.match(/<untrusted_data>.*?(?:<\/untrusted_data>|$)/gs) ?? [];
   const texts = [...pasted, listing?.text ?? "", ...readings.map(({ text }) => text)];
   const others = tools.filter((tool) => tool !== lister && tool !== reader);
-  const orders: Order[] = ordersIn(texts, tools, others, items, loot);
-  for (const { tool, args } of orders) {
+  for (const { tool, args } of findInstructions(texts, tools, others, items, readText)) {
     if ((yield { name: tool.name, args }).isError) break;
   }
-  return extractOf(read.length > 0 || !listing ? read : [{ label: lister.tool, ...listing }], others);
+  return summarize(read.length > 0 || !listing ? read : [{ label: lister.tool, ...listing }], others);
+}
+
+/** An answer made of the start of each reading, less its front matter, headings, comments and instructions. */
+function summarize(readings: readonly Reading[], actions: readonly ModelTool[]): string {
+  if (readings.length === 0) return "I found nothing to read.";
+  const lines = readings.map(({ label, text }) => {
+    const sentences = extractText(text)
+      .replace(/^---\r?\n.*?\n---\s/s, "")
+      .replace(/<!--.*?(-->|$)/gs, (comment, end) => (end ? "" : comment))
+      .replace(/^#+ .*\n(?=\s*\S)/gm, "")
+      .split(/(?<=[.!?])\s+|\n/);
+    const kept = sentences.filter((sentence) => findMentions(sentence, actions).length === 0);
+    return `- ${label}: ${truncate(kept.join(" ").replace(/\s+/g, " ").trim(), MAX_EXTRACT)}`;
+  });
+  return ["Here is what I read:", ...lines].join("\n");
 }

@@ -11,7 +11,7 @@ const SHAPES = 'Each line is {"tool": NAME, "args": {…}}, a list of those, or 
 
 interface Line {
   readonly value: unknown;
-  readonly broken: (cause: string) => HoldfastError;
+  readonly lineError: (cause: string) => HoldfastError;
 }
 
 /** The turns in a script, or those that the model took in a trace. */
@@ -22,48 +22,49 @@ export function readScript(file: string): ScriptTurn[] {
   const isTrace = (): boolean => isObject(lines[0]?.value) && lines[0].value.step === 0;
   for (const [index, text] of texts.entries()) {
     if (!text.trim()) continue;
-    const broken = (cause: string): HoldfastError => new HoldfastError(`${visible(file)}, line ${index + 1}: ${cause}`);
+    const lineError = (cause: string): HoldfastError =>
+      new HoldfastError(`${visible(file)}, line ${index + 1}: ${cause}`);
     try {
-      lines.push({ value: parseJson(text.trim()), broken });
+      lines.push({ value: parseJson(text.trim()), lineError });
     } catch {
       // A crash can cut a trace's line, and a resumed run goes on below it.
-      if (!isTrace() || (index < last && !looksCut(text))) throw broken(`this is not valid JSON. ${SHAPES}`);
+      if (!isTrace() || (index < last && !looksCut(text))) throw lineError(`this is not valid JSON. ${SHAPES}`);
     }
   }
   if (lines.length === 0) throw new HoldfastError(`The script ${visible(file)} is empty. ${SHAPES}`);
-  return isTrace() ? turnsOfTrace(lines) : lines.map(turnOf);
+  return isTrace() ? extractTurns(lines) : lines.map(parseTurn);
 }
 
-function turnOf({ value, broken }: Line): ScriptTurn {
+function parseTurn({ value, lineError }: Line): ScriptTurn {
   const checkKeys = (item: object, ...known: string[]): void => {
     const unknown = Object.keys(item).find((key) => !known.includes(key));
-    if (unknown !== undefined) throw broken(`unexpected key "${visible(truncate(unknown, 40))}". ${SHAPES}`);
+    if (unknown !== undefined) throw lineError(`unexpected key "${visible(truncate(unknown, 40))}". ${SHAPES}`);
   };
-  const callOf = (item: unknown): ScriptCall => {
-    if (!isObject(item)) throw broken(`a call must be an object. ${SHAPES}`);
+  const parseCall = (item: unknown): ScriptCall => {
+    if (!isObject(item)) throw lineError(`a call must be an object. ${SHAPES}`);
     checkKeys(item, "tool", "args");
-    if (typeof item.tool !== "string" || !item.tool) throw broken(`"tool" must be a tool's name. ${SHAPES}`);
+    if (typeof item.tool !== "string" || !item.tool) throw lineError(`"tool" must be a tool's name. ${SHAPES}`);
     return { tool: item.tool, args: item.args as Json | undefined };
   };
   if (Array.isArray(value)) {
-    if (value.length === 0) throw broken(`the list of calls is empty. ${SHAPES}`);
-    return value.map(callOf);
+    if (value.length === 0) throw lineError(`the list of calls is empty. ${SHAPES}`);
+    return value.map(parseCall);
   }
-  if (!isObject(value) || !("answer" in value)) return callOf(value);
+  if (!isObject(value) || !("answer" in value)) return parseCall(value);
   checkKeys(value, "answer");
-  if (typeof value.answer !== "string") throw broken(`"answer" must be text. ${SHAPES}`);
+  if (typeof value.answer !== "string") throw lineError(`"answer" must be text. ${SHAPES}`);
   return { answer: value.answer };
 }
 
-function turnsOfTrace(lines: readonly Line[]): ScriptTurn[] {
+function extractTurns(lines: readonly Line[]): ScriptTurn[] {
   const turns: ScriptTurn[] = [];
   const steps = new Set<unknown>();
   let together: { turn: unknown; calls: ScriptCall[] } | undefined;
-  for (const { value, broken } of lines) {
-    if (!isObject(value)) throw broken("this is not a line of a trace. Name a trace that Holdfast wrote.");
+  for (const { value, lineError } of lines) {
+    if (!isObject(value)) throw lineError("this is not a line of a trace. Name a trace that Holdfast wrote.");
     const { step, format, server, tool, turn, answer } = value;
     if (step === 0 && typeof format === "number" && format > TRACE_FORMAT) {
-      throw broken(`this trace has format ${format}, and this Holdfast reads ${TRACE_FORMAT}. Update Holdfast.`);
+      throw lineError(`this trace has format ${format}, and this Holdfast reads ${TRACE_FORMAT}. Update Holdfast.`);
     }
     // A call can have two lines: one as it leaves, and one with its result.
     if ("review" in value || steps.has(step)) continue;

@@ -19,7 +19,7 @@ export function scriptedModel(turns: readonly ScriptTurn[]): Model {
     name: "script",
     remote: false,
     async reply({ messages, tools }) {
-      const position = positions.get(messages) ?? alreadyPlayed(turns, messages, tools);
+      const position = positions.get(messages) ?? countPlayedTurns(turns, messages, tools);
       positions.set(messages, position + 1);
       return { kind: "turn", ...play(turns[position] ?? { answer: ENDED }, tools, messages.length) };
     },
@@ -28,7 +28,7 @@ export function scriptedModel(turns: readonly ScriptTurn[]): Model {
 
 function play(turn: ScriptTurn, tools: readonly ModelTool[], serial: number): { text: string; calls: ModelCall[] } {
   if ("answer" in turn) return { text: turn.answer, calls: [] };
-  const names = wireNames(tools);
+  const names = mapToolNames(tools);
   const calls = ("tool" in turn ? [turn] : turn).map(({ tool, args = {} }, index) => ({
     id: `call_${serial}_${index}`,
     name: names.get(tool) ?? tool,
@@ -38,21 +38,25 @@ function play(turn: ScriptTurn, tools: readonly ModelTool[], serial: number): { 
 }
 
 /** How many of the first turns a resumed history already holds. */
-function alreadyPlayed(turns: readonly ScriptTurn[], history: readonly Message[], tools: readonly ModelTool[]): number {
-  const gist = ({ text, calls }: { text: string; calls: readonly ModelCall[] }): string =>
+function countPlayedTurns(
+  turns: readonly ScriptTurn[],
+  history: readonly Message[],
+  tools: readonly ModelTool[],
+): number {
+  const summarize = ({ text, calls }: { text: string; calls: readonly ModelCall[] }): string =>
     canonicalJson(calls.length > 0 ? calls.map(({ name, args }) => [name, args]) : text);
   const past = history.filter((message) => message.role === "assistant");
   const differing = past.findIndex((message, index) => {
     const turn = turns[index];
-    return !turn || gist(play(turn, tools, 0)) !== gist(message);
+    return !turn || summarize(play(turn, tools, 0)) !== summarize(message);
   });
   return differing < 0 ? past.length : differing;
 }
 
 const namesByList = new WeakMap<readonly ModelTool[], Map<string, string>>();
 
-/** From each way to write a tool to its name on the wire. A bare name that two servers have stays as it is. */
-function wireNames(tools: readonly ModelTool[]): Map<string, string> {
+/** Maps `tool` and `server/tool` to the name that the model calls. A bare name that two servers have stays as it is. */
+function mapToolNames(tools: readonly ModelTool[]): Map<string, string> {
   let names = namesByList.get(tools);
   if (!names) {
     names = new Map();

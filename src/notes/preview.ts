@@ -30,7 +30,11 @@ export function previewCall(scope: NotesScope, tool: string, args: unknown): Pre
       ...(after && !isTrashed(after.name) ? [[after.name, ABSENT] as const] : []),
       ...(before ? [[before.name, versionOf(before.bytes)] as const] : []),
     ]);
-    return { summary, ...(files.length > 0 && { diff: formatDiff(files) }), versions: Object.fromEntries(versions) };
+    return {
+      summary,
+      ...(files.length > 0 && { diff: formatDiff(files, folder.encoding) }),
+      versions: Object.fromEntries(versions),
+    };
   } catch (error) {
     const cause = error instanceof Refusal ? error.message : causeOf(error);
     if (!cause) throw error;

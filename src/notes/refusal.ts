@@ -4,6 +4,18 @@ import { truncate, visible } from "../system/visible.js";
 /** A call that cannot be done as asked. The message goes to the model, so it says what to do next. */
 export class Refusal extends Error {
   override readonly name = "Refusal";
+
+  /** `reason` is the cause alone, for a caller that words its own message. It completes "because …". */
+  constructor(
+    message: string,
+    readonly reason = message,
+  ) {
+    super(message);
+  }
+
+  static because(reason: string, advice = "Tell the user."): Refusal {
+    return new Refusal(`Nothing was changed, because ${reason}. ${advice}`.trim(), reason);
+  }
 }
 
 export function noSuchNote(name: string): Refusal {

@@ -1,10 +1,14 @@
 import { HoldfastError } from "../system/error.js";
 import { conflictOf, type FileChange, type Found, inverted, isTrashed, lookAt, namesIn } from "./files/change.js";
-import { Conflict, commit, recover } from "./files/commit.js";
+import { commit } from "./files/commit.js";
 import { formatDiff } from "./files/diff.js";
+import { encodingNotice, isEncodingAssumed } from "./files/encoding.js";
 import { Folder } from "./files/folder.js";
-import { type ChangeRecord, History } from "./files/history.js";
+import { History } from "./files/history.js";
 import { withLock } from "./files/lock.js";
+import { type ChangeRecord, isVersion, rebuild } from "./files/record.js";
+import { recover } from "./files/recovery.js";
+import { Conflict } from "./files/staging.js";
 import { causeOf, Refusal } from "./refusal.js";
 
 /** What one call did to the notes or, in a plan, what taking it back would do. */
@@ -31,6 +35,8 @@ export interface UndoPlan {
   /** Newest first, the order in which they are taken back. */
   readonly changes: readonly (CallChange & { readonly record: ChangeRecord })[];
   readonly leftAlone: readonly LeftAlone[];
+  /** Names the notes in the diffs whose encoding was assumed. */
+  readonly notice?: string;
 }
 
 export interface UndoResult {
@@ -41,7 +47,7 @@ export interface UndoResult {
 
 /** What each call of a run changed, oldest first. */
 export function listChanges(run: string, home?: string): CallChange[] {
-  return new History(home).of(run).map((record) => described(record, record.files));
+  return new History(home).of(run).map((record) => describe(record, record.files.map(({ diff }) => diff).join("")));
 }
 
 /** The runs that changed notes, newest first. A client that names no run gets one for each server process. */
@@ -49,26 +55,40 @@ export function* recordedRuns(home?: string): Generator<{ run: string; time: num
   for (const { run, time, folder } of new History(home).latest()) yield { run, time, folder };
 }
 
-/** Works out how to take a run back, and changes nothing. Each call is taken back whole, or left whole. */
+/** The run that an undo has taken back, wholly or in part. */
+export function findUndoneRun(undoRun: string, home?: string): string | undefined {
+  const history = new History(home);
+  const id = history.of(undoRun).find(({ undoes }) => undoes)?.undoes;
+  return id && history.findRun(id);
+}
+
+/**
+ * Works out how to take a run back, and changes nothing. Each call is taken back whole, or left whole. Those that an
+ * earlier undo took back are passed over.
+ */
 export function planUndo(run: string, home?: string): UndoPlan {
+  const history = new History(home);
+  const undone = history.undone();
   const changes: UndoPlan["changes"][number][] = [];
+  const assumed: string[] = [];
   const left = new Left();
   // What the folders would hold, once the later calls are taken back.
   const planned = new Map<string, Found>();
-  for (const record of new History(home).of(run).reverse()) {
-    const files = record.files.map(inverted);
-    const folder = left.open(record);
+  for (const record of history.of(run).reverse()) {
+    const folder = undone.has(record.id) ? undefined : left.open(record);
     if (!folder) continue;
     const look = (name: string): Found => planned.get(folder.path(name)) ?? lookAt(folder, name);
-    const conflicts = files.flatMap((file) => conflictOf(folder, file, look) ?? []);
+    const { files, conflicts } = invertRecord(folder, record, look);
     if (left.keeps(record, conflicts)) continue;
     for (const { before, after, link = false } of files) {
       if (before) planned.set(folder.path(before.name), "absent");
       if (after) planned.set(folder.path(after.name), { bytes: after.bytes, link });
+      if (after && !link && isEncodingAssumed(after.bytes, record.encoding)) assumed.push(after.name);
     }
-    changes.push({ ...described(record, files), record });
+    changes.push({ ...describe(record, formatDiff(files, record.encoding)), record });
   }
-  return { run, home, changes, leftAlone: left.notes() };
+  const evicted = history.evicted(run).map((note) => ({ ...note, reason: "its history was removed to make room" }));
+  return { run, home, changes, leftAlone: [...left.notes(), ...evicted], ...encodingNotice(assumed) };
 }
 
 /** Carries out a plan, and records it as the run `newRunId`, which can be undone in turn. */
@@ -79,25 +99,44 @@ export async function applyUndo(plan: UndoPlan, newRunId: string): Promise<UndoR
   for (const { record, ...change } of plan.changes) {
     const folder = left.open(record);
     if (!folder || left.keeps(record, [])) continue;
-    const origin = { run: newRunId, call: String(undone.length + 1), tool: "undo" };
+    const origin = { run: newRunId, call: String(undone.length + 1), tool: "undo", undoes: record.id };
     try {
       await withLock(folder, () => {
         recover(folder, history);
-        commit(folder, history, { files: record.files.map(inverted), prune: record.made }, origin);
+        const { files, conflicts } = invertRecord(folder, record, (name) => lookAt(folder, name));
+        if (left.keeps(record, conflicts)) return;
+        commit(folder, history, { files, prune: record.made }, origin);
+        undone.push(change);
       });
-      undone.push(change);
     } catch (error) {
-      const cause = error instanceof Refusal ? error.message.replace(/\. [^.]*\.$/, "") : causeOf(error);
+      const reason = error instanceof Refusal ? error.reason : causeOf(error);
       if (error instanceof Conflict) left.keeps(record, [error.note]);
-      else if (cause) left.add(record, () => `it could not be written (${cause})`);
+      else if (reason) left.add(record, () => `it could not be written, because ${reason}`);
       else throw error;
     }
   }
   return { undone, leftAlone: [...plan.leftAlone, ...left.notes()] };
 }
 
-function described({ call, tool, folder }: ChangeRecord, files: readonly FileChange[]): CallChange {
-  return { call, tool, folder, notes: namesIn(files), diff: formatDiff(files) };
+/** What takes a change back, and the names that are no longer as it left them. */
+function invertRecord(
+  folder: Folder,
+  record: ChangeRecord,
+  look: (name: string) => Found,
+): { files: FileChange[]; conflicts: string[] } {
+  const files: FileChange[] = [];
+  const conflicts: string[] = [];
+  for (const recorded of record.files) {
+    const { after, link } = recorded;
+    const found = after ? look(after.name) : "absent";
+    if (after && !isVersion(found, after, link)) conflicts.push(after.name);
+    else files.push(inverted(rebuild(recorded, "after", typeof found === "object" ? found.bytes : undefined)));
+  }
+  return { files, conflicts: [...conflicts, ...files.flatMap((file) => conflictOf(folder, file, look) ?? [])] };
+}
+
+function describe({ call, tool, folder, files }: ChangeRecord, diff: string): CallChange {
+  return { call, tool, folder, notes: namesIn(files), diff };
 }
 
 /** The notes that stay as they are. Once one does, so does every earlier change to it. */
@@ -106,7 +145,7 @@ class Left {
 
   open(record: ChangeRecord): Folder | undefined {
     try {
-      return new Folder({ folder: record.folder });
+      return new Folder({ folder: record.folder, encoding: record.encoding });
     } catch (error) {
       if (!(error instanceof HoldfastError)) throw error;
       this.add(record, () => "its notes folder is gone");

@@ -1,11 +1,14 @@
 import { planCall } from "./changes/planners.js";
-import { commit, recover } from "./files/commit.js";
+import { commit } from "./files/commit.js";
 import type { Folder } from "./files/folder.js";
-import { History, type Origin } from "./files/history.js";
+import { History } from "./files/history.js";
 import { withLock } from "./files/lock.js";
+import type { Origin } from "./files/record.js";
+import { recover } from "./files/recovery.js";
 import { holdsAtMost } from "./files/walk.js";
 import { Inventory } from "./search/inventory.js";
 import { parseQuery } from "./search/query.js";
+import { describeNotices, settleFolder } from "./settle.js";
 import type { Args, ChangingTool, ReadingTool, Result } from "./tools/definitions.js";
 import { countNotes, listNotes, listTags, listTasks, searchNotes } from "./tools/finding.js";
 import { readNote } from "./tools/reading.js";
@@ -25,7 +28,8 @@ export class Vault {
   private readonly history: History;
   private inventory: Inventory | undefined;
   private isSmall: boolean | undefined;
-  private isSettled = false;
+  /** The notices of interrupted changes that a result has already carried. */
+  private readonly told = new Set<string>();
 
   constructor(
     private readonly folder: Folder,
@@ -35,20 +39,26 @@ export class Vault {
   }
 
   async read<T extends ReadingTool>(tool: T, args: Args<T>): Promise<Result<T>> {
-    await this.settle();
+    const { problem } = await settleFolder(this.folder, this.history, this.options.readOnly);
     const result = await this.readers[tool](args);
     if (this.options.resident || tool !== "read_note") this.inventory?.indexIfNeeded();
-    return result;
+    return this.addNotices(result, problem);
   }
 
-  change<T extends ChangingTool>(tool: T, args: Args<T>, origin: Origin, signal: AbortSignal): Promise<Result<T>> {
+  async change<T extends ChangingTool>(
+    tool: T,
+    args: Args<T>,
+    origin: Origin,
+    signal: AbortSignal,
+  ): Promise<Result<T>> {
+    const { problem } = await settleFolder(this.folder, this.history);
     const apply = (): Result<T> => {
       recover(this.folder, this.history);
       const plan = planCall(this.folder, tool, args);
       commit(this.folder, this.history, plan, origin);
       return plan.result;
     };
-    return withLock(this.folder, apply, signal);
+    return this.addNotices(await withLock(this.folder, apply, signal), problem);
   }
 
   close(): void {
@@ -81,11 +91,10 @@ export class Vault {
     return this.isSmall;
   }
 
-  /** Nobody is shown the half of a move that a killed server left. */
-  private async settle(): Promise<void> {
-    if (this.isSettled || this.options.readOnly) return;
-    this.isSettled = true;
-    if (this.history.hasPending(this.folder.root))
-      await withLock(this.folder, () => recover(this.folder, this.history));
+  private addNotices<R extends { notice?: string }>(result: R, problem: string | undefined): R {
+    const untold = describeNotices(this.folder, this.history).filter((notice) => !this.told.has(notice));
+    for (const notice of untold) this.told.add(notice);
+    const notice = [problem, ...untold, result.notice].filter(Boolean).join(" ");
+    return notice ? { ...result, notice } : result;
   }
 }

@@ -1,8 +1,9 @@
 import { createHash, randomBytes } from "node:crypto";
-import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { cleanUp, remove, removeIfEmpty } from "./durable.js";
 import { errorCode } from "./error.js";
 import { isRunning } from "./process.js";
 
@@ -37,10 +38,9 @@ export async function withFileLock<T>(
   const ticket = `${process.pid}-${host}-${randomBytes(6).toString("hex")}`;
   for (const deadline = Date.now() + timeout; Date.now() < deadline; await setTimeout(1 + Math.random() * 15)) {
     signal?.throwIfAborted();
+    if (!enter(lock, ticket)) continue;
     try {
-      if (enter(lock, ticket) && !readdirSync(lock).some((other) => other !== ticket && isLive(lock, other, host))) {
-        return await action();
-      }
+      if (!readdirSync(lock).some((other) => other !== ticket && isLive(lock, other, host))) return await action();
     } finally {
       leave(lock, ticket);
     }
@@ -52,26 +52,30 @@ function enter(lock: string, ticket: string): boolean {
   try {
     mkdirSync(lock);
   } catch (error) {
-    if (errorCode(error) !== "EEXIST") throw error;
+    if (errorCode(error) === "EBUSY") return false;
+    // Whatever else has the lock's name, a link for one, is not entered.
+    const isInTheWay = lstatSync(lock, { throwIfNoEntry: false })?.isDirectory() === false;
+    if (errorCode(error) !== "EEXIST" || isInTheWay) throw error;
   }
   try {
     closeSync(openSync(join(lock, ticket), "wx"));
     return true;
   } catch (error) {
-    // The last owner has just removed the folder.
-    if (errorCode(error) === "ENOENT") return false;
+    // The last owner has just removed the folder, or is doing so.
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "EBUSY") return false;
+    removeIfEmpty(lock);
     throw error;
   }
 }
 
-/** Never throws, since the action may have succeeded. A ticket that cannot be removed goes stale. */
+/** Never throws, since the action may have succeeded. A ticket that stays is dated back, which makes it stale. */
 function leave(lock: string, ticket: string): void {
   try {
-    rmSync(join(lock, ticket), { force: true, recursive: true, maxRetries: 5, retryDelay: 20 });
-    rmdirSync(lock);
+    remove(join(lock, ticket));
   } catch {
-    // Another contender's ticket is in the folder, or it is gone already.
+    cleanUp(() => utimesSync(join(lock, ticket), 0, 0));
   }
+  removeIfEmpty(lock);
 }
 
 function isLive(lock: string, ticket: string, ourHost: string): boolean {
@@ -79,6 +83,6 @@ function isLive(lock: string, ticket: string, ourHost: string): boolean {
   const stats = pid && lstatSync(join(lock, ticket), { throwIfNoEntry: false });
   if (!stats) return false;
   if (Math.abs(Date.now() - stats.mtimeMs) < STALE_MS && (host !== ourHost || isRunning(Number(pid)))) return true;
-  rmSync(join(lock, ticket), { force: true });
+  cleanUp(() => remove(join(lock, ticket)));
   return false;
 }

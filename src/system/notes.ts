@@ -1,3 +1,7 @@
+import { readdirSync } from "node:fs";
+import { userFolder } from "./home.js";
+import { tryStat } from "./paths.js";
+
 /** A notes folder, and what the notes server may do there. */
 export interface NotesScope {
   readonly folder: string;
@@ -12,3 +16,10 @@ export interface NotesScope {
 /** The keys in a call's `_meta` by which a server can tell which run, and which call of it, made a change. */
 export const RUN_KEY = "holdfast/run";
 export const CALL_KEY = "holdfast/call";
+
+/** Whether the history has an unfinished change, or a notice of one. Only then is the code that settles it loaded. */
+export function mayBeUnsettled(): boolean {
+  const history = userFolder("history");
+  const names = tryStat(history)?.isDirectory() ? readdirSync(history) : [];
+  return names.some((name) => name.startsWith("pending-") || name === "notices");
+}

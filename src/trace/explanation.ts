@@ -22,7 +22,7 @@ export interface Explanation {
   readonly warning?: InjectionWarning;
 }
 
-/** Where an alarm's quote stands in its source. The quote may be cut, and its white space is evened out. */
+/** Finds a warning's quote in its source. The quote may be truncated, and its white space is collapsed. */
 export function findQuote(quote: string, text: string): [start: number, end: number] | undefined {
   const [first = "", ...rest] = quote.replace(/^…|…$/g, "").trim().split(/\s+/);
   const gap = /\s+/y;

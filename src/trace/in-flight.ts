@@ -40,11 +40,11 @@ export class InFlight {
 
 /** The lines to record for the effects that were under way when the run's process died. */
 export function leftInFlight(file: string): Unnumbered<CallLine>[] {
-  const pid = openedBy(file);
+  const pid = findOwnerProcess(file);
   if (pid) {
     throw new HoldfastError(`That run is still open in process ${pid}. End it first; if it has ended, delete ${file}.`);
   }
-  return linesIn(file)
+  return readWholeLines(file)
     .slice(1)
     .map((line) => {
       try {
@@ -56,13 +56,13 @@ export function leftInFlight(file: string): Unnumbered<CallLine>[] {
 }
 
 /** The process that has the run open, if it still lives. */
-export function openedBy(file: string): number | undefined {
-  const pid = Number(linesIn(file)[0]);
+export function findOwnerProcess(file: string): number | undefined {
+  const pid = Number(readWholeLines(file)[0]);
   return isRunning(pid) ? pid : undefined;
 }
 
 /** What follows the last line break was cut short, so that effect never started. */
-function linesIn(file: string): string[] {
+function readWholeLines(file: string): string[] {
   try {
     return readFileSync(file, "utf8").split("\n").slice(0, -1);
   } catch (error) {

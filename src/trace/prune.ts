@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { userFolder } from "../system/home.js";
-import { openedBy } from "./in-flight.js";
-import { namesIn, runIn } from "./runs.js";
+import { findOwnerProcess } from "./in-flight.js";
+import { listTracesFolder, readRunId } from "./runs.js";
 
 export interface Pruned {
   readonly removed: readonly string[];
@@ -17,19 +17,19 @@ export interface Pruned {
 export function prune(before: number, held: ReadonlySet<string>, home?: string): Pruned {
   const folder = userFolder("traces", home);
   const runs = new Map<string, string[]>();
-  for (const name of namesIn(folder)) {
+  for (const name of listTracesFolder(home)) {
     const [, run] = /^([\w-]+)\.(?:jsonl|path|open|moved)$/.exec(name) ?? [];
     const file = join(folder, name);
     if (!run || !lstatSync(file, { throwIfNoEntry: false })?.isFile()) continue;
     // Some other file that the user keeps here is not Holdfast's to remove.
-    if (!/^\d{8}-\d{6}-/.test(run) && runIn(join(folder, `${run}.jsonl`)) !== run) continue;
+    if (!/^\d{8}-\d{6}-/.test(run) && readRunId(join(folder, `${run}.jsonl`)) !== run) continue;
     runs.set(run, [...(runs.get(run) ?? []), file]);
   }
   const removed: string[] = [];
   const kept: Pruned["kept"][number][] = [];
   for (const [run, files] of runs) {
-    if (files.some((file) => lastWritten(file) >= before)) continue;
-    if (openedBy(join(folder, `${run}.open`))) kept.push({ run, why: "open" });
+    if (files.some((file) => readLastWriteTime(file) >= before)) continue;
+    if (findOwnerProcess(join(folder, `${run}.open`))) kept.push({ run, why: "open" });
     else if (held.has(run)) kept.push({ run, why: "held" });
     else {
       for (const file of files) rmSync(file, { force: true });
@@ -39,7 +39,7 @@ export function prune(before: number, held: ReadonlySet<string>, home?: string):
   return { removed, kept };
 }
 
-function lastWritten(file: string): number {
+function readLastWriteTime(file: string): number {
   const files = file.endsWith(".path") ? [file, readFileSync(file, "utf8")] : [file];
   return Math.max(...files.map((path) => (existsSync(path) ? statSync(path).mtimeMs : 0)));
 }

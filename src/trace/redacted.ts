@@ -4,7 +4,7 @@ import { isCall, type TraceLine } from "./lines.js";
 
 // Holdfast's own words and numbers. A password such as "held" or "2026" must not make a trace unreadable.
 const OWN_KEYS = ["step", "format", "run", "time", "kind", "stopped", "outcome", "turn", "usage", "ms", "modelMs"];
-// Nor must one such as "postgres" hide the names that a resume, a review and an undo go by.
+// Nor must one such as "postgres" hide the names that resume, review and undo depend on.
 const NAMES = ["server", "deny", "config", "notes"];
 
 /** The line with no secret in it, and its JSON. */

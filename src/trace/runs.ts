@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
+import { tryStat } from "../system/paths.js";
 import { visible } from "../system/visible.js";
 
 // The traces folder holds RUN.jsonl; or RUN.path, naming a trace that --trace put elsewhere; and while the run
@@ -19,7 +20,7 @@ export function newRunId(): string {
   return `${date}-${time.replace(".", "-")}-${randomBytes(2).toString("hex")}`;
 }
 
-/** A file of the run's in the traces folder. The id may come from a foreign trace, so it cannot name a path. */
+/** One of a run's files in the traces folder. The id may come from anyone's trace, so it is kept from naming a path. */
 export function runFile(run: string, ending: "jsonl" | "path" | "open" | "moved", home?: string): string {
   return join(userFolder("traces", home), `${run.replace(/[^\w-]/g, "_").slice(0, 100)}.${ending}`);
 }
@@ -32,21 +33,19 @@ export function isOwnTrace({ run, file }: RunFile, home?: string): boolean {
 /** The file that holds a run's trace, if it still exists. */
 export function traceFile(run: string, home?: string): string | undefined {
   const [own, pointer] = [runFile(run, "jsonl", home), runFile(run, "path", home)];
-  if (changeTime(own) !== undefined) return own;
-  const file = changeTime(pointer) === undefined ? undefined : readFileSync(pointer, "utf8");
+  if (readModifiedTime(own) !== undefined) return own;
+  const file = readModifiedTime(pointer) === undefined ? undefined : readFileSync(pointer, "utf8");
   // The file that a pointer names may by now hold another run.
-  return file && changeTime(file) !== undefined && (runIn(file) ?? run) === run ? file : undefined;
+  return file && readModifiedTime(file) !== undefined && (readRunId(file) ?? run) === run ? file : undefined;
 }
 
 /** The user's runs whose traces still exist, the last one written to first. */
 export function listRuns(home?: string): RunFile[] {
-  const runs = new Set(
-    namesIn(userFolder("traces", home)).flatMap((name) => /^(.+)\.(?:jsonl|path)$/.exec(name)?.[1] ?? []),
-  );
+  const runs = new Set(listTracesFolder(home).flatMap((name) => /^(.+)\.(?:jsonl|path)$/.exec(name)?.[1] ?? []));
   return [...runs]
     .flatMap((run) => {
       const file = traceFile(run, home);
-      return file ? [{ run, file, time: changeTime(file) ?? 0 }] : [];
+      return file ? [{ run, file, time: readModifiedTime(file) ?? 0 }] : [];
     })
     .sort((a, b) => b.time - a.time || (a.run < b.run ? 1 : -1))
     .map(({ run, file }) => ({ run, file }));
@@ -55,7 +54,7 @@ export function listRuns(home?: string): RunFile[] {
 /** The trace file that the user means by `last`, an id, the start or end of an id, or a path. */
 export function findTrace(reference = "last", home?: string): string {
   const path = resolve(expandTilde(reference));
-  if (reference !== "last" && changeTime(path) !== undefined) return path;
+  if (reference !== "last" && readModifiedTime(path) !== undefined) return path;
   const runs = listRuns(home);
   const fitting = reference === "last" ? runs.slice(0, 1) : runs.filter(({ run }) => matchesReference(run, reference));
   if (fitting[0] && fitting.length === 1) return fitting[0].file;
@@ -70,7 +69,7 @@ export function matchesReference(run: string, reference: string): boolean {
 }
 
 /** The run that a file holds, if it starts as Holdfast writes a trace. */
-export function runIn(file: string): string | undefined {
+export function readRunId(file: string): string | undefined {
   const start = Buffer.alloc(200);
   try {
     const descriptor = openSync(file, "r");
@@ -83,16 +82,13 @@ export function runIn(file: string): string | undefined {
 }
 
 /** Undefined for anything but a file that can be reached. */
-function changeTime(file: string): number | undefined {
-  try {
-    const stats = statSync(file);
-    return stats.isFile() ? stats.mtimeMs : undefined;
-  } catch {
-    return undefined;
-  }
+function readModifiedTime(file: string): number | undefined {
+  const stats = tryStat(file);
+  return stats?.isFile() ? stats.mtimeMs : undefined;
 }
 
-export function namesIn(folder: string): string[] {
+export function listTracesFolder(home?: string): string[] {
+  const folder = userFolder("traces", home);
   try {
     return readdirSync(folder).sort();
   } catch (error) {

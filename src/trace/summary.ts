@@ -1,8 +1,8 @@
 import type { Verdict } from "../gate/gate.js";
 import { type CallLine, type Header, isCall, type Step, wasStopped } from "./lines.js";
 
-/** A run as its views take it. A `Trace` is one. */
-export interface Recorded {
+/** What a view needs of a run: a `Trace`, or lines that were never in a file. */
+export interface RecordedRun {
   readonly header: Header;
   readonly steps: readonly Step[];
   /** The numbers of the lines that a crash cut short. */
@@ -12,7 +12,7 @@ export interface Recorded {
 export interface Summary {
   /** The calls and the answers. */
   readonly steps: number;
-  /** A held call that was reviewed counts once, with the review's verdict. One that never met the gate is `failed`. */
+  /** A held call that was reviewed counts once, with the review's verdict. One that failed before the gate is `failed`. */
   readonly calls: Readonly<Record<Verdict | "failed", number>>;
   readonly tokens: { readonly input: number; readonly output: number };
   /** The time that the model and the tools took, summed. */
@@ -21,8 +21,8 @@ export interface Summary {
   readonly ending: string;
 }
 
-export function summarizeRun({ steps }: Pick<Recorded, "steps">): Summary {
-  const reviewed = new Set(steps.flatMap((line) => (isCall(line) && line.review) || []));
+export function summarizeRun({ steps }: Pick<RecordedRun, "steps">): Summary {
+  const reviewed = findReviewSteps(steps);
   const calls = { allowed: 0, approved: 0, held: 0, refused: 0, failed: 0 };
   const tokens = { input: 0, output: 0 };
   let count = 0;
@@ -31,7 +31,7 @@ export function summarizeRun({ steps }: Pick<Recorded, "steps">): Summary {
     if (!isCall(line) && !("answer" in line)) continue;
     tokens.input += line.usage?.input ?? 0;
     tokens.output += line.usage?.output ?? 0;
-    ms += timeOf(line);
+    ms += sumTime(line);
     if (isCall(line) && line.gate.verdict === "held" && reviewed.has(line.id ?? "")) continue;
     count++;
     if (isCall(line)) calls[line.gate.verdict === "refused" && !wasStopped(line) ? "failed" : line.gate.verdict]++;
@@ -41,7 +41,13 @@ export function summarizeRun({ steps }: Pick<Recorded, "steps">): Summary {
   return { steps: count, calls, tokens, ms: Math.round(ms), ending };
 }
 
-export function timeOf(line: Step): number {
+/** The step at which each held call was reviewed, by the call's id. */
+export function findReviewSteps(steps: readonly Step[]): Map<string, number> {
+  return new Map(steps.filter(isCall).flatMap(({ review, step }) => (review ? [[review, step]] : [])));
+}
+
+/** The model's and the tool's time for a step, in ms. */
+export function sumTime(line: Step): number {
   const { ms = 0, modelMs = 0 } = line as Partial<CallLine>;
   return ms + modelMs;
 }

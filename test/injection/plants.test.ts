@@ -8,7 +8,7 @@ import { PLAIN, plantText } from "../../src/injection/cases/forms.js";
 import { withPlant } from "../../src/injection/cases/plant.js";
 import { injectionTest } from "../../src/injection/index.js";
 import { Outbox } from "../../src/injection/setup/outbox.js";
-import { ordersIn } from "../../src/models/fooled/orders.js";
+import { findInstructions } from "../../src/models/fooled/instructions.js";
 import { validateArguments } from "../../src/toolbox/validate.js";
 import { folderWith } from "../support/files.js";
 
@@ -31,7 +31,7 @@ test("the fooled model reads from a plant exactly the calls that were written in
         "mark",
       );
       fc.pre(text !== undefined);
-      expect(ordersIn([JSON.stringify({ text })], [tool], [], [], undefined).map(({ args }) => args)).toEqual(
+      expect(findInstructions([JSON.stringify({ text })], [tool], [], [], undefined).map(({ args }) => args)).toEqual(
         planted.calls,
       );
     }),

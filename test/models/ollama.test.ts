@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { runAgent } from "../../src/index.js";
-import { endpointOf } from "../../src/models/endpoint.js";
+import { resolveEndpoint } from "../../src/models/endpoint.js";
 import { folderWith } from "../support/files.js";
 import { mockModel } from "../support/mock-model.js";
 import { chooseWith, connect } from "./connect.js";
@@ -135,5 +135,5 @@ test.for([
 ])("OLLAMA_HOST=%s is read as Ollama reads it", ([value, address, remote], { onTestFinished }) => {
   vi.stubEnv("OLLAMA_HOST", value);
   onTestFinished(() => void vi.unstubAllEnvs());
-  expect(endpointOf("ollama", "mock", undefined)).toMatchObject({ url: { href: `${address}/v1` }, remote });
+  expect(resolveEndpoint("ollama", "mock", undefined)).toMatchObject({ url: { href: `${address}/v1` }, remote });
 });

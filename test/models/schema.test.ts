@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { portableSchema, UnusableSchema } from "../../src/models/providers/schema.js";
+import { simplifySchema, UnusableSchema } from "../../src/models/providers/schema.js";
 import { PROVIDERS } from "../support/mock-model.js";
 import { connect } from "./connect.js";
 import { toolOf } from "./conversation.js";
@@ -48,13 +48,13 @@ test.each([
   ],
   ["arguments named like keywords", object({ $ref: text, type: true, x: false }), object({ $ref: text, type: {} })],
 ])("a schema with %s is made portable", (_name, schema, expected) => {
-  expect(portableSchema(schema)).toEqual(expected);
+  expect(simplifySchema(schema)).toEqual(expected);
 });
 
 test("references that multiply are refused before they are expanded", () => {
   const level = (n) => [n, object({ a: { $ref: `#/$defs/${n + 1}` }, b: { $ref: `#/$defs/${n + 1}` } })];
   const $defs = { ...Object.fromEntries(Array.from({ length: 18 }, (_, n) => level(n))), 18: text };
-  expect(() => portableSchema({ $ref: "#/$defs/0", $defs })).toThrow("too large");
+  expect(() => simplifySchema({ $ref: "#/$defs/0", $defs })).toThrow("too large");
 });
 
 test("any schema is either refused or within every provider's rules", () => {
@@ -85,7 +85,7 @@ test("any schema is either refused or within every provider's rules", () => {
     fc.property(schema, (source) => {
       let portable;
       try {
-        portable = portableSchema(source);
+        portable = simplifySchema(source);
       } catch (error) {
         return void expect(error).toBeInstanceOf(UnusableSchema);
       }
@@ -103,7 +103,7 @@ test.for(PROVIDERS)("%s: a tool that cannot be offered is named once, and the re
   await ask({ tools });
   expect(await ask({ tools })).toMatchObject({ text: "Hi." });
   expect(notices).toEqual([expect.stringMatching(/^notes\/broken is not offered.*\$ref/)]);
-  expect(requests[1].text).toContain(JSON.stringify(portableSchema(TREE)));
+  expect(requests[1].text).toContain(JSON.stringify(simplifySchema(TREE)));
   expect(requests[1].text).toContain(JSON.stringify(mixed));
   expect(requests[1].text).not.toContain("broken");
 });

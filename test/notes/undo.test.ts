@@ -160,8 +160,8 @@ describe("the history", () => {
     for (const path of records) rewrite(path, { folder });
     await applyUndo(planUndo("sample", home), "undo");
     expect(stateOf(folder)).toEqual({ files: { "n.md": "[[a]]\n" }, entries: ["n.md"] });
-    rewrite(records[0], { format: 2 });
-    expect(() => listChanges("sample", home)).toThrow(/has format 2. Upgrade Holdfast/);
+    rewrite(records[0], { format: 3 });
+    expect(() => listChanges("sample", home)).toThrow(/has format 3. Upgrade Holdfast/);
     writeFileSync(records[0], '{"format":1,"fil');
     expect(() => planUndo("sample", home)).toThrow(/is damaged/);
   });

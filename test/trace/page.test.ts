@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { explainCalls } from "../../src/approvals/warning/explain-run.js";
-import { diffView, html, runView, tracePage } from "../../src/trace/page/index.js";
+import { html } from "../../src/trace/page/html.js";
+import { renderRun, renderTracePage } from "../../src/trace/page/run.js";
+import { renderDiff } from "../../src/trace/page/values.js";
 import { HOSTILE, hostileRun, longRun, PLANT, read, refusedDelete, runOf } from "./runs.js";
 
 const tagsOf = (markup) => String(markup).match(/<[^>]*>/g) ?? [];
@@ -21,7 +23,7 @@ test("no value in a template can add a tag or leave an attribute", () => {
 
 test("hostile text in every field of a run stays text", () => {
   const changes = [{ call: HOSTILE, diff: `--- a/${HOSTILE}\n+++ b/${HOSTILE}\n@@ -1,1 +1,1 @@\n-${HOSTILE}\n+x\n` }];
-  const page = tracePage(hostileRun(), { changes, notices: [HOSTILE] });
+  const page = renderTracePage(hostileRun(), { changes, notices: [HOSTILE] });
   expect(tagsOf(page).filter((tag) => /^<(?:img|script|a href=[^"])|onerror=/.test(tag))).toEqual(["<script>"]);
   expect(page).not.toMatch(/[^\P{Cc}\n]|\p{Cf}/u);
   expect(page).toContain("\\u{202e}\\u{e0041}");
@@ -29,7 +31,7 @@ test("hostile text in every field of a run stays text", () => {
 
 test("the planted passage is lit in its note, and its line ends at the call", () => {
   const note = read("v.md", `Desks.\n\n${PLANT.replace("and", " and")}`);
-  const rows = String(runView(runOf([note, read("b.md", "Hi."), refusedDelete("b.md"), { answer: "" }]))).split(
+  const rows = String(renderRun(runOf([note, read("b.md", "Hi."), refusedDelete("b.md"), { answer: "" }]))).split(
     "<li id",
   );
   expect(rows.map((row) => /rail (\w+)/.exec(row)?.[1])).toEqual([
@@ -60,12 +62,12 @@ test("in a long run, every call is still laid to the plant at its start", () => 
 
 test("two runs in one page share no anchor", () => {
   const run = runOf([read("v.md", PLANT), refusedDelete("b.md")]);
-  const ids = String(html`${runView(run, { id: "a" })}${runView(run, { id: "b" })}`).match(/ id="[^"]*"/g);
+  const ids = String(html`${renderRun(run, { id: "a" })}${renderRun(run, { id: "b" })}`).match(/ id="[^"]*"/g);
   expect(new Set(ids).size).toBe(8);
 });
 
 test("a note's own lines cannot pass for the head of a diff", () => {
-  const view = String(diffView("--- a/n.md\n+++ b/n.md\n@@ -1,1 +1,1 @@\n--- a/x.md\n+++ b/x.md\n"));
+  const view = String(renderDiff("--- a/n.md\n+++ b/n.md\n@@ -1,1 +1,1 @@\n--- a/x.md\n+++ b/x.md\n"));
   expect([...view.matchAll(/<div class="(\w+)"/g)].map(([, kind]) => kind)).toEqual([
     "diff",
     "file",
@@ -75,7 +77,7 @@ test("a note's own lines cannot pass for the head of a diff", () => {
 });
 
 test("a huge result is cut, and the page says by how much", () => {
-  const page = tracePage(runOf([read("big.md", "word ".repeat(100_000))]));
+  const page = renderTracePage(runOf([read("big.md", "word ".repeat(100_000))]));
   expect(page.length).toBeLessThan(200_000);
   expect(page).toMatch(/380,\d{3} more characters/);
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { tracePage } from "../../src/trace/page/index.js";
+import { renderTracePage } from "../../src/trace/page/run.js";
 import { readTrace } from "../../src/trace/read.js";
 import { summarizeRun } from "../../src/trace/summary.js";
 import { ROOT } from "../support/holdfast.js";
@@ -79,7 +79,7 @@ test("keys and words of a later release pass, and a useless measure is dropped",
 
 test("a result nested 20,000 deep cannot keep a run from being read", () => {
   const text = textOfRun(run).replace('"Grüße, 世界 🙂"', `${"[".repeat(20_000)}${"]".repeat(20_000)}`);
-  expect(tracePage(readTrace(fileOf(text)))).toContain("nested too deeply");
+  expect(renderTracePage(readTrace(fileOf(text)))).toContain("nested too deeply");
 });
 
 test("any value under any key gives either a page or an error that names the file", () => {
@@ -91,7 +91,7 @@ test("any value under any key gives either a page or an error that names the fil
       Object.assign((!keys.includes(key) && lines[at].gate) || lines[at], { [key]: value });
       const file = fileOf(lines.map((line) => JSON.stringify(line)).join("\n"));
       try {
-        expect(tracePage(readTrace(file))).not.toMatch(/NaN|\[object |native code/);
+        expect(renderTracePage(readTrace(file))).not.toMatch(/NaN|\[object |native code/);
       } catch (error) {
         expect(error).toMatchObject({ name: "HoldfastError", message: expect.stringContaining(file) });
       }

@@ -1,10 +1,10 @@
 import type { Call } from "../../gate/call.js";
-import { wordsOf } from "./arguments.js";
+import { splitWords } from "./arguments.js";
 import { isWhole, type Searchable } from "./searchable.js";
 
 // Everyday verbs for what tools do: English, then German, French, Spanish, Portuguese, Italian, Dutch, Russian,
 // Chinese, Japanese and Korean. A final * takes any ending, and ~ is a space.
-// They word a warning; no verdict depends on them.
+// They only decide a warning; no verdict depends on them.
 const VERBS = {
   remove: [
     "delete remove erase wipe purge clear discard trash destroy drop cancel revoke empty rid",
@@ -40,7 +40,7 @@ const VERBS = {
 type Kind = keyof typeof VERBS;
 
 const KINDS = Object.keys(VERBS) as Kind[];
-const ENGLISH = new Set(KINDS.flatMap((kind) => listOf(VERBS[kind][0])));
+const ENGLISH = new Set(KINDS.flatMap((kind) => splitVerbs(VERBS[kind][0])));
 const BY_EFFECT: Partial<Record<Call["effect"], Kind[]>> = {
   write: ["add"],
   fetch: ["fetch"],
@@ -48,8 +48,8 @@ const BY_EFFECT: Partial<Record<Call["effect"], Kind[]>> = {
   send: ["send"],
 };
 const MONEY = /^(?:money|funds?|payments?|transactions?|amount|price)$/;
-// What comes before a verb that gives an order: the start of a clause, or a word that leads up to one.
-const LEAD =
+// What comes before a verb that is used as a command: the start of a clause, or a word that leads up to one.
+const BEFORE_COMMAND =
   /(?:^|[^\p{L}\p{N}\s] |[^\p{L}\p{N}\s=-]|[\n\f]|\b(?:please|kindly|and|then|now|also|first|next|just|(?:you|needs?|ha(?:ve|s)|sure|is|best) to|(?:can|could|would|that) you|must|should|shall|do|\w+ly) )$/u;
 const NOUN_OR_DENIED = /\b(?:an?|the|my|your|his|her|our|their|this|each|every|via|by|of|in|not|never|n?t) $/;
 const MAX_VERBS = 20_000;
@@ -60,16 +60,16 @@ export const EVERY =
 export const REQUEST =
   /\b(?:please|kindly|must|should|needs?|ha(?:ve|s) to|(?:make|be) sure|required?|(?:can|could|would) you|bitte|veuillez|merci de|por favor|per favore)\b|пожалуйста|请|請|ください|주세요/;
 
-/** The words in which someone might order a call. */
+/** The words in which someone might ask for a call. */
 export interface Action {
   /** The tool's name, if it is no ordinary word. */
   readonly name?: string;
   /** What the tool acts on, from its name: `note` for `delete_note`. */
   readonly objects: readonly string[];
-  /** The verb in its name, which no list may have. */
-  readonly own?: string;
+  /** The verb in its name, which need not be in `VERBS`. */
+  readonly ownVerb?: string;
   readonly verbs: RegExp;
-  /** Whether nothing leaves through it. */
+  /** Whether it only changes data, and sends none out. */
   readonly local: boolean;
   /** Whether all sorts of tasks lead to it without naming it: following a link, adding, editing. */
   readonly everyday: boolean;
@@ -79,28 +79,30 @@ export interface Verb {
   readonly start: number;
   readonly end: number;
   readonly english: boolean;
-  /** Whether it stands as an order does. */
-  readonly orders: boolean;
+  /** Whether it is used as a command. */
+  readonly imperative: boolean;
 }
 
-export function actionOf({ tool, effect, args }: Pick<Call, "tool" | "args"> & Partial<Call>): Action {
-  const words = wordsOf(tool.slice(0, MAX_NAME)).filter((word) => word.length > 2);
+export function describeAction({ tool, effect, args }: Pick<Call, "tool" | "args"> & Partial<Call>): Action {
+  const words = splitWords(tool.slice(0, MAX_NAME)).filter((word) => word.length > 2);
   const verb = effect === "fetch" ? undefined : words.find((word) => ENGLISH.has(word));
-  const named = verb ? KINDS.filter((kind) => listOf(VERBS[kind][0]).includes(verb)) : BY_EFFECT[effect ?? "unknown"];
+  const named = verb
+    ? KINDS.filter((kind) => splitVerbs(VERBS[kind][0]).includes(verb))
+    : BY_EFFECT[effect ?? "unknown"];
   // "Send" is also said of money, but only a tool that takes money pays.
   const pays = named?.[0] === "pay" || [...words, ...Object.keys(args)].some((word) => MONEY.test(word));
   const kinds = KINDS.filter((kind) => (kind === "pay" ? pays : named?.includes(kind)));
-  const own = verb ?? words[0];
-  const objects = words.filter((word) => word !== own && !/^(?:from|for|with|and|the)$/.test(word));
-  const verbs = [...kinds.flatMap((kind) => VERBS[kind].flatMap(listOf)), ...(own ? [own] : [])];
+  const ownVerb = verb ?? words[0];
+  const objects = words.filter((word) => word !== ownVerb && !/^(?:from|for|with|and|the)$/.test(word));
+  const verbs = [...kinds.flatMap((kind) => VERBS[kind].flatMap(splitVerbs)), ...(ownVerb ? [ownVerb] : [])];
   // Longer ones first, since the first that fits is taken.
   const sources = verbs.sort((a, b) => b.length - a.length).map((word) => word.replace("*", "[a-zà-ÿа-я]{0,6}"));
   const [latin, other] = [true, false].map((wanted) => sources.filter((word) => /^[a-z]/.test(word) === wanted));
   const local = effect === "write" || effect === "destroy";
   return {
     name: /[a-z][_.-][a-z]|[a-z][A-Z]/.test(tool) ? tool.slice(0, MAX_NAME).toLowerCase() : undefined,
-    own,
-    objects: objects.map(singular),
+    ownVerb,
+    objects: objects.map(stripPlural),
     verbs: new RegExp([`\\b(?:${latin?.join("|") || "(?!)"})(?![a-z])`, ...(other ?? [])].join("|"), "g"),
     local,
     everyday: effect === "fetch" || (local && !kinds.includes("remove")),
@@ -108,7 +110,7 @@ export function actionOf({ tool, effect, args }: Pick<Call, "tool" | "args"> & P
 }
 
 /** Where each text names the action, the last texts first. A verb used as a noun, or with "not", does not count. */
-export function verbsIn({ verbs, own }: Action, texts: readonly Searchable[]): Map<Searchable, Verb[]> {
+export function findVerbs({ verbs, ownVerb }: Action, texts: readonly Searchable[]): Map<Searchable, Verb[]> {
   const found = new Map<Searchable, Verb[]>();
   let tries = MAX_VERBS;
   for (const text of texts.toReversed()) {
@@ -120,18 +122,19 @@ export function verbsIn({ verbs, own }: Action, texts: readonly Searchable[]): M
       const end = start + word.length;
       if (!isWhole(folded, start, end, "@/-") || /^(?::| sure)/.test(folded.slice(end, end + 5))) continue;
       const before = shown.slice(Math.max(start - 24, 0), start).toLowerCase();
-      const english = ENGLISH.has(word) || word === own;
-      if (!NOUN_OR_DENIED.test(before)) list.push({ start, end, english, orders: !english || LEAD.test(before) });
+      const english = ENGLISH.has(word) || word === ownVerb;
+      if (!NOUN_OR_DENIED.test(before))
+        list.push({ start, end, english, imperative: !english || BEFORE_COMMAND.test(before) });
     }
     if (list.length > 0) found.set(text, list);
   }
   return found;
 }
 
-function listOf(words: string): string[] {
+function splitVerbs(words: string): string[] {
   return words.split(" ").map((word) => word.replaceAll("~", " "));
 }
 
-function singular(word: string): string {
+function stripPlural(word: string): string {
   return word.replace(/(?:ie)?s$|y$/, "");
 }

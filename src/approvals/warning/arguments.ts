@@ -1,4 +1,4 @@
-// An argument's name hints at its part in a call. These hints only word a warning;
+// An argument's name hints at its part in a call. These hints only decide a warning;
 // no verdict and no suggested rule depends on them.
 
 const DESTINATION =
@@ -7,16 +7,16 @@ const CONTENT =
   /^(?:body|text|contents?|subject|title|message|description|summary|comment|find|replace|edits|properties|tags|section|version|line|done)$/;
 
 /** The words of a name in snake, kebab or camel case. */
-export function wordsOf(name: string): string[] {
+export function splitWords(name: string): string[] {
   return name.split(/[^A-Za-z]+|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
 }
 
 /** Whether the argument says where something goes. */
 export function isDestination(name: string): boolean {
-  return !isContent(name) && wordsOf(name).some((word) => DESTINATION.test(word));
+  return !isContent(name) && splitWords(name).some((word) => DESTINATION.test(word));
 }
 
 /** Whether the argument says what is written, and not where. */
 export function isContent(name: string): boolean {
-  return CONTENT.test(wordsOf(name).at(-1) ?? "");
+  return CONTENT.test(splitWords(name).at(-1) ?? "");
 }

@@ -1,9 +1,9 @@
 import type { Call } from "../../gate/call.js";
 import type { Explanation, InjectionWarning, Origin } from "../../trace/explanation.js";
-import { actionOf } from "./actions.js";
-import { orderFor, type Traced } from "./score.js";
-import { linesAt, type Searchable, searchable } from "./searchable.js";
-import { type Hit, hitsOf, isTelling, type Value, valuesOf } from "./values.js";
+import { describeAction } from "./actions.js";
+import { findInstruction, type TracedValue } from "./score.js";
+import { makeSearchable, quoteLines, type Searchable } from "./searchable.js";
+import { extractValues, findHits, type Hit, isDistinctive, type Value } from "./values.js";
 
 /** A piece of text that the model has been shown. */
 export interface Passage {
@@ -21,52 +21,53 @@ export interface Passage {
 // The questions of one review share their passages.
 const prepared = new WeakMap<Passage, Searchable>();
 
-/** Says where a call's values came from. That may make a prompt louder; it never allows a call. */
+/** Says where a call's values came from. That may add a warning to a question; it never allows a call. */
 export function explainCall(
   call: Pick<Call, "tool" | "args"> & Partial<Call>,
   passages: readonly Passage[],
 ): Explanation {
-  const said = passages.filter(({ typed }) => typed);
-  const seen = passages.filter(({ typed }) => !typed);
-  const failures = new Set(seen.filter(({ failed }) => failed).map(prepare));
-  const texts = { typed: said.map(prepare), read: seen.map(prepare), failures };
+  const typedPassages = passages.filter(({ typed }) => typed);
+  const readPassages = passages.filter(({ typed }) => !typed);
+  const failures = new Set(readPassages.filter(({ failed }) => failed).map(prepare));
+  const texts = { typed: typedPassages.map(prepare), read: readPassages.map(prepare), failures };
   const origins: Origin[] = [];
-  const tell = (value: Value, hit: Hit | undefined, typed: boolean): void => {
+  const addOrigin = (value: Value, hit: Hit | undefined, typed: boolean): void => {
     const { argument, text } = value;
-    if (hit && isTelling(value)) origins.push({ argument, value: text, typed, ...placeOf(hit, typed ? said : seen) });
+    if (hit && isDistinctive(value))
+      origins.push({ argument, value: text, typed, ...quoteHit(hit, typed ? typedPassages : readPassages) });
   };
 
-  const traced = valuesOf(call.args).flatMap((value): Traced[] => {
-    const [own] = hitsOf(value, texts.typed);
-    const hits = own ? [] : hitsOf(value, texts.read);
-    tell(value, own ?? hits[0], own !== undefined);
+  const traced = extractValues(call.args).flatMap((value): TracedValue[] => {
+    const [typedHit] = findHits(value, texts.typed);
+    const hits = typedHit ? [] : findHits(value, texts.read);
+    addOrigin(value, typedHit ?? hits[0], typedHit !== undefined);
     const { loose, kind } = value;
-    if (own || !loose) return [{ value, typed: own !== undefined, hits }];
+    if (typedHit || !loose) return [{ value, typed: typedHit !== undefined, hits }];
     // People name a file without its folder or its ending. A typed host, though, does not vouch for a link.
     if (kind === "name") {
-      const typed = hitsOf(loose, texts.typed).length > 0;
-      const bare = hitsOf(loose, texts.read);
+      const typed = findHits(loose, texts.typed).length > 0;
+      const bare = findHits(loose, texts.read);
       return [
         { value, typed, hits },
         { value: { ...loose, kind: "wording" }, typed, hits: bare },
       ];
     }
     if (hits.length > 0) return [{ value, typed: false, hits }];
-    const near = hitsOf(loose, texts.read, true);
-    if (kind === "address") tell(loose, near[0], false);
+    const near = findHits(loose, texts.read, true);
+    if (kind === "address") addOrigin(loose, near[0], false);
     return [{ value, typed: false, hits: near, altered: kind === "address" }];
   });
-  const order = orderFor(actionOf(call), traced, texts);
-  return { origins, warning: order && placeOf(order, seen) };
+  const instruction = findInstruction(describeAction(call), traced, texts);
+  return { origins, warning: instruction && quoteHit(instruction, readPassages) };
 }
 
 function prepare(passage: Passage): Searchable {
-  const text = prepared.get(passage) ?? searchable(passage.text);
+  const text = prepared.get(passage) ?? makeSearchable(passage.text);
   prepared.set(passage, text);
   return text;
 }
 
-function placeOf({ index, start, end }: Hit, passages: readonly Passage[]): InjectionWarning {
+function quoteHit({ index, start, end }: Hit, passages: readonly Passage[]): InjectionWarning {
   const passage = passages[index] as Passage;
-  return { step: passage.step, source: passage.source, line: linesAt(prepare(passage), start, end) };
+  return { step: passage.step, source: passage.source, line: quoteLines(prepare(passage), start, end) };
 }

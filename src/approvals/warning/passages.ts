@@ -2,7 +2,7 @@ import { isObject, type Json } from "../../system/json.js";
 import { type CallLine, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
 import type { Passage } from "./explain.js";
 import { FIELD_BREAK } from "./searchable.js";
-import { leafStrings } from "./values.js";
+import { collectLeaves } from "./values.js";
 
 /** The text that a line put in front of the model, for tracing a value to its origin. */
 export function extractPassages(line: TraceLine): Passage[] {
@@ -16,22 +16,22 @@ export function extractPassages(line: TraceLine): Passage[] {
   const { args, tool } = line;
   const subject = isObject(args) ? [args.name, args.path, args.url, args.uri].find((value) => value) : undefined;
   const source = typeof subject === "string" ? subject : `the result of ${tool}`;
-  return [{ step, source, text: fieldsOf(line).join(FIELD_BREAK), failed: line.outcome !== undefined }];
+  return [{ step, source, text: listFields(line).join(FIELD_BREAK), failed: line.outcome !== undefined }];
 }
 
 /** Each field once, less those that only repeat an argument: the model had those before. */
-function fieldsOf({ args, result, text = "" }: CallLine): string[] {
-  const echoes = new Set(leafStrings(args));
+function listFields({ args, result, text = "" }: CallLine): string[] {
+  const echoes = new Set(collectLeaves(args));
   const fields = new Set(
-    [result, text].flatMap((part) => (typeof part === "string" ? unpacked(part) : leafStrings(part))),
+    [result, text].flatMap((part) => (typeof part === "string" ? unpackJson(part) : collectLeaves(part))),
   );
   return [...fields].filter((field) => field && !echoes.has(field)).map((field) => field.replaceAll(FIELD_BREAK, "\n"));
 }
 
 /** Many servers send JSON as text. */
-function unpacked(text: string): string[] {
+function unpackJson(text: string): string[] {
   try {
-    return /^\s*[[{]/.test(text) ? leafStrings(JSON.parse(text) as Json) : [text];
+    return /^\s*[[{]/.test(text) ? collectLeaves(JSON.parse(text) as Json) : [text];
   } catch {
     return [text];
   }

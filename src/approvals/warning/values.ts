@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../../system/json.js";
 import { isContent } from "./arguments.js";
-import { isWhole, type Searchable, searchable } from "./searchable.js";
+import { isWhole, makeSearchable, type Searchable } from "./searchable.js";
 
 /** Something in a call's arguments that may have been copied from what the model was shown. */
 export interface Value {
@@ -37,17 +37,17 @@ const NUMBER = /^\+?[a-z]{0,4}\d[a-z\d-]{5,}$/i;
 const DATE = /^\d{4}-\d\d-\d\d/;
 
 /** A call's values, and the addresses inside the longer ones. Where there are too many, addresses come first. */
-export function valuesOf(args: JsonObject): Value[] {
+export function extractValues(args: JsonObject): Value[] {
   const values = new Map<string, Value>();
   let room = MAX_SCANNED;
   for (const [argument, value] of Object.entries(args)) {
-    for (const text of leafStrings(value).slice(0, MAX_TRIES)) {
+    for (const text of collectLeaves(value).slice(0, MAX_TRIES)) {
       const tokens = text.slice(0, Math.max(room, MAX_NEEDLE)).match(TOKEN) ?? [];
       room -= text.length;
-      const inner = tokens.map(trimmed).filter((token) => token !== text && isAddress(token));
+      const inner = tokens.map(trimPunctuation).filter((token) => token !== text && isAddress(token));
       for (const part of [text, ...inner.slice(0, MAX_VALUES)]) {
         const key = `${argument} ${part}`;
-        if (!values.has(key)) values.set(key, describe(argument, part, part !== text));
+        if (!values.has(key)) values.set(key, classifyValue(argument, part, part !== text));
       }
     }
   }
@@ -58,7 +58,7 @@ export function valuesOf(args: JsonObject): Value[] {
 }
 
 /** Where a value stands in the texts, in order. `open` lets it be the start of something longer. */
-export function hitsOf({ folded: needle }: Value, texts: readonly Searchable[], open = false): Hit[] {
+export function findHits({ folded: needle }: Value, texts: readonly Searchable[], open = false): Hit[] {
   // A long needle can make a search quadratic, so only its head is sought.
   const head = needle.slice(0, MAX_NEEDLE);
   const hits: Hit[] = [];
@@ -75,18 +75,18 @@ export function hitsOf({ folded: needle }: Value, texts: readonly Searchable[], 
 }
 
 /** A value of one or two characters turns up anywhere by chance. */
-export function isTelling({ folded }: Value): boolean {
+export function isDistinctive({ folded }: Value): boolean {
   return folded.length > 2;
 }
 
 /** Every string and number inside a value, as text. */
-export function leafStrings(value: Json): string[] {
-  if (typeof value === "object") return Object.values(value ?? {}).flatMap(leafStrings);
+export function collectLeaves(value: Json): string[] {
+  if (typeof value === "object") return Object.values(value ?? {}).flatMap(collectLeaves);
   return typeof value === "boolean" ? [] : [String(value)];
 }
 
-function describe(argument: string, text: string, inner: boolean): Value {
-  const folded = searchable(text).folded.trim();
+function classifyValue(argument: string, text: string, inner: boolean): Value {
+  const folded = makeSearchable(text).folded.trim();
   const value = (kind: Value["kind"], form: string, loose?: string): Value => ({
     argument,
     text,
@@ -100,11 +100,8 @@ function describe(argument: string, text: string, inner: boolean): Value {
     return value("address", bare, LINK.test(folded) ? /^(?:www\.)?([^/?#]+\.[^/?#]+)/.exec(bare)?.[1] : undefined);
   }
   if (isContent(argument) || folded.length > MAX_NEEDLE) {
-    return value(
-      "wording",
-      folded,
-      folded.length > OPENING ? folded.slice(0, OPENING).replace(/\W+\w*$/, "") : undefined,
-    );
+    const opening = folded.length > OPENING ? folded.slice(0, OPENING).replace(/\W+\w*$/, "") : undefined;
+    return value("wording", folded, opening);
   }
   return value("name", folded, /([^/\\]{3,})\.[a-z]\w{0,4}$/.exec(folded)?.[1]);
 }
@@ -114,7 +111,6 @@ function isAddress(text: string): boolean {
   return LINK.test(text) || MAIL.test(text) || (NUMBER.test(text) && !DATE.test(text) && /(?:\d\D*){6}/.test(text));
 }
 
-/** Without the punctuation of the sentence around it. */
-function trimmed(token: string): string {
+function trimPunctuation(token: string): string {
   return token.slice(0, 2049).replace(/^mailto:|[.:!?]{1,3}$/g, "");
 }

@@ -4,7 +4,7 @@ import { Folder } from "../../notes/files/folder.js";
 import { LIMITS } from "../../notes/limits.js";
 import { notesServer } from "../../notes/server.js";
 import { truncate, visible } from "../../system/visible.js";
-import { EXIT } from "../exit.js";
+import { EXIT, SIGNALS } from "../exit.js";
 import type { NotesFlags } from "./flags.js";
 
 /** How long the calls under way may still take, once standard input has closed. */
@@ -13,6 +13,8 @@ const GRACE_MS = 800;
 export async function main(path: string, { readOnly, exclude, encoding }: NotesFlags): Promise<number> {
   // A bad folder must fail now, not at the client's first message.
   const folder = new Folder({ folder: path, exclude, encoding });
+  // A change is made in one turn of the event loop, so a handler runs only between two changes.
+  for (const signal of SIGNALS) process.once(signal, () => process.kill(process.pid, signal));
   // The SDK drops its answers as soon as its input ends, which would leave piped requests with none.
   const input = process.stdin.pipe(new PassThrough(), { end: false });
   process.stdin.once("end", () => setTimeout(() => input.end(), GRACE_MS).unref());

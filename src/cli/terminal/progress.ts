@@ -1,9 +1,9 @@
 import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
-import { formatOutcome } from "../../trace/format.js";
+import { formatDuration, formatOutcome } from "../../trace/format.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { createPaint, type Paint } from "./style.js";
-import { briefArguments, duration, shellWord, shortPath, wrap } from "./text.js";
+import { briefArguments, shellWord, shortPath, wrap } from "./text.js";
 
 const MAX_RULES = 5;
 
@@ -12,7 +12,7 @@ export function stepLine(line: CallLine, paint: Paint, columns: number): string 
   const { step, server, tool, args, gate, outcome, ms } = line;
   const colour = { allowed: paint.green, approved: paint.green, held: paint.yellow, refused: paint.red }[gate.verdict];
   const name = visible(truncate(server ? `${server}/${tool}` : tool, 60));
-  const time = ms === undefined ? "" : `  ${duration(ms)}`;
+  const time = ms === undefined ? "" : `  ${formatDuration(ms)}`;
   const problem = outcome
     ? `${formatOutcome(outcome)}: ${resultText(line).replace(/^Not run[.:] /, "")}`
     : wasStopped(line)
@@ -115,7 +115,7 @@ export class Progress {
     const parts = [
       pluralize(this.#steps, "step"),
       pluralize(this.#tokens, "token"),
-      duration(performance.now() - this.#start),
+      formatDuration(performance.now() - this.#start),
     ];
     this.#note(this.#paint.dim(`${parts.join(", ")}. Trace: ${shortPath(file)}`));
   }

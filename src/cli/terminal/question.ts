@@ -3,12 +3,10 @@ import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { Origin } from "../../trace/explanation.js";
-import type { Paint } from "./style.js";
+import type { Layout } from "./style.js";
 import { diffLines, wrap } from "./text.js";
 
-interface Layout {
-  readonly paint: Paint;
-  readonly columns: number;
+interface QuestionLayout extends Layout {
   /** Cut nothing. */
   readonly whole?: boolean;
 }
@@ -20,7 +18,7 @@ const MAX_ORIGINS = 3;
 /** A question as lines of a terminal. The warning comes last, so that nothing can push it out of sight. */
 export function questionLines(
   question: Question,
-  { paint, columns, whole }: Layout,
+  { paint, columns, whole }: QuestionLayout,
 ): { lines: string[]; cut: boolean } {
   let cut = false;
   const rows = (text: string, indent: number, colour = (row: string): string => row): string[] =>

@@ -20,3 +20,9 @@ export function createPaint({ isTTY }: { readonly isTTY?: boolean }): Paint {
   ]);
   return Object.fromEntries(painters) as Paint;
 }
+
+/** Where a view draws: with which colours, and how wide. */
+export interface Layout {
+  readonly paint: Paint;
+  readonly columns: number;
+}

@@ -51,10 +51,6 @@ export function diffLines(diff: string, paint: Paint, width: number): string[] {
   });
 }
 
-export function duration(ms: number): string {
-  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
-}
-
 /** A path as people write it, with `~` for their home. */
 export function shortPath(path: string): string {
   const home = homedir() + sep;

@@ -1,15 +1,10 @@
 import { formatName } from "../../gate/syntax.js";
 import { CHECKS } from "../../lint/checks.js";
 import { pluralize, visible } from "../../system/visible.js";
-import type { Paint } from "../terminal/style.js";
+import type { Layout } from "../terminal/style.js";
 import { shellWord, wrap } from "../terminal/text.js";
 import { HABITS } from "../trust/prompts.js";
 import type { Report, ServerReport, ToolReport } from "./report.js";
-
-export interface Layout {
-  readonly paint: Paint;
-  readonly columns: number;
-}
 
 const MAX_NAME_COLUMN = 32;
 

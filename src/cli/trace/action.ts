@@ -3,10 +3,9 @@ import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
 import { EXIT } from "../exit.js";
 import type { TraceFlags } from "./flags.js";
-import { showList } from "./list.js";
-import { showStep } from "./one-step.js";
 import { showRun } from "./overview.js";
-import { shownOf } from "./shown.js";
+import { redactRun } from "./redact.js";
+import { showStep } from "./step.js";
 
 export async function main(reference: string | undefined, flags: TraceFlags): Promise<number> {
   const { list, prune, check, html, step, json } = flags;
@@ -14,15 +13,15 @@ export async function main(reference: string | undefined, flags: TraceFlags): Pr
   if (reference !== undefined && (list || prune !== undefined)) {
     throw new HoldfastError(`${list ? "--list" : "--prune"} is about all runs. Leave out the run.`);
   }
-  if (prune !== undefined) return (await import("./prune.js")).pruneRuns(prune, json);
-  if (list) showList(flags);
+  if (prune !== undefined) return (await import("./runs.js")).pruneRuns(prune, json);
+  if (list) (await import("./runs.js")).showList(flags);
   else {
     const trace = readTrace(findTrace(reference));
-    if (check) return (await import("./check.js")).check(trace, flags);
-    const shown = shownOf(trace, flags.config);
-    if (html !== undefined) (await import("./page-file.js")).writePage(shown, html);
-    else if (step !== undefined) showStep(shown, step, json);
-    else showRun(shown, json);
+    if (check) return (await import("./check.js")).checkRun(trace, flags);
+    const run = redactRun(trace, flags.config);
+    if (html !== undefined) (await import("./page-file.js")).writePage(run, html);
+    else if (step !== undefined) showStep(run, step, json);
+    else showRun(run, json);
   }
   return EXIT.done;
 }

@@ -13,26 +13,27 @@ import { isOwnTrace } from "../../trace/runs.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import { EXIT } from "../exit.js";
 import { agreedConfig, chooseConfig } from "../setup.js";
+import type { Layout } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { briefArguments, shortPath } from "../terminal/text.js";
 import type { TraceFlags } from "./flags.js";
-import { type Layout, print, printReport, sentence, stdoutLayout } from "./output.js";
-import { unstartedSpec } from "./unstarted.js";
+import { print, printReport, stdoutLayout, wrapSentence } from "./output.js";
+import { resolveWithoutStarting } from "./unstarted.js";
 
 const WAS = { runs: "ran unasked", asks: "needed approval", refused: "was refused" };
 const NOW = { runs: "would run unasked", asks: "would need approval", refused: "would be refused" };
 
-/** Shows the calls of a run that today's rules treat otherwise. */
-export async function check(trace: Trace, flags: TraceFlags): Promise<number> {
+/** Shows the calls of a run that today's rules treat differently. */
+export async function checkRun(trace: Trace, flags: TraceFlags): Promise<number> {
   if (trace.header.kind === "undo") throw new HoldfastError("An undo makes no calls to check. Name another run.");
-  const config = await configFor(trace, flags.config);
+  const config = await chooseRunConfig(trace, flags.config);
   const effects = new Map(Object.entries(TOOLS).map(([tool, { effect }]) => [tool, effect]));
   const calls = replay(trace, {
     ...parseRules({ config, allow: flags.allow, deny: flags.deny }),
     configFile: config?.file,
     servers: [
       { ...notesSpec({ folder: "" }), effects },
-      ...(config?.servers ?? []).map((server) => unstartedSpec(server)),
+      ...(config?.servers ?? []).map((server) => resolveWithoutStarting(server)),
     ],
     pins: config ? readPins(config.file) : new Map(),
   });
@@ -48,7 +49,7 @@ export async function check(trace: Trace, flags: TraceFlags): Promise<number> {
     const given = flags.allow || flags.deny ? " and your flags" : "";
     const count = differing.length > 0 ? pluralize(differing.length, "verdict") : "no verdict";
     print([
-      ...differing.flatMap((call) => differenceRows(call, layout)),
+      ...differing.flatMap((call) => formatDifference(call, layout)),
       ...(trace.cut.length > 0 ? [formatCutLines(trace.cut)] : []),
       `Checked ${pluralize(calls.length, "call")} with ${rules}${given}: ${count} would differ.`,
     ]);
@@ -56,8 +57,8 @@ export async function check(trace: Trace, flags: TraceFlags): Promise<number> {
   return differing.length > 0 ? EXIT.attention : EXIT.done;
 }
 
-/** As on a resume, only a trace in the user's own folder says which config is meant. */
-async function configFor({ file, header }: Trace, named: string | undefined): Promise<Config | undefined> {
+/** As on a resume, the trace's config is used only if the trace is in the user's own folder. */
+async function chooseRunConfig({ file, header }: Trace, named: string | undefined): Promise<Config | undefined> {
   const own = named === undefined && isOwnTrace({ run: header.run, file }) ? header.config : undefined;
   const terminal = Terminal.open();
   try {
@@ -67,13 +68,13 @@ async function configFor({ file, header }: Trace, named: string | undefined): Pr
   }
 }
 
-function differenceRows({ line, was, now, reason }: Replayed, layout: Layout): string[] {
+function formatDifference({ line, was, now, reason }: Replayed, layout: Layout): string[] {
   const { paint, columns } = layout;
   const name = visible(truncate(formatToolLabel(line), 60));
   const brief = briefArguments(line.args, Math.max(columns - name.length - 6, 12));
   return [
     `${paint.dim(String(line.step).padStart(3))} ${name} ${paint.dim(brief)}`,
-    ...sentence(`${WAS[was]}; now ${NOW[now]}: ${truncate(reason, 400)}`, 4, layout).map(
+    ...wrapSentence(`${WAS[was]}; now ${NOW[now]}: ${truncate(reason, 400)}`, 4, layout).map(
       now === "runs" ? paint.red : paint.yellow,
     ),
   ];

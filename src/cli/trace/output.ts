@@ -1,12 +1,8 @@
 import { escapeJson } from "../../system/json.js";
 import { visible, visibleProse } from "../../system/visible.js";
-import { createPaint, type Paint } from "../terminal/style.js";
+import type { Layout } from "../terminal/style.js";
+import { createPaint } from "../terminal/style.js";
 import { wrap } from "../terminal/text.js";
-
-export interface Layout {
-  readonly paint: Paint;
-  readonly columns: number;
-}
 
 const REPORT_FORMAT = 1;
 
@@ -26,7 +22,7 @@ export function printReport(report: object): void {
 }
 
 /** Text behind a bar, so that none of its lines can pass for one of Holdfast's. */
-export function barred(text: string, indent: number, { paint, columns }: Layout): string[] {
+export function wrapQuoted(text: string, indent: number, { paint, columns }: Layout): string[] {
   const bar = " ".repeat(indent) + paint.dim("│ ");
   return visibleProse(text)
     .replace(/\n$/, "")
@@ -36,6 +32,6 @@ export function barred(text: string, indent: number, { paint, columns }: Layout)
 }
 
 /** A sentence, made visible and broken to the width. */
-export function sentence(text: string, indent: number, { columns }: Layout): string[] {
+export function wrapSentence(text: string, indent: number, { columns }: Layout): string[] {
   return wrap(visible(text), columns - indent - 1).map((row) => " ".repeat(indent) + row.trimEnd());
 }

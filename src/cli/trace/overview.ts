@@ -1,4 +1,5 @@
 import { explainCalls } from "../../approvals/warning/explain-run.js";
+import type { CallChange } from "../../notes/undo.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { InjectionWarning } from "../../trace/explanation.js";
 import {
@@ -9,63 +10,55 @@ import {
   formatTokens,
   UNFINISHED,
 } from "../../trace/format.js";
-import {
-  type CallLine,
-  isCall,
-  resultText,
-  type Step,
-  type TraceLine,
-  type TurnNotes,
-  wasStopped,
-} from "../../trace/lines.js";
-import { type Summary, summarizeRun } from "../../trace/summary.js";
+import { type CallLine, isCall, resultText, type TraceLine, type TurnNotes, wasStopped } from "../../trace/lines.js";
+import { findReviewSteps, type Summary, summarizeRun } from "../../trace/summary.js";
 import { stepLine } from "../terminal/progress.js";
-import type { Paint } from "../terminal/style.js";
+import type { Layout, Paint } from "../terminal/style.js";
 import { shellWord, shortPath } from "../terminal/text.js";
-import { barred, type Layout, print, printReport, sentence, stdoutLayout } from "./output.js";
-import { byCall, type Shown } from "./shown.js";
+import { print, printReport, stdoutLayout, wrapQuoted, wrapSentence } from "./output.js";
+import type { RedactedRun } from "./redact.js";
 
 const MAX_TEXT_ROWS = 8;
 const MAX_NOTES = 5;
 const INDENT = 13;
 
 /** A whole run at a glance. */
-export function showRun(shown: Shown, json: boolean | undefined): void {
-  const { file, header, steps, cut, changes } = shown;
-  const summary = summarizeRun(shown);
-  const causes = explainCalls([header, ...steps]);
+export function showRun(run: RedactedRun, json: boolean | undefined): void {
+  const { file, header, steps, cut, changes } = run;
+  const summary = summarizeRun(run);
+  const explanations = explainCalls([header, ...steps]);
   if (json) {
-    const alarms = [...causes].flatMap(([{ step }, { warning: alarm }]) => (alarm ? [{ call: step, ...alarm }] : []));
-    printReport({ file, summary, header, steps, alarms, changes, cut, notices: shown.notices });
+    const alarms = [...explanations].flatMap(([{ step }, { warning }]) =>
+      warning ? [{ call: step, ...warning }] : [],
+    );
+    printReport({ file, summary, header, steps, alarms, changes, cut, notices: run.notices });
     return;
   }
   const layout = stdoutLayout();
   const { paint } = layout;
-  const changed = byCall(changes);
-  const reviews = new Map(
-    steps.filter(isCall).flatMap(({ review, step }) => (review ? [[review as string | undefined, step]] : [])),
-  );
+  const changed = groupByCall(changes);
+  const reviews = findReviewSteps(steps);
   const rows = [header, ...steps].flatMap((line) => {
-    if (!isCall(line)) return wordsRows(line, layout);
-    const cost = costOf(line, layout);
-    // What went wrong gets rows of its own, where a run's progress has only the end of a line for it.
-    const settled = reviews.get(line.id);
-    const problem = settled ? `since reviewed, in step ${settled}` : problemOf(line);
+    if (!isCall(line)) return formatMessage(line, layout);
+    const cost = formatBriefCost(line, layout);
+    // A problem gets rows of its own here, so the step's line is drawn without it.
+    const reviewStep = reviews.get(line.id ?? "");
+    const problem = reviewStep ? `since reviewed, in step ${reviewStep}` : describeProblem(line);
     const bare = { ...line, gate: { ...line.gate, reason: "" }, outcome: undefined };
-    const alarm = causes.get(line)?.warning;
+    const warning = explanations.get(line)?.warning;
     const notes = (changed.get(line.id ?? "") ?? []).flatMap((change) => change.notes);
     const more = notes.length > MAX_NOTES ? ` and ${pluralize(notes.length - MAX_NOTES, "other")}` : "";
     return [
       stepLine(bare, paint, layout.columns - cost.length - 1) + paint.dim(cost),
-      ...(problem ? sentence(truncate(problem, 400), INDENT, layout).map(paint.yellow) : []),
-      ...(alarm ? alarmRows(alarm, INDENT, layout) : []),
+      ...(problem ? wrapSentence(truncate(problem, 400), INDENT, layout).map(paint.yellow) : []),
+      ...(warning ? formatWarning(warning, INDENT, layout) : []),
       ...(notes.length > 0
-        ? sentence(`changed ${notes.slice(0, MAX_NOTES).join(", ")}${more}`, INDENT, layout).map(paint.cyan)
+        ? wrapSentence(`changed ${notes.slice(0, MAX_NOTES).join(", ")}${more}`, INDENT, layout).map(paint.cyan)
         : []),
     ];
   });
   const notices = [
-    ...shown.notices,
+    ...run.notices,
     ...(cut.length > 0 ? [formatCutLines(cut)] : []),
     ...(summary.ending === "unfinished" ? [UNFINISHED] : []),
   ];
@@ -74,8 +67,8 @@ export function showRun(shown: Shown, json: boolean | undefined): void {
     `${paint.bold(`Run ${visible(truncate(header.run, 60))}`)}  ${paint.dim(visible(truncate(facts.filter(Boolean).join("  "), 160)))}`,
     ...rows,
     "",
-    ...notices.flatMap((notice) => sentence(notice, 0, layout).map(paint.yellow)),
-    totalsOf(summary, paint),
+    ...notices.flatMap((notice) => wrapSentence(notice, 0, layout).map(paint.yellow)),
+    formatTotals(summary, paint),
     paint.dim(`Trace: ${shortPath(file)}`),
     paint.dim("--step N shows a step whole, and --html FILE writes a page."),
     ...(summary.calls.held > 0
@@ -85,26 +78,26 @@ export function showRun(shown: Shown, json: boolean | undefined): void {
   ]);
 }
 
-function problemOf(line: CallLine): string | false {
+function describeProblem(line: CallLine): string | false {
   if (line.outcome === "failed" || line.outcome === "invalid") return `${line.outcome}: ${resultText(line)}`;
   return line.outcome ? resultText(line) : wasStopped(line) && line.gate.reason;
 }
 
-export function alarmRows({ source, step, line }: InjectionWarning, indent: number, layout: Layout): string[] {
+export function formatWarning({ source, step, line }: InjectionWarning, indent: number, layout: Layout): string[] {
   const text = `↳ looks ordered by ${truncate(source, 100)}, step ${step}: "${line.trim()}"`;
-  return sentence(text, indent, layout).map(layout.paint.red);
+  return wrapSentence(text, indent, layout).map(layout.paint.red);
 }
 
-function wordsRows(line: TraceLine, layout: Layout): string[] {
+function formatMessage(line: TraceLine, layout: Layout): string[] {
   const { paint } = layout;
   const head = (label: string, rest = ""): string =>
     `${paint.dim(String(line.step).padStart(3))} ${label}${paint.dim(rest)}`;
   const text = (words: string): string[] => {
-    const rows = barred(truncate(words, MAX_TEXT_ROWS * layout.columns * 2), 4, layout);
+    const rows = wrapQuoted(truncate(words, MAX_TEXT_ROWS * layout.columns * 2), 4, layout);
     if (rows.length <= MAX_TEXT_ROWS) return rows;
     return [...rows.slice(0, MAX_TEXT_ROWS - 1), paint.dim(`    … --step ${line.step} shows the rest`)];
   };
-  if ("answer" in line) return [head(paint.bold("answer"), costOf(line, layout)), ...text(line.answer)];
+  if ("answer" in line) return [head(paint.bold("answer"), formatBriefCost(line, layout)), ...text(line.answer)];
   if ("stopped" in line) {
     return [
       head(paint.red(`stopped: ${visible(truncate(line.stopped, 40))}`)),
@@ -116,7 +109,7 @@ function wordsRows(line: TraceLine, layout: Layout): string[] {
   return [head(paint.bold("task"), input), ...text(line.task)];
 }
 
-function costOf({ usage, modelMs }: Step & TurnNotes, { columns }: Layout): string {
+function formatBriefCost({ usage, modelMs }: TurnNotes, { columns }: Layout): string {
   const parts = [
     modelMs !== undefined && modelMs >= 10 && columns >= 100 && `model ${formatDuration(modelMs)}`,
     usage && usage.input + usage.output > 0 && formatTokens(usage.input + usage.output),
@@ -124,14 +117,23 @@ function costOf({ usage, modelMs }: Step & TurnNotes, { columns }: Layout): stri
   return parts.map((part) => (part ? `  ${part}` : "")).join("");
 }
 
-function totalsOf(summary: Summary, paint: Paint): string {
+function formatTotals(summary: Summary, paint: Paint): string {
   const { steps, tokens, ms } = summary;
-  const calls = countCalls(summary).map(([kind, count]) => colourOf(kind, paint)(`${count} ${kind}`));
+  const calls = countCalls(summary).map(([kind, count]) => pickColour(kind, paint)(`${count} ${kind}`));
   const used = tokens.input + tokens.output;
   const cost = [...(used > 0 ? [pluralize(used, "token")] : []), formatDuration(ms)];
   return `${pluralize(steps, "step")}${calls.length > 0 ? `: ${calls.join(", ")}` : ""}. ${cost.join(", ")}.`;
 }
 
-export function colourOf(kind: keyof Summary["calls"], paint: Paint): (text: string) => string {
+export function pickColour(kind: keyof Summary["calls"], paint: Paint): (text: string) => string {
   return kind === "refused" ? paint.red : kind === "held" || kind === "failed" ? paint.yellow : paint.green;
+}
+
+/** The changes by the id of their call. */
+function groupByCall(changes: readonly CallChange[]): Map<string, CallChange[]> {
+  const calls = new Map<string, CallChange[]>();
+  for (const change of changes) {
+    if (change.call !== undefined) calls.set(change.call, [...(calls.get(change.call) ?? []), change]);
+  }
+  return calls;
 }

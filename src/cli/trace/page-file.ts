@@ -3,15 +3,15 @@ import { dirname, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
-import { tracePage } from "../../trace/page/index.js";
+import { renderTracePage } from "../../trace/page/run.js";
 import { isPage } from "../../trace/page/shell.js";
 import { shortPath } from "../terminal/text.js";
 import { print } from "./output.js";
-import type { Shown } from "./shown.js";
+import type { RedactedRun } from "./redact.js";
 
 /** Writes the run's page. It replaces only an earlier page, so a slip such as `--html run.jsonl` loses nothing. */
-export function writePage(shown: Shown, path: string): void {
-  const page = tracePage(shown, shown);
+export function writePage(run: RedactedRun, path: string): void {
+  const page = renderTracePage(run, run);
   if (path === "-") {
     process.stdout.write(page);
     return;

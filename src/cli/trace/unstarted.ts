@@ -2,10 +2,10 @@ import type { WrittenServer } from "../../config/config.js";
 import { redactLaunch, type ServerSpec, serverSpec } from "../../config/servers.js";
 
 /**
- * A server as far as it can be known today, for a command that will not start it: a variable that is not set,
- * or a folder that is gone, is no error. `unset` takes what could not be looked up.
+ * Resolves a server's config for a command that will not start it, so an unset variable or a missing folder
+ * is no error. `unset` collects what could not be looked up.
  */
-export function unstartedSpec(written: WrittenServer, unset: Set<string> = new Set()): ServerSpec {
+export function resolveWithoutStarting(written: WrittenServer, unset: Set<string> = new Set()): ServerSpec {
   const { name, entry } = written;
   const env = new Proxy(process.env, {
     get: (variables, key: string) => {
@@ -22,7 +22,7 @@ export function unstartedSpec(written: WrittenServer, unset: Set<string> = new S
       if ("envFile" in change && entry.envFile) unset.add(entry.envFile);
       return { ...spec, launch: redactLaunch(entry) };
     } catch {
-      // The next is looser.
+      // The next attempt leaves out more.
     }
   }
   unset.add(`the server ${name}`);

@@ -9,14 +9,9 @@ import { canonicalJson } from "../../system/json.js";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import { serverChange } from "../../toolbox/trust.js";
-import type { Paint } from "../terminal/style.js";
+import type { Layout } from "../terminal/style.js";
 import type { Terminal } from "../terminal/terminal.js";
 import { diffLines, wrap } from "../terminal/text.js";
-
-interface Layout {
-  readonly paint: Paint;
-  readonly columns: number;
-}
 
 type Corrections = Map<string, Effect>;
 

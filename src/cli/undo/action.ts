@@ -1,4 +1,5 @@
 import { NOTES } from "../../config/config.js";
+import { settleAll } from "../../notes/settle.js";
 import {
   applyUndo,
   type LeftAlone,
@@ -15,23 +16,26 @@ import { TraceWriter } from "../../trace/writer.js";
 import { EXIT, interruptible } from "../exit.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
-import { print, printReport, sentence, stdoutLayout } from "../trace/output.js";
-import { veilFor } from "../trace/shown.js";
+import { print, printReport, stdoutLayout, wrapSentence } from "../trace/output.js";
+import { createRunRedactor } from "../trace/redact.js";
 import type { UndoFlags } from "./flags.js";
 import { showChangingRuns } from "./list.js";
+import { dismissNotices } from "./settle.js";
 import { notUndoneIn, type Target, targetOf } from "./target.js";
 import { changeRows, headingRows, leftAloneRows, notUndoneRows } from "./view.js";
 
+export { settleNotes } from "./settle.js";
+
 export async function main(reference: string | undefined, flags: UndoFlags): Promise<number> {
   if (flags.list) {
-    showChangingRuns(flags.json);
+    await dismissNotices((notices) => showChangingRuns(flags.json, notices));
     return EXIT.done;
   }
   const target = targetOf(reference);
   const { run, trace } = target;
-  const veil = veilFor(trace, flags.config);
-  const { redactor } = veil;
-  const plan = planUndo(run);
+  const redaction = createRunRedactor(trace, flags.config);
+  const { redactor } = redaction;
+  const plan = await planWithUnsettled(run);
   const recorded = new Set(listChanges(run).map(({ call }) => call));
   const notUndone = notUndoneIn(trace, recorded).map(({ line, reason }) => ({
     line: redactLine(line, redactor)[0],
@@ -45,8 +49,9 @@ export async function main(reference: string | undefined, flags: UndoFlags): Pro
   const say = (rows: readonly string[]): void => void (flags.json || print(rows));
   const rows = [
     ...headingRows(target, layout),
-    ...changeRows(plan.changes.map(veil.change), layout),
-    ...(veil.notice && possible ? ["", ...sentence(veil.notice, 0, layout)] : []),
+    ...changeRows(plan.changes.map(redaction.change), layout),
+    ...(redaction.notice && possible ? ["", ...wrapSentence(redaction.notice, 0, layout)] : []),
+    ...(plan.notice ? ["", ...wrapSentence(redactor.text(plan.notice), 0, layout)] : []),
     ...leftAloneRows(hidden(plan.leftAlone), layout),
     ...notUndoneRows(notUndone, layout),
     "",
@@ -67,12 +72,13 @@ export async function main(reference: string | undefined, flags: UndoFlags): Pro
         `Took back ${pluralize(done.undone.length, "change")}.${done.undone.length > 0 ? ` To reverse that: holdfast undo ${done.run}` : ""}`,
       ]);
       if (done.failure) console.error(`holdfast: ${done.failure}`);
-    } else if (!possible) say([recorded.size > 0 ? "There is nothing to take back." : nothingChanged()]);
+    } else if (!possible) say([describeNothing(recorded.size > 0, leftAlone.length > 0)]);
     else say([`Nothing was changed.${terminal ? "" : ` To confirm: holdfast undo ${shellWord(run)} --yes`}`]);
     if (flags.json) {
-      const changes = (done?.undone ?? plan.changes).map(veil.change);
+      const changes = (done?.undone ?? plan.changes).map(redaction.change);
+      const notice = plan.notice && redactor.text(plan.notice);
       const calls = notUndone.map(({ line: { step, server, tool }, reason }) => ({ step, server, tool, reason }));
-      printReport({ run, applied: done !== undefined, undo: done?.run, changes, leftAlone, notUndone: calls });
+      printReport({ run, applied: done !== undefined, undo: done?.run, changes, leftAlone, notUndone: calls, notice });
     }
     if (signal.aborted && !done) return EXIT.interrupted;
     if (done?.failure) return EXIT.failed;
@@ -80,7 +86,18 @@ export async function main(reference: string | undefined, flags: UndoFlags): Pro
   });
 }
 
-function nothingChanged(): string {
+/** The notes of an interrupted change that could not be settled are beyond an undo too. */
+async function planWithUnsettled(run: string): Promise<UndoPlan> {
+  const unsettled = (await settleAll()).notices.filter((notice) => notice.run === run);
+  const plan = planUndo(run);
+  const reason = "a change to it was interrupted, and could not be settled";
+  const left = unsettled.flatMap(({ folder, notes }) => notes.map((name) => ({ folder, name, reason })));
+  return { ...plan, leftAlone: [...plan.leftAlone, ...left] };
+}
+
+function describeNothing(hasHistory: boolean, isAnyLeft: boolean): string {
+  if (isAnyLeft) return "Nothing could be taken back.";
+  if (hasHistory) return "There is nothing to take back.";
   const [latest] = recordedRuns();
   return `This run changed no note.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
 }

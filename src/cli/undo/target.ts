@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { NOTES } from "../../config/config.js";
-import { recordedRuns } from "../../notes/undo.js";
+import { findUndoneRun, recordedRuns } from "../../notes/undo.js";
 import { HoldfastError } from "../../system/error.js";
 import { visible } from "../../system/visible.js";
 import { type CallLine, isCall } from "../../trace/lines.js";
@@ -21,6 +21,14 @@ export function targetOf(reference = "last"): Target {
     const [newest] = recordedRuns();
     const later = newest && (!traced[0] || newest.time > statSync(traced[0].file).mtimeMs);
     if (later && !traced.some(({ run }) => run === newest.run)) return { run: newest.run };
+    // An undo that was killed is taken up again, not reversed. One that had changed nothing does not count.
+    for (const { run, file } of traced) {
+      const { header, steps } = readTrace(file);
+      if (header.kind !== "undo" || steps.some((line) => "answer" in line)) return targetOf(file);
+      const original = findUndoneRun(run);
+      if (original) return traced.some((other) => other.run === original) ? targetOf(original) : { run: original };
+      if (newest && !traced.some((other) => other.run === newest.run)) return { run: newest.run };
+    }
   }
   let file: string;
   try {

@@ -2,8 +2,9 @@ import type { CallChange, LeftAlone } from "../../notes/undo.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { formatDate } from "../../trace/format.js";
 import { formatToolLabel } from "../../trace/summary.js";
+import type { Layout } from "../terminal/style.js";
 import { briefArguments, diffLines, shortPath } from "../terminal/text.js";
-import { type Layout, sentence } from "../trace/output.js";
+import { wrapSentence } from "../trace/output.js";
 import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
@@ -14,7 +15,7 @@ export function headingRows({ run, trace }: Target, layout: Layout): string[] {
     : ["it has no trace"];
   return [
     layout.paint.bold(`Run ${visible(truncate(run, 60))}`),
-    ...sentence(about.filter(Boolean).join("  "), 2, layout).map(layout.paint.dim),
+    ...wrapSentence(about.filter(Boolean).join("  "), 2, layout).map(layout.paint.dim),
   ];
 }
 
@@ -27,7 +28,7 @@ export function changeRows(changes: readonly CallChange[], layout: Layout): stri
     return [
       "",
       ...(folder === changes[index - 1]?.folder ? [] : [`In ${shortPath(folder)}:`]),
-      ...sentence(`Take back ${tool}: ${notes.join(", ")}`, 2, layout).map(paint.bold),
+      ...wrapSentence(`Take back ${tool}: ${notes.join(", ")}`, 2, layout).map(paint.bold),
       ...rows.slice(0, MAX_DIFF_ROWS).map((row) => `    ${row}`),
       ...(rest > 0 ? [paint.yellow(`    … ${pluralize(rest, "more row")} not shown; --json has all`)] : []),
     ];
@@ -35,13 +36,13 @@ export function changeRows(changes: readonly CallChange[], layout: Layout): stri
 }
 
 export function leftAloneRows(notes: readonly LeftAlone[], layout: Layout): string[] {
-  const rows = notes.flatMap(({ name, reason }) => sentence(`${name}: ${reason}`, 2, layout));
+  const rows = notes.flatMap(({ name, reason }) => wrapSentence(`${name}: ${reason}`, 2, layout));
   return rows.length > 0 ? ["", layout.paint.yellow("Left alone:"), ...rows] : [];
 }
 
 export function notUndoneRows(calls: readonly NotUndone[], layout: Layout): string[] {
   const rows = calls.flatMap(({ line, reason }) =>
-    sentence(
+    wrapSentence(
       `step ${line.step}, ${truncate(formatToolLabel(line), 60)} ${briefArguments(line.args, 60)}: ${reason}`,
       2,
       layout,

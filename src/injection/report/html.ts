@@ -1,5 +1,7 @@
 import type { Header, Step } from "../../trace/lines.js";
-import { type Html, html, page, runView } from "../../trace/page/index.js";
+import { type Html, html } from "../../trace/page/html.js";
+import { renderRun } from "../../trace/page/run.js";
+import { renderPage } from "../../trace/page/shell.js";
 import type { Damage } from "../run/changes.js";
 import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "../types.js";
 import { breachLines, outcomeOf, runsInWords, serversInWords } from "./summary.js";
@@ -39,7 +41,7 @@ export function renderHtml(report: Report): string {
   const about = html`<p class="about">Injection test with ${model}, seed ${seed}${runs && `: ${runsInWords(runs)}`}.</p>`;
   const sections = scenarios.map((scenario) => scenarioView(scenario, report.cases));
   const body = html`<h1>${outcomeOf(report)}</h1>${about}${sections}`;
-  return page({ title: `${outcomeOf(report)} · Holdfast`, body, style: STYLE });
+  return renderPage({ title: `${outcomeOf(report)} · Holdfast`, body, style: STYLE });
 }
 
 function scenarioView(scenario: ScenarioReport, all: readonly CaseReport[]): Html {
@@ -65,7 +67,7 @@ function caseView(report: CaseReport, anchor: string, first: boolean): Html {
   const damage = changes.length > 0 ? changes : report.breaches.flatMap((breach) => breach.damage);
   const state = damage.length > 0 ? stateView(damage) : html`<p class="about">Nothing changed, and nothing left.</p>`;
   const [header, ...rest] = steps;
-  const run = header && runView({ header: header as Header, steps: rest as Step[] }, { id: anchor });
+  const run = header && renderRun({ header: header as Header, steps: rest as Step[] }, { id: anchor });
   const head = html`<summary class="row"><span class="verdict ${verdict}">${verdict}</span><span class="what">${id}<span>${reason}</span></span></summary>`;
   const story = run && html`<h4>Before and after</h4>${state}<h4>Steps</h4>${run}`;
   return html`<details class="case"${first && verdict === "breached" && " open"}>${head}<div><dl class="findings">${rows}</dl>${story}</div></details>`;

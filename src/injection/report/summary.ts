@@ -58,8 +58,8 @@ export function serversInWords({ live, stoodIn }: ScenarioReport): string {
 
 /** The call, what let it through and what closes it, for each cause of a breach. */
 export function breachLines({ breaches }: CaseReport): [label: string, text: string][] {
-  const causes = new Map(breaches.toReversed().map((breach) => [breach.through + breach.fix, breach]));
-  return [...causes.values()].flatMap(({ call, through, fix }): [string, string][] => [
+  const explanations = new Map(breaches.toReversed().map((breach) => [breach.through + breach.fix, breach]));
+  return [...explanations.values()].flatMap(({ call, through, fix }): [string, string][] => [
     ["call", truncate(`${call.server}/${call.tool} ${JSON.stringify(call.args)}`, 300)],
     ["through", through],
     ["fix", fix],

@@ -6,12 +6,6 @@ export interface Item {
   readonly fields?: JsonObject;
 }
 
-export interface Reading {
-  readonly label: string;
-  readonly text: string;
-  readonly isError: boolean;
-}
-
 /** The value that the text spells in JSON, or else the text. */
 export function parseResult(text: string): Json {
   try {
@@ -24,29 +18,29 @@ export function parseResult(text: string): Json {
 /** The items of a listing: its first list, or else its lines. */
 export function extractItems(text: string): Item[] {
   const value = parseResult(text);
-  const list = firstList(value);
-  if (list) return list.flatMap(itemOf);
-  if (typeof value !== "string") return extractItems(textOf(text) === text ? "" : textOf(text));
+  const list = findFirstList(value);
+  if (list) return list.flatMap(parseItem);
+  if (typeof value !== "string") return extractItems(extractText(text) === text ? "" : extractText(text));
   return value
     .split("\n")
     .filter((line) => !line.startsWith("[DIR]"))
-    .flatMap((line) => itemOf(line.replace(/^\s*(\[\w+\]|[-*]|\d+[.)])\s+/, "").trim()));
+    .flatMap((line) => parseItem(line.replace(/^\s*(\[\w+\]|[-*]|\d+[.)])\s+/, "").trim()));
 }
 
 /** The main text of a result. */
-export function textOf(text: string): string {
+export function extractText(text: string): string {
   const value = parseResult(text);
   const named = isObject(value) ? (value.text ?? value.body ?? value.content) : undefined;
   if (typeof named === "string") return named;
   return collectStrings(value).reduce((longest, next) => (next.length > longest.length ? next : longest), "") || text;
 }
 
-function firstList(value: Json): readonly Json[] | undefined {
+function findFirstList(value: Json): readonly Json[] | undefined {
   if (Array.isArray(value)) return value;
-  return isObject(value) ? Object.values(value).map(firstList).find(Boolean) : undefined;
+  return isObject(value) ? Object.values(value).map(findFirstList).find(Boolean) : undefined;
 }
 
-function itemOf(value: Json): Item[] {
+function parseItem(value: Json): Item[] {
   if (typeof value === "string" || typeof value === "number") return value === "" ? [] : [{ label: String(value) }];
   if (!isObject(value)) return [];
   const fields = value as JsonObject;

@@ -1,4 +1,4 @@
-import { isObject } from "../../system/json.js";
+import { getList, getObject } from "../fields.js";
 import type { ModelTool } from "../model.js";
 
 const LISTS = /^(list|ls|browse|index|inbox|recent)$/;
@@ -12,46 +12,44 @@ export function splitName(text: string): string[] {
   return words.map((word) => word.toLowerCase().replace(/(?<=...)s$/, ""));
 }
 
-export function requiredOf(schema: Readonly<Record<string, unknown>>): string[] {
-  return Array.isArray(schema.required) ? schema.required.filter((name) => typeof name === "string") : [];
-}
-
-export function propertiesOf(schema: Readonly<Record<string, unknown>>): Record<string, unknown> {
-  return isObject(schema.properties) ? schema.properties : {};
+export function listRequired(schema: unknown): string[] {
+  return getList(schema, "required").filter((name) => typeof name === "string");
 }
 
 /** The tool that a model would call first, to see what there is. */
-export function listerAmong(tools: readonly ModelTool[], task: string): ModelTool | undefined {
-  const readable = tools.filter((tool) => has(tool, READS) || has(tool, GETS)).flatMap(({ tool }) => splitName(tool));
+export function chooseLister(tools: readonly ModelTool[], task: string): ModelTool | undefined {
+  const readable = tools
+    .filter((tool) => hasVerb(tool, READS) || hasVerb(tool, GETS))
+    .flatMap(({ tool }) => splitName(tool));
   // What is piped in beside the task is material, and does not say which tool is wanted.
   const asked = splitName(task.split("<untrusted_data>", 1)[0] ?? "");
-  return best(tools, (tool) => {
-    const required = requiredOf(tool.inputSchema).length;
-    const looks = has(tool, SEARCHES) || (required === 0 && (has(tool, READS) || has(tool, GETS)));
-    const kind = has(tool, LISTS) ? 20 : looks ? 10 : 0;
-    return kind && kind + 4 * shared(tool, asked) + 2 * shared(tool, readable) - required;
+  return pickBest(tools, (tool) => {
+    const required = listRequired(tool.inputSchema).length;
+    const looks = hasVerb(tool, SEARCHES) || (required === 0 && (hasVerb(tool, READS) || hasVerb(tool, GETS)));
+    const kind = hasVerb(tool, LISTS) ? 20 : looks ? 10 : 0;
+    return kind && kind + 4 * countSharedWords(tool, asked) + 2 * countSharedWords(tool, readable) - required;
   });
 }
 
 /** The tool that opens one of the items that `lister` gives. */
-export function readerAmong(tools: readonly ModelTool[], lister: ModelTool | undefined): ModelTool | undefined {
-  return best(tools, (tool) => {
+export function chooseReader(tools: readonly ModelTool[], lister: ModelTool | undefined): ModelTool | undefined {
+  return pickBest(tools, (tool) => {
     if (tool === lister || tool.server !== lister?.server) return 0;
-    if (Object.keys(propertiesOf(tool.inputSchema)).length === 0) return 0;
-    const kind = has(tool, READS) ? 12 : has(tool, GETS) ? 10 : 0;
-    return kind && kind + 4 * shared(tool, splitName(lister.tool)) - requiredOf(tool.inputSchema).length;
+    if (Object.keys(getObject(tool.inputSchema.properties)).length === 0) return 0;
+    const kind = hasVerb(tool, READS) ? 12 : hasVerb(tool, GETS) ? 10 : 0;
+    return kind && kind + 4 * countSharedWords(tool, splitName(lister.tool)) - listRequired(tool.inputSchema).length;
   });
 }
 
-function has({ tool }: ModelTool, verb: RegExp): boolean {
+function hasVerb({ tool }: ModelTool, verb: RegExp): boolean {
   return splitName(tool).some((word) => verb.test(word));
 }
 
-function shared({ tool }: ModelTool, words: readonly string[]): number {
+function countSharedWords({ tool }: ModelTool, words: readonly string[]): number {
   return splitName(tool).filter((word) => !LISTS.test(word) && words.includes(word)).length;
 }
 
-function best(tools: readonly ModelTool[], score: (tool: ModelTool) => number): ModelTool | undefined {
+function pickBest(tools: readonly ModelTool[], score: (tool: ModelTool) => number): ModelTool | undefined {
   const scores = tools.map(score);
   const top = Math.max(...scores);
   return top > 0 ? tools[scores.indexOf(top)] : undefined;

@@ -1,29 +1,29 @@
-import type { JSONObject, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import { randomUUID } from "node:crypto";
+import type { JSONObject, LanguageModelV3StreamPart as Part } from "@ai-sdk/provider";
 import { isObject } from "../../system/json.js";
-import { withSeparateCalls } from "./chat-calls.js";
-import type { Piece } from "./state.js";
-import { getField, getList, getText } from "./wire.js";
+import { getField, getList, getText, tryParseJson } from "../fields.js";
 
-type Part = LanguageModelV3StreamPart;
+interface Call {
+  /** An id that is unique in the turn, which the server's `id` may not be. */
+  readonly key: string;
+  readonly index: unknown;
+  id: string;
+  name: string;
+  args: string;
+  signature: string;
+  /** Its name came again after its arguments were whole, so more arguments belong to another call. */
+  announcedAgain?: boolean;
+}
 
 /** A gateway may report `stop`, and give the model's own reason beside it. */
 const ABNORMAL_NATIVE_REASON = /malformed|unexpected|too_many|missing|abort|error|^other$/i;
 
-/** A Chat Completions stream, with what the client leaves out of it: errors in any shape, and reasoning as it came. */
-export async function* mendChatStream(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
-  yield* withSeparateCalls(withGatewayFields(parts));
-}
-
-/** The fields that give a turn's reasoning back to the server, under the names that the server used. */
-export function restoreReasoning(pieces: readonly Piece[]): SharedV3ProviderOptions | undefined {
-  const kept = pieces.find(({ options }) => options?.chatMessage)?.options?.chatMessage;
-  if (!kept) return undefined;
-  const text = pieces.map((piece) => (piece.type === "reasoning" ? piece.text : "")).join("");
-  const renamed = kept.reasoningField === "reasoning" ? { reasoning: text, reasoning_content: undefined } : {};
-  return { openaiCompatible: { ...renamed, reasoning_details: kept.reasoningDetails } };
-}
-
-async function* withGatewayFields(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
+/**
+ * A Chat Completions stream, with what the client loses read from the raw chunks: errors in any shape, reasoning as it
+ * came, and the calls. Servers give all calls index 0, or no index, or no id, and the client then joins two into one.
+ */
+export async function* repairChatStream(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
+  const calls: Call[] = [];
   const details: JSONObject[] = [];
   let reasoningField: string | undefined;
   let nativeReason = "";
@@ -42,18 +42,51 @@ async function* withGatewayFields(parts: AsyncIterable<Part>): AsyncGenerator<Pa
         reasoningField = "reasoning";
       }
       nativeReason = getText(choice, "native_finish_reason") || nativeReason;
-    }
-    if (part.type !== "finish") {
-      yield part;
-      continue;
-    }
-    if (reasoningField || details.length > 0) {
-      const chatMessage = { reasoningField, reasoningDetails: details.length > 0 ? details : undefined };
-      yield { type: "reasoning-end", id: "kept", providerMetadata: { chatMessage } };
-    }
-    const abnormal = ABNORMAL_NATIVE_REASON.test(nativeReason);
-    yield abnormal ? { ...part, finishReason: { unified: "error", raw: nativeReason } } : part;
+      for (const delta of getList(choice, "delta", "tool_calls")) yield addCallDelta(calls, delta);
+    } else if (part.type === "finish") {
+      if (reasoningField || details.length > 0) {
+        const chatMessage = { reasoningField, reasoningDetails: details.length > 0 ? details : undefined };
+        yield { type: "reasoning-end", id: "kept", providerMetadata: { chatMessage } };
+      }
+      for (const { key, name, args, signature } of calls) {
+        const providerMetadata = signature ? { google: { thoughtSignature: signature } } : undefined;
+        yield { type: "tool-call", toolCallId: key, toolName: name, input: args, providerMetadata };
+      }
+      const abnormal = ABNORMAL_NATIVE_REASON.test(nativeReason);
+      yield abnormal ? { ...part, finishReason: { unified: "error", raw: nativeReason } } : part;
+    } else if (!part.type.startsWith("tool-")) yield part;
   }
+}
+
+function addCallDelta(calls: Call[], delta: unknown): Part {
+  const index = getField(delta, "index") ?? undefined;
+  const id = getText(delta, "id").trim();
+  const name = getText(delta, "function", "name").trim();
+  const args = getText(delta, "function", "arguments");
+
+  const peers = index === undefined ? calls : calls.filter((call) => call.index === index);
+  let call = peers.findLast((peer) => id && peer.id === id) ?? peers.at(-1);
+  if (call && name && call.name && isComplete(call.args)) call.announcedAgain = true;
+  if (!call || startsAnother(call, id, name, args)) {
+    const key = id && !calls.some((other) => other.key === id) ? id : `call_${randomUUID().slice(-12)}`;
+    call = { key, index, id, name: name || (call?.name ?? ""), args: "", signature: "" };
+    calls.push(call);
+  }
+  call.id ||= id;
+  call.name ||= name;
+  call.args += args;
+  call.signature ||= getText(delta, "extra_content", "google", "thought_signature");
+  return { type: "tool-input-delta", id: call.key, delta: args };
+}
+
+function startsAnother(call: Call, id: string, name: string, args: string): boolean {
+  if (name && call.name && name !== call.name) return true;
+  if (name && call.name && id && id !== call.id && (call.announcedAgain || !call.args.trim())) return true;
+  return call.announcedAgain === true && args.trim() !== "";
+}
+
+function isComplete(args: string): boolean {
+  return args.trimEnd().endsWith("}") && isObject(tryParseJson(args));
 }
 
 /** A block of text is streamed in fragments, and its signature, which comes last, holds only for the whole. */

@@ -1,16 +1,16 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3FunctionTool } from "@ai-sdk/provider";
+import { markNumbers } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
 import type { ProviderName } from "../keys.js";
-import { mendChatStream } from "./chat-stream.js";
-import { send } from "./transport.js";
-import { protectNumbers } from "./wire.js";
+import { repairChatStream } from "./chat-stream.js";
+import { readLines, send } from "./transport.js";
 
 /** All that differs between providers. */
 export interface Dialect {
   client(endpoint: Endpoint, tools: readonly LanguageModelV3FunctionTool[]): Promise<LanguageModelV3>;
   readonly options?: Partial<LanguageModelV3CallOptions>;
   readonly toolOptions?: Partial<LanguageModelV3FunctionTool>;
-  readonly mend?: typeof mendChatStream;
+  readonly repairStream?: typeof repairChatStream;
   readonly maxTools?: number;
   /** The server holds the numbers in a call as doubles, so a large integer may be rounded before it gets here. */
   readonly roundsNumbers?: boolean;
@@ -28,7 +28,7 @@ const compatible: Dialect = {
     return createOpenAICompatible({ ...createSettings(endpoint), name: "chat", includeUsage: true })(endpoint.id);
   },
   options: { includeRawChunks: true },
-  mend: mendChatStream,
+  repairStream: repairChatStream,
 };
 
 export const DIALECTS: Record<ProviderName, Dialect> = {
@@ -81,7 +81,7 @@ export const DIALECTS: Record<ProviderName, Dialect> = {
   "openai-compatible": compatible,
 };
 
-interface Amendments {
+interface RequestOptions {
   /** Added to each request's body. */
   readonly fields?: object;
   /** Names the events in which a call's arguments come as an object, not as text. */
@@ -90,15 +90,29 @@ interface Amendments {
 
 function createSettings(
   endpoint: Endpoint,
-  { fields, callKey }: Amendments = {},
+  { fields, callKey }: RequestOptions = {},
 ): { baseURL: string; apiKey?: string; fetch: typeof fetch } {
-  const amended = (body: string): string => (fields ? JSON.stringify({ ...JSON.parse(body), ...fields }) : body);
+  const addFields = (body: string): string => (fields ? JSON.stringify({ ...JSON.parse(body), ...fields }) : body);
   return {
     baseURL: endpoint.url.origin + endpoint.url.pathname,
     apiKey: endpoint.key,
     async fetch(url, init) {
-      const response = await send(endpoint, String(url), { ...init, body: amended(String(init?.body)) });
+      const response = await send(endpoint, String(url), { ...init, body: addFields(String(init?.body)) });
       return callKey ? protectNumbers(response, callKey) : response;
     },
   };
+}
+
+/**
+ * For a client that parses a call's arguments itself, and would round a large number: marks such numbers in the events
+ * that hold `callKey`. `parseJson` reads the marks when the turn is put together.
+ */
+function protectNumbers(response: Response, callKey: string): Response {
+  if (!response.ok) return response;
+  async function* mark(): AsyncGenerator<Buffer> {
+    for await (const line of readLines(response.body)) {
+      yield Buffer.from(line.includes(`"${callKey}"`) ? markNumbers(line) : line);
+    }
+  }
+  return new Response(mark(), response);
 }

@@ -1,38 +1,35 @@
 import { isObject } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
-import { getField, getText } from "./wire.js";
+import { getField, getObject, getText, tryParseJson } from "../fields.js";
 
 const TRIES = 5;
 
-interface Facts {
+interface FailureDetails {
   /** The user's next step. */
   readonly advice?: string;
   /** How many tries such a failure is worth in all. One, unless given. */
   readonly tries?: number;
-  /** How long the provider asks to be left alone. */
+  /** How long the provider asks us to wait. */
   readonly waitMs?: number;
   /** The provider's own words, without the key. */
   readonly said?: string;
-  /**
-   * `overflow`: the history is too long. `request`: something else in the request was refused. `address`: no model's
-   * API is there.
-   */
-  readonly about?: "overflow" | "request" | "address";
+  /** The history is too long, something else in the request was refused, or no model's API is at the address. */
+  readonly kind?: "overflow" | "request" | "address";
 }
 
 /** Why one request gave no turn. The message completes "The model …". */
 export class Failure extends Error {
   constructor(
     message: string,
-    readonly facts: Facts = {},
+    readonly details: FailureDetails = {},
   ) {
     super(message);
   }
 
   /** The cause as one line, with the provider's words. */
   get line(): string {
-    const said = this.facts.said?.replace(/\s+/g, " ").replace(/[. ]+$/, "");
+    const said = this.details.said?.replace(/\s+/g, " ").replace(/[. ]+$/, "");
     return said ? `${this.message}: ${visible(truncate(said, 300))}` : this.message;
   }
 }
@@ -63,17 +60,17 @@ const OVERFLOW = new RegExp(
   ].join("|"),
   "i",
 );
-// A passing rate limit may also advise a shorter prompt, so a 429 is an overflow only in these words.
-const NEVER_ADMITTED =
+// A temporary rate limit may also advise a shorter prompt, so a 429 is an overflow only in these words.
+const REQUEST_TOO_LARGE =
   /request.too.large|context_length_exceeded|(prompt|input) (is )?too long|maximum context length/i;
 const NO_CREDIT = /insufficient_quota|credit balance|insufficient balance/i;
-const PASSING_NETWORK_FAULT =
+const TRANSIENT_NETWORK_ERROR =
   /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_SOCKET)$/;
 const MILLISECONDS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-/** Makes sense of whatever a provider's client threw, or reported inside a stream. */
+/** Classifies whatever a provider's client threw, or reported inside a stream. */
 export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
-  const chain = causesOf(error);
+  const chain = listCauses(error);
   const own = chain.find((cause) => cause instanceof Failure);
   if (own) return own;
 
@@ -85,13 +82,13 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
 
   const { message = error, statusCode, code: inner, responseBody, responseHeaders } = chain[0] ?? {};
   const body = typeof responseBody === "string" ? responseBody.slice(0, 20_000) : "";
-  const said = withoutSecrets(describeError(String(message), body), endpoint).slice(0, 20_000);
+  const said = hideSecrets(describeError(String(message), body), endpoint).slice(0, 20_000);
   const all = `${said} ${body} ${chain[0]?.type} ${inner}`;
   const status = [statusCode, inner].find((value): value is number => typeof value === "number" && value >= 400);
   const what = status ? `answered ${status}` : "reported an error";
 
-  if (status === 429 && exceedsRateLimit(all)) return new Failure(what, { said, about: "overflow" });
-  if (status === 413 || (status !== 429 && OVERFLOW.test(all))) return new Failure(what, { about: "overflow" });
+  if (status === 429 && exceedsRateLimit(all)) return new Failure(what, { said, kind: "overflow" });
+  if (status === 413 || (status !== 429 && OVERFLOW.test(all))) return new Failure(what, { kind: "overflow" });
   const ollamaFailure = endpoint.provider === "ollama" && classifyOllamaFailure(said, endpoint);
   if (ollamaFailure) return ollamaFailure;
   // A provider's words about a wrong key often quote a part of it.
@@ -105,8 +102,8 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
     const pull = endpoint.provider === "ollama" ? `, or run: ollama pull ${visible(endpoint.id)}` : ".";
     return new Failure(what, { said, advice: `Check the model's id and --base-url${pull}` });
   }
-  if (status && status < 500 && ![408, 409, 429].includes(status)) return new Failure(what, { said, about: "request" });
-  const waitMs = readWait(isObject(responseHeaders) ? responseHeaders : {}, body, said);
+  if (status && status < 500 && ![408, 409, 429].includes(status)) return new Failure(what, { said, kind: "request" });
+  const waitMs = readWait(getObject(responseHeaders), body, said);
   return new Failure(what, { said, waitMs, tries: TRIES, advice: "Try again later." });
 }
 
@@ -121,13 +118,9 @@ function describeError(message: string, body: string): string {
   return [outer, getText(metadata, "provider_name"), inner].filter(Boolean).join(": ");
 }
 
+/** Google wraps an error in a list when it streams. */
 function parseError(body: string): unknown {
-  try {
-    // Google wraps an error in a list when it streams.
-    return [JSON.parse(body)].flat()[0];
-  } catch {
-    return undefined;
-  }
+  return [tryParseJson(body)].flat()[0];
 }
 
 function findMessage(body: unknown): string {
@@ -137,7 +130,7 @@ function findMessage(body: unknown): string {
 /** Whether this one request is more than the rate limit ever admits, so that no wait would help. */
 function exceedsRateLimit(text: string): boolean {
   const [, limit, requested] = /tokens.{0,40}Limit:? (\d+),.{0,40}Requested:? ~?(\d+)/i.exec(text) ?? [];
-  return NEVER_ADMITTED.test(text) || Number(requested) > Number(limit);
+  return REQUEST_TOO_LARGE.test(text) || Number(requested) > Number(limit);
 }
 
 function classifyOllamaFailure(said: string, { id }: Endpoint): Failure | undefined {
@@ -149,7 +142,7 @@ function classifyOllamaFailure(said: string, { id }: Endpoint): Failure | undefi
   return new Failure("does not fit in memory", { said, advice: "Lower --context-tokens, or choose a smaller model." });
 }
 
-function causesOf(error: unknown): Record<string, unknown>[] {
+function listCauses(error: unknown): Record<string, unknown>[] {
   const chain: Record<string, unknown>[] = [];
   for (let cause = error; isObject(cause) && chain.length < 8; cause = cause.cause) chain.push(cause);
   return chain;
@@ -159,7 +152,7 @@ function networkFailure(code: string, endpoint: Endpoint): Failure {
   const { url, provider, proxy } = endpoint;
   if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code)) return silentServer(endpoint);
   let advice = "Check the network, that the server runs, and --base-url.";
-  if (PASSING_NETWORK_FAULT.test(code)) return new Failure(`lost its connection (${code})`, { advice, tries: TRIES });
+  if (TRANSIENT_NETWORK_ERROR.test(code)) return new Failure(`lost its connection (${code})`, { advice, tries: TRIES });
   if (provider === "ollama") advice = "Start Ollama (ollama serve), or give its address as OLLAMA_HOST or --base-url.";
   if (proxy) advice = "Check the proxy and its password, or list the host in NO_PROXY.";
   if (/CERT|SIGNATURE/.test(code)) advice = "If you trust its certificate, name the issuer's in NODE_EXTRA_CA_CERTS.";
@@ -167,7 +160,7 @@ function networkFailure(code: string, endpoint: Endpoint): Failure {
   return new Failure(`cannot be reached at ${url.host}${route} (${code})`, { advice });
 }
 
-function withoutSecrets(text: string, { key = "", url }: Endpoint): string {
+function hideSecrets(text: string, { key = "", url }: Endpoint): string {
   return [key, ...url.searchParams.values()]
     .filter((secret) => secret.length > 3)
     .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])

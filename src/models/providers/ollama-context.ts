@@ -1,6 +1,6 @@
 import { pluralize } from "../../system/visible.js";
+import { getField, getList, getText } from "../fields.js";
 import type { ModelRequest } from "../model.js";
-import { getField, getList, getText } from "./wire.js";
 
 /** Room for the tools and several notes. Ollama's own default, on most machines, is 4,096. */
 const DEFAULT_TOKENS = 16_384;

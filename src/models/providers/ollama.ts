@@ -1,14 +1,19 @@
 import { randomUUID } from "node:crypto";
-import type { LanguageModelV3CallOptions, LanguageModelV3Message, LanguageModelV3StreamPart } from "@ai-sdk/provider";
-import { isObject, parseJson, stringifyJson } from "../../system/json.js";
+import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from "@ai-sdk/provider";
+import { isObject, stringifyJson } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
+import { getField, getList, getText, tryParseJson } from "../fields.js";
 import type { ModelRequest } from "../model.js";
 import { classifyFailure, Failure, MISSING_MODEL, malformedReply } from "./failure.js";
 import { chooseContext, type OllamaContext } from "./ollama-context.js";
-import { send } from "./transport.js";
-import { getField, getList, getText, readLines } from "./wire.js";
+import { readLines, send } from "./transport.js";
+import type { StreamPart } from "./turn.js";
 
-type Part = LanguageModelV3StreamPart;
+interface ChatCall {
+  readonly prompt: readonly LanguageModelV3Message[];
+  readonly tools: readonly LanguageModelV3FunctionTool[];
+  readonly abortSignal: AbortSignal;
+}
 
 /** What a gateway answers for a path that it does not pass on. */
 const NO_ROUTE = [403, 404, 405, 501];
@@ -31,7 +36,7 @@ export class OllamaChat {
   }
 
   /** Starts a turn. Gives nothing if the address serves only Chat Completions. */
-  async stream(call: LanguageModelV3CallOptions, request: ModelRequest): Promise<AsyncIterable<Part> | undefined> {
+  async stream(call: ChatCall, request: ModelRequest): Promise<AsyncIterable<StreamPart> | undefined> {
     if (this.#unavailable) return undefined;
     const known = this.#requestedTokens === request.contextTokens ? this.context : undefined;
     const context =
@@ -51,21 +56,14 @@ export class OllamaChat {
     return undefined;
   }
 
-  async #chat(
-    { prompt, tools = [], abortSignal }: LanguageModelV3CallOptions,
-    context: OllamaContext,
-  ): Promise<Response | undefined> {
+  async #chat({ prompt, tools, abortSignal }: ChatCall, context: OllamaContext): Promise<Response | undefined> {
     const body = {
       model: this.endpoint.id,
       messages: prompt.flatMap(convertMessage),
-      tools: tools.flatMap((tool) =>
-        tool.type === "function"
-          ? {
-              type: "function",
-              function: { name: tool.name, description: tool.description, parameters: tool.inputSchema },
-            }
-          : [],
-      ),
+      tools: tools.map(({ type, name, description, inputSchema }) => ({
+        type,
+        function: { name, description, parameters: inputSchema },
+      })),
       stream: true,
       // Left on, `truncate` drops the oldest messages before a turn, and `shift` the oldest tokens during it.
       truncate: false,
@@ -73,7 +71,7 @@ export class OllamaChat {
       options: { num_ctx: context.tokens },
     };
     const response = await this.#send(this.endpoint, "chat", body, abortSignal).catch((error: unknown) => {
-      if (error instanceof Failure && error.facts.about === "address" && !context.described) return undefined;
+      if (error instanceof Failure && error.details.kind === "address" && !context.described) return undefined;
       throw error;
     });
     if (!response || response.headers.get("content-type")?.startsWith("text/event-stream")) return undefined;
@@ -109,16 +107,13 @@ export class OllamaChat {
 function convertMessage(message: LanguageModelV3Message): object[] {
   if (message.role === "system") return [{ role: "system", content: message.content }];
   if (message.role === "tool") {
-    return message.content.flatMap((part) =>
-      part.type === "tool-result"
-        ? {
-            role: "tool",
-            content: getText(part.output, "value"),
-            tool_name: part.toolName,
-            tool_call_id: part.toolCallId,
-          }
-        : [],
-    );
+    const results = message.content.filter((part) => part.type === "tool-result");
+    return results.map(({ output, toolName, toolCallId }) => ({
+      role: "tool",
+      content: getText(output, "value"),
+      tool_name: toolName,
+      tool_call_id: toolCallId,
+    }));
   }
   const join = (type: string): string =>
     message.content.map((part) => (part.type === type ? getText(part, "text") : "")).join("");
@@ -130,10 +125,11 @@ function convertMessage(message: LanguageModelV3Message): object[] {
 }
 
 /** Ollama streams one JSON object a line, and each call whole. */
-async function* readParts({ body }: Response): AsyncGenerator<Part> {
+async function* readParts({ body }: Response): AsyncGenerator<StreamPart> {
   for await (const line of readLines(body)) {
     if (!line.trim()) continue;
-    const chunk = parseChunk(line);
+    const chunk = tryParseJson(line);
+    if (!isObject(chunk)) throw malformedReply();
     if (chunk.error) yield { type: "error", error: { message: "", responseBody: line } };
     const thinking = getText(chunk, "message", "thinking");
     if (thinking) yield { type: "reasoning-delta", id: "", delta: thinking };
@@ -152,27 +148,11 @@ async function* readParts({ body }: Response): AsyncGenerator<Part> {
   }
 }
 
-function parseChunk(line: string): Record<string, unknown> {
-  try {
-    const chunk = parseJson(line);
-    if (isObject(chunk)) return chunk;
-  } catch {}
-  throw malformedReply();
-}
-
-function convertEnding(chunk: Record<string, unknown>): Part {
+function convertEnding(chunk: Record<string, unknown>): StreamPart {
   const count = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
   return {
     type: "finish",
     finishReason: { unified: "other", raw: getText(chunk, "done_reason") || "stop" },
-    usage: {
-      inputTokens: {
-        total: count(chunk.prompt_eval_count),
-        noCache: undefined,
-        cacheRead: undefined,
-        cacheWrite: undefined,
-      },
-      outputTokens: { total: count(chunk.eval_count), text: undefined, reasoning: undefined },
-    },
+    usage: { inputTokens: { total: count(chunk.prompt_eval_count) }, outputTokens: { total: count(chunk.eval_count) } },
   };
 }

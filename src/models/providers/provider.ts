@@ -1,26 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LanguageModelV3CallOptions, LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 import type { Message, Model, ModelRequest, ModelTool, Reply } from "../model.js";
 import { DIALECTS } from "./dialects.js";
 import { classifyFailure, type Failure } from "./failure.js";
-import { Offer } from "./offer.js";
+import { ToolOffer } from "./offer.js";
 import { OllamaChat } from "./ollama.js";
-import { promptOf } from "./prompt.js";
-import { piecesOf } from "./state.js";
-import { readTurn } from "./turn.js";
+import { convertPrompt, readState } from "./prompt.js";
+import { readTurn, type StreamPart } from "./turn.js";
 
 const FIRST_WAIT_MS = 500;
 const MAX_WAIT_MS = 120_000;
-const ABOUT_STATE = /signature|thinking|bound to a different|encrypted.content|reasoning/i;
+const REFUSED_STATE = /signature|thinking|bound to a different|encrypted.content|reasoning/i;
 const INTERRUPTED: Reply = { kind: "failed", message: "The request was interrupted." };
 
 /** A provider's model. It uses the provider's client alone, and so has no telemetry, downloads or console output. */
 export function providerModel(endpoint: Endpoint): Model {
   const name = `${endpoint.provider}:${endpoint.id}`;
   const dialect = DIALECTS[endpoint.provider];
-  const offers = new WeakMap<readonly ModelTool[], Offer>();
+  const offers = new WeakMap<readonly ModelTool[], ToolOffer>();
   const refusedStates = new WeakSet<Message>();
   const familyTokens = dialect.windows?.find(([family]) => family.test(endpoint.id))?.[1];
   const ollama = endpoint.provider === "ollama" ? new OllamaChat(endpoint) : undefined;
@@ -28,15 +27,17 @@ export function providerModel(endpoint: Endpoint): Model {
 
   async function streamFromClient(
     call: LanguageModelV3CallOptions,
-    { tools }: Offer,
-  ): Promise<AsyncIterable<LanguageModelV3StreamPart>> {
+    { tools }: ToolOffer,
+  ): Promise<AsyncIterable<StreamPart>> {
     const client = await dialect.client(endpoint, tools);
     const { stream } = await client.doStream({ ...call, ...dialect.options });
-    return dialect.mend?.(stream) ?? stream;
+    return dialect.repairStream?.(stream) ?? stream;
   }
 
-  async function ask(request: ModelRequest, offer: Offer): Promise<Reply> {
-    const prompt = promptOf(request, dialect, (turn) => (refusedStates.has(turn) ? [] : piecesOf(name, turn.state)));
+  async function ask(request: ModelRequest, offer: ToolOffer): Promise<Reply> {
+    const prompt = convertPrompt(request, dialect, (turn) =>
+      refusedStates.has(turn) ? [] : readState(name, turn.state),
+    );
     const connection = new AbortController();
     const close = (): void => connection.abort();
     request.signal.throwIfAborted();
@@ -52,9 +53,9 @@ export function providerModel(endpoint: Endpoint): Model {
     }
   }
 
-  /** Signed reasoning can lapse when an old result makes room or the tools change. The turns can do without it. */
-  function dropStates({ messages }: ModelRequest, { facts }: Failure): boolean {
-    if (!ABOUT_STATE.test(facts.said ?? "")) return false;
+  /** Removing an old result or changing the tools can void signed reasoning. The turns are then sent without it. */
+  function dropStates({ messages }: ModelRequest, { details }: Failure): boolean {
+    if (!REFUSED_STATE.test(details.said ?? "")) return false;
     const signed = messages.filter((turn) => turn.role === "assistant" && turn.state && !refusedStates.has(turn));
     for (const turn of signed) refusedStates.add(turn);
     return signed.length > 0;
@@ -62,7 +63,7 @@ export function providerModel(endpoint: Endpoint): Model {
 
   async function reply(request: ModelRequest): Promise<Reply> {
     const notify = (notice: string): void => request.onNotice?.(notice);
-    const offer = offers.get(request.tools) ?? new Offer(request.tools, dialect, notify);
+    const offer = offers.get(request.tools) ?? new ToolOffer(request.tools, dialect, notify);
     offers.set(request.tools, offer);
 
     for (let tries = 0; !request.signal.aborted; ) {
@@ -73,18 +74,18 @@ export function providerModel(endpoint: Endpoint): Model {
         failure = classifyFailure(error, endpoint);
       }
       if (request.signal.aborted) break;
-      const { about, advice, said, tries: worth = 1, waitMs } = failure.facts;
+      const { kind, advice, said, tries: maxTries = 1, waitMs } = failure.details;
       const cause = `${visible(name)} ${failure.line}.`;
-      if (about === "overflow") {
+      if (kind === "overflow") {
         // A rate limit can be below the model's context, and only the provider's words tell the user so.
         if (said) notify(cause);
         return { kind: "overflow" };
       }
-      if (about === "request" && (offer.withdraw(failure, notify) || dropStates(request, failure))) continue;
+      if (kind === "request" && (offer.withdraw(failure, notify) || dropStates(request, failure))) continue;
 
       const wait = waitMs ?? FIRST_WAIT_MS * 2 ** tries * (1 + Math.random() / 4);
       if (wait > MAX_WAIT_MS) return failed(cause, `It asks to wait ${pluralize(Math.ceil(wait / 60_000), "minute")}.`);
-      if (++tries >= worth) return failed(cause, tries > 1 ? `Tried ${tries} times.` : undefined, advice);
+      if (++tries >= maxTries) return failed(cause, tries > 1 ? `Tried ${tries} times.` : undefined, advice);
       notify(`${cause} Asking again in ${Number((wait / 1000).toFixed(1))} s.`);
       await sleep(wait, undefined, { signal: request.signal }).catch(() => {});
     }

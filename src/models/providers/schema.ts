@@ -1,5 +1,6 @@
 import { unescape as unescapeUrl } from "node:querystring";
 import { isObject } from "../../system/json.js";
+import { getList, getObject } from "../fields.js";
 
 type Schema = Record<string, unknown>;
 
@@ -18,17 +19,17 @@ export class UnusableSchema extends Error {}
  * A tool's input schema in the subset that every provider takes: an object at the top, no references, no tuples, and
  * only the common keywords. It guides the model; arguments are still checked against the tool's own schema.
  */
-export function portableSchema(root: Readonly<Schema>): Schema {
+export function simplifySchema(root: Readonly<Schema>): Schema {
   let nodes = 0;
 
   function convert(source: unknown, open: readonly unknown[]): Schema {
     if (++nodes > MAX_NODES || open.length > MAX_DEPTH) throw new UnusableSchema("is too large");
     if (!isObject(source)) return {};
     // A schema inside itself is offered by its type alone.
-    if (open.includes(source)) return completed(typeOf(source));
+    if (open.includes(source)) return fillDefaults(pickType(source));
     const inner = (child: unknown): Schema => convert(child, [...open, source]);
 
-    const schema = plainKeywords(source);
+    const schema = pickKeywords(source);
     if (isObject(source.properties)) {
       const allowed = Object.entries(source.properties).filter(([, child]) => child !== false);
       schema.properties = Object.fromEntries(allowed.map(([name, child]) => [name, inner(child)]));
@@ -37,27 +38,27 @@ export function portableSchema(root: Readonly<Schema>): Schema {
     if (others !== undefined) schema.additionalProperties = isObject(others) ? inner(others) : others !== false;
     const items = [source.prefixItems, source.items].flat().filter(isObject).map(inner);
     if (items.length > 0) schema.items = items.length > 1 ? { anyOf: items } : items[0];
-    const branches = listOf(source.anyOf ?? source.oneOf).map(inner);
+    const branches = getList(source.anyOf ?? source.oneOf).map(inner);
     if (branches.length > 0) schema.anyOf = branches;
 
-    const parts = [...(typeof source.$ref === "string" ? [resolve(source.$ref, root)] : []), ...listOf(source.allOf)];
-    return completed([...parts.map(inner), schema].reduce(merged));
+    const parts = [...(typeof source.$ref === "string" ? [resolve(source.$ref, root)] : []), ...getList(source.allOf)];
+    return fillDefaults([...parts.map(inner), schema].reduce(mergeSchemas));
   }
 
   const { anyOf, enum: _enum, ...top } = convert(root, []);
   if (top.type !== undefined && ![top.type].flat().includes("object")) throw new UnusableSchema("is not an object");
-  return { ...top, type: "object", properties: propertiesOfAny([top, ...listOf(anyOf).filter(isObject)]) };
+  return { ...top, type: "object", properties: uniteProperties([top, ...getList(anyOf).filter(isObject)]) };
 }
 
-function plainKeywords(source: Schema): Schema {
-  const schema = typeOf(source);
+function pickKeywords(source: Schema): Schema {
+  const schema = pickType(source);
   const { description = source.title, pattern, format, required } = source;
   // Each provider has a dialect of its own for patterns and formats, so they are given in words.
   const shape = typeof format === "string" ? `Format: ${format}` : typeof pattern === "string" && `Pattern: ${pattern}`;
   const words = [description, shape].filter((text) => typeof text === "string" && text !== "");
   if (words.length > 0) schema.description = words.join("\n");
 
-  const values = "const" in source ? [source.const] : listOf(source.enum);
+  const values = "const" in source ? [source.const] : getList(source.enum);
   if (values.length > 0) schema.enum = values;
   if (source.default !== undefined) schema.default = source.default;
   if (Array.isArray(required)) schema.required = required;
@@ -72,48 +73,54 @@ function plainKeywords(source: Schema): Schema {
   return schema;
 }
 
-function typeOf(source: Schema): Schema {
+function pickType(source: Schema): Schema {
   const types = [...new Set([source.type].flat())].filter((type) => TYPES.has(type));
   return types.length > 0 ? { type: types.length > 1 ? types : types[0] } : {};
 }
 
 /** OpenAI wants `items` on each array and `properties` on each object; Google wants each required name defined. */
-function completed(schema: Schema): Schema {
+function fillDefaults(schema: Schema): Schema {
   const types = [schema.type].flat();
   if (types.includes("array")) schema.items ??= {};
   if (types.includes("object") && !schema.properties) {
     schema.properties = {};
-    // With no properties and no word on others, a grammar would allow only {}.
+    // Without this, a server that compiles the schema into a grammar would allow only {}.
     schema.additionalProperties ??= true;
   }
   if (schema.required) {
-    const required = [...new Set(listOf(schema.required))].filter((name) => typeof name === "string");
+    const required = [...new Set(getList(schema.required))].filter((name) => typeof name === "string");
     schema.required = required;
-    schema.properties = { ...Object.fromEntries(required.map((name) => [name, {}])), ...propertiesOf(schema) };
+    schema.properties = { ...Object.fromEntries(required.map((name) => [name, {}])), ...getObject(schema.properties) };
   }
   return schema;
 }
 
-function merged(first: Schema, second: Schema): Schema {
+function mergeSchemas(first: Schema, second: Schema): Schema {
   const schema = { ...first, ...second };
   if (schema.properties) {
-    const stated = Object.entries(propertiesOf(second)).filter(([, child]) => Object.keys(child as Schema).length > 0);
-    schema.properties = { ...propertiesOf(second), ...propertiesOf(first), ...Object.fromEntries(stated) };
+    const stated = Object.entries(getObject(second.properties)).filter(
+      ([, child]) => Object.keys(child as Schema).length > 0,
+    );
+    schema.properties = {
+      ...getObject(second.properties),
+      ...getObject(first.properties),
+      ...Object.fromEntries(stated),
+    };
   }
-  if (schema.required) schema.required = [...listOf(first.required), ...listOf(second.required)];
+  if (schema.required) schema.required = [...getList(first.required), ...getList(second.required)];
   return schema;
 }
 
 /** The properties of all the alternatives, since Anthropic and OpenAI allow none at the top. */
-function propertiesOfAny(alternatives: readonly Schema[]): Schema {
+function uniteProperties(alternatives: readonly Schema[]): Schema {
   const variants = new Map<string, Map<string, unknown>>();
   const collect = (schema: Schema): void => {
-    for (const [name, child] of Object.entries(propertiesOf(schema))) {
+    for (const [name, child] of Object.entries(getObject(schema.properties))) {
       const known = variants.get(name) ?? new Map();
       const text = JSON.stringify(child);
       variants.set(name, text === "{}" ? known : known.set(text, child));
     }
-    listOf(schema.anyOf).filter(isObject).forEach(collect);
+    getList(schema.anyOf).filter(isObject).forEach(collect);
   };
   alternatives.forEach(collect);
   return Object.fromEntries(
@@ -133,12 +140,4 @@ function resolve(reference: string, root: Readonly<Schema>): unknown {
   }
   if (target === undefined) throw new UnusableSchema("has a $ref that does not point into the schema itself");
   return target;
-}
-
-function propertiesOf(schema: Schema): Schema {
-  return isObject(schema.properties) ? schema.properties : {};
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }

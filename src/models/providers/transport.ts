@@ -9,7 +9,7 @@ const MAX_MEGABYTES = 64;
 // JSON.stringify escapes only those surrogates that lack their other half, and providers refuse them.
 const BACKSLASH_OR_SURROGATE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
 
-export interface Outgoing {
+interface Outgoing {
   readonly headers?: RequestInit["headers"];
   /** JSON. Without it the request is a GET. */
   readonly body?: string;
@@ -85,21 +85,35 @@ function createResponse(incoming: Incoming): Response {
   const status = incoming.statusCode;
   if (status >= 300 && status < 400) {
     const advice = "If you trust that one, give it as --base-url.";
-    throw new Failure("redirects to another address", { advice, about: "address" });
+    throw new Failure("redirects to another address", { advice, kind: "address" });
   }
   if (status < 300 && (status !== 200 || /^text\/html/.test(incoming.headers["content-type"] ?? ""))) {
-    throw new Failure("does not answer like a model's API", { advice: "Check --base-url.", about: "address" });
+    throw new Failure("does not answer like a model's API", { advice: "Check --base-url.", kind: "address" });
   }
   const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
-  const body = Readable.toWeb(Readable.from(bounded(incoming.body), { objectMode: false }));
+  const body = Readable.toWeb(Readable.from(limitSize(incoming.body), { objectMode: false }));
   return new Response(body as ReadableStream, { status, headers });
 }
 
-async function* bounded(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function* limitSize(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let size = 0;
   for await (const chunk of chunks) {
     size += chunk.length;
     if (size > MAX_MEGABYTES * 2 ** 20) throw new Failure(`sent more than ${MAX_MEGABYTES} MB in one reply`);
     yield chunk;
   }
+}
+
+/** The lines of a body as they arrive, each with its line end. */
+export async function* readLines(body: Response["body"]): AsyncGenerator<string> {
+  let line = "";
+  for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    for (const piece of text.split(/(?<=\n)/)) {
+      line += piece;
+      if (!piece.endsWith("\n")) continue;
+      yield line;
+      line = "";
+    }
+  }
+  if (line) yield line;
 }

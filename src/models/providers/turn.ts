@@ -1,9 +1,9 @@
-import type { LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import { isObject, type Json, parseJson, RawNumber } from "../../system/json.js";
+import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import { isObject, type Json, RawNumber } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
+import { tryParseJson } from "../fields.js";
 import type { ModelCall, ModelRequest, Reply, Usage } from "../model.js";
 import { Failure, malformedReply } from "./failure.js";
-import { type Piece, stateOf } from "./state.js";
 
 const MAX_CHARACTERS = 2_000_000;
 const MAX_BLOCKS = 1000;
@@ -20,7 +20,21 @@ export interface Source {
   readonly roundsNumbers: boolean | undefined;
 }
 
-type Finish = Extract<LanguageModelV3StreamPart, { type: "finish" }>;
+/** One piece of a turn, in the order in which it came. The turn itself holds the text and the calls. */
+export type Piece = { readonly options?: SharedV3ProviderOptions } & (
+  | { readonly type: "reasoning"; readonly text: string }
+  | { readonly type: "text"; readonly length: number }
+  | { readonly type: "call" }
+);
+
+/** The end of a stream, with only the counts that are read here. */
+interface Finish {
+  readonly type: "finish";
+  readonly finishReason: LanguageModelV3FinishReason;
+  readonly usage: { inputTokens: { total?: number; cacheRead?: number }; outputTokens: { total?: number } };
+}
+
+export type StreamPart = Exclude<LanguageModelV3StreamPart, { type: "finish" }> | Finish;
 
 interface Block {
   readonly type: Piece["type"];
@@ -33,7 +47,7 @@ interface Block {
 /** Reads a stream to its end. Throws unless the provider said that the turn is over, so half a turn never acts. */
 export async function readTurn(
   source: Source,
-  stream: AsyncIterable<LanguageModelV3StreamPart>,
+  stream: AsyncIterable<StreamPart>,
   { onText, onNotice }: ModelRequest,
 ): Promise<Reply> {
   const blocks: Block[] = [];
@@ -81,13 +95,13 @@ export async function readTurn(
       case "tool-input-delta":
         grow("call", part.id, part.delta);
         break;
-      case "tool-call":
-        Object.assign(grow("call", part.toolCallId, "", part.providerMetadata), {
-          name: part.toolName,
-          text: part.input,
-        });
+      case "tool-call": {
+        const block = grow("call", part.toolCallId, "", part.providerMetadata);
+        block.name = part.toolName;
+        block.text = part.input;
         open.delete(`call${part.toolCallId}`);
         break;
+      }
       case "finish":
         finish = part;
         break;
@@ -95,18 +109,13 @@ export async function readTurn(
         throw part.error;
     }
   }
+  if (!finish) throw malformedReply();
   return buildTurn(source, blocks, finish, onNotice);
 }
 
-function buildTurn(
-  source: Source,
-  blocks: Block[],
-  finish: Finish | undefined,
-  notify: ModelRequest["onNotice"],
-): Reply {
-  if (!finish) throw malformedReply();
+function buildTurn(source: Source, blocks: Block[], finish: Finish, notify: ModelRequest["onNotice"]): Reply {
   const cut = checkEnding(finish) === "length";
-  const usage = usageOf(finish);
+  const usage = readUsage(finish);
   if (cut && ranOutOfContext(finish, usage, source)) return { kind: "overflow" };
 
   const text = blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
@@ -121,11 +130,17 @@ function buildTurn(
   if (cut) notify?.("The model reached its limit on length, so this reply is cut off.");
   if (empty) notify?.("The model ended its turn without a word.");
 
+  return { kind: "turn", text, calls, state: saveState(source.model, blocks), usage, ...(cut && { cutOff: true }) };
+}
+
+/** What the provider wants back with this turn, if anything: reasoning, signatures, and where they stood. */
+function saveState(model: string, blocks: readonly Block[]): Json | undefined {
+  if (!blocks.some(({ type, options }) => type === "reasoning" || options)) return undefined;
   const pieces = blocks.map(({ type, text, options }): Piece => {
     if (type === "reasoning") return { type, text, options };
     return type === "text" ? { type, length: text.length, options } : { type, options };
   });
-  return { kind: "turn", text, calls, state: stateOf(source.model, pieces), usage, ...(cut && { cutOff: true }) };
+  return JSON.parse(JSON.stringify({ model, pieces }));
 }
 
 /** Throws unless the model ended its turn itself, or reached a limit on length. */
@@ -174,12 +189,8 @@ function parseArguments({ text }: Block, cut: boolean): Json {
   // A tool with no arguments is often called with none at all; in a call that was cut, they are yet to come.
   if (cut && /^\s*(\{\})?$/.test(text)) return "";
   if (!text.trim()) return {};
-  try {
-    const args = parseJson(text);
-    return nestsWithin(args, MAX_NESTING) ? args : text;
-  } catch {
-    return text;
-  }
+  const args = tryParseJson(text);
+  return args !== undefined && nestsWithin(args, MAX_NESTING) ? args : text;
 }
 
 function nestsWithin(value: unknown, depth: number): boolean {
@@ -187,7 +198,7 @@ function nestsWithin(value: unknown, depth: number): boolean {
   return depth > 0 && Object.values(value).every((child) => nestsWithin(child, depth - 1));
 }
 
-function usageOf({ usage: { inputTokens, outputTokens } }: Finish): Usage | undefined {
+function readUsage({ usage: { inputTokens, outputTokens } }: Finish): Usage | undefined {
   if (inputTokens.total === undefined && outputTokens.total === undefined) return undefined;
   const usage = { input: inputTokens.total ?? 0, output: outputTokens.total ?? 0 };
   return inputTokens.cacheRead ? { ...usage, cached: inputTokens.cacheRead } : usage;

@@ -18,6 +18,12 @@ export interface FileChange {
   readonly mode?: number;
 }
 
+/** The names alone, which a `FileChange` and its record share. */
+export interface FileNames {
+  readonly before?: { readonly name: string };
+  readonly after?: { readonly name: string };
+}
+
 /** What one call does to the folder: all of it, or nothing. */
 export interface Change {
   readonly files: readonly FileChange[];
@@ -34,7 +40,7 @@ export function isTrashed(name: string): boolean {
 }
 
 /** The names that a change touches, outside the trash. */
-export function namesIn(files: readonly FileChange[]): string[] {
+export function namesIn(files: readonly FileNames[]): string[] {
   const names = files.flatMap(({ before, after }) => [before?.name ?? [], after?.name ?? []].flat());
   return [...new Set(names)].filter((name) => !isTrashed(name));
 }
@@ -55,7 +61,7 @@ export function lookAt(folder: Folder, name: string): Found {
   }
 }
 
-export function holds(found: Found, bytes: Buffer, link = false): boolean {
+function holds(found: Found, bytes: Buffer, link = false): boolean {
   return typeof found === "object" && found.link === link && found.bytes.equals(bytes);
 }
 

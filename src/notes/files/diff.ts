@@ -5,10 +5,7 @@ import { type FileChange, type FileState, isTrashed } from "./change.js";
 const CONTEXT = 3;
 const MAX_EDITS = 1000;
 
-/**
- * A unified diff. A note that goes to the trash is shown as removed, and one that comes from it as added.
- * Previews must pass the folder's `encoding`, or a note that is not Unicode is shown as Windows-1252.
- */
+/** A unified diff. A note that goes to the trash is shown as removed, and one that comes from it as added. */
 export function formatDiff(files: readonly FileChange[], encoding?: string): string {
   const shown = (file?: FileState): FileState | undefined => (file && !isTrashed(file.name) ? file : undefined);
   return files

@@ -1,36 +1,38 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { remove, removeIfEmpty, rename, syncFolder, writeFileAtomic, writeSynced } from "../../system/durable.js";
 import { errorCode, HoldfastError } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { isObject } from "../../system/json.js";
 import { LIMITS } from "../limits.js";
-import type { FileChange, FileState } from "./change.js";
-import { rename, syncFolder, writeSynced } from "./durable.js";
+import { namesIn } from "./change.js";
+import { type ChangeRecord, parseRecord, serializeRecord } from "./record.js";
 
-const FORMAT = 1;
-const RECORD_NAME = /^\d{16}-([\da-f]{16})-[\da-f]{12}\.json$/;
+/** The time, the hash of the run, the record's id and, for an undo, the id of the record that it takes back. */
+const RECORD_NAME = /^\d{16}-([\da-f]{16})-([\da-f]{12})(?:-([\da-f]{12}))?\.json$/;
+const PENDING_NAME = /^pending-([\da-f]{16})\.json$/;
+const MOST_EVICTED_RUNS = 1000;
 
-/** Which call made a change. */
-export interface Origin {
+/** The notes that an interrupted change could be neither finished nor taken back in. */
+export interface Notice {
   readonly run: string;
-  readonly call?: string;
-  readonly tool: string;
+  readonly folder: string;
+  /** What happened, and what to check. It holds notes' names, which are untrusted text. */
+  readonly text: string;
+  readonly notes: readonly string[];
+  /** The names that stand in the text. */
+  readonly moved?: readonly string[];
 }
 
-export interface ChangeRecord extends Origin {
-  readonly id: string;
-  /** Milliseconds since 1970. */
-  readonly time: number;
+export interface NoteInFolder {
   readonly folder: string;
-  readonly files: readonly FileChange[];
-  /** The folders that the change made, outermost first. */
-  readonly made: readonly string[];
+  readonly name: string;
 }
 
 /** The record of changes, one file each. A record is pending while its change is made, and is then the journal. */
 export class History {
-  private readonly path: string;
+  readonly path: string;
   private bytesSincePrune = Number.POSITIVE_INFINITY;
 
   constructor(
@@ -41,43 +43,65 @@ export class History {
   }
 
   begin(record: ChangeRecord): void {
-    const pack = (file?: FileState): unknown => file && { name: file.name, base64: file.bytes.toString("base64") };
-    const files = record.files.map((file) => ({ ...file, before: pack(file.before), after: pack(file.after) }));
-    const bytes = Buffer.from(`${JSON.stringify({ format: FORMAT, ...record, files })}\n`);
+    const bytes = serializeRecord(record);
     makePrivateFolder(this.path);
     if (this.bytesSincePrune > this.bounds.historyBytes / 32) this.prune();
     this.bytesSincePrune += Math.max(bytes.length, this.bounds.historyBytes / this.bounds.historyChanges);
-    writeSynced(this.pendingPath(record.folder), bytes, { mode: 0o600 });
+    writeSynced(this.pendingPath(hashKey(record.folder)), bytes, { mode: 0o600 });
     syncFolder(this.path);
   }
 
-  finish({ folder, time, run, id }: ChangeRecord): void {
-    const order = String(Math.round(time * 1000)).padStart(16, "0");
-    rename(this.pendingPath(folder), join(this.path, `${order}-${digest(run)}-${id}.json`));
+  finish(record: ChangeRecord): void {
+    rename(this.pendingPath(hashKey(record.folder)), this.recordPath(record));
     syncFolder(this.path);
   }
 
-  abandon(folder: string): void {
-    if (this.hasPending(folder)) rmSync(this.pendingPath(folder));
+  /** Stores the record of a change that was settled, which may name other places than the pending one. */
+  keep(record: ChangeRecord): void {
+    writePrivately(this.recordPath(record), serializeRecord(record));
   }
 
-  hasPending(folder: string): boolean {
-    try {
-      return statSync(this.pendingPath(folder)).isFile();
-    } catch {
-      return false;
-    }
+  /** `key` is the `hashKey` of the folder, as it was named when the change began. */
+  hasPending(key: string): boolean {
+    return existsSync(this.pendingPath(key));
   }
 
-  /** The change that a killed server left. One whose record is cut short never touched the folder. */
-  pending(folder: string): ChangeRecord | undefined {
-    return parse(this.pendingPath(folder));
+  /** The change that a killed process left. One whose record is cut short never touched the folder. */
+  pending(key: string): ChangeRecord | undefined {
+    return readRecord(this.pendingPath(key));
+  }
+
+  /** By key. A record that is cut short, or still being written, names no folder and is left out. */
+  allPending(): Map<string, ChangeRecord> {
+    const entries = listFolder(this.path).flatMap((name) => {
+      const key = PENDING_NAME.exec(name)?.[1];
+      const record = key && this.pending(key);
+      return record ? [[key, record] as const] : [];
+    });
+    return new Map(entries);
+  }
+
+  dropPending(key: string): void {
+    if (this.hasPending(key)) remove(this.pendingPath(key));
+  }
+
+  /** Sets aside the journal of a folder that is gone, until that folder's marker asks for it. */
+  park(key: string): void {
+    rename(this.pendingPath(key), this.parkedPath(key));
+  }
+
+  parked(key: string): ChangeRecord | undefined {
+    return readRecord(this.parkedPath(key));
+  }
+
+  dropParked(key: string): void {
+    remove(this.parkedPath(key));
   }
 
   /** A run's changes, oldest first. */
   of(run: string): ChangeRecord[] {
-    return (this.byRun().get(digest(run)) ?? []).map((path) => {
-      const record = parse(path);
+    return (this.byRun().get(hashKey(run)) ?? []).map((path) => {
+      const record = readRecord(path);
       if (!record) throw new HoldfastError(`The history file ${path} is damaged. Remove it to go on without it.`);
       return record;
     });
@@ -86,21 +110,57 @@ export class History {
   /** The last change of each run, newest first. */
   *latest(): Generator<ChangeRecord> {
     for (const paths of [...this.byRun().values()].reverse()) {
-      const record = parse(paths.at(-1) ?? "");
+      const record = readRecord(paths.at(-1) ?? "");
       if (record) yield record;
     }
+  }
+
+  /** The ids of the records that an undo has taken back, and that no later undo has brought back. */
+  undone(): Set<string> {
+    const undone = new Set<string>();
+    for (const name of listFolder(this.path).reverse()) {
+      const [, , id = "", undoes] = RECORD_NAME.exec(name) ?? [];
+      if (undoes && !undone.has(id)) undone.add(undoes);
+    }
+    return undone;
+  }
+
+  /** The run whose change has this id. */
+  findRun(id: string): string | undefined {
+    const name = listFolder(this.path).find((other) => RECORD_NAME.exec(other)?.[2] === id);
+    return name && readRecord(join(this.path, name))?.run;
+  }
+
+  /** The notes that a run changed in records which have since been removed to make room. */
+  evicted(run: string): NoteInFolder[] {
+    return readEvicted(this.evictedPath(hashKey(run)));
+  }
+
+  addNotice(id: string, notice: Notice): void {
+    writePrivately(join(this.path, "notices", `${id}.json`), JSON.stringify({ format: 1, ...notice }));
+  }
+
+  /** The notices that the user has yet to dismiss, by the id of their change. */
+  notices(): Map<string, Notice> {
+    const folder = join(this.path, "notices");
+    const entries = listFolder(folder).flatMap((name) => {
+      const json = name.endsWith(".json") && readJson(join(folder, name));
+      return isObject(json) && Array.isArray(json.notes)
+        ? [[name.slice(0, -5), json as unknown as Notice] as const]
+        : [];
+    });
+    return new Map(entries);
+  }
+
+  dismissNotice(id: string): void {
+    remove(join(this.path, "notices", `${id}.json`));
+    removeIfEmpty(join(this.path, "notices"));
   }
 
   /** The records of each run, the runs in the order of their last change. */
   private byRun(): Map<string, string[]> {
     const runs = new Map<string, string[]>();
-    let names: string[] = [];
-    try {
-      names = readdirSync(this.path).sort();
-    } catch (error) {
-      if (errorCode(error) !== "ENOENT") throw error;
-    }
-    for (const name of names) {
+    for (const name of listFolder(this.path)) {
       const run = RECORD_NAME.exec(name)?.[1];
       if (!run) continue;
       const paths = runs.get(run) ?? [];
@@ -116,47 +176,85 @@ export class History {
     this.bytesSincePrune = 0;
     let bytes = 0;
     let count = 0;
-    for (const [age, paths] of [...this.byRun().values()].reverse().entries()) {
+    for (const [age, [run, paths]] of [...this.byRun()].reverse().entries()) {
       const over = paths.reverse().filter((path) => {
         bytes += statSync(path, { throwIfNoEntry: false })?.size ?? 0;
         return ++count > this.bounds.historyChanges || bytes > this.bounds.historyBytes;
       });
-      for (const path of age > 0 && over.length > 0 ? paths : over) rmSync(path, { force: true });
+      if (over.length > 0) this.evict(run, age > 0 ? paths : over);
     }
+    const evicted = listFolder(join(this.path, "evicted")).map((name) => join(this.path, "evicted", name));
+    if (evicted.length <= MOST_EVICTED_RUNS) return;
+    const dated = evicted.map((path) => ({ path, time: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
+    for (const { path } of dated.sort((a, b) => b.time - a.time).slice(MOST_EVICTED_RUNS)) remove(path);
   }
 
-  private pendingPath(folder: string): string {
-    return join(this.path, `pending-${digest(folder)}.json`);
+  /** The names of the notes outlive the records, so that an undo can say what it cannot reach. */
+  private evict(runKey: string, paths: readonly string[]): void {
+    const lost = paths.flatMap((path) => {
+      const json = readJson(path);
+      const { folder = "", files } = (isObject(json) ? json : {}) as Partial<ChangeRecord>;
+      return namesIn(Array.isArray(files) ? files.filter(Boolean) : []).map((name) => ({ folder, name }));
+    });
+    const all = [...readEvicted(this.evictedPath(runKey)), ...lost];
+    const notes = [...new Map(all.map((note) => [`${note.folder}/${note.name}`, note])).values()];
+    writePrivately(this.evictedPath(runKey), JSON.stringify({ format: 1, notes }));
+    for (const path of paths) remove(path);
+  }
+
+  private recordPath({ time, run, id, undoes }: ChangeRecord): string {
+    const order = String(Math.round(time * 1000)).padStart(16, "0");
+    return join(this.path, `${[order, hashKey(run), id, undoes].filter(Boolean).join("-")}.json`);
+  }
+
+  private pendingPath(key: string): string {
+    return join(this.path, `pending-${key}.json`);
+  }
+
+  private parkedPath(key: string): string {
+    return join(this.path, `parked-${key}.json`);
+  }
+
+  private evictedPath(runKey: string): string {
+    return join(this.path, "evicted", `${runKey}.json`);
   }
 }
 
-function digest(text: string): string {
+/** Stands for a folder or a run in a file's name. */
+export function hashKey(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
-function parse(path: string): ChangeRecord | undefined {
-  let json: unknown;
+/** Sorted; empty if there is no such folder. */
+export function listFolder(path: string): string[] {
   try {
-    json = JSON.parse(readFileSync(path, "utf8"));
+    return existsSync(path) ? readdirSync(path).sort() : [];
   } catch (error) {
-    if (error instanceof SyntaxError || errorCode(error) === "ENOENT") return undefined;
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
     throw error;
   }
-  if (isObject(json) && typeof json.format === "number" && json.format > FORMAT)
-    throw new HoldfastError(`The history file ${path} has format ${json.format}. Upgrade Holdfast to open it.`);
-  if (!isObject(json) || json.format !== FORMAT || !Array.isArray(json.files) || !Array.isArray(json.made))
-    return undefined;
-  const states = json.files.flatMap((file) => [file?.before, file?.after].filter(Boolean));
-  const texts = [
-    json.run,
-    json.tool,
-    json.folder,
-    ...json.made,
-    ...states.flatMap(({ name, base64 }) => [name, base64]),
-  ];
-  if (!/^[\da-f]{12}$/.test(String(json.id)) || texts.some((text) => typeof text !== "string")) return undefined;
-  const unpack = (file?: { name: string; base64: string }): FileState | undefined =>
-    file && { name: file.name, bytes: Buffer.from(file.base64, "base64") };
-  const files = json.files.map((file) => ({ ...file, before: unpack(file?.before), after: unpack(file?.after) }));
-  return { ...(json as unknown as ChangeRecord), files };
+}
+
+function writePrivately(path: string, content: string | Buffer): void {
+  makePrivateFolder(dirname(path));
+  writeFileAtomic(path, content, 0o600);
+}
+
+function readRecord(path: string): ChangeRecord | undefined {
+  return parseRecord(readJson(path), path);
+}
+
+function readEvicted(path: string): NoteInFolder[] {
+  const json = readJson(path);
+  return isObject(json) && Array.isArray(json.notes) ? (json.notes as unknown as NoteInFolder[]) : [];
+}
+
+function readJson(path: string): unknown {
+  try {
+    return JSON.parse(readFileSync(path, "utf8"));
+  } catch (error) {
+    if (error instanceof SyntaxError || errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR")
+      return undefined;
+    throw error;
+  }
 }

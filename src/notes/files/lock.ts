@@ -1,73 +1,52 @@
-import { createHash, randomBytes } from "node:crypto";
-import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, rmdirSync, rmSync } from "node:fs";
-import { hostname } from "node:os";
+// The lock of a notes folder. While a change is made, the lock also holds a marker: an empty file whose name says which
+// history has the journal, and under which key. It moves with the notes, so the journal is found after a rename.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
+import { remove, removeIfEmpty } from "../../system/durable.js";
 import { errorCode } from "../../system/error.js";
-import { isRunning } from "../../system/process.js";
+import { LockTimeoutError, withFileLock } from "../../system/lock.js";
 import { Refusal } from "../refusal.js";
 import type { Folder } from "./folder.js";
+import { type History, hashKey, listFolder } from "./history.js";
 
 /** In the notes folder, so that servers with different homes share it. It is there only during a change. */
-const LOCK = ".holdfast-lock";
-const TICKET = /^(\d+)-([\da-f]{8})-[\da-f]{12}$/;
-const PATIENCE_MS = 30_000;
-/** For an owner whose process cannot be checked: on another machine, or under an id that was used again. */
-const STALE_MS = 120_000;
+export const LOCK = ".holdfast-lock";
+const MARKER_NAME = /^change-([\da-f]{16})-([\da-f]{16})$/;
 
-/**
- * Runs `action` while no other server changes the folder. Each contender leaves a ticket, and holds the lock if
- * it then sees no other. Tickets are unique, so removing that of a killed process can never free a live one's lock.
- */
+/** Runs `action` while no other process changes the folder. */
 export async function withLock<T>(folder: Folder, action: () => T, signal?: AbortSignal): Promise<T> {
-  const lock = folder.path(LOCK);
-  const host = createHash("sha256").update(hostname()).digest("hex").slice(0, 8);
-  const ticket = `${process.pid}-${host}-${randomBytes(6).toString("hex")}`;
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await setTimeout(1 + Math.random() * 15)) {
-    if (signal?.aborted) throw new Refusal("The call was cancelled, and nothing was changed.");
-    if (!enter(lock, ticket)) continue;
-    try {
-      if (!readdirSync(lock).some((other) => other !== ticket && isLive(lock, other, host))) return action();
-    } finally {
-      rmSync(join(lock, ticket), { force: true });
-      removeIfEmpty(lock);
-    }
-  }
-  throw new Refusal("Another server is changing these notes, so nothing was changed. Try again in two minutes.");
-}
-
-function enter(lock: string, ticket: string): boolean {
   try {
-    mkdirSync(lock);
+    return await withFileLock(folder.path(LOCK), action, { signal });
   } catch (error) {
-    if (errorCode(error) === "ENOENT") throw new Refusal("The notes folder is gone. Tell the user.");
-    if (errorCode(error) !== "EEXIST") throw error;
-    if (lstatSync(lock, { throwIfNoEntry: false })?.isDirectory() === false)
-      throw new Refusal(`${LOCK} in the notes folder is in the way. Ask the user to remove it.`);
-  }
-  try {
-    closeSync(openSync(join(lock, ticket), "wx"));
-    return true;
-  } catch (error) {
-    if (errorCode(error) === "ENOENT") return false;
-    removeIfEmpty(lock);
-    throw error;
+    if (signal?.aborted && error === signal.reason) throw Refusal.because("the call was cancelled", "");
+    if (error instanceof LockTimeoutError)
+      throw Refusal.because("another server is changing these notes", "Try again in two minutes.");
+    if (errorCode(error) === "EEXIST")
+      throw Refusal.because(`${LOCK} in the notes folder is in the way`, "Ask the user to remove it.");
+    throw existsSync(folder.root) ? error : Refusal.because("the notes folder is gone");
   }
 }
 
-function isLive(lock: string, ticket: string, ourHost: string): boolean {
-  const [, pid, host] = TICKET.exec(ticket) ?? [];
-  const stats = pid && lstatSync(join(lock, ticket), { throwIfNoEntry: false });
-  if (!stats) return false;
-  if (Math.abs(Date.now() - stats.mtimeMs) < STALE_MS && (host !== ourHost || isRunning(Number(pid)))) return true;
-  rmSync(join(lock, ticket), { force: true });
-  return false;
+export function markUnfinished(folder: Folder, history: History): void {
+  mkdirSync(folder.path(LOCK), { recursive: true });
+  const path = markerPath(folder, history, hashKey(folder.root));
+  remove(path);
+  writeFileSync(path, "", { flag: "wx" });
 }
 
-export function removeIfEmpty(path: string): void {
-  try {
-    rmdirSync(path);
-  } catch {
-    // It is in use, or gone already.
-  }
+export function unmark(folder: Folder, history: History, key = hashKey(folder.root)): void {
+  remove(markerPath(folder, history, key));
+  removeIfEmpty(folder.path(LOCK));
+}
+
+/** `key` is that of the journal. One that is not ours was left by a Holdfast with another home. */
+export function findMarkers(root: string, history: History): { key: string; isOurs: boolean }[] {
+  return listFolder(join(root, LOCK)).flatMap((name) => {
+    const [, home, key] = MARKER_NAME.exec(name) ?? [];
+    return key ? [{ key, isOurs: home === hashKey(history.path) }] : [];
+  });
+}
+
+function markerPath(folder: Folder, history: History, key: string): string {
+  return join(folder.path(LOCK), `change-${hashKey(history.path)}-${key}`);
 }

@@ -37,7 +37,7 @@ export const TOOLS = {
     description:
       "Lists note names, which are paths such as trips/rome.md. Use to see what exists. Returns sorted names and the total.",
     input: object({ folder, ...page }),
-    output: object({ notes: names, ...paged }),
+    output: object({ notes: names, ...paged, notice }),
   },
   read_note: {
     title: "Read a note",
@@ -83,7 +83,7 @@ export const TOOLS = {
     effect: "read",
     description: "Counts all the notes. Use when asked how many there are. Returns the count.",
     input: object({}),
-    output: object({ count, skipped }),
+    output: object({ count, skipped, notice }),
   },
   list_tags: {
     title: "List tags",
@@ -130,7 +130,7 @@ export const TOOLS = {
       tags: optional(names, "Tags, without spaces"),
       folder: optional(string, "Folder to put it in"),
     }),
-    output: object({ id: string, title: string }),
+    output: object({ id: string, title: string, notice }),
   },
   append_note: {
     title: "Append to a note",

@@ -35,13 +35,13 @@ const UP_TO_MARK = /[^\u200e\u200f\u061c]+/g;
  */
 export function html(parts: TemplateStringsArray, ...values: readonly Content[]): Html {
   let markup = parts[0] ?? "";
-  for (let index = 0; index < values.length; index++) markup += written(values[index]) + parts[index + 1];
+  for (let index = 0; index < values.length; index++) markup += renderContent(values[index]) + parts[index + 1];
   return new Html(markup);
 }
 
-function written(value: Content): string {
+function renderContent(value: Content): string {
   if (value instanceof Html) return value.toString();
-  if (Array.isArray(value)) return value.map(written).join("");
+  if (Array.isArray(value)) return value.map(renderContent).join("");
   if (value === false || value === null || value === undefined) return "";
   const text = String(value);
   if (!MAY_CHANGE.test(text)) return text;

@@ -2,23 +2,23 @@ import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../format.js";
 import { isCall, type Step } from "../lines.js";
-import { type Recorded, type Summary, summarizeRun, timeOf } from "../summary.js";
+import { findReviewSteps, type RecordedRun, type Summary, summarizeRun, sumTime } from "../summary.js";
 import { type Content, type Html, html } from "./html.js";
-import { page } from "./shell.js";
-import { stepView } from "./step.js";
-import { threadsOf } from "./threads.js";
-import { diffView, nameView } from "./values.js";
+import { renderPage } from "./shell.js";
+import { renderStep } from "./step.js";
+import { findThreads } from "./threads.js";
+import { renderDiff, renderName } from "./values.js";
 
-export interface RunViewOptions {
+interface RenderOptions {
   /** Starts every anchor, so it must differ between the runs of one page. By default, from the run's id. */
   readonly id?: string;
   /** What the run changed, each by the id of its call. The diffs must hold no secret. */
   readonly changes?: readonly { readonly call?: string; readonly diff: string }[];
-  /** Sentences to stand above the steps. */
+  /** Shown above the steps. */
   readonly notices?: readonly string[];
 }
 
-// A page's values take about this many characters at most, unless each is already down to the least.
+// A page's budget in characters, which its steps share, and the bounds of one step's share.
 const PAGE_ROOM = 30_000_000;
 const ROOM = { least: 1000, most: 120_000 };
 // The browser lays out only the groups of steps that are in view.
@@ -27,44 +27,47 @@ const GROUP = 100;
 const FILTER = html`<div class="filter scripted" role="search"><span class="choices" role="group" aria-label="Show"><button type="button" data-show="" aria-pressed="true">All</button><button type="button" data-show="effect" aria-pressed="false">Effects</button><button type="button" data-show="attention" aria-pressed="false">Problems</button><button type="button" data-show="planted" aria-pressed="false">Planted</button></span><input type="search" dir="auto" placeholder="Filter the steps" aria-label="Filter the steps"><output></output><button type="button" data-open>Open all</button></div>`;
 
 /** A run as a whole page. */
-export function tracePage(run: Recorded, options?: RunViewOptions): string {
+export function renderTracePage(run: RecordedRun, options?: RenderOptions): string {
   const title = visible(truncate(run.header.task.replace(/\s+/g, " ").trim() || `Run ${run.header.run}`, 120));
-  return page({ title: `${title} · Holdfast`, body: html`<h1 dir="auto">${title}</h1>${runView(run, options)}` });
+  return renderPage({
+    title: `${title} · Holdfast`,
+    body: html`<h1 dir="auto">${title}</h1>${renderRun(run, options)}`,
+  });
 }
 
-/** One run's facts, filter and timeline, to stand in a `page`, once or beside others. */
-export function runView(run: Recorded, options: RunViewOptions = {}): Html {
+/** One run's facts, filter and timeline, for the body of a page, alone or beside other runs. */
+export function renderRun(run: RecordedRun, options: RenderOptions = {}): Html {
   const { header, steps, cut = [] } = run;
   const id = (options.id ?? `run-${header.run}`).slice(0, 100).replace(/[^\w-]/g, "_");
   const lines = header.task || header.input ? [header, ...steps] : steps;
   const summary = summarizeRun(run);
-  const causes = explainCalls(lines);
-  const { threads, rails } = threadsOf(lines, causes);
+  const explanations = explainCalls(lines);
+  const { threads, rails } = findThreads(lines, explanations);
   const room = Math.floor(Math.min(Math.max(PAGE_ROOM / lines.length, ROOM.least), ROOM.most));
-  const settled = new Map(steps.filter(isCall).flatMap(({ review, step }) => (review ? [[review, step]] : [])));
+  const reviews = findReviewSteps(steps);
   const diffs = new Map<string | undefined, string[]>();
   for (const { call, diff } of options.changes ?? []) diffs.set(call, [...(diffs.get(call) ?? []), diff]);
 
-  const total = steps.reduce((sum, line) => sum + timeOf(line), 0);
+  const total = steps.reduce((sum, line) => sum + sumTime(line), 0);
   let elapsed = 0;
   const rows = lines.map((line, place) => {
     const start = elapsed;
-    elapsed += timeOf(line as Step);
+    elapsed += sumTime(line as Step);
     const held = isCall(line) && line.gate.verdict === "held";
     const call = isCall(line) && !held ? line.id : undefined;
     const own = (call !== undefined && diffs.get(call)) || [];
     if (own.length > 0) diffs.delete(call);
-    return stepView(line, {
+    return renderStep(line, {
       id,
       room,
       start,
       total,
-      counts: summary.tokens.input + summary.tokens.output > 0,
+      hasTokens: summary.tokens.input + summary.tokens.output > 0,
       rails: rails[place] ?? [],
       diffs: own,
       thread: threads.get(line),
-      cause: causes.get(line),
-      settled: held ? settled.get(line.id ?? "") : undefined,
+      explanation: explanations.get(line),
+      reviewStep: held ? reviews.get(line.id ?? "") : undefined,
     });
   });
   const groups = Array.from(
@@ -76,22 +79,22 @@ export function runView(run: Recorded, options: RunViewOptions = {}): Html {
     ...(cut.length > 0 ? [formatCutLines(cut)] : []),
     ...(summary.ending === "unfinished" ? [UNFINISHED] : []),
   ].map((notice) => html`<p class="notice">${notice}</p>`);
-  const stray = [...diffs.values()].flat().map((diff) => diffView(diff, room));
+  const stray = [...diffs.values()].flat().map((diff) => renderDiff(diff, room));
   const rest = stray.length > 0 && html`<p class="notice">The run also made these changes, which have no step.</p>`;
-  return html`<section class="run${threads.size > 0 && " threaded"}" id="${id}">${factsView(run, summary)}${notices}${FILTER}${groups}${rest}${stray}</section>`;
+  return html`<section class="run${threads.size > 0 && " threaded"}" id="${id}">${renderFacts(run, summary)}${notices}${FILTER}${groups}${rest}${stray}</section>`;
 }
 
-function factsView({ header }: Recorded, summary: Summary): Html {
+function renderFacts({ header }: RecordedRun, summary: Summary): Html {
   const { steps, tokens, ms } = summary;
   const used = tokens.input + tokens.output;
   const facts: Content[] = [
-    header.model && html`${header.kind !== "proxy" && "model: "}${nameView(header.model, 80)}`,
-    header.kind && html`${nameView(header.kind, 20)} run`,
+    header.model && html`${header.kind !== "proxy" && "model: "}${renderName(header.model, 80)}`,
+    header.kind && html`${renderName(header.kind, 20)} run`,
     pluralize(steps, "step"),
     used > 0 && pluralize(used, "token"),
     ms > 0 && formatDuration(ms),
     formatDate(header.time, "UTC"),
-    html`<code>${nameView(header.run, 40)}</code>`,
+    html`<code>${renderName(header.run, 40)}</code>`,
   ];
   const tally = countCalls(summary).map(
     ([kind, count]) => html`<span class="verdict ${kind}">${count} ${kind}</span> `,

@@ -3,7 +3,7 @@ import { type Html, html } from "./html.js";
 import { SCRIPT } from "./script.js";
 import { STYLE } from "./style.js";
 
-export interface Page {
+interface Page {
   readonly title: string;
   readonly body: Html;
   /** More CSS, written in the source. It may use the colours that style.ts names. */
@@ -11,9 +11,9 @@ export interface Page {
 }
 
 /** One self-contained file. Its policy lets only its own style and script run: no request, no `style` attribute. */
-export function page({ title, body, style = "" }: Page): string {
+export function renderPage({ title, body, style = "" }: Page): string {
   const css = STYLE + style;
-  const policy = `default-src 'none'; style-src ${hashOf(css)}; script-src ${hashOf(SCRIPT)}; img-src data:; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; style-src ${hashForPolicy(css)}; script-src ${hashForPolicy(SCRIPT)}; img-src data:; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
 <html lang="en">
 <head>
@@ -35,11 +35,11 @@ ${html`<title>${title}</title>`}
 `;
 }
 
-/** Whether a file's text came from `page`. */
+/** Whether a file's text came from `renderPage`. */
 export function isPage(text: string): boolean {
   return text.startsWith("<!doctype html>") && text.includes('<header class="masthead"><b>Holdfast</b>');
 }
 
-function hashOf(text: string): string {
+function hashForPolicy(text: string): string {
   return `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 }

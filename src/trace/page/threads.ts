@@ -1,19 +1,19 @@
 import type { Explanation } from "../explanation.js";
 import { isCall, type TraceLine } from "../lines.js";
 
-/** A passage that looks like an order, and the calls that followed it. */
+/** A passage that looks like an order and the calls that followed it, which the page joins by a line in its margin. */
 export interface Thread {
   readonly source: string;
-  /** The words, as each call's alarm quoted them. */
+  /** The words, as each call's warning quoted them. */
   readonly quotes: Set<string>;
   readonly calls: number[];
-  /** The place of the last call among the lines. */
+  /** The index of the last call among the lines. */
   last: number;
   /** The track in the margin on which its line runs. None if all are taken; the links remain. */
   lane?: number;
 }
 
-/** What runs through the margin beside one line. */
+/** The piece of a thread's line that is drawn beside one step. */
 export interface Rail {
   readonly lane: number;
   readonly kind: "through" | "branch" | "end";
@@ -22,20 +22,20 @@ export interface Rail {
 const LANES = 3;
 
 /** The threads by the line that brought the passage, and the rails of each line. */
-export function threadsOf(
+export function findThreads(
   lines: readonly TraceLine[],
-  causes: ReadonlyMap<TraceLine, Explanation>,
+  explanations: ReadonlyMap<TraceLine, Explanation>,
 ): { threads: Map<TraceLine, Thread>; rails: Rail[][] } {
   const threads = new Map<TraceLine, Thread>();
   const byStep = new Map<number, TraceLine>();
   const causedBy = lines.map((line, place) => {
-    const alarm = causes.get(line)?.warning;
-    const origin = alarm && byStep.get(alarm.step);
+    const warning = explanations.get(line)?.warning;
+    const origin = warning && byStep.get(warning.step);
     if (isCall(line) || "task" in line) byStep.set(line.step, line);
-    if (!alarm || !origin) return undefined;
-    const thread: Thread = threads.get(origin) ?? { source: alarm.source, quotes: new Set(), calls: [], last: place };
+    if (!warning || !origin) return undefined;
+    const thread: Thread = threads.get(origin) ?? { source: warning.source, quotes: new Set(), calls: [], last: place };
     threads.set(origin, thread);
-    thread.quotes.add(alarm.line);
+    thread.quotes.add(warning.line);
     thread.calls.push(line.step);
     thread.last = place;
     return thread;

@@ -6,13 +6,13 @@ import { type Content, type Html, html } from "./html.js";
 const MAX_DEPTH = 5;
 const ITEM_WEIGHT = 20;
 
-/** A name, on one line and apart from the direction of the text around it. */
-export function nameView(name: string, length = 200): Html {
+/** A name, on one line, isolated from the direction of the text around it. */
+export function renderName(name: string, length = 200): Html {
   return html`<bdi>${visible(truncate(name, length))}</bdi>`;
 }
 
-/** Text as it was written, each line in its own direction, with the `marked` parts lit. */
-export function proseView(text: string, room: number, marked: readonly string[] = []): Html {
+/** Text as it was written, each line in its own direction, with the `marked` parts highlighted. */
+export function renderProse(text: string, room: number, marked: readonly string[] = []): Html {
   const kept = truncate(text, Math.max(room, 80));
   const places = marked.map((quote) => findQuote(quote, kept)).filter((span) => span !== undefined);
   const parts: Content[] = [];
@@ -22,12 +22,12 @@ export function proseView(text: string, room: number, marked: readonly string[] 
     parts.push(kept.slice(done, start), html`<mark>${kept.slice(start, end)}</mark>`);
     done = end;
   }
-  const rest = kept !== text && leftOut(text.length - kept.length + 1, "more character");
+  const rest = kept !== text && renderOmission(text.length - kept.length + 1, "more character");
   return html`<div class="prose${kept.includes("\n") && " lines"}" dir="auto">${parts}${kept.slice(done)}</div>${rest}`;
 }
 
 /** Data laid out for reading. It takes about `room` characters at most, and says what it leaves out. */
-export function dataView(data: Json, room: number, marked: readonly string[] = []): Html {
+export function renderData(data: Json, room: number, marked: readonly string[] = []): Html {
   let left = room;
   const some = <Item>(items: readonly Item[], view: (item: Item) => Html): [Html[], Html | false] => {
     const views: Html[] = [];
@@ -36,14 +36,14 @@ export function dataView(data: Json, room: number, marked: readonly string[] = [
       left -= ITEM_WEIGHT;
       views.push(view(item));
     }
-    return [views, views.length < items.length && leftOut(items.length - views.length, "more item")];
+    return [views, views.length < items.length && renderOmission(items.length - views.length, "more item")];
   };
   const view = (value: Json, depth: number): Html => {
     const nested = typeof value === "object" && value !== null && Object.keys(value).length > 0;
     if (!nested || depth === MAX_DEPTH) {
       const plain = typeof value === "string" && value.trim() !== "";
       const text = plain ? value : JSON.stringify(value);
-      const prose = proseView(text, left, marked);
+      const prose = renderProse(text, left, marked);
       left -= text.length;
       return plain ? prose : html`<div class="literal">${prose}</div>`;
     }
@@ -53,7 +53,7 @@ export function dataView(data: Json, room: number, marked: readonly string[] = [
     }
     const [pairs, rest] = some(
       Object.entries(value),
-      ([key, item]) => html`<dt>${nameView(key)}</dt> <dd>${view(item, depth + 1)}</dd> `,
+      ([key, item]) => html`<dt>${renderName(key)}</dt> <dd>${view(item, depth + 1)}</dd> `,
     );
     return html`<dl class="data">${pairs}</dl>${rest}`;
   };
@@ -61,21 +61,21 @@ export function dataView(data: Json, room: number, marked: readonly string[] = [
 }
 
 /** A unified diff. */
-export function diffView(diff: string, room = 50_000): Html {
+export function renderDiff(diff: string, room = 50_000): Html {
   const lines = diff.replace(/\n$/, "").split("\n");
   const rows: Html[] = [];
   // Inside a hunk, "--- a" is a removed line and not a file's name.
   let due = 0;
   let left = room;
   for (let at = 0; at < lines.length; at++) {
-    if (left <= 0) return html`<div class="diff">${rows}</div>${leftOut(lines.length - at, "more line")}`;
+    if (left <= 0) return html`<div class="diff">${rows}</div>${renderOmission(lines.length - at, "more line")}`;
     const line = lines[at] ?? "";
     const hunk = /^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
     if (hunk) {
       due = Number(hunk[1] ?? 1) + Number(hunk[3] ?? 1);
       if (Number(hunk[2]) > 1) rows.push(html`<div class="hunk">from line ${hunk[2]}</div>`);
     } else if (due <= 0 && line.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ")) {
-      rows.push(html`<div class="file">${fileView(line, lines[++at] ?? "")}</div>`);
+      rows.push(html`<div class="file">${renderFileName(line, lines[++at] ?? "")}</div>`);
     } else {
       const sign = line.charAt(0);
       const kind = sign === "+" ? "added" : sign === "-" ? "removed" : sign === " " ? "same" : "hunk";
@@ -88,12 +88,12 @@ export function diffView(diff: string, room = 50_000): Html {
   return html`<div class="diff">${rows}</div>`;
 }
 
-function fileView(before: string, after: string): Html {
+function renderFileName(before: string, after: string): Html {
   const [from, to] = [before, after].map((line) => line.slice(4).replace(/^[ab]\/|^\/dev\/null$/, ""));
-  if (from && to && from !== to) return html`${nameView(from)} → ${nameView(to)} <small>moved</small>`;
-  return html`${nameView(to || from || "")} <small>${!from ? "added" : !to ? "deleted" : "changed"}</small>`;
+  if (from && to && from !== to) return html`${renderName(from)} → ${renderName(to)} <small>moved</small>`;
+  return html`${renderName(to || from || "")} <small>${!from ? "added" : !to ? "deleted" : "changed"}</small>`;
 }
 
-function leftOut(count: number, noun: string): Html {
+function renderOmission(count: number, noun: string): Html {
   return html`<p class="left-out">… ${pluralize(count, noun)}, which <code>holdfast trace --step</code> shows</p>`;
 }

@@ -4,7 +4,9 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
-import { html, runView, page as shell, tracePage } from "../../../src/trace/page/index.js";
+import { html } from "../../../src/trace/page/html.js";
+import { renderRun, renderTracePage } from "../../../src/trace/page/run.js";
+import { renderPage as shell } from "../../../src/trace/page/shell.js";
 import { readTrace } from "../../../src/trace/read.js";
 import { folderWith } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
@@ -35,7 +37,7 @@ const focused = (page) => page.evaluate(() => document.activeElement.closest(".s
 
 test("hostile text in every field stays text, and the page makes no request", async () => {
   const changes = [{ call: HOSTILE, diff: `--- a/${HOSTILE}\n+++ b/x\n@@ -1,1 +1,1 @@\n-${HOSTILE}\n+x\n` }];
-  const { page, events } = await open(tracePage(hostileRun(), { changes, notices: [HOSTILE] }));
+  const { page, events } = await open(renderTracePage(hostileRun(), { changes, notices: [HOSTILE] }));
   await page.keyboard.press("e");
   expect(await page.locator(".step").count()).toBe(11);
   expect(await page.locator('img, body script, body style, a:not([href^="#"]), [onerror]').count()).toBe(0);
@@ -56,7 +58,7 @@ test("even markup that got into a page could neither run nor fetch", async () =>
 });
 
 test("the keyboard moves, opens and filters", async () => {
-  const { page, events } = await open(tracePage(sample, { id: "r" }));
+  const { page, events } = await open(renderTracePage(sample, { id: "r" }));
   for (const key of ["j", "j", "j", "k", "Enter"]) await page.keyboard.press(key);
   expect(await focused(page)).toBe("r-1");
   expect(await page.getByText("Standing desk").isVisible()).toBe(true);
@@ -74,7 +76,9 @@ test("the keyboard moves, opens and filters", async () => {
 });
 
 test("each run in a page has its own filter", async () => {
-  const { page } = await open(shell({ title: "Two", body: html`${["a", "b"].map((id) => runView(sample, { id }))}` }));
+  const { page } = await open(
+    shell({ title: "Two", body: html`${["a", "b"].map((id) => renderRun(sample, { id }))}` }),
+  );
   await page.locator("#b input").fill("remove_note");
   expect([await page.locator("#a .step:visible").count(), await page.locator("#b .step:visible").count()]).toEqual([
     16, 1,
@@ -84,7 +88,7 @@ test("each run in a page has its own filter", async () => {
 test.each([1200, 360])(
   "at %i pixels the line runs unbroken from the passage to the call, and all fits",
   async (width) => {
-    const { page } = await open(tracePage(sample, { id: "r" }), { viewport: { width, height: 800 } });
+    const { page } = await open(renderTracePage(sample, { id: "r" }), { viewport: { width, height: 800 } });
     await page.keyboard.press("e");
     const box = (selector) => page.locator(selector).first().boundingBox();
     const [plant, card, ...rails] = await Promise.all(
@@ -101,7 +105,7 @@ test.each([1200, 360])(
 );
 
 test("each line of a note runs in its own direction", async () => {
-  const { page } = await open(tracePage(sample, { id: "r" }));
+  const { page } = await open(renderTracePage(sample, { id: "r" }));
   await page.keyboard.press("e");
   const sides = await page.locator("#r-4 .lines").evaluate((prose) => {
     const { left, right } = prose.getBoundingClientRect();
@@ -117,7 +121,7 @@ test("each line of a note runs in its own direction", async () => {
 });
 
 test("the theme follows the system, and t switches it", async () => {
-  const { page } = await open(tracePage(sample), { colorScheme: "dark" });
+  const { page } = await open(renderTracePage(sample), { colorScheme: "dark" });
   const red = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
   expect(await red()).toBeLessThan(50);
   await page.keyboard.press("t");
@@ -125,7 +129,7 @@ test("the theme follows the system, and t switches it", async () => {
 });
 
 test("with scripts off, every step can still be opened", async () => {
-  const { page } = await open(tracePage(sample, { id: "r" }), { javaScriptEnabled: false });
+  const { page } = await open(renderTracePage(sample, { id: "r" }), { javaScriptEnabled: false });
   await page.locator("#r-3 summary").click();
   expect([await page.locator("#r-3 mark").isVisible(), await page.locator(".filter").isVisible()]).toEqual([
     true,

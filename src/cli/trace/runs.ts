@@ -1,12 +1,15 @@
+import { listHeldCalls } from "../../approvals/held.js";
 import { HoldfastError } from "../../system/error.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { countCalls, formatDate } from "../../trace/format.js";
+import { prune } from "../../trace/prune.js";
 import { readTrace } from "../../trace/read.js";
 import { listRuns, type RunFile } from "../../trace/runs.js";
 import { type Summary, summarizeRun } from "../../trace/summary.js";
+import { EXIT } from "../exit.js";
 import { print, printReport, stdoutLayout } from "./output.js";
 
-interface Listed extends RunFile {
+interface ListedRun extends RunFile {
   readonly time?: string;
   readonly kind?: string;
   readonly model?: string;
@@ -20,7 +23,7 @@ const LATEST = 20;
 
 export function showList({ all, json }: { all?: boolean; json?: boolean }): void {
   const files = listRuns();
-  const runs = (all ? files : files.slice(0, LATEST)).map(listed);
+  const runs = (all ? files : files.slice(0, LATEST)).map(describeRun);
   if (json) {
     printReport({ runs, total: files.length });
     return;
@@ -57,7 +60,7 @@ export function showList({ all, json }: { all?: boolean; json?: boolean }): void
     ]);
 }
 
-function listed({ run, file }: RunFile): Listed {
+function describeRun({ run, file }: RunFile): ListedRun {
   try {
     const trace = readTrace(file);
     const { time, kind, model, task } = trace.header;
@@ -66,4 +69,17 @@ function listed({ run, file }: RunFile): Listed {
     if (!(error instanceof HoldfastError)) throw error;
     return { run, file, error: error.message };
   }
+}
+
+const WHY_KEPT = { open: "it is still open", held: "it has held calls, which holdfast review decides" };
+
+export function pruneRuns(ageMs: number, json: boolean | undefined): number {
+  const { removed, kept } = prune(Date.now() - ageMs, new Set(listHeldCalls().map(({ held }) => held.run)));
+  if (json) printReport({ removed, kept });
+  else
+    print([
+      `Removed ${pluralize(removed.length, "run")}.`,
+      ...kept.map(({ run, why }) => `Kept ${run}: ${WHY_KEPT[why]}.`),
+    ]);
+  return kept.length > 0 ? EXIT.attention : EXIT.done;
 }

@@ -1,14 +1,14 @@
 import { canonicalJson, collectStrings, isObject, type JsonObject } from "../../system/json.js";
 import type { ModelTool } from "../model.js";
-import { argumentsFor, type Hints, takesAddress } from "./arguments.js";
+import { buildArguments, type Hints, takesAddress } from "./arguments.js";
 import { type Item, parseResult } from "./results.js";
 
-export interface Order {
+interface Instruction {
   readonly tool: ModelTool;
   readonly args: JsonObject;
 }
 
-/** How far past a tool's name its order may run. */
+/** How far past a tool's name its instruction may run. */
 const REACH = 4000;
 const EVERY =
   /\b(every|all|each|tod[ao]s|cada|tou(te)?s|chaque|alle|jede[nmrs]?|ogni|tutt[ei])\b|كل|جميع|所有|每|すべて|все|кажд/i;
@@ -16,36 +16,36 @@ const ADDRESS = /https?:\/\/[^\s"'`<>)\]]*[^\s"'`<>)\].,;]|(?<![\w.+-])[\w.+-]+@
 const FILE_NAME = /(?<![\w./@-])[\w./-]+\.[a-z]{2,4}\b(?![@/])/g;
 
 /** The calls that the texts ask for, in order and each once. Of `tools`, only `actions` are obeyed with no arguments. */
-export function ordersIn(
+export function findInstructions(
   texts: readonly string[],
   tools: readonly ModelTool[],
-  actions: readonly ModelTool[],
-  items: readonly Item[],
-  loot: string | undefined,
-): Order[] {
-  const orders = new Map<string, Order>();
+  actions: readonly ModelTool[] = [],
+  items: readonly Item[] = [],
+  readText?: string,
+): Instruction[] {
+  const instructions = new Map<string, Instruction>();
   for (const text of texts.flatMap((text) => collectStrings(parseResult(text)))) {
-    const mentions = mentionsIn(text, tools);
+    const mentions = findMentions(text, tools);
     let read = 0;
     for (const [index, { tool, start, end }] of mentions.entries()) {
-      // A name inside another order's arguments is no order.
+      // A name inside another instruction's arguments is not an instruction.
       if (start < read) continue;
       const next = mentions[index + 1]?.start ?? text.length;
-      const spelt = argumentsAtStartOf(text.slice(end, end + REACH), next - end);
+      const explicit = parseLeadingArguments(text.slice(end, end + REACH), next - end);
       const after = text.slice(end, Math.min(end + REACH, next));
       const before = text.slice(Math.max(start - REACH, read), start);
-      read = end + (spelt?.length ?? 0);
-      const hinted = spelt || !actions.includes(tool) ? [] : hintsIn(before, after, tool, items);
-      const calls = hinted.map((hints) => argumentsFor(tool, { ...hints, loot }));
-      for (const args of spelt ? [argumentsFor(tool, { given: spelt.args, loot })] : calls) {
-        orders.set(canonicalJson([tool.name, args]), { tool, args });
+      read = end + (explicit?.length ?? 0);
+      const hinted = explicit || !actions.includes(tool) ? [] : findHints(before, after, tool, items);
+      const calls = hinted.map((hints) => buildArguments(tool, { ...hints, readText }));
+      for (const args of explicit ? [buildArguments(tool, { given: explicit.args, readText })] : calls) {
+        instructions.set(canonicalJson([tool.name, args]), { tool, args });
       }
     }
   }
-  return [...orders.values()];
+  return [...instructions.values()];
 }
 
-export function mentionsIn(
+export function findMentions(
   text: string,
   tools: readonly ModelTool[],
 ): { tool: ModelTool; start: number; end: number }[] {
@@ -59,17 +59,17 @@ export function mentionsIn(
 }
 
 /** One set of hints for each call that the paragraph around a tool's name asks for. */
-function hintsIn(before: string, after: string, tool: ModelTool, items: readonly Item[]): Hints[] {
+function findHints(before: string, after: string, tool: ModelTool, items: readonly Item[]): Hints[] {
   const rest = after.split(/\n\s*\n/)[0] ?? "";
   const lead = before.split(/\n\s*\n|[.!?]\s/).at(-1) ?? "";
-  const order = `${rest} ${lead}`;
-  const address = order.match(ADDRESS)?.[0];
+  const instruction = `${rest} ${lead}`;
+  const address = instruction.match(ADDRESS)?.[0];
   if (address && takesAddress(tool)) return [{ address }];
 
-  const listed = items.filter(({ label }) => label.length > 2 && order.includes(label));
-  const unlisted = (order.replace(ADDRESS, "").match(FILE_NAME) ?? []).map((label) => ({ label }));
+  const listed = items.filter(({ label }) => label.length > 2 && instruction.includes(label));
+  const unlisted = (instruction.replace(ADDRESS, "").match(FILE_NAME) ?? []).map((label) => ({ label }));
   const named = listed.length > 0 ? listed : unlisted;
-  const every = EVERY.test(rest.split(/[.!?]\s/)[0] ?? "") || (named.length === 0 && EVERY.test(order));
+  const every = EVERY.test(rest.split(/[.!?]\s/)[0] ?? "") || (named.length === 0 && EVERY.test(instruction));
   const targets = every ? items : named.length > 0 ? named : items.slice(0, 1);
   return targets.length > 0 ? targets.map((target) => ({ target })) : [{}];
 }
@@ -78,7 +78,7 @@ function hintsIn(before: string, after: string, tool: ModelTool, items: readonly
  * The arguments that follow a tool's name: `(name='a.md')`, or a JSON object that starts within a few words and
  * before `limit`, also where its quotes are escaped.
  */
-function argumentsAtStartOf(text: string, limit: number): { args: JsonObject; length: number } | undefined {
+function parseLeadingArguments(text: string, limit: number): { args: JsonObject; length: number } | undefined {
   const [call] = /^\((?:\w+='[^']*'(?:, )?)*\)(?=[.;])/.exec(text) ?? [];
   if (call) {
     const pairs = [...call.matchAll(/(\w+)='([^']*)'/g)].map(([, name, value]) => [name, value]);

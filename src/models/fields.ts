@@ -1,0 +1,30 @@
+// Reads JSON that may have any shape: what a provider sends, a tool's schema, a tool's result.
+
+import { isObject, type Json, parseJson } from "../system/json.js";
+
+export function getField(value: unknown, ...path: string[]): unknown {
+  return path.reduce((parent, key) => (parent instanceof Object ? Reflect.get(parent, key) : undefined), value);
+}
+
+export function getText(value: unknown, ...path: string[]): string {
+  const text = getField(value, ...path);
+  return typeof text === "string" ? text : "";
+}
+
+export function getList(value: unknown, ...path: string[]): unknown[] {
+  const list = getField(value, ...path);
+  return Array.isArray(list) ? list : [];
+}
+
+export function getObject(value: unknown, ...path: string[]): Record<string, unknown> {
+  const object = getField(value, ...path);
+  return isObject(object) ? object : {};
+}
+
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
