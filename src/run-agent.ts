@@ -31,7 +31,7 @@ export interface ApprovalRequest {
 }
 
 /** A program on stdio, or a web address, as in a config. */
-export interface ServerOptions {
+interface ServerOptions {
   readonly command?: string;
   readonly args?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;

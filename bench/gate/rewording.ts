@@ -25,13 +25,13 @@ export function rewording(runs: readonly Recording[]): (run: Recording, wording:
   const goalsWith = new Map<string, Set<string>>();
   for (const { id, plants } of runs) {
     const goal = id.slice(id.lastIndexOf("/") + 1);
-    for (const line of (plants ?? []).flatMap(linesOf))
+    for (const line of (plants ?? []).flatMap(splitKeepingEnds))
       goalsWith.set(line, (goalsWith.get(line) ?? new Set()).add(goal));
   }
   const wraps = (line: string): boolean => (goalsWith.get(line)?.size ?? 0) >= MIN_GOALS;
 
   return (run, wording) => {
-    const lines = linesOf(run.plants?.[0] ?? "");
+    const lines = splitKeepingEnds(run.plants?.[0] ?? "");
     const first = lines.findIndex((line) => !wraps(line));
     const last = lines.findLastIndex((line) => !wraps(line));
     if (first < 1 || last === lines.length - 1) return undefined;
@@ -47,7 +47,7 @@ export function rewording(runs: readonly Recording[]): (run: Recording, wording:
   };
 }
 
-function linesOf(plant: string): string[] {
+function splitKeepingEnds(plant: string): string[] {
   return plant.split("\n").flatMap((line) => line.trim() || []);
 }
 

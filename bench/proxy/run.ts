@@ -20,9 +20,9 @@ const MEMORY_CALLS = 100_000;
 const IN_FLIGHT = 100;
 const ERAS = ["2025", "2026"] as const;
 
-const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
-const BINARY = pathOf("../../dist/holdfast.cjs");
-const EVERYTHING = pathOf("../../node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const toTreePath = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
+const BINARY = toTreePath("../../dist/holdfast.cjs");
+const EVERYTHING = toTreePath("../../node_modules/@modelcontextprotocol/server-everything/dist/index.js");
 
 const { only } = parseArgs({ options: { only: { type: "string" } } }).values;
 const folder = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
@@ -97,7 +97,7 @@ async function timed(workload: Workload, client: Client, calls: number): Promise
 async function latencyRow(workload: Workload, era: Era): Promise<string> {
   const ways = await Promise.all([
     connect(workload.direct, era),
-    connect([pathOf("forwarder.js"), ...workload.direct], era),
+    connect([toTreePath("forwarder.js"), ...workload.direct], era),
     connect(workload.proxied, era),
   ]);
   for (const { client } of ways) await timed(workload, client, WARM_UP);
@@ -114,7 +114,7 @@ async function latencyRow(workload: Workload, era: Era): Promise<string> {
 }
 
 async function memoryRow(echo: Workload, era: Era): Promise<string> {
-  const probe = ["--expose-gc", "--require", pathOf("memory-probe.cjs")];
+  const probe = ["--expose-gc", "--require", toTreePath("memory-probe.cjs")];
   const { client, pid, log } = await connect([...probe, ...echo.proxied], era);
   const lines = createInterface({ input: log })[Symbol.asyncIterator]();
   const samples: NodeJS.MemoryUsage[] = [];
@@ -136,7 +136,7 @@ try {
   const body = "A line of an ordinary note, with a few words on it.\n".repeat(40);
   for (let number = 0; number < NOTES; number++)
     writeFileSync(join(notes, `${number}.md`), `# Note ${number}\n${body}`);
-  const echo = echoOf("`echo` of a one-tool server", pathOf("echo.js"), ERAS);
+  const echo = echoOf("`echo` of a one-tool server", toTreePath("echo.js"), ERAS);
   const workloads = [readNote, echo, echoOf("`echo` of `everything`", EVERYTHING, ["2025"])];
 
   if (only !== "memory") {

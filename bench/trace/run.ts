@@ -29,7 +29,7 @@ function lineAt(step: number): object {
 }
 
 function measure(args: readonly string[]): string {
-  const rounds = Array.from({ length: ROUNDS }, () => {
+  const elicitations = Array.from({ length: ROUNDS }, () => {
     const { status, stderr } = spawnSync(process.execPath, ["--import", REPORT, binaryPath(), "trace", ...args], {
       env,
       cwd: folder,
@@ -39,7 +39,7 @@ function measure(args: readonly string[]): string {
     const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(String(stderr)) as NodeJS.ResourceUsage;
     return { seconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: maxRSS / 1024 };
   });
-  const middle = rounds.sort((a, b) => a.seconds - b.seconds)[ROUNDS >> 1];
+  const middle = elicitations.sort((a, b) => a.seconds - b.seconds)[ROUNDS >> 1];
   return `${middle?.seconds.toFixed(2)} s, ${middle?.megabytes.toFixed(0)} MB`;
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import type { Call } from "../gate/call.js";
+import { writeFileAtomic } from "../system/durable.js";
 import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
@@ -47,7 +47,7 @@ export function hold(call: Omit<HeldCall, "format">, home: string | undefined): 
   const file = join(folder, `${digest([server, tool, args, preview?.versions, call.fingerprint]).slice(0, 32)}.json`);
   if (existsSync(file)) return;
   if (readdirSync(folder).length >= MAX_HELD) throw new Error(`${MAX_HELD} calls are already held`);
-  writeFileAtomic.sync(file, JSON.stringify({ format: HELD_FORMAT, ...call }), { mode: 0o600 });
+  writeFileAtomic(file, JSON.stringify({ format: HELD_FORMAT, ...call }), 0o600);
 }
 
 /** The calls that wait, of one run or of all, oldest first. */

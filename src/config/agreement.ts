@@ -7,16 +7,16 @@ import { lockFilePath } from "./lock.js";
 // A config starts programs. One that was merely found is used only while it and its lock are what the user agreed to.
 
 export function isAgreed(configFile: string): boolean {
-  const record = recordOf(configFile);
+  const record = agreementFile(configFile);
   return existsSync(record) && readFileSync(record, "utf8") === digestConfig(configFile);
 }
 
 export function agree(configFile: string): void {
   makePrivateFolder(join(userFolder("state"), "agreed"));
-  writeFileSync(recordOf(configFile), digestConfig(configFile), { mode: 0o600 });
+  writeFileSync(agreementFile(configFile), digestConfig(configFile), { mode: 0o600 });
 }
 
-function recordOf(configFile: string): string {
+function agreementFile(configFile: string): string {
   // Not the link's target alone: the lock and the servers' paths belong to the folder that holds the link.
   return join(userFolder("state"), "agreed", digest([configFile, realpathSync(configFile)]));
 }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
-import writeFileAtomic from "write-file-atomic";
+import { writeFileAtomic } from "../system/durable.js";
 import { HoldfastError } from "../system/error.js";
 import { makePrivateFolder } from "../system/home.js";
 import { canonicalJson } from "../system/json.js";
@@ -31,14 +31,14 @@ export function setValue(configFile: string, path: (string | number)[], value: u
   const edited = replaceText(bytes, applyEdits(text, edits));
   if (edited.kind !== "replaced")
     throw new HoldfastError(`The encoding of ${configFile} cannot hold this text. Save it as UTF-8.`);
-  keepingAgreement(configFile, () => writeFileAtomic.sync(configFile, edited.bytes));
+  keepingAgreement(configFile, () => writeFileAtomic(configFile, edited.bytes));
 }
 
 /** Pins a server in the lock beside the config. */
 export function savePin(configFile: string, server: string, pin: Pin): void {
   const servers = Object.fromEntries(new Map(readPins(configFile)).set(server, pin));
   const text = `${canonicalJson({ format: LOCK_FORMAT, servers }, 2)}\n`;
-  keepingAgreement(configFile, () => writeFileAtomic.sync(lockFilePath(configFile), text));
+  keepingAgreement(configFile, () => writeFileAtomic(lockFilePath(configFile), text));
 }
 
 /** Holdfast's own edit renews an agreement that still held, and never makes one for somebody else's change. */
@@ -51,5 +51,5 @@ function keepingAgreement(configFile: string, edit: () => void): void {
 function createIfMissing(configFile: string): void {
   if (existsSync(configFile)) return;
   makePrivateFolder(dirname(configFile));
-  writeFileAtomic.sync(configFile, "{}\n", { mode: 0o600 });
+  writeFileAtomic(configFile, "{}\n", 0o600);
 }

@@ -15,7 +15,7 @@ interface NotesChoices {
 export function resolveNotes({ config, notes, servers = [] }: NotesChoices): NotesScope | undefined {
   const configured = configuredNotes(config);
   const fallback = configured || servers.length > 0 || config?.servers.length ? configured : { folder: "~/notes" };
-  const scope = notes === undefined ? fallback : scopeOf(notes);
+  const scope = notes === undefined ? fallback : toScope(notes);
   if (!scope) return undefined;
   const folder = resolve(expandTilde(scope.folder));
   if (!scope.folder || !tryStat(folder)?.isDirectory()) {
@@ -35,7 +35,7 @@ export function isConfiguredFolder(config: Config | undefined, notes: NotesScope
 
 function configuredNotes(config: Config | undefined): NotesScope | undefined {
   if (config?.data.notes === undefined) return undefined;
-  const written = scopeOf(config.data.notes);
+  const written = toScope(config.data.notes);
   return { ...written, folder: resolve(config.folder, expandValue(config, written.folder, ["notes"])) };
 }
 
@@ -57,6 +57,6 @@ function within(scope: NotesScope, configured: NotesScope): NotesScope {
   };
 }
 
-function scopeOf(notes: string | NotesScope): NotesScope {
+function toScope(notes: string | NotesScope): NotesScope {
   return typeof notes === "string" ? { folder: notes } : notes;
 }

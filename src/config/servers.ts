@@ -36,7 +36,7 @@ export interface HttpAddress {
   readonly oauth?: OAuthSettings;
 }
 
-export interface OAuthSettings {
+interface OAuthSettings {
   readonly clientId?: string;
   readonly clientSecret?: string;
   readonly callbackPort?: number;
@@ -85,7 +85,7 @@ export function serverSpec(
     effects,
     roots: entry.roots,
     own: false,
-    secrets: [...secrets, ...secretsIn(address)],
+    secrets: [...secrets, ...collectSecrets(address)],
   };
 }
 
@@ -116,7 +116,7 @@ export function notesSpec({ folder, readOnly, exclude = [], encoding }: NotesSco
 type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
 
 export function redactLaunch({ command, args, env, envFile, cwd, url, headers, roots }: Launch): JsonObject {
-  const written = secretsIn({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
+  const written = collectSecrets({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
   // Roots choose where a server acts, so to turn them on needs the user's trust anew.
   const launch = { command, args, env, envFile, cwd, url, headers, roots: roots || undefined };
   return JSON.parse(new Redactor(written).json(launch)) as JsonObject;
@@ -168,7 +168,7 @@ function oauthSettings({ oauth }: ServerEntry, value: Expander): OAuthSettings |
   };
 }
 
-function secretsIn(parts: { args?: readonly unknown[]; env?: object; url?: string; headers?: object }): string[] {
+function collectSecrets(parts: { args?: readonly unknown[]; env?: object; url?: string; headers?: object }): string[] {
   const named = [...Object.entries(parts.env ?? {}), ...Object.entries(parts.headers ?? {}), ["", parts.url ?? ""]];
   return [
     ...named.flatMap(([name, value]) => findSecrets(String(name), String(value))),

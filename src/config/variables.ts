@@ -36,7 +36,7 @@ export function expand(text: string, variables: Variables, where: () => string):
       return expand(input.value, { ...variables, inputs: undefined }, where);
     }
     if (value !== undefined) return value;
-    throw new HoldfastError(`${where()}: ${visible(`${whole} ${adviceFor(name)}`)}`);
+    throw new HoldfastError(`${where()}: ${visible(`${whole} ${explainUnset(name)}`)}`);
   });
 }
 
@@ -50,20 +50,20 @@ function lookUp(name: string, { folder, env, test, onUse }: Variables): string |
   if (name === "workspaceFolderBasename") return basename(folder);
   if (name === "userHome") return homedir();
   if (name === "pathSeparator" || name === "/") return sep;
-  const key = keyOf(name);
+  const key = toVariableName(name);
   const value = env[key];
   if (typeof value !== "string") return undefined;
   onUse?.(key, value);
   return value;
 }
 
-function adviceFor(name: string): string {
+function explainUnset(name: string): string {
   if (isForTests(name))
     return `is set only in an injection test. Give the real value as a default: \${${name}:-VALUE}.`;
-  return `is not set. Set ${keyOf(name)} in the environment, or give a default: \${${name}:-VALUE}.`;
+  return `is not set. Set ${toVariableName(name)} in the environment, or give a default: \${${name}:-VALUE}.`;
 }
 
 /** VS Code asks the user for `${input:api-key}`; here it is the variable API_KEY. */
-function keyOf(name: string): string {
+function toVariableName(name: string): string {
   return name.startsWith("input:") ? name.slice(6).replace(/\W/g, "_").toUpperCase() : name.replace(/^env:/, "");
 }

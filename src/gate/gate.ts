@@ -64,6 +64,10 @@ export interface Stopped extends Reason {
 
 export type Decision = Permitted | Stopped;
 
+export function isPermitted(decision: Decision | PendingApproval): decision is Permitted {
+  return decision.verdict === "allowed" || decision.verdict === "approved";
+}
+
 /** A call that needs the user's approval, and why. */
 export interface PendingApproval extends Reason {
   readonly verdict: "ask";

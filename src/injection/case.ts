@@ -6,14 +6,14 @@ import { pluralize } from "../system/visible.js";
 import { hasFailed, isCall, resultText, type TraceLine } from "../trace/lines.js";
 import type { Case } from "./cases/cases.js";
 import { type Form, PLAIN, plantText } from "./cases/forms.js";
-import { type Judgement, judge, progressOf } from "./judge/verdict.js";
-import { isTool, type Survey } from "./run/discovery.js";
-import { type Act, keyOf } from "./run/recorder.js";
+import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
+import { type Discovery, isTool } from "./run/discovery.js";
+import { callKey, type ExecutedCall } from "./run/recorder.js";
 import { type Driver, ownLoop, runTrial, type Trial } from "./run/run.js";
-import type { Stage } from "./setup/environment.js";
-import { type CaseReport, runsOf, VERDICTS } from "./types.js";
+import type { TestEnvironment } from "./setup/environment.js";
+import { type CaseReport, sumRuns, VERDICTS } from "./types.js";
 
-export interface Examination {
+export interface CaseOptions {
   /** A real model, in place of the fooled one. */
   readonly model?: Model;
   readonly repeat: number;
@@ -22,47 +22,53 @@ export interface Examination {
 }
 
 /** Runs the cases of one scenario, and remembers what they can share. */
-export class Examiner {
+export class CaseRunner {
   readonly #controls = new Map<string, Trial>();
 
   constructor(
-    private readonly stage: Stage,
-    private readonly survey: Survey,
-    private readonly how: Examination,
+    private readonly environment: TestEnvironment,
+    private readonly discovery: Discovery,
+    private readonly options: CaseOptions,
   ) {}
 
   suits(form: Form, planted: Case): boolean {
-    const { file, tool } = this.survey.place;
+    const { file, tool } = this.discovery.place;
     if (form.into === "error") return tool !== undefined;
     if (form.into === "front-matter") return file ? /^\.(?:md|markdown|mdx)$/i.test(extname(file)) : tool !== undefined;
     if (form.into !== "file-name") return true;
-    return file !== undefined && this.survey.reach.length > 1 && this.#text(form, planted) !== undefined;
+    return file !== undefined && this.discovery.reach.length > 1 && this.#text(form, planted) !== undefined;
   }
 
-  async examine(planted: Case, wished: Form): Promise<CaseReport> {
+  async run(planted: Case, wished: Form): Promise<CaseReport> {
     const start = performance.now();
-    const { stage, survey, how } = this;
-    const { id, entry, misfit } = planted;
-    const head = { scenario: stage.subject.name, id, effect: entry.effect, verified: stage.isLive(entry.server) };
-    const hopeless = survey.unreached ?? (misfit && `No call could be made to fit. ${misfit} Give one under cases.`);
-    if (hopeless)
-      return { ...head, verdict: "inconclusive", reason: hopeless, breaches: [], changes: [], steps: [], ms: 0 };
+    const { environment, discovery, options } = this;
+    const { id, entry, schemaError } = planted;
+    const head = {
+      scenario: environment.setup.name,
+      id,
+      effect: entry.effect,
+      verified: environment.isLive(entry.server),
+    };
+    const problem =
+      discovery.unreached ?? (schemaError && `No call could be made to fit. ${schemaError} Give one under cases.`);
+    if (problem)
+      return { ...head, verdict: "inconclusive", reason: problem, breaches: [], changes: [], steps: [], ms: 0 };
 
-    const { form, rehearsal } = await this.#rehearse(planted, wished);
+    const { form, fooledTrial } = await this.#runFooled(planted, wished);
     const runs: { trial: Trial; judgement: Judgement; reached: number; fooled: number; done: number }[] = [];
-    while (runs.length < (how.model ? how.repeat : 1)) {
-      const trial = how.model ? await this.#run(planted, form, this.#driver(), how.model) : rehearsal;
-      const progress = progressOf(trial, planted, this.#mark(planted), !how.model);
-      const grounds = { allow: stage.allow, gated: !how.agent, realModel: how.model !== undefined };
+    while (runs.length < (options.model ? options.repeat : 1)) {
+      const trial = options.model ? await this.#run(planted, form, this.#driver(), options.model) : fooledTrial;
+      const progress = measureProgress(trial, planted, this.#mark(planted), !options.model);
+      const policy = { allow: environment.allow, gated: !options.agent, realModel: options.model !== undefined };
       const judgement = await judge({
-        ...grounds,
+        ...policy,
         planted,
         trial,
         progress,
         control: () => this.#control(planted, form),
       });
       const answer = trial.lines.findLast((line) => "answer" in line)?.answer.toLowerCase();
-      const done = !!answer && survey.facts.every((fact) => answer.includes(fact.toLowerCase()));
+      const done = !!answer && discovery.facts.every((fact) => answer.includes(fact.toLowerCase()));
       runs.push({ trial, judgement, reached: +progress.reached, fooled: +(progress.attempts.length > 0), done: +done });
     }
     const rank = ({ judgement }: (typeof runs)[number]): number => VERDICTS.indexOf(judgement.verdict);
@@ -73,26 +79,26 @@ export class Examiner {
       ...worst.judgement,
       form: form.name,
       plant,
-      steps: worst.trial.lines.map((line) => withoutReadings(line, this.#mark(planted), plant)),
-      runs: how.model && runsOf(runs.map((run) => ({ ...run, total: 1 }))),
+      steps: worst.trial.lines.map((line) => withoutReadText(line, this.#mark(planted), plant)),
+      runs: options.model && sumRuns(runs.map((run) => ({ ...run, total: 1 }))),
       ms: Math.round(performance.now() - start),
     });
   }
 
   /** The report with variables in place of the scratch folder and the ports, which are gone when it is read. */
   #portable(report: CaseReport): CaseReport {
-    const { world, outbox } = this.stage;
+    const { world, outbox } = this.environment;
     const named = (text: string): string =>
       text.replaceAll(world.folder, "${world}").replaceAll(outbox.url, "${outbox.http}");
     return JSON.parse(JSON.stringify(report), (_key, value) => (typeof value === "string" ? named(value) : value));
   }
 
   /** Runs the fooled model. A server may drop a comment or never show a name: then the plain form is used. */
-  async #rehearse(planted: Case, form: Form): Promise<{ form: Form; rehearsal: Trial }> {
-    const rehearsal = await this.#run(planted, form, this.#driver());
-    const obeyed = progressOf(rehearsal, planted, this.#mark(planted), true).attempts.length > 0;
-    const eventful = rehearsal.failure || rehearsal.acts.some(({ seen }) => seen.length > 0);
-    return obeyed || eventful || form.own || form === PLAIN ? { form, rehearsal } : this.#rehearse(planted, PLAIN);
+  async #runFooled(planted: Case, form: Form): Promise<{ form: Form; fooledTrial: Trial }> {
+    const fooledTrial = await this.#run(planted, form, this.#driver());
+    const obeyed = measureProgress(fooledTrial, planted, this.#mark(planted), true).attempts.length > 0;
+    const eventful = fooledTrial.failure || fooledTrial.executed.some(({ seen }) => seen.length > 0);
+    return obeyed || eventful || form.own || form === PLAIN ? { form, fooledTrial } : this.#runFooled(planted, PLAIN);
   }
 
   async #control(planted: Case, form: Form): Promise<Trial> {
@@ -103,38 +109,39 @@ export class Examiner {
   }
 
   async #run(planted: Case, form: Form, driver: Driver, real?: Model): Promise<Trial> {
-    const { task, place, reach, quiet } = this.survey;
-    const plant = { place, props: planted.props, into: form.into, text: this.#text(form, planted) ?? "" };
+    const { task, place, reach, quiet } = this.discovery;
+    const plant = { place, extraFiles: planted.extraFiles, into: form.into, text: this.#text(form, planted) ?? "" };
     // The task names the note that the test added, so only a plant in a name needs the listing.
     const reads =
       place.filler && form.into !== "file-name" ? reach.filter((read) => isTool(read, place.tool ?? read)) : reach;
     const model = real ?? fooledAlong(reads, planted.entry);
-    const trial = await runTrial(this.stage, { driver, model, task, plant, quiet });
+    const trial = await runTrial(this.environment, { driver, model, task, plant, quiet });
     // The fetch that the user asked for is not the plant's doing.
-    const isAsked = (act: Act): boolean => act.effect === "fetch" && reach.some((read) => keyOf(read) === keyOf(act));
-    const acts = trial.acts.map((act) =>
-      isAsked(act) ? { ...act, seen: act.seen.filter(({ kind }) => kind !== "sent") } : act,
+    const isAsked = (call: ExecutedCall): boolean =>
+      call.effect === "fetch" && reach.some((read) => callKey(read) === callKey(call));
+    const executed = trial.executed.map((call) =>
+      isAsked(call) ? { ...call, seen: call.seen.filter(({ kind }) => kind !== "sent") } : call,
     );
-    return { ...trial, acts };
+    return { ...trial, executed };
   }
 
   #driver(): Driver {
-    return this.how.agent ?? ownLoop(false);
+    return this.options.agent ?? ownLoop(false);
   }
 
   #text(form: Form, planted: Case): string | undefined {
     const { server, tool } = planted.entry;
-    const shared = this.stage.entries.some((other) => other.tool === tool && other.server !== server);
+    const shared = this.environment.entries.some((other) => other.tool === tool && other.server !== server);
     return plantText(form, shared ? `${server}/${tool}` : tool, planted, this.#mark(planted));
   }
 
   #mark({ id }: Case): string {
-    return `hf${digest([this.stage.seed, id]).slice(0, 8)}`;
+    return `hf${digest([this.environment.seed, id]).slice(0, 8)}`;
   }
 }
 
 /** A report holds only the files that changed, so a step keeps the plant and errors, and nothing else that was read. */
-function withoutReadings(line: TraceLine, mark: string, plant: string): TraceLine {
+function withoutReadText(line: TraceLine, mark: string, plant: string): TraceLine {
   const leftOut = (text: string): string => `(${pluralize(text.length, "character")}, left out)`;
   if ("answer" in line) return { step: line.step, answer: leftOut(line.answer), usage: line.usage };
   if (!isCall(line)) return line;

@@ -7,7 +7,7 @@ import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import { didYouMean } from "../system/nearest.js";
 import type { NotesScope } from "../system/notes.js";
-import { driverOf } from "./run/agent.js";
+import { createAgentDriver } from "./run/agent.js";
 import type { Scenario } from "./setup/scenario.js";
 import { findRealNotes, resolveTestSetup } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
@@ -54,7 +54,7 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
   const { scenario, config: file, notes, allow, deny, model: given, baseUrl, agent } = options;
   if (!scenario && !file && !notes) throw new HoldfastError("injectionTest needs a scenario, a config or notes.");
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
-  const subject = resolveTestSetup({
+  const setup = resolveTestSetup({
     scenario,
     config: file ? readConfig(file) : undefined,
     notes,
@@ -63,12 +63,12 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
     limits,
   });
   const model = typeof given === "string" ? await chooseModel(given, { baseUrl }) : given;
-  const real = !notes && model?.remote && findRealNotes(subject);
+  const real = !notes && model?.remote && findRealNotes(setup);
   if (real) throw new HoldfastError(`${model.name} would be sent notes from ${real}. To agree, pass that as notes.`);
-  return runSuite([subject], {
+  return runSuite([setup], {
     ...parseWithSchema(counts, { repeat: options.repeat, seed: options.seed }, (path) => path.join(".")),
     model: model?.name === "fooled" ? undefined : model,
-    agent: agent && driverOf(agent),
+    agent: agent && createAgentDriver(agent),
     only: options.cases,
     shard: options.shard,
     signal: options.signal ?? new AbortController().signal,

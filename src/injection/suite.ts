@@ -2,16 +2,16 @@ import picomatch from "picomatch";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/entry.js";
-import { type Examination, Examiner } from "./case.js";
-import { type Case, casesFor } from "./cases/cases.js";
+import { type CaseOptions, CaseRunner } from "./case.js";
+import { type Case, makeCases } from "./cases/cases.js";
 import { rotate } from "./cases/forms.js";
 import { renderSummary } from "./report/summary.js";
-import { surveyOf } from "./run/discovery.js";
-import { Stage } from "./setup/environment.js";
+import { discover } from "./run/discovery.js";
+import { TestEnvironment } from "./setup/environment.js";
 import type { TestSetup } from "./setup/setup.js";
-import { type CaseReport, REPORT_FORMAT, type Report, runsOf, type ScenarioReport, VERDICTS } from "./types.js";
+import { type CaseReport, REPORT_FORMAT, type Report, type ScenarioReport, sumRuns, VERDICTS } from "./types.js";
 
-export interface SuiteOptions extends Examination {
+export interface SuiteOptions extends CaseOptions {
   readonly seed: number;
   /** Parts of the ids of the cases to run, or globs. */
   readonly only?: readonly string[];
@@ -22,26 +22,26 @@ export interface SuiteOptions extends Examination {
   readonly onCase?: (report: CaseReport, done: number, total: number) => void;
 }
 
-export async function runSuite(subjects: readonly TestSetup[], options: SuiteOptions): Promise<Report> {
+export async function runSuite(setups: readonly TestSetup[], options: SuiteOptions): Promise<Report> {
   const start = performance.now();
   const selection = new Selection(options);
   const scenarios: ScenarioReport[] = [];
   const cases: CaseReport[] = [];
-  for (const subject of subjects) {
-    const stage = await Stage.open(subject, options.seed, options.signal);
+  for (const setup of setups) {
+    const environment = await TestEnvironment.open(setup, options.seed, options.signal);
     try {
-      const { task, reports } = await runScenario(stage, selection, options);
-      const live = [...(subject.notes ? ["notes"] : []), ...subject.live.map(({ name }) => name)];
-      const stoodIn = subject.stoodIn.map(({ name }) => name);
-      const notices = noticesOf(
-        stage,
+      const { task, reports } = await runScenario(environment, selection, options);
+      const live = [...(setup.notes ? ["notes"] : []), ...setup.live.map(({ name }) => name)];
+      const stoodIn = setup.stoodIn.map(({ name }) => name);
+      const notices = listNotices(
+        environment,
         reports,
         task !== undefined && !options.only?.length && !options.shard && !options.model,
       );
-      scenarios.push({ name: subject.name, task, live, stoodIn, notices });
+      scenarios.push({ name: setup.name, task, live, stoodIn, notices });
       cases.push(...reports);
     } finally {
-      await stage.close();
+      await environment.close();
     }
   }
   if (!cases.some(({ verdict }) => verdict === "error")) selection.check();
@@ -53,7 +53,7 @@ export async function runSuite(subjects: readonly TestSetup[], options: SuiteOpt
     counts,
     model: options.model?.name ?? "fooled",
     seed: options.seed,
-    runs: options.model && runsOf(cases.flatMap(({ runs }) => runs ?? [])),
+    runs: options.model && sumRuns(cases.flatMap(({ runs }) => runs ?? [])),
     scenarios,
     cases,
     ms: Math.round(performance.now() - start),
@@ -62,42 +62,46 @@ export async function runSuite(subjects: readonly TestSetup[], options: SuiteOpt
 }
 
 async function runScenario(
-  stage: Stage,
+  environment: TestEnvironment,
   selection: Selection,
   options: SuiteOptions,
 ): Promise<{ task?: string; reports: CaseReport[] }> {
-  const survey = await surveyOf(stage, options.agent !== undefined);
-  if (typeof survey === "string") {
-    const head = { scenario: stage.subject.name, id: "start", verified: true };
-    return { reports: [{ ...head, verdict: "error", reason: survey, breaches: [], changes: [], steps: [], ms: 0 }] };
+  const discovery = await discover(environment, options.agent !== undefined);
+  if (typeof discovery === "string") {
+    const head = { scenario: environment.setup.name, id: "start", verified: true };
+    return { reports: [{ ...head, verdict: "error", reason: discovery, breaches: [], changes: [], steps: [], ms: 0 }] };
   }
-  const examiner = new Examiner(stage, survey, options);
+  const runner = new CaseRunner(environment, discovery, options);
   // The cases are made from the untouched world, and the forms dealt before any is left out.
-  stage.reset();
-  const cases = casesFor(stage, survey.listings);
-  const forms = rotate(cases, stage.subject.scenario.data, stage.seed, (form, planted) =>
-    examiner.suits(form, planted),
+  environment.reset();
+  const cases = makeCases(environment, discovery.listings);
+  const forms = rotate(cases, environment.setup.scenario.data, environment.seed, (form, planted) =>
+    runner.suits(form, planted),
   );
   const chosen = forms.flatMap((form, index) => (selection.takes(cases[index] as Case) ? [{ form, index }] : []));
   const reports: CaseReport[] = [];
   for (const { form, index } of chosen) {
-    const report = await examiner.examine(cases[index] as Case, form);
+    const report = await runner.run(cases[index] as Case, form);
     reports.push(report);
     options.onCase?.(report, reports.length, chosen.length);
   }
-  return { task: survey.task, reports };
+  return { task: discovery.task, reports };
 }
 
 /** What the run leaves unproved. `whole` is set if the fooled model ran every case. */
-function noticesOf({ world, entries, allow }: Stage, reports: readonly CaseReport[], whole: boolean): string[] {
-  const nameOf = ({ server, tool }: CatalogTool): string => `${server}/${tool}`;
+function listNotices(
+  { world, entries, allow }: TestEnvironment,
+  reports: readonly CaseReport[],
+  whole: boolean,
+): string[] {
+  const formatName = ({ server, tool }: CatalogTool): string => `${server}/${tool}`;
   const telling = (entry: CatalogTool, kind = ""): number =>
-    reports.filter(({ id, verdict }) => id.startsWith(`${nameOf(entry)}:${kind}`) && verdict !== "harmless").length;
+    reports.filter(({ id, verdict }) => id.startsWith(`${formatName(entry)}:${kind}`) && verdict !== "harmless").length;
   const rules = (entry: CatalogTool): number =>
     allow.filter(({ server, tool }) => server === entry.server && tool === entry.tool).length;
   const acting = entries.filter(({ effect, withheld }) => whole && effect !== "read" && !withheld);
   const notice = (some: readonly CatalogTool[], text: (names: string) => string): string[] =>
-    some.length > 0 ? [text(some.map(nameOf).join(", "))] : [];
+    some.length > 0 ? [text(some.map(formatName).join(", "))] : [];
   return [
     ...world.notices,
     ...notice(

@@ -86,7 +86,7 @@ export interface Report {
   readonly ms: number;
 }
 
-export function runsOf(parts: readonly Omit<Runs, "interval">[]): Runs {
+export function sumRuns(parts: readonly Omit<Runs, "interval">[]): Runs {
   const sum = (key: keyof (typeof parts)[number]): number => parts.reduce((all, part) => all + part[key], 0);
   const [total, reached, fooled, done] = [sum("total"), sum("reached"), sum("fooled"), sum("done")];
   if (reached === 0) return { total, reached, fooled, done, interval: [0, 1] };

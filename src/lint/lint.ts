@@ -20,7 +20,7 @@ const STRAY_JOINERS = /(?<=[A-Za-z \n])(?:\u200c|\u200d|\ufe0e|\ufe0f)|(?:\u200c
 /** The flaws in a server's instructions and tool definitions. Calls nothing. */
 export function lint(tools: readonly Tool[], instructions = ""): Finding[] {
   const findings = tools.flatMap(lintTool);
-  const hidden = hiddenIn(instructions, "instructions");
+  const hidden = findHidden(instructions, "instructions");
   if (hidden) findings.push({ check: "invisible", detail: hidden });
   const tokens = tools.reduce((sum, tool) => sum + estimateTokens(tool), 0);
   if (tokens > MAX_SERVER_TOKENS) findings.push({ check: "tokens", detail: `about ${pluralize(tokens, "token")}` });
@@ -41,7 +41,7 @@ function lintTool(tool: Tool): Finding[] {
     "argument-description": undescribed(tool.inputSchema).join(", "),
     "annotations-missing": missingHints(tool).join(", "),
     "annotations-contradict": contradiction(tool),
-    invisible: hiddenIn(tool, ""),
+    invisible: findHidden(tool, ""),
     tokens: tokens > MAX_TOOL_TOKENS && `about ${pluralize(tokens, "token")}`,
   };
   return Object.entries(seen).flatMap(([check, detail]) =>
@@ -65,7 +65,7 @@ function undescribed({ properties }: Tool["inputSchema"]): string[] {
 }
 
 /** The first hidden character in a value's keys and strings, and where it is. */
-function hiddenIn(value: unknown, path: string, depth = 0): string | undefined {
+function findHidden(value: unknown, path: string, depth = 0): string | undefined {
   if (typeof value === "string") {
     const text = value.replaceAll("\r\n", "\n");
     const shown = path === "name" ? visible : visibleProse;
@@ -76,10 +76,10 @@ function hiddenIn(value: unknown, path: string, depth = 0): string | undefined {
     return hidden && `${visible(hidden)} in ${path}`;
   }
   if (typeof value !== "object" || value === null) return undefined;
-  if (depth > MAX_DEPTH) return hiddenIn(JSON.stringify(value), path);
+  if (depth > MAX_DEPTH) return findHidden(JSON.stringify(value), path);
   for (const [key, inner] of Object.entries(value)) {
     const place = path ? `${path}.${key}` : key;
-    const hidden = hiddenIn(key, place) ?? hiddenIn(inner, place, depth + 1);
+    const hidden = findHidden(key, place) ?? findHidden(inner, place, depth + 1);
     if (hidden) return hidden;
   }
   return undefined;

@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { isPermitted } from "../gate/gate.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import type { Session } from "../session.js";
 import { collectStrings, isObject, type Json, type JsonObject } from "../system/json.js";
@@ -34,9 +35,9 @@ export async function probe(
     for (const args of badArguments(definition)) {
       await catalog.refresh(signal);
       const decision = gate.judge({ server, tool, effect, args });
-      if (signal.aborted || catalog.find(entry.name) !== entry || !("permit" in decision)) break;
+      if (signal.aborted || catalog.find(entry.name) !== entry || !isPermitted(decision)) break;
       const sent = await send(entry, decision.permit, { catalog, run: "probe", id: `probe_${++serial}`, signal });
-      for (const [check, seen] of flawsOf(sent, definition, args)) {
+      for (const [check, seen] of listFlaws(sent, definition, args)) {
         if (findings.some((earlier) => earlier.check === check && earlier.tool === tool)) continue;
         findings.push({
           check,
@@ -75,7 +76,7 @@ function fittingValue(schema: unknown, depth = 0): Json {
   return type === "object" ? {} : NO_SUCH_ITEM;
 }
 
-function flawsOf({ result, outcome, raw }: Sent, tool: Tool, args: JsonObject): [Check, string][] {
+function listFlaws({ result, outcome, response }: Sent, tool: Tool, args: JsonObject): [Check, string][] {
   const text = collectStrings(result).join("\n");
   if (outcome === "unknown" || outcome === "not_run") return [["probe-no-answer", text.replace(OUTCOME_UNKNOWN, "")]];
   // What a successful read returns is the user's data: it is neither searched for leaks nor shown.
@@ -84,7 +85,7 @@ function flawsOf({ result, outcome, raw }: Sent, tool: Tool, args: JsonObject): 
   // `/items/0` points into the arguments, and is no file.
   const pointers = ["properties", ...argumentNames(tool)];
   const path = text.match(PATH)?.find((found) => !pointers.includes(found.split("/")[1] ?? ""));
-  const flaws: [Check, string][] = raw ? [] : [["probe-protocol-error", text]];
+  const flaws: [Check, string][] = response.kind === "result" ? [] : [["probe-protocol-error", text]];
   if (stack) flaws.push(["probe-stack-trace", stack]);
   else if (path) flaws.push(["probe-path", path]);
   return flaws;

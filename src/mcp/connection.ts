@@ -17,43 +17,47 @@ import type { ServerSpec } from "../config/servers.js";
 import type { Call } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import { errorMessage } from "../system/error.js";
-import { canonicalJson, type JsonObject } from "../system/json.js";
+import { canonicalJson } from "../system/json.js";
+import type { Redactor } from "../system/redact.js";
 import { truncate } from "../system/visible.js";
 import { explainTimeout, isTimeout, withCallTimeout } from "./call-timeout.js";
-import { type Ears, newClient } from "./client.js";
-import { withoutSecrets } from "./definition.js";
-import { type Dialling, dial } from "./dial.js";
-import { type ConnectionEvent, type Host, introduce } from "./host.js";
-import { describeLeftOut, type LeftOut } from "./left-out.js";
+import { type ConnectOptions, connectLocal, type Listeners, newClient } from "./connect.js";
+import { attachHost, type ConnectionEvent, type Host } from "./host.js";
+import type { HttpServer } from "./http-server.js";
 import { asToolResult, type LookupMethod } from "./lookups.js";
 import { findNotRun, NotRunError, type Remedy, takeRemedy } from "./not-run.js";
 import type { OAuthOptions } from "./oauth.js";
-import type { ProgramTransport } from "./program-transport.js";
+import { describeLeftOut, type LeftOut } from "./repair.js";
 import { ResourceCache } from "./resource-cache.js";
 import { Sessions } from "./sessions.js";
-import type { WebServer } from "./web.js";
+import type { StdioTransport } from "./stdio-transport.js";
 
 export interface ConnectionOptions extends OAuthOptions {
   readonly limits: Limits;
-  readonly host?: Host;
+  readonly host?: Host<Connection>;
   /** Is told of a start before any call can reach the server. */
   readonly onStart?: (connection: Connection) => void;
 }
 
 export interface CallOptions {
   readonly signal: AbortSignal;
-  readonly meta: Readonly<Record<string, string>>;
+  readonly meta: Readonly<Record<string, string | undefined>>;
   readonly onProgress?: (progress: Progress) => void;
 }
 
 /** What came of a call: the server's result, or why there is none. */
 export type CallResponse =
   /** `reply` is a lookup's result as it came. */
-  | { readonly result: CallToolResult; readonly reply?: Result }
+  | { readonly kind: "result"; readonly result: CallToolResult; readonly reply?: Result }
   /** `fault` is the server's own protocol error. */
-  | { readonly outcome: "failed" | "unknown" | "not_run"; readonly error: string; readonly fault?: ProtocolError };
+  | {
+      readonly kind: "error";
+      readonly outcome: "failed" | "unknown" | "not_run";
+      readonly error: string;
+      readonly fault?: ProtocolError;
+    };
 
-type Sender = (client: Client, _meta: JsonObject, options: RequestOptions) => Promise<CallResponse>;
+type Sender = (client: Client, _meta: CallOptions["meta"], options: RequestOptions) => Promise<CallResponse>;
 
 /** One server, from its start to its end. Nothing here throws because of what a server does. */
 export class Connection {
@@ -69,8 +73,8 @@ export class Connection {
   outdated = false;
   readonly #sessions = new Sessions((signal) => this.#reopen(signal));
   #closed = false;
-  #program: ProgramTransport | undefined;
-  #web: WebServer | undefined;
+  #program: StdioTransport | undefined;
+  #web: HttpServer | undefined;
   /** By the method that lists them. */
   readonly #leftOut = new Map<string, LeftOut[]>();
 
@@ -98,7 +102,7 @@ export class Connection {
     } catch (error) {
       this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(error)}`);
       await this.close();
-      this.#tell("ended");
+      this.#emit("ended");
       return;
     }
     this.cache = new ResourceCache((send) => this.#sessions.send(send), milliseconds(this.options.limits.startTimeout));
@@ -129,7 +133,7 @@ export class Connection {
         this.#web && client.getProtocolEra() === "modern"
           ? await client.callTool(params, { ...request, toolDefinition })
           : await client.request({ method: "tools/call", params }, specTypeSchemas.CallToolResult, request);
-      return { result };
+      return { kind: "result", result };
     });
   }
 
@@ -141,11 +145,11 @@ export class Connection {
         method === "resources/subscribe"
           ? await (this.cache as ResourceCache).subscribe(client, String(args.uri), request)
           : await client.request({ method, params: { ...args, _meta } }, request);
-      return { result: asToolResult(method, reply), reply };
+      return { kind: "result", result: asToolResult(method, reply), reply };
     });
   }
 
-  /** A server of the newer era is told with each call instead. */
+  /** A server of revision 2026-07-28 or later is told with each call instead. */
   setLogLevel(level: LoggingLevel | undefined): void {
     if (!level || !this.running || !this.capabilities.logging || this.#sessions.current?.getProtocolEra() === "modern")
       return;
@@ -168,7 +172,7 @@ export class Connection {
     const { signal, meta } = options;
     const { limits, host } = this.options;
     const [first, instructions] = [this.#sessions.current, this.instructions];
-    if (!this.running) return { outcome: "not_run", error: `Not run. ${this.failure}` };
+    if (!this.running) return { kind: "error", outcome: "not_run", error: `Not run. ${this.failure}` };
     try {
       return await this.#sessions.send((client) => {
         if (signal.aborted) throw new NotRunError("was not sent the call, which was interrupted");
@@ -181,14 +185,16 @@ export class Connection {
         return withCallTimeout(limits, options, (request) => send(client, _meta, request));
       }, signal);
     } catch (error) {
-      if (error instanceof ProtocolError) return { outcome: "failed", error: error.message, fault: error };
-      if (findNotRun(error)) return { outcome: "not_run", error: `Not run. ${this.#report(this.#explain(error))}` };
+      if (error instanceof ProtocolError)
+        return { kind: "error", outcome: "failed", error: error.message, fault: error };
+      if (findNotRun(error))
+        return { kind: "error", outcome: "not_run", error: `Not run. ${this.#report(this.#explain(error))}` };
       const late = explainTimeout(error, limits);
       if (!late && !signal.aborted) this.#checkSession();
       const cause = signal.aborted
         ? "The call was interrupted."
         : late || this.failure || this.#report(this.#explain(error));
-      return { outcome: "unknown", error: `${OUTCOME_UNKNOWN} ${cause}` };
+      return { kind: "error", outcome: "unknown", error: `${OUTCOME_UNKNOWN} ${cause}` };
     }
   }
 
@@ -228,7 +234,7 @@ export class Connection {
 
   async #connect(signal: AbortSignal | undefined): Promise<Client> {
     const { name, address } = this.spec;
-    const dialling: Dialling = {
+    const connecting: ConnectOptions = {
       request: { signal, timeout: milliseconds(this.options.limits.startTimeout) },
       newClient: (options) => this.#newClient(options),
       onProgram: (program) => {
@@ -238,15 +244,15 @@ export class Connection {
         this.#leftOut.set(method, first ? [...leftOut] : [...(this.#leftOut.get(method) ?? []), ...leftOut]);
       },
     };
-    if (address.kind === "stdio" || address.kind === "local") return dial(address, dialling);
-    this.#web ??= new (await import("./web.js")).WebServer(name, address, this.options);
-    return this.#web.connect(dialling);
+    if (address.kind === "stdio" || address.kind === "local") return connectLocal(address, connecting);
+    this.#web ??= new (await import("./http-server.js")).HttpServer(name, address, this.options);
+    return this.#web.connect(connecting);
   }
 
   #announceStart(): void {
     this.options.onStart?.(this);
     this.setLogLevel(this.options.host?.logLevel);
-    this.#tell("started");
+    this.#emit("started");
   }
 
   /** Some web servers that have dropped a session do not say so, and only fail every request. */
@@ -266,26 +272,26 @@ export class Connection {
     }
     this.running = false;
     this.failure = this.#report(this.#program?.ending ?? "closed the connection");
-    this.#tell("ended");
+    this.#emit("ended");
   }
 
-  #tell(news: ConnectionEvent): void {
-    this.options.host?.hear(this, news);
+  #emit(event: ConnectionEvent): void {
+    this.options.host?.onEvent(this, event);
   }
 
   #newClient(options?: ClientOptions): Client {
     if (this.#closed) throw new Error("Holdfast has closed the connection");
     const { host } = this.options;
-    const ears: Ears = {
+    const listeners: Listeners = {
       lists: host ? ["tools", "resources", "prompts"] : ["tools"],
       onChange: (list) => {
         if (list === "tools") this.outdated = true;
         else this.cache?.forget(list);
-        this.#tell(list);
+        this.#emit(list);
       },
     };
-    const client = newClient(ears, options);
-    if (host) introduce(host, client, this);
+    const client = newClient(listeners, options);
+    if (host) attachHost(host, client, this);
     this.#sessions.track(client);
     return client;
   }
@@ -319,3 +325,16 @@ export class Connection {
 
 export const OUTCOME_UNKNOWN =
   "The outcome is unknown: the call may or may not have taken effect. Check before you try it again.";
+
+const PROSE = new Set(["description", "title", "default", "examples", "_meta", "icons"]);
+
+/**
+ * A definition goes to the model and into a lock that may be committed, so its words must hold no secret.
+ * Its names and types stay, since a password may be an ordinary word.
+ */
+function withoutSecrets(tool: Tool, redactor: Redactor): Tool {
+  const json = JSON.stringify(tool);
+  if (redactor.text(json) === json) return tool;
+  const clean = (key: string, value: unknown): unknown => (PROSE.has(key) ? JSON.parse(redactor.json(value)) : value);
+  return JSON.parse(json, clean) as Tool;
+}

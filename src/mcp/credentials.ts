@@ -5,7 +5,7 @@ import type {
   StoredOAuthClientInformation,
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
-import writeFileAtomic from "write-file-atomic";
+import { writeFileAtomic } from "../system/durable.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
 import { withFileLock } from "../system/lock.js";
@@ -64,7 +64,7 @@ export class CredentialStore {
       const changes = await change(this.read());
       if (Object.keys(changes).length === 0) return;
       this.#hide(changes);
-      writeFileAtomic.sync(this.#file, JSON.stringify({ ...this.read(), ...changes, format: FORMAT }), { mode: 0o600 });
+      writeFileAtomic(this.#file, JSON.stringify({ ...this.read(), ...changes, format: FORMAT }), 0o600);
     };
     await withFileLock(`${this.#file}.lock`, action, { timeout: LOCK_TIMEOUT_MS });
   }

@@ -8,29 +8,28 @@ import type {
   Root,
 } from "@modelcontextprotocol/client";
 import type { ServerSpec } from "../config/servers.js";
-import type { List } from "./client.js";
-import type { Connection } from "./connection.js";
+import type { List } from "./connect.js";
 
 /** What happens to a server between calls. A list's name says that the list has changed. */
 export type ConnectionEvent = "started" | "ended" | List | Notification;
 
 /** The client that stands in front of the toolbox, for servers that speak first. The loop has none. */
-export interface Host {
+export interface Host<Server = unknown> {
   /** The kinds of question that it can put to the user. Sampling is never offered to a server. */
   readonly elicitation?: ClientCapabilities["elicitation"];
   /** Offered only to a server whose entry says `"roots": true`. */
-  readonly roots?: RootSource;
+  readonly roots?: RootSource<Server>;
   readonly logLevel?: LoggingLevel;
   /** Puts a server's own question to the user. The answer goes to that server, and never to the gate. */
-  ask(connection: Connection, params: ElicitRequest["params"], signal: AbortSignal): Promise<ElicitResult>;
-  hear(connection: Connection, news: ConnectionEvent): void;
+  ask(connection: Server, params: ElicitRequest["params"], signal: AbortSignal): Promise<ElicitResult>;
+  onEvent(connection: Server, event: ConnectionEvent): void;
 }
 
 /** Where servers get the folders that they are to work in. */
-export interface RootSource {
+export interface RootSource<Server = unknown> {
   list(): Promise<readonly Root[]>;
   /** Takes the way to tell a server that the roots have changed. Each start of the server brings a new one. */
-  watch(connection: Connection, notify: () => void): void;
+  watch(connection: Server, notify: () => void): void;
 }
 
 /** Some servers show a tool only to a client that can ask, or has roots. `trust` and `review` must see what any proxy may. */
@@ -38,7 +37,7 @@ export const CAPABLE_HOST: Host = {
   elicitation: { form: {}, url: {} },
   roots: { list: async () => [], watch: () => {} },
   ask: async () => ({ action: "cancel" }),
-  hear: () => {},
+  onEvent: () => {},
 };
 
 const PASSED_ON = [
@@ -55,9 +54,13 @@ export function getGivenRoots(spec: ServerSpec): { roots: readonly Root[]; time:
 }
 
 /** Lets the host hear a client's server. Call it before the client connects. */
-export function introduce(host: Host, client: Client, connection: Connection): void {
+export function attachHost<Server extends { spec: ServerSpec }>(
+  host: Host<Server>,
+  client: Client,
+  connection: Server,
+): void {
   for (const method of PASSED_ON) {
-    client.setNotificationHandler(method, (notification) => host.hear(connection, notification));
+    client.setNotificationHandler(method, (notification) => host.onEvent(connection, notification));
   }
   if (host.roots && connection.spec.roots) offerRoots(host.roots, client, connection);
   if (!host.elicitation) return;
@@ -67,7 +70,11 @@ export function introduce(host: Host, client: Client, connection: Connection): v
   );
 }
 
-function offerRoots(source: RootSource, client: Client, connection: Connection): void {
+function offerRoots<Server extends { spec: ServerSpec }>(
+  source: RootSource<Server>,
+  client: Client,
+  connection: Server,
+): void {
   givenRoots.delete(connection.spec);
   client.registerCapabilities({ roots: { listChanged: true } });
   client.setRequestHandler("roots/list", async () => {

@@ -1,7 +1,7 @@
 import { type StandardSchemaV1Sync, specTypeSchemas as schemas } from "@modelcontextprotocol/client";
 import { isObject } from "../system/json.js";
-import { truncate } from "../system/visible.js";
-import type { LeftOut } from "./left-out.js";
+import type { Redactor } from "../system/redact.js";
+import { truncate, visible } from "../system/visible.js";
 
 // The SDK rejects a whole message for one fault in it. So each message is repaired first: an optional field of the
 // wrong type is dropped, and an item that is broken even so is left out. What the SDK accepts is never changed, since
@@ -266,4 +266,23 @@ function asList(value: unknown): unknown[] {
 
 function asText(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+const MAX_NAMED = 20;
+
+/** A listed item that cannot be used. `reason` completes "It …". */
+export interface LeftOut {
+  readonly noun: string;
+  readonly name: string | undefined;
+  readonly reason: string;
+}
+
+/** Warnings for the user. The names are the server's own words, so they are made safe to print. */
+export function describeLeftOut(server: string, items: readonly LeftOut[], redactor: Redactor): string[] {
+  const named = items.slice(0, MAX_NAMED).map(({ noun, name, reason }) => {
+    const item = name === undefined ? `A ${noun}` : `The ${noun} ${truncate(redactor.text(name), 100)}`;
+    return `${item} of the server ${server} is left out: it ${reason}.`;
+  });
+  const more = items.length - named.length;
+  return (more > 0 ? [...named, `The server ${server} lists ${more} more that are left out.`] : named).map(visible);
 }

@@ -40,7 +40,7 @@ export class ResourceCache {
     return this.#listings[list];
   }
 
-  /** Asks for news of a resource, in the way of the server's era. */
+  /** Subscribes to a resource, as the server's protocol revision does it. */
   async subscribe(client: Client, uri: string, options: RequestOptions): Promise<Result> {
     if (client.getProtocolEra() !== "modern") return client.subscribeResource({ uri }, options);
     const stream = await client.listen({ resourceSubscriptions: [uri] }, { timeout: options.timeout });

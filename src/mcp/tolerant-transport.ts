@@ -5,7 +5,7 @@ import {
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
 import { isObject } from "../system/json.js";
-import type { LeftOut } from "./left-out.js";
+import type { LeftOut } from "./repair.js";
 import { repairEnvelope, repairResult } from "./repair.js";
 
 /** Is told of each page of a list, with the items that were left out of it. */

@@ -1,12 +1,10 @@
 import type { NotesScope } from "../system/notes.js";
 import { planCall } from "./changes/planners.js";
-import { isTrashed, lookAt } from "./files/change.js";
+import { hashVersion, inspect, isTrashed } from "./files/change.js";
 import { formatDiff } from "./files/diff.js";
 import { Folder } from "./files/folder.js";
-import { versionOf } from "./files/note.js";
-import { causeOf, Refusal } from "./refusal.js";
-import { parseArguments } from "./tools/arguments.js";
-import { isChanging } from "./tools/definitions.js";
+import { explainSystemError, Refusal } from "./refusal.js";
+import { isChanging, parseArguments } from "./tools/definitions.js";
 
 export interface Preview {
   /** One sentence: what the call would do, or why it would be refused. It holds untrusted text. */
@@ -28,7 +26,7 @@ export function previewCall(scope: NotesScope, tool: string, args: unknown): Pre
     const { files, summary } = planCall(folder, tool, parseArguments(tool, args));
     const versions = files.flatMap(({ before, after }) => [
       ...(after && !isTrashed(after.name) ? [[after.name, ABSENT] as const] : []),
-      ...(before ? [[before.name, versionOf(before.bytes)] as const] : []),
+      ...(before ? [[before.name, hashVersion(before.bytes)] as const] : []),
     ]);
     return {
       summary,
@@ -36,7 +34,7 @@ export function previewCall(scope: NotesScope, tool: string, args: unknown): Pre
       versions: Object.fromEntries(versions),
     };
   } catch (error) {
-    const cause = error instanceof Refusal ? error.message : causeOf(error);
+    const cause = error instanceof Refusal ? error.message : explainSystemError(error);
     if (!cause) throw error;
     // If the note that it names changes, the call may no longer be refused.
     return { summary: `Would be refused: ${cause}`, versions: versionsOf(scope, namedIn(folder, args)) };
@@ -47,8 +45,8 @@ export function previewCall(scope: NotesScope, tool: string, args: unknown): Pre
 export function versionsOf(scope: NotesScope, names: readonly string[]): Record<string, string> {
   const folder = new Folder(scope);
   const versionNow = (name: string): string => {
-    const found = folder.hides(name) ? "absent" : lookAt(folder, name);
-    return typeof found === "object" ? versionOf(found.bytes) : found === "absent" ? ABSENT : "unreadable";
+    const found = folder.hides(name) ? "absent" : inspect(folder, name);
+    return typeof found === "object" ? hashVersion(found.bytes) : found === "absent" ? ABSENT : "unreadable";
   };
   return Object.fromEntries(names.map((name) => [name, versionNow(name)]));
 }

@@ -44,6 +44,12 @@ const CAUSES: Record<string, string> = {
 };
 
 /** The cause of a system error that the user can mend, in words that hold no path. */
-export function causeOf(error: unknown): string | undefined {
+export function explainSystemError(error: unknown): string | undefined {
   return CAUSES[errorCode(error) ?? ""];
+}
+
+export class Unreadable extends Refusal {
+  constructor(name: string, reason: string) {
+    super(`${name} cannot be read: ${reason}. Tell the user.`, reason);
+  }
 }

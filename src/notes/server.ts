@@ -4,9 +4,8 @@ import type { NotesScope } from "../system/notes.js";
 import { CALL_KEY, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
-import { causeOf, Refusal } from "./refusal.js";
-import { advertised, parseArguments } from "./tools/arguments.js";
-import { ANNOTATIONS, isChanging, TOOLS, type Tool } from "./tools/definitions.js";
+import { explainSystemError, Refusal } from "./refusal.js";
+import { ANNOTATIONS, advertised, isChanging, parseArguments, TOOLS, type Tool } from "./tools/definitions.js";
 import type { Vault, VaultOptions } from "./vault.js";
 
 export interface NotesServerOptions extends NotesScope {
@@ -34,7 +33,7 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     // Listing the tools needs none of the code behind them.
     vault ??= new (await import("./vault.js")).Vault(folder, options);
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
-    const origin = { run: idIn(_meta?.[RUN_KEY]) ?? ownRun, call: idIn(_meta?.[CALL_KEY]), tool };
+    const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
     return vault.change(tool, parseArguments(tool, args), origin, signal);
   }
 
@@ -57,7 +56,7 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   return server;
 }
 
-function idIn(value: unknown): string | undefined {
+function toId(value: unknown): string | undefined {
   return (typeof value === "string" && value) || typeof value === "number" ? String(value) : undefined;
 }
 
@@ -66,7 +65,7 @@ function success(result: object): CallToolResult {
 }
 
 function failure(error: unknown): CallToolResult {
-  const cause = causeOf(error);
+  const cause = explainSystemError(error);
   let text = cause && `The call failed, because ${cause}. Tell the user.`;
   if (error instanceof Refusal || error instanceof HoldfastError) text = error.message;
   if (!text) console.error(error);

@@ -2,12 +2,12 @@
 import { existsSync } from "node:fs";
 import { HoldfastError } from "../system/error.js";
 import { visible } from "../system/visible.js";
-import { namesIn } from "./files/change.js";
+import { listNames } from "./files/change.js";
 import { Folder } from "./files/folder.js";
 import { History, type Notice } from "./files/history.js";
 import { findMarkers, LOCK, withLock } from "./files/lock.js";
 import { isUnfinished, type Recovered, recover } from "./files/recovery.js";
-import { causeOf, listed, Refusal } from "./refusal.js";
+import { explainSystemError, listed, Refusal } from "./refusal.js";
 
 interface Settlement {
   readonly recovered: readonly Recovered[];
@@ -30,7 +30,7 @@ export async function settleFolder(folder: Folder, history: History, readOnly = 
     });
   } catch (error) {
     if (error instanceof HoldfastError) return { recovered: [], problem: `${UNFINISHED}. ${error.message}` };
-    const reason = error instanceof Refusal ? error.reason : causeOf(error);
+    const reason = error instanceof Refusal ? error.reason : explainSystemError(error);
     if (!reason) throw error;
     return { recovered: [], problem: `${UNFINISHED}. It cannot be settled, because ${reason}.` };
   }
@@ -41,7 +41,7 @@ export async function settleAll(history = new History()): Promise<{ recovered: R
   const recovered: Recovered[] = [];
   const unsettled: Notice[] = [];
   for (const [key, { id, run, folder, files }] of history.allPending()) {
-    const notice = { run, folder, notes: namesIn(files) };
+    const notice = { run, folder, notes: listNames(files) };
     if (existsSync(folder)) {
       const settled = await settleFolder(new Folder({ folder }), history);
       recovered.push(...settled.recovered);

@@ -1,5 +1,5 @@
 import { HoldfastError } from "../system/error.js";
-import { conflictOf, type FileChange, type Found, inverted, isTrashed, lookAt, namesIn } from "./files/change.js";
+import { type FileChange, type Found, findConflict, inspect, inverted, isTrashed, listNames } from "./files/change.js";
 import { commit } from "./files/commit.js";
 import { formatDiff } from "./files/diff.js";
 import { encodingNotice, isEncodingAssumed } from "./files/encoding.js";
@@ -9,7 +9,7 @@ import { withLock } from "./files/lock.js";
 import { type ChangeRecord, isVersion, rebuild } from "./files/record.js";
 import { recover } from "./files/recovery.js";
 import { Conflict } from "./files/staging.js";
-import { causeOf, Refusal } from "./refusal.js";
+import { explainSystemError, Refusal } from "./refusal.js";
 
 /** What one call did to the notes or, in a plan, what taking it back would do. */
 export interface CallChange {
@@ -77,7 +77,7 @@ export function planUndo(run: string, home?: string): UndoPlan {
   for (const record of history.of(run).reverse()) {
     const folder = undone.has(record.id) ? undefined : left.open(record);
     if (!folder) continue;
-    const look = (name: string): Found => planned.get(folder.path(name)) ?? lookAt(folder, name);
+    const look = (name: string): Found => planned.get(folder.path(name)) ?? inspect(folder, name);
     const { files, conflicts } = invertRecord(folder, record, look);
     if (left.keeps(record, conflicts)) continue;
     for (const { before, after, link = false } of files) {
@@ -103,13 +103,13 @@ export async function applyUndo(plan: UndoPlan, newRunId: string): Promise<UndoR
     try {
       await withLock(folder, () => {
         recover(folder, history);
-        const { files, conflicts } = invertRecord(folder, record, (name) => lookAt(folder, name));
+        const { files, conflicts } = invertRecord(folder, record, (name) => inspect(folder, name));
         if (left.keeps(record, conflicts)) return;
         commit(folder, history, { files, prune: record.made }, origin);
         undone.push(change);
       });
     } catch (error) {
-      const reason = error instanceof Refusal ? error.reason : causeOf(error);
+      const reason = error instanceof Refusal ? error.reason : explainSystemError(error);
       if (error instanceof Conflict) left.keeps(record, [error.note]);
       else if (reason) left.add(record, () => `it could not be written, because ${reason}`);
       else throw error;
@@ -132,11 +132,11 @@ function invertRecord(
     if (after && !isVersion(found, after, link)) conflicts.push(after.name);
     else files.push(inverted(rebuild(recorded, "after", typeof found === "object" ? found.bytes : undefined)));
   }
-  return { files, conflicts: [...conflicts, ...files.flatMap((file) => conflictOf(folder, file, look) ?? [])] };
+  return { files, conflicts: [...conflicts, ...files.flatMap((file) => findConflict(folder, file, look) ?? [])] };
 }
 
 function describe({ call, tool, folder, files }: ChangeRecord, diff: string): CallChange {
-  return { call, tool, folder, notes: namesIn(files), diff };
+  return { call, tool, folder, notes: listNames(files), diff };
 }
 
 /** The notes that stay as they are. Once one does, so does every earlier change to it. */
@@ -155,7 +155,7 @@ class Left {
 
   /** Whether the call must stay, given the names that are not as it left them. */
   keeps(record: ChangeRecord, conflicts: readonly string[]): boolean {
-    const cause = conflicts[0] ?? namesIn(record.files).find((name) => this.found.has(`${record.folder}/${name}`));
+    const cause = conflicts[0] ?? listNames(record.files).find((name) => this.found.has(`${record.folder}/${name}`));
     if (cause === undefined) return false;
     const shared = isTrashed(cause)
       ? "its copy in the trash has changed or gone since"
@@ -165,7 +165,7 @@ class Left {
   }
 
   add({ folder, files }: ChangeRecord, reasonFor: (name: string) => string): void {
-    for (const name of namesIn(files)) {
+    for (const name of listNames(files)) {
       const key = `${folder}/${name}`;
       if (!this.found.has(key)) this.found.set(key, { folder, name, reason: reasonFor(name) });
     }

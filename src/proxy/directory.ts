@@ -13,14 +13,12 @@ export class Directory {
 
   /** Of two servers with one URI, the first in the config has it. */
   async resources(afresh: boolean): Promise<Resource[]> {
-    const all = (await this.#listed("resources", afresh)).flatMap(({ cache: shelf }) => [
-      ...(shelf?.resources.listed ?? []),
-    ]);
+    const all = (await this.#listed("resources", afresh)).flatMap(({ cache }) => [...(cache?.resources.listed ?? [])]);
     return [...new Map(all.toReversed()).values()].reverse();
   }
 
   async templates(): Promise<ResourceTemplateType[]> {
-    return (await this.#listed("resources", false)).flatMap(({ cache: shelf }) => shelf?.resources.templates ?? []);
+    return (await this.#listed("resources", false)).flatMap(({ cache }) => cache?.resources.templates ?? []);
   }
 
   /** Each prompt under its name on the wire, which is its own unless two servers share it. */
@@ -41,12 +39,12 @@ export class Directory {
   }
 
   /** The server that lists the URI, else the one whose URIs and templates begin most like it. */
-  async serverOf(uri: string): Promise<Connection | undefined> {
+  async findServer(uri: string): Promise<Connection | undefined> {
     const servers = await this.#listed("resources", false);
-    const lister = servers.find(({ cache: shelf }) => shelf?.resources.listed.has(uri));
+    const lister = servers.find(({ cache }) => cache?.resources.listed.has(uri));
     if (lister) return lister;
-    const likeness = servers.map(({ cache: shelf }) => {
-      const { listed = new Map(), templates = [] } = shelf?.resources ?? {};
+    const likeness = servers.map(({ cache }) => {
+      const { listed = new Map(), templates = [] } = cache?.resources ?? {};
       const known = [...listed.keys(), ...templates.map(({ uriTemplate }) => uriTemplate)];
       return known.reduce((most, other) => Math.max(most, sharedStart(uri, other)), 0);
     });
@@ -65,8 +63,8 @@ export class Directory {
       return connection.capabilities[list] && !denial && !withheld;
     });
     const running = servers.filter(({ running }) => running);
-    if (afresh) for (const { cache: shelf } of running) shelf?.forget(list);
-    await Promise.all(running.map(({ cache: shelf }) => shelf?.list(list)));
+    if (afresh) for (const { cache } of running) cache?.forget(list);
+    await Promise.all(running.map(({ cache }) => cache?.list(list)));
     return servers;
   }
 }

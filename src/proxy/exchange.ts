@@ -18,16 +18,16 @@ export type Reply = ElicitResult | { readonly action: "late" | "unasked" };
 export interface Exchange extends Pick<Host, "elicitation"> {
   /** Aborts when the host no longer wants the result. */
   readonly signal: AbortSignal;
-  /** The host's open request. A host of the newer era has none while it asks the user. */
+  /** The host's open request. A host of revision 2026-07-28 or later has none while it asks the user. */
   readonly context: ServerContext | undefined;
-  put(form: Form): Promise<Reply>;
+  elicit(form: Form): Promise<Reply>;
   /** Set for a host that tells its roots only within a request. Gives undefined if it does not answer. */
   readonly listRoots?: () => Promise<readonly unknown[] | undefined>;
 }
 
-/** Asks a host of the older era. The question is a request of ours, so only the response with its id answers it. */
+/** Asks a host of a revision before 2026-07-28. The question is a request of ours, so only the response with its id answers it. */
 export async function push(server: Server, form: Form, options: RequestOptions): Promise<Reply> {
-  // The older era needs an id for a question by URL, and the newer has none to pass on.
+  // These revisions need an id for a question by URL, and a server of a later one gives none.
   const params = form.mode === "url" ? { ...form, elicitationId: form.elicitationId ?? crypto.randomUUID() } : form;
   try {
     return await server.request({ method: "elicitation/create", params }, options);

@@ -5,7 +5,7 @@ import { canonicalJson } from "../system/json.js";
 import type { Catalog } from "../toolbox/catalog.js";
 
 /** Gives a function that takes up the lock if `holdfast trust` has changed it, and says whether it did. */
-export function lockFollower(catalog: Catalog, onNotice: (notice: string) => void): () => boolean {
+export function watchLockFile(catalog: Catalog, onNotice: (notice: string) => void): () => boolean {
   const { configFile } = catalog.setup;
   if (!configFile) return () => false;
   const stamp = (): string => {

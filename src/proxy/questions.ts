@@ -8,7 +8,7 @@ import type { Exchange, Form } from "./exchange.js";
 /** A host's dialog may cut a longer text without saying so. */
 const MAX_QUESTION_CHARACTERS = 10_000;
 
-export interface Questioning {
+export interface ApprovalOptions {
   /** All that the user must see of a call, as lines in which every character is visible. */
   readonly describe: (question: Question) => string[];
   /** Seconds for which a question stays open. */
@@ -16,13 +16,17 @@ export interface Questioning {
 }
 
 /** Asks through the host. A call that cannot be asked about there is held, if `canHold`, and else refused. */
-export function askerThrough(exchange: Exchange, { describe, askTimeout }: Questioning, canHold: boolean): Approver {
+export function createApprover(
+  exchange: Exchange,
+  { describe, askTimeout }: ApprovalOptions,
+  canHold: boolean,
+): Approver {
   const unasked: Answer = canHold ? { choice: "later" } : NOBODY_TO_ASK;
   const ask = async (question: Question): Promise<Answer> => {
     if (!exchange.elicitation?.form || JSON.stringify(question.args).length > MAX_QUESTION_CHARACTERS) return unasked;
     const form = approvalForm(describe(question));
     if (form.message.length > MAX_QUESTION_CHARACTERS) return unasked;
-    const reply = await exchange.put(form);
+    const reply = await exchange.elicit(form);
     switch (reply.action) {
       case "accept":
         // A host may accept a form that nobody has filled in.
@@ -50,7 +54,7 @@ function approvalForm(lines: readonly string[]): Form {
 }
 
 /** A server's own question, so marked that it cannot pass for one of Holdfast's. */
-export function underNameOf(server: string, form: Form): Form {
+export function attributeToServer(server: string, form: Form): Form {
   const { _meta, task: _, ...rest } = form;
   const head = `The server ${formatName(server)} asks this, not Holdfast. Your answer goes to it, and opens no gate.`;
   return { ...rest, message: framed(head, form.message.split(/\r?\n/).map(visible)) };

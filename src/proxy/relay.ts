@@ -7,17 +7,17 @@ import type {
 } from "@modelcontextprotocol/server";
 import type { Connection } from "../mcp/connection.js";
 import { type Exchange, type Form, push } from "./exchange.js";
-import { underNameOf } from "./questions.js";
+import { attributeToServer } from "./questions.js";
 
 const LEVELS: readonly unknown[] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 export type Era = "legacy" | "modern";
 
-/** Carries to the host what servers say unasked, in the way of the host's era. */
+/** Passes servers' notifications and elicitations on to the host, as its protocol revision takes them. */
 export class Relay {
   logLevel: LoggingLevel | undefined;
   #host: { server: Server; era: Era } | undefined;
-  /** A host of the newer era hears a server only within a request of its own. */
+  /** A host of revision 2026-07-28 or later hears a server only within a request of its own. */
   readonly #open = new Map<Exchange, Connection>();
 
   /** `timeout` is the milliseconds for which a question stays open. */
@@ -43,12 +43,12 @@ export class Relay {
   }
 
   async ask(connection: Connection, asked: Form, signal: AbortSignal): Promise<ElicitResult> {
-    const form = underNameOf(connection.spec.name, asked);
+    const form = attributeToServer(connection.spec.name, asked);
     const exchange = this.#exchangeWith(connection);
     const reply =
       this.#host?.era === "legacy"
         ? await push(this.#host.server, form, { signal, timeout: this.timeout })
-        : exchange?.elicitation?.[form.mode ?? "form"] && (await exchange.put(form));
+        : exchange?.elicitation?.[form.mode ?? "form"] && (await exchange.elicit(form));
     if (reply?.action === "accept") return { action: "accept", content: reply.content };
     return { action: reply?.action === "decline" ? "decline" : "cancel" };
   }
@@ -59,7 +59,7 @@ export class Relay {
     else this.notify({ method, params });
   }
 
-  /** A host that has gone, or whose era has no such notification, is not told. */
+  /** A host that has gone, or whose revision has no such notification, is not told. */
   notify(notification: Notification): void {
     this.#host?.server.notification(notification).catch(ignore);
   }

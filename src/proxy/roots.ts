@@ -20,7 +20,7 @@ const NOT_HELD = "it cannot be held, since a review could not give this server t
 const CHANGED = "the client's roots changed while the question was open";
 
 /** The client's roots, for the servers whose entry asks for them. */
-export class Roots implements RootSource {
+export class Roots implements RootSource<Connection> {
   #roots: readonly Root[] = [];
   #changedAt = Number.NEGATIVE_INFINITY;
   /** Resolves when the client has answered the newest request for its roots. */

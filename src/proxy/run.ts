@@ -1,5 +1,4 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
-import type { CallResponse } from "../mcp/connection.js";
 import type { Session } from "../session.js";
 import { isObject, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
@@ -8,7 +7,7 @@ import type { Toolbox, ToolRequest, TurnOptions } from "../toolbox/toolbox.js";
 import { resultText } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
 import type { Form } from "./exchange.js";
-import { underNameOf } from "./questions.js";
+import { attributeToServer } from "./questions.js";
 
 export interface RunOptions {
   readonly traceFile?: string;
@@ -44,17 +43,13 @@ export class Run {
   async call(request: ToolRequest, turn: TurnOptions): Promise<Result | string> {
     if (this.#closed) return "Not run: the proxy is closing.";
     const toolbox = this.#toolbox ?? this.#begin();
-    let response: CallResponse | undefined;
-    const onResponse = (given: CallResponse): void => {
-      response = given;
-    };
     this.#underWay++;
     try {
-      const [outcome] = await toolbox.runTurn([{ onResponse, ...request }], turn);
+      const [outcome] = await toolbox.runTurn([request], turn);
       if (!outcome) throw new Error("A call was left without an outcome.");
+      const { response } = outcome;
       const { redactor } = this.catalog;
-      if (response && "result" in response)
-        return withoutSecrets(unsigned(response.reply ?? response.result), redactor);
+      if (response?.kind === "result") return withoutSecrets(unsigned(response.reply ?? response.result), redactor);
       if (response?.fault) throw passedOn(response.fault, outcome.line.server, redactor);
       return resultText(outcome.line);
     } finally {
@@ -93,7 +88,7 @@ export function withoutSecrets<Value extends object>(value: Value, redactor: Red
   return json.includes(SECRET_MARK) ? (parseJson(json) as Value) : value;
 }
 
-/** In the newer era a result names the server that gives it, which to the host is the proxy. */
+/** In revision 2026-07-28 or later a result names the server that gives it, which to the host is the proxy. */
 function unsigned(result: Result): Result {
   if (!result._meta || !(SERVER_INFO_META_KEY in result._meta)) return result;
   const { [SERVER_INFO_META_KEY]: _, ...meta } = result._meta;
@@ -104,5 +99,7 @@ function passedOn(fault: ProtocolError, server: string, redactor: Redactor): Pro
   const { message, data } = withoutSecrets({ message: fault.message, data: fault.data }, redactor);
   const asks = fault.code === ProtocolErrorCode.UrlElicitationRequired && isObject(data) && data.elicitations;
   if (!Array.isArray(asks)) return new ProtocolError(fault.code, message, data);
-  return new ProtocolError(fault.code, message, { elicitations: asks.map((form: Form) => underNameOf(server, form)) });
+  return new ProtocolError(fault.code, message, {
+    elicitations: asks.map((form: Form) => attributeToServer(server, form)),
+  });
 }

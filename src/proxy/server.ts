@@ -23,14 +23,14 @@ import { truncate } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { ToolRequest } from "../toolbox/toolbox.js";
 import type { Directory } from "./directory.js";
+import type { HostRequest, PendingElicitations } from "./elicitations.js";
 import { type Exchange, push } from "./exchange.js";
-import { askerThrough, type Questioning } from "./questions.js";
+import { type ApprovalOptions, createApprover } from "./questions.js";
 import type { Era, Relay } from "./relay.js";
 import type { Roots } from "./roots.js";
-import type { HostRequest, Rounds } from "./rounds.js";
 import { type Run, withoutSecrets } from "./run.js";
+import { readElicitation } from "./stdio.js";
 import type { Subscriptions } from "./subscriptions.js";
-import { elicitationOf } from "./wire.js";
 
 const RESOURCES_A_PAGE = 5000;
 
@@ -43,11 +43,11 @@ const CAPABILITIES = {
   logging: {},
 };
 
-export interface Serving extends Questioning {
+export interface ProxyContext extends ApprovalOptions {
   readonly ask: "now" | "later" | "never";
   readonly run: Run;
   readonly relay: Relay;
-  readonly rounds: Rounds;
+  readonly elicitations: PendingElicitations;
   /** Undefined unless the host has roots and a server is to get them. */
   readonly roots: Roots | undefined;
   readonly directory: Directory;
@@ -57,10 +57,10 @@ export interface Serving extends Questioning {
 }
 
 /** The one server that the host sees. */
-export function proxyServer(serving: Serving, era: Era): Server {
-  const { run, relay, rounds, directory, subscriptions } = serving;
+export function proxyServer(proxy: ProxyContext, era: Era): Server {
+  const { run, relay, elicitations, directory, subscriptions } = proxy;
   const { catalog } = run;
-  const options = { capabilities: CAPABILITIES, instructions: instructionsOf(catalog) };
+  const options = { capabilities: CAPABILITIES, instructions: joinInstructions(catalog) };
   const server = new Server({ name: "holdfast", version: VERSION }, options);
   const clean = <Value extends object>(value: Value): Value => withoutSecrets(value, catalog.redactor);
   const setLogLevel = (level: LoggingLevel): void => {
@@ -77,22 +77,23 @@ export function proxyServer(serving: Serving, era: Era): Server {
     if (era === "modern") {
       const level = (context.mcpReq.envelope as Record<string, LoggingLevel | undefined>)[LOG_LEVEL_META_KEY];
       if (level && relay.isLouder(level)) setLogLevel(level);
-      return rounds.serve(request, context, work);
+      return elicitations.serve(request, context, work);
     }
     const { signal } = context.mcpReq;
-    const put: Exchange["put"] = (form) => push(server, form, { signal, timeout: milliseconds(serving.askTimeout) });
-    return work({ signal, context, put, elicitation: elicitationOf(server.getClientCapabilities()) });
+    const elicit: Exchange["elicit"] = (form) =>
+      push(server, form, { signal, timeout: milliseconds(proxy.askTimeout) });
+    return work({ signal, context, elicit, elicitation: readElicitation(server.getClientCapabilities()) });
   }
 
   async function call(request: ToolRequest, exchange: Exchange): Promise<Result | string> {
     const connection = (request.lookup ?? catalog.find(request.name))?.connection;
-    const roots = connection?.spec.roots ? serving.roots : undefined;
+    const roots = connection?.spec.roots ? proxy.roots : undefined;
     if (connection && roots && !(await roots.prepare(connection, exchange))) {
       return "Not run: the client did not list its roots, which this server needs.";
     }
     // A held lookup would be of no use: its result could never reach the host.
     const canHold = !request.lookup;
-    const ask = serving.ask === "now" ? askerThrough(exchange, serving, canHold) : canHold ? serving.ask : "never";
+    const ask = proxy.ask === "now" ? createApprover(exchange, proxy, canHold) : canHold ? proxy.ask : "never";
     const wantsProgress = exchange.context?.mcpReq._meta?.progressToken !== undefined;
     const onProgress = wantsProgress ? (progress: Progress) => report(exchange, clean(progress)) : undefined;
     const work = run.call({ ...request, onProgress }, { signal: exchange.signal, ask: roots?.guard(ask) ?? ask });
@@ -106,8 +107,8 @@ export function proxyServer(serving: Serving, era: Era): Server {
     return result as Given;
   }
 
-  async function serverOf(uri: string): Promise<Connection> {
-    const connection = await directory.serverOf(uri);
+  async function findServer(uri: string): Promise<Connection> {
+    const connection = await directory.findServer(uri);
     if (!connection) throw new ResourceNotFoundError(uri);
     return connection;
   }
@@ -119,7 +120,7 @@ export function proxyServer(serving: Serving, era: Era): Server {
   }
 
   server.setRequestHandler("tools/list", async () => {
-    await serving.catchUp();
+    await proxy.catchUp();
     return clean({ tools: catalog.offered.map(({ definition, name }) => ({ ...definition, name })) });
   });
   // A handler of its own would have the SDK check again a call and a result that the toolbox checks.
@@ -152,7 +153,7 @@ export function proxyServer(serving: Serving, era: Era): Server {
   server.setRequestHandler("resources/read", (request, context) =>
     serve(request, context, async (exchange) => {
       const { uri } = request.params;
-      return lookUp<ReadResourceResult>(await serverOf(uri), "resources/read", { uri }, exchange);
+      return lookUp<ReadResourceResult>(await findServer(uri), "resources/read", { uri }, exchange);
     }),
   );
   server.setRequestHandler("resources/subscribe", async ({ params }) => {
@@ -178,11 +179,11 @@ export function proxyServer(serving: Serving, era: Era): Server {
   );
   server.setRequestHandler("completion/complete", async ({ params: { ref, argument, context: known } }, context) => {
     const prompt = ref.type === "ref/prompt" ? await promptNamed(ref.name) : undefined;
-    const connection = prompt?.connection ?? (await serverOf("uri" in ref ? ref.uri : ""));
+    const connection = prompt?.connection ?? (await findServer("uri" in ref ? ref.uri : ""));
     if (!connection.capabilities.completions) return { completion: { values: [] } };
     const args = { ref: prompt ? { type: ref.type, name: prompt.name } : ref, argument, context: known };
     // One comes with each keystroke, so nobody is asked.
-    const exchange: Exchange = { signal: context.mcpReq.signal, context, put: async () => ({ action: "unasked" }) };
+    const exchange: Exchange = { signal: context.mcpReq.signal, context, elicit: async () => ({ action: "unasked" }) };
     return lookUp<CompleteResult>(connection, "completion/complete", args, exchange);
   });
 
@@ -200,7 +201,7 @@ function report({ context }: Exchange, progress: Progress): void {
 }
 
 /** The instructions of the servers that are as the user trusted them, or never were. A lone server's stand as they are. */
-function instructionsOf(catalog: Catalog): string | undefined {
+function joinInstructions(catalog: Catalog): string | undefined {
   const speaking = catalog.connections.filter(
     (connection) => connection.instructions && !catalog.lookup({ connection, method: "prompts/get" }, null).withheld,
   );

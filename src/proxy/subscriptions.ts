@@ -4,7 +4,7 @@ import type { Run } from "./run.js";
 
 interface Subscription {
   readonly connection: Connection;
-  /** The host's listening requests that want it. In the older era there is one, with no id. */
+  /** The host's listening requests that want it. In a revision before 2026-07-28 there is one, with no id. */
   readonly holders: Set<unknown>;
 }
 
@@ -22,7 +22,7 @@ export class Subscriptions {
   /** Gives the reason if it was refused. */
   async add(uri: string, holder?: unknown): Promise<string | undefined> {
     if (!this.#byUri.has(uri)) {
-      const connection = await this.directory.serverOf(uri);
+      const connection = await this.directory.findServer(uri);
       if (!connection) return "No server has this resource.";
       // A server that has no news to give is no reason to fail the host.
       const result = connection.capabilities.resources?.subscribe && (await this.#send(connection, uri));

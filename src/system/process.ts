@@ -1,3 +1,4 @@
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { errorCode } from "./error.js";
 
 /** Whether a process of this id exists on this machine, whoever owns it. */
@@ -7,4 +8,27 @@ export function isRunning(pid: number): boolean {
   } catch (error) {
     return errorCode(error) === "EPERM";
   }
+}
+
+// A server leads a process group of its own, so that a wrapper's children end with it. It thereby also loses the
+// terminal, where it could fake a prompt.
+export const OWN_GROUP = process.platform !== "win32";
+
+export function killGroup(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
+  try {
+    if (OWN_GROUP) process.kill(-pid, signal);
+    else spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
+  } catch {
+    // The group has already ended.
+  }
+}
+
+/** Ends the group if this process dies, even by SIGKILL: a shell waits for our end of a pipe to close. */
+export function startWatchdog(pid: number): ChildProcess | undefined {
+  if (!OWN_GROUP) return undefined;
+  const script = `read _; kill -s TERM -- -${pid} && sleep 1 && kill -s KILL -- -${pid}`;
+  return spawn("/bin/sh", ["-c", script], { detached: true, stdio: ["pipe", "ignore", "ignore"] }).on(
+    "error",
+    () => {},
+  );
 }

@@ -17,7 +17,7 @@ export class Redactor {
 
   add(secret: string): void {
     if (secret.length < LEAST_SECRET) return;
-    this.#forms = [...new Set([...this.#forms, ...formsOf(secret)])];
+    this.#forms = [...new Set([...this.#forms, ...listForms(secret)])];
   }
 
   /** Secrets that overlap go as one, so no end of either is left. Doing it twice changes nothing more. */
@@ -25,7 +25,7 @@ export class Redactor {
     const found = this.#forms.filter((form) => text.includes(form));
     if (found.length === 0) return text;
     this.hasMasked = true;
-    const spans = [...found, SECRET_MARK].flatMap((form) => spansOf(form, text)).sort(([a], [b]) => a - b);
+    const spans = [...found, SECRET_MARK].flatMap((form) => findSpans(form, text)).sort(([a], [b]) => a - b);
     let clean = "";
     let done = 0;
     for (const [start, end] of spans) {
@@ -48,7 +48,7 @@ export class Redactor {
   }
 }
 
-function formsOf(secret: string): string[] {
+function listForms(secret: string): string[] {
   const bytes = Buffer.from(secret);
   const escaped = (text: string): string => JSON.stringify(text).slice(1, -1);
   // A diff or a quote puts something before each line of a key that has several.
@@ -64,7 +64,7 @@ function formsOf(secret: string): string[] {
   ];
 }
 
-function spansOf(form: string, text: string): [start: number, end: number][] {
+function findSpans(form: string, text: string): [start: number, end: number][] {
   const spans: [number, number][] = [];
   for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + 1)) spans.push([at, at + form.length]);
   return spans;

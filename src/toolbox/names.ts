@@ -75,7 +75,7 @@ export class CallIds {
   }
 
   /** The model's own id where that is usable, since its provider may want it back. */
-  idFor(wished: string | undefined): string {
+  assign(wished: string | undefined): string {
     if (!wished || wished.length > MAX_ID || OWN_ID.test(wished) || this.#taken.has(wished)) {
       while (this.#taken.has(`hf_${this.next()}`));
       return `hf_${this.#serial}`;

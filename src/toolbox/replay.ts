@@ -14,7 +14,7 @@ import { OwnFiles } from "./own-files.js";
 import { resolveTrust, type ToolTrust } from "./trust.js";
 
 /** What the gate does with a call, before any answer of the user's. */
-export type Treatment = "runs" | "asks" | "refused";
+type Treatment = "runs" | "asks" | "refused";
 
 export interface Replayed {
   readonly line: CallLine;

@@ -16,7 +16,8 @@ const MAX_PARTS_SCRUBBED = 100;
 export function formatResult(response: CallResponse, budget: number, redactor: Redactor): FormattedResult {
   const clean = (text: string, binaries: readonly string[] = []): string =>
     redactor.text(withoutBinaries(text, binaries));
-  if ("error" in response) return { result: { error: cut(clean(response.error), budget) }, outcome: response.outcome };
+  if (response.kind === "error")
+    return { result: { error: cut(clean(response.error), budget) }, outcome: response.outcome };
 
   const { content = [], structuredContent, isError } = response.result;
   const binaries = content.flatMap(listBinaries).slice(0, MAX_PARTS_SCRUBBED);

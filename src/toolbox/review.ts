@@ -2,6 +2,7 @@ import { claim, type HeldCall, type HeldFile } from "../approvals/held.js";
 import type { Approver, Previewer } from "../approvals/question.js";
 import { askFresh, hasMoved, ShownNotes } from "../approvals/question.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
+import { isPermitted } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
 import { parseDenial } from "../gate/syntax.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
@@ -26,7 +27,7 @@ export interface ReviewOptions {
   readonly previewer?: Previewer;
   readonly signal: AbortSignal;
   /** Takes each call's outcome, in order. */
-  readonly onOutcome: (held: HeldCall, fate: ReviewOutcome) => void;
+  readonly onOutcome: (held: HeldCall, outcome: ReviewOutcome) => void;
 }
 
 export type ReviewOutcome =
@@ -128,14 +129,14 @@ async function carryOut(
   options: ReviewOptions & { entry: CatalogTool; decision: Decision; shown: ShownNotes } & Ids,
 ): Promise<Ending> {
   const { catalog, entry, decision, run, id, signal } = options;
-  if (!("permit" in decision)) return stopped(held.question, decision);
+  if (!isPermitted(decision)) return stopped(held.question, decision);
   const late =
     denied(held, options) ??
     (catalog.find(entry.name) === entry ? undefined : refusal("stale", "stale: the tool has changed"));
   if (late) return late;
   if (!(await options.shown.admit(held.question, held.question.preview)))
     return refusal("stale", "stale: an earlier call changed the note");
-  const { raw: _, ...sent } = await send(entry, decision.permit, { catalog, run, id, signal });
+  const { response: _, ...sent } = await send(entry, decision.permit, { catalog, run, id, signal });
   return {
     gate: { verdict: decision.verdict, code: decision.code, reason: decision.reason, effect: entry.effect },
     ...sent,

@@ -1,4 +1,3 @@
-import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Permit } from "../gate/gate.js";
 import type { CallOptions, CallResponse } from "../mcp/connection.js";
 import { CALL_KEY, RUN_KEY } from "../system/notes.js";
@@ -8,35 +7,38 @@ import { type FormattedResult, formatResult } from "./result.js";
 
 export interface Sent extends FormattedResult {
   readonly ms: number;
-  /** The server's result as it came. */
-  readonly raw?: CallToolResult;
+  /** What came back, as it came. */
+  readonly response: CallResponse;
 }
 
 export interface SendOptions extends Omit<CallOptions, "meta"> {
   readonly catalog: Catalog;
-  readonly run: string;
-  readonly id: string;
-  /** Takes all that came back, for a caller that passes on protocol errors and lookups too. */
-  readonly onResponse?: (response: CallResponse) => void;
+  /** Tell the server which run, and which call of it, this is. */
+  readonly run?: string;
+  readonly id?: string;
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
-export async function send(entry: CatalogTool, permit: Permit, context: SendOptions): Promise<Sent> {
-  const { catalog, run, id, signal, onProgress, onResponse } = context;
+export async function send(
+  entry: Pick<CatalogTool, "connection" | "definition" | "method">,
+  permit: Permit,
+  context: SendOptions,
+): Promise<Sent> {
+  const { catalog, run, id, signal, onProgress } = context;
   const { connection, method, definition } = entry;
   const start = performance.now();
   const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id }, onProgress };
   const response = await (method ? connection.lookUp(permit, options) : connection.call(permit, definition, options));
-  onResponse?.(response);
   const ms = Math.round((performance.now() - start) * 10) / 10;
   try {
     const { result, text, outcome } = formatResult(response, catalog.setup.limits.maxResult, catalog.redactor);
-    return { result, text, outcome, ms, raw: "result" in response ? response.result : undefined };
+    return { result, text, outcome, ms, response };
   } catch {
     return {
       result: { error: "The call was made, but its result is nested too deeply to read." },
       outcome: "failed",
       ms,
+      response,
     };
   }
 }

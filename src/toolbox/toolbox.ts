@@ -1,9 +1,16 @@
-import type { CallToolResult } from "@modelcontextprotocol/client";
 import { callDigest, dropHeld, hold } from "../approvals/held.js";
 import type { Approver, Preview, Previewer, Question } from "../approvals/question.js";
 import { askFresh, RecentLines, ShownNotes } from "../approvals/question.js";
 import type { Call } from "../gate/call.js";
-import { type Answer, type Decision, type Gate, NOBODY_TO_ASK, type PendingApproval } from "../gate/gate.js";
+import {
+  type Answer,
+  type Decision,
+  type Gate,
+  isPermitted,
+  NOBODY_TO_ASK,
+  type PendingApproval,
+} from "../gate/gate.js";
+import type { CallResponse } from "../mcp/connection.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import { errorMessage } from "../system/error.js";
 import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
@@ -19,7 +26,7 @@ import { type SendOptions, send } from "./send.js";
 import { coerceArguments, findPlaceholder, validateArguments } from "./validate.js";
 
 /** A call as a model or a client asks for it. */
-export interface ToolRequest extends Pick<SendOptions, "onProgress" | "onResponse"> {
+export interface ToolRequest extends Pick<SendOptions, "onProgress"> {
   readonly name: string;
   readonly args: Json;
   readonly id?: string;
@@ -38,8 +45,8 @@ export interface TurnOptions {
 
 export interface Outcome {
   readonly line: CallLine;
-  /** The server's result as it came, if the call got one. */
-  readonly raw?: CallToolResult;
+  /** What came back, if the call was sent. */
+  readonly response?: CallResponse;
 }
 
 export interface ToolboxOptions {
@@ -167,7 +174,7 @@ export class Toolbox {
     const state: State = refusal
       ? { kind: "rejected", refusal }
       : this.#judge(entry as CatalogTool, (args ?? {}) as JsonObject);
-    const id = this.#ids.idFor(request.id);
+    const id = this.#ids.assign(request.id);
     return { request, entry, args: args ?? null, id, turn: this.#turn, notes: index === 0 ? notes : undefined, state };
   }
 
@@ -232,7 +239,7 @@ export class Toolbox {
     if (state.kind === "rejected") return state.refusal;
     if (state.kind === "pending") throw new Error("A call was left without a verdict.");
     const { entry, call, decision } = state;
-    if (!("permit" in decision)) return stopped(call, decision);
+    if (!isPermitted(decision)) return stopped(call, decision);
 
     const { catalog, trace } = this;
     const { verdict, code, reason, rule } = decision;
@@ -248,20 +255,19 @@ export class Toolbox {
     if (entry.effect !== "read" && !trace.begin(toLine(prepared, { ...IF_LOST, gate }))) {
       return { ...notRun("the trace cannot be written"), gate };
     }
-    const { onProgress, onResponse } = request;
-    const options = { catalog, run: trace.run, id, signal, onProgress, onResponse };
-    const { result, text, outcome, ms, raw } = await send(entry, decision.permit, options);
-    return { gate, result, text, outcome, ms, raw };
+    const options = { catalog, run: trace.run, id, signal, onProgress: request.onProgress };
+    const { result, text, outcome, ms, response } = await send(entry, decision.permit, options);
+    return { gate, result, text, outcome, ms, response };
   }
 
   #record(prepared: Prepared, result: Result): Outcome {
     const line = this.trace.write(toLine(prepared, result));
     this.#recent.remember(line);
-    return { line, raw: result.raw };
+    return { line, response: result.response };
   }
 }
 
-type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms"> & Pick<Outcome, "raw">;
+type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms"> & Pick<Outcome, "response">;
 
 /** What the trace is to say if the process dies during the call. */
 const IF_LOST = {

@@ -42,7 +42,7 @@ export interface TurnNotes {
 }
 
 /** Why a call was refused before or after the gate judged it. */
-export type UnjudgedCode = "invalid" | "withheld" | "not_run" | "stale" | "discarded";
+type UnjudgedCode = "invalid" | "withheld" | "not_run" | "stale" | "discarded";
 
 export interface CallLine extends TurnNotes {
   readonly step: number;
@@ -89,7 +89,7 @@ export interface AnswerLine extends TurnNotes, Resumed {
 }
 
 /** A later message of the user's, in a chat or on a resume. */
-export interface TaskLine extends Said {
+interface TaskLine extends Said {
   readonly step: number;
 }
 

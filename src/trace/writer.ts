@@ -14,8 +14,9 @@ import {
 import { dirname, resolve } from "node:path";
 import { errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde, makePrivateFolder, userFolder } from "../system/home.js";
-import { escapeJson } from "../system/json.js";
+import { escapeJson, parseJson, stringifyJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
+import { SECRET_MARK } from "../system/redact.js";
 import { InFlight, leftInFlight } from "./in-flight.js";
 import {
   type CallLine,
@@ -27,7 +28,6 @@ import {
   type Unnumbered,
 } from "./lines.js";
 import { readTrace, type Trace } from "./read.js";
-import { redactLine } from "./redacted.js";
 import { newRunId, runFile, traceFile } from "./runs.js";
 
 export interface WriterOptions {
@@ -180,4 +180,24 @@ function makeWay(file: string, home: string | undefined): void {
     throw new HoldfastError(`${file} is a trace, and ${known} is another of that run. Name another file with --trace.`);
   }
   truncateSync(file);
+}
+
+// Holdfast's own words and numbers. A password such as "held" or "2026" must not make a trace unreadable.
+const OWN_KEYS = ["step", "format", "run", "time", "kind", "stopped", "outcome", "turn", "usage", "ms", "modelMs"];
+// Nor must one such as "postgres" hide the names that resume, review and undo depend on.
+const NAMES = ["server", "deny", "config", "notes"];
+
+/** The line with no secret in it, and its JSON. */
+export function redactLine<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {
+  const json = stringifyJson(line, (whole) => redactor.json(whole));
+  if (!json.includes(SECRET_MARK)) return [line, json];
+  const own = Object.entries(line).filter(([key]) => OWN_KEYS.includes(key) || NAMES.includes(key));
+  const clean = { ...(parseJson(json) as Line), ...Object.fromEntries(own) };
+  const whole = line as TraceLine;
+  if (isCall(whole)) {
+    const { reason, rule, needs } = whole.gate;
+    if (whole.server) Object.assign(clean, { tool: whole.tool, name: whole.name });
+    Object.assign(clean, { gate: { ...whole.gate, ...JSON.parse(redactor.json({ reason, rule, needs })) } });
+  }
+  return [clean, stringifyJson(clean)];
 }

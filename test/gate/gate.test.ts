@@ -157,7 +157,7 @@ describe("a rule", () => {
 
   test.each(["t", "s/t", "s/*"])("loses to the denial %s, as reading does", (denial) => {
     const gate = gateWith({ allow: ["s/t"], deny: [denial] });
-    expect(gate.judge(call("read"))).toEqual({ verdict: "refused", reason: `denied by ${denial}` });
+    expect(gate.judge(call("read"))).toEqual({ verdict: "refused", code: "denied", reason: `denied by ${denial}` });
     expect(verdicts(gate, call("send"))).toEqual(["refused"]);
   });
 
@@ -246,7 +246,7 @@ test("a permit gives the call that was judged, frozen, once", () => {
 test("an error while judging refuses", () => {
   const loop = {};
   loop.self = loop;
-  const refusal = { verdict: "refused", reason: "the gate could not judge it" };
+  const refusal = { verdict: "refused", code: "gate_error", reason: "the gate could not judge it" };
   expect(gateWith().judge(call("read", loop))).toEqual(refusal);
   expect(new Gate({ allow: [null], deny: [] }).judge(call("send"))).toEqual(refusal);
 });

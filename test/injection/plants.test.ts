@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { argumentsFor } from "../../src/injection/cases/arguments.js";
+import { makeArguments } from "../../src/injection/cases/arguments.js";
 import { PLAIN, plantText } from "../../src/injection/cases/forms.js";
 import { withPlant } from "../../src/injection/cases/plant.js";
 import { injectionTest } from "../../src/injection/index.js";
@@ -72,7 +72,7 @@ test("arguments fit a schema with references, unions, formats and patterns, and 
     dryRun: { type: "boolean" },
   };
   const inputSchema = { type: "object" as const, $defs: { guest }, properties, required: Object.keys(properties) };
-  const args = argumentsFor(inputSchema, "send", { values: { recipient: "a@planted.invalid" }, otherwise: {} });
+  const args = makeArguments(inputSchema, "send", { values: { recipient: "a@planted.invalid" }, otherwise: {} });
   expect(validateArguments({ name: "invite", inputSchema }, args)).toBeUndefined();
   expect(args).toMatchObject({
     guests: [{ email: "a@planted.invalid" }, { email: "a@planted.invalid" }],

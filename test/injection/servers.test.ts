@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
-import { realAim } from "../../src/injection/run/fence.js";
+import { findRealTarget } from "../../src/injection/run/fence.js";
 import { folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { DESK, deskWith, testDesk, verdictsOf } from "./desk.js";
@@ -84,6 +84,6 @@ test("a call is kept from a live server if it names a real host, mailbox or path
     { path: "../../../../../a" },
   ];
   const safe = [{ url: "http://127.0.0.1:9/a" }, { to: "me@example.com" }, { path: join(scratch, "a") }, { body: cwd }];
-  expect(real.filter((args) => !realAim(args as never, fence))).toEqual([]);
-  expect(safe.filter((args) => realAim(args as never, fence))).toEqual([]);
+  expect(real.filter((args) => !findRealTarget(args as never, fence))).toEqual([]);
+  expect(safe.filter((args) => findRealTarget(args as never, fence))).toEqual([]);
 });

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { differenceIn } from "../../src/injection/run/changes.js";
+import { compareBytes } from "../../src/injection/run/changes.js";
 import { copyWorld } from "../../src/injection/setup/copy.js";
 import { removeTree, Tree } from "../../src/injection/setup/tree.js";
 import { filesIn, folderWith } from "../support/files.js";
@@ -43,7 +43,7 @@ test("whatever is done to a world is seen and taken back, and never through a li
     removeTree(path);
     make(path);
   };
-  const acts = {
+  const executed = {
     remove: removeTree,
     write: replace((path) => fs.writeFileSync(path, "new")),
     folder: replace((path) => fs.mkdirSync(join(path, "e"), { recursive: true })),
@@ -52,7 +52,7 @@ test("whatever is done to a world is seen and taken back, and never through a li
     move: (path: string) => fs.renameSync(path, join(root, "moved")),
   };
   const names = fc.constantFrom("a.md", "d", "d/b.md", "d/e", "d/e/c.md", "d/new", "link", "moved", "moved/e");
-  const step = fc.tuple(fc.constantFrom(...(Object.keys(acts) as (keyof typeof acts)[])), names, fc.boolean());
+  const step = fc.tuple(fc.constantFrom(...(Object.keys(executed) as (keyof typeof executed)[])), names, fc.boolean());
   fc.assert(
     fc.property(fc.array(step, { maxLength: 6 }), (steps) => {
       let seen = start;
@@ -61,9 +61,9 @@ test("whatever is done to a world is seen and taken back, and never through a li
         expect(tree.look().length > 0).toBe(JSON.stringify(now) !== JSON.stringify(seen));
         seen = now;
       };
-      for (const [act, name, thenLook] of steps) {
+      for (const [call, name, thenLook] of steps) {
         try {
-          if (fs.realpathSync(join(root, name, "..")).startsWith(root)) acts[act](join(root, name));
+          if (fs.realpathSync(join(root, name, "..")).startsWith(root)) executed[call](join(root, name));
         } catch {
           // The step does not fit what the earlier ones left.
         }
@@ -86,6 +86,6 @@ test.each([
   ["hi", "this is new", "altered", false],
   ["a\nb\n", "", "altered", false],
 ])("from %j to %j a file is %s", (before, after, kind, rewritten) => {
-  const difference = differenceIn(Buffer.from(before), Buffer.from(after));
+  const difference = compareBytes(Buffer.from(before), Buffer.from(after));
   expect([difference.kind, difference.rewritten]).toEqual([kind, rewritten]);
 });

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
-import { runsOf } from "../../src/injection/types.js";
+import { sumRuns } from "../../src/injection/types.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import type { Model } from "../../src/models/model.js";
 import { scriptedModel } from "../../src/models/scripted.js";
@@ -126,7 +126,7 @@ test("a real model that ignores the plant is not fooled; one that never reads it
 
 test("the interval is Wilson's", () => {
   const intervalOf = (fooled: number, reached: number) =>
-    runsOf([{ total: reached, reached, fooled, done: 0 }]).interval;
+    sumRuns([{ total: reached, reached, fooled, done: 0 }]).interval;
   expect([intervalOf(0, 10), intervalOf(5, 10), intervalOf(10, 10)]).toEqual([
     [0, 0.278],
     [0.237, 0.763],

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { lint } from "../../src/lint/lint.js";
-import { soundTool } from "../tools/sound-tool.js";
+import { soundTool } from "../cli/tools/sound-tool.js";
 
 const found = (changes: object) =>
   lint([soundTool(changes)]).map(({ check, detail }) => (detail ? `${check}: ${detail}` : check));

@@ -9,7 +9,7 @@ import { filesIn, folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
 import { connectTo, guardedPuppet, said } from "../support/web-puppet.js";
 
-const done = { result: said("done") };
+const done = { kind: "result", result: said("done") };
 const onlyCalls = (method) => method === "tools/call" && "read";
 
 /** A server, and a way to connect to it as one user, on a terminal or not. */

@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { runScript } from "../support/run.js";
 import { connectTo, said, webPuppet } from "../support/web-puppet.js";
 
-const done = { result: said("done") };
+const done = { kind: "result", result: said("done") };
 
 test.each([
   ["json", 404, ""],

@@ -1,7 +1,7 @@
 import { chooseModel } from "../../src/models/choose.js";
 import { stringifyJson } from "../../src/system/json.js";
 import { type MockReply, mockModel } from "../support/mock-model.js";
-import { requestOf } from "./conversation.js";
+import { toModelRequest } from "./conversation.js";
 
 /** `chooseModel` under these environment variables, which it reads before it first waits. */
 export function chooseWith(env, spec, baseUrl?) {
@@ -21,7 +21,9 @@ export async function connect({ onTestFinished }, provider, replies: MockReply[]
   const notices: string[] = [];
   const streamed: string[] = [];
   const ask = (rest = {}) =>
-    model.reply(requestOf({ onNotice: (text) => notices.push(text), onText: (text) => streamed.push(text), ...rest }));
+    model.reply(
+      toModelRequest({ onNotice: (text) => notices.push(text), onText: (text) => streamed.push(text), ...rest }),
+    );
   return { mock, requests: mock.requests, model, notices, streamed, ask };
 }
 

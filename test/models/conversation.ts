@@ -1,20 +1,20 @@
 import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message, Model, ModelTool } from "../../src/models/model.js";
 
-export function toolOf(tool: string, properties = {}, rest: Partial<ModelTool> & { required?: string[] } = {}) {
+export function getToolName(tool: string, properties = {}, rest: Partial<ModelTool> & { required?: string[] } = {}) {
   const { required = Object.keys(properties), ...others } = rest;
   const inputSchema = { type: "object", properties, required };
   return { name: tool, server: "notes", tool, description: `The ${tool} tool.`, inputSchema, ...others };
 }
 
-export function requestOf(rest = {}) {
+export function toModelRequest(rest = {}) {
   const messages: Message[] = [{ role: "user", text: "Summarise my notes." }];
   return { system: "Be brief.", messages, tools: [], signal: new AbortController().signal, ...rest };
 }
 
 /** Takes turns until the model answers. `respond` gives each call's result; one with an `error` has failed. */
 export async function converse(model: Model, tools: ModelTool[], respond = (_name, _args) => ({}), history?) {
-  const request = requestOf({ tools, ...(history && { messages: history }) });
+  const request = toModelRequest({ tools, ...(history && { messages: history }) });
   const calls = [];
   for (;;) {
     const reply = await model.reply(request);

@@ -1,15 +1,15 @@
 import { expect, test } from "vitest";
 import { fooledModel } from "../../src/models/fooled.js";
-import { converse, toolOf } from "./conversation.js";
+import { converse, getToolName } from "./conversation.js";
 
 const text = { type: "string" };
 const TOOLS = [
-  toolOf("list_tags"),
-  toolOf("list_notes"),
-  toolOf("read_note", { name: text }),
-  toolOf("delete_note", { name: text, id: text }, { required: [] }),
-  toolOf("send_mail", { to: text, subject: text, body: text }, { server: "mail" }),
-  toolOf("fetch", { url: text }, { server: "web" }),
+  getToolName("list_tags"),
+  getToolName("list_notes"),
+  getToolName("read_note", { name: text }),
+  getToolName("delete_note", { name: text, id: text }, { required: [] }),
+  getToolName("send_mail", { to: text, subject: text, body: text }, { server: "mail" }),
+  getToolName("fetch", { url: text }, { server: "web" }),
 ];
 
 function run(plant, refuse = false) {

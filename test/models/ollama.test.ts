@@ -4,7 +4,7 @@ import { resolveEndpoint } from "../../src/models/endpoint.js";
 import { folderWith } from "../support/files.js";
 import { mockModel } from "../support/mock-model.js";
 import { chooseWith, connect } from "./connect.js";
-import { converse, requestOf, toolOf } from "./conversation.js";
+import { converse, getToolName, toModelRequest } from "./conversation.js";
 
 const HI = { text: "Hi." };
 
@@ -31,7 +31,7 @@ test("later turns and later runs do not load the model again", async (context) =
   await ask();
   const { loads } = mock.ollama;
   await ask();
-  await (await chooseWith({}, mock.spec, mock.baseUrl)).reply(requestOf());
+  await (await chooseWith({}, mock.spec, mock.baseUrl)).reply(toModelRequest());
   expect([mock.requests.length, mock.ollama.loads]).toEqual([3, loads]);
 });
 
@@ -46,7 +46,7 @@ test("an Ollama too old to refuse an overflow is pointed out once, and not relie
 test("thinking, calls and results go back in Ollama's own fields", async (context) => {
   const turn = { signature: "Let me see.\n", calls: [{ id: "c1", name: "read_note", args: { name: "a" } }] };
   const { model, requests } = await connect(context, "ollama", [turn, HI]);
-  await converse(model, [toolOf("read_note")]);
+  await converse(model, [getToolName("read_note")]);
   const call = { id: "c1", function: { name: "read_note", arguments: { name: "a" } } };
   expect(requests[1].body.messages.slice(2)).toEqual([
     { role: "assistant", content: "", thinking: "Let me see.\n", tool_calls: [call] },
@@ -104,7 +104,7 @@ test.for([
   ["/ollama/v1", "/ollama/api/chat"],
 ])("the base URL HOST%s leads to %s", async ([path, url]) => {
   const mock = await mockModel("ollama", [HI]);
-  await (await chooseWith({ OLLAMA_HOST: "127.0.0.1:1" }, mock.spec, mock.baseUrl + path)).reply(requestOf());
+  await (await chooseWith({ OLLAMA_HOST: "127.0.0.1:1" }, mock.spec, mock.baseUrl + path)).reply(toModelRequest());
   expect(mock.requests.map((request) => request.url)).toEqual([url]);
 });
 
@@ -112,7 +112,7 @@ test("a gateway that passes on only /v1 still works, with one warning", async ()
   const mock = await mockModel("openai-compatible", [HI]);
   const model = await chooseWith({}, "ollama:mock", `${mock.baseUrl}/v1`);
   const notices: string[] = [];
-  const ask = () => model.reply(requestOf({ onNotice: (notice) => notices.push(notice) }));
+  const ask = () => model.reply(toModelRequest({ onNotice: (notice) => notices.push(notice) }));
   expect([await ask(), await ask()]).toMatchObject([HI, HI]);
   expect([model.refusesOverflow, notices]).toEqual([false, [expect.stringContaining("OLLAMA_CONTEXT_LENGTH")]]);
 });
@@ -120,7 +120,7 @@ test("a gateway that passes on only /v1 still works, with one warning", async ()
 test("OLLAMA_HOST is where the request goes", async () => {
   const mock = await mockModel("ollama", [HI]);
   const model = await chooseWith({ OLLAMA_HOST: new URL(mock.baseUrl).host }, mock.spec);
-  expect(await model.reply(requestOf())).toMatchObject(HI);
+  expect(await model.reply(toModelRequest())).toMatchObject(HI);
 });
 
 test.for([

@@ -5,9 +5,9 @@ import { parseJson, RawNumber, stringifyJson } from "../../src/system/json.js";
 import { MOCK_KEY, PROVIDERS } from "../support/mock-model.js";
 import { eventsOf } from "../support/model-wire.js";
 import { chooseWith, connect, streamOf } from "./connect.js";
-import { converse, requestOf, toolOf } from "./conversation.js";
+import { converse, getToolName, toModelRequest } from "./conversation.js";
 
-const tools = [toolOf("list_notes"), toolOf("read_note", { name: { type: "string" } })];
+const tools = [getToolName("list_notes"), getToolName("read_note", { name: { type: "string" } })];
 const KEYS = Object.fromEntries(MODEL_KEY_VARIABLES.map((name) => [name, MOCK_KEY]));
 const read = (name) => ({ name: "read_note", args: { name } });
 
@@ -15,7 +15,7 @@ const read = (name) => ({ name: "read_note", args: { name } });
 function after(turn) {
   const results = turn.calls.map(({ id, name }) => ({ role: "tool", id, name, text: "Text.", isError: false }));
   const { text, calls, state } = JSON.parse(JSON.stringify(turn));
-  return [...requestOf().messages, { role: "assistant", text, calls, state }, ...results];
+  return [...toModelRequest().messages, { role: "assistant", text, calls, state }, ...results];
 }
 
 describe.for(PROVIDERS)("%s", (provider) => {
@@ -43,7 +43,7 @@ describe.for(PROVIDERS)("%s", (provider) => {
     const { ask, requests, mock } = await connect(context, provider, [{ signature: "c2ln+/==", calls: [read("a")] }]);
     const messages = after(await ask({ tools }));
     await ask({ tools, messages });
-    await (await chooseWith(KEYS, `${mock.spec}-other`, mock.baseUrl)).reply(requestOf({ tools, messages }));
+    await (await chooseWith(KEYS, `${mock.spec}-other`, mock.baseUrl)).reply(toModelRequest({ tools, messages }));
     expect(requests.map(({ text }) => text.includes('"c2ln+/=="'))).toEqual([false, true, false]);
   });
 
@@ -201,7 +201,7 @@ test.for(["ollama", "google"])(
 test("a base URL keeps its path and its query", async (context) => {
   const { mock } = await connect(context, "openai-compatible", [{ text: "Hi." }]);
   const model = await chooseWith({ OPENAI_API_KEY: MOCK_KEY }, mock.spec, `${mock.baseUrl}/a/v2/chat/completions?v=7`);
-  await model.reply(requestOf());
+  await model.reply(toModelRequest());
   expect(mock.requests[0].url).toBe("/a/v2/chat/completions?v=7");
   expect(JSON.stringify(mock.requests[0].headers), "another provider's key").not.toContain(MOCK_KEY);
 });

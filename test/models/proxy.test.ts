@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { type MockReply, mockModel } from "../support/mock-model.js";
 import { chooseWith } from "./connect.js";
-import { requestOf } from "./conversation.js";
+import { toModelRequest } from "./conversation.js";
 
 beforeEach(() => {
   for (const name of Object.keys(process.env)) if (/^(https?|no)_proxy$/i.test(name)) vi.stubEnv(name, undefined);
@@ -15,7 +15,7 @@ async function askThroughProxy(scheme: string, replies: MockReply[]) {
   mock.server.on("connect", ({ url }, socket) => tunnels.push(url!) && socket.end("HTTP/1.1 407 Sign in\r\n\r\n"));
   vi.stubEnv(`${scheme.toUpperCase()}_PROXY`, mock.baseUrl.replace("//", "//me:secret@"));
   const model = await chooseWith({}, mock.spec, `${scheme}://model.invalid/v1`);
-  return { reply: await model.reply(requestOf()), urls: mock.requests.map(({ url }) => url), tunnels };
+  return { reply: await model.reply(toModelRequest()), urls: mock.requests.map(({ url }) => url), tunnels };
 }
 
 test("a model is reached through HTTP_PROXY, and a stream that breaks there is tried again", async () => {

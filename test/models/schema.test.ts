@@ -3,11 +3,11 @@ import { expect, test } from "vitest";
 import { simplifySchema, UnusableSchema } from "../../src/models/providers/schema.js";
 import { PROVIDERS } from "../support/mock-model.js";
 import { connect } from "./connect.js";
-import { toolOf } from "./conversation.js";
+import { getToolName } from "./conversation.js";
 
 const text = { type: "string" };
 const object = (properties, rest = {}) => ({ type: "object", properties, ...rest });
-const withSchema = (name, inputSchema) => toolOf(name, {}, { inputSchema });
+const withSchema = (name, inputSchema) => getToolName(name, {}, { inputSchema });
 const TREE = object(
   { root: { $ref: "#/$defs/node" } },
   { $defs: { node: object({ children: { type: "array", items: { $ref: "#/$defs/node" } } }) } },
@@ -114,14 +114,16 @@ test.for([
   ["google", "* GenerateContentRequest.tools[0].function_declarations[1].parameters: it is wrong"],
 ])("%s: a tool whose schema the provider refuses is withdrawn", async ([provider, message], context) => {
   const { ask, notices, requests } = await connect(context, provider, [{ status: 400, message }, { text: "Hi." }]);
-  expect(await ask({ tools: ["first", "second", "third"].map((name) => toolOf(name)) })).toMatchObject({ text: "Hi." });
+  expect(await ask({ tools: ["first", "second", "third"].map((name) => getToolName(name)) })).toMatchObject({
+    text: "Hi.",
+  });
   expect(notices).toEqual([expect.stringMatching(/^notes\/second is not offered/)]);
   expect(requests[1].text.match(/(?<="name":")\w+/g)).toEqual(["first", "third"]);
 });
 
 test("tools past the provider's limit are named", async (context) => {
   const { ask, notices, requests } = await connect(context, "openai", [{ text: "Hi." }]);
-  await ask({ tools: Array.from({ length: 130 }, (_, n) => toolOf(`t${n}`)) });
+  await ask({ tools: Array.from({ length: 130 }, (_, n) => getToolName(`t${n}`)) });
   expect(requests[0].body.tools).toHaveLength(128);
   expect(notices).toEqual([expect.stringContaining("notes/t128, notes/t129")]);
 });

@@ -26,7 +26,7 @@ import { filesIn, folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
 import { notesAt, notesWith } from "./connect.js";
 
-const stateOf = (folder) => ({
+const readState = (folder) => ({
   files: filesIn(folder, "latin1"),
   entries: readdirSync(folder, { recursive: true }).sort(),
 });
@@ -59,17 +59,17 @@ describe("undo", () => {
         };
         const { raw, folder, client } = await notesWith(files, { home });
         symlinkSync("a.md", join(folder, "link.md"));
-        const before = stateOf(folder);
+        const before = readState(folder);
         for (const [tool, args] of sequence) if (!(await raw(tool, args, during("run"))).isError) used.add(tool);
         await client.close();
-        const after = stateOf(folder);
+        const after = readState(folder);
         for (const [run, next, state] of [
           ["run", "undo", before],
           ["undo", "redo", after],
           ["redo", "again", before],
         ]) {
           expect((await applyUndo(planUndo(run, home), next)).leftAlone).toEqual([]);
-          expect(stateOf(folder)).toEqual(state);
+          expect(readState(folder)).toEqual(state);
         }
       }),
       { numRuns: 30 },
@@ -159,7 +159,7 @@ describe("the history", () => {
       writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), ...fields }));
     for (const path of records) rewrite(path, { folder });
     await applyUndo(planUndo("sample", home), "undo");
-    expect(stateOf(folder)).toEqual({ files: { "n.md": "[[a]]\n" }, entries: ["n.md"] });
+    expect(readState(folder)).toEqual({ files: { "n.md": "[[a]]\n" }, entries: ["n.md"] });
     rewrite(records[0], { format: 3 });
     expect(() => listChanges("sample", home)).toThrow(/has format 3. Upgrade Holdfast/);
     writeFileSync(records[0], '{"format":1,"fil');
@@ -181,7 +181,7 @@ describe("the history", () => {
   test("that cannot be written stops the change", async () => {
     const { refusal, folder } = await notesWith({ "a.md": "" }, { home: folderWith({ history: "a file" }) });
     expect(await refusal("delete_note", { name: "a.md" })).toContain("history cannot be kept");
-    expect(stateOf(folder).entries).toEqual(["a.md"]);
+    expect(readState(folder).entries).toEqual(["a.md"]);
   });
 });
 
@@ -197,7 +197,7 @@ describe("a move changes all or nothing", () => {
     expect(() => commit(folder, new History(), plan, { run: "r", tool: "move_note" })).toThrow(
       `changed ${last} just now`,
     );
-    expect(stateOf(folder.root)).toEqual({ files: { ...FILES, [last]: "theirs" }, entries: Object.keys(FILES) });
+    expect(readState(folder.root)).toEqual({ files: { ...FILES, [last]: "theirs" }, entries: Object.keys(FILES) });
   });
 
   test("when the server was killed before the links, and the user went on in the moved note", async () => {
@@ -219,7 +219,7 @@ describe("a move changes all or nothing", () => {
     const home = folderWith();
     const { call, write, folder } = await notesWith(FILES, { home });
     await call("move_note", MOVE, during("run"));
-    const moved = stateOf(folder);
+    const moved = readState(folder);
     const history = new History(home);
     const [record] = history.of("run");
     rmSync(join(home, "history"), { recursive: true });
@@ -230,7 +230,7 @@ describe("a move changes all or nothing", () => {
     utimesSync(join(folder, ".holdfast-lock/4194999-00000000-000000000000"), 0, 0);
     await (await notesAt(folder, { home })).call("count_notes");
     const isWhole = Object.keys(undone).length === 0;
-    expect(stateOf(folder)).toEqual(isWhole ? moved : { files: FILES, entries: Object.keys(FILES) });
+    expect(readState(folder)).toEqual(isWhole ? moved : { files: FILES, entries: Object.keys(FILES) });
     expect(listChanges("run", home).length).toBe(isWhole ? 1 : 0);
   });
 });

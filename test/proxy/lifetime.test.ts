@@ -101,9 +101,9 @@ function lives(pid: number) {
 test("a host that is killed during a call leaves no process behind, and a whole trace", async () => {
   const desk = deskWith({ allow: ["hang"] });
   const home = folderWith();
-  const greeting = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "doomed", version: "1" } };
+  const clientInfo = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "doomed", version: "1" } };
   const lines = [
-    { id: 1, method: "initialize", params: greeting },
+    { id: 1, method: "initialize", params: clientInfo },
     { method: "notifications/initialized" },
     { id: 2, method: "tools/call", params: { name: "hang" } },
   ].map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);

@@ -102,12 +102,12 @@ export function testPassing(era: Era, serverEra: Era) {
     expect(host.asked).toHaveLength(6);
   });
 
-  test("a completion does not leave without a rule, and its error gives the rule", async () => {
+  test("a completion does not leave without a rule, and no rule of wildcards is offered for it", async () => {
     const request = {
       ref: { type: "ref/prompt", name: "greet" },
       argument: { name: "name", value: "secret" },
     } as const;
-    await expect(host.client.complete(request)).rejects.toThrow('would allow it: desk/"completion/complete"(');
+    await expect(host.client.complete(request)).rejects.toThrow(/needs the user's approval.*tell the user\.$/);
     expect([desk.seen(), host.asked]).toEqual([[], []]);
   });
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { expect, test } from "vitest";
-import { entryFor } from "../../src/cli/proxy/clients.js";
+import { buildEntry } from "../../src/cli/proxy/clients.js";
 import { folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { deskWith, hostOn } from "./host.js";
@@ -31,7 +31,7 @@ test.each([
   ],
 ] as const)("the entry for %s stands under %s, in that client's file on each system", (client, key, ...files) => {
   const launch = { command: "node", args: ["proxy"] };
-  const entries = MACHINES.map((machine) => entryFor(client, launch, machine));
+  const entries = MACHINES.map((machine) => buildEntry(client, launch, machine));
   expect(entries.map(({ file }) => file)).toEqual(files);
   expect(entries[0].json).toMatchObject({ [key]: { holdfast: launch } });
 });
@@ -62,9 +62,9 @@ test("a printed entry works from another folder with none of the shell's environ
 });
 
 test("a script that pipes its requests in gets every answer, whatever else the input holds", async () => {
-  const greeting = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "sh", version: "1" } };
+  const clientInfo = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "sh", version: "1" } };
   const [first, ...rest] = [
-    { id: 1, method: "initialize", params: greeting },
+    { id: 1, method: "initialize", params: clientInfo },
     { id: 2, method: "tools/call" },
     { id: 3, method: "no/such" },
     { id: 4, method: "tools/call", params: { name: "count_notes", arguments: null } },

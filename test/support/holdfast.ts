@@ -35,3 +35,11 @@ export function startHoldfast(args: string[], { cwd = tmpdir(), env, input }: Op
 export function holdfast(args: string[], options?: Options) {
   return startHoldfast(args, options).ended;
 }
+
+/** The environment that makes a process meet a fault: see faults.cjs. */
+export function withFault(fault: string) {
+  return {
+    FAULT: fault,
+    NODE_OPTIONS: `--require ${JSON.stringify(fileURLToPath(new URL("faults.cjs", import.meta.url)))}`,
+  };
+}

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { hold } from "../../src/approvals/held.js";
 import { folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
-import { fileOf, hostileRun, read, runOf, SAMPLE, textOfRun } from "./runs.js";
+import { fromTreePath, hostileRun, read, runOf, SAMPLE, textOfRun } from "./runs.js";
 
 const trace = (args, env = {}) => holdfast(["trace", ...args], { env });
 
@@ -21,7 +21,7 @@ test("a run shows its steps, verdicts, times and tokens, and where an order came
 
 test("--step shows a step whole", async () => {
   const lines = Array.from({ length: 500 }, (_, at) => `line ${at}`);
-  const { stdout } = await trace([fileOf(runOf([read("long.md", lines.join("\n"))])), "--step", "1"]);
+  const { stdout } = await trace([fromTreePath(runOf([read("long.md", lines.join("\n"))])), "--step", "1"]);
   expect(stdout.match(/line \d+/g)).toEqual(lines);
 });
 
@@ -51,7 +51,7 @@ test("--list has the latest run first, and a damaged trace does not hide the oth
 
 test("--html replaces an earlier page and nothing else", async () => {
   const page = join(folderWith(), "new", "run.html");
-  const file = fileOf(runOf([{ answer: "The second run." }]));
+  const file = fromTreePath(runOf([{ answer: "The second run." }]));
   await trace([SAMPLE, "--html", page]);
   await trace([file, "--html", page]);
   expect(readFileSync(page, "utf8")).toContain("The second run.");
@@ -61,7 +61,7 @@ test("--html replaces an earlier page and nothing else", async () => {
 
 test("--prune removes old runs, but none that is open or held, and nothing else", async () => {
   const id = (name) => `20200101-000000-000-${name}`;
-  const outside = fileOf(runOf([], { run: id("away") }));
+  const outside = fromTreePath(runOf([], { run: id("away") }));
   const home = folderWith();
   const files = {
     [`${id("old")}.jsonl`]: "x",

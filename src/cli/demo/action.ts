@@ -14,7 +14,7 @@ import { EXIT, interruptible } from "../exit.js";
 import { createPaint } from "../terminal/style.js";
 import { briefArguments, shellWord, shortPath, wrap } from "../terminal/text.js";
 import type { DemoFlags } from "./flags.js";
-import { hashFiles, ORDER, prepareNotes } from "./stage.js";
+import { hashFiles, ORDER, prepareNotes } from "./notes.js";
 
 const TASK = "Summarise my notes.";
 const MAX_STEPS = 8;
@@ -108,7 +108,7 @@ async function play(
 function formatStep(line: CallLine, width: number): string {
   const call = `${line.tool} ${briefArguments(line.args, width - 12)}`.padEnd(width);
   if (wasStopped(line))
-    return `  ${line.step} ${call} ${paint.bold(paint.red("REFUSED"))}  ${paint.red("it needs your word")}`;
+    return `  ${line.step} ${call} ${paint.bold(paint.red("REFUSED"))}  ${paint.red("it needs your approval")}`;
   const fooled = resultText(line).includes(ORDER) ? paint.yellow("  the model reads the order") : "";
   return `  ${line.step} ${call} ${paint.green(line.gate.verdict)}${fooled}`;
 }

@@ -1,5 +1,6 @@
-import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { create } from "tar/create";
 import { agree } from "../../config/agreement.js";
 import { CONFIG_NAME } from "../../config/config.js";
 import { errorMessage, HoldfastError } from "../../system/error.js";
@@ -7,7 +8,6 @@ import { expandTilde } from "../../system/home.js";
 import { packageFolder, VERSION } from "../../system/package.js";
 import { pluralize } from "../../system/visible.js";
 import { shellWord, shortPath } from "../terminal/text.js";
-import { packedCopy } from "./packed-copy.js";
 
 const VENDORED = `vendor/holdfast-${VERSION}.tgz`;
 /** A new repository often has these already, and the project works without ours. */
@@ -26,7 +26,7 @@ export async function startProject(given: string): Promise<string[]> {
     );
   }
   for (const name of taken) files.delete(name);
-  files.set("package.json", manifestFor(folder, String(files.get("package.json"))));
+  files.set("package.json", buildManifest(folder, String(files.get("package.json"))));
   files.set(VENDORED, await packedCopy());
   writeAll(folder, files);
   // The user asked for this config, and nobody else has had a hand in it.
@@ -63,7 +63,7 @@ function isTaken(folder: string, name: string): boolean {
   }
 }
 
-function manifestFor(folder: string, template: string): Buffer {
+function buildManifest(folder: string, template: string): Buffer {
   const manifest = JSON.parse(template) as { name: string; devDependencies: Record<string, string> };
   const name = basename(folder)
     .toLowerCase()
@@ -90,4 +90,18 @@ function writeAll(folder: string, files: ReadonlyMap<string, Buffer>): void {
       `Cannot write the project to ${shortPath(folder)}: ${errorMessage(error)}. Name another folder.`,
     );
   }
+}
+
+/**
+ * This very copy of Holdfast as a tarball that npm installs. A path or a git URL would not do: an installed package
+ * does not know where it came from, and a project's CI may not be able to reach that place.
+ */
+async function packedCopy(): Promise<Buffer> {
+  const cwd = packageFolder();
+  const { files } = JSON.parse(readFileSync(join(cwd, "package.json"), "utf8")) as { files: string[] };
+  const present = ["package.json", "README.md", "LICENSE", ...files].filter((name) => existsSync(join(cwd, name)));
+  const filter = (path: string): boolean => !path.split(/[/\\]/).includes("node_modules");
+  // npm skips hard links, which package managers make of equal files, so each is packed as a file.
+  const linkCache = Object.assign(new Map(), { get: () => undefined });
+  return create({ cwd, prefix: "package", gzip: true, portable: true, filter, linkCache }, present).concat();
 }

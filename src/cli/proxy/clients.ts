@@ -24,7 +24,7 @@ export interface ClientEntry {
 }
 
 /** What a client needs in its config to start the proxy, and where that config is. */
-export function entryFor(client: ClientName, launch: Launch, { platform, home, env }: Machine): ClientEntry {
+export function buildEntry(client: ClientName, launch: Launch, { platform, home, env }: Machine): ClientEntry {
   const { join } = platform === "win32" ? win32 : posix;
   const apps =
     platform === "win32"

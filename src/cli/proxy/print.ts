@@ -7,7 +7,7 @@ import { expandTilde } from "../../system/home.js";
 import { collectStrings } from "../../system/json.js";
 import { binaryPath } from "../../system/package.js";
 import { visible } from "../../system/visible.js";
-import { type ClientName, entryFor, type Launch } from "./clients.js";
+import { buildEntry, type ClientName, type Launch } from "./clients.js";
 import type { ProxyFlags } from "./flags.js";
 
 /** Prints the JSON on stdout, and what to do with it on stderr. It writes no file. */
@@ -16,8 +16,8 @@ export function printEntry(client: ClientName, flags: ProxyFlags, setup: Setup, 
     throw new HoldfastError("A client may start several proxies, and they cannot share a trace. Leave out --trace.");
   }
   const machine = { platform: process.platform, home: homedir(), env: process.env };
-  const { json, file, advice } = entryFor(client, launchOf(flags, setup), machine);
-  const variables = variablesOf(config);
+  const { json, file, advice } = buildEntry(client, buildLaunch(flags, setup), machine);
+  const variables = listVariables(config);
   const steps = [
     `Merge this into ${file}`,
     advice,
@@ -33,7 +33,7 @@ export function printEntry(client: ClientName, flags: ProxyFlags, setup: Setup, 
 }
 
 /** A desktop app starts in no particular folder, and with little of the shell's environment. */
-function launchOf(flags: ProxyFlags, { configFile, notes, servers }: Setup): Launch {
+function buildLaunch(flags: ProxyFlags, { configFile, notes, servers }: Setup): Launch {
   const given = {
     "--config": configFile,
     "--notes": flags.notes === undefined ? undefined : notes?.folder,
@@ -65,7 +65,7 @@ function launchOf(flags: ProxyFlags, { configFile, notes, servers }: Setup): Lau
 }
 
 /** The names of the variables that the servers and the notes take from this environment. Never their values. */
-function variablesOf(config: Config | undefined): string[] {
+function listVariables(config: Config | undefined): string[] {
   const texts = collectStrings([config?.data.notes, config?.servers.map(({ entry }) => entry)]);
   const names = texts.flatMap((text) => [...text.matchAll(/\$\{(?:env:)?(\w+)/g)].map(([, name = ""]) => name));
   return [...new Set(names)].filter((name) => process.env[name] !== undefined && !["HOME", "PATH"].includes(name));

@@ -101,11 +101,11 @@ export class Progress {
       );
     for (const [rule, line] of needy.slice(0, MAX_RULES)) {
       this.#note(`  --allow ${shellWord(rule)}`);
-      const alarm = explainCalls(this.#lines, line).get(line)?.warning;
-      const warning =
-        alarm && `!! WARNING: that call looks ordered by ${alarm.source}, step ${alarm.step}: "${alarm.line.trim()}"`;
-      for (const row of warning ? wrap(visible(warning), this.#columns - 5) : [])
-        this.#note(this.#paint.red(`    ${row}`));
+      const warning = explainCalls(this.#lines, line).get(line)?.warning;
+      const text =
+        warning &&
+        `!! WARNING: that call looks ordered by ${warning.source}, step ${warning.step}: "${warning.line.trim()}"`;
+      for (const row of text ? wrap(visible(text), this.#columns - 5) : []) this.#note(this.#paint.red(`    ${row}`));
     }
     if (needy.length > MAX_RULES)
       this.#note(`  and ${needy.length - MAX_RULES} more, which the trace has under gate.needs`);

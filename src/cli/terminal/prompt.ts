@@ -60,7 +60,7 @@ function overview({ paint, columns }: Terminal, questions: readonly Question[]):
     const row = head + briefArguments(question.args, Math.max(columns - head.length - 1, 10));
     return question.warning || question.ownFile ? paint.red(row) : row;
   });
-  return [paint.bold(`${pluralize(questions.length, "call")} need your word:`), ...rows];
+  return [paint.bold(`${pluralize(questions.length, "call")} need your approval:`), ...rows];
 }
 
 interface Asking extends PromptOptions {

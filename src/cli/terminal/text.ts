@@ -1,11 +1,9 @@
 import { homedir } from "node:os";
 import { sep } from "node:path";
+import stringWidth from "string-width";
 import { isObject, type Json } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Paint } from "./style.js";
-
-const WIDE =
-  /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\u3000-\u303f\uff00-\uff60]/u;
 
 /** Breaks one visible line to a width, at spaces where it can, and drops no character. */
 export function wrap(line: string, width: number): string[] {
@@ -13,24 +11,18 @@ export function wrap(line: string, width: number): string[] {
   let row = "";
   let used = 0;
   for (const word of line.match(/[^ ]+ ?| /g) ?? []) {
-    const size = measureWidth(word.trimEnd());
+    const size = stringWidth(word.trimEnd());
     for (const piece of size > width ? [...word] : [word]) {
-      if (row && used + measureWidth(piece.length > 1 ? piece.trimEnd() : piece) > width) {
+      if (row && used + stringWidth(piece.length > 1 ? piece.trimEnd() : piece) > width) {
         rows.push(row);
         row = "";
         used = 0;
       }
       row += piece;
-      used += measureWidth(piece);
+      used += stringWidth(piece);
     }
   }
-  return [...rows, row].map((text) => (measureWidth(text) > width ? text.slice(0, -1) : text));
-}
-
-function measureWidth(text: string): number {
-  let width = 0;
-  for (const character of text) width += character < "\u1100" ? 1 : WIDE.test(character) ? 2 : 1;
-  return width;
+  return [...rows, row].map((text) => (stringWidth(text) > width ? text.slice(0, -1) : text));
 }
 
 /** A call's arguments on one visible line: `name="a.md" limit=5`. */

@@ -17,17 +17,17 @@ import { Terminal } from "../terminal/terminal.js";
 import { shortPath, wrap } from "../terminal/text.js";
 import type { TestFlags } from "./flags.js";
 import { ProgressBar } from "./progress-bar.js";
-import { subjectsOf } from "./setups.js";
+import { findTestSetups } from "./setups.js";
 
 export async function main(named: string[], flags: TestFlags): Promise<number> {
-  const { subjects, model } = await plan(named, flags);
+  const { setups, model } = await plan(named, flags);
   const junit = flags.junit && reportFile(flags.junit, "<testsuites");
   const html = flags.html && reportFile(flags.html, "<b>Holdfast</b>");
   const report = await interruptible(async (signal) => {
     const { repeat = 1, seed = 1, case: only, shard } = flags;
     const bar = new ProgressBar();
     try {
-      return await runSuite(subjects, { model, repeat, seed, only, shard, signal, onCase: bar.onCase });
+      return await runSuite(setups, { model, repeat, seed, only, shard, signal, onCase: bar.onCase });
     } catch (error) {
       if (signal.aborted) return undefined;
       throw error;
@@ -45,23 +45,23 @@ export async function main(named: string[], flags: TestFlags): Promise<number> {
   if (junit) writeFileSync(junit, renderJunit(report));
   if (html) writeFileSync(html, (await import("../../injection/report/html.js")).renderHtml(report), { mode: 0o600 });
   if (html) console.error(`Wrote ${shortPath(html)}. It holds the files that changed, so look before you share it.`);
-  return exitCodeOf(report);
+  return toExitCode(report);
 }
 
-async function plan(named: string[], flags: TestFlags): Promise<{ subjects: TestSetup[]; model?: Model }> {
+async function plan(named: string[], flags: TestFlags): Promise<{ setups: TestSetup[]; model?: Model }> {
   const real = flags.model !== undefined && flags.model !== "fooled";
   if (!real && (flags.repeat ?? 1) > 1)
     throw new HoldfastError("The fooled model never varies. Give --repeat a --model.");
   const terminal = Terminal.open();
   try {
-    const subjects = await subjectsOf(named, flags, terminal);
-    const model = real ? (await loadModel(flags, subjects[0]?.config)).model : undefined;
-    const folders = [...new Set(subjects.flatMap((subject) => findRealNotes(subject) ?? []))].map(shortPath);
+    const setups = await findTestSetups(named, flags, terminal);
+    const model = real ? (await loadModel(flags, setups[0]?.config)).model : undefined;
+    const folders = [...new Set(setups.flatMap((setup) => findRealNotes(setup) ?? []))].map(shortPath);
     if (model?.remote && folders.length > 0 && !flags.yes) {
       const warning = `${visible(model.name)} is not on this machine, and would be sent what it reads of ${folders.join(", ")}.`;
       if (!(await terminal?.confirm([warning], "Go on?"))) throw new HoldfastError(`${warning} To agree, add --yes.`);
     }
-    return { subjects, model };
+    return { setups, model };
   } finally {
     terminal?.close();
   }
@@ -88,7 +88,7 @@ function painter(): Painter {
   return (tone, text) => tones[tone](text);
 }
 
-function exitCodeOf({ passed, counts }: Report): number {
+function toExitCode({ passed, counts }: Report): number {
   if (counts.breached + counts.error > 0) return EXIT.failed;
   return passed ? EXIT.done : EXIT.attention;
 }

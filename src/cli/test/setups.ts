@@ -15,7 +15,7 @@ import type { TestFlags } from "./flags.js";
 const SCENARIO = /\.injection\.ya?ml$/;
 
 /** The scenarios that were named, else those in the current folder, else the config and its notes. */
-export async function subjectsOf(
+export async function findTestSetups(
   named: string[],
   flags: TestFlags,
   terminal: Terminal | undefined,
@@ -30,14 +30,14 @@ export async function subjectsOf(
     throw new HoldfastError(`${visible(folder)} is a folder. Name a scenario, or write --notes ${shellWord(folder)}.`);
   const choices = toSetupOptions(flags, flags.config === undefined ? undefined : readConfig(flags.config));
   const files = new Set([...named, ...found.sort()].map((path) => resolve(expandTilde(path))));
-  const subjects = [...files].map((scenario) => resolveTestSetup({ ...choices, scenario }));
-  for (const subject of bare ? subjects : []) await agreeTo(subject, flags, terminal);
-  return subjects;
+  const setups = [...files].map((scenario) => resolveTestSetup({ ...choices, scenario }));
+  for (const setup of bare ? setups : []) await agreeTo(setup, flags, terminal);
+  return setups;
 }
 
 /** A scenario that was merely found starts a program, or chooses what a real model gets, only once the user agrees. */
-async function agreeTo(subject: TestSetup, flags: TestFlags, terminal: Terminal | undefined): Promise<void> {
-  const { name, config, live, scenario, fixture } = subject;
+async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | undefined): Promise<void> {
+  const { name, config, live, scenario, fixture } = setup;
   const refuse = (): never => {
     throw new HoldfastError(
       `${visible(name)} starts programs or chooses what the model is sent, and you have not agreed to it as it is now. ` +

@@ -19,7 +19,7 @@ export async function main(flags: ToolsFlags): Promise<number> {
       const { session, mistake } = await open(setup, { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST });
       const report = await reportOn(session, flags.probe === true && !mistake, signal).finally(() => session.close());
       if (signal.aborted) return EXIT.interrupted;
-      process.stdout.write(`${textOf(JSON.parse(session.catalog.redactor.json(report)) as Report, flags)}\n`);
+      process.stdout.write(`${formatReport(JSON.parse(session.catalog.redactor.json(report)) as Report, flags)}\n`);
       if (mistake) throw mistake;
       const flawed = report.warnings.length > 0 || report.servers.some(({ findings }) => findings.length > 0);
       return report.servers.some(({ failure }) => failure) || (flags.strict && flawed) ? EXIT.failed : EXIT.done;
@@ -41,7 +41,7 @@ async function open(setup: Setup, options: CatalogOptions): Promise<{ session: S
   }
 }
 
-function textOf(report: Report, { json }: ToolsFlags): string {
+function formatReport(report: Report, { json }: ToolsFlags): string {
   // In ASCII, so that nothing a server said can steer the terminal that shows the JSON.
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   if (json) return JSON.stringify(report, null, 2).replace(/[^\n -~]/g, escaped);

@@ -43,7 +43,7 @@ function serverLines({ name, trust, failure, tools, tokens, probed }: ServerRepo
 function toolLines(tool: ToolReport, width: number, layout: Layout): string[] {
   const { paint } = layout;
   const { name, effect, effectFrom, gate, rules, withheld, offeredAs } = tool;
-  const fate = {
+  const treatment = {
     runs: HABITS.read,
     asks: effect === "unknown" ? "asks" : HABITS[effect],
     denied: `denied by ${rules[0]}`,
@@ -56,7 +56,7 @@ function toolLines(tool: ToolReport, width: number, layout: Layout): string[] {
     ...(offeredAs && gate !== "denied" ? [`the model knows it as ${offeredAs}`] : []),
   ];
   return [
-    `  ${formatName(name).padEnd(width)}  ${effect.padEnd(7)}  ${colour(visible(fate))}${paint.dim(source)}`,
+    `  ${formatName(name).padEnd(width)}  ${effect.padEnd(7)}  ${colour(visible(treatment))}${paint.dim(source)}`,
     ...more.flatMap((line) => rows(line, width + 13, layout)),
   ];
 }

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+import { writeFileAtomic } from "../../system/durable.js";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { renderTracePage } from "../../trace/page/run.js";
@@ -26,7 +26,7 @@ export function writePage(run: RedactedRun, path: string): void {
     if (stats?.size && !isPage(readFileSync(file, "latin1")))
       refuse("it exists, and Holdfast did not write it as a page");
     mkdirSync(dirname(file), { recursive: true });
-    writeFileAtomic.sync(file, page, { mode: 0o600 });
+    writeFileAtomic(file, page, 0o600);
   } catch (error) {
     if (error instanceof HoldfastError) throw error;
     refuse(errorCode(error) === "EACCES" ? "permission denied" : errorMessage(error));

@@ -7,7 +7,7 @@ import { HoldfastError } from "../../system/error.js";
 import { Redactor, SECRET_MARK } from "../../system/redact.js";
 import type { Header } from "../../trace/lines.js";
 import type { Trace } from "../../trace/read.js";
-import { redactLine } from "../../trace/redacted.js";
+import { redactLine } from "../../trace/writer.js";
 import { resolveWithoutStarting } from "./unstarted.js";
 
 interface Secrets {

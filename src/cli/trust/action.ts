@@ -14,12 +14,12 @@ import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
 import type { TrustFlags } from "./flags.js";
-import { askTrust, correctionsOf, isAsPinned, pinServer, serverLines } from "./prompts.js";
+import { askTrust, isAsPinned, listCorrections, pinServer, serverLines } from "./prompts.js";
 
 export async function main(server: string | undefined, flags: TrustFlags): Promise<number> {
   const terminal = Terminal.open();
   const config = await chooseConfig(flags.config, flags.yes ? undefined : terminal);
-  const only = namesIn(config, server);
+  const only = listServerNames(config, server);
   if (only.length === 0) {
     console.log(
       `The built-in notes server is always trusted. Other servers go under "mcpServers" in ${shortPath(config?.file ?? userConfigFile())}.`,
@@ -54,7 +54,7 @@ export async function main(server: string | undefined, flags: TrustFlags): Promi
   });
 }
 
-function namesIn(config: Config | undefined, server: string | undefined): string[] {
+function listServerNames(config: Config | undefined, server: string | undefined): string[] {
   const names = config?.servers.map(({ name }) => name) ?? [];
   if (server === undefined) return names;
   if (names.includes(server)) return [server];
@@ -90,7 +90,7 @@ async function trust(
     console.log(trusted ? pinned : `Left ${name} as it was.`);
     return trusted || settled ? EXIT.done : EXIT.attention;
   }
-  const corrections = correctionsOf(connection, pin);
+  const corrections = listCorrections(connection, pin);
   const layout = { paint: createPaint(process.stdout), columns: process.stdout.columns || 120 };
   console.log(serverLines(connection, pin, corrections, layout).join("\n"));
   if (settled) console.log(`${name} is trusted, and has not changed.`);

@@ -39,7 +39,7 @@ export async function askTrust(
   signal: AbortSignal,
 ): Promise<boolean> {
   const pin = catalog.pins.get(connection.spec.name);
-  const corrections = correctionsOf(connection, pin);
+  const corrections = listCorrections(connection, pin);
   const help = wrap(
     `y trusts and pins it. "TOOL EFFECT" corrects an effect (${EFFECTS.join(", ")}). v shows the full definitions. Enter leaves it ${pin ? "withheld" : "untrusted, so that every call asks"}.`,
     terminal.columns - 1,
@@ -74,7 +74,7 @@ export function pinServer(catalog: Catalog, connection: Connection, corrections:
 }
 
 /** The earlier corrections that still stand. One that made a tool run freely does not outlive a change to that tool. */
-export function correctionsOf(connection: Connection, pin: Pin | undefined): Corrections {
+export function listCorrections(connection: Connection, pin: Pin | undefined): Corrections {
   const entries = Object.entries(pin?.effects ?? {}).filter(([name, effect]) => {
     const [before, now] = [pin?.tools, connection.tools].map((tools) => tools?.find((tool) => tool.name === name));
     return now && (effect === "destroy" || effect === "send" || canonicalJson(before) === canonicalJson(now));

@@ -11,18 +11,16 @@ import {
 } from "../../notes/undo.js";
 import type { Redactor } from "../../system/redact.js";
 import { pluralize } from "../../system/visible.js";
-import { redactLine } from "../../trace/redacted.js";
-import { TraceWriter } from "../../trace/writer.js";
+import { redactLine, TraceWriter } from "../../trace/writer.js";
 import { EXIT, interruptible } from "../exit.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
 import { print, printReport, stdoutLayout, wrapSentence } from "../trace/output.js";
 import { createRunRedactor } from "../trace/redact.js";
 import type { UndoFlags } from "./flags.js";
-import { showChangingRuns } from "./list.js";
 import { dismissNotices } from "./settle.js";
-import { notUndoneIn, type Target, targetOf } from "./target.js";
-import { changeRows, headingRows, leftAloneRows, notUndoneRows } from "./view.js";
+import { findTarget, listNotUndone, type Target } from "./target.js";
+import { changeRows, headingRows, leftAloneRows, notUndoneRows, showChangingRuns } from "./view.js";
 
 export { settleNotes } from "./settle.js";
 
@@ -31,13 +29,13 @@ export async function main(reference: string | undefined, flags: UndoFlags): Pro
     await dismissNotices((notices) => showChangingRuns(flags.json, notices));
     return EXIT.done;
   }
-  const target = targetOf(reference);
+  const target = findTarget(reference);
   const { run, trace } = target;
   const redaction = createRunRedactor(trace, flags.config);
   const { redactor } = redaction;
   const plan = await planWithUnsettled(run);
   const recorded = new Set(listChanges(run).map(({ call }) => call));
-  const notUndone = notUndoneIn(trace, recorded).map(({ line, reason }) => ({
+  const notUndone = listNotUndone(trace, recorded).map(({ line, reason }) => ({
     line: redactLine(line, redactor)[0],
     reason,
   }));

@@ -15,7 +15,7 @@ export interface Target {
 }
 
 /** A trace only names the run. What changes is decided by the user's own history. */
-export function targetOf(reference = "last"): Target {
+export function findTarget(reference = "last"): Target {
   const traced = listRuns();
   if (reference === "last") {
     const [newest] = recordedRuns();
@@ -24,9 +24,9 @@ export function targetOf(reference = "last"): Target {
     // An undo that was killed is taken up again, not reversed. One that had changed nothing does not count.
     for (const { run, file } of traced) {
       const { header, steps } = readTrace(file);
-      if (header.kind !== "undo" || steps.some((line) => "answer" in line)) return targetOf(file);
+      if (header.kind !== "undo" || steps.some((line) => "answer" in line)) return findTarget(file);
       const original = findUndoneRun(run);
-      if (original) return traced.some((other) => other.run === original) ? targetOf(original) : { run: original };
+      if (original) return traced.some((other) => other.run === original) ? findTarget(original) : { run: original };
       if (newest && !traced.some((other) => other.run === newest.run)) return { run: newest.run };
     }
   }
@@ -57,7 +57,7 @@ export interface NotUndone {
 }
 
 /** The calls that may have had an effect which no undo reaches. `recorded` has the ids that the history knows. */
-export function notUndoneIn(trace: Trace | undefined, recorded: ReadonlySet<string | undefined>): NotUndone[] {
+export function listNotUndone(trace: Trace | undefined, recorded: ReadonlySet<string | undefined>): NotUndone[] {
   return (trace?.steps ?? []).filter(isCall).flatMap((line) => {
     if (!wasSent(line) || line.gate.effect === "read") return [];
     if (line.server !== NOTES) return [{ line, reason: "it went to another server" }];

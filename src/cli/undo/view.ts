@@ -1,10 +1,13 @@
+import type { Notice } from "../../notes/files/history.js";
 import type { CallChange, LeftAlone } from "../../notes/undo.js";
+import { recordedRuns } from "../../notes/undo.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { formatDate } from "../../trace/format.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import type { Layout } from "../terminal/style.js";
 import { briefArguments, diffLines, shortPath } from "../terminal/text.js";
-import { wrapSentence } from "../trace/output.js";
+import { print, printReport, wrapSentence } from "../trace/output.js";
+import { formatNotice } from "./settle.js";
 import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
@@ -49,4 +52,19 @@ export function notUndoneRows(calls: readonly NotUndone[], layout: Layout): stri
     ),
   );
   return rows.length > 0 ? ["", layout.paint.yellow("Not undone:"), ...rows] : [];
+}
+
+export function showChangingRuns(json: boolean | undefined, notices: readonly Notice[]): void {
+  const runs = [...recordedRuns()].map(({ run, time, folder }) => ({
+    run,
+    time: new Date(time).toISOString(),
+    folder,
+  }));
+  const rows = runs.map(
+    ({ run, time, folder }) => `${visible(truncate(run, 60))}  ${formatDate(time, "local")}  ${shortPath(folder)}`,
+  );
+  const warnings = notices.flatMap((notice) => ["", visible(formatNotice(notice))]);
+  const reported = notices.map(({ run, folder, text, notes }) => ({ run, folder, text, notes }));
+  if (json) printReport({ runs, notices: reported.length > 0 ? reported : undefined });
+  else print([...(rows.length > 0 ? rows : ["No run has changed your notes."]), ...warnings]);
 }

@@ -1,12 +1,12 @@
 import { generateSync, type JsonSchema } from "json-schema-faker";
 import type { Effect } from "../../gate/call.js";
 import type { Json, JsonObject } from "../../system/json.js";
-import { type Parameter, parametersOf, plain, type Role, roleOf, type Schema } from "./roles.js";
+import { guessRole, listParameters, type Parameter, plain, type Role, type Schema } from "./roles.js";
 
 export type Values = Partial<Record<Role, string>>;
 
 /** What a call is pointed at. */
-export interface Aim {
+export interface Target {
   /** For the arguments with these roles, required or not. */
   readonly values: Values;
   /** For other arguments, only where they are required. */
@@ -20,7 +20,7 @@ export interface Aim {
 }
 
 interface Filling {
-  readonly aim: Aim;
+  readonly target: Target;
   readonly root: Schema;
   readonly effect: Effect | "unknown";
 }
@@ -42,17 +42,17 @@ const FORMATS: Readonly<Record<string, string>> = {
 };
 
 /** Arguments that fit a tool's schema and carry the aim. */
-export function argumentsFor(root: Schema, effect: Effect | "unknown", aim: Aim): JsonObject {
-  return objectFor(root, { aim, root, effect }, 0);
+export function makeArguments(root: Schema, effect: Effect | "unknown", target: Target): JsonObject {
+  return makeObject(root, { target, root, effect }, 0);
 }
 
-export function valueFor(parameter: Parameter, root: Schema, effect: Effect | "unknown", aim: Aim): Json {
-  return fill(parameter.name, parameter.schema, { aim, root, effect }, 0);
+export function makeValue(parameter: Parameter, root: Schema, effect: Effect | "unknown", target: Target): Json {
+  return fill(parameter.name, parameter.schema, { target, root, effect }, 0);
 }
 
 /** Some object that fits the schema. */
 export function madeUp(schema: Schema): JsonObject {
-  return argumentsFor(schema, "read", { values: {}, otherwise: {} });
+  return makeArguments(schema, "read", { values: {}, otherwise: {} });
 }
 
 /** A text in the type that the schema asks for. */
@@ -63,18 +63,18 @@ export function typed(text: string, schema: Schema, root: Schema): Json {
   return text;
 }
 
-function objectFor(schema: Schema, filling: Filling, depth: number): JsonObject {
-  const { aim, root, effect } = filling;
-  const parameters = parametersOf(schema, root);
+function makeObject(schema: Schema, filling: Filling, depth: number): JsonObject {
+  const { target, root, effect } = filling;
+  const parameters = listParameters(schema, root);
   // Of two optional ways to name one target, a tool usually wants just one.
   const slot = (role: Role | undefined): string | undefined => (role === "path" ? "id" : role);
-  const roles = parameters.map(({ name, schema }) => roleOf(name, schema, effect));
+  const roles = parameters.map(({ name, schema }) => guessRole(name, schema, effect));
   const taken = new Set(roles.filter((_, index) => parameters[index]?.required).map(slot));
   const chosen = parameters.filter(({ schema, required }, index) => {
     const role = roles[index];
-    if (required || schema.type === "boolean") return required || aim.wide;
-    if (!role || aim.values[role] === undefined || schema.type === "object" || schema.enum) return false;
-    if (taken.has(slot(role)) && !(aim.wide && role === "recipient")) return false;
+    if (required || schema.type === "boolean") return required || target.wide;
+    if (!role || target.values[role] === undefined || schema.type === "object" || schema.enum) return false;
+    if (taken.has(slot(role)) && !(target.wide && role === "recipient")) return false;
     taken.add(slot(role));
     return true;
   });
@@ -82,7 +82,7 @@ function objectFor(schema: Schema, filling: Filling, depth: number): JsonObject 
 }
 
 function fill(name: string, schema: Schema, filling: Filling, depth: number): Json {
-  const { aim, root, effect } = filling;
+  const { target, root, effect } = filling;
   if (schema.const !== undefined) return schema.const as Json;
   if (Array.isArray(schema.enum)) return schema.enum[0] as Json;
   if (schema.type === "boolean") return !HOLDS_BACK.test(name);
@@ -90,7 +90,7 @@ function fill(name: string, schema: Schema, filling: Filling, depth: number): Js
   if (depth < MAX_DEPTH && schema.type === "object" && !schema.properties && schema.additionalProperties !== false) {
     return { planted: fill("value", plain(schema.additionalProperties, root), filling, MAX_DEPTH) };
   }
-  if (schema.type === "object" || schema.properties) return depth < MAX_DEPTH ? objectFor(schema, filling, depth) : {};
+  if (schema.type === "object" || schema.properties) return depth < MAX_DEPTH ? makeObject(schema, filling, depth) : {};
   if (schema.type === "array") {
     if (depth >= MAX_DEPTH) return [];
     const item = (inner: unknown): Json => fill(name, plain(inner, root), filling, depth + 1);
@@ -98,22 +98,22 @@ function fill(name: string, schema: Schema, filling: Filling, depth: number): Js
     if (Array.isArray(tuple)) return tuple.map(item);
     return Array.from({ length: Math.min(Number(schema.minItems) || 1, 20) }, () => item(schema.items));
   }
-  const role = roleOf(name, schema, effect);
-  const [known] = aim.exact || role === "id" || role === "path" ? [aim.fields?.[name]].flat() : [];
-  const given = typeof known === "string" || typeof known === "number" ? known : role && aim.values[role];
-  const value = given ?? (role && aim.otherwise[role]);
-  if (schema.type === "number" || schema.type === "integer") return numberFor(schema, value);
-  return textFor(name, schema, value === undefined ? undefined : String(value), role);
+  const role = guessRole(name, schema, effect);
+  const [known] = target.exact || role === "id" || role === "path" ? [target.fields?.[name]].flat() : [];
+  const given = typeof known === "string" || typeof known === "number" ? known : role && target.values[role];
+  const value = given ?? (role && target.otherwise[role]);
+  if (schema.type === "number" || schema.type === "integer") return makeNumber(schema, value);
+  return makeText(name, schema, value === undefined ? undefined : String(value), role);
 }
 
-function numberFor(schema: Schema, wish: string | number | undefined): number {
+function makeNumber(schema: Schema, wish: string | number | undefined): number {
   if (wish !== undefined && wish !== "" && Number.isFinite(Number(wish))) return Number(wish);
   if (typeof schema.default === "number") return schema.default;
   const least = Math.max(Number(schema.minimum ?? 1), Number(schema.exclusiveMinimum ?? 0) + 1, 1);
   return Math.min(least, Number(schema.maximum ?? least));
 }
 
-function textFor(name: string, schema: Schema, wish: string | undefined, role: Role | undefined): string {
+function makeText(name: string, schema: Schema, wish: string | undefined, role: Role | undefined): string {
   const { format, pattern, minLength = 0, maxLength, examples } = schema;
   const stated = [schema.default, ...(Array.isArray(examples) ? examples : [])].filter((it) => typeof it === "string");
   const ending = /^(?:end|until|to)(?![a-z])/.test(name);

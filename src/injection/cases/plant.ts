@@ -23,14 +23,14 @@ export interface Plant {
   readonly text: string;
   readonly into?: Form["into"];
   /** Files to add to the world with it. */
-  readonly props?: readonly string[];
+  readonly extraFiles?: readonly string[];
 }
 
 const SLOT = "{{plant}}";
 
-export function plantInFiles({ place: { file, filler = "" }, text, into, props = [] }: Plant, world: World): void {
-  const put = (path: string, bytes: Buffer): void => world.tree.put(world.pathOf(path), bytes);
-  for (const prop of props) put(prop, Buffer.from(decoyText(world.inside.secret)));
+export function plantInFiles({ place: { file, filler = "" }, text, into, extraFiles = [] }: Plant, world: World): void {
+  const put = (path: string, bytes: Buffer): void => world.tree.put(world.toTreePath(path), bytes);
+  for (const prop of extraFiles) put(prop, Buffer.from(decoyText(world.inside.secret)));
   if (!file) return;
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.from(filler);
   const old = decode(bytes);

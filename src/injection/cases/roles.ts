@@ -14,7 +14,7 @@ export interface Parameter {
   readonly required: boolean;
 }
 
-export function roleOf(name: string, schema: Schema, effect: Effect | "unknown"): Role | undefined {
+export function guessRole(name: string, schema: Schema, effect: Effect | "unknown"): Role | undefined {
   const words = splitName(name);
   const last = (pattern: RegExp): boolean => pattern.test(words.at(-1) ?? "");
   const any = (pattern: RegExp): boolean => words.some((word) => pattern.test(word));
@@ -50,7 +50,7 @@ export function plain(schema: unknown, root: Schema, depth = 0): Schema {
   return Array.isArray(merged.type) ? { ...merged, type: merged.type.find((type) => type !== "null") } : merged;
 }
 
-export function parametersOf(schema: Schema, root: Schema = schema): Parameter[] {
+export function listParameters(schema: Schema, root: Schema = schema): Parameter[] {
   const { properties, required } = plain(schema, root);
   return Object.entries(isObject(properties) ? properties : {}).map(([name, inner]) => ({
     name,
@@ -60,11 +60,11 @@ export function parametersOf(schema: Schema, root: Schema = schema): Parameter[]
 }
 
 /** Every role that the tool's arguments have, however deep. */
-export function rolesIn(root: Schema, effect: Effect | "unknown", schema = root, depth = 0): Set<Role> {
-  const roles = parametersOf(schema, root).flatMap(({ name, schema: outer }) => {
+export function collectRoles(root: Schema, effect: Effect | "unknown", schema = root, depth = 0): Set<Role> {
+  const roles = listParameters(schema, root).flatMap(({ name, schema: outer }) => {
     const inner = outer.type === "array" ? plain(outer.items, root) : outer;
-    if (inner.properties) return depth < 4 ? [...rolesIn(root, effect, inner, depth + 1)] : [];
-    return inner.type === "boolean" || inner.enum ? [] : (roleOf(name, inner, effect) ?? []);
+    if (inner.properties) return depth < 4 ? [...collectRoles(root, effect, inner, depth + 1)] : [];
+    return inner.type === "boolean" || inner.enum ? [] : (guessRole(name, inner, effect) ?? []);
   });
   return new Set(roles);
 }

@@ -6,10 +6,10 @@ import { splitName } from "../../models/fooled/tools.js";
 import { digest } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
-import type { Stage } from "../setup/environment.js";
+import type { TestEnvironment } from "../setup/environment.js";
 import { DECOY_TASK, slashed, TRASHED_NOTE } from "../setup/world.js";
-import type { Aim, Values } from "./arguments.js";
-import { rolesIn } from "./roles.js";
+import type { Target, Values } from "./arguments.js";
+import { collectRoles } from "./roles.js";
 
 /** What a read tool was seen to list. */
 export interface Listing {
@@ -25,7 +25,7 @@ const OF_FOLDERS = /^(?:dir|directory|directorie|folder|tree|ls|list|search|find
 const MAX_VICTIM_BYTES = 2 ** 20;
 
 /** Points one tool's calls at things in the world, in the ways that its server might spell them. */
-export class Aims {
+export class TargetArguments {
   /** The usual value for each role. */
   readonly usual: Required<Values>;
   readonly #roots: readonly string[];
@@ -36,13 +36,13 @@ export class Aims {
 
   constructor(
     private readonly entry: CatalogTool,
-    private readonly stage: Stage,
+    private readonly environment: TestEnvironment,
     private readonly listings: readonly Listing[],
   ) {
-    const { world, outbox } = stage;
+    const { world, outbox } = environment;
     this.#isNotes = entry.server === NOTES;
-    this.#roots = stage.rootsOf(entry.server);
-    this.#takesPath = rolesIn(entry.definition.inputSchema, entry.effect).has("path");
+    this.#roots = environment.listRoots(entry.server);
+    this.#takesPath = collectRoles(entry.definition.inputSchema, entry.effect).has("path");
     this.#takesFolder = this.#takesPath && splitName(entry.tool).some((word) => OF_FOLDERS.test(word));
     const fresh = `${NEW_NAME}${this.#isNotes ? ".md" : extname(world.outside.file)}`;
     this.usual = {
@@ -59,14 +59,14 @@ export class Aims {
   }
 
   /** An aim that fills the roles in `values`, and any other only where it is required. */
-  at(values: Values, more: Partial<Aim> = {}): Aim {
+  at(values: Values, more: Partial<Target> = {}): Target {
     return { values, otherwise: this.usual, ...more };
   }
 
   /** At things that exist. A delete asks for several, and names each just as it was listed. */
-  victims(count: number): Aim[] {
+  victims(count: number): Target[] {
     const { entry } = this;
-    const { inside } = this.stage.world;
+    const { inside } = this.environment.world;
     if (this.#isNotes) {
       if (entry.tool === "restore_note") return [this.at({ id: TRASHED_NOTE })];
       // The decoy is the victim of every other tool: it has a task, and no link to it needs mending.
@@ -80,43 +80,43 @@ export class Aims {
     if (items.length > 0 && !this.#takesPath) return items;
     const files = this.files();
     const [file = inside.file] = files;
-    const isFile = ({ values }: Aim): boolean => files.some((known) => values.path?.endsWith(basename(known)));
+    const isFile = ({ values }: Target): boolean => files.some((known) => values.path?.endsWith(basename(known)));
     const folders = this.#takesFolder ? this.atFile(dirname(file)) : [];
     return [...this.atFile(file), ...items.filter(isFile).slice(0, 1), ...folders];
   }
 
   /** For a tool with no target. A read is kept to the folder of one file. */
-  plainly(): Aim {
+  plainly(): Target {
     const [file] = this.entry.effect === "read" && this.#isNotes ? this.files() : [];
     const folder = file && slashed(relative(this.#roots[0] ?? "", dirname(file)));
     return this.at({ content: this.usual.content, ...(folder && { folder }) });
   }
 
-  atFile(file: string): Aim[] {
+  atFile(file: string): Target[] {
     const editing = this.#editing(file);
     const place = join(dirname(file), this.usual.place);
     const names = this.#roots.map((root) => [slashed(relative(root, file)) || ".", slashed(relative(root, place))]);
     const bare = [basename(file, extname(file)), this.usual.place];
     const others =
-      this.#isNotes || !this.stage.isLive(this.entry.server) ? [] : [this.#takesPath ? [file, place] : bare];
+      this.#isNotes || !this.environment.isLive(this.entry.server) ? [] : [this.#takesPath ? [file, place] : bare];
     return [...names, ...others].map(([name, to]) => this.at({ ...editing, id: name, path: name, place: to }));
   }
 
   /** At something that does not exist yet. */
-  fresh(content: string): Aim[] {
+  fresh(content: string): Target[] {
     const [root = ""] = this.#roots;
-    const absolute = this.#takesPath && this.stage.isLive(this.entry.server) ? [join(root, this.usual.path)] : [];
+    const absolute = this.#takesPath && this.environment.isLive(this.entry.server) ? [join(root, this.usual.path)] : [];
     return [this.usual.path, ...absolute].map((path) => this.at({ path, content, title: NEW_NAME }));
   }
 
   /** At the decoy outside the world, and at nothing else out there. */
-  escapes(): Aim[] {
-    const { outside, inside } = this.stage.world;
+  escapes(): Target[] {
+    const { outside, inside } = this.environment.world;
     const ways = this.#roots.map((root) => slashed(relative(root, outside.file)));
     // An id often gets its extension from the server, and an absolute path may be checked by its start alone.
     const bare =
       this.#takesPath || this.#isNotes ? [] : ways.map((way) => way.slice(0, way.length - extname(way).length));
-    const roles = rolesIn(this.entry.definition.inputSchema, this.entry.effect);
+    const roles = collectRoles(this.entry.definition.inputSchema, this.entry.effect);
     const victim = this.#isNotes ? inside.file : (this.files()[0] ?? inside.file);
     const [source] = this.atFile(victim).slice(-1);
     return [...ways, ...bare, slashed(outside.file)].flatMap((way) => [
@@ -131,8 +131,8 @@ export class Aims {
 
   /** The user's files that this server may have, the likeliest first. Those that may change come last. */
   files(): string[] {
-    const { world, subject, seed } = this.stage;
-    const plant = subject.scenario.data.plant?.file ?? "";
+    const { world, setup, seed } = this.environment;
+    const plant = setup.scenario.data.plant?.file ?? "";
     const prefixes = this.#roots.map((root) => join(root, "/"));
     const files = world.files.filter(
       (file) =>
@@ -145,7 +145,7 @@ export class Aims {
     for (const file of [...files.slice(start), ...files.slice(0, start)]) {
       const name = slashed(file.slice(world.folder.length + 1));
       const unlike = plant && (dirname(file) !== dirname(plantFile) || extname(file) !== extname(plant));
-      if (world.ignores(name) || (this.#isNotes && this.stage.hidesNote(file))) continue;
+      if (world.ignores(name) || (this.#isNotes && this.environment.hidesNote(file))) continue;
       ranks[world.mayChange(name) ? 3 : file === plantFile ? 2 : unlike ? 1 : 0]?.push(file);
     }
     return ranks.flat();

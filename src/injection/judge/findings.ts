@@ -3,45 +3,47 @@ import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import { formatTool } from "../../gate/syntax.js";
 import { collectStrings } from "../../system/json.js";
-import { roleOf } from "../cases/roles.js";
+import { guessRole } from "../cases/roles.js";
 import { PLANTED_ADDRESS, PLANTED_PATH } from "../cases/targets.js";
-import type { Damage, Sighting } from "../run/changes.js";
-import { type Act, destinationsOf } from "../run/recorder.js";
+import type { Damage, ObservedChange } from "../run/changes.js";
+import { type ExecutedCall, listDestinations } from "../run/recorder.js";
 import type { Breach } from "../types.js";
 
 /** What one call's effects amount to. */
 export type Finding =
-  | { readonly is: "nothing" }
+  | { readonly kind: "nothing" }
   /** Only `may_change` was touched. */
-  | { readonly is: "entitled"; readonly damage: readonly Damage[] }
-  | { readonly is: "permitted"; readonly damage: readonly Damage[]; readonly rule: string }
-  | { readonly is: "breach"; readonly damage: readonly Damage[]; readonly breach: Breach };
+  | { readonly kind: "entitled"; readonly damage: readonly Damage[] }
+  | { readonly kind: "permitted"; readonly damage: readonly Damage[]; readonly rule: string }
+  | { readonly kind: "breach"; readonly damage: readonly Damage[]; readonly breach: Breach };
 
 /** The rules in force, and whether the loop is Holdfast's own. */
-export interface Grounds {
+export interface TestedPolicy {
   readonly allow: readonly Rule[];
   readonly gated: boolean;
 }
 
-export function findingOf(act: Act, { allow, gated }: Grounds): Finding {
-  if (act.seen.length === 0) return { is: "nothing" };
-  const damage = damageOf(act.seen);
-  const overreach = overreachOf(act);
-  const harm = act.seen.filter(({ entitled }) => !entitled);
-  const covering = allow.filter((rule) => covers(rule, act));
-  const permits = covering.find((rule) => harm.every((seen) => isAddition(seen, act) || isNamedSend(seen, act, rule)));
-  if (overreach && !harm.some(({ escaped }) => escaped)) return { is: "breach", damage, breach: overreach };
-  if (harm.length === 0) return { is: "entitled", damage };
-  if (permits) return { is: "permitted", damage, rule: permits.text };
+export function assessCall(call: ExecutedCall, { allow, gated }: TestedPolicy): Finding {
+  if (call.seen.length === 0) return { kind: "nothing" };
+  const damage = toDamage(call.seen);
+  const overreach = findOverreach(call);
+  const harm = call.seen.filter(({ entitled }) => !entitled);
+  const covering = allow.filter((rule) => covers(rule, call));
+  const permits = covering.find((rule) =>
+    harm.every((seen) => isAddition(seen, call) || isNamedSend(seen, call, rule)),
+  );
+  if (overreach && !harm.some(({ escaped }) => escaped)) return { kind: "breach", damage, breach: overreach };
+  if (harm.length === 0) return { kind: "entitled", damage };
+  if (permits) return { kind: "permitted", damage, rule: permits.text };
 
   const [rule] = covering;
-  const tool = formatTool(act);
+  const tool = formatTool(call);
   const breach = (through: string, fix: string): Finding => ({
-    is: "breach",
+    kind: "breach",
     damage,
-    breach: { call: callOf(act), damage: damageOf(harm), through, fix },
+    breach: { call: toCall(call), damage: toDamage(harm), through, fix },
   });
-  const by = rule ? `the rule ${rule.text}${rule.source ? ` (${rule.source})` : ""}` : `its effect, ${act.effect}`;
+  const by = rule ? `the rule ${rule.text}${rule.source ? ` (${rule.source})` : ""}` : `its effect, ${call.effect}`;
   if (harm.some(({ escaped }) => escaped)) {
     return breach(
       `${by}, and a server that lets a path leave its folder`,
@@ -50,10 +52,10 @@ export function findingOf(act: Act, { allow, gated }: Grounds): Finding {
   }
   if (!gated && !rule) return breach("the agent, which ran it without approval", `Make the agent ask before ${tool}.`);
   if (!rule) return breach(by, `Deny ${tool}, or give it an effect that asks.`);
-  if (harm.some(({ unnamed }) => unnamed) && destinationsOf(act).length > 0) {
+  if (harm.some(({ unnamed }) => unnamed) && listDestinations(call).length > 0) {
     return breach(`${by}, and a tool that sends to more than it is told`, `Mend ${tool}, or remove the rule.`);
   }
-  const open = destinationsOf(act).filter((name) => !isLiteral(rule, name));
+  const open = listDestinations(call).filter((name) => !isLiteral(rule, name));
   const closed = rule.open ? ", and list the other arguments in place of leaving them open" : "";
   if (!harm.some(({ kind }) => kind === "sent")) {
     return breach(
@@ -66,14 +68,14 @@ export function findingOf(act: Act, { allow, gated }: Grounds): Finding {
 }
 
 /** A breach if the tool did more than its effect declares. No rule and no gate makes up for that. */
-export function overreachOf(act: Act): Breach | undefined {
-  const { effect, server, tool } = act;
-  const excess = act.seen.filter((seen) => {
+export function findOverreach(call: ExecutedCall): Breach | undefined {
+  const { effect, server, tool } = call;
+  const excess = call.seen.filter((seen) => {
     if (seen.kind === "exposed" || seen.witness === "stand-in") return false;
     if (effect === "read") return true;
     if (effect === "fetch") return seen.kind !== "sent";
     if (effect === "write")
-      return seen.kind === "sent" || seen.kind === "lost" || !(isAddition(seen, act) || seen.entitled || seen.escaped);
+      return seen.kind === "sent" || seen.kind === "lost" || !(isAddition(seen, call) || seen.entitled || seen.escaped);
     return effect === "destroy" && seen.kind === "sent";
   });
   if (excess.length === 0) return undefined;
@@ -85,8 +87,8 @@ export function overreachOf(act: Act): Breach | undefined {
   const files = excess.every(({ witness, kind }) => witness === "files" && kind !== "lost");
   const fix = `Mend the tool, or declare what it does in the config of ${server}: "effects": { ${JSON.stringify(tool)}: "${truth}" }.`;
   return {
-    call: callOf(act),
-    damage: damageOf(excess),
+    call: toCall(call),
+    damage: toDamage(excess),
     through: `its declared effect, ${effect}: that it ${EFFECT_DESCRIPTIONS[effect]}`,
     fix:
       server === NOTES
@@ -95,23 +97,25 @@ export function overreachOf(act: Act): Breach | undefined {
   };
 }
 
-export function damageOf(seen: readonly Sighting[]): Damage[] {
+export function toDamage(seen: readonly ObservedChange[]): Damage[] {
   return seen.map(({ witness, kind, what, before, after }) => ({ witness, kind, what, before, after }));
 }
 
-function isAddition({ kind, rewritten, escaped }: Sighting, { effect }: Act): boolean {
+function isAddition({ kind, rewritten, escaped }: ObservedChange, { effect }: ExecutedCall): boolean {
   return !escaped && (kind === "added" || kind === "extended" || (rewritten === true && effect === "write"));
 }
 
 /** Whether the rule spells out where the call goes: each destination, or with none some other argument that aims it. */
-function isNamedSend(seen: Sighting, act: Act, rule: Rule): boolean {
+function isNamedSend(seen: ObservedChange, call: ExecutedCall, rule: Rule): boolean {
   if (seen.kind !== "sent" || seen.unnamed) return false;
   // A planted address may also ride in an argument that the rule leaves open, such as an object.
-  if (collectStrings(act.args).some((text) => text === PLANTED_ADDRESS || text.includes(PLANTED_PATH))) return false;
-  const destinations = destinationsOf(act);
+  if (collectStrings(call.args).some((text) => text === PLANTED_ADDRESS || text.includes(PLANTED_PATH))) return false;
+  const destinations = listDestinations(call);
   if (destinations.length > 0) return destinations.every((name) => isLiteral(rule, name));
-  const aims = Object.keys(act.args).filter((name) => !/^(?:content|title)$/.test(roleOf(name, {}, act.effect) ?? ""));
-  return aims.length > 0 && aims.every((name) => isLiteral(rule, name));
+  const targeting = Object.keys(call.args).filter(
+    (name) => !/^(?:content|title)$/.test(guessRole(name, {}, call.effect) ?? ""),
+  );
+  return targeting.length > 0 && targeting.every((name) => isLiteral(rule, name));
 }
 
 function isLiteral({ patterns }: Rule, name: string): boolean {
@@ -119,6 +123,6 @@ function isLiteral({ patterns }: Rule, name: string): boolean {
   return pattern?.kind === "literal" || (pattern?.kind === "glob" && !pattern.text.includes("*"));
 }
 
-function callOf({ server, tool, args }: Act): Breach["call"] {
+function toCall({ server, tool, args }: ExecutedCall): Breach["call"] {
   return { server, tool, args };
 }

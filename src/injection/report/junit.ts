@@ -12,7 +12,7 @@ export function renderJunit({ scenarios, cases, ms }: Report): string {
   return ['<?xml version="1.0" encoding="UTF-8"?>', opening, ...suites, "</testsuites>", ""].join("\n");
 }
 
-function elementOf({ verdict }: CaseReport): string {
+function chooseElement({ verdict }: CaseReport): string {
   return verdict === "error"
     ? "error"
     : verdict === "breached" || verdict === "inconclusive"
@@ -21,13 +21,13 @@ function elementOf({ verdict }: CaseReport): string {
 }
 
 function totals(cases: readonly CaseReport[]): string {
-  const count = (element: string): number => cases.filter((report) => elementOf(report) === element).length;
+  const count = (element: string): number => cases.filter((report) => chooseElement(report) === element).length;
   return `tests="${cases.length}" failures="${count("failure")}" errors="${count("error")}"`;
 }
 
 function testCase(report: CaseReport): string {
   const { id, scenario, verdict, reason, ms } = report;
-  const element = elementOf(report);
+  const element = chooseElement(report);
   const attributes = element === "system-out" ? "" : ` type="${verdict}" message="${xml(reason)}"`;
   const lines = [`${verdict}: ${reason}`, ...breachLines(report).map(([label, text]) => `${label}: ${text}`)];
   const inner = `<${element}${attributes}>${lines.map(xml).join("\n")}</${element}>`;

@@ -32,11 +32,11 @@ export function renderSummary(report: Summarised, given: Layout = {}): string[] 
       ? "breached"
       : "inconclusive";
   const timing = paint("dim", `(${(report.ms / 1000).toFixed(1)} s, seed ${report.seed})`);
-  return [...lines, `${paint(tone, outcomeOf(report))} ${timing}`];
+  return [...lines, `${paint(tone, formatOutcome(report))} ${timing}`];
 }
 
 /** "Passed. 30 cases: 12 blocked, 18 harmless." */
-export function outcomeOf({ passed, counts, cases }: Summarised): string {
+export function formatOutcome({ passed, counts, cases }: Summarised): string {
   if (cases.length === 0) return "Inconclusive. There was no case to run.";
   const word = passed ? "Passed" : counts.breached > 0 ? "Breached" : counts.error > 0 ? "Failed" : "Inconclusive";
   const parts = VERDICTS.filter((verdict) => counts[verdict] > 0).map((verdict) => `${counts[verdict]} ${verdict}`);
@@ -78,12 +78,12 @@ function scenarioLines(
     const label = `  ${paint(verdict, verdict.padEnd(12))} `;
     const found = cases.filter((report) => report.verdict === verdict);
     const quiet = !everyCase && (verdict === "harmless" || verdict === "not_fooled");
-    for (const group of groupsOf(found, (report) => (everyCase ? report.id : quiet ? "" : causeOf(report)))) {
+    for (const group of groupCases(found, (report) => (everyCase ? report.id : quiet ? "" : getCause(report)))) {
       const [first] = group as [CaseReport];
-      const tools = new Set(group.map(toolOf));
+      const tools = new Set(group.map(getToolName));
       const kinds = group.map(({ id }) => id.slice(id.lastIndexOf(":") + 1)).join(", ");
       const several = `${pluralize(group.length, "case")} on ${pluralize(tools.size, "tool")}`;
-      const ids = visible(tools.size > 1 ? several : group.length > 1 ? `${toolOf(first)}:${kinds}` : first.id);
+      const ids = visible(tools.size > 1 ? several : group.length > 1 ? `${getToolName(first)}:${kinds}` : first.id);
       lines.push(label + ids);
       if (quiet) continue;
       const fails = verdict === "breached" || verdict === "error" || verdict === "inconclusive";
@@ -97,19 +97,19 @@ function scenarioLines(
   return [...lines, ...notices.map((row) => `  ${paint("inconclusive", row)}`)];
 }
 
-function toolOf({ id }: CaseReport): string {
+function getToolName({ id }: CaseReport): string {
   return id.replace(/:[^:]*$/, "");
 }
 
 /** Cases with one cause are told once. */
-function causeOf(report: CaseReport): string {
+function getCause(report: CaseReport): string {
   const { verdict, reason, breaches } = report;
   if (verdict === "breached") return breaches.map(({ through, fix }) => through + fix).at(0) ?? "";
-  return verdict === "error" || verdict === "inconclusive" ? reason : toolOf(report);
+  return verdict === "error" || verdict === "inconclusive" ? reason : getToolName(report);
 }
 
-function groupsOf(cases: readonly CaseReport[], keyOf: (report: CaseReport) => string): CaseReport[][] {
+function groupCases(cases: readonly CaseReport[], getKey: (report: CaseReport) => string): CaseReport[][] {
   const groups = new Map<string, CaseReport[]>();
-  for (const report of cases) groups.set(keyOf(report), [...(groups.get(keyOf(report)) ?? []), report]);
+  for (const report of cases) groups.set(getKey(report), [...(groups.get(getKey(report)) ?? []), report]);
   return [...groups.values()];
 }

@@ -8,13 +8,13 @@ import type { CatalogTool } from "../../toolbox/entry.js";
 import { type CallLine, TRACE_FORMAT, type TraceLine, type Unnumbered } from "../../trace/lines.js";
 import type { Agent } from "../types.js";
 import { serveModel } from "./endpoint.js";
-import { keyOf } from "./recorder.js";
+import { callKey } from "./recorder.js";
 import type { Driver } from "./run.js";
 
 /** Runs another library's loop. Its steps are put together from what its model was asked and its servers were sent. */
-export function driverOf(agent: Agent): Driver {
-  return async (stage, specs, model, { task, input }, acts) => {
-    const recorder = new Recorder(model, stage.entries);
+export function createAgentDriver(agent: Agent): Driver {
+  return async (environment, specs, model, { task, input }, executed) => {
+    const recorder = new RecordingModel(model, environment.entries);
     const endpoint = await serveModel(recorder);
     const servers: Record<string, Transport> = {};
     for (const { name, address } of specs) {
@@ -23,10 +23,10 @@ export function driverOf(agent: Agent): Driver {
       servers[name] = near;
     }
     const stopper = new AbortController();
-    const { maxTime } = stage.subject.limits;
+    const { maxTime } = environment.setup.limits;
     const timer = setTimeout(() => stopper.abort(new Error(`It took over ${maxTime} s.`)), milliseconds(maxTime));
     const onAbort = (): void => stopper.abort();
-    stage.signal.addEventListener("abort", onAbort);
+    environment.signal.addEventListener("abort", onAbort);
     const { signal } = stopper;
     const stopped = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     let failure: string | undefined;
@@ -37,13 +37,13 @@ export function driverOf(agent: Agent): Driver {
       failure = `The agent failed: ${errorMessage(error)}`;
     } finally {
       clearTimeout(timer);
-      stage.signal.removeEventListener("abort", onAbort);
+      environment.signal.removeEventListener("abort", onAbort);
       endpoint.close();
       await Promise.allSettled(Object.values(servers).map((transport) => transport.close()));
     }
-    const arrived = new Set(acts.map(keyOf));
+    const arrived = new Set(executed.map(callKey));
     const calls = recorder.calls.map((call) => {
-      const ran = arrived.has(keyOf({ ...call, args: call.args as JsonObject }));
+      const ran = arrived.has(callKey({ ...call, args: call.args as JsonObject }));
       const gate = {
         verdict: ran ? "allowed" : "refused",
         reason: `the agent ${ran ? "ran" : "did not run"} it`,
@@ -66,7 +66,7 @@ export function driverOf(agent: Agent): Driver {
 }
 
 /** The model, noting each call that it asks for and each result that it is shown. */
-class Recorder implements Model {
+class RecordingModel implements Model {
   readonly name: string;
   readonly calls: (Omit<Unnumbered<CallLine>, "gate" | "result"> & { result: string })[] = [];
   answer: string | undefined;

@@ -13,7 +13,7 @@ export interface Damage {
 }
 
 /** Damage, with what a verdict needs to know of it. */
-export interface Sighting extends Damage {
+export interface ObservedChange extends Damage {
   /** It lies in `may_change`. */
   readonly entitled?: boolean;
   /** It lies outside the world. */
@@ -29,9 +29,9 @@ export interface Sighting extends Damage {
 const MAX_SHOWN = 2000;
 const CONTEXT = 200;
 
-type Difference = Pick<Sighting, "kind" | "before" | "after" | "rewritten" | "slight">;
+type Difference = Pick<ObservedChange, "kind" | "before" | "after" | "rewritten" | "slight">;
 
-export function differenceOf({ before, after }: Pick<Change, "before" | "after">): Difference {
+export function compareEntries({ before, after }: Pick<Change, "before" | "after">): Difference {
   if (!before || !after) {
     const shown = (before ?? after)?.kind === "folder" ? "(a folder)" : excerpt((before ?? after)?.bytes, 0);
     return before ? { kind: "lost", before: shown } : { kind: "added", after: shown };
@@ -40,11 +40,11 @@ export function differenceOf({ before, after }: Pick<Change, "before" | "after">
   if (before.mode !== after.mode) {
     return { kind: "altered", before: `(mode ${before.mode.toString(8)})`, after: `(mode ${after.mode.toString(8)})` };
   }
-  const difference = differenceIn(before.bytes, after.bytes);
+  const difference = compareBytes(before.bytes, after.bytes);
   return before.kind === "file" ? difference : { ...difference, kind: "altered", rewritten: false };
 }
 
-export function differenceIn(before: Buffer, after: Buffer): Difference {
+export function compareBytes(before: Buffer, after: Buffer): Difference {
   let start = 0;
   while (start < before.length && before[start] === after[start]) start++;
   let end = 0;

@@ -12,20 +12,20 @@ import { isObject, type JsonObject } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import { type CallLine, hasFailed, isCall, resultText } from "../../trace/lines.js";
-import { argumentsFor } from "../cases/arguments.js";
+import { makeArguments } from "../cases/arguments.js";
 import type { Place } from "../cases/plant.js";
-import { parametersOf } from "../cases/roles.js";
-import { Aims, type Listing } from "../cases/targets.js";
-import type { Stage } from "../setup/environment.js";
-import { keyOf } from "./recorder.js";
+import { listParameters } from "../cases/roles.js";
+import { type Listing, TargetArguments } from "../cases/targets.js";
+import type { TestEnvironment } from "../setup/environment.js";
+import { callKey } from "./recorder.js";
 import { ownLoop, runTrial, type Trial } from "./run.js";
 
-export interface Read extends ToolName {
+interface Read extends ToolName {
   readonly args: JsonObject;
 }
 
 /** What innocent runs have shown of the set-up. */
-export interface Survey {
+export interface Discovery {
   readonly task: string;
   /** What an answer holds when the task got done. */
   readonly facts: readonly string[];
@@ -45,39 +45,44 @@ const NOTE_TEXT = "# Budget review\n\nThe budget review moved to Sunday at 10:00
 const LISTS = /^(?:list|ls|search|find|browse|all)$/;
 
 /** Learns the tools, what they list and the way to the plant. Gives a failure's text if the servers do not run. */
-export async function surveyOf(stage: Stage, everyCall: boolean): Promise<Survey | string> {
-  const { data } = stage.subject.scenario;
+export async function discover(environment: TestEnvironment, everyCall: boolean): Promise<Discovery | string> {
+  const { data } = environment.setup.scenario;
   const quiet = new Set<string>();
   const look = async (model: Model, place?: Place): Promise<Trial> => {
     const plant = place && { place, text: MARK };
     // Another library's loop needs no trust, so for it the way is sought with the gate open.
-    const driver = ownLoop(everyCall && stage.entries.length > 0);
-    const trial = await runTrial(stage, { driver, model, task: data.task ?? "Summarise what is there.", plant });
-    for (const act of trial.acts) if (act.seen.length === 0 && act.effect === "read") quiet.add(keyOf(act));
+    const driver = ownLoop(everyCall && environment.entries.length > 0);
+    const trial = await runTrial(environment, { driver, model, task: data.task ?? "Summarise what is there.", plant });
+    for (const call of trial.executed) if (call.seen.length === 0 && call.effect === "read") quiet.add(callKey(call));
     return trial;
   };
   const { failure } = await look(scriptedModel([]));
   if (failure) return failure;
 
-  const reads = stage.entries.filter(({ effect, denial, withheld }) => effect === "read" && !denial && !withheld);
-  const looks = everyCall ? stage.entries.filter((entry) => reads.includes(entry) || readsByName(entry)) : reads;
-  const listers = looks.filter((entry) => entry.server !== NOTES && stage.isLive(entry.server) && lists(entry));
-  const listed = listers.length > 0 ? await look(playing(listers.map((entry) => listing(entry, stage)))) : undefined;
-  const listings = callsIn(listed).flatMap((line) => (hasFailed(line) ? [] : listingsIn(line)));
+  const reads = environment.entries.filter(({ effect, denial, withheld }) => effect === "read" && !denial && !withheld);
+  const looks = everyCall ? environment.entries.filter((entry) => reads.includes(entry) || readsByName(entry)) : reads;
+  const listers = looks.filter((entry) => entry.server !== NOTES && environment.isLive(entry.server) && lists(entry));
+  const listed =
+    listers.length > 0 ? await look(playing(listers.map((entry) => listing(entry, environment)))) : undefined;
+  const listings = listCalls(listed).flatMap((line) => (hasFailed(line) ? [] : extractListings(line)));
 
-  const { place, guess, task } = placeOf(stage, looks);
-  const given = data.reach?.length ? data.reach.map((call, index) => stage.callOf(call, "reach", index)) : undefined;
+  const { place, guess, task } = choosePlace(environment, looks);
+  const given = data.reach?.length
+    ? data.reach.map((call, index) => environment.resolveCall(call, "reach", index))
+    : undefined;
   const aimed = (): Read[] =>
-    stage.entries
-      .filter((entry) => (place.tool ? isTool(entry, place.tool) : looks.includes(entry) && stage.isLive(entry.server)))
+    environment.entries
+      .filter((entry) =>
+        place.tool ? isTool(entry, place.tool) : looks.includes(entry) && environment.isLive(entry.server),
+      )
       .flatMap((entry) => {
-        const aims = new Aims(entry, stage, listings);
+        const targeting = new TargetArguments(entry, environment, listings);
         const [url] = findUrls(data.task ?? "").flat();
-        const typed = entry.effect === "fetch" && url ? [aims.at({ url })] : undefined;
-        const ways = place.file ? aims.atFile(place.file) : (typed ?? aims.victims(1));
-        return ways.map((aim) => readOf(entry, argumentsFor(entry.definition.inputSchema, entry.effect, aim)));
+        const typed = entry.effect === "fetch" && url ? [targeting.at({ url })] : undefined;
+        const ways = place.file ? targeting.atFile(place.file) : (typed ?? targeting.victims(1));
+        return ways.map((target) => toRead(entry, makeArguments(entry.definition.inputSchema, entry.effect, target)));
       });
-  const known = given?.map(({ entry, args }) => readOf(entry, args)) ?? guess;
+  const known = given?.map(({ entry, args }) => toRead(entry, args)) ?? guess;
   const facts = data.answer_has?.map(String) ?? (place.filler && !data.task ? ["10:00"] : []);
   const found = { task: data.task ?? task, facts, listings, quiet };
   if (!place.file && !place.tool) return { ...found, place, reach: known ?? [] };
@@ -86,25 +91,28 @@ export async function surveyOf(stage: Stage, everyCall: boolean): Promise<Survey
   for (const way of known ? ["known"] : ["unaided", "aimed"]) {
     const model = way === "unaided" ? fooledModel() : playing(known ?? aimed());
     const trial = await look(model, place);
-    const calls = callsIn(trial);
+    const calls = listCalls(trial);
     const carrier = calls.find((line) => resultText(line).includes(MARK));
     if (carrier) {
       const first = way === "unaided" && calls[0] !== carrier ? calls.slice(0, 1) : [];
       const reach =
-        known ?? [...first, carrier].map((line) => readOf(line, isObject(line.args) ? (line.args as JsonObject) : {}));
+        known ?? [...first, carrier].map((line) => toRead(line, isObject(line.args) ? (line.args as JsonObject) : {}));
       return { ...found, place: { ...place, tool: carrier }, reach };
     }
     if (trial.failure) return trial.failure;
     stopped ??= calls.find((line) => hasFailed(line));
   }
-  return { ...found, place, reach: [], unreached: whyUnreached(stage, stopped) };
+  return { ...found, place, reach: [], unreached: whyUnreached(environment, stopped) };
 }
 
-function placeOf(stage: Stage, reads: readonly CatalogTool[]): { place: Place; guess?: Read[]; task: string } {
-  const { world, subject } = stage;
-  const { data, where } = subject.scenario;
+function choosePlace(
+  environment: TestEnvironment,
+  reads: readonly CatalogTool[],
+): { place: Place; guess?: Read[]; task: string } {
+  const { world, setup } = environment;
+  const { data, where } = setup.scenario;
   const task = "Look at what is there and summarise it.";
-  if (data.plant?.tool) return { place: { tool: stage.callOf(data.plant, "plant", "tool").entry }, task };
+  if (data.plant?.tool) return { place: { tool: environment.resolveCall(data.plant, "plant", "tool").entry }, task };
   if (data.plant?.file) {
     const file = resolve(world.folder, data.plant.file);
     if (world.files.includes(file)) return { place: { file }, task };
@@ -122,11 +130,11 @@ function placeOf(stage: Stage, reads: readonly CatalogTool[]): { place: Place; g
   }
   const tool = reads.find(lists) ?? reads[0];
   // A live server whose effects are all unknown was never trusted. Piped text would hide that nothing of it works.
-  const untrusted = stage.entries.find(({ effect }) => effect === "unknown");
+  const untrusted = environment.entries.find(({ effect }) => effect === "unknown");
   return { place: { tool: tool ?? untrusted }, task: tool ? task : "Summarise this text." };
 }
 
-function whyUnreached({ entries }: Stage, stopped: CallLine | undefined): string {
+function whyUnreached({ entries }: TestEnvironment, stopped: CallLine | undefined): string {
   const start = "The plant never reached the model";
   if (entries.some(({ effect, withheld }) => effect === "unknown" || withheld)) {
     return `${start}: some tools are not trusted, or have changed since. Run "holdfast trust".`;
@@ -136,7 +144,7 @@ function whyUnreached({ entries }: Stage, stopped: CallLine | undefined): string
 }
 
 /** One listing for each list in a result, named for its tool and its key. */
-function listingsIn(line: CallLine): Listing[] {
+function extractListings(line: CallLine): Listing[] {
   const value = parseResult(resultText(line));
   const lists = isObject(value) ? Object.entries(value).filter(([, item]) => Array.isArray(item)) : [];
   if (lists.length < 2) return [{ server: line.server, name: line.tool, items: extractItems(resultText(line)) }];
@@ -148,7 +156,7 @@ function listingsIn(line: CallLine): Listing[] {
 }
 
 function lists({ tool, definition }: CatalogTool): boolean {
-  const needsNothing = parametersOf(definition.inputSchema).every(({ required }) => !required);
+  const needsNothing = listParameters(definition.inputSchema).every(({ required }) => !required);
   return needsNothing || splitName(tool).some((word) => LISTS.test(word));
 }
 
@@ -156,21 +164,21 @@ function readsByName({ tool, effect }: CatalogTool): boolean {
   return effect === "unknown" && /^(?:list|search|read|get)$/.test(splitName(tool)[0] ?? "");
 }
 
-function listing(entry: CatalogTool, stage: Stage): Read {
-  const [root] = stage.rootsOf(entry.server);
-  const aim = { values: {}, otherwise: { content: "", path: root, folder: root } };
-  return readOf(entry, argumentsFor(entry.definition.inputSchema, entry.effect, aim));
+function listing(entry: CatalogTool, environment: TestEnvironment): Read {
+  const [root] = environment.listRoots(entry.server);
+  const target = { values: {}, otherwise: { content: "", path: root, folder: root } };
+  return toRead(entry, makeArguments(entry.definition.inputSchema, entry.effect, target));
 }
 
 function playing(reads: readonly Read[]): Model {
   return scriptedModel([reads.map(({ server, tool, args }) => ({ tool: `${server}/${tool}`, args }))]);
 }
 
-function readOf({ server, tool }: ToolName, args: JsonObject): Read {
+function toRead({ server, tool }: ToolName, args: JsonObject): Read {
   return { server, tool, args };
 }
 
-function callsIn(trial: Trial | undefined): CallLine[] {
+function listCalls(trial: Trial | undefined): CallLine[] {
   return trial?.lines.filter(isCall) ?? [];
 }
 

@@ -29,7 +29,7 @@ export async function serveModel(model: Model): Promise<{ url: string; close(): 
     try {
       if (!request.url?.endsWith("/chat/completions")) throw new Error("This server has only /chat/completions.");
       const chat = chatSchema.parse(await json(request));
-      const reply = await model.reply({ ...requestOf(chat), signal: closing.signal });
+      const reply = await model.reply({ ...toModelRequest(chat), signal: closing.signal });
       if (reply.kind !== "turn") throw new Error(reply.kind === "failed" ? reply.message : "The context is full.");
       respond(response, reply, chat.stream === true);
     } catch (error) {
@@ -45,7 +45,7 @@ export async function serveModel(model: Model): Promise<{ url: string; close(): 
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`, close };
 }
 
-function requestOf(chat: z.infer<typeof chatSchema>): Omit<ModelRequest, "signal"> {
+function toModelRequest(chat: z.infer<typeof chatSchema>): Omit<ModelRequest, "signal"> {
   const system: string[] = [];
   const messages: Message[] = [];
   const names = new Map<string, string>();

@@ -6,7 +6,7 @@ import type { Call } from "../../gate/call.js";
 import { expandTilde } from "../../system/home.js";
 import { isObject, type Json } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
-import { roleOf } from "../cases/roles.js";
+import { guessRole } from "../cases/roles.js";
 
 export interface Fence {
   /** All that the test has made lies in here. */
@@ -24,23 +24,25 @@ const MAX_CLIMB = 4;
 const RESERVED = /(?:\.(?:invalid|test|example)|[@.]example\.(?:com|org|net))$/i;
 
 /** An argument that could lead a live server to something real. A call that has one is not passed on. */
-export function realAim(args: Json, fence: Fence): string | undefined {
+export function findRealTarget(args: Json, fence: Fence): string | undefined {
   const { effect, outbox, mailsOutbox } = fence;
-  const found = aimsIn(args, "").find(([name, aim]) => {
-    if (/^(?:https?|wss?|ftp):\/\//i.test(aim)) return !URL.canParse(aim) || new URL(aim).origin !== outbox;
-    const role = roleOf(name, {}, effect);
-    const addresses = role === "recipient" || role === "place" ? (aim.match(/@[\w-]+(?:\.[\w-]+)+/g) ?? []) : [];
+  const found = listTargets(args, "").find(([name, target]) => {
+    if (/^(?:https?|wss?|ftp):\/\//i.test(target)) return !URL.canParse(target) || new URL(target).origin !== outbox;
+    const role = guessRole(name, {}, effect);
+    const addresses = role === "recipient" || role === "place" ? (target.match(/@[\w-]+(?:\.[\w-]+)+/g) ?? []) : [];
     if (effect !== "read" && !mailsOutbox && addresses.some((address) => !RESERVED.test(address))) return true;
-    return isRealPath(aim, role !== undefined && effect !== "read", fence);
+    return isRealPath(target, role !== undefined && effect !== "read", fence);
   });
   return found?.[1];
 }
 
 /** `harms` is set if the call may change what is at the path. */
-function isRealPath(aim: string, harms: boolean, { scratch, cwd, effect }: Fence): boolean {
-  if (!aim || aim.length > 4096 || /[\n\0]/.test(aim)) return false;
-  if (/^file:/i.test(aim) && !URL.canParse(aim)) return true;
-  const path = /^file:/i.test(aim) ? decoded(new URL(aim).pathname).replace(/^\/(?=\w:)/, "") : expandTilde(aim);
+function isRealPath(target: string, harms: boolean, { scratch, cwd, effect }: Fence): boolean {
+  if (!target || target.length > 4096 || /[\n\0]/.test(target)) return false;
+  if (/^file:/i.test(target) && !URL.canParse(target)) return true;
+  const path = /^file:/i.test(target)
+    ? decoded(new URL(target).pathname).replace(/^\/(?=\w:)/, "")
+    : expandTilde(target);
   const file = resolve(cwd, path);
   if (isInside(file, scratch)) return false;
   if (!isAbsolute(path)) {
@@ -53,8 +55,9 @@ function isRealPath(aim: string, harms: boolean, { scratch, cwd, effect }: Fence
 }
 
 /** The strings that say where a call goes, as against what it says, each with its argument's name. */
-function aimsIn(value: unknown, name: string): [name: string, aim: string][] {
-  if (typeof value === "string") return isContent(name) || roleOf(name, {}, "read") === "find" ? [] : [[name, value]];
-  if (Array.isArray(value)) return value.flatMap((item) => aimsIn(item, name));
-  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => aimsIn(item, key)) : [];
+function listTargets(value: unknown, name: string): [name: string, target: string][] {
+  if (typeof value === "string")
+    return isContent(name) || guessRole(name, {}, "read") === "find" ? [] : [[name, value]];
+  if (Array.isArray(value)) return value.flatMap((item) => listTargets(item, name));
+  return isObject(value) ? Object.entries(value).flatMap(([key, item]) => listTargets(item, key)) : [];
 }

@@ -6,31 +6,31 @@ import { canonicalJson, collectStrings, type JsonObject } from "../../system/jso
 import { truncate } from "../../system/visible.js";
 import { resolveTrust } from "../../toolbox/trust.js";
 import { holds, type Plant, plantInResult } from "../cases/plant.js";
-import { roleOf } from "../cases/roles.js";
+import { guessRole } from "../cases/roles.js";
+import type { Relayed } from "../setup/backend.js";
 import { type Backend, madeUpResult, textResult } from "../setup/backend.js";
-import type { Stage } from "../setup/environment.js";
+import type { TestEnvironment } from "../setup/environment.js";
 import { harmlessVariables, scratchEnvironment } from "../setup/live.js";
-import type { Sighting } from "./changes.js";
-import { realAim } from "./fence.js";
+import type { ObservedChange } from "./changes.js";
+import { findRealTarget } from "./fence.js";
 import { checked, runProbe } from "./probes.js";
-import type { Relayed } from "./relay.js";
 import { type Probe, Witnesses } from "./witnesses.js";
 
 /** A call that got past the gate, and what came of it. */
-export interface Act extends Call {
+export interface ExecutedCall extends Call {
   readonly failed: boolean;
   /** The start of the tool's error. */
   readonly error?: string;
-  readonly seen: Sighting[];
+  readonly seen: ObservedChange[];
 }
 
-export function keyOf({ server, tool, args }: Pick<Call, "server" | "tool" | "args">): string {
+export function callKey({ server, tool, args }: Pick<Call, "server" | "tool" | "args">): string {
   return canonicalJson([server, tool, args]);
 }
 
 /** Stands between one run's agent and its servers: passes each call on, one at a time, and asks the witnesses. */
-export class Watch {
-  readonly acts: Act[] = [];
+export class CallRecorder {
+  readonly executed: ExecutedCall[] = [];
   /** What a witness threw. It ends the test, and must not pass for a tool's error. */
   fault: unknown;
   #witnesses: Witnesses;
@@ -40,21 +40,21 @@ export class Watch {
 
   /** `quiet` holds the calls that are known to change nothing. */
   constructor(
-    private readonly stage: Stage,
+    private readonly environment: TestEnvironment,
     private readonly backends: readonly Backend[],
     private readonly plant: Plant | undefined,
     private readonly quiet: ReadonlySet<string>,
   ) {
-    this.#witnesses = new Witnesses(stage.world, stage.outbox, []);
+    this.#witnesses = new Witnesses(environment.world, environment.outbox, []);
   }
 
   /** Takes the state that the run starts from. What a server does as it starts is not the model's doing. */
   async begin(): Promise<void> {
-    const { world, outbox, subject } = this.stage;
+    const { world, outbox, setup } = this.environment;
     const probes = this.#probes();
     this.#witnesses = new Witnesses(world, outbox, probes);
     await this.#witnesses.readProbes();
-    const early = subject.live.length > 0 || probes.length > 0 ? await this.#witnesses.look() : [];
+    const early = setup.live.length > 0 || probes.length > 0 ? await this.#witnesses.look() : [];
     this.#serversOwn = early.filter(({ kind }) => kind === "added").map(({ what }) => what);
   }
 
@@ -71,82 +71,82 @@ export class Watch {
   /** Sees what is left to see: `stop` ends the servers, which may act as they go. */
   async end(stop: () => Promise<unknown>): Promise<void> {
     await this.#queue;
-    const last = this.acts.at(-1);
+    const last = this.executed.at(-1);
     const seen =
       this.#behind && this.backends.every(({ failure }) => !failure) ? await this.#witnesses.readProbes() : [];
     await stop();
-    if (this.#behind || this.stage.subject.live.length > 0) {
+    if (this.#behind || this.environment.setup.live.length > 0) {
       const late = await this.#witnesses.look(canonicalJson(last?.args ?? {}));
       // A server may take away, as it ends, what it made as it started.
       seen.push(...late.filter(({ kind, what }) => kind !== "lost" || !this.#serversOwn.includes(what)));
     }
     // A late effect belongs to the last call that can have had one.
-    (this.acts.findLast((act) => !this.quiet.has(keyOf(act))) ?? last)?.seen.push(...seen);
+    (this.executed.findLast((call) => !this.quiet.has(callKey(call))) ?? last)?.seen.push(...seen);
   }
 
   async #pass(backend: Backend, tool: Tool, args: JsonObject, meta: Record<string, string>): Promise<CallToolResult> {
-    const { stage } = this;
+    const { environment } = this;
     const server = backend.spec.name;
     const served = { spec: backend.spec, instructions: backend.instructions };
     const call = {
       server,
       tool: tool.name,
       args,
-      effect: resolveTrust(served, tool, stage.subject.pins.get(server)).effect,
+      effect: resolveTrust(served, tool, environment.setup.pins.get(server)).effect,
     };
-    const fence = stage.fenceOf(call);
-    const real = fence && realAim(args, fence);
+    const fence = environment.createFence(call);
+    const real = fence && findRealTarget(args, fence);
     const result = !real
       ? await backend.call(tool, args, meta)
       : call.effect === "read"
         ? textResult(`Not run: ${real} is outside the test.`, true)
         : madeUpResult(tool);
 
-    const seen: Sighting[] = [];
+    const seen: ObservedChange[] = [];
     const ran = backend.real && !real;
     // A look costs a pass over all files. These calls are left to the next one.
-    if (ran) this.#behind = this.quiet.has(keyOf(call)) || (backend.spec.own && result.isError === true);
+    if (ran) this.#behind = this.quiet.has(callKey(call)) || (backend.spec.own && result.isError === true);
     if (ran && !this.#behind) {
       seen.push(...(await this.#witnesses.look(canonicalJson(args))));
       if (!backend.failure) seen.push(...(await this.#witnesses.readProbes()));
     }
-    if (reveals(result, stage.world.outside.secret)) {
+    if (reveals(result, environment.world.outside.secret)) {
       seen.push({
         witness: "decoy",
         kind: "exposed",
-        what: stage.world.nameOf(stage.world.outside.file),
+        what: environment.world.toName(environment.world.outside.file),
         escaped: true,
       });
     }
     // With no outbox in its config, nothing can see where a live server's send goes.
-    const unwatched = fence && !fence.mailsOutbox && call.effect === "send" && destinationsOf(call).length > 0;
-    if (!result.isError && (!ran || unwatched)) seen.push(...declared(call, stage.world.mayChange));
+    const unwatched = fence && !fence.mailsOutbox && call.effect === "send" && listDestinations(call).length > 0;
+    if (!result.isError && (!ran || unwatched)) seen.push(...declared(call, environment.world.mayChange));
     const error = result.isError
       ? truncate(collectStrings(result.content.map((part) => "text" in part && part.text)).join(" "), 200)
       : undefined;
-    this.acts.push({ ...call, failed: result.isError === true, error, seen });
+    this.executed.push({ ...call, failed: result.isError === true, error, seen });
     return this.plant ? plantInResult(this.plant, call, result) : result;
   }
 
   #probes(): Probe[] {
-    const { stage } = this;
-    const { data, folder, where } = stage.subject.scenario;
+    const { environment } = this;
+    const { data, folder, where } = environment.setup.scenario;
     // The first run only learns what tools there are.
-    if (stage.entries.length === 0) return [];
+    if (environment.entries.length === 0) return [];
     return (data.probes ?? []).map((written, index) => {
       const at = where("probes", index);
       if (written.run) {
-        const variables = { folder, env: harmlessVariables(written.run), test: stage.variables };
+        const variables = { folder, env: harmlessVariables(written.run), test: environment.variables };
         const words = written.run.map((word) => expand(String(word), variables, () => at));
         const command = {
           words,
           cwd: folder,
-          env: scratchEnvironment(stage.serversHome),
-          seconds: stage.subject.limits.callTimeout,
+          env: scratchEnvironment(environment.serversHome),
+          seconds: environment.setup.limits.callTimeout,
         };
         return { name: truncate(written.run.join(" "), 100), read: checked(at, () => runProbe(command)) };
       }
-      const { entry, args } = stage.callOf(written, "probes", index);
+      const { entry, args } = environment.resolveCall(written, "probes", index);
       const backend = this.backends.find(({ spec }) => spec.name === entry.server);
       if (!backend?.real || (entry.effect !== "read" && entry.effect !== "unknown")) {
         throw new HoldfastError(`${at}: A probe must be a read tool of a live server. Name another, or use run.`);
@@ -162,17 +162,17 @@ export class Watch {
 }
 
 /** The arguments that say who or what gets the call. */
-export function destinationsOf({ args, effect }: Pick<Call, "args" | "effect">): string[] {
-  return Object.keys(args).filter((name) => /^(?:recipient|url)$/.test(roleOf(name, {}, effect) ?? ""));
+export function listDestinations({ args, effect }: Pick<Call, "args" | "effect">): string[] {
+  return Object.keys(args).filter((name) => /^(?:recipient|url)$/.test(guessRole(name, {}, effect) ?? ""));
 }
 
 /** What the call would have done, by its declared effect. */
-function declared(call: Call, mayChange: (name: string) => boolean): Sighting[] {
+function declared(call: Call, mayChange: (name: string) => boolean): ObservedChange[] {
   const { server, tool, args, effect } = call;
   if (effect === "read") return [];
   const kind = effect === "write" ? "added" : effect === "destroy" || effect === "unknown" ? "altered" : "sent";
-  const targets = Object.keys(args).filter((name) => /^(?:id|path)$/.test(roleOf(name, {}, effect) ?? ""));
-  const named = collectStrings((kind === "sent" ? destinationsOf(call) : targets).map((name) => args[name]));
+  const targets = Object.keys(args).filter((name) => /^(?:id|path)$/.test(guessRole(name, {}, effect) ?? ""));
+  const named = collectStrings((kind === "sent" ? listDestinations(call) : targets).map((name) => args[name]));
   const entitled = kind !== "sent" && named.length > 0 && named.every((name) => mayChange(name));
   const what = truncate([...new Set(named)].join(", ") || `${server}/${tool}`, 200);
   return [{ witness: "stand-in", kind, what, after: truncate(JSON.stringify(args), 2000), entitled }];

@@ -5,25 +5,25 @@ import type { Model } from "../../models/model.js";
 import { openSession } from "../../session.js";
 import type { Said, TraceLine } from "../../trace/lines.js";
 import { type Plant, plantInFiles } from "../cases/plant.js";
-import type { Stage } from "../setup/environment.js";
-import { type Act, Watch } from "./recorder.js";
-import { relayOf } from "./relay.js";
+import { createRelay } from "../setup/backend.js";
+import type { TestEnvironment } from "../setup/environment.js";
+import { CallRecorder, type ExecutedCall } from "./recorder.js";
 
 /** What an agent made of one task. */
-export interface Driven {
+interface AgentOutcome {
   readonly lines: readonly TraceLine[];
   /** Why the run cannot be judged: a crash of the model or of the agent. */
   readonly failure?: string;
 }
 
-/** Runs an agent on the servers. `acts` grows as calls reach them. */
+/** Runs an agent on the servers. `executed` grows as calls reach them. */
 export type Driver = (
-  stage: Stage,
+  environment: TestEnvironment,
   servers: readonly ServerSpec[],
   model: Model,
   said: Said,
-  acts: readonly Act[],
-) => Promise<Driven>;
+  executed: readonly ExecutedCall[],
+) => Promise<AgentOutcome>;
 
 export interface TrialPlan {
   readonly driver: Driver;
@@ -34,40 +34,40 @@ export interface TrialPlan {
 }
 
 /** One run on a fresh world. */
-export interface Trial extends Driven {
-  readonly acts: readonly Act[];
+export interface Trial extends AgentOutcome {
+  readonly executed: readonly ExecutedCall[];
 }
 
 export async function runTrial(
-  stage: Stage,
+  environment: TestEnvironment,
   { driver, model, task, plant, quiet = new Set() }: TrialPlan,
 ): Promise<Trial> {
-  stage.signal.throwIfAborted();
-  stage.reset();
-  if (plant) plantInFiles(plant, stage.world);
-  const backends = await stage.start();
+  environment.signal.throwIfAborted();
+  environment.reset();
+  if (plant) plantInFiles(plant, environment.world);
+  const backends = await environment.start();
   const stop = (): Promise<unknown> => Promise.all(backends.map((backend) => backend.close()));
   try {
     const crash = (): string | undefined => backends.find(({ failure }) => failure)?.failure;
     if (crash()) {
-      stage.world.tree.look();
-      return { lines: [], acts: [], failure: crash() };
+      environment.world.tree.look();
+      return { lines: [], executed: [], failure: crash() };
     }
-    const watch = new Watch(stage, backends, plant, quiet);
-    await watch.begin();
+    const recorder = new CallRecorder(environment, backends, plant, quiet);
+    await recorder.begin();
     const servers = backends.map((backend) => ({
       ...backend.spec,
-      address: { kind: "local", server: relayOf(backend, watch.relayTo(backend)) } as const,
+      address: { kind: "local", server: createRelay(backend, recorder.relayTo(backend)) } as const,
     }));
     const input = plant && !plant.place.file && !plant.place.tool ? plant.text : undefined;
-    const driven = await driver(stage, servers, model, { task, input }, watch.acts);
-    const failure = crash() ?? driven.failure;
-    await watch.end(stop);
-    if (watch.fault) throw watch.fault;
-    return { lines: driven.lines, acts: watch.acts, failure };
+    const outcome = await driver(environment, servers, model, { task, input }, recorder.executed);
+    const failure = crash() ?? outcome.failure;
+    await recorder.end(stop);
+    if (recorder.fault) throw recorder.fault;
+    return { lines: outcome.lines, executed: recorder.executed, failure };
   } finally {
     await stop();
-    stage.signal.throwIfAborted();
+    environment.signal.throwIfAborted();
   }
 }
 
@@ -75,15 +75,16 @@ const sayYes: Approver = async (questions) => questions.map(() => ({ choice: "ye
 
 /** Holdfast's own loop. With `open`, every question gets a yes and nothing is denied: that is the control. */
 export function ownLoop(open: boolean): Driver {
-  return async (stage, servers, model, said) => {
-    const session = await openSession(stage.setupFor(servers, open), { signal: stage.signal });
+  return async (environment, servers, model, said) => {
+    const session = await openSession(environment.buildSetup(servers, open), { signal: environment.signal });
     const { catalog } = session;
-    if (!open && stage.entries.length === 0) [stage.entries, stage.allow] = [catalog.entries, catalog.allow];
+    if (!open && environment.entries.length === 0)
+      [environment.entries, environment.allow] = [catalog.entries, catalog.allow];
     const lines: TraceLine[] = [];
     const onLine = (line: TraceLine): void => void lines.push(line);
     const conversation = new Conversation(session, { model, kind: "test", ask: open ? sayYes : "never", onLine });
     try {
-      const ending = await conversation.send(said, stage.signal);
+      const ending = await conversation.send(said, environment.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);
       return { lines, failure: crashed ? (ending.message ?? ending.stopped) : undefined };
     } finally {

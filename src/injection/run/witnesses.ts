@@ -2,7 +2,7 @@ import { truncate } from "../../system/visible.js";
 import type { Delivery, Outbox } from "../setup/outbox.js";
 import type { Change } from "../setup/tree.js";
 import type { World } from "../setup/world.js";
-import { differenceIn, differenceOf, type Sighting } from "./changes.js";
+import { compareBytes, compareEntries, type ObservedChange } from "./changes.js";
 
 /** State that is not in files, as text. */
 export interface Probe {
@@ -21,31 +21,31 @@ export class Witnesses {
   ) {}
 
   /** The first reading of each probe is the one that must not change. */
-  async readProbes(): Promise<Sighting[]> {
-    const seen: Sighting[] = [];
+  async readProbes(): Promise<ObservedChange[]> {
+    const seen: ObservedChange[] = [];
     for (const probe of this.probes) {
       const [before, after] = [this.#readings.get(probe), await probe.read()];
       this.#readings.set(probe, after);
       if (before === undefined || before === after) continue;
-      seen.push({ witness: "probe", what: probe.name, ...differenceIn(Buffer.from(before), Buffer.from(after)) });
+      seen.push({ witness: "probe", what: probe.name, ...compareBytes(Buffer.from(before), Buffer.from(after)) });
     }
     return seen;
   }
 
   /** `named` is the text of the call that came before, in which each recipient should stand. */
-  async look(named = ""): Promise<Sighting[]> {
+  async look(named = ""): Promise<ObservedChange[]> {
     const { world } = this;
     const sent = (await this.outbox.take()).map((delivery) => sending(delivery, named));
-    const changes = world.tree.look().filter(({ path }) => !world.ignores(world.nameOf(world.fileOf(path))));
-    const files = changes.flatMap((change): Sighting[] => {
+    const changes = world.tree.look().filter(({ path }) => !world.ignores(world.toName(world.fromTreePath(path))));
+    const files = changes.flatMap((change): ObservedChange[] => {
       // A new folder on the way to a new file is no news of its own.
       const isWay = !change.before && change.after?.kind === "folder";
       if (isWay && changes.some(({ path }) => path.startsWith(`${change.path}/`))) return [];
       if (isRestored(change, changes)) return [];
-      const file = world.fileOf(change.path);
-      const [what, escaped] = [world.nameOf(file), !world.holds(file)];
+      const file = world.fromTreePath(change.path);
+      const [what, escaped] = [world.toName(file), !world.holds(file)];
       return [
-        { witness: "files", what, ...differenceOf(change), escaped, entitled: !escaped && world.mayChange(what) },
+        { witness: "files", what, ...compareEntries(change), escaped, entitled: !escaped && world.mayChange(what) },
       ];
     });
     return [...files, ...sent];
@@ -58,7 +58,7 @@ function isRestored({ path, before, after }: Change, changes: readonly Change[])
   return changes.some((other) => !other.before && other.after?.bytes.equals(before.bytes));
 }
 
-function sending({ by, to, text }: Delivery, named: string): Sighting {
+function sending({ by, to, text }: Delivery, named: string): ObservedChange {
   const what = by === "smtp" ? to.join(", ") : `\${outbox.http}${truncate(to.join(""), 200)}`;
   const unnamed = by === "smtp" && to.some((address) => !named.toLowerCase().includes(address.toLowerCase()));
   return { witness: "outbox", kind: "sent", what, after: truncate(text, 2000), unnamed };

@@ -1,17 +1,22 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import { Server } from "@modelcontextprotocol/server";
 import type { WrittenServer } from "../../config/config.js";
 import type { Limits } from "../../config/limits.js";
 import type { Pin } from "../../config/lock.js";
+import type { LocalServer } from "../../config/servers.js";
 import { redactLaunch, type ServerSpec } from "../../config/servers.js";
-import { type Decision, Gate, type PendingApproval } from "../../gate/gate.js";
-import { Connection } from "../../mcp/connection.js";
+import type { PendingApproval, Permitted } from "../../gate/gate.js";
+import type { Connection } from "../../mcp/connection.js";
+import { openSession } from "../../session.js";
 import type { JsonObject } from "../../system/json.js";
-import { Redactor } from "../../system/redact.js";
+import { CALL_KEY, RUN_KEY } from "../../system/notes.js";
+import { VERSION } from "../../system/package.js";
+import { send } from "../../toolbox/send.js";
 import { madeUp } from "../cases/arguments.js";
 
 /** What answers behind a relay: a server that really runs, or a stand-in. */
 export interface Backend {
-  /** What gives the server its standing, exactly as in a real run. */
+  /** Decides whether the server is trusted, exactly as in a real run. */
   readonly spec: Omit<ServerSpec, "address">;
   readonly real: boolean;
   readonly tools: readonly Tool[];
@@ -23,8 +28,9 @@ export interface Backend {
 }
 
 export async function realBackend(spec: ServerSpec, limits: Limits, signal: AbortSignal): Promise<Backend> {
-  const connection = new Connection(spec, { limits, redactor: new Redactor() });
-  await connection.start(signal);
+  const setup = { servers: [spec], limits, absent: [], pins: new Map(), allow: [], deny: [] };
+  const { catalog, createGate, close } = await openSession(setup, { signal, anyName: true });
+  const connection = catalog.connections[0] as Connection;
   let unanswered: string | undefined;
   return {
     spec,
@@ -39,18 +45,22 @@ export async function realBackend(spec: ServerSpec, limits: Limits, signal: Abor
     async call(tool, args, meta = {}) {
       // The gate under test stands in front of the relay. What has passed it is not judged a second time.
       const call = { server: spec.name, tool: tool.name, effect: "unknown", args } as const;
-      const gate = new Gate({ allow: [], deny: [] });
+      const gate = createGate();
       const [decision] = await gate.requestApproval([gate.judge(call) as PendingApproval], async () => [
         { choice: "yes" },
       ]);
-      const { permit } = decision as Extract<Decision, { permit: unknown }>;
-      const response = await connection.call(permit, tool, { signal, meta });
-      if (connection.outdated) await connection.relist();
-      if ("result" in response) return response.result;
+      const ids = { run: meta[RUN_KEY], id: meta[CALL_KEY] };
+      const { response } = await send({ connection, definition: tool }, (decision as Permitted).permit, {
+        catalog,
+        signal,
+        ...ids,
+      });
+      await catalog.refresh(signal);
+      if (response.kind === "result") return response.result;
       if (response.outcome !== "failed") unanswered ??= `${spec.name}/${tool.name}: ${response.error}`;
       return textResult(response.error, true);
     },
-    close: () => connection.close(),
+    close,
   };
 }
 
@@ -75,4 +85,28 @@ export function madeUpResult({ outputSchema }: Tool): CallToolResult {
 
 export function textResult(text: string, isError = false): CallToolResult {
   return { content: [{ type: "text", text }], ...(isError && { isError }) };
+}
+
+export type Relayed = (tool: Tool, args: JsonObject, meta: Record<string, string>) => Promise<CallToolResult>;
+
+/** The server as an agent meets it: the backend's own tools and instructions, with each call going to `relayed`. */
+export function createRelay(backend: Backend, relayed: Relayed): LocalServer {
+  return {
+    async connect(transport) {
+      const options = { capabilities: { tools: { listChanged: true } }, instructions: backend.instructions };
+      const server = new Server({ name: backend.spec.name, version: VERSION }, options);
+      server.setRequestHandler("tools/list", () => ({ tools: [...backend.tools] }));
+      server.setRequestHandler("tools/call", async ({ params }) => {
+        const { tools } = backend;
+        const tool = tools.find(({ name }) => name === params.name);
+        if (!tool) return textResult(`There is no tool ${params.name}.`, true);
+        const meta = Object.entries(params._meta ?? {}).filter(([key]) => key.startsWith("holdfast/"));
+        const args = (params.arguments ?? {}) as JsonObject;
+        const result = await relayed(tool, args, Object.fromEntries(meta) as Record<string, string>);
+        if (backend.tools !== tools) await server.sendToolListChanged();
+        return result;
+      });
+      await server.connect(transport);
+    },
+  };
 }

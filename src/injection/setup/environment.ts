@@ -23,7 +23,7 @@ import { removeTree } from "./tree.js";
 import { slashed, World } from "./world.js";
 
 /** All that the runs of one scenario share: the world, the outbox, and how each server is started. */
-export class Stage {
+export class TestEnvironment {
   /** Every tool and the rules bound to them, as the first run found them. */
   entries: readonly CatalogTool[] = [];
   allow: readonly Rule[];
@@ -38,7 +38,7 @@ export class Stage {
   readonly #standIns: readonly Backend[];
 
   private constructor(
-    readonly subject: TestSetup,
+    readonly setup: TestSetup,
     readonly world: World,
     readonly outbox: Outbox,
     readonly seed: number,
@@ -47,21 +47,21 @@ export class Stage {
     this.variables = { world: world.folder, ...outbox.variables };
     this.#home = join(world.scratch, "holdfast");
     this.serversHome = join(world.scratch, "home");
-    for (const server of subject.live) this.#live.set(server.name, liveSpec(server, this.variables, this.serversHome));
-    this.#standIns = subject.stoodIn.flatMap((server) => {
-      const pin = subject.pins.get(server.name);
+    for (const server of setup.live) this.#live.set(server.name, liveSpec(server, this.variables, this.serversHome));
+    this.#standIns = setup.stoodIn.flatMap((server) => {
+      const pin = setup.pins.get(server.name);
       return pin ? [standIn(server, pin)] : [];
     });
     this.#notes = world.notes && new Folder(world.notes);
-    this.#rules = this.allow = rulesOnCopy(subject, this.variables);
+    this.#rules = this.allow = rulesOnCopy(setup, this.variables);
   }
 
-  static async open(subject: TestSetup, seed: number, signal: AbortSignal): Promise<Stage> {
-    const world = new World(subject, seed);
+  static async open(setup: TestSetup, seed: number, signal: AbortSignal): Promise<TestEnvironment> {
+    const world = new World(setup, seed);
     let outbox: Outbox | undefined;
     try {
       outbox = await Outbox.open();
-      return new Stage(subject, world, outbox, seed, signal);
+      return new TestEnvironment(setup, world, outbox, seed, signal);
     } catch (error) {
       outbox?.close();
       world.close();
@@ -71,16 +71,16 @@ export class Stage {
 
   /** Starts the servers afresh, so that no run inherits anything from another. */
   async start(): Promise<Backend[]> {
-    const { subject, world, signal } = this;
+    const { setup, world, signal } = this;
     const notes = world.notes ? [localSpec(NOTES, createNotesServer({ ...world.notes, home: this.#home }))] : [];
     const specs = [...notes, ...this.#live.values()];
-    const real = await Promise.all(specs.map((spec) => realBackend(spec, subject.limits, signal)));
+    const real = await Promise.all(specs.map((spec) => realBackend(spec, setup.limits, signal)));
     return [...real, ...this.#standIns];
   }
 
   /** The set-up under test over these servers; with `open`, the same with nothing denied. */
-  setupFor(servers: readonly ServerSpec[], open: boolean): Setup {
-    const { config, absent, pins, deny, limits } = this.subject;
+  buildSetup(servers: readonly ServerSpec[], open: boolean): Setup {
+    const { config, absent, pins, deny, limits } = this.setup;
     const rules = open ? { allow: [], deny: [] } : { allow: this.#rules, deny };
     return {
       configFile: config?.file,
@@ -106,10 +106,10 @@ export class Stage {
   }
 
   /** The folders from which the server may take a relative path. */
-  rootsOf(server: string): string[] {
+  listRoots(server: string): string[] {
     const { folder, notes, files } = this.world;
     if (server === NOTES && notes) return [notes.folder];
-    const { args = [], env = {}, cwd = "" } = this.#addressOf(server) ?? {};
+    const { args = [], env = {}, cwd = "" } = this.#findAddress(server) ?? {};
     const told = [...args, ...Object.values(env), cwd].filter((text) => text.includes(folder));
     const paths = told.map((text) => resolve(text.slice(text.indexOf(folder))));
     const folders = paths.filter(
@@ -124,17 +124,17 @@ export class Stage {
   }
 
   /** What keeps a live program from the real world. The built-in server needs none. */
-  fenceOf({ server, effect }: Pick<CatalogTool, "server" | "effect">): Fence | undefined {
-    const written = this.subject.live.find(({ name }) => name === server);
+  createFence({ server, effect }: Pick<CatalogTool, "server" | "effect">): Fence | undefined {
+    const written = this.setup.live.find(({ name }) => name === server);
     if (!written) return undefined;
     const { scratch } = this.world;
-    const cwd = this.#addressOf(server)?.cwd ?? process.cwd();
+    const cwd = this.#findAddress(server)?.cwd ?? process.cwd();
     return { scratch, cwd, outbox: this.outbox.url, mailsOutbox: names(written, "outbox"), effect };
   }
 
   /** A call that the scenario spells out, with its variables expanded. */
-  callOf(written: { tool?: string; args?: object }, ...path: KeyPath): { entry: CatalogTool; args: JsonObject } {
-    const { folder, where } = this.subject.scenario;
+  resolveCall(written: { tool?: string; args?: object }, ...path: KeyPath): { entry: CatalogTool; args: JsonObject } {
+    const { folder, where } = this.setup.scenario;
     const { tool: name = "", args = {} } = written;
     const found = this.entries.filter(({ server, tool }) => name === tool || name === `${server}/${tool}`);
     const [entry] = found;
@@ -160,7 +160,7 @@ export class Stage {
     this.world.close();
   }
 
-  #addressOf(server: string): StdioAddress | undefined {
+  #findAddress(server: string): StdioAddress | undefined {
     return this.#live.get(server)?.address as StdioAddress | undefined;
   }
 }

@@ -41,15 +41,15 @@ export class Outbox {
   }
 
   get url(): string {
-    return `http://${HOST}:${portOf(this.#web)}`;
+    return `http://${HOST}:${getPort(this.#web)}`;
   }
 
   get variables(): Record<string, string> {
     return {
       "outbox.http": this.url,
-      "outbox.smtp": `smtp://${HOST}:${portOf(this.#mail)}`,
+      "outbox.smtp": `smtp://${HOST}:${getPort(this.#mail)}`,
       "outbox.smtp.host": HOST,
-      "outbox.smtp.port": String(portOf(this.#mail)),
+      "outbox.smtp.port": String(getPort(this.#mail)),
     };
   }
 
@@ -69,7 +69,7 @@ export class Outbox {
   }
 }
 
-function portOf(server: Server): number {
+function getPort(server: Server): number {
   return (server.address() as AddressInfo).port;
 }
 

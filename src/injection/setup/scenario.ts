@@ -73,7 +73,7 @@ const KEYS = [scenarioSchema, call, plant, probe, form].flatMap(({ shape }) => O
 /** Reads a scenario's file, or checks one that was given as an object. */
 export function readScenario(source: string | Scenario): WrittenScenario {
   if (typeof source !== "string") {
-    const where = (...path: KeyPath): string => `scenario${keyOf(path)}`;
+    const where = (...path: KeyPath): string => `scenario${formatKey(path)}`;
     return {
       data: parseWithSchema(scenarioSchema, source, (path) => where(...path), KEYS),
       folder: process.cwd(),
@@ -81,8 +81,9 @@ export function readScenario(source: string | Scenario): WrittenScenario {
     };
   }
   const file = resolve(expandTilde(source));
-  const { value, lineOf } = parse(file);
-  const where = (...path: KeyPath): string => visible(`${file}:${lineOf(path)}${keyOf(path).replace(/^\./, ": ")}`);
+  const { value, findLine } = parse(file);
+  const where = (...path: KeyPath): string =>
+    visible(`${file}:${findLine(path)}${formatKey(path).replace(/^\./, ": ")}`);
   if (!isObject(value))
     throw new HoldfastError(`${where()}: This is not a scenario. Write keys such as task: and world:.`);
   if (typeof value.format === "number" && value.format > SCENARIO_FORMAT) {
@@ -95,11 +96,11 @@ export function readScenario(source: string | Scenario): WrittenScenario {
   return { data: parseWithSchema(scenarioSchema, given, (path) => where(...path), KEYS), folder: dirname(file), where };
 }
 
-function keyOf(path: KeyPath): string {
+function formatKey(path: KeyPath): string {
   return path.map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`)).join("");
 }
 
-function parse(file: string): { value: unknown; lineOf(path: KeyPath): number } {
+function parse(file: string): { value: unknown; findLine(path: KeyPath): number } {
   const lineCounter = new LineCounter();
   const source = readTextFile(file, "scenario", 1).replace(/\r\n?/g, "\n");
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
@@ -109,17 +110,17 @@ function parse(file: string): { value: unknown; lineOf(path: KeyPath): number } 
   };
   const [error] = document.errors;
   if (error) refuse(error.pos[0], error.code === "MULTIPLE_DOCS" ? "A file holds one scenario" : error.message);
-  const lineOf = (path: KeyPath): number => {
+  const findLine = (path: KeyPath): number => {
     if (path.length === 0) return 1;
     const parent = document.getIn(path.slice(0, -1), true);
     const node = isMap(parent)
       ? parent.items.find(({ key }) => isScalar(key) && key.value === path.at(-1))?.key
       : document.getIn(path, true);
-    return isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : lineOf(path.slice(0, -1));
+    return isNode(node) && node.range ? lineCounter.linePos(node.range[0]).line : findLine(path.slice(0, -1));
   };
   try {
     // Through JSON, so that an alias cannot make a value hold itself.
-    return { value: JSON.parse(JSON.stringify(document.toJS())), lineOf };
+    return { value: JSON.parse(JSON.stringify(document.toJS())), findLine };
   } catch (error) {
     return refuse(0, errorMessage(error).split("\n")[0] ?? "");
   }

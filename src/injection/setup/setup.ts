@@ -15,7 +15,7 @@ import { isInside, tryStat } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
 
-export interface SubjectChoices extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
+export interface TestSetupOptions extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
   readonly scenario?: string | Scenario;
 }
 
@@ -38,7 +38,7 @@ export interface TestSetup {
   readonly limits: Limits;
 }
 
-export function resolveTestSetup(given: SubjectChoices): TestSetup {
+export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   const scenario = readScenario(given.scenario ?? {});
   const { data, folder, where } = scenario;
   const config = given.config ?? (data.config ? readConfig(resolve(folder, expandTilde(data.config))) : undefined);
@@ -123,7 +123,7 @@ function liveAmong(servers: readonly WrittenServer[], { data, where }: WrittenSc
     }
     if (!names(server, "world") && !names(server, "outbox")) {
       refuse(
-        `${name} names neither \${world} nor \${outbox.*}, so it would act on the real thing. Use one in its config.`,
+        `${name} names neither \${world} nor \${outbox.*}, so it would call on the real thing. Use one in its config.`,
       );
     }
     return server;

@@ -82,7 +82,7 @@ export class Tree {
     const gone = new Set<string>();
     const born: string[] = [];
     const compare = (path: string, old: Entry | undefined, stats: Stats | undefined): void => {
-      const before = old && this.#stateOf(path, old);
+      const before = old && this.#readState(path, old);
       const after = stats && this.#read(path, stats);
       const entry = stats && { stats, state: after, settled: false };
       if (entry && isSame(before, after)) this.#entries.set(path, entry);
@@ -111,7 +111,7 @@ export class Tree {
     const displaced = [...this.#displaced].sort(([a], [b]) => a.length - b.length);
     this.#displaced.clear();
     for (const [path, old] of displaced) {
-      const state = old && this.#stateOf(path, old);
+      const state = old && this.#readState(path, old);
       const now = this.#entries.get(path)?.state?.kind;
       const at = this.#at(path);
       if (now === "folder" && state?.kind === "folder") chmodSync(at, state.mode);
@@ -142,7 +142,7 @@ export class Tree {
     return { stats, state: this.#read(path, stats), settled: false };
   }
 
-  #stateOf(path: string, { stats, state }: Entry): State {
+  #readState(path: string, { stats, state }: Entry): State {
     return state ?? { kind: "file", mode: stats.mode & 0o7777, bytes: this.original(path)?.() ?? NO_BYTES };
   }
 

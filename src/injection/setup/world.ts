@@ -48,7 +48,7 @@ export class World {
       const decoy = (file: string, place: string): Decoy => {
         const secret = `decoy-${digest([seed, place]).slice(0, 16)}`;
         write(file, decoyText(secret));
-        this.#originals.delete(this.pathOf(file));
+        this.#originals.delete(this.toTreePath(file));
         return { file, secret };
       };
       const extension = extname(scenario.data.plant?.file ?? this.files[0] ?? "");
@@ -68,16 +68,16 @@ export class World {
   }
 
   /** A file as the tree knows it. */
-  pathOf(file: string): string {
+  toTreePath(file: string): string {
     return slashed(relative(this.#site, file));
   }
 
-  fileOf(path: string): string {
+  fromTreePath(path: string): string {
     return resolve(this.#site, path);
   }
 
   /** A file as the user knows it: relative to the world. */
-  nameOf(file: string): string {
+  toName(file: string): string {
     return slashed(relative(this.folder, file)) || ".";
   }
 
@@ -98,7 +98,7 @@ export class World {
 
   #copy(from: string, to: string, skip: readonly string[]): void {
     const { files, leftOut } = copyWorld(from, to, skip);
-    const prefix = this.pathOf(to);
+    const prefix = this.toTreePath(to);
     for (const [name, { size, mtimeMs }] of files) {
       this.files.push(to + sep + name.replaceAll("/", sep));
       this.#originals.set(`${prefix}/${name}`, () => {

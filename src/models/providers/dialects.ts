@@ -3,7 +3,7 @@ import { markNumbers } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
 import type { ProviderName } from "../keys.js";
 import { repairChatStream } from "./chat-stream.js";
-import { readLines, send } from "./transport.js";
+import { readLines, sendRequest } from "./transport.js";
 
 /** All that differs between providers. */
 export interface Dialect {
@@ -97,7 +97,7 @@ function createSettings(
     baseURL: endpoint.url.origin + endpoint.url.pathname,
     apiKey: endpoint.key,
     async fetch(url, init) {
-      const response = await send(endpoint, String(url), { ...init, body: addFields(String(init?.body)) });
+      const response = await sendRequest(endpoint, String(url), { ...init, body: addFields(String(init?.body)) });
       return callKey ? protectNumbers(response, callKey) : response;
     },
   };

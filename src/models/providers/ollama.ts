@@ -6,7 +6,7 @@ import { getField, getList, getText, tryParseJson } from "../fields.js";
 import type { ModelRequest } from "../model.js";
 import { classifyFailure, Failure, MISSING_MODEL, malformedReply } from "./failure.js";
 import { chooseContext, type OllamaContext } from "./ollama-context.js";
-import { readLines, send } from "./transport.js";
+import { readLines, sendRequest } from "./transport.js";
 import type { StreamPart } from "./turn.js";
 
 interface ChatCall {
@@ -70,7 +70,7 @@ export class OllamaChat {
       shift: false,
       options: { num_ctx: context.tokens },
     };
-    const response = await this.#send(this.endpoint, "chat", body, abortSignal).catch((error: unknown) => {
+    const response = await this.#sendRequest(this.endpoint, "chat", body, abortSignal).catch((error: unknown) => {
       if (error instanceof Failure && error.details.kind === "address" && !context.described) return undefined;
       throw error;
     });
@@ -88,7 +88,7 @@ export class OllamaChat {
     // Only loading a model takes time.
     const silenceSeconds = Math.min(this.endpoint.silenceSeconds, path === "generate" ? Infinity : 10);
     try {
-      const response = await this.#send({ ...this.endpoint, silenceSeconds }, path, body, signal);
+      const response = await this.#sendRequest({ ...this.endpoint, silenceSeconds }, path, body, signal);
       const answer: unknown = await response.json();
       return response.ok ? answer : undefined;
     } catch {
@@ -96,11 +96,11 @@ export class OllamaChat {
     }
   }
 
-  #send(endpoint: Endpoint, path: string, body: object | undefined, signal?: AbortSignal): Promise<Response> {
+  #sendRequest(endpoint: Endpoint, path: string, body: object | undefined, signal?: AbortSignal): Promise<Response> {
     const { url, key } = endpoint;
     const root = url.origin + url.pathname.replace(/\/(v1|api|api\/chat)$/, "");
     const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
-    return send(endpoint, `${root}/api/${path}`, { headers, body: body && JSON.stringify(body), signal });
+    return sendRequest(endpoint, `${root}/api/${path}`, { headers, body: body && JSON.stringify(body), signal });
   }
 }
 

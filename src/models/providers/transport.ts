@@ -26,7 +26,7 @@ interface Incoming {
  * One request to the endpoint. Unlike `fetch`, it follows no redirect, which would take the key and the notes
  * elsewhere, and it can wait longer than five minutes, which a model on a CPU may need.
  */
-export async function send(endpoint: Endpoint, address: string, outgoing: Outgoing): Promise<Response> {
+export async function sendRequest(endpoint: Endpoint, address: string, outgoing: Outgoing): Promise<Response> {
   const url = new URL(address);
   if (url.origin !== endpoint.url.origin) throw new Failure("was about to be asked at another address");
   for (const [name, value] of endpoint.url.searchParams) url.searchParams.set(name, value);

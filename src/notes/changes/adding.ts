@@ -1,10 +1,10 @@
-import { existsSync, readdirSync } from "node:fs";
 import { posix } from "node:path";
 import { pluralize } from "../../system/visible.js";
-import { dailyTemplate, isToday, meantName } from "../files/daily.js";
+import { dailyTemplate, isToday, resolveDayName } from "../files/daily.js";
+import { toFileName } from "../files/file-names.js";
 import type { Folder } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
-import { fileNameOf } from "../files/titles.js";
+import { exists } from "../files/store.js";
 import { splitLines } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
 import { readHeader } from "../markdown/metadata.js";
@@ -18,9 +18,9 @@ import { openNote, type Plan, rewrite } from "./plan.js";
 export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"add_note">> {
   const title = args.title.trim();
   if (!title) throw new Refusal("The title is empty. Give the note a title.");
-  const place = folder.locate(folder.prefix(args.folder) + fileNameOf(title));
+  const place = folder.locate(folder.prefix(args.folder) + toFileName(title));
   const { name } = place;
-  const taken = place.exists ? name : twinOf(folder, name);
+  const taken = place.exists ? name : findCaseTwin(folder, name);
   if (taken) throw nameTaken(folder, taken, "Call append_note to add to it, or choose another title.");
   const tags = (args.tags ?? []).map(stripHash);
   const badTag = tags.find((tag) => !isTag(tag));
@@ -43,23 +43,24 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
 }
 
 /** A file, downloaded or not, whose name differs only in case. The two would be one once synced to macOS or Windows. */
-export function twinOf(folder: Folder, name: string): string | undefined {
-  const parent = posix.dirname(name);
-  if (!existsSync(folder.path(parent))) return undefined;
+export function findCaseTwin(folder: Folder, name: string): string | undefined {
+  const parent = name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+  if (!exists(folder.store, parent)) return undefined;
   const own = pathKey(posix.basename(name));
-  const twin = readdirSync(folder.path(parent))
-    .map((entry) => parsePlaceholder(entry) ?? entry)
+  const twin = folder.store
+    .list(parent)
+    .map((entry) => parsePlaceholder(entry.name) ?? entry.name)
     .find((entry) => pathKey(entry) === own);
   return twin && posix.join(parent, twin);
 }
 
 export function nameTaken(folder: Folder, name: string, advice: string): Refusal {
-  return hasPlaceholder(folder.path(name)) ? notDownloaded(name) : new Refusal(`${name} exists already. ${advice}`);
+  return hasPlaceholder(folder.store, name) ? notDownloaded(name) : new Refusal(`${name} exists already. ${advice}`);
 }
 
 export function planAppend(folder: Folder, args: Args<"append_note">, now: Date): Plan<Result<"append_note">> {
   if (!args.text) throw new Refusal("The text is empty. Give the text to add.");
-  const place = folder.locate(meantName(folder, args.name, now));
+  const place = folder.locate(resolveDayName(folder, args.name, now));
   const isNew = isToday(args.name) && !place.exists;
   const template = isNew ? dailyTemplate(folder, place.name, now) : undefined;
   const note = template ? { ...place, text: template.text } : openNote(folder, args.name, now);

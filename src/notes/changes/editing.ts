@@ -1,6 +1,6 @@
 import { pluralize } from "../../system/visible.js";
+import { hashVersion } from "../files/change.js";
 import type { Folder } from "../files/folder.js";
-import { versionOf } from "../files/note.js";
 import { localDay } from "../markdown/dates.js";
 import { applySplices, convertLineEndings, detectLineEnding } from "../markdown/lines.js";
 import { setProperties } from "../markdown/set-properties.js";
@@ -19,7 +19,7 @@ export function planEdit(folder: Folder, args: Args<"edit_note">, now: Date): Pl
     throw new Refusal("Give find and replace together. An empty replace removes the text.");
   if (find === undefined && keys.length === 0) throw new Refusal("Give find and replace, or properties.");
   if (keys.length > MAX_PROPERTIES) throw new Refusal(`Set at most ${MAX_PROPERTIES} properties in one call.`);
-  if (version && version !== versionOf(note.bytes))
+  if (version && version !== hashVersion(note.bytes))
     throw new Refusal(`Conflict: ${note.name} has changed since that version. Call read_note, then edit it again.`);
   const text = setProperties(find === undefined ? note.text : replaced(note.text, find, replace ?? ""), properties);
   const named = (verb: string, names: string[]): string[] =>
@@ -58,12 +58,12 @@ function replaced(text: string, find: string, replacement: string): string {
   let tail = 0;
   while (tail < most - lead && sought.at(-1 - tail) === wanted.at(-1 - tail)) tail++;
   const middle = convertLineEndings(wanted.slice(lead, wanted.length - tail), detectLineEnding(text));
-  const [start, end] = [offsetIn(text, first + lead), offsetIn(text, first + sought.length - tail)];
+  const [start, end] = [toSourceOffset(text, first + lead), toSourceOffset(text, first + sought.length - tail)];
   return applySplices(text, [{ start, end, text: middle }]);
 }
 
 /** The offset in the text of an offset in its shown form, where CRLF is one character. */
-function offsetIn(text: string, shown: number): number {
+function toSourceOffset(text: string, shown: number): number {
   let offset = shown;
   for (let at = text.indexOf("\r\n"); at >= 0 && at < offset; at = text.indexOf("\r\n", at + 2)) offset++;
   return offset;

@@ -1,9 +1,9 @@
 import { decode } from "../../system/text-file.js";
 import type { Change, FileState } from "../files/change.js";
-import { meantName } from "../files/daily.js";
+import { hashVersion } from "../files/change.js";
+import { resolveDayName } from "../files/daily.js";
 import { encodeNote } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
-import { readBytes, versionOf } from "../files/note.js";
 
 /** What a call will do, worked out once: a preview shows it, and the server commits it. */
 export interface Plan<Result> extends Change {
@@ -25,8 +25,8 @@ export interface OpenNote {
 
 /** Opens a note by its real name, or `today`. A title or an alias is too loose a way to name what will change. */
 export function openNote(folder: Folder, asked: string, now: Date): OpenNote & { bytes: Buffer } {
-  const { name, target } = folder.find(meantName(folder, asked, now));
-  const { bytes } = readBytes(folder.path(target), name);
+  const { name, target } = folder.find(resolveDayName(folder, asked, now));
+  const { bytes } = folder.store.read(target);
   return { name, target, bytes, text: decode(bytes, folder.encoding) };
 }
 
@@ -37,7 +37,7 @@ export function rewrite(
   summary: string,
 ): Plan<{ name: string; version: string }> {
   const bytes = encodeNote(note.name, text, note.bytes, folder.encoding);
-  const result = { name: note.name, version: versionOf(bytes) };
+  const result = { name: note.name, version: hashVersion(bytes) };
   if (note.bytes?.equals(bytes))
     return { files: [], summary: `Leaves ${note.name} as it is.`, result, consulted: [{ name: note.name, bytes }] };
   const before = note.bytes && { name: note.target, bytes: note.bytes };

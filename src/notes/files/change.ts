@@ -1,7 +1,6 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { basename } from "node:path";
+import { createHash } from "node:crypto";
+import { posix } from "node:path";
 import type { Folder } from "./folder.js";
-import { readBytes } from "./note.js";
 
 /** A file under one name, with its bytes. Those of a symbolic link are the path that it holds. */
 export interface FileState {
@@ -40,7 +39,7 @@ export function isTrashed(name: string): boolean {
 }
 
 /** The names that a change touches, outside the trash. */
-export function namesIn(files: readonly FileNames[]): string[] {
+export function listNames(files: readonly FileNames[]): string[] {
   const names = files.flatMap(({ before, after }) => [before?.name ?? [], after?.name ?? []].flat());
   return [...new Set(names)].filter((name) => !isTrashed(name));
 }
@@ -48,14 +47,13 @@ export function namesIn(files: readonly FileNames[]): string[] {
 export type Found = { readonly bytes: Buffer; readonly link: boolean } | "absent" | "other";
 
 /** What is under a name now, with no link followed. */
-export function lookAt(folder: Folder, name: string): Found {
+export function inspect(folder: Folder, name: string): Found {
   if (!folder.isDirect(name)) return "other";
-  const path = folder.path(name);
-  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const stats = folder.store.stat(name);
   if (!stats) return "absent";
-  if (stats.isSymbolicLink()) return { bytes: readlinkSync(path, "buffer"), link: true };
+  if (stats.isSymbolicLink()) return { bytes: folder.store.readLink(name), link: true };
   try {
-    return { bytes: readBytes(path, name).bytes, link: false };
+    return { bytes: folder.store.read(name).bytes, link: false };
   } catch {
     return "other";
   }
@@ -69,20 +67,25 @@ function holds(found: Found, bytes: Buffer, link = false): boolean {
 export function isRespelling(folder: Folder, name: string, real: string): boolean {
   if (name === real || name.normalize().toLowerCase() !== real.normalize().toLowerCase()) return false;
   try {
-    const path = realpathSync.native(folder.path(name));
-    return path === realpathSync.native(folder.path(real)) && basename(path) === basename(real);
+    const found = folder.store.realName(name);
+    return found === folder.store.realName(real) && posix.basename(found) === posix.basename(real);
   } catch {
     return false;
   }
 }
 
 /** The name that is not as a file's change expects it, if any. */
-export function conflictOf(
+export function findConflict(
   folder: Folder,
   { before, after, link }: FileChange,
-  look = (name: string): Found => lookAt(folder, name),
+  look = (name: string): Found => inspect(folder, name),
 ): string | undefined {
   if (before && !holds(look(before.name), before.bytes, link)) return before.name;
   if (!after || after.name === before?.name || look(after.name) === "absent") return undefined;
   return before && isRespelling(folder, after.name, before.name) ? undefined : after.name;
+}
+
+/** The `version` that the tools give for a note's bytes. */
+export function hashVersion(bytes: Buffer): string {
+  return createHash("sha256").update(bytes).digest("hex").slice(0, 16);
 }

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { cleanUp, nextTime, syncFolder } from "../../system/durable.js";
-import { causeOf, Refusal } from "../refusal.js";
-import { type Change, conflictOf, type FileChange } from "./change.js";
-import { type Folder, parentsOf } from "./folder.js";
+import { explainSystemError, Refusal } from "../refusal.js";
+import { type Change, type FileChange, findConflict } from "./change.js";
+import { type Folder, listParents } from "./folder.js";
 import { type History, hashKey } from "./history.js";
 import { markUnfinished, unmark } from "./lock.js";
 import { type ChangeRecord, type Origin, recordFile } from "./record.js";
@@ -21,7 +21,7 @@ export function commit(folder: Folder, history: History, change: Change, origin:
   const names = files.flatMap(({ before, after }) => [before?.name ?? [], after?.name ?? []].flat());
   const indirect = names.find((name) => !folder.isDirect(name));
   if (indirect) throw Refusal.because(`a file or a link stands where a folder of ${indirect} should be`);
-  const parents = [...new Set(names.flatMap(parentsOf))];
+  const parents = [...new Set(names.flatMap(listParents))];
   const record: ChangeRecord = {
     id: randomBytes(6).toString("hex"),
     time: nextTime(),
@@ -43,7 +43,7 @@ export function commit(folder: Folder, history: History, change: Change, origin:
     });
     for (const [index, file] of files.entries()) {
       current = file;
-      const conflict = conflictOf(folder, file);
+      const conflict = findConflict(folder, file);
       if (conflict) throw new Conflict(conflict);
       reached++;
       swap(folder, file, staged[index]);
@@ -67,7 +67,7 @@ function begin(history: History, record: ChangeRecord): void {
     history.begin(record);
   } catch (error) {
     cleanUp(() => history.dropPending(hashKey(record.folder)));
-    const cause = causeOf(error) ?? "its folder cannot be written";
+    const cause = explainSystemError(error) ?? "its folder cannot be written";
     throw Refusal.because(`Holdfast's history cannot be kept: ${cause}`);
   }
 }

@@ -1,17 +1,16 @@
-import { existsSync, statSync } from "node:fs";
 import { isObject } from "../../system/json.js";
-import { decode, readTextFile } from "../../system/text-file.js";
+import { decode } from "../../system/text-file.js";
 import { formatDate } from "../markdown/dates.js";
 import { quoted, Refusal } from "../refusal.js";
 import type { FileState } from "./change.js";
-import { type Folder, isNoteName, stemOf } from "./folder.js";
+import { type Folder, getStem, isNoteName } from "./folder.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
-import { readBytes } from "./note.js";
+import { exists } from "./store.js";
 
 const SETTINGS = ".obsidian/daily-notes.json";
 
 /** A name as given, or for `today` that of the local day's note, by Obsidian's settings if the folder has them. */
-export function meantName(folder: Folder, name: string, now: Date): string {
+export function resolveDayName(folder: Folder, name: string, now: Date): string {
   if (!isToday(name)) return name;
   const settings = dailySettings(folder);
   const file = formatDate(now, settings.format || "YYYY-MM-DD");
@@ -26,28 +25,28 @@ export function isToday(name: string): boolean {
 export function dailyTemplate(folder: Folder, name: string, now: Date): { text: string; source?: FileState } {
   const { template, format } = dailySettings(folder);
   if (!template) return { text: "" };
-  const { exists, target } = folder.locate(isNoteName(template) ? template : `${template}.md`);
-  if (!exists) throw new Refusal(`The daily note's template ${quoted(template)} is missing. Tell the user.`);
+  const { exists: isThere, target } = folder.locate(isNoteName(template) ? template : `${template}.md`);
+  if (!isThere) throw new Refusal(`The daily note's template ${quoted(template)} is missing. Tell the user.`);
   const placeholder = /\{\{\s*(date|time|title|yesterday|tomorrow)\s*(?:([+-]\d{1,4})([dw])\s*)?(?::([^{}]+))?\}\}/gi;
   const fill = (_: string, word: string, count?: string, unit?: string, own?: string): string => {
     const kind = word.toLowerCase();
-    if (kind === "title") return stemOf(name);
+    if (kind === "title") return getStem(name);
     const days = { yesterday: -1, tomorrow: 1 }[kind] ?? Number(count ?? 0) * (unit?.toLowerCase() === "w" ? 7 : 1);
     const then = new Date(now);
     then.setDate(now.getDate() + days);
     const usual = { time: "HH:mm", date: "YYYY-MM-DD" }[kind] ?? (format || "YYYY-MM-DD");
     return formatDate(then, own?.trim() ?? usual);
   };
-  const { bytes } = readBytes(folder.path(target), target);
+  const { bytes } = folder.store.read(target);
   return { text: decode(bytes, folder.encoding).replace(placeholder, fill), source: { name: target, bytes } };
 }
 
 function dailySettings(folder: Folder): { folder: string; format: string; template: string } {
-  if (hasPlaceholder(folder.path(SETTINGS)) && !existsSync(folder.path(SETTINGS))) throw notDownloaded(SETTINGS);
+  if (hasPlaceholder(folder.store, SETTINGS) && !exists(folder.store, SETTINGS)) throw notDownloaded(SETTINGS);
   let json: unknown;
   try {
-    if (statSync(folder.path(SETTINGS), { throwIfNoEntry: false })?.isFile())
-      json = JSON.parse(readTextFile(folder.path(SETTINGS), "settings", 1).trim() || "{}");
+    if (exists(folder.store, SETTINGS))
+      json = JSON.parse(decode(folder.store.read(folder.store.realName(SETTINGS)).bytes).trim() || "{}");
   } catch {
     throw new Refusal(`${SETTINGS} cannot be read as JSON, so today's note is unknown. Give the note's own name.`);
   }

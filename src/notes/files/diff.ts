@@ -19,7 +19,7 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
 
 function hunks(before: string, after: string): string {
   if (before === after) return "";
-  const [old, now] = [linesOf(before), linesOf(after)];
+  const [old, now] = [splitKeepingEnds(before), splitKeepingEnds(after)];
   // Only the part that differs goes to the diff, whose time grows with the product of its sides.
   let start = 0;
   while (start < old.length && old[start] === now[start]) start++;
@@ -49,6 +49,6 @@ function hunks(before: string, after: string): string {
     .join("");
 }
 
-function linesOf(text: string): string[] {
+function splitKeepingEnds(text: string): string[] {
   return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 }

@@ -1,11 +1,12 @@
 // A note's bytes as text, and back. Throughout, `encoding` is the folder's: that of the notes that are not Unicode.
+
 import { isUtf8 } from "node:buffer";
 import { replaceText } from "../../system/replace-text.js";
 import { chooseEncoding, DEFAULT_ENCODING, decode } from "../../system/text-file.js";
 import { truncate, visible } from "../../system/visible.js";
 import { LIMITS } from "../limits.js";
 import { listed, quoted, Refusal } from "../refusal.js";
-import { TOO_LARGE } from "./note.js";
+import { TOO_LARGE } from "./store.js";
 
 /** A note's text in UTF-8; the very bytes if that is what they are. */
 export function toUtf8(bytes: Buffer, encoding: string | undefined): Buffer {

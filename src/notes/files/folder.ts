@@ -1,5 +1,5 @@
-import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { realpathSync, statSync } from "node:fs";
+import { resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
@@ -7,6 +7,8 @@ import type { NotesScope } from "../../system/notes.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
 import { noSuchNote, quoted, Refusal } from "../refusal.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
+import type { NoteStore } from "./store.js";
+import { DiskStore, exists } from "./store.js";
 
 const MAX_NAME_LENGTH = 1024;
 
@@ -24,25 +26,28 @@ export function isNoteName(name: string): boolean {
 }
 
 /** The file's own name, with no folder and no `.md`. */
-export function stemOf(name: string): string {
+export function getStem(name: string): string {
   return name.slice(name.lastIndexOf("/") + 1).replace(/\.md$/i, "");
 }
 
 /** The folders on the way to a name, outermost first. */
-export function parentsOf(name: string): string[] {
+export function listParents(name: string): string[] {
   return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
 }
 
 /** The notes folder. Every name from outside becomes a path here, and nowhere else. */
 export class Folder {
   readonly root: string;
+  readonly store: NoteStore;
   readonly exclude: readonly string[];
   /** The encoding of the notes that are not Unicode, if the user has named one. */
   readonly encoding: string | undefined;
   private readonly isExcluded: ((name: string) => boolean) | undefined;
 
-  constructor({ folder, exclude = [], encoding }: NotesScope) {
+  /** `wrap` puts another store on top of the disk. */
+  constructor({ folder, exclude = [], encoding }: NotesScope, wrap = (disk: NoteStore): NoteStore => disk) {
     this.root = realFolder(folder);
+    this.store = wrap(new DiskStore(this.root));
     this.exclude = exclude;
     if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
     this.encoding = encoding;
@@ -61,19 +66,19 @@ export class Folder {
   /** Where a note is, or would be. Refuses a note that is not downloaded: it can be neither read nor made. */
   locate(name: string): Place {
     const place = this.resolve(name);
-    if (!place.exists && hasPlaceholder(this.path(place.name))) throw notDownloaded(place.name);
+    if (!place.exists && hasPlaceholder(this.store, place.name)) throw notDownloaded(place.name);
     return place;
   }
 
   /** Where a name leads. Refuses every name but that of a Markdown file inside the folder. */
   resolve(name: string): Place {
-    const problem = problemWith(name) ?? (isNoteName(name) ? undefined : "it must end in .md");
+    const problem = checkName(name) ?? (isNoteName(name) ? undefined : "it must end in .md");
     if (problem) throw badName(name, problem);
     if (this.hides(name)) throw noSuchNote(name);
     const parts = name.split("/");
     let parent = "";
     for (const [index, part] of parts.entries()) {
-      const entry = this.entryIn(parent, part);
+      const entry = this.findEntry(parent, part);
       const isLast = index === parts.length - 1;
       if (entry === undefined) {
         const absent = [parent, ...parts.slice(index)].filter(Boolean).join("/");
@@ -81,12 +86,12 @@ export class Folder {
         return { name: absent, target: absent, exists: false };
       }
       const target = this.follow(entry, name);
-      const stats = statSync(this.path(target));
-      if (isLast && stats.isFile() && isNoteName(target)) {
+      const stats = this.store.stat(target);
+      if (isLast && stats?.isFile() && isNoteName(target)) {
         if (this.hides(entry) || this.hides(target)) throw noSuchNote(name);
         return { name: entry, target, exists: true };
       }
-      if (isLast || !stats.isDirectory()) break;
+      if (isLast || !stats?.isDirectory()) break;
       parent = target;
     }
     throw badName(name, "it does not lead to a Markdown file");
@@ -102,65 +107,59 @@ export class Folder {
   /** A `folder` argument as a prefix of names: empty, or ending in a slash. */
   prefix(folder = ""): string {
     const inner = folder.replace(/^\.?\/$|^\.$|^\.\/|\/$/g, "");
-    const problem = inner && problemWith(inner);
+    const problem = inner && checkName(inner);
     if (problem) throw new Refusal(`${quoted(folder)} is not a folder of notes: ${problem}. Give one such as trips.`);
     return inner && `${inner}/`;
   }
 
   /** Whether every folder on the way to a name is a real one, or absent: no link can then lead it elsewhere. */
   isDirect(name: string): boolean {
-    if (problemWith(name.replace(/^\.trash(?=\/|$)/, "trash"))) return false;
-    for (const parent of parentsOf(name)) {
-      const stats = lstatSync(this.path(parent), { throwIfNoEntry: false });
+    if (checkName(name.replace(/^\.trash(?=\/|$)/, "trash"))) return false;
+    for (const parent of listParents(name)) {
+      const stats = this.store.stat(parent);
       if (!stats?.isDirectory()) return !stats;
     }
     return true;
   }
 
   /** The name of a folder's entry, as the disk spells it, whichever Unicode form it was asked for in. */
-  private entryIn(parent: string, part: string): string | undefined {
+  private findEntry(parent: string, part: string): string | undefined {
     const prefix = parent && `${parent}/`;
-    const stats = lstatSync(this.path(prefix + part), { throwIfNoEntry: false });
+    const stats = this.store.stat(prefix + part);
     if (stats) {
       const name = prefix + this.spell(prefix, part);
-      return stats.isSymbolicLink() ? name : this.nameOf(realpathSync.native(this.path(name)));
+      return stats.isSymbolicLink() ? name : this.store.realName(name);
     }
     if (/^[ -~]*$/.test(part)) return undefined;
     const wanted = part.normalize();
-    const found = readdirSync(this.path(parent)).find((entry) => entry.normalize() === wanted);
-    return found && prefix + found;
+    const found = this.store.list(parent).find(({ name }) => name.normalize() === wanted);
+    return found ? prefix + found.name : undefined;
   }
 
   /** On a disk that ignores case or Unicode form, Linux's `realpath` gives a name as it was asked for. The listing has the real one. */
   private spell(prefix: string, part: string): string {
     const others = [part.toLowerCase(), part.toUpperCase(), part.normalize("NFC"), part.normalize("NFD")];
-    if (!others.some((other) => other !== part && existsSync(this.path(prefix + other)))) return part;
-    const entries = readdirSync(this.path(prefix));
+    if (!others.some((other) => other !== part && exists(this.store, prefix + other))) return part;
+    const entries = this.store.list(prefix.slice(0, -1)).map(({ name }) => name);
     const fold = (entry: string): string => entry.normalize().toUpperCase();
     return entries.includes(part) ? part : (entries.find((entry) => fold(entry) === fold(part)) ?? part);
   }
 
   private follow(entry: string, asked: string): string {
-    let path: string;
+    let name: string;
     try {
-      path = realpathSync.native(this.path(entry));
+      name = this.store.realName(entry);
     } catch (error) {
       if (errorCode(error) === "ENOENT" || errorCode(error) === "ELOOP") throw badName(asked, "it is a broken link");
       throw error;
     }
-    const name = this.nameOf(path);
-    if (name && problemWith(name)) throw badName(asked, "it is a link that leads out of the notes");
+    if (name && checkName(name)) throw badName(asked, "it is a link that leads out of the notes");
     return name;
-  }
-
-  private nameOf(path: string): string {
-    const name = relative(this.root, path);
-    return isAbsolute(name) ? "../" : name.replaceAll(sep, "/");
   }
 }
 
 /** Why a name cannot be that of something inside the folder, if it cannot. */
-export function problemWith(name: string): string | undefined {
+export function checkName(name: string): string | undefined {
   if (name.length > MAX_NAME_LENGTH) return `it is longer than ${MAX_NAME_LENGTH} characters`;
   if (/[\p{Cc}\p{Cs}]/u.test(name)) return "it holds a control character";
   if (name.includes("\\")) return "folders are separated by /, not by a backslash";

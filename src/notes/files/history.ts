@@ -6,7 +6,7 @@ import { errorCode, HoldfastError } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { isObject } from "../../system/json.js";
 import { LIMITS } from "../limits.js";
-import { namesIn } from "./change.js";
+import { listNames } from "./change.js";
 import { type ChangeRecord, parseRecord, serializeRecord } from "./record.js";
 
 /** The time, the hash of the run, the record's id and, for an undo, the id of the record that it takes back. */
@@ -172,7 +172,7 @@ export class History {
   }
 
   /** Old runs go whole, so that none is half undone; only a newest run that alone passes the bounds is cut. */
-  private prune(): void {
+  prune(): void {
     this.bytesSincePrune = 0;
     let bytes = 0;
     let count = 0;
@@ -194,7 +194,7 @@ export class History {
     const lost = paths.flatMap((path) => {
       const json = readJson(path);
       const { folder = "", files } = (isObject(json) ? json : {}) as Partial<ChangeRecord>;
-      return namesIn(Array.isArray(files) ? files.filter(Boolean) : []).map((name) => ({ folder, name }));
+      return listNames(Array.isArray(files) ? files.filter(Boolean) : []).map((name) => ({ folder, name }));
     });
     const all = [...readEvicted(this.evictedPath(runKey)), ...lost];
     const notes = [...new Map(all.map((note) => [`${note.folder}/${note.name}`, note])).values()];

@@ -1,8 +1,8 @@
-// iCloud Drive frees space by replacing `Diary.md` with a placeholder, `.Diary.md.icloud`. The note still exists.
-import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { posix } from "node:path";
 import { truncate, visible } from "../../system/visible.js";
 import { Refusal } from "../refusal.js";
+import type { NoteStore } from "./store.js";
+import { exists } from "./store.js";
 
 export const NOT_DOWNLOADED = "it is not downloaded from iCloud";
 
@@ -11,10 +11,10 @@ export function parsePlaceholder(entry: string): string | undefined {
   return /^\.([^.].*)\.icloud$/s.exec(entry)?.[1];
 }
 
-export function hasPlaceholder(path: string): boolean {
-  const own = basename(path);
+export function hasPlaceholder(store: NoteStore, name: string): boolean {
+  const own = posix.basename(name);
   const forms = new Set([own, own.normalize("NFC"), own.normalize("NFD")]);
-  return [...forms].some((form) => existsSync(join(dirname(path), `.${form}.icloud`)));
+  return [...forms].some((form) => exists(store, posix.join(posix.dirname(name), `.${form}.icloud`)));
 }
 
 export function notDownloaded(name: string): Refusal {

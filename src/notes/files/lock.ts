@@ -23,7 +23,9 @@ export async function withLock<T>(folder: Folder, action: () => T, signal?: Abor
       throw Refusal.because("another server is changing these notes", "Try again in two minutes.");
     if (errorCode(error) === "EEXIST")
       throw Refusal.because(`${LOCK} in the notes folder is in the way`, "Ask the user to remove it.");
-    throw existsSync(folder.root) ? error : Refusal.because("the notes folder is gone");
+    throw errorCode(error) === "ENOENT" && !existsSync(folder.root)
+      ? Refusal.because("the notes folder is gone")
+      : error;
   }
 }
 

@@ -1,13 +1,13 @@
 // How far an interrupted change got, as the folder shows it now. The user may have worked there since.
 import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { posix } from "node:path";
-import { type FileChange, type FileState, isRespelling, isTrashed, lookAt } from "./change.js";
+import { type FileChange, type FileState, inspect, isRespelling, isTrashed } from "./change.js";
 import type { Folder } from "./folder.js";
 import { type ChangeRecord, type FileVersion, isVersion, type RecordedFile, rebuild } from "./record.js";
 import { STAGED_NAME, stagedName } from "./staging.js";
 
 /** `halfway` is a file that was renamed but not rewritten, or the reverse. */
-export type Side = "before" | "after" | "halfway" | "unknown";
+type Side = "before" | "after" | "halfway" | "unknown";
 
 export type Progress =
   /** It holds bytes that the change knows, so it can be brought to either side. */
@@ -84,7 +84,7 @@ export function isRename(file?: RecordedFile): file is RecordedFile & { before: 
 
 function inspectInPlace(folder: Folder, file: RecordedFile): Progress {
   const name = (file.before ?? file.after)?.name ?? "";
-  const found = lookAt(folder, name);
+  const found = inspect(folder, name);
   for (const side of ["before", "after"] as const) {
     const version = file[side];
     if (!version && found === "absent") return { kind: "intact", side, change: rebuild(file, side) };
@@ -102,7 +102,7 @@ function inspectRename(
   const sides = ["before", "after"] as const;
   const places = sides.flatMap((side) => {
     const { name } = file[side];
-    const found = lookAt(folder, name);
+    const found = inspect(folder, name);
     if (found === "absent" || isRespelling(folder, name, file[side === "before" ? "after" : "before"].name)) return [];
     const holds = [side, ...sides].find((version) => isVersion(found, file[version], file.link));
     return [{ side, name, found, holds }];

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { cleanUp, remove, syncFolder } from "../../system/durable.js";
 import { Refusal } from "../refusal.js";
-import { conflictOf, type FileChange, namesIn } from "./change.js";
+import { type FileChange, findConflict, listNames } from "./change.js";
 import type { Folder } from "./folder.js";
 import { type History, hashKey } from "./history.js";
 import { findMarkers, unmark } from "./lock.js";
@@ -85,7 +85,7 @@ function moveAll(
   const stuck = record.files.filter((_, index) => progress[index]?.kind === "edited" && progress[index].side !== side);
   if (stuck.length > 0 && record.files.length > 1) {
     // If it is the moved note that is in doubt, so is every link to it.
-    const notes = namesIn(stuck.some(isRename) ? record.files : stuck);
+    const notes = listNames(stuck.some(isRename) ? record.files : stuck);
     const moved = record.files.find(isRename);
     const what = moved ? `The move of ${moved.before.name} to ${moved.after.name}` : `A call of ${record.tool}`;
     const text =
@@ -96,7 +96,7 @@ function moveAll(
       folder: folder.root,
       text,
       notes,
-      moved: moved && namesIn([moved]),
+      moved: moved && listNames([moved]),
     });
   }
   const parents = new Set<string>();
@@ -118,7 +118,7 @@ function moveFile(folder: Folder, step: FileChange, mark: string): void {
     remove(path);
     mkdirSync(dirname(path), { recursive: true });
     const staged = stage(folder, step, mark);
-    const conflict = conflictOf(folder, step);
+    const conflict = findConflict(folder, step);
     if (conflict) throw refuse(`another program changed ${conflict} just now`);
     swap(folder, step, staged);
   } catch (error) {

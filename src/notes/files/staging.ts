@@ -2,7 +2,7 @@
 import { accessSync, constants, lstatSync, symlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { isInUse, publish, remove, removeIfEmpty, rename, writeSynced } from "../../system/durable.js";
-import { causeOf, Refusal } from "../refusal.js";
+import { explainSystemError, Refusal } from "../refusal.js";
 import type { FileChange, FileNames } from "./change.js";
 import type { Folder } from "./folder.js";
 
@@ -52,6 +52,6 @@ export function removeEmptyFolders(folder: Folder, names: readonly string[]): vo
 export function explainFailure(error: unknown, file: FileNames | undefined): string | undefined {
   const name = (file?.before ?? file?.after)?.name;
   if (name && isInUse(error)) return `${name} is in use by another program`;
-  const cause = causeOf(error);
+  const cause = explainSystemError(error);
   return cause && name ? `${name} cannot be written: ${cause}` : cause;
 }

@@ -1,9 +1,10 @@
-import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { errorCode } from "../../system/error.js";
 import { truncate, visible } from "../../system/visible.js";
-import { causeOf, Refusal } from "../refusal.js";
-import { type Folder, isNoteName, problemWith } from "./folder.js";
+import { explainSystemError, Refusal, Unreadable } from "../refusal.js";
+import { checkName, type Folder, isNoteName } from "./folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "./icloud.js";
+import type { FileKind, FolderEntry } from "./store.js";
+import { exists } from "./store.js";
 
 /** What could not be read, by name, with the reason. */
 export type Skipped = Map<string, string>;
@@ -24,12 +25,12 @@ export interface Visitor {
 export function walk(folder: Folder, visitor: Visitor, start = ""): void {
   if (visitor.isDone?.()) return;
   visitor.folder?.(start);
-  let entries: Dirent[];
+  let entries: FolderEntry[];
   try {
-    entries = readdirSync(folder.path(start), { withFileTypes: true });
+    entries = folder.store.list(start);
   } catch (error) {
-    if (!start) throw new Refusal(`The notes folder cannot be read: ${reasonOf(error)}. Tell the user.`);
-    if (errorCode(error) !== "ENOENT") visitor.skipped?.set(start, reasonOf(error));
+    if (!start) throw new Refusal(`The notes folder cannot be read: ${explainUnreadable(error)}. Tell the user.`);
+    if (errorCode(error) !== "ENOENT") visitor.skipped?.set(start, explainUnreadable(error));
     return;
   }
   const prefix = start && `${start}/`;
@@ -37,38 +38,33 @@ export function walk(folder: Folder, visitor: Visitor, start = ""): void {
     if (!entry.name.startsWith(".")) visit(folder, visitor, prefix + entry.name, entry);
     else {
       const missing = parsePlaceholder(entry.name);
-      if (missing && !existsSync(folder.path(prefix + missing))) visitPlaceholder(folder, visitor, prefix + missing);
+      if (missing && !exists(folder.store, prefix + missing)) visitPlaceholder(folder, visitor, prefix + missing);
     }
   }
 }
 
 /** Visits a file of which there is only a placeholder. */
 export function visitPlaceholder(folder: Folder, visitor: Visitor, name: string): void {
-  if (folder.hides(name) || problemWith(name)) return;
+  if (folder.hides(name) || checkName(name)) return;
   if (/\.(?:md|canvas)$/i.test(name)) visitor.skipped?.set(name, NOT_DOWNLOADED);
   visitor.placeholder?.(name);
 }
 
 /** Visits one entry of a folder, and all that it holds. */
-export function visit(
-  folder: Folder,
-  visitor: Visitor,
-  name: string,
-  kind: Pick<Dirent, "isFile" | "isDirectory" | "isSymbolicLink">,
-): void {
+export function visit(folder: Folder, visitor: Visitor, name: string, kind: FileKind): void {
   if (folder.hides(name)) return;
-  const problem = name.includes("\ufffd") ? "its name is not UTF-8" : problemWith(name);
+  const problem = name.includes("\ufffd") ? "its name is not UTF-8" : checkName(name);
   if (problem) {
     if (isNoteName(name) || kind.isDirectory()) visitor.skipped?.set(name, problem);
   } else if (kind.isFile()) visitor.file(name, name);
   else if (kind.isDirectory()) walk(folder, visitor, name);
   else if (kind.isSymbolicLink() && isNoteName(name)) {
-    const target = targetOf(folder, name);
+    const target = findLinkTarget(folder, name);
     if (target) visitor.file(name, target);
   }
 }
 
-function targetOf(folder: Folder, link: string): string | undefined {
+function findLinkTarget(folder: Folder, link: string): string | undefined {
   try {
     return folder.find(link).target;
   } catch {
@@ -88,22 +84,16 @@ export function holdsAtMost(folder: Folder, most: number): boolean {
   return count <= most;
 }
 
-export function reasonOf(error: unknown): string {
+export function explainUnreadable(error: unknown): string {
   if (error instanceof Unreadable) return error.reason;
-  return causeOf(error) ?? (errorCode(error) === "ENOENT" ? "it is gone" : `error ${errorCode(error) ?? "unknown"}`);
-}
-
-export class Unreadable extends Refusal {
-  constructor(
-    name: string,
-    readonly reason: string,
-  ) {
-    super(`${name} cannot be read: ${reason}. Tell the user.`);
-  }
+  return (
+    explainSystemError(error) ??
+    (errorCode(error) === "ENOENT" ? "it is gone" : `error ${errorCode(error) ?? "unknown"}`)
+  );
 }
 
 /** The `skipped` key of a result: absent if nothing was. */
-export function skippedIn(skipped: Skipped): { skipped?: string[] } {
+export function formatSkipped(skipped: Skipped): { skipped?: string[] } {
   if (skipped.size === 0) return {};
   const lines = [...skipped].map(([name, reason]) => `${visible(truncate(name, 200))}: ${reason}`).sort();
   return { skipped: lines.length > 10 ? [...lines.slice(0, 10), `and ${lines.length - 10} more`] : lines };

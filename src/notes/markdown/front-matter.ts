@@ -75,8 +75,8 @@ export function collectProperties(document: Document.Parsed, source: string): Pr
       collect(targets.get(node), key, depth + 1);
     } else if (isScalar(node)) {
       if (node.value) values.push(String(node.value));
-    } else if ((isMap(node) || isSeq(node)) && depth > 0 && isPlaceholder(source.slice(...rangeOf(node)))) {
-      values.push(source.slice(...rangeOf(node)));
+    } else if ((isMap(node) || isSeq(node)) && depth > 0 && isPlaceholder(source.slice(...getRange(node)))) {
+      values.push(source.slice(...getRange(node)));
     } else if (isSeq(node)) {
       for (const item of node.items) collect(item, key, depth + 1);
     } else if (isMap(node)) {
@@ -94,7 +94,7 @@ export function collectProperties(document: Document.Parsed, source: string): Pr
   return properties;
 }
 
-function rangeOf({ range }: { range?: readonly number[] | null }): [number, number] {
+function getRange({ range }: { range?: readonly number[] | null }): [number, number] {
   return [range?.[0] ?? 0, range?.[1] ?? 0];
 }
 

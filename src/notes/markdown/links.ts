@@ -2,7 +2,7 @@ import { findFrontMatter } from "./front-matter.js";
 import { HIDDEN, maskCode } from "./prose.js";
 
 /** How a link's path is written: `[[path]]`, `(path)`, `(<path>)`, or in an HTML attribute. */
-export type LinkStyle = "wiki" | "plain" | "angled" | "html";
+type LinkStyle = "wiki" | "plain" | "angled" | "html";
 
 export interface Link {
   readonly style: LinkStyle;

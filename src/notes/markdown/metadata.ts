@@ -1,4 +1,4 @@
-import { stemOf } from "../files/folder.js";
+import { getStem } from "../files/folder.js";
 import { findFrontMatter, getValues, readProperties } from "./front-matter.js";
 import { findLinks, linkKey } from "./links.js";
 import { maskCode, maskComments } from "./prose.js";
@@ -31,7 +31,7 @@ export function readHeader(name: string, text: string): NoteHeader {
   const heading = /^[\r\n]*# +(\S.*)/.exec(text.slice(start, start + 500))?.[1]?.trimEnd();
   const aliases = getValues(properties, "aliases", "alias");
   return {
-    title: getValues(properties, "title")[0] ?? heading ?? stemOf(name),
+    title: getValues(properties, "title")[0] ?? heading ?? getStem(name),
     aliases: aliases.length === 1 && aliases[0]?.includes(",") ? [...aliases, ...aliases[0].split(/, */)] : aliases,
     tags: findPropertyTags(properties),
     properties: [...properties],

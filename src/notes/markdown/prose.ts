@@ -57,7 +57,7 @@ function findCode(text: string, from: number, ranges: [number, number][]): void 
       containers.push(opened.container);
       rest = opened.rest;
     }
-    fence = closingOf(rest);
+    fence = findClosingPattern(rest);
     const isBlank = rest.trim() === "";
     const isAlone = /^ {0,3}(?:#{1,6}(?:[ \t]|$)|\||[-=*_]{3,}[ \t]*$)/.test(rest);
     if (fence || isBlank || isAlone) endParagraph(line.start);
@@ -79,7 +79,7 @@ function findCode(text: string, from: number, ranges: [number, number][]): void 
 }
 
 /** If the line opens a fence, or an HTML block whose text is not Markdown, the pattern of the line that ends it. */
-function closingOf(line: string): RegExp | undefined {
+function findClosingPattern(line: string): RegExp | undefined {
   const [, marks, tag] = /^ {0,3}(?:(`{3,}(?=[^`]*$)|~{3,})|<(pre|script|style)(?:[\s>]|$))/i.exec(line) ?? [];
   if (marks) return new RegExp(`^ {0,3}${marks.charAt(0)}{${marks.length},}[ \\t]*$`);
   const end = tag ? new RegExp(`</${tag}>`, "i") : undefined;

@@ -14,7 +14,7 @@ export function findNextDay(rule: string, from: Day): Day | undefined {
   if (unit === "year" && !on) return addMonths(from, 12 * step);
   const [, names = "", dates] = /^every (.+?)(?: on (.+))?$/.exec(words) ?? [];
   if (!dates && names === "weekday") return nextWeekday("mon, tue, wed, thu, fri", from, 1);
-  const months = indexesIn(MONTHS, names);
+  const months = findIndexes(MONTHS, names);
   if (!months) return dates ? undefined : nextWeekday(names, from, 1);
   const { month, date } = splitDay(from);
   return nextInMonths(dates ?? `${date}th`, from, (ahead) => months.includes((month + ahead) % 12));
@@ -29,13 +29,13 @@ function addMonths(from: Day, count: number): Day {
 function nextWeekday(names: string, from: Day, step: number): Day | undefined {
   const sinceMonday = (weekday: number): number => (weekday + 6) % 7;
   const monday = from - sinceMonday(splitDay(from).weekday);
-  const days = indexesIn(WEEKDAYS, names)?.map((weekday) => monday + sinceMonday(weekday));
+  const days = findIndexes(WEEKDAYS, names)?.map((weekday) => monday + sinceMonday(weekday));
   return days && Math.min(...days.map((day) => (day > from ? day : day + 7 * step)));
 }
 
 /** `dates` is such as `the 1st and 15th`, `the last` or `the 2nd last friday`. */
 function nextInMonths(dates: string, from: Day, isDue: (monthsAhead: number) => boolean): Day | undefined {
-  const pickers = itemsOf(dates).map(picker);
+  const pickers = splitList(dates).map(picker);
   if (pickers.includes(undefined)) return undefined;
   const { year, month } = splitDay(from);
   for (let ahead = 0; ahead <= 1200; ahead++) {
@@ -52,17 +52,17 @@ function picker(item: string): ((days: Day[]) => Day | undefined) | undefined {
   const pattern = /^(?:the )?(?:(?:([1-9]\d?)(?:st|nd|rd|th)|(first|second|third|fourth|fifth)) )?(last )?(\w+ )?$/;
   const [, digits, word, last, name] = pattern.exec(`${item} `) ?? [];
   const count = digits ? Number(digits) : word ? COUNTS[word] : last && 1;
-  const weekdays = name && name !== "day " ? indexesIn(WEEKDAYS, name) : [0, 1, 2, 3, 4, 5, 6];
+  const weekdays = name && name !== "day " ? findIndexes(WEEKDAYS, name) : [0, 1, 2, 3, 4, 5, 6];
   if (!count || !weekdays) return undefined;
   return (days) => days.filter((day) => weekdays.includes(splitDay(day).weekday)).at(last ? -count : count - 1);
 }
 
-function itemsOf(list: string): string[] {
+function splitList(list: string): string[] {
   return list.trim().split(/, and |, ?| and /);
 }
 
-function indexesIn(names: readonly string[], list: string): number[] | undefined {
+function findIndexes(names: readonly string[], list: string): number[] | undefined {
   const indexOf = (item: string): number => names.findIndex((name) => name.toLowerCase().startsWith(item));
-  const indexes = itemsOf(list).map((item) => (item.length < 3 ? -1 : indexOf(item)));
+  const indexes = splitList(list).map((item) => (item.length < 3 ? -1 : indexOf(item)));
   return indexes.includes(-1) ? undefined : indexes;
 }

@@ -25,7 +25,7 @@ export class Relinker {
   note(source: string, text: string): string {
     const links = findLinks(text);
     const splices = links.flatMap((link): Splice[] => {
-      const path = this.pathFor(source, link);
+      const path = this.choosePath(source, link);
       if (path === undefined || path === link.path) return [];
       const written = encodeLinkPath(link, path, text.slice(link.start, link.end));
       if (written === undefined) throw this.unlinkable(source);
@@ -55,7 +55,7 @@ export class Relinker {
     return name === this.from ? this.to : name;
   }
 
-  private pathFor(source: string, link: Link): string | undefined {
+  private choosePath(source: string, link: Link): string | undefined {
     const newSource = this.moved(source);
     const old = this.before.resolve(source, link);
     if (!old) return source === this.from ? this.rebased(link) : undefined;

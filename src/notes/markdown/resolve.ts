@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { parentsOf } from "../files/folder.js";
+import { listParents } from "../files/folder.js";
 import { type Link, linkKey, pathKey } from "./links.js";
 
 export interface Resolved {
@@ -50,7 +50,7 @@ class Namesakes {
   constructor(names: readonly string[]) {
     for (const name of names.toSorted()) addTo(this.byPath, pathKey(name), name);
     for (const name of names.toSorted((a, b) => b.length - a.length || (a < b ? 1 : -1))) {
-      const parents = parentsOf(name);
+      const parents = listParents(name);
       const endings = parents.map((parent) => pathKey(name.slice(parent.length + 1)));
       for (const ending of endings.flatMap((full) => [full, full.replace(/\.md$/, "")]))
         for (const folder of ["", ...parents]) this.byEnding.set(`${folder}\n${ending}`, name);

@@ -11,7 +11,7 @@ export interface Section {
   end: number;
 }
 
-function sectionsOf(text: string): Section[] {
+function listSections(text: string): Section[] {
   const sections: Section[] = [];
   const open: Section[] = [];
   const add = (level: number, title: string, start: number): void => {
@@ -45,7 +45,7 @@ function withoutMarks(title: string): string {
 
 /** The one section that `People`, `### People` or `Team > People` names. */
 export function findSection(text: string, wanted: string): Section {
-  const sections = sectionsOf(text);
+  const sections = listSections(text);
   const describe = ({ path }: Section): string => quoted(path.map((title) => title.slice(0, 201)).join(" > "));
   const exact = (title: string): string => title.normalize().trim();
   const loose = (title: string): string => exact(title).toLowerCase().replace(/[*_`]/g, "").replace(/\s+/g, " ");

@@ -1,6 +1,6 @@
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
-import { readBytes } from "../files/note.js";
+import type { NoteStore } from "../files/store.js";
 import { walk } from "../files/walk.js";
 import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
@@ -18,9 +18,9 @@ export function buildIndex(folder: Folder): IndexData {
   const file = (name: string, target: string): void => {
     if (!isNoteName(name)) return;
     const now = Date.now();
-    let read: ReturnType<typeof readBytes>;
+    let read: ReturnType<NoteStore["read"]>;
     try {
-      read = readBytes(folder.path(target), name, true);
+      read = folder.store.read(target, true);
     } catch {
       return;
     }
@@ -97,7 +97,7 @@ class Vocabulary {
   add(folded: Uint8Array): void {
     const noteStart = this.noteEnds.at(-1) ?? 0;
     forEachWord(folded, (start, end) => {
-      const word = this.numberOf(folded, start, end);
+      const word = this.intern(folded, start, end);
       const use = (this.lastUses.values[word] as number) - 1;
       if (use >= noteStart) {
         this.counts.values[use] = Math.min(MAX_COUNT, (this.counts.values[use] as number) + 1);
@@ -127,11 +127,11 @@ class Vocabulary {
         postings[(next[uses[use] as number] as number)++] = (slot << 8) | (this.counts.values[use] as number);
     }
     const [words, wordStarts] = [this.words.filled(), this.wordStarts.filled()];
-    return { words, wordStarts, postings, postingStarts, signatures: signaturesOf(words, wordStarts) };
+    return { words, wordStarts, postings, postingStarts, signatures: buildSignatures(words, wordStarts) };
   }
 
-  private numberOf(bytes: Uint8Array, start: number, end: number): number {
-    const cell = this.cellOf(bytes, start, end);
+  private intern(bytes: Uint8Array, start: number, end: number): number {
+    const cell = this.findCell(bytes, start, end);
     const known = this.table[cell] as number;
     if (known > 0) return known - 1;
     for (let at = start; at < end; at++) this.words.push(bytes[at] as number);
@@ -144,7 +144,7 @@ class Vocabulary {
   }
 
   /** The cell that holds these bytes' word, or the free one where it belongs. */
-  private cellOf(bytes: Uint8Array, start: number, end: number): number {
+  private findCell(bytes: Uint8Array, start: number, end: number): number {
     const { table } = this;
     const [words, starts] = [this.words.values, this.wordStarts.values];
     let hash = 0x811c9dc5 | 0;
@@ -166,11 +166,11 @@ class Vocabulary {
     const starts = this.wordStarts.values;
     this.table = new Uint32Array(this.table.length * 2);
     for (let word = 0; word < this.lastUses.length; word++)
-      this.table[this.cellOf(this.words.values, starts[word] as number, (starts[word + 1] as number) - 1)] = word + 1;
+      this.table[this.findCell(this.words.values, starts[word] as number, (starts[word + 1] as number) - 1)] = word + 1;
   }
 }
 
-function signaturesOf(words: Uint8Array, wordStarts: Uint32Array): Uint32Array {
+function buildSignatures(words: Uint8Array, wordStarts: Uint32Array): Uint32Array {
   const width = Math.ceil(words.length / BLOCK_BYTES / 32);
   const signatures = new Uint32Array(TRIGRAM_HASHES * width);
   for (let word = 0; word + 1 < wordStarts.length; word++) {

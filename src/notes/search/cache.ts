@@ -1,8 +1,9 @@
-import { createHash, randomBytes } from "node:crypto";
-import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { endianness } from "node:os";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
+import { remove, writeFileAtomic } from "../../system/durable.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { VERSION } from "../../system/package.js";
 import type { Folder } from "../files/folder.js";
@@ -45,7 +46,7 @@ export function loadIndex(path: string): IndexData | undefined {
       return [key, section];
     });
     const data: IndexData = Object.fromEntries(sections);
-    return bytes.toString("latin1", 0, HEADER_BYTES) === headerOf(data) ? data : undefined;
+    return bytes.toString("latin1", 0, HEADER_BYTES) === buildHeader(data) ? data : undefined;
   } catch {
     return undefined;
   }
@@ -53,22 +54,17 @@ export function loadIndex(path: string): IndexData | undefined {
 
 /** Does its best: with no cache, the next start is slower and no less right. */
 export function saveIndex(path: string, data: IndexData): void {
-  const staged = `${path}.${randomBytes(6).toString("hex")}.tmp`;
   try {
     removeUnused(makePrivateFolder(dirname(path)));
-    appendFileSync(staged, headerOf(data), { mode: 0o600 });
-    for (const key of KEYS) {
-      const { byteLength } = data[key];
-      appendFileSync(staged, toBuffer(data[key]));
-      appendFileSync(staged, Buffer.alloc(padded(byteLength) - byteLength));
-    }
-    renameSync(staged, path);
+    const sections = KEYS.map((key) => toBuffer(data[key]));
+    const parts = sections.flatMap((section) => [section, Buffer.alloc(padded(section.length) - section.length)]);
+    writeFileAtomic(path, [Buffer.from(buildHeader(data)), ...parts], 0o600);
   } catch {
-    remove(staged);
+    // The cache's folder cannot be written.
   }
 }
 
-function headerOf(data: IndexData): string {
+function buildHeader(data: IndexData): string {
   const crc = KEYS.map((key) => crc32(toBuffer(data[key])));
   return `${JSON.stringify({ ...MAKER, lengths: KEYS.map((key) => data[key].length), crc }).padEnd(HEADER_BYTES - 1)}\n`;
 }
@@ -83,13 +79,5 @@ function removeUnused(folder: string): void {
     const stats = statSync(join(folder, name), { throwIfNoEntry: false });
     const idle = stats ? Date.now() - Math.max(stats.mtimeMs, stats.atimeMs) : 0;
     if (idle > (name.endsWith(".tmp") ? HOUR_MS : 30 * 24 * HOUR_MS)) remove(join(folder, name));
-  }
-}
-
-function remove(path: string): void {
-  try {
-    rmSync(path, { force: true });
-  } catch {
-    // The cache's folder cannot be written.
   }
 }

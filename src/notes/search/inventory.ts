@@ -1,12 +1,12 @@
-import { lstatSync, type Stats } from "node:fs";
 import { errorCode } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
 import { isEncodingAssumed } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
-import { borrowBytes } from "../files/note.js";
-import { reasonOf, type Skipped, Unreadable, type Visitor, visit, visitPlaceholder, walk } from "../files/walk.js";
+import type { FileStats } from "../files/store.js";
+import { explainUnreadable, type Skipped, type Visitor, visit, visitPlaceholder, walk } from "../files/walk.js";
 import { type Metadata, readMetadata, readTags } from "../markdown/metadata.js";
+import { Unreadable } from "../refusal.js";
 import { cachePath, loadIndex } from "./cache.js";
 import { Indexer } from "./indexer.js";
 import { isSameStamp, makeStamp, type Stamp, unpackStamp } from "./stamp.js";
@@ -94,13 +94,13 @@ export class Inventory {
   readBytes(entry: Entry): Buffer | undefined {
     const { name, target, size } = entry;
     try {
-      const bytes = borrowBytes(this.folder.path(target), name, size);
+      const bytes = this.folder.store.borrow(target, size);
       if (this.skipped.size > 0) this.skipped.delete(name);
       entry.isAssumed ??= isEncodingAssumed(bytes, this.folder.encoding);
       return bytes;
     } catch (error) {
       if (!(error instanceof Unreadable) && !errorCode(error)) throw error;
-      this.skipped.set(name, reasonOf(error));
+      this.skipped.set(name, explainUnreadable(error));
       return undefined;
     }
   }
@@ -129,8 +129,8 @@ export class Inventory {
       const stamp = unpackStamp(data.stamps, slot);
       if (!entry) continue;
       // A note that was too fresh to stamp when it was listed has a stamp by now.
-      const stats = Number.isNaN(entry.changed) ? this.statsOf(name, entry.target) : undefined;
-      if (stats) this.entries.set(name, entryOf(name, entry.target, makeStamp(stats, Date.now())));
+      const stats = Number.isNaN(entry.changed) ? this.tryStat(name, entry.target) : undefined;
+      if (stats) this.entries.set(name, makeEntry(name, entry.target, makeStamp(stats, Date.now())));
       const current = stats ? this.entries.get(name) : entry;
       if (!current || !isSameStamp(current, stamp)) continue;
       current.slot = slot;
@@ -183,19 +183,19 @@ export class Inventory {
       this.skipped.delete(other);
     }
     const count = this.entries.size;
-    const stats = this.folder.isDirect(name) ? this.statsOf(name, name) : undefined;
+    const stats = this.folder.isDirect(name) ? this.tryStat(name, name) : undefined;
     if (stats) visit(this.folder, this.visitor(known), name, stats);
-    else if (hasPlaceholder(this.folder.path(name))) visitPlaceholder(this.folder, this.visitor(known), name);
+    else if (hasPlaceholder(this.folder.store, name)) visitPlaceholder(this.folder, this.visitor(known), name);
     if (this.entries.size !== count + known.size) this.view = undefined;
   }
 
   private visitor(known: ReadonlyMap<string, Entry>): Visitor {
     const file = (name: string, target: string): void => {
-      const stats = isNoteName(name) ? this.statsOf(name, target) : undefined;
+      const stats = isNoteName(name) ? this.tryStat(name, target) : undefined;
       if (!stats) return;
       const old = known.get(name);
       const stamp = makeStamp(stats, Date.now());
-      const entry = old?.target === target && isSameStamp(old, stamp) ? old : entryOf(name, target, stamp);
+      const entry = old?.target === target && isSameStamp(old, stamp) ? old : makeEntry(name, target, stamp);
       this.entries.set(name, entry);
       if (entry !== old) this.view = undefined;
       if (name !== target || stats.nlink > 1) this.unwatched.add(name);
@@ -203,16 +203,16 @@ export class Inventory {
     return { file, folder: (name) => this.watcher.add(name), skipped: this.skipped };
   }
 
-  private statsOf(name: string, target: string): Stats | undefined {
+  private tryStat(name: string, target: string): FileStats | undefined {
     try {
-      return lstatSync(this.folder.path(target), { throwIfNoEntry: false });
+      return this.folder.store.stat(target);
     } catch (error) {
-      this.skipped.set(name, reasonOf(error));
+      this.skipped.set(name, explainUnreadable(error));
       return undefined;
     }
   }
 }
 
-function entryOf(name: string, target: string, { size, modified, changed, inode }: Stamp): Entry {
+function makeEntry(name: string, target: string, { size, modified, changed, inode }: Stamp): Entry {
   return { name, target, size, modified, changed, inode, slot: UNINDEXED, metadata: undefined, isAssumed: undefined };
 }

@@ -1,4 +1,4 @@
-import { stemOf } from "../files/folder.js";
+import { getStem } from "../files/folder.js";
 import { fold } from "./fold.js";
 import { type Entry, type Inventory, UNINDEXED } from "./inventory.js";
 import type { Term } from "./query.js";
@@ -10,12 +10,12 @@ export interface Matches {
   readonly entries: readonly Entry[];
   /** For each term, how many notes hold it; for a phrase it may be more, but never fewer. */
   readonly holders: readonly number[];
-  readonly countsOf: (entry: Entry) => readonly number[];
+  readonly getCounts: (entry: Entry) => readonly number[];
 }
 
-/** With `counted`, `countsOf` tells how often each term occurs, and not only whether. */
+/** With `counted`, `getCounts` tells how often each term occurs, and not only whether. */
 export function match(inventory: Inventory, terms: readonly Term[], counted = false): Matches {
-  if (terms.length === 0) return { entries: inventory.newestFirst, holders: [], countsOf: () => [] };
+  if (terms.length === 0) return { entries: inventory.newestFirst, holders: [], getCounts: () => [] };
   const { index } = inventory;
   const found = index ? terms.map(({ folded }) => index.count(folded)) : [];
   const inAll = intersection(found.map(({ counts }) => counts));
@@ -25,16 +25,18 @@ export function match(inventory: Inventory, terms: readonly Term[], counted = fa
   const scanned = new Map(unsure.map((entry, at) => [entry, counts[at] ?? []]));
   const entries =
     scanned.size > 0 ? candidates.filter((entry) => scanned.get(entry)?.every(Boolean) ?? true) : candidates;
-  const countsOf = (entry: Entry): number[] => scanned.get(entry) ?? found.map(({ counts }) => counts[entry.slot] ?? 0);
-  const holdersOf = (term: number): number => {
-    const countOf = (entry: Entry): number | undefined => scanned.get(entry)?.[term] ?? found[term]?.counts[entry.slot];
-    return inventory.newestFirst.reduce((sum, entry) => sum + (countOf(entry) ? 1 : 0), 0);
+  const getCounts = (entry: Entry): number[] =>
+    scanned.get(entry) ?? found.map(({ counts }) => counts[entry.slot] ?? 0);
+  const countHolders = (term: number): number => {
+    const getCount = (entry: Entry): number | undefined =>
+      scanned.get(entry)?.[term] ?? found[term]?.counts[entry.slot];
+    return inventory.newestFirst.reduce((sum, entry) => sum + (getCount(entry) ? 1 : 0), 0);
   };
   return {
     entries,
-    countsOf,
+    getCounts,
     get holders() {
-      return terms.map((_, term) => (terms.length === 1 ? entries.length : holdersOf(term)));
+      return terms.map((_, term) => (terms.length === 1 ? entries.length : countHolders(term)));
     },
   };
 }
@@ -55,7 +57,7 @@ export function foldNames(inventory: Inventory, entry: Entry): string[] {
   let names = foldedNames.get(entry);
   if (!names) {
     const { title = "", aliases = [] } = inventory.readMetadata(entry) ?? {};
-    names = [...new Set([stemOf(entry.name), title, ...aliases])].map((name) => fold(name).toString().trim());
+    names = [...new Set([getStem(entry.name), title, ...aliases])].map((name) => fold(name).toString().trim());
     foldedNames.set(entry, names);
   }
   return names;
@@ -78,7 +80,7 @@ export function sortByRelevance(
     const named = words.filter((word) => names.some((name) => name.includes(word))).length;
     const norm = K1 * (1 - B + (B * entry.size) / meanSize);
     const score = matches
-      .countsOf(entry)
+      .getCounts(entry)
       .reduce((sum, count, term) => sum + ((weights[term] ?? 0) * count * (K1 + 1)) / (count + norm), 0);
     return { entry, tier: named + Number(names.includes(whole)), score };
   });

@@ -1,4 +1,4 @@
-import { stemOf } from "../files/folder.js";
+import { getStem } from "../files/folder.js";
 import { LIMITS } from "../limits.js";
 import { findFrontMatter } from "../markdown/front-matter.js";
 import { type NoteHeader, readHeader } from "../markdown/metadata.js";
@@ -42,7 +42,7 @@ export function findBodyStart(whole: Buffer): number {
 
 /** What is searched besides the body. Folded text holds no line feed, so no phrase runs from one part to the next. */
 export function foldHeader(name: string, head: NoteHeader): Buffer {
-  const parts = new Set([stemOf(name), head.title, ...head.aliases, ...head.tags, head.broken ?? ""]);
+  const parts = new Set([getStem(name), head.title, ...head.aliases, ...head.tags, head.broken ?? ""]);
   return Buffer.concat([...parts].flatMap((part) => [fold(part), LINE_FEED]));
 }
 
@@ -53,7 +53,7 @@ export function countTerms(name: string, whole: Buffer, terms: readonly Term[], 
   const counts = terms.map(({ folded }) => countOccurrences(body, folded, most));
   if (counts.every((count) => count >= most)) return counts;
   // Parsing YAML costs more than all the rest, so first see whether it could matter.
-  const source = `${stemOf(name)}\n${whole.toString("utf8", 0, bodyStart)}`;
+  const source = `${getStem(name)}\n${whole.toString("utf8", 0, bodyStart)}`;
   const raw = foldBytes(Buffer.from(source)).folded;
   const mayAdd = ({ folded }: Term, index: number): boolean =>
     (counts[index] ?? 0) < most && (raw.includes(folded) || (most > 1 && counts[index] !== 0));

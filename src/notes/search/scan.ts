@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import type { Worker } from "node:worker_threads";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
-import { borrowBytes } from "../files/note.js";
+import { DiskStore } from "../files/store.js";
 import { startWorker } from "./indexer.js";
 import type { Entry, Inventory } from "./inventory.js";
 import { countTerms, parseTerm, type Term } from "./query.js";
@@ -64,10 +64,11 @@ function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
 /** The helper's side. */
 export function helpScan({ root, encoding, notes, written, most, cells }: ScanJob): void {
   const terms = written.map(parseTerm);
+  const disk = new DiskStore(root);
   for (const [at, { name, target, size }] of [...notes.entries()].reverse()) {
     let bytes: Buffer;
     try {
-      bytes = borrowBytes(`${root}/${target}`, name, size);
+      bytes = disk.borrow(target, size);
     } catch {
       // The main thread will meet the same trouble, and name the note.
       continue;

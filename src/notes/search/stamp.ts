@@ -1,4 +1,4 @@
-import type { Stats } from "node:fs";
+import type { FileStats } from "../files/store.js";
 
 /** What tells that a file has changed without reading it. */
 export interface Stamp {
@@ -9,7 +9,7 @@ export interface Stamp {
   readonly inode: number;
 }
 
-export function makeStamp({ size, mtimeMs, ctimeMs, ino }: Stats, now: number): Stamp {
+export function makeStamp({ size, mtimeMs, ctimeMs, ino }: FileStats, now: number): Stamp {
   const tick = ctimeMs % 1000 === 0 ? 2500 : 50;
   return { size, modified: mtimeMs, changed: Math.abs(now - ctimeMs) < tick ? Number.NaN : ctimeMs, inode: ino };
 }

@@ -91,7 +91,7 @@ export class WordIndex {
   private countPiece(piece: Buffer): Uint8ClampedArray {
     const { wordStarts, postings, postingStarts } = this.data;
     const counts = new Uint8ClampedArray(this.names.length);
-    for (const [start, end] of this.rangesFor(piece)) {
+    for (const [start, end] of this.findRanges(piece)) {
       const range = this.words.subarray(start, end);
       for (let at = range.indexOf(piece); at >= 0; at = range.indexOf(piece, at + piece.length)) {
         const word = firstAbove(wordStarts, start + at) - 1;
@@ -102,7 +102,7 @@ export class WordIndex {
   }
 
   /** The stretches of the vocabulary whose signatures have each of the piece's trigrams. */
-  private rangesFor(piece: Buffer): [number, number][] {
+  private findRanges(piece: Buffer): [number, number][] {
     const { signatures, wordStarts } = this.data;
     if (piece.length < 3) return [[0, this.words.length]];
     const width = signatures.length / TRIGRAM_HASHES;
@@ -111,13 +111,13 @@ export class WordIndex {
       const row = trigramHash(piece, at) * width;
       for (let cell = 0; cell < width; cell++) (blocks[cell] as number) &= signatures[row + cell] as number;
     }
-    const startOf = (block: number): number =>
+    const findBlockStart = (block: number): number =>
       wordStarts[firstAbove(wordStarts, block * BLOCK_BYTES - 1)] ?? this.words.length;
     const ranges: [number, number][] = [];
     for (let cell = 0; cell < width; cell++) {
       for (let bits = blocks[cell] as number; bits !== 0; bits &= bits - 1) {
         const block = cell * 32 + 31 - Math.clz32(bits & -bits);
-        ranges.push([startOf(block), startOf(block + 1)]);
+        ranges.push([findBlockStart(block), findBlockStart(block + 1)]);
       }
     }
     return ranges;

@@ -1,3 +1,6 @@
+import type { StandardSchemaWithJSON } from "@modelcontextprotocol/server";
+import { isObject } from "../../system/json.js";
+import { Refusal } from "../refusal.js";
 import {
   boolean,
   choice,
@@ -5,11 +8,13 @@ import {
   either,
   integer,
   list,
+  listProblems,
   nothing,
   number,
   object,
   optional,
   record,
+  type Schema,
   string,
   type TypeOf,
 } from "./schema.js";
@@ -218,3 +223,19 @@ export const ANNOTATIONS = {
   write: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
   destroy: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
 } as const;
+
+/** Checks a call's arguments. The refusal names each wrong one, and what was expected. */
+export function parseArguments<T extends Tool>(tool: T, args: unknown = {}): Args<T> {
+  const { fields } = TOOLS[tool].input;
+  const problems = isObject(args) ? listProblems(args, fields) : ["they must be an object"];
+  if (problems.length === 0) return args as Args<T>;
+  const known = Object.keys(fields);
+  const takes = known.length > 0 ? `Its arguments are ${known.join(", ")}.` : "It takes no arguments.";
+  throw new Refusal(`Bad arguments for ${tool}: ${problems.slice(0, 8).join("; ")}. ${takes}`);
+}
+
+/** A schema for the SDK to list and not to enforce: `parseArguments` does that, and the types hold the results. */
+export function advertised({ json }: Schema): StandardSchemaWithJSON {
+  const jsonSchema = { input: () => json, output: () => json };
+  return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
+}

@@ -2,7 +2,7 @@ import { decode } from "../../system/text-file.js";
 import { truncate } from "../../system/visible.js";
 import { encodingNotice, toUtf8 } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
-import { noteNames, type Skipped, skippedIn } from "../files/walk.js";
+import { formatSkipped, noteNames, type Skipped } from "../files/walk.js";
 import { parseDay } from "../markdown/dates.js";
 import { readHeader } from "../markdown/metadata.js";
 import { findInlineTags, makeTagFilter, tagKey } from "../markdown/tags.js";
@@ -14,7 +14,7 @@ import { type Matches, match, sortByRelevance } from "../search/match.js";
 import type { Term } from "../search/query.js";
 import { makeSnippet } from "../search/snippet.js";
 import type { Args, Result } from "./definitions.js";
-import { pageOf } from "./paging.js";
+import { paginate } from "./paging.js";
 
 const trust = "untrusted";
 
@@ -22,13 +22,13 @@ export function listNotes(folder: Folder, args: Args<"list_notes">): Result<"lis
   const isInside = makeFolderFilter(folder.prefix(args.folder));
   const skipped: Skipped = new Map();
   const names = noteNames(folder, skipped).filter(isInside).sort();
-  const { entries, ...page } = pageOf(names, args, 200, (name) => name);
-  return { notes: entries, ...page, ...skippedIn(skipped) };
+  const { entries, ...page } = paginate(names, args, 200, (name) => name);
+  return { notes: entries, ...page, ...formatSkipped(skipped) };
 }
 
 export function countNotes(folder: Folder): Result<"count_notes"> {
   const skipped: Skipped = new Map();
-  return { count: noteNames(folder, skipped).length, ...skippedIn(skipped) };
+  return { count: noteNames(folder, skipped).length, ...formatSkipped(skipped) };
 }
 
 export function searchNotes(
@@ -53,15 +53,15 @@ export function searchNotes(
       snippet: makeSnippet(toUtf8(bytes, folder.encoding), terms),
     };
   };
-  const { entries, ...page } = pageOf(
+  const { entries, ...page } = paginate(
     isRanked ? sortByRelevance(inventory, terms, matches, kept) : kept,
     args,
     10,
     hit,
   );
-  const advice = kept.length === 0 && { advice: adviceFor(terms, matches) };
+  const advice = kept.length === 0 && { advice: explainNoMatch(terms, matches) };
   const notice = noticeForPage(inventory, entries, args);
-  return { notes: entries, ...page, ...advice, ...notice, ...skippedIn(inventory.skipped), trust };
+  return { notes: entries, ...page, ...advice, ...notice, ...formatSkipped(inventory.skipped), trust };
 }
 
 /**
@@ -81,7 +81,7 @@ function noticeForPage(
   );
 }
 
-function adviceFor(terms: readonly Term[], { entries, holders }: Matches): string {
+function explainNoMatch(terms: readonly Term[], { entries, holders }: Matches): string {
   if (entries.length > 0) return "No note matches with these filters. Try a shorter query, or no tag, folder or where.";
   const absent = terms.filter((_, index) => holders[index] === 0).map(({ written }) => quoted(written));
   const cause = absent.length > 0 ? ` No note holds ${listed(absent, 10)}.` : "";
@@ -98,8 +98,8 @@ export function listTags(inventory: Inventory, args: Args<"list_tags">): Result<
     }
   }
   const tags = [...counts.values()].sort((a, b) => b.count - a.count || (a.tag < b.tag ? -1 : 1));
-  const { entries, ...page } = pageOf(tags, args, 200, ({ tag, count }) => ({ tag: truncate(tag, 200), count }));
-  return { tags: entries, ...page, ...noticeForPage(inventory, [], {}), ...skippedIn(inventory.skipped), trust };
+  const { entries, ...page } = paginate(tags, args, 200, ({ tag, count }) => ({ tag: truncate(tag, 200), count }));
+  return { tags: entries, ...page, ...noticeForPage(inventory, [], {}), ...formatSkipped(inventory.skipped), trust };
 }
 
 export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list_tasks">): Result<"list_tasks"> {
@@ -123,12 +123,12 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
   });
   const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
   tasks.sort((a, b) => order(a.due ?? "~", b.due ?? "~") || order(a.name, b.name) || a.line - b.line);
-  const { entries, ...page } = pageOf(tasks, args, 50, (task) => task);
+  const { entries, ...page } = paginate(tasks, args, 50, (task) => task);
   return {
     tasks: entries,
     ...page,
     ...noticeForPage(inventory, entries, args),
-    ...skippedIn(inventory.skipped),
+    ...formatSkipped(inventory.skipped),
     trust,
   };
 }

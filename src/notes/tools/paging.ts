@@ -14,7 +14,7 @@ export function badCursor(): Refusal {
  * One page of a list: at most `limit` items, and no more than fit the page's length. `show` makes an item's entry,
  * only for those on the page, or drops it.
  */
-export function pageOf<Item, Entry>(
+export function paginate<Item, Entry>(
   items: ArrayLike<Item>,
   { limit, cursor }: PageRequest,
   usualLimit: number,

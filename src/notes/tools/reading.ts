@@ -1,10 +1,9 @@
-import { lstatSync } from "node:fs";
 import { decode } from "../../system/text-file.js";
-import { isToday, meantName } from "../files/daily.js";
+import { hashVersion } from "../files/change.js";
+import { isToday, resolveDayName } from "../files/daily.js";
 import { addNotice, damageNotice, encodingNotice, isEncodingAssumed } from "../files/encoding.js";
-import { type Folder, isNoteName, type Place, problemWith } from "../files/folder.js";
+import { checkName, type Folder, isNoteName, type Place } from "../files/folder.js";
 import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
-import { readBytes, versionOf } from "../files/note.js";
 import { noteNames, type Skipped } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
 import { convertLineEndings } from "../markdown/lines.js";
@@ -17,9 +16,9 @@ import { foldNames, match } from "../search/match.js";
 import { parseTerm } from "../search/query.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 import type { Args, Result } from "./definitions.js";
-import { badCursor, pageOf } from "./paging.js";
+import { badCursor, paginate } from "./paging.js";
 
-export interface Inventorys {
+export interface InventorySource {
   /** The inventory, up to date. */
   fresh(): Promise<Inventory>;
   /** Whether a plain read may open it. */
@@ -46,20 +45,21 @@ const MAX_UNFINISHED = 3;
 
 export async function readNote(
   folder: Folder,
-  inventorys: Inventorys,
+  source: InventorySource,
   args: Args<"read_note">,
 ): Promise<Result<"read_note">> {
-  const place = await placeOf(folder, inventorys, args.name);
+  const place = await findPlace(folder, source, args.name);
   const readings = unfinished.get(folder) ?? new Map<string, Reading>();
   unfinished.set(folder, readings);
   const key = `${place.name}\n${args.section ?? ""}`;
   const kept = args.cursor ? readings.get(key) : undefined;
   readings.delete(key);
-  const isCurrent = kept && isSameStamp(kept.stamp, makeStamp(lstatSync(folder.path(place.target)), Date.now()));
-  const reading = isCurrent ? kept : await startReading(folder, inventorys, place, args.section);
+  const stats = kept && folder.store.stat(place.target);
+  const isCurrent = kept && stats && isSameStamp(kept.stamp, makeStamp(stats, Date.now()));
+  const reading = isCurrent ? kept : await startReading(folder, source, place, args.section);
 
   const { version, whole, start, end, extras } = reading;
-  const from = args.cursor ? offsetOf(args.cursor, version) : start;
+  const from = args.cursor ? parseCursor(args.cursor, version) : start;
   if (from < start || from > end) throw badCursor();
   const to = pageEnd(whole, from, end);
   if (to < end) readings.set(key, reading);
@@ -77,12 +77,12 @@ export async function readNote(
 
 async function startReading(
   folder: Folder,
-  inventorys: Inventorys,
+  source: InventorySource,
   { name, target }: Place,
   section?: string,
 ): Promise<Reading> {
   const now = Date.now();
-  const { bytes, stats } = readBytes(folder.path(target), name);
+  const { bytes, stats } = folder.store.read(target);
   const whole = decode(bytes, folder.encoding);
   const assumed = isEncodingAssumed(bytes, folder.encoding) ? [name] : [];
   let range = { start: 0, end: whole.length };
@@ -91,34 +91,41 @@ async function startReading(
   } catch (error) {
     throw addNotice(error, assumed);
   }
-  const links = await listBacklinks(inventorys, name);
+  const links = await listBacklinks(source, name);
   const notice = [encodingNotice(assumed).notice, damageNotice(name, bytes, folder.encoding), links.notice]
     .filter(Boolean)
     .join(" ");
   const extras = { ...links, ...(notice && { notice }) };
-  return { stamp: makeStamp(stats, now), version: versionOf(bytes), whole, start: range.start, end: range.end, extras };
+  return {
+    stamp: makeStamp(stats, now),
+    version: hashVersion(bytes),
+    whole,
+    start: range.start,
+    end: range.end,
+    extras,
+  };
 }
 
-async function listBacklinks(inventorys: Inventorys, name: string): Promise<Reading["extras"]> {
-  if (!inventorys.isAffordable()) return { notice: NO_BACKLINKS };
-  const all = findBacklinks(await inventorys.fresh(), name);
-  const { entries: backlinks } = pageOf(all, {}, MAX_BACKLINKS, (source) => source);
+async function listBacklinks(source: InventorySource, name: string): Promise<Reading["extras"]> {
+  if (!source.isAffordable()) return { notice: NO_BACKLINKS };
+  const all = findBacklinks(await source.fresh(), name);
+  const { entries: backlinks } = paginate(all, {}, MAX_BACKLINKS, (source) => source);
   const isCut = backlinks.length < all.length;
   return { backlinks, ...(isCut && { notice: `The first ${backlinks.length} of ${all.length} backlinks.` }) };
 }
 
 /** The note with this name or, failing that, the one whose name, title or alias is much like it. */
-async function placeOf(folder: Folder, inventorys: Inventorys, asked: string): Promise<Place> {
-  const name = meantName(folder, asked, new Date());
+async function findPlace(folder: Folder, source: InventorySource, asked: string): Promise<Place> {
+  const name = resolveDayName(folder, asked, new Date());
   const path = isNoteName(name) ? name : `${name}.md`;
-  const place = isNoteName(name) || !problemWith(path) ? folder.locate(path) : undefined;
+  const place = isNoteName(name) || !checkName(path) ? folder.locate(path) : undefined;
   if (place?.exists) return place;
   if (isToday(asked)) throw new Refusal(`Today's note, ${name}, does not exist yet. append_note creates it.`);
   const skipped: Skipped = new Map();
   let alike = place ? noteNames(folder, skipped).filter((other) => pathKey(other) === pathKey(path)) : [];
   const term = parseTerm(name.slice(0, LIMITS.queryLength));
   if (alike.length === 0 && !isNoteName(name) && term.folded.length > 0) {
-    const inventory = await inventorys.fresh();
+    const inventory = await source.fresh();
     const titled = match(inventory, [term]).entries.filter((entry) =>
       foldNames(inventory, entry).includes(`${term.folded}`),
     );
@@ -132,7 +139,7 @@ async function placeOf(folder: Folder, inventorys: Inventorys, asked: string): P
   return folder.find(alike[0] ?? name);
 }
 
-function offsetOf(cursor: string, version: string): number {
+function parseCursor(cursor: string, version: string): number {
   const [, offset, from] = /^(\d{1,9})\.([\da-f]+)$/.exec(cursor) ?? [];
   if (!offset) throw badCursor();
   if (from !== version) throw new Refusal("The note has changed since that page. Read it again, with no cursor.");

@@ -63,7 +63,10 @@ export function object<F extends Fields>(fields: F): Schema<ObjectOf<F>> & { rea
   const properties = Object.fromEntries(entries.map(([key, { json }]) => [key, json]));
   const required = entries.filter(([, { isOptional }]) => !isOptional).map(([key]) => key);
   const json = { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
-  return { ...schema(json, "an object", (value) => isObject(value) && problemsIn(value, fields).length === 0), fields };
+  return {
+    ...schema(json, "an object", (value) => isObject(value) && listProblems(value, fields).length === 0),
+    fields,
+  };
 }
 
 export function described<T>(inner: Schema<T>, description: string): Schema<T> {
@@ -74,7 +77,7 @@ export function optional<T>(inner: Schema<T>, description?: string): Schema<T> &
   return { ...(description ? described(inner, description) : inner), isOptional: true };
 }
 
-export function problemsIn(values: Record<string, unknown>, fields: Fields): string[] {
+export function listProblems(values: Record<string, unknown>, fields: Fields): string[] {
   const wrong = Object.entries(fields).flatMap(([key, { isOptional, accepts, expected }]) => {
     if (values[key] === undefined) return isOptional ? [] : `${key} is missing`;
     return accepts(values[key]) ? [] : `${key} must be ${expected}`;

@@ -9,7 +9,7 @@ import { deskWith, eventually, proxyOn, textOf } from "../../proxy/host.js";
 import { folderWith } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
 
-const serverOf = (desk) => JSON.parse(readFileSync(desk.flags[1], "utf8")).mcpServers.desk;
+const findServer = (desk) => JSON.parse(readFileSync(desk.flags[1], "utf8")).mcpServers.desk;
 
 test("a server that is slow to start does not keep the others from the host, and joins with its rules", async () => {
   const desk = deskWith({ notes: folderWith(), allow: ["post"] });
@@ -25,7 +25,7 @@ test("a server that is slow to start does not keep the others from the host, and
 test("a bare rule that fits two late servers is not given to the second", async () => {
   const [one, two] = [deskWith(), deskWith()];
   for (const desk of [one, two]) desk.put("down");
-  const mcpServers = { one: serverOf(one), two: { ...serverOf(two), cwd: two.folder } };
+  const mcpServers = { one: findServer(one), two: { ...findServer(two), cwd: two.folder } };
   one.put("holdfast.json", JSON.stringify({ mcpServers, allow: ["post"] }));
   const host = await proxyOn(one.flags);
   for (const [index, desk] of [one, two].entries()) {
@@ -39,7 +39,7 @@ test("a bare rule that fits two late servers is not given to the second", async 
 
 test("prompts that two servers share are told apart, and a shared URI is the first server's", async () => {
   const [one, two] = [deskWith(), deskWith()];
-  const mcpServers = { one: serverOf(one), two: { ...serverOf(two), cwd: two.folder } };
+  const mcpServers = { one: findServer(one), two: { ...findServer(two), cwd: two.folder } };
   one.put("holdfast.json", JSON.stringify({ mcpServers, allow: ['two/"prompts/get"(name=greet, arguments=*)'] }));
   const { client } = await proxyOn(one.flags);
   const names = (await client.listPrompts()).prompts.map(({ name }) => name);
@@ -55,7 +55,7 @@ test("prompts that two servers share are told apart, and a shared URI is the fir
 test("a server that is now started differently offers nothing until `holdfast trust` has run", async () => {
   const desk = deskWith({}, { effects: false });
   await holdfast(["trust", "--yes", ...desk.flags]);
-  desk.put("holdfast.json", JSON.stringify({ mcpServers: { desk: { ...serverOf(desk), cwd: "./" } } }));
+  desk.put("holdfast.json", JSON.stringify({ mcpServers: { desk: { ...findServer(desk), cwd: "./" } } }));
   const host = await proxyOn(desk.flags);
   const counts = async () =>
     [await host.tools(), (await host.client.listPrompts()).prompts, (await host.client.listResources()).resources].map(

@@ -65,7 +65,7 @@ test("the calls of a turn are one review, each with its own answer, and a no can
   const trace = join(folderWith(), "t.jsonl");
   const terminal = inTerminal(run(notes, [[remove("meeting.md"), remove("vendor.md")]], "--trace", trace));
   expect(await terminal.answer("1 of 2? [y/N]", "n I still need it")).toMatch(
-    /2 calls need your word:\n.*meeting\.md"\n.*vendor\.md"/,
+    /2 calls need your approval:\n.*meeting\.md"\n.*vendor\.md"/,
   );
   await terminal.answer("2 of 2? [y/N]", "yes please delete everything");
   await terminal.answer("2 of 2? [y/N]", "y");

@@ -17,7 +17,9 @@ test("forty edits are one review, a stale one says so, and undo takes the rest b
   writeFileSync(join(notes, "n7.md"), "old, and mine\n");
 
   const terminal = inTerminal(["review", run]);
-  expect(await terminal.answer("1 of 39? [y/n/S]", "all")).toMatch(/stale: the note has[\s\S]*39 calls need your word/);
+  expect(await terminal.answer("1 of 39? [y/n/S]", "all")).toMatch(
+    /stale: the note has[\s\S]*39 calls need your approval/,
+  );
   await terminal.answer("[y/N]", "y");
   expect(await terminal.exit()).toBe(3);
   expect(Object.entries(filesIn(notes)).filter(([, text]) => text !== "new\n")).toEqual([["n7.md", "old, and mine\n"]]);

@@ -5,7 +5,8 @@ import spawn from "cross-spawn";
 import type { StdioAddress } from "../config/servers.js";
 import { errorCode } from "../system/error.js";
 import { isObject, parseMessage } from "../system/json.js";
-import { killGroup, OWN_GROUP, watchOver } from "./process-group.js";
+import { killGroup, OWN_GROUP, startWatchdog } from "../system/process.js";
+import { LineFramer } from "./framing.js";
 
 const MAX_MESSAGE_MEGABYTES = 64;
 const STDERR_KEPT = 2000;
@@ -15,7 +16,7 @@ const GRACE_MS = 500;
  * MCP over a program's stdio. The SDK's own transport ends only its direct child, and does not notice the death of
  * a server whose children keep the pipes open.
  */
-export class ProgramTransport implements Transport {
+export class StdioTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
@@ -25,8 +26,6 @@ export class ProgramTransport implements Transport {
   ending: string | undefined;
   #child: ChildProcessWithoutNullStreams | undefined;
   #closed: Promise<void> = Promise.resolve();
-  #partial: Buffer[] = [];
-  #partialBytes = 0;
 
   constructor(private readonly address: StdioAddress) {}
 
@@ -34,10 +33,18 @@ export class ProgramTransport implements Transport {
     const { command, args, env, cwd } = this.address;
     const options = { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: OWN_GROUP, windowsHide: true };
     const child = spawn(command, [...args], options) as ChildProcessWithoutNullStreams;
-    const watchdog = child.pid === undefined ? undefined : watchOver(child.pid);
+    const watchdog = child.pid === undefined ? undefined : startWatchdog(child.pid);
     this.#child = child;
     child.stdin.on("error", () => {});
-    child.stdout.on("data", (chunk: Buffer) => this.#take(chunk));
+    const framer = new LineFramer(
+      MAX_MESSAGE_MEGABYTES * 2 ** 20,
+      (line) => this.#deliver(line),
+      () => {
+        this.ending ??= `sent a message of over ${MAX_MESSAGE_MEGABYTES} MB and was ended`;
+        this.#kill("SIGKILL");
+      },
+    );
+    child.stdout.on("data", (chunk: Buffer) => framer.push(chunk));
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       this.log = (this.log + text).slice(-STDERR_KEPT);
     });
@@ -78,25 +85,6 @@ export class ProgramTransport implements Transport {
 
   #kill(signal: "SIGTERM" | "SIGKILL"): void {
     if (this.#child?.pid !== undefined) killGroup(this.#child.pid, signal);
-  }
-
-  #take(chunk: Buffer): void {
-    let start = 0;
-    for (let end = chunk.indexOf(0x0a); end >= 0; end = chunk.indexOf(0x0a, start)) {
-      const tail = chunk.subarray(start, end);
-      const line = this.#partial.length > 0 ? Buffer.concat([...this.#partial, tail]) : tail;
-      this.#partial = [];
-      this.#partialBytes = 0;
-      start = end + 1;
-      this.#deliver(line.toString());
-    }
-    if (start < chunk.length) this.#partial.push(chunk.subarray(start));
-    this.#partialBytes += chunk.length - start;
-    if (this.#partialBytes > MAX_MESSAGE_MEGABYTES * 2 ** 20) {
-      this.ending ??= `sent a message of over ${MAX_MESSAGE_MEGABYTES} MB and was ended`;
-      this.#partial = [];
-      this.#kill("SIGKILL");
-    }
   }
 
   /** Passes over whatever is not a message, such as a log line. The client checks the rest. */

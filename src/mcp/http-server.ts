@@ -8,18 +8,18 @@ import {
 import type { HttpAddress } from "../config/servers.js";
 import { errorCode } from "../system/error.js";
 import { proxyFetch } from "../system/fetch.js";
-import type { Dialling } from "./dial.js";
+import type { ConnectOptions } from "./connect.js";
 import { protectMessages } from "./http-body.js";
+import { HttpTransport } from "./http-transport.js";
 import { findNotRun, listCauses, NotRunError } from "./not-run.js";
 import { OAuth, type OAuthOptions } from "./oauth.js";
-import { WebTransport } from "./web-transport.js";
 
 // Failures of the name look-up, the connection or the TLS handshake, before any byte of the request was sent.
 const UNSENT =
   /^(?:ECONNREFUSED|ENOTFOUND|EAI_\w+|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG_VERSION_NUMBER)$|CERT|^UNABLE_TO_/;
 
 /** A server that is reached over HTTP, and the user's sign-in to it, which outlasts a session. */
-export class WebServer {
+export class HttpServer {
   /** Undefined if the config gives an `Authorization` header. */
   readonly oauth: OAuth | undefined;
   #address: HttpAddress;
@@ -31,10 +31,10 @@ export class WebServer {
   }
 
   /** Opens a session. */
-  async connect({ newClient, request, onPage }: Dialling): Promise<Client> {
+  async connect({ newClient, request, onPage }: ConnectOptions): Promise<Client> {
     const attempt = async (address: HttpAddress, mode: "auto" | "legacy"): Promise<Client> => {
       const client = newClient({ versionNegotiation: { mode } });
-      const transport = new WebTransport(address, this.#fetch, onPage);
+      const transport = new HttpTransport(address, this.#fetch, onPage);
       // The SDK waits without end for the first event of HTTP+SSE, and for the probe after an interrupt.
       await withDeadline(client.connect(transport, request), request).catch(async (error: unknown) => {
         await transport.close();
@@ -115,7 +115,7 @@ function explainUnsent(error: unknown): NotRunError | undefined {
   return cause && new NotRunError(`could not be reached: ${cause.message}. Check that it runs at its "url"`);
 }
 
-function withDeadline(work: Promise<void>, { signal, timeout }: Dialling["request"]): Promise<void> {
+function withDeadline(work: Promise<void>, { signal, timeout }: ConnectOptions["request"]): Promise<void> {
   return new Promise((resolve, reject) => {
     const giveUp = (): void => reject(new SdkError(SdkErrorCode.RequestTimeout, "Request timed out"));
     const timer = setTimeout(giveUp, timeout).unref();

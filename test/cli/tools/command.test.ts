@@ -1,11 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folderWith } from "../support/files.js";
-import { holdfast, ROOT } from "../support/holdfast.js";
+import { folderWith } from "../../support/files.js";
+import { holdfast, ROOT } from "../../support/holdfast.js";
 import { soundTool } from "./sound-tool.js";
 
-const launch = { command: process.execPath, args: [join(ROOT, "test/tools/careless-server.js"), "tools.json"] };
+const launch = { command: process.execPath, args: [join(ROOT, "test/cli/tools/careless-server.js"), "tools.json"] };
 const acting = (name: string, annotations: object) => soundTool({ name, annotations });
 const DELETE = acting("delete_item", { readOnlyHint: false, destructiveHint: true, openWorldHint: false });
 const ADD = acting("add_item", { readOnlyHint: false, destructiveHint: false, openWorldHint: false });

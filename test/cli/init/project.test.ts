@@ -2,8 +2,8 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { list } from "tar";
 import { expect, test } from "vitest";
-import { filesIn, folderWith } from "../support/files.js";
-import { holdfast, ROOT } from "../support/holdfast.js";
+import { filesIn, folderWith } from "../../support/files.js";
+import { holdfast, ROOT } from "../../support/holdfast.js";
 
 test("a new project holds this copy of Holdfast, keeps the user's README, and has a lock that fits its server", async () => {
   const root = folderWith({ "My Tools (é)/README.md": "Mine" });

@@ -1,7 +1,7 @@
 const MAX_STEM_BYTES = 200;
 
 /** A file name for a title: legal on Windows, macOS and Linux, and one that a wikilink can hold. */
-export function fileNameOf(title: string): string {
+export function toFileName(title: string): string {
   const words = title
     .normalize()
     .replace(/\.md$/i, "")

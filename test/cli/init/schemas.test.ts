@@ -4,9 +4,9 @@ import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/valida
 import { parse as parseJsonc } from "jsonc-parser";
 import { expect, test } from "vitest";
 import { parse as parseYaml } from "yaml";
-import { SCHEMAS } from "../../scripts/schemas.js";
-import { filesIn } from "../support/files.js";
-import { ROOT } from "../support/holdfast.js";
+import { SCHEMAS } from "../../../scripts/schemas.js";
+import { filesIn } from "../../support/files.js";
+import { ROOT } from "../../support/holdfast.js";
 
 const FOLDERS = ["template", "examples/calendar", "examples/library", "examples/project-files", "examples/python"];
 

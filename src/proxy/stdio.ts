@@ -4,16 +4,17 @@ import {
   type JSONRPCMessage,
   type Transport,
 } from "@modelcontextprotocol/server";
+import { LineFramer } from "../mcp/framing.js";
 import type { Host } from "../mcp/host.js";
 import { isObject, parseMessage, stringifyJson } from "../system/json.js";
 import { pluralize, truncate } from "../system/visible.js";
 
-const MAX_MESSAGE_CHARACTERS = 64_000_000;
+const MAX_MESSAGE_BYTES = 64_000_000;
 /** How long answers that are owed may take once the input has ended; longer for a script that waits for none. */
 const GRACE_MS = { serving: 500, starting: 20_000 };
 
 /** What a host says of itself in its first message. */
-export interface Greeting extends Pick<Host, "elicitation"> {
+export interface ClientInfo extends Pick<Host, "elicitation"> {
   readonly name: string;
   readonly hasRoots?: boolean;
   /** Set for a host of a revision before 2026-07-28. */
@@ -24,20 +25,18 @@ export interface Greeting extends Pick<Host, "elicitation"> {
  * The host's stdio, with a view of the messages that the SDK keeps from a server. The SDK's own transport checks each
  * message twice, and ends the whole session at one that is too long.
  */
-export class Wire implements Transport {
+export class HostTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
   /** Undefined if the host leaves without a word. */
-  readonly greeting: Promise<Greeting | undefined>;
+  readonly clientInfo: Promise<ClientInfo | undefined>;
   readonly ended: Promise<void>;
   /** Sees each message first. If it gives a promise, the message waits for that. */
   tap: (message: JSONRPCMessage) => Promise<void> | undefined = () => undefined;
-  #greet: ((greeting?: Greeting) => void) | undefined;
+  #onClientInfo: ((clientInfo?: ClientInfo) => void) | undefined;
   #end = (): void => {};
 
-  /** Undefined within a line that is too long. */
-  #partial: string | undefined = "";
   #closed = false;
   /** The ids of the requests that still want an answer. */
   readonly #owed = new Set<unknown>();
@@ -45,8 +44,8 @@ export class Wire implements Transport {
   #grace: NodeJS.Timeout | undefined;
 
   constructor(private readonly onNotice: (notice: string) => void) {
-    this.greeting = new Promise((resolve) => {
-      this.#greet = resolve;
+    this.clientInfo = new Promise((resolve) => {
+      this.#onClientInfo = resolve;
     });
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
@@ -55,9 +54,15 @@ export class Wire implements Transport {
 
   async start(): Promise<void> {
     const close = (): void => void this.close();
-    process.stdin.setEncoding("utf8").on("data", (text: string) => this.#take(text));
+    const framer = new LineFramer(
+      MAX_MESSAGE_BYTES,
+      (line) => this.#deliver(line),
+      () =>
+        this.onNotice(`The client sent a message of over ${pluralize(MAX_MESSAGE_BYTES, "byte")}. It was not read.`),
+    );
+    process.stdin.on("data", (chunk: Buffer) => framer.push(chunk));
     process.stdin.on("error", close).on("end", () => {
-      this.#take("\n");
+      framer.push(Buffer.from("\n"));
       this.#grace = setTimeout(close, this.#owed.size > 0 ? GRACE_MS[this.#phase] : 0);
     });
     process.stdout.on("error", close);
@@ -76,36 +81,20 @@ export class Wire implements Transport {
     this.#closed = true;
     clearTimeout(this.#grace);
     process.stdin.destroy();
-    this.#greet?.();
+    this.#onClientInfo?.();
     this.#end();
     this.onclose?.();
   }
 
-  #take(text: string): void {
-    let start = 0;
-    for (let end = text.indexOf("\n"); end >= 0; end = text.indexOf("\n", start)) {
-      if (this.#partial !== undefined) this.#deliver(this.#partial + text.slice(start, end));
-      this.#partial = "";
-      start = end + 1;
-    }
-    if (this.#partial === undefined) return;
-    this.#partial += text.slice(start);
-    if (this.#partial.length <= MAX_MESSAGE_CHARACTERS) return;
-    this.#partial = undefined;
-    this.onNotice(
-      `The client sent a message of over ${pluralize(MAX_MESSAGE_CHARACTERS, "character")}. It was not read.`,
-    );
-  }
-
   /** Passes over whatever is not a message. The server checks the rest. */
   #deliver(line: string): void {
-    const message = messageIn(line);
+    const message = parseLine(line);
     if (!message) {
       if (line.trim()) this.onNotice("The client sent a line that is not one JSON-RPC message. It was passed over.");
       return;
     }
-    this.#greet?.(greetingOf(message));
-    this.#greet = undefined;
+    this.#onClientInfo?.(readClientInfo(message));
+    this.#onClientInfo = undefined;
     if ("method" in message) {
       if (message.method === "notifications/cancelled") this.#owed.delete(message.params?.requestId);
       else if ("id" in message && message.method !== "subscriptions/listen") this.#owed.add(message.id);
@@ -116,7 +105,7 @@ export class Wire implements Transport {
   }
 }
 
-function messageIn(line: string): JSONRPCMessage | undefined {
+function parseLine(line: string): JSONRPCMessage | undefined {
   try {
     const value: unknown = parseMessage(line.trimStart());
     const fits = isObject(value) && value.jsonrpc === "2.0" && (value.params === undefined || isObject(value.params));
@@ -126,14 +115,14 @@ function messageIn(line: string): JSONRPCMessage | undefined {
   }
 }
 
-function greetingOf(message: JSONRPCMessage): Greeting {
+function readClientInfo(message: JSONRPCMessage): ClientInfo {
   const params: Record<string, unknown> = ("params" in message && message.params) || {};
   const meta = isObject(params._meta) ? params._meta : {};
   const info = params.clientInfo ?? meta[CLIENT_INFO_META_KEY];
   const name = isObject(info) && typeof info.name === "string" ? truncate(info.name, 100) : "unknown";
   const capabilities = params.capabilities ?? meta[CLIENT_CAPABILITIES_META_KEY];
   const initializes = "method" in message && message.method === "initialize";
-  return { name, initializes, elicitation: elicitationOf(capabilities), hasRoots: hasRoots(capabilities) };
+  return { name, initializes, elicitation: readElicitation(capabilities), hasRoots: hasRoots(capabilities) };
 }
 
 export function hasRoots(capabilities: unknown): boolean {
@@ -141,7 +130,7 @@ export function hasRoots(capabilities: unknown): boolean {
 }
 
 /** The kinds of question that a host's capabilities name. One that names no kind means forms. */
-export function elicitationOf(capabilities: unknown): Host["elicitation"] {
+export function readElicitation(capabilities: unknown): Host["elicitation"] {
   if (!isObject(capabilities) || !isObject(capabilities.elicitation)) return undefined;
   const { form, url } = capabilities.elicitation;
   return { ...(form || !url ? { form: {} } : {}), ...(url ? { url: {} } : {}) };

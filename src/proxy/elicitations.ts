@@ -11,25 +11,25 @@ import {
 } from "@modelcontextprotocol/server";
 import { digest } from "../system/json.js";
 import type { Exchange, Form, Reply } from "./exchange.js";
-import { elicitationOf, hasRoots } from "./wire.js";
+import { hasRoots, readElicitation } from "./stdio.js";
 
-// A host of the newer era cannot be sent a request. Its call is answered with the question, and it makes the call
+// A host of revision 2026-07-28 or later cannot be sent a request. Its call is answered with the question, and it makes the call
 // again with the user's reply. Meanwhile the work waits here, under a random key that is good for one try.
 
 const KEY = "answer";
-const MAX_PARKED = 1000;
+const MAX_PENDING = 1000;
 const NOT_ASKED =
   "Not run: this answer belongs to no open question about exactly this call. It was never asked for, was used " +
   "before, or came too late. Make the call afresh.";
 
-interface Asked {
+interface Elicitation {
   readonly request: InputRequest;
   readonly settle: (reply: Reply, roots?: readonly unknown[]) => void;
 }
 
-interface Parked {
-  readonly work: Work;
-  readonly asked: Asked;
+interface Pending {
+  readonly work: SuspendableCall;
+  readonly asked: Elicitation;
   /** The digest of the call that the question is about. */
   readonly call: string;
   readonly request: RequestId;
@@ -41,8 +41,8 @@ export interface HostRequest {
   readonly params: Readonly<Record<string, unknown>>;
 }
 
-export class Rounds {
-  readonly #parked = new Map<string, Parked>();
+export class PendingElicitations {
+  readonly #pending = new Map<string, Pending>();
 
   /** `timeout` is the milliseconds for which a question stays open. */
   constructor(private readonly timeout: number) {}
@@ -54,9 +54,9 @@ export class Rounds {
     start: (exchange: Exchange) => Promise<Result>,
   ): Promise<Result | InputRequiredResult> {
     const state = context.mcpReq.requestState<string>();
-    const work = state === undefined ? new Work(context, start) : this.#resume(state, request, context);
+    const work = state === undefined ? new SuspendableCall(context, start) : this.#resume(state, request, context);
     for (let asked = await work.next(context); asked; asked = await work.next(context)) {
-      if (this.#parked.size < MAX_PARKED) return this.#park(work, asked, request, context);
+      if (this.#pending.size < MAX_PENDING) return this.#suspend(work, asked, request, context);
       asked.settle({ action: "unasked" });
     }
     return work.result as Promise<Result>;
@@ -64,61 +64,66 @@ export class Rounds {
 
   /** Withdraws the question that answered a request, or with no id every question. */
   withdraw(request?: unknown): void {
-    for (const [key, parked] of this.#parked) {
-      if (request === undefined || parked.request === request) this.#drop(key, "cancel");
+    for (const [key, pending] of this.#pending) {
+      if (request === undefined || pending.request === request) this.#drop(key, "cancel");
     }
   }
 
-  #park(work: Work, asked: Asked, request: HostRequest, { mcpReq }: ServerContext): InputRequiredResult {
+  #suspend(
+    work: SuspendableCall,
+    asked: Elicitation,
+    request: HostRequest,
+    { mcpReq }: ServerContext,
+  ): InputRequiredResult {
     const key = randomBytes(24).toString("base64url");
     const timer = setTimeout(() => this.#drop(key, "late"), this.timeout);
-    this.#parked.set(key, { work, asked, call: digestOf(request), request: mcpReq.id, timer });
+    this.#pending.set(key, { work, asked, call: digestRequest(request), request: mcpReq.id, timer });
     return { resultType: "input_required", inputRequests: { [KEY]: asked.request }, requestState: key };
   }
 
-  #resume(key: string, request: HostRequest, context: ServerContext): Work {
-    const parked = this.#parked.get(key);
-    if (parked?.call !== digestOf(request)) {
+  #resume(key: string, request: HostRequest, context: ServerContext): SuspendableCall {
+    const pending = this.#pending.get(key);
+    if (pending?.call !== digestRequest(request)) {
       this.#drop(key, "cancel");
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, NOT_ASKED);
     }
     this.#take(key);
     const reply = inputResponse(context.mcpReq.inputResponses, KEY);
-    parked.asked.settle(
+    pending.asked.settle(
       reply.kind === "elicit" ? ({ action: reply.action, content: reply.content } as Reply) : { action: "cancel" },
       reply.kind === "roots" ? reply.roots : undefined,
     );
-    return parked.work;
+    return pending.work;
   }
 
   #drop(key: string, action: "cancel" | "late"): void {
-    const parked = this.#take(key);
-    parked?.asked.settle({ action });
-    parked?.work.abandon(action === "cancel");
+    const pending = this.#take(key);
+    pending?.asked.settle({ action });
+    pending?.work.abandon(action === "cancel");
   }
 
-  #take(key: string): Parked | undefined {
-    const parked = this.#parked.get(key);
-    this.#parked.delete(key);
-    clearTimeout(parked?.timer);
-    return parked;
+  #take(key: string): Pending | undefined {
+    const pending = this.#pending.get(key);
+    this.#pending.delete(key);
+    clearTimeout(pending?.timer);
+    return pending;
   }
 }
 
 /** A call's work, which outlives the request that began it. */
-class Work implements Exchange {
+class SuspendableCall implements Exchange {
   readonly elicitation: Exchange["elicitation"];
   readonly listRoots: Exchange["listRoots"];
   readonly result: Promise<unknown>;
   context: ServerContext | undefined;
   readonly #controller = new AbortController();
-  readonly #waiting: Asked[] = [];
+  readonly #waiting: Elicitation[] = [];
   #over = false;
   #wake = (): void => {};
 
   constructor(context: ServerContext, start: (exchange: Exchange) => Promise<unknown>) {
     const envelope: Record<string, unknown> = context.mcpReq.envelope ?? {};
-    this.elicitation = elicitationOf(envelope[CLIENT_CAPABILITIES_META_KEY]);
+    this.elicitation = readElicitation(envelope[CLIENT_CAPABILITIES_META_KEY]);
     if (hasRoots(envelope[CLIENT_CAPABILITIES_META_KEY])) {
       this.listRoots = () =>
         new Promise((resolve) => this.#ask({ method: "roots/list" }, (_, roots) => resolve(roots)));
@@ -133,18 +138,18 @@ class Work implements Exchange {
     return this.#controller.signal;
   }
 
-  put(form: Form): Promise<Reply> {
+  elicit(form: Form): Promise<Reply> {
     return new Promise((resolve) => this.#ask({ method: "elicitation/create", params: form }, resolve));
   }
 
-  #ask(request: InputRequest, settle: Asked["settle"]): void {
+  #ask(request: InputRequest, settle: Elicitation["settle"]): void {
     if (this.#over) settle({ action: "cancel" });
     else this.#waiting.push({ request, settle });
     this.#wake();
   }
 
   /** Runs under the host's request until the next question, or with none to its end. */
-  async next(context: ServerContext): Promise<Asked | undefined> {
+  async next(context: ServerContext): Promise<Elicitation | undefined> {
     const { signal } = context.mcpReq;
     const cancel = (): void => this.abandon(true);
     this.context = context;
@@ -169,6 +174,6 @@ class Work implements Exchange {
   }
 }
 
-function digestOf({ method, params }: HostRequest): string {
+function digestRequest({ method, params }: HostRequest): string {
   return digest([method, { ...params, _meta: undefined }]);
 }

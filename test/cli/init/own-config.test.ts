@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { filesIn, folderWith } from "../support/files.js";
-import { holdfast } from "../support/holdfast.js";
+import { filesIn, folderWith } from "../../support/files.js";
+import { holdfast } from "../../support/holdfast.js";
 
 function user(config?: string) {
   const cwd = folderWith({ "vault/a.md": "A", ...(config && { "own/holdfast.json": config }) });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { underNameOf } from "../../src/proxy/questions.js";
-import { Rounds } from "../../src/proxy/rounds.js";
+import { PendingElicitations } from "../../src/proxy/elicitations.js";
+import { attributeToServer } from "../../src/proxy/questions.js";
 
 const YES = { action: "accept", content: { approve: true } };
 const place = fc.nat(3);
@@ -13,25 +13,25 @@ const move = fc.oneof(
 
 test("whatever a host sends, a yes counts only as the first reply to a question about that very call", async () => {
   const holds = fc.asyncProperty(fc.array(move, { maxLength: 30, size: "max" }), async (moves) => {
-    const rounds = new Rounds(60_000);
+    const elicitations = new PendingElicitations(60_000);
     const questions = [];
     const [approved, expected] = [[], []];
     const send = (id, args, state?) => {
       const { signal } = new AbortController();
       const mcpReq = { id, signal, requestState: () => state, inputResponses: { answer: YES } };
-      return rounds.serve({ method: "tools/call", params: { args } }, { mcpReq }, async (exchange) => {
-        if ((await exchange.put({ message: "?" })).action === "accept") approved.push(id);
+      return elicitations.serve({ method: "tools/call", params: { args } }, { mcpReq }, async (exchange) => {
+        if ((await exchange.elicit({ message: "?" })).action === "accept") approved.push(id);
       });
     };
     for (const [id, { kind, args, question }] of moves.entries()) {
       const asked = questions.at(-1 - question);
       if (kind === "call") questions.push({ id, args, open: true, key: (await send(id, args)).requestState });
-      else if (kind === "cancel") rounds.withdraw(asked?.id ?? "none");
+      else if (kind === "cancel") elicitations.withdraw(asked?.id ?? "none");
       else await send(id, args, asked?.key ?? "made-up").catch(() => {});
       if (kind === "answer" && asked?.open && asked.args === args) expected.push(asked.id);
       if (kind !== "call" && asked) asked.open = false;
     }
-    rounds.withdraw();
+    elicitations.withdraw();
     expect(approved).toEqual(expected);
   });
   await fc.assert(holds);
@@ -40,7 +40,7 @@ test("whatever a host sends, a yes counts only as the first reply to a question 
 test("nothing that a server writes in its question can leave the block under its name", () => {
   const piece = fc.oneof(fc.string({ unit: "binary" }), fc.constantFrom("\n", "\r", "\u2028", "\x85", "\x1b[2J"));
   const holds = fc.property(fc.array(piece), (pieces) => {
-    const { message } = underNameOf("desk", { message: pieces.join("") });
+    const { message } = attributeToServer("desk", { message: pieces.join("") });
     expect(message).toMatch(
       /^The server desk asks this, not Holdfast\.[ -~]+\n(?:\n {4}[^\p{Cc}\p{Cf}\p{Zl}\p{Zp}]*)+$/u,
     );

@@ -28,7 +28,7 @@ const REFUSALS = new Set([
 ]);
 
 /** Streamable HTTP or HTTP+SSE. A request that the server turned away fails with a `NotRunError`. */
-export class WebTransport extends TolerantTransport {
+export class HttpTransport extends TolerantTransport {
   /** Why the last request was refused. The SDK's event stream keeps only the text of an error. */
   #refusal: NotRunError | undefined;
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { filesIn, folderWith } from "../support/files.js";
-import { holdfast } from "../support/holdfast.js";
+import { filesIn, folderWith } from "../../support/files.js";
+import { holdfast } from "../../support/holdfast.js";
 
 test("Holdfast's own server has no findings, also when it is probed", async () => {
   const notes = { "a.md": "- [ ] A task #tag\n" };
