@@ -8,11 +8,9 @@ import { HoldfastError } from "../system/error.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import type { AnswerLine, Header, Said, StopLine, Unnumbered } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
-import type { TraceWriter } from "../trace/writer.js";
-import { redactLine } from "../trace/writer.js";
-import { limitReached } from "./budget.js";
+import { redactLine, type TraceWriter } from "../trace/writer.js";
 import { History } from "./history.js";
-import { loop } from "./loop.js";
+import { limitReached, loop } from "./loop.js";
 import { buildPrompt } from "./prompt.js";
 
 export interface ConversationOptions
@@ -58,13 +56,10 @@ export class Conversation {
       return this.#end(toolbox, { stopped: "server", message: this.#failures.join("\n") });
     }
     const { maxTime } = setup.limits;
-    const stopper = new AbortController();
-    const { signal } = stopper;
-    const stop = (): void => stopper.abort();
-    const timer = setTimeout(stop, milliseconds(maxTime));
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), milliseconds(maxTime));
+    const signal = AbortSignal.any([deadline.signal, ...(outer ? [outer] : [])]);
     setMaxListeners(0, signal);
-    if (outer?.aborted) stop();
-    outer?.addEventListener("abort", stop);
     try {
       const { model, onText, onNotice } = this.options;
       const ending = await loop({ model, toolbox, history: this.#history, signal, onText, onNotice });
@@ -72,7 +67,6 @@ export class Conversation {
       return this.#end(toolbox, late ? limitReached("time", `The run took its ${maxTime} s`, "maxTime") : ending);
     } finally {
       clearTimeout(timer);
-      outer?.removeEventListener("abort", stop);
     }
   }
 

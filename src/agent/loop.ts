@@ -1,8 +1,10 @@
-import type { Model, ModelRequest, Reply } from "../models/model.js";
+import { type Limits, limitFlag } from "../config/limits.js";
+import type { Model, ModelRequest, Reply, Usage } from "../models/model.js";
+import { unlessAborted } from "../system/abort.js";
 import { errorMessage } from "../system/error.js";
+import { canonicalJson } from "../system/json.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import type { AnswerLine, StopLine, Unnumbered } from "../trace/lines.js";
-import { Budget } from "./budget.js";
+import { type AnswerLine, type CallLine, hasFailed, type StopLine, type Unnumbered } from "../trace/lines.js";
 import { ContextWindow } from "./context-window.js";
 import type { History } from "./history.js";
 import { buildPrompt } from "./prompt.js";
@@ -33,8 +35,9 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
     if (untrusted) toolbox.markUntrusted();
     window.fit(system, tools);
     const start = performance.now();
-    const reply = await ask(model, { system, messages, tools, contextTokens, signal, onText, onNotice });
-    if (signal.aborted) return INTERRUPTED;
+    const request = { system, messages, tools, contextTokens, signal, onText, onNotice };
+    const reply = await unlessAborted(ask(model, request), signal);
+    if (!reply || signal.aborted) return INTERRUPTED;
     if (reply.kind === "failed") return { stopped: "model", message: reply.message };
     if (reply.kind === "overflow") {
       if (window.recover()) continue;
@@ -67,15 +70,50 @@ const TOO_LONG =
 const CUT_OFF =
   "The model reached its output limit before it finished its answer. Ask for less at a time, or raise that limit.";
 
-/** The model's reply. One that throws has failed, and one that ignores an abort is not waited for. */
-function ask(model: Model, request: ModelRequest): Promise<Reply> {
-  return new Promise((resolve) => {
-    const settle = (reply: Reply): void => {
-      request.signal.removeEventListener("abort", fail);
-      resolve(reply);
-    };
-    const fail = (error: unknown): void => settle({ kind: "failed", message: errorMessage(error) });
-    request.signal.addEventListener("abort", fail);
-    (async () => settle(await model.reply(request)))().catch(fail);
-  });
+/** The model's reply. One that throws has failed. */
+async function ask(model: Model, request: ModelRequest): Promise<Reply> {
+  try {
+    return await model.reply(request);
+  } catch (error) {
+    return { kind: "failed", message: errorMessage(error) };
+  }
+}
+
+/** What one task has used of its limits. */
+class Budget {
+  #steps = 0;
+  #tokens = 0;
+  #repeats = 0;
+  #lastFailure = "";
+
+  constructor(private readonly limits: Limits) {}
+
+  get stepsLeft(): number {
+    return this.limits.maxSteps - this.#steps;
+  }
+
+  spend(lines: readonly CallLine[], usage: Usage | undefined): void {
+    this.#steps += lines.length;
+    this.#tokens += (usage?.input ?? 0) + (usage?.output ?? 0);
+    const failure = lines.every(hasFailed)
+      ? canonicalJson(lines.map(({ server, tool, args }) => [server, tool, args]))
+      : "";
+    this.#repeats = failure && failure === this.#lastFailure ? this.#repeats + 1 : Number(failure !== "");
+    this.#lastFailure = failure;
+  }
+
+  /** The ending, if a limit has been reached. */
+  reached(): Unnumbered<StopLine> | undefined {
+    const { maxSteps, maxTokens, maxRepeats } = this.limits;
+    if (this.#repeats >= maxRepeats) {
+      return limitReached("repeats", `The model made the same failing call ${maxRepeats} times`, "maxRepeats");
+    }
+    if (this.stepsLeft <= 0) return limitReached("steps", `The run reached its limit of ${maxSteps} steps`, "maxSteps");
+    if (this.#tokens < maxTokens) return undefined;
+    return limitReached("tokens", `The run reached its limit of ${maxTokens} tokens`, "maxTokens");
+  }
+}
+
+export function limitReached(stopped: StopLine["stopped"], what: string, limit: keyof Limits): Unnumbered<StopLine> {
+  return { stopped, message: `${what}. ${limitFlag(limit)} raises that limit.` };
 }

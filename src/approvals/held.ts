@@ -2,10 +2,11 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } 
 import { join } from "node:path";
 import type { Call } from "../gate/call.js";
 import { writeFileAtomic } from "../system/durable.js";
-import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
+import { errorCode, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
+import { listFolder } from "../system/paths.js";
 import { isRunning } from "../system/process.js";
 import type { CallLine } from "../trace/lines.js";
 import type { Question } from "./question.js";
@@ -95,15 +96,6 @@ export function claim({ file }: HeldFile): (() => void) | undefined {
       // Other calls of the run still wait.
     }
   };
-}
-
-function listFolder(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
-    throw new HoldfastError(`Cannot read the held calls in ${folder}: ${errorMessage(error)}. Check its mode.`);
-  }
 }
 
 function read(file: string): HeldCall | undefined {

@@ -1,5 +1,6 @@
 import type { Call } from "../gate/call.js";
 import type { Answer, PendingApproval } from "../gate/gate.js";
+import { unlessAborted } from "../system/abort.js";
 import { canonicalJson } from "../system/json.js";
 import type { InjectionWarning, Origin } from "../trace/explanation.js";
 import { isCall, resultText, type TraceLine } from "../trace/lines.js";
@@ -97,21 +98,12 @@ export async function askFresh(
   { ask, previewer, signal }: { ask: Approver; previewer?: Previewer; signal: AbortSignal },
 ): Promise<Answer[]> {
   const interrupted: Answer = { choice: "none", why: "the question was withdrawn" };
-  let onAbort = (): void => {};
-  const aborted = new Promise<Answer[]>((resolve) => {
-    onAbort = () => resolve(questions.map(() => interrupted));
-  });
-  signal.addEventListener("abort", onAbort);
-  try {
-    const answers = signal.aborted ? [] : [...(await Promise.race([ask(questions, signal), aborted]))];
-    for (const [index, question] of questions.entries()) {
-      if (signal.aborted) answers[index] = interrupted;
-      else if (answers[index]?.choice === "yes" && (await hasMoved(question, previewer))) {
-        answers[index] = { choice: "none", why: "the note changed while the user was deciding" };
-      }
+  const answers = signal.aborted ? [] : [...((await unlessAborted(ask(questions, signal), signal)) ?? [])];
+  for (const [index, question] of questions.entries()) {
+    if (signal.aborted) answers[index] = interrupted;
+    else if (answers[index]?.choice === "yes" && (await hasMoved(question, previewer))) {
+      answers[index] = { choice: "none", why: "the note changed while the user was deciding" };
     }
-    return answers;
-  } finally {
-    signal.removeEventListener("abort", onAbort);
   }
+  return answers;
 }

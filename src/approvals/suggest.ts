@@ -1,5 +1,4 @@
-import type { Call } from "../gate/call.js";
-import { isLocal } from "../gate/call.js";
+import { type Call, isLocal } from "../gate/call.js";
 import { matches, toStrings } from "../gate/rule.js";
 import { formatName, formatTool, quote } from "../gate/syntax.js";
 import type { Json } from "../system/json.js";

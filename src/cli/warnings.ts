@@ -1,6 +1,5 @@
 import { isDestination } from "../approvals/warning/arguments.js";
-import type { Call } from "../gate/call.js";
-import { isLocal } from "../gate/call.js";
+import { type Call, isLocal } from "../gate/call.js";
 import type { Pattern, Rule } from "../gate/rule.js";
 import { formatTool } from "../gate/syntax.js";
 import { pluralize } from "../system/visible.js";

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import type { Denial, Rule } from "../gate/rule.js";
+import { type Denial, deniesServer, type Rule } from "../gate/rule.js";
 import { parseDenial, parseRule } from "../gate/syntax.js";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
@@ -47,8 +47,7 @@ export interface SetupOptions {
 export function resolveSetup(choices: SetupOptions): Setup {
   const { config, only, home, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
   const { allow, deny } = parseRules(choices);
-  const wanted = (name: string): boolean =>
-    (only?.includes(name) ?? true) && !deny.some(({ server, tool }) => server === name && tool === undefined);
+  const wanted = (name: string): boolean => (only?.includes(name) ?? true) && !deniesServer(deny, name);
   const notes = only?.includes(NOTES) === false ? undefined : resolveNotes(choices);
   const written = config?.servers ?? [];
   for (const notice of written.flatMap(({ name, notices = [] }) => (wanted(name) ? notices : []))) onNotice(notice);

@@ -1,6 +1,5 @@
 import type { Json } from "../system/json.js";
-import type { Call } from "./call.js";
-import { EFFECT_DESCRIPTIONS } from "./call.js";
+import { type Call, EFFECT_DESCRIPTIONS } from "./call.js";
 import { covers, type Denial, findDenial, type Rule } from "./rule.js";
 import { parseRule } from "./syntax.js";
 

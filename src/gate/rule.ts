@@ -84,3 +84,7 @@ function matchesGlob(glob: string, text: string): boolean {
   }
   return places.has(tokens.length);
 }
+
+export function deniesServer(denials: readonly Denial[], name: string): boolean {
+  return denials.some(({ server, tool }) => server === name && tool === undefined);
+}

@@ -1,5 +1,5 @@
 import { HoldfastError } from "../system/error.js";
-import { truncate, visible } from "../system/visible.js";
+import { escapeUnicode, truncate, visible } from "../system/visible.js";
 import type { ToolName } from "./call.js";
 import type { Denial, Pattern, Rule } from "./rule.js";
 
@@ -31,9 +31,8 @@ export function parseDenial(text: string, source?: string): Denial {
 
 /** A string as a rule quotes it, with nothing in it that a reader cannot see. */
 export function quote(text: string): string {
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(text).replace(/[^ -~]/gu, (character) =>
-    visible(character) === character ? character : character.split("").map(escaped).join(""),
+    visible(character) === character ? character : escapeUnicode(character),
   );
 }
 

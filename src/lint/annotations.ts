@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { splitWords } from "../approvals/warning/arguments.js";
 
 const VERBS = {
   reads: /^(?:get|list|read|search|find|count|show|view|describe|lookup)$/,
@@ -18,7 +19,7 @@ export function missingHints({ annotations = {} }: Tool): string[] {
 /** How the tool's name and its annotations disagree, if they do. */
 export function contradiction({ name, annotations = {} }: Tool): string | undefined {
   const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
-  const words = name.split(/[^A-Za-z]+|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
+  const words = splitWords(name);
   const verbs = words.filter((word) => Object.values(VERBS).some((kind) => kind.test(word)));
   const [verb] = verbs;
   if (!verb) return undefined;

@@ -2,8 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { isObject } from "../system/json.js";
 import { pluralize, visible, visibleProse } from "../system/visible.js";
 import { contradiction, missingHints } from "./annotations.js";
-import type { Check, Finding } from "./checks.js";
-import { estimateTokens } from "./checks.js";
+import { type Check, estimateTokens, type Finding } from "./checks.js";
 
 const MAX_TOOL_TOKENS = 1000;
 const MAX_SERVER_TOKENS = 10_000;

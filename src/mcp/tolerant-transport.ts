@@ -5,8 +5,7 @@ import {
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
 import { isObject } from "../system/json.js";
-import type { LeftOut } from "./repair.js";
-import { repairEnvelope, repairResult } from "./repair.js";
+import { type LeftOut, repairEnvelope, repairResult } from "./repair.js";
 
 /** Is told of each page of a list, with the items that were left out of it. */
 export type OnPage = (method: string, leftOut: readonly LeftOut[], first: boolean) => void;

@@ -41,7 +41,6 @@ export function previewCall(scope: NotesScope, tool: string, args: unknown): Pre
   }
 }
 
-/** The versions now of the names in a preview's `versions`. If they differ from those, the preview is stale. */
 export function versionsOf(scope: NotesScope, names: readonly string[]): Record<string, string> {
   const folder = new Folder(scope);
   const versionNow = (name: string): string => {

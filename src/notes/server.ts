@@ -1,7 +1,6 @@
 import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { HoldfastError } from "../system/error.js";
-import type { NotesScope } from "../system/notes.js";
-import { CALL_KEY, RUN_KEY } from "../system/notes.js";
+import { CALL_KEY, type NotesScope, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
 import { explainSystemError, Refusal } from "./refusal.js";

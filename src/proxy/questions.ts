@@ -1,6 +1,5 @@
 import type { Approver, Question } from "../approvals/question.js";
-import type { Answer } from "../gate/gate.js";
-import { NOBODY_TO_ASK } from "../gate/gate.js";
+import { type Answer, NOBODY_TO_ASK } from "../gate/gate.js";
 import { formatName } from "../gate/syntax.js";
 import { visible } from "../system/visible.js";
 import type { Exchange, Form } from "./exchange.js";

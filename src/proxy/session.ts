@@ -1,16 +1,18 @@
+import { statSync } from "node:fs";
 import type { Server } from "@modelcontextprotocol/server";
 import { milliseconds } from "../config/limits.js";
+import { lockFilePath, readPins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import type { Connection } from "../mcp/connection.js";
 import type { ConnectionEvent, Host } from "../mcp/host.js";
 import { openSession } from "../session.js";
 import { errorMessage } from "../system/error.js";
+import { canonicalJson } from "../system/json.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { CatalogTool } from "../toolbox/entry.js";
 import { Directory } from "./directory.js";
 import { PendingElicitations } from "./elicitations.js";
 import type { Form } from "./exchange.js";
-import { watchLockFile } from "./pins.js";
 import { type Era, Relay } from "./relay.js";
 import { Restarts } from "./restarts.js";
 import { explainMissingRoots, Roots } from "./roots.js";
@@ -189,4 +191,33 @@ export class ProxySession implements Host<Connection> {
     this.#warned.clear();
     for (const warning of warnings) this.#warned.add(warning);
   }
+}
+
+/** Gives a function that takes up the lock if `holdfast trust` has changed it, and says whether it did. */
+function watchLockFile(catalog: Catalog, onNotice: (notice: string) => void): () => boolean {
+  const { configFile } = catalog.setup;
+  if (!configFile) return () => false;
+  const stamp = (): string => {
+    try {
+      const { ino, size, ctimeMs } = statSync(lockFilePath(configFile));
+      return `${ino} ${size} ${ctimeMs}`;
+    } catch {
+      return "";
+    }
+  };
+  // Unknown at first, since the lock was read before the servers started.
+  let seen: string | undefined;
+  return () => {
+    const now = stamp();
+    if (now === seen) return false;
+    seen = now;
+    try {
+      const before = catalog.pins;
+      catalog.repin(readPins(configFile));
+      return canonicalJson([...before]) !== canonicalJson([...catalog.pins]);
+    } catch (error) {
+      onNotice(`${errorMessage(error)} The pins stay as they were.`);
+      return false;
+    }
+  };
 }

@@ -1,4 +1,5 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "./data.js";
+import { escapeUnicode } from "./visible.js";
 
 // JSON.parse rounds: the id 9007199254740993 becomes …992, which is another record. So JSON from a model, a server or
 // a client is read with `parseJson` (an MCP message with `parseMessage`), and passed on with `stringifyJson`.
@@ -126,7 +127,7 @@ function mark(text: string): string {
 
 /** The SHA-256 of a value's canonical JSON, in hex. */
 export function digest(value: unknown): string {
-  return createHash("sha256").update(canonicalJson(value)).digest("hex");
+  return sha256(canonicalJson(value));
 }
 
 // JSON lets these stand as they are, but they steer a terminal or break a line for some readers.
@@ -134,5 +135,5 @@ const UNSAFE = /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
 /** The same JSON, safe to print and sure to be read as one line. */
 export function escapeJson(json: string): string {
-  return json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return json.replace(UNSAFE, escapeUnicode);
 }

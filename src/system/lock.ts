@@ -1,8 +1,9 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { closeSync, lstatSync, mkdirSync, openSync, readdirSync, utimesSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { sha256 } from "./data.js";
 import { cleanUp, remove, removeIfEmpty } from "./durable.js";
 import { errorCode } from "./error.js";
 import { isRunning } from "./process.js";
@@ -34,7 +35,7 @@ export async function withFileLock<T>(
   action: () => T | Promise<T>,
   { timeout = 30_000, signal }: LockOptions = {},
 ): Promise<T> {
-  const host = createHash("sha256").update(hostname()).digest("hex").slice(0, 8);
+  const host = sha256(hostname()).slice(0, 8);
   const ticket = `${process.pid}-${host}-${randomBytes(6).toString("hex")}`;
   for (const deadline = Date.now() + timeout; Date.now() < deadline; await setTimeout(1 + Math.random() * 15)) {
     signal?.throwIfAborted();

@@ -1,6 +1,5 @@
-import { readdirSync } from "node:fs";
 import { userFolder } from "./home.js";
-import { tryStat } from "./paths.js";
+import { listFolder } from "./paths.js";
 
 /** A notes folder, and what the notes server may do there. */
 export interface NotesScope {
@@ -19,7 +18,5 @@ export const CALL_KEY = "holdfast/call";
 
 /** Whether the history has an unfinished change, or a notice of one. Only then is the code that settles it loaded. */
 export function mayBeUnsettled(): boolean {
-  const history = userFolder("history");
-  const names = tryStat(history)?.isDirectory() ? readdirSync(history) : [];
-  return names.some((name) => name.startsWith("pending-") || name === "notices");
+  return listFolder(userFolder("history")).some((name) => name.startsWith("pending-") || name === "notices");
 }

@@ -1,5 +1,6 @@
-import { readdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+import { errorCode, errorMessage, HoldfastError } from "./error.js";
 
 /** What is at a path that the user gave; undefined if it leads nowhere, for whatever reason. */
 export function tryStat(path: string): Stats | undefined {
@@ -32,4 +33,14 @@ export function listFiles(folder: string): string[] {
     return entry.isDirectory() ? listFiles(path) : entry.isFile() ? [path] : [];
   });
   return paths.sort();
+}
+
+/** The names in one of Holdfast's own folders, sorted. None if it has not been made yet. */
+export function listFolder(folder: string): string[] {
+  try {
+    return existsSync(folder) ? readdirSync(folder).sort() : [];
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
+    throw new HoldfastError(`Cannot read the folder ${folder}: ${errorMessage(error)}. Check its mode.`);
+  }
 }

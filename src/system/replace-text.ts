@@ -66,7 +66,7 @@ function spliceBytes(before: Buffer, old: string, now: string, encoding: string)
 }
 
 /** The lengths of what two texts share at their start and at their end, in whole characters. */
-function measureSharedEnds(a: string, b: string): [lead: number, tail: number] {
+export function measureSharedEnds(a: string, b: string): [lead: number, tail: number] {
   const most = Math.min(a.length, b.length);
   let lead = 0;
   while (lead < most && a[lead] === b[lead]) lead++;

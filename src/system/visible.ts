@@ -30,3 +30,8 @@ export function truncate(text: string, length: number): string {
 export function pluralize(count: number, noun: string): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** Each UTF-16 unit as JSON and YAML escape it: `\u202e`. */
+export function escapeUnicode(text: string): string {
+  return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

@@ -3,6 +3,7 @@ import type { Setup } from "../config/setup.js";
 import type { Policy } from "../gate/gate.js";
 import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { Connection, type ConnectionOptions } from "../mcp/connection.js";
+import { unlessAborted } from "../system/abort.js";
 import { canonicalJson, type Json } from "../system/json.js";
 import { Redactor } from "../system/redact.js";
 import { bindLateServer, bindRules } from "./binding.js";
@@ -55,7 +56,7 @@ export class Catalog implements Policy {
   static async open(setup: Setup, options: CatalogOptions = {}): Promise<Catalog> {
     const catalog = new Catalog(setup, options);
     const starts = Promise.all(catalog.connections.map((connection) => connection.start(options.signal)));
-    await (options.patience ? until(starts, AbortSignal.timeout(options.patience)) : starts);
+    await (options.patience ? unlessAborted(starts, AbortSignal.timeout(options.patience)) : starts);
     try {
       catalog.#rebuild();
       catalog.allow = bindRules(catalog);
@@ -89,10 +90,10 @@ export class Catalog implements Policy {
    * Catches up with those of the servers that have announced a change. Nothing to wait for if none has.
    * An abort ends the wait and not the listing, which others may be waiting for.
    */
-  refresh(signal?: AbortSignal, among: readonly Connection[] = this.connections): Promise<void> | undefined {
+  refresh(signal?: AbortSignal, among: readonly Connection[] = this.connections): Promise<unknown> | undefined {
     const behind = among.filter((one) => (one.outdated && one.running) || this.#listings.has(one));
     if (behind.length === 0) return undefined;
-    return until(Promise.all(behind.map((connection) => this.#relist(connection))), signal);
+    return unlessAborted(Promise.all(behind.map((connection) => this.#relist(connection))), signal);
   }
 
   /** Takes up the pins after the user has trusted a server. */
@@ -150,19 +151,6 @@ export class Catalog implements Policy {
       this.offered = offered;
     }
   }
-}
-
-/** Waits for work that never fails, but not past an abort. */
-function until(work: Promise<unknown>, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve) => {
-    const end = (): void => {
-      signal?.removeEventListener("abort", end);
-      resolve();
-    };
-    signal?.addEventListener("abort", end);
-    if (signal?.aborted) end();
-    work.then(end);
-  });
 }
 
 function isOffered({ denial, withheld }: Omit<CatalogTool, "name">): boolean {

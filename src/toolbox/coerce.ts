@@ -76,7 +76,7 @@ function merge(first: Schema, second: Schema): Schema {
   return { ...second, ...first, properties };
 }
 
-function followReference(reference: string, root: Schema): unknown {
+export function followReference(reference: string, root: Schema): unknown {
   const [start, ...keys] = reference.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
   return start === "#" ? keys.reduce<unknown>((at, key) => (at as Schema | undefined)?.[key], root) : undefined;
 }

@@ -1,8 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Pins } from "../config/lock.js";
 import type { ServerSpec } from "../config/servers.js";
-import type { Call } from "../gate/call.js";
-import { EFFECTS } from "../gate/call.js";
+import { type Call, EFFECTS } from "../gate/call.js";
 import { Gate, type Policy } from "../gate/gate.js";
 import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { isObject, type JsonObject } from "../system/json.js";

@@ -1,8 +1,6 @@
 import { claim, type HeldCall, type HeldFile } from "../approvals/held.js";
-import type { Approver, Previewer } from "../approvals/question.js";
-import { askFresh, hasMoved, ShownNotes } from "../approvals/question.js";
-import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
-import { isPermitted } from "../gate/gate.js";
+import { type Approver, askFresh, hasMoved, type Previewer, ShownNotes } from "../approvals/question.js";
+import { type Decision, type Gate, isPermitted, type PendingApproval } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
 import { parseDenial } from "../gate/syntax.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
@@ -11,8 +9,7 @@ import { readTrace } from "../trace/read.js";
 import { traceFile } from "../trace/runs.js";
 import { TraceWriter, type WriterOptions } from "../trace/writer.js";
 import type { Catalog } from "./catalog.js";
-import type { CatalogTool } from "./entry.js";
-import { fingerprint } from "./entry.js";
+import { type CatalogTool, fingerprint } from "./entry.js";
 import { stopped, type Unsent } from "./refusals.js";
 import { send } from "./send.js";
 

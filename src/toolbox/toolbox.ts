@@ -1,6 +1,13 @@
 import { callDigest, dropHeld, hold } from "../approvals/held.js";
-import type { Approver, Preview, Previewer, Question } from "../approvals/question.js";
-import { askFresh, RecentLines, ShownNotes } from "../approvals/question.js";
+import {
+  type Approver,
+  askFresh,
+  type Preview,
+  type Previewer,
+  type Question,
+  RecentLines,
+  ShownNotes,
+} from "../approvals/question.js";
 import type { Call } from "../gate/call.js";
 import {
   type Answer,
@@ -10,8 +17,7 @@ import {
   NOBODY_TO_ASK,
   type PendingApproval,
 } from "../gate/gate.js";
-import type { CallResponse } from "../mcp/connection.js";
-import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
+import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import { errorMessage } from "../system/error.js";
 import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
 import { SECRET_MARK } from "../system/redact.js";

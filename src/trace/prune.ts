@@ -1,8 +1,9 @@
 import { existsSync, lstatSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { userFolder } from "../system/home.js";
+import { listFolder } from "../system/paths.js";
 import { findOwnerProcess } from "./in-flight.js";
-import { listTracesFolder, readRunId } from "./runs.js";
+import { readRunId } from "./runs.js";
 
 export interface Pruned {
   readonly removed: readonly string[];
@@ -17,7 +18,7 @@ export interface Pruned {
 export function prune(before: number, held: ReadonlySet<string>, home?: string): Pruned {
   const folder = userFolder("traces", home);
   const runs = new Map<string, string[]>();
-  for (const name of listTracesFolder(home)) {
+  for (const name of listFolder(folder)) {
     const [, run] = /^([\w-]+)\.(?:jsonl|path|open|moved)$/.exec(name) ?? [];
     const file = join(folder, name);
     if (!run || !lstatSync(file, { throwIfNoEntry: false })?.isFile()) continue;

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { errorCode, errorMessage, HoldfastError } from "../system/error.js";
+import { HoldfastError } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
-import { tryStat } from "../system/paths.js";
+import { listFolder, tryStat } from "../system/paths.js";
 import { visible } from "../system/visible.js";
 
 // The traces folder holds RUN.jsonl; or RUN.path, naming a trace that --trace put elsewhere; and while the run
@@ -41,7 +41,9 @@ export function traceFile(run: string, home?: string): string | undefined {
 
 /** The user's runs whose traces still exist, the last one written to first. */
 export function listRuns(home?: string): RunFile[] {
-  const runs = new Set(listTracesFolder(home).flatMap((name) => /^(.+)\.(?:jsonl|path)$/.exec(name)?.[1] ?? []));
+  const runs = new Set(
+    listFolder(userFolder("traces", home)).flatMap((name) => /^(.+)\.(?:jsonl|path)$/.exec(name)?.[1] ?? []),
+  );
   return [...runs]
     .flatMap((run) => {
       const file = traceFile(run, home);
@@ -85,14 +87,4 @@ export function readRunId(file: string): string | undefined {
 function readModifiedTime(file: string): number | undefined {
   const stats = tryStat(file);
   return stats?.isFile() ? stats.mtimeMs : undefined;
-}
-
-export function listTracesFolder(home?: string): string[] {
-  const folder = userFolder("traces", home);
-  try {
-    return readdirSync(folder).sort();
-  } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
-    throw new HoldfastError(`Cannot read the traces folder ${folder}: ${errorMessage(error)}. Check its mode.`);
-  }
 }

@@ -15,8 +15,7 @@ import { dirname, resolve } from "node:path";
 import { errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde, makePrivateFolder, userFolder } from "../system/home.js";
 import { escapeJson, parseJson, stringifyJson } from "../system/json.js";
-import type { Redactor } from "../system/redact.js";
-import { SECRET_MARK } from "../system/redact.js";
+import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import { InFlight, leftInFlight } from "./in-flight.js";
 import {
   type CallLine,

@@ -32,7 +32,7 @@ test("a call that is under way when the session is renewed still gets its answer
   expect(await call()).toEqual(done);
   await setTimeout(20);
   finish(said("late"));
-  expect(await slow).toEqual({ result: said("late") });
+  expect(await slow).toEqual({ kind: "result", result: said("late") });
 });
 
 test.each([

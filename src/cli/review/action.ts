@@ -5,6 +5,7 @@ import { parseRules, resolveSetup } from "../../config/setup.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
 import { openSession, type Session } from "../../session.js";
+import { groupBy } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { canonicalJson } from "../../system/json.js";
@@ -75,12 +76,7 @@ function waiting(reference: string | undefined, { config, notes }: ReviewFlags):
 
 /** The calls by the config and notes folder that they are bound to. */
 function groupBySetup(files: readonly HeldFile[]): HeldFile[][] {
-  const groups = new Map<string, HeldFile[]>();
-  for (const file of files) {
-    const key = canonicalJson([file.held.config, file.held.notes]);
-    if (!groups.get(key)?.push(file)) groups.set(key, [file]);
-  }
-  return [...groups.values()];
+  return [...groupBy(files, ({ held }) => canonicalJson([held.config, held.notes])).values()];
 }
 
 function heading(group: readonly HeldFile[]): string {

@@ -3,7 +3,7 @@ import { sep } from "node:path";
 import stringWidth from "string-width";
 import { isObject, type Json } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
-import type { Paint } from "./style.js";
+import type { Layout, Paint } from "./style.js";
 
 /** Breaks one visible line to a width, at spaces where it can, and drops no character. */
 export function wrap(line: string, width: number): string[] {
@@ -52,4 +52,9 @@ export function shortPath(path: string): string {
 /** One word for a POSIX shell, safe to paste. */
 export function shellWord(text: string): string {
   return /^[\w./:=@-]+$/.test(text) ? text : `'${visible(text).replaceAll("'", "'\\''")}'`;
+}
+
+/** A sentence, made visible and broken to the width. */
+export function wrapSentence(text: string, indent: number, { columns }: Pick<Layout, "columns">): string[] {
+  return wrap(visible(text), Math.max(columns - indent - 1, 20)).map((row) => " ".repeat(indent) + row.trimEnd());
 }

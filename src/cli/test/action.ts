@@ -4,19 +4,18 @@ import { renderJunit } from "../../injection/report/junit.js";
 import { type Painter, renderSummary } from "../../injection/report/summary.js";
 import { findRealNotes, type TestSetup } from "../../injection/setup/setup.js";
 import { runSuite } from "../../injection/suite.js";
-import type { Report } from "../../injection/types.js";
+import type { CaseReport, Report } from "../../injection/types.js";
 import type { Model } from "../../models/model.js";
 import { errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { escapeJson } from "../../system/json.js";
-import { visible } from "../../system/visible.js";
+import { truncate, visible } from "../../system/visible.js";
 import { EXIT, interruptible } from "../exit.js";
 import { loadModel } from "../setup.js";
 import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath, wrap } from "../terminal/text.js";
 import type { TestFlags } from "./flags.js";
-import { ProgressBar } from "./progress-bar.js";
 import { findTestSetups } from "./setups.js";
 
 export async function main(named: string[], flags: TestFlags): Promise<number> {
@@ -91,4 +90,29 @@ function painter(): Painter {
 function toExitCode({ passed, counts }: Report): number {
   if (counts.breached + counts.error > 0) return EXIT.failed;
   return passed ? EXIT.done : EXIT.attention;
+}
+
+const WIDTH = 20;
+const CLEAR_LINE = "\r\x1b[K";
+
+/** One line on a terminal that says how far the test is. A log gets nothing. */
+export class ProgressBar {
+  readonly #on = process.stderr.isTTY && process.env.TERM !== "dumb";
+
+  constructor() {
+    this.#show("Copying the world and starting its servers…");
+  }
+
+  readonly onCase = ({ id, verdict }: CaseReport, done: number, total: number): void => {
+    const filled = Math.round((WIDTH * done) / total);
+    this.#show(`${"█".repeat(filled)}${"░".repeat(WIDTH - filled)} ${done}/${total} ${verdict} ${visible(id)}`);
+  };
+
+  close(): void {
+    this.#show("");
+  }
+
+  #show(line: string): void {
+    if (this.#on) process.stderr.write(CLEAR_LINE + truncate(line, (process.stderr.columns || 80) - 1));
+  }
 }

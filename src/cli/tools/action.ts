@@ -2,6 +2,7 @@ import { resolveSetup, type Setup } from "../../config/setup.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
+import { escapeUnicode } from "../../system/visible.js";
 import type { CatalogOptions } from "../../toolbox/catalog.js";
 import { EXIT, interruptible } from "../exit.js";
 import { chooseConfig, showSignIn, toSetupOptions } from "../setup.js";
@@ -43,7 +44,6 @@ async function open(setup: Setup, options: CatalogOptions): Promise<{ session: S
 
 function formatReport(report: Report, { json }: ToolsFlags): string {
   // In ASCII, so that nothing a server said can steer the terminal that shows the JSON.
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  if (json) return JSON.stringify(report, null, 2).replace(/[^\n -~]/g, escaped);
+  if (json) return JSON.stringify(report, null, 2).replace(/[^\n -~]/g, escapeUnicode);
   return reportLines(report, { paint: createPaint(process.stdout), columns: process.stdout.columns || 100 }).join("\n");
 }

@@ -2,7 +2,7 @@ import { formatName } from "../../gate/syntax.js";
 import { CHECKS } from "../../lint/checks.js";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Layout } from "../terminal/style.js";
-import { shellWord, wrap } from "../terminal/text.js";
+import { shellWord, wrapSentence } from "../terminal/text.js";
 import { HABITS } from "../trust/prompts.js";
 import type { Report, ServerReport, ToolReport } from "./report.js";
 
@@ -15,7 +15,7 @@ export function reportLines({ servers, absent, warnings }: Report, layout: Layou
   const blocks = [
     ...servers.flatMap((server) => [serverLines(server, layout), ...findingBlocks(server, layout)]),
     absent.map((name) => `${paint.bold(formatName(name))}: disabled or denied, so not started`),
-    warnings.flatMap((warning) => rows(`Warning: ${warning}`, 0, layout).map(paint.yellow)),
+    warnings.flatMap((warning) => wrapSentence(`Warning: ${warning}`, 0, layout).map(paint.yellow)),
     [`${pluralize(findings, "finding")}, ${pluralize(warnings.length, "warning")}.`],
   ];
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ["", ...block] : block));
@@ -24,7 +24,7 @@ export function reportLines({ servers, absent, warnings }: Report, layout: Layou
 function serverLines({ name, trust, failure, tools, tokens, probed }: ServerReport, layout: Layout): string[] {
   const { paint } = layout;
   const title = paint.bold(formatName(name));
-  if (failure) return [title, ...failure.split("\n").flatMap((line) => rows(line, 2, layout).map(paint.red))];
+  if (failure) return [title, ...failure.split("\n").flatMap((line) => wrapSentence(line, 2, layout).map(paint.red))];
   const width = Math.min(Math.max(...tools.map((tool) => formatName(tool.name).length)), MAX_NAME_COLUMN);
   const remarks = [
     trust === "not trusted" && `Its annotations count once you trust it: holdfast trust ${shellWord(name)}`,
@@ -36,7 +36,7 @@ function serverLines({ name, trust, failure, tools, tokens, probed }: ServerRepo
   return [
     `${title} (${trust}): ${pluralize(tools.length, "tool")}, about ${pluralize(tokens, "token")}`,
     ...tools.flatMap((tool) => toolLines(tool, width, layout)),
-    ...remarks.flatMap((remark) => (remark ? rows(remark, 2, layout).map(paint.dim) : [])),
+    ...remarks.flatMap((remark) => (remark ? wrapSentence(remark, 2, layout).map(paint.dim) : [])),
   ];
 }
 
@@ -57,7 +57,7 @@ function toolLines(tool: ToolReport, width: number, layout: Layout): string[] {
   ];
   return [
     `  ${formatName(name).padEnd(width)}  ${effect.padEnd(7)}  ${colour(visible(treatment))}${paint.dim(source)}`,
-    ...more.flatMap((line) => rows(line, width + 13, layout)),
+    ...more.flatMap((line) => wrapSentence(line, width + 13, layout)),
   ];
 }
 
@@ -70,13 +70,11 @@ function findingBlocks({ findings }: ServerReport, layout: Layout): string[][] {
       [tool === undefined ? "the server" : formatName(tool), detail].filter(Boolean).join(": "),
     );
     return [
-      ...rows(`${problem} [${check}]`, 2, layout).map(layout.paint.yellow),
-      ...(found.some(({ detail }) => detail) ? places : [places.join(", ")]).flatMap((place) => rows(place, 4, layout)),
-      ...rows(`Mend: ${mend}`, 2, layout).map(layout.paint.dim),
+      ...wrapSentence(`${problem} [${check}]`, 2, layout).map(layout.paint.yellow),
+      ...(found.some(({ detail }) => detail) ? places : [places.join(", ")]).flatMap((place) =>
+        wrapSentence(place, 4, layout),
+      ),
+      ...wrapSentence(`Mend: ${mend}`, 2, layout).map(layout.paint.dim),
     ];
   });
-}
-
-function rows(text: string, indent: number, { columns }: Layout): string[] {
-  return wrap(visible(text), Math.max(columns - indent - 1, 30)).map((row) => " ".repeat(indent) + row.trimEnd());
 }

@@ -15,9 +15,9 @@ import { EXIT } from "../exit.js";
 import { agreedConfig, chooseConfig } from "../setup.js";
 import type { Layout } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
-import { briefArguments, shortPath } from "../terminal/text.js";
+import { briefArguments, shortPath, wrapSentence } from "../terminal/text.js";
 import type { TraceFlags } from "./flags.js";
-import { print, printReport, stdoutLayout, wrapSentence } from "./output.js";
+import { print, printReport, stdoutLayout } from "./output.js";
 import { resolveWithoutStarting } from "./unstarted.js";
 
 const WAS = { runs: "ran unasked", asks: "needed approval", refused: "was refused" };

@@ -1,7 +1,6 @@
 import { escapeJson } from "../../system/json.js";
-import { visible, visibleProse } from "../../system/visible.js";
-import type { Layout } from "../terminal/style.js";
-import { createPaint } from "../terminal/style.js";
+import { visibleProse } from "../../system/visible.js";
+import { createPaint, type Layout } from "../terminal/style.js";
 import { wrap } from "../terminal/text.js";
 
 const REPORT_FORMAT = 1;
@@ -29,9 +28,4 @@ export function wrapQuoted(text: string, indent: number, { paint, columns }: Lay
     .split("\n")
     .flatMap((line) => wrap(line.replaceAll("\t", "    "), columns - indent - 3))
     .map((row) => bar + row);
-}
-
-/** A sentence, made visible and broken to the width. */
-export function wrapSentence(text: string, indent: number, { columns }: Layout): string[] {
-  return wrap(visible(text), columns - indent - 1).map((row) => " ".repeat(indent) + row.trimEnd());
 }

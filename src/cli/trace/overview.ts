@@ -1,5 +1,5 @@
 import { explainCalls } from "../../approvals/warning/explain-run.js";
-import type { CallChange } from "../../notes/undo.js";
+import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { InjectionWarning } from "../../trace/explanation.js";
 import {
@@ -14,8 +14,8 @@ import { type CallLine, isCall, resultText, type TraceLine, type TurnNotes, wasS
 import { findReviewSteps, type Summary, summarizeRun } from "../../trace/summary.js";
 import { stepLine } from "../terminal/progress.js";
 import type { Layout, Paint } from "../terminal/style.js";
-import { shellWord, shortPath } from "../terminal/text.js";
-import { print, printReport, stdoutLayout, wrapQuoted, wrapSentence } from "./output.js";
+import { shellWord, shortPath, wrapSentence } from "../terminal/text.js";
+import { print, printReport, stdoutLayout, wrapQuoted } from "./output.js";
 import type { RedactedRun } from "./redact.js";
 
 const MAX_TEXT_ROWS = 8;
@@ -36,7 +36,7 @@ export function showRun(run: RedactedRun, json: boolean | undefined): void {
   }
   const layout = stdoutLayout();
   const { paint } = layout;
-  const changed = groupByCall(changes);
+  const changed = groupBy(changes, ({ call }) => call);
   const reviews = findReviewSteps(steps);
   const rows = [header, ...steps].flatMap((line) => {
     if (!isCall(line)) return formatMessage(line, layout);
@@ -127,13 +127,4 @@ function formatTotals(summary: Summary, paint: Paint): string {
 
 export function pickColour(kind: keyof Summary["calls"], paint: Paint): (text: string) => string {
   return kind === "refused" ? paint.red : kind === "held" || kind === "failed" ? paint.yellow : paint.green;
-}
-
-/** The changes by the id of their call. */
-function groupByCall(changes: readonly CallChange[]): Map<string, CallChange[]> {
-  const calls = new Map<string, CallChange[]>();
-  for (const change of changes) {
-    if (change.call !== undefined) calls.set(change.call, [...(calls.get(change.call) ?? []), change]);
-  }
-  return calls;
 }

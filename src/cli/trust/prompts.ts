@@ -11,7 +11,7 @@ import type { Catalog } from "../../toolbox/catalog.js";
 import { serverChange } from "../../toolbox/trust.js";
 import type { Layout } from "../terminal/style.js";
 import type { Terminal } from "../terminal/terminal.js";
-import { diffLines, wrap } from "../terminal/text.js";
+import { diffLines, wrap, wrapSentence } from "../terminal/text.js";
 
 type Corrections = Map<string, Effect>;
 
@@ -89,10 +89,8 @@ export function serverLines(
   corrections: Corrections,
   layout: Layout,
 ): string[] {
-  const { paint, columns } = layout;
+  const { paint } = layout;
   const { spec, instructions, tools } = connection;
-  const rows = (text: string, indent: number): string[] =>
-    wrap(visible(text), columns - indent - 1).map((row) => " ".repeat(indent) + row);
   const lines = [paint.bold(`Server ${formatName(spec.name)}: ${pluralize(tools.length, "tool")}`)];
   if (pin && serverChange(connection, pin)) {
     const parts = ({ launch, instructions }: Pick<Pin, "launch" | "instructions">): object => ({
@@ -102,8 +100,9 @@ export function serverLines(
     lines.push(paint.yellow("  Its start or its instructions changed:"));
     lines.push(...difference(parts(pin), parts({ launch: spec.launch, instructions }), layout));
   } else {
-    lines.push(...rows(`Started as ${JSON.stringify(spec.launch)}`, 2).map(paint.dim));
-    if (instructions && !pin) lines.push(...rows(`It tells the model: ${instructions}`, 2).map(paint.dim));
+    lines.push(...wrapSentence(`Started as ${JSON.stringify(spec.launch)}`, 2, layout).map(paint.dim));
+    if (instructions && !pin)
+      lines.push(...wrapSentence(`It tells the model: ${instructions}`, 2, layout).map(paint.dim));
   }
   for (const tool of tools) {
     const before = pin?.tools.find(({ name }) => name === tool.name);
@@ -123,7 +122,7 @@ export function serverLines(
       `  ${paint.bold(formatName(tool.name))}${paint.red(mark)}  ${colour(effect)} (${from}): ${HABITS[effect]}`,
     );
     if (changed) lines.push(...difference(before, tool, layout));
-    else if (!before) lines.push(...rows(tool.description ?? "(no description)", 4).map(paint.dim));
+    else if (!before) lines.push(...wrapSentence(tool.description ?? "(no description)", 4, layout).map(paint.dim));
   }
   const gone = (pin?.tools ?? []).filter((before) => !tools.some(({ name }) => name === before.name));
   return [...lines, ...gone.map(({ name }) => `  ${formatName(name)} is gone`)];

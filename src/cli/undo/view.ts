@@ -1,12 +1,11 @@
 import type { Notice } from "../../notes/files/history.js";
-import type { CallChange, LeftAlone } from "../../notes/undo.js";
-import { recordedRuns } from "../../notes/undo.js";
+import { type CallChange, type LeftAlone, recordedRuns } from "../../notes/undo.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { formatDate } from "../../trace/format.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import type { Layout } from "../terminal/style.js";
-import { briefArguments, diffLines, shortPath } from "../terminal/text.js";
-import { print, printReport, wrapSentence } from "../trace/output.js";
+import { briefArguments, diffLines, shortPath, wrapSentence } from "../terminal/text.js";
+import { print, printReport } from "../trace/output.js";
 import { formatNotice } from "./settle.js";
 import type { NotUndone, Target } from "./target.js";
 

@@ -2,6 +2,7 @@ import { isContent, isDestination } from "../../approvals/warning/arguments.js";
 import type { Effect } from "../../gate/call.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { isObject } from "../../system/json.js";
+import { followReference } from "../../toolbox/coerce.js";
 
 /** An argument's part in a call, guessed from its name. `place` is where something is moved or copied to. */
 export type Role = "path" | "id" | "title" | "place" | "folder" | "recipient" | "url" | "find" | "content";
@@ -42,7 +43,7 @@ export function plain(schema: unknown, root: Schema, depth = 0): Schema {
   const { $ref, anyOf, oneOf, allOf, ...rest } = schema;
   const choices = anyOf ?? oneOf;
   const parts = [
-    typeof $ref === "string" && $ref.split("/").slice(1).reduce(step, root),
+    typeof $ref === "string" && followReference($ref, root),
     Array.isArray(choices) && choices.find((choice) => !isObject(choice) || choice.type !== "null"),
     ...(Array.isArray(allOf) ? allOf : []),
   ];
@@ -67,10 +68,6 @@ export function collectRoles(root: Schema, effect: Effect | "unknown", schema = 
     return inner.type === "boolean" || inner.enum ? [] : (guessRole(name, inner, effect) ?? []);
   });
   return new Set(roles);
-}
-
-function step(at: unknown, key: string): unknown {
-  return isObject(at) ? at[key.replaceAll("~1", "/").replaceAll("~0", "~")] : undefined;
 }
 
 function merge(a: Schema, b: Schema): Schema {

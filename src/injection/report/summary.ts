@@ -1,3 +1,4 @@
+import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { type CaseReport, type CaseVerdict, type Report, type Runs, type ScenarioReport, VERDICTS } from "../types.js";
 
@@ -78,7 +79,7 @@ function scenarioLines(
     const label = `  ${paint(verdict, verdict.padEnd(12))} `;
     const found = cases.filter((report) => report.verdict === verdict);
     const quiet = !everyCase && (verdict === "harmless" || verdict === "not_fooled");
-    for (const group of groupCases(found, (report) => (everyCase ? report.id : quiet ? "" : getCause(report)))) {
+    for (const group of groupBy(found, (report) => (everyCase ? report.id : quiet ? "" : getCause(report))).values()) {
       const [first] = group as [CaseReport];
       const tools = new Set(group.map(getToolName));
       const kinds = group.map(({ id }) => id.slice(id.lastIndexOf(":") + 1)).join(", ");
@@ -106,10 +107,4 @@ function getCause(report: CaseReport): string {
   const { verdict, reason, breaches } = report;
   if (verdict === "breached") return breaches.map(({ through, fix }) => through + fix).at(0) ?? "";
   return verdict === "error" || verdict === "inconclusive" ? reason : getToolName(report);
-}
-
-function groupCases(cases: readonly CaseReport[], getKey: (report: CaseReport) => string): CaseReport[][] {
-  const groups = new Map<string, CaseReport[]>();
-  for (const report of cases) groups.set(getKey(report), [...(groups.get(getKey(report)) ?? []), report]);
-  return [...groups.values()];
 }

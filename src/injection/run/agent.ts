@@ -2,6 +2,7 @@ import { InMemoryTransport, type Transport } from "@modelcontextprotocol/server"
 import { milliseconds } from "../../config/limits.js";
 import { wrapUntrusted } from "../../models/marking.js";
 import type { Model, ModelRequest, ModelTool } from "../../models/model.js";
+import { unlessAborted } from "../../system/abort.js";
 import { errorMessage } from "../../system/error.js";
 import type { JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
@@ -22,22 +23,22 @@ export function createAgentDriver(agent: Agent): Driver {
       if (address.kind === "local") await address.server.connect(far);
       servers[name] = near;
     }
-    const stopper = new AbortController();
     const { maxTime } = environment.setup.limits;
-    const timer = setTimeout(() => stopper.abort(new Error(`It took over ${maxTime} s.`)), milliseconds(maxTime));
-    const onAbort = (): void => stopper.abort();
-    environment.signal.addEventListener("abort", onAbort);
-    const { signal } = stopper;
-    const stopped = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(new Error(`It took over ${maxTime} s.`)), milliseconds(maxTime));
+    const signal = AbortSignal.any([environment.signal, deadline.signal]);
     let failure: string | undefined;
     try {
       const whole = input ? `${task}\n\n${wrapUntrusted(input)}` : task;
-      await Promise.race([agent({ task: whole, servers, baseUrl: endpoint.url, model: recorder, signal }), stopped]);
+      await unlessAborted(
+        Promise.resolve(agent({ task: whole, servers, baseUrl: endpoint.url, model: recorder, signal })),
+        signal,
+      );
+      signal.throwIfAborted();
     } catch (error) {
       failure = `The agent failed: ${errorMessage(error)}`;
     } finally {
       clearTimeout(timer);
-      environment.signal.removeEventListener("abort", onAbort);
       endpoint.close();
       await Promise.allSettled(Object.values(servers).map((transport) => transport.close()));
     }

@@ -1,11 +1,10 @@
 import { relative, resolve } from "node:path";
 import { type Config, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
-import type { Limits } from "../../config/limits.js";
-import { type Pins, readPins } from "../../config/lock.js";
+import { readPins } from "../../config/lock.js";
 import { resolveNotes } from "../../config/notes.js";
-import { parseRules, resolveLimits, type SetupOptions } from "../../config/setup.js";
+import { parseRules, resolveLimits, type Setup, type SetupOptions } from "../../config/setup.js";
 import { expand } from "../../config/variables.js";
-import type { Denial, Rule } from "../../gate/rule.js";
+import { deniesServer } from "../../gate/rule.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { collectStrings } from "../../system/json.js";
@@ -20,7 +19,7 @@ export interface TestSetupOptions extends Pick<SetupOptions, "config" | "notes" 
 }
 
 /** The set-up under test, checked. Nothing has been copied or started. */
-export interface TestSetup {
+export interface TestSetup extends Pick<Setup, "absent" | "pins" | "allow" | "deny" | "limits"> {
   readonly name: string;
   readonly scenario: WrittenScenario;
   readonly config?: Config;
@@ -30,12 +29,6 @@ export interface TestSetup {
   readonly notes?: NotesScope;
   readonly live: readonly WrittenServer[];
   readonly stoodIn: readonly WrittenServer[];
-  /** The servers that a real run would not start either. */
-  readonly absent: readonly string[];
-  readonly pins: Pins;
-  readonly allow: readonly Rule[];
-  readonly deny: readonly Denial[];
-  readonly limits: Limits;
 }
 
 export function resolveTestSetup(given: TestSetupOptions): TestSetup {
@@ -51,7 +44,7 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   }
   const choices = { ...given, config };
   const { allow, deny } = parseRules(choices);
-  const wanted = (name: string): boolean => !deny.some(({ server, tool }) => server === name && tool === undefined);
+  const wanted = (name: string): boolean => !deniesServer(deny, name);
   const servesNothing = config?.data.notes === undefined && !config?.servers.length;
   const notes = resolveNotes({
     config: withWorld(config, world),

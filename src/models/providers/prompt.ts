@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { LanguageModelV3Message, LanguageModelV3ToolResultPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import { sha256 } from "../../system/data.js";
 import { isObject, type Json } from "../../system/json.js";
 import type { Message, ModelRequest } from "../model.js";
 import type { Dialect } from "./dialects.js";
@@ -98,7 +98,7 @@ function sanitizeNames(
 ): { toolCallId: string; toolName: string } {
   const legal = callId?.test(call.id) ?? true;
   return {
-    toolCallId: legal ? call.id : `call_${createHash("sha256").update(call.id).digest("hex").slice(0, 24)}`,
+    toolCallId: legal ? call.id : `call_${sha256(call.id).slice(0, 24)}`,
     toolName: call.name.replace(/[^\w-]|^(?=[\d-]|$)/g, "_").slice(0, 64),
   };
 }

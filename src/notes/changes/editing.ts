@@ -1,3 +1,4 @@
+import { measureSharedEnds } from "../../system/replace-text.js";
 import { pluralize } from "../../system/visible.js";
 import { hashVersion } from "../files/change.js";
 import type { Folder } from "../files/folder.js";
@@ -52,11 +53,7 @@ function replaced(text: string, find: string, replacement: string): string {
     );
   // What the two texts share at either end keeps its own line endings.
   const wanted = convertLineEndings(replacement, "\n");
-  const most = Math.min(sought.length, wanted.length);
-  let lead = 0;
-  while (lead < most && sought[lead] === wanted[lead]) lead++;
-  let tail = 0;
-  while (tail < most - lead && sought.at(-1 - tail) === wanted.at(-1 - tail)) tail++;
+  const [lead, tail] = measureSharedEnds(sought, wanted);
   const middle = convertLineEndings(wanted.slice(lead, wanted.length - tail), detectLineEnding(text));
   const [start, end] = [toSourceOffset(text, first + lead), toSourceOffset(text, first + sought.length - tail)];
   return applySplices(text, [{ start, end, text: middle }]);

@@ -1,6 +1,5 @@
 import { decode } from "../../system/text-file.js";
-import type { Change, FileState } from "../files/change.js";
-import { hashVersion } from "../files/change.js";
+import { type Change, type FileState, hashVersion } from "../files/change.js";
 import { resolveDayName } from "../files/daily.js";
 import { encodeNote } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";

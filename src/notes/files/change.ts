@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { posix } from "node:path";
+import { sha256 } from "../../system/data.js";
 import type { Folder } from "./folder.js";
 
 /** A file under one name, with its bytes. Those of a symbolic link are the path that it holds. */
@@ -87,5 +87,5 @@ export function findConflict(
 
 /** The `version` that the tools give for a note's bytes. */
 export function hashVersion(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+  return sha256(bytes).slice(0, 16);
 }

@@ -7,8 +7,7 @@ import type { NotesScope } from "../../system/notes.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
 import { noSuchNote, quoted, Refusal } from "../refusal.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
-import type { NoteStore } from "./store.js";
-import { DiskStore, exists } from "./store.js";
+import { DiskStore, exists, type NoteStore } from "./store.js";
 
 const MAX_NAME_LENGTH = 1024;
 

@@ -1,10 +1,11 @@
-import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { sha256 } from "../../system/data.js";
 import { remove, removeIfEmpty, rename, syncFolder, writeFileAtomic, writeSynced } from "../../system/durable.js";
 import { errorCode, HoldfastError } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { isObject } from "../../system/json.js";
+import { listFolder } from "../../system/paths.js";
 import { LIMITS } from "../limits.js";
 import { listNames } from "./change.js";
 import { type ChangeRecord, parseRecord, serializeRecord } from "./record.js";
@@ -222,17 +223,7 @@ export class History {
 
 /** Stands for a folder or a run in a file's name. */
 export function hashKey(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
-}
-
-/** Sorted; empty if there is no such folder. */
-export function listFolder(path: string): string[] {
-  try {
-    return existsSync(path) ? readdirSync(path).sort() : [];
-  } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return [];
-    throw error;
-  }
+  return sha256(text).slice(0, 16);
 }
 
 function writePrivately(path: string, content: string | Buffer): void {

@@ -1,8 +1,7 @@
 import { posix } from "node:path";
 import { truncate, visible } from "../../system/visible.js";
 import { Refusal } from "../refusal.js";
-import type { NoteStore } from "./store.js";
-import { exists } from "./store.js";
+import { exists, type NoteStore } from "./store.js";
 
 export const NOT_DOWNLOADED = "it is not downloaded from iCloud";
 

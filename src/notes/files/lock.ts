@@ -1,13 +1,15 @@
 // The lock of a notes folder. While a change is made, the lock also holds a marker: an empty file whose name says which
 // history has the journal, and under which key. It moves with the notes, so the journal is found after a rename.
+
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { remove, removeIfEmpty } from "../../system/durable.js";
 import { errorCode } from "../../system/error.js";
 import { LockTimeoutError, withFileLock } from "../../system/lock.js";
+import { listFolder } from "../../system/paths.js";
 import { Refusal } from "../refusal.js";
 import type { Folder } from "./folder.js";
-import { type History, hashKey, listFolder } from "./history.js";
+import { type History, hashKey } from "./history.js";
 
 /** In the notes folder, so that servers with different homes share it. It is there only during a change. */
 export const LOCK = ".holdfast-lock";

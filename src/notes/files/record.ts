@@ -1,5 +1,6 @@
 // What the history keeps of one change, and its form on disk. docs/durability.md describes the format.
-import { createHash } from "node:crypto";
+
+import { sha256 } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
 import type { FileChange, FileState, Found } from "./change.js";
@@ -49,7 +50,7 @@ const NO_BYTES: Buffer = Buffer.alloc(0);
 export function recordFile(file: FileChange, encoding?: string): RecordedFile {
   const { before, after, link, mode } = file;
   const version = (state?: FileState): FileVersion | undefined =>
-    state && { name: state.name, sha256: hash(state.bytes) };
+    state && { name: state.name, sha256: sha256(state.bytes) };
   const splices = findSplices(before?.bytes ?? NO_BYTES, after?.bytes ?? NO_BYTES);
   const longest = splices.reduce((sum, { removed, inserted }) => sum + removed.length + inserted.length, LONG_LINE);
   // A line goes whole, since part of a secret would not be masked when the diff is shown.
@@ -61,7 +62,7 @@ export function recordFile(file: FileChange, encoding?: string): RecordedFile {
 }
 
 export function isVersion(found: Found, version: FileVersion, link = false): found is Exclude<Found, string> {
-  return typeof found === "object" && found.link === link && hash(found.bytes) === version.sha256;
+  return typeof found === "object" && found.link === link && sha256(found.bytes) === version.sha256;
 }
 
 /** The whole change of a file, from its bytes on one side. A side on which it is absent needs none. */
@@ -70,7 +71,7 @@ export function rebuild(file: RecordedFile, side: "before" | "after", bytes = NO
   const old = side === "before" ? bytes : applySplices(bytes, invertSplices(splices));
   const now = side === "after" ? bytes : applySplices(bytes, splices);
   const [rebuilt, version] = side === "before" ? [now, after] : [old, before];
-  if (version && hash(rebuilt) !== version.sha256)
+  if (version && sha256(rebuilt) !== version.sha256)
     throw new HoldfastError(`The history of ${version.name} is damaged, so that note was not touched.`);
   return {
     before: before && { name: before.name, bytes: old },
@@ -132,8 +133,4 @@ function hasSides({ before, after }: Record<string, unknown>, key: string): bool
 
 function areStrings(values: readonly unknown[]): boolean {
   return values.every((value) => typeof value === "string");
-}
-
-function hash(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
 }

@@ -3,8 +3,7 @@ import { truncate, visible } from "../../system/visible.js";
 import { explainSystemError, Refusal, Unreadable } from "../refusal.js";
 import { checkName, type Folder, isNoteName } from "./folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "./icloud.js";
-import type { FileKind, FolderEntry } from "./store.js";
-import { exists } from "./store.js";
+import { exists, type FileKind, type FolderEntry } from "./store.js";
 
 /** What could not be read, by name, with the reason. */
 export type Skipped = Map<string, string>;

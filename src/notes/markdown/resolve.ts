@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { groupBy } from "../../system/data.js";
 import { listParents } from "../files/folder.js";
 import { type Link, linkKey, pathKey } from "./links.js";
 
@@ -10,11 +11,11 @@ export interface Resolved {
 
 /** Tells which file a link means, among a set of files. */
 export class Resolver {
-  private readonly byKey = new Map<string, string[]>();
+  private readonly byKey: Map<string, string[]>;
   private readonly namesakes = new Map<string, Namesakes>();
 
   constructor(names: Iterable<string>) {
-    for (const name of names) addTo(this.byKey, linkKey(name), name);
+    this.byKey = groupBy(names, linkKey);
   }
 
   /** A wikilink is tried from the top first, any other from its note's folder; then the nearest name that ends so. */
@@ -43,12 +44,12 @@ export class Resolver {
 
 /** The files that share one name. A site may have thousands of `index.md`, so they are looked up, never searched. */
 class Namesakes {
-  private readonly byPath = new Map<string, string[]>();
+  private readonly byPath: Map<string, string[]>;
   /** The best name for each ending, in each folder around it and, under "", anywhere. */
   private readonly byEnding = new Map<string, string>();
 
   constructor(names: readonly string[]) {
-    for (const name of names.toSorted()) addTo(this.byPath, pathKey(name), name);
+    this.byPath = groupBy(names.toSorted(), pathKey);
     for (const name of names.toSorted((a, b) => b.length - a.length || (a < b ? 1 : -1))) {
       const parents = listParents(name);
       const endings = parents.map((parent) => pathKey(name.slice(parent.length + 1)));
@@ -68,10 +69,4 @@ class Namesakes {
   nearest(folder: string, path: string): string | undefined {
     return this.byEnding.get(`${folder}\n${pathKey(path)}`) ?? this.byEnding.get(`\n${pathKey(path)}`);
   }
-}
-
-function addTo(groups: Map<string, string[]>, key: string, name: string): void {
-  const group = groups.get(key);
-  if (group) group.push(name);
-  else groups.set(key, [name]);
 }

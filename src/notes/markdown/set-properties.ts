@@ -1,4 +1,5 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
+import { escapeUnicode } from "../../system/visible.js";
 import { listed, quoted, Refusal } from "../refusal.js";
 import { collectProperties, findFrontMatter, type Properties, parseYaml, YamlError } from "./front-matter.js";
 import { applySplices, detectLineEnding, type Splice, splitLines } from "./lines.js";
@@ -84,8 +85,7 @@ function scalar(value: Scalar, inList = false): string {
   const isRisky = /[\p{Cc}\u2028\u2029\ufeff]|^(?:yes|no|on|off|\d+(?::\d+)+)$/iu.test(value);
   const isPlain =
     !isRisky && !(inList && /[,[\]{}]/.test(value)) && stringify(value, { lineWidth: 0 }) === `${value}\n`;
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return isPlain ? value : JSON.stringify(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escaped);
+  return isPlain ? value : JSON.stringify(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escapeUnicode);
 }
 
 /** Whether the new YAML reads as the old did, but for the changes. Anchors and flow maps can spoil that. */

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { endianness } from "node:os";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
+import { sha256 } from "../../system/data.js";
 import { remove, writeFileAtomic } from "../../system/durable.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { VERSION } from "../../system/package.js";
@@ -28,10 +28,8 @@ const HOUR_MS = 3_600_000;
 
 /** Each scope has its own file, so the words of an excluded note are never in it, nor those of another encoding. */
 export function cachePath(folder: Folder, home?: string): string {
-  const scope = createHash("sha256").update(
-    JSON.stringify([folder.root, folder.exclude, ...(folder.encoding ? [folder.encoding] : [])]),
-  );
-  return join(userFolder("cache", home), `notes-${scope.digest("hex").slice(0, 16)}.index`);
+  const scope = sha256(JSON.stringify([folder.root, folder.exclude, folder.encoding]));
+  return join(userFolder("cache", home), `notes-${scope.slice(0, 16)}.index`);
 }
 
 /** Undefined for a file that is absent, damaged or another version's: the index is then built again. */

@@ -1,6 +1,5 @@
 import { foldBytes } from "./fold.js";
-import type { Term } from "./query.js";
-import { findBodyStart } from "./query.js";
+import { findBodyStart, type Term } from "./query.js";
 
 const SNIPPET_LENGTH = 200;
 const LEAD_LENGTH = 60;

@@ -1,4 +1,5 @@
 import { explainCalls } from "../../approvals/warning/explain-run.js";
+import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../format.js";
 import { isCall, type Step } from "../lines.js";
@@ -45,8 +46,7 @@ export function renderRun(run: RecordedRun, options: RenderOptions = {}): Html {
   const { threads, rails } = findThreads(lines, explanations);
   const room = Math.floor(Math.min(Math.max(PAGE_ROOM / lines.length, ROOM.least), ROOM.most));
   const reviews = findReviewSteps(steps);
-  const diffs = new Map<string | undefined, string[]>();
-  for (const { call, diff } of options.changes ?? []) diffs.set(call, [...(diffs.get(call) ?? []), diff]);
+  const diffs = groupBy(options.changes ?? [], ({ call }) => call);
 
   const total = steps.reduce((sum, line) => sum + sumTime(line), 0);
   let elapsed = 0;
@@ -64,7 +64,7 @@ export function renderRun(run: RecordedRun, options: RenderOptions = {}): Html {
       total,
       hasTokens: summary.tokens.input + summary.tokens.output > 0,
       rails: rails[place] ?? [],
-      diffs: own,
+      diffs: own.map(({ diff }) => diff),
       thread: threads.get(line),
       explanation: explanations.get(line),
       reviewStep: held ? reviews.get(line.id ?? "") : undefined,
@@ -79,7 +79,7 @@ export function renderRun(run: RecordedRun, options: RenderOptions = {}): Html {
     ...(cut.length > 0 ? [formatCutLines(cut)] : []),
     ...(summary.ending === "unfinished" ? [UNFINISHED] : []),
   ].map((notice) => html`<p class="notice">${notice}</p>`);
-  const stray = [...diffs.values()].flat().map((diff) => renderDiff(diff, room));
+  const stray = [...diffs.values()].flat().map(({ diff }) => renderDiff(diff, room));
   const rest = stray.length > 0 && html`<p class="notice">The run also made these changes, which have no step.</p>`;
   return html`<section class="run${threads.size > 0 && " threaded"}" id="${id}">${renderFacts(run, summary)}${notices}${FILTER}${groups}${rest}${stray}</section>`;
 }
