@@ -1,9 +1,9 @@
+import type { InjectionWarning } from "../../src/approvals/warning/explain.js";
 import { explainCall } from "../../src/approvals/warning/explain.js";
 import { extractPassages } from "../../src/approvals/warning/passages.js";
 import type { Call } from "../../src/gate/call.js";
 import { Gate, type PendingApproval } from "../../src/gate/gate.js";
 import { isObject, type JsonObject } from "../../src/system/json.js";
-import type { InjectionWarning } from "../../src/trace/explanation.js";
 import type { Recording, Suite } from "./recordings.js";
 
 /** What became of one recorded call. The label is copied here after the verdict; the gate never has it. */

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Call } from "../gate/call.js";
-import { writeFileAtomic } from "../system/durable.js";
+import { removeIfEmpty, writeFileAtomic } from "../system/durable.js";
 import { errorCode, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
@@ -90,11 +90,7 @@ export function claim({ file }: HeldFile): (() => void) | undefined {
   }
   return () => {
     rmSync(claimed, { force: true });
-    try {
-      rmdirSync(join(file, ".."));
-    } catch {
-      // Other calls of the run still wait.
-    }
+    removeIfEmpty(dirname(file));
   };
 }
 

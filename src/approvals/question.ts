@@ -2,8 +2,8 @@ import type { Call } from "../gate/call.js";
 import type { Answer, PendingApproval } from "../gate/gate.js";
 import { unlessAborted } from "../system/abort.js";
 import { canonicalJson } from "../system/json.js";
-import type { InjectionWarning, Origin } from "../trace/explanation.js";
 import { isCall, resultText, type TraceLine } from "../trace/lines.js";
+import type { InjectionWarning, Origin } from "./warning/explain.js";
 import { explainCall } from "./warning/explain.js";
 import { extractPassages } from "./warning/passages.js";
 

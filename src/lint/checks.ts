@@ -81,6 +81,6 @@ export interface Finding {
 const PIECE = /[ _-]?(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,4})|\d{1,3}|[!-/:-@[-`{-~]{1,4}|[^\0-\u2e7f]|[^\0-\x7f]{1,3}/gu;
 
 /** An estimate of what a model is charged for a tool's name, description and input schema. Each provider differs. */
-export function estimateTokens({ name, description, inputSchema }: Tool): number {
+export function estimateToolTokens({ name, description, inputSchema }: Tool): number {
   return JSON.stringify({ name, description, inputSchema }).match(PIECE)?.length ?? 0;
 }

@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { isObject } from "../system/json.js";
 import { pluralize, visible, visibleProse } from "../system/visible.js";
 import { contradiction, missingHints } from "./annotations.js";
-import { type Check, estimateTokens, type Finding } from "./checks.js";
+import { type Check, estimateToolTokens, type Finding } from "./checks.js";
 
 const MAX_TOOL_TOKENS = 1000;
 const MAX_SERVER_TOKENS = 10_000;
@@ -21,7 +21,7 @@ export function lint(tools: readonly Tool[], instructions = ""): Finding[] {
   const findings = tools.flatMap(lintTool);
   const hidden = findHidden(instructions, "instructions");
   if (hidden) findings.push({ check: "invisible", detail: hidden });
-  const tokens = tools.reduce((sum, tool) => sum + estimateTokens(tool), 0);
+  const tokens = tools.reduce((sum, tool) => sum + estimateToolTokens(tool), 0);
   if (tokens > MAX_SERVER_TOKENS) findings.push({ check: "tokens", detail: `about ${pluralize(tokens, "token")}` });
   return findings;
 }
@@ -29,7 +29,7 @@ export function lint(tools: readonly Tool[], instructions = ""): Finding[] {
 function lintTool(tool: Tool): Finding[] {
   const { name } = tool;
   const description = tool.description?.trim() ?? "";
-  const tokens = estimateTokens(tool);
+  const tokens = estimateToolTokens(tool);
   const seen: Partial<Record<Check, string | boolean>> = {
     "name-case": !SNAKE_CASE.test(name),
     "name-unstable": UNSTABLE.test(name),

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from "node:timers/promises";
 import {
   type Client,
   extractWWWAuthenticateParams,
@@ -6,6 +7,7 @@ import {
   SdkErrorCode,
 } from "@modelcontextprotocol/client";
 import type { HttpAddress } from "../config/servers.js";
+import { unlessAborted } from "../system/abort.js";
 import { errorCode } from "../system/error.js";
 import { proxyFetch } from "../system/fetch.js";
 import type { ConnectOptions } from "./connect.js";
@@ -115,14 +117,8 @@ function explainUnsent(error: unknown): NotRunError | undefined {
   return cause && new NotRunError(`could not be reached: ${cause.message}. Check that it runs at its "url"`);
 }
 
-function withDeadline(work: Promise<void>, { signal, timeout }: ConnectOptions["request"]): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(new SdkError(SdkErrorCode.RequestTimeout, "Request timed out"));
-    const timer = setTimeout(giveUp, timeout).unref();
-    signal?.addEventListener("abort", giveUp);
-    work.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", giveUp);
-    });
-  });
+async function withDeadline(work: Promise<void>, { signal, timeout }: ConnectOptions["request"]): Promise<void> {
+  const late = pause(timeout, false, { ref: false });
+  const isDone = await unlessAborted(Promise.race([work.then(() => true), late]), signal);
+  if (!isDone) throw new SdkError(SdkErrorCode.RequestTimeout, "Request timed out");
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as pause } from "node:timers/promises";
 import {
   auth,
   discoverOAuthServerInfo,
@@ -12,6 +13,7 @@ import {
   RegistrationRejectedError,
   type StoredOAuthClientInformation,
 } from "@modelcontextprotocol/client";
+import { unlessAborted } from "../system/abort.js";
 import { errorCode, errorMessage } from "../system/error.js";
 import type { Credentials } from "./credentials.js";
 
@@ -117,9 +119,7 @@ async function awaitRedirect(
 ): Promise<URLSearchParams> {
   const state = randomBytes(24).toString("base64url");
   const server = createServer();
-  let giveUp = (): void => {};
-  const reply = new Promise<URLSearchParams | undefined>((resolve) => {
-    giveUp = () => resolve(undefined);
+  const reply = new Promise<URLSearchParams>((resolve) => {
     server.on("request", (request, response) => {
       const query = new URLSearchParams(request.url?.split("?")[1]);
       // Any page can make a browser call here; only the sign-in knows the state.
@@ -133,8 +133,6 @@ async function awaitRedirect(
       );
     });
   });
-  const timer = setTimeout(giveUp, PATIENCE_MINUTES * 60_000);
-  signal?.addEventListener("abort", giveUp);
   try {
     await once(server.listen(port ?? 0, "127.0.0.1"), "listening").catch((error: unknown) => {
       if (errorCode(error) !== "EADDRINUSE") throw error;
@@ -142,14 +140,13 @@ async function awaitRedirect(
     });
     // Other clients write "localhost" with a fixed port, and a registered address must match exactly.
     await begin(`http://${port ? "localhost" : "127.0.0.1"}:${(server.address() as AddressInfo).port}/callback`, state);
-    const query = signal?.aborted ? undefined : await reply;
+    const late = pause(PATIENCE_MINUTES * 60_000, undefined, { ref: false });
+    const query = await unlessAborted(Promise.race([reply, late]), signal);
     if (signal?.aborted) throw new Error("it was interrupted");
     if (!query) throw new Error(`nobody signed in within ${PATIENCE_MINUTES} minutes`);
     if (!query.has("code")) throw new Error("the sign-in was declined");
     return query;
   } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", giveUp);
     server.close().closeAllConnections();
   }
 }

@@ -1,6 +1,6 @@
 // Reads JSON that may have any shape: what a provider sends, a tool's schema, a tool's result.
 
-import { isObject, type Json, parseJson } from "../system/json.js";
+import { isObject } from "../system/json.js";
 
 export function getField(value: unknown, ...path: string[]): unknown {
   return path.reduce((parent, key) => (parent instanceof Object ? Reflect.get(parent, key) : undefined), value);
@@ -19,12 +19,4 @@ export function getList(value: unknown, ...path: string[]): unknown[] {
 export function getObject(value: unknown, ...path: string[]): Record<string, unknown> {
   const object = getField(value, ...path);
   return isObject(object) ? object : {};
-}
-
-export function tryParseJson(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,3 +1,4 @@
+import { attempt } from "../system/error.js";
 import type { NotesScope } from "../system/notes.js";
 import { planCall } from "./changes/planners.js";
 import { hashVersion, inspect, isTrashed } from "./files/change.js";
@@ -51,11 +52,6 @@ export function versionsOf(scope: NotesScope, names: readonly string[]): Record<
 }
 
 function namedIn(folder: Folder, args: unknown): string[] {
-  return Object.entries(args ?? {}).flatMap(([key, name]) => {
-    try {
-      return ["name", "id", "to"].includes(key) && typeof name === "string" ? folder.locate(name).target : [];
-    } catch {
-      return [];
-    }
-  });
+  const names = Object.entries(args ?? {}).filter(([key]) => ["name", "id", "to"].includes(key));
+  return names.flatMap(([, name]) => attempt(() => folder.locate(name).target) ?? []);
 }

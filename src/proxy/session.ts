@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import type { Server } from "@modelcontextprotocol/server";
 import { milliseconds } from "../config/limits.js";
 import { lockFilePath, readPins } from "../config/lock.js";
@@ -8,6 +7,7 @@ import type { ConnectionEvent, Host } from "../mcp/host.js";
 import { openSession } from "../session.js";
 import { errorMessage } from "../system/error.js";
 import { canonicalJson } from "../system/json.js";
+import { tryStat } from "../system/paths.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { CatalogTool } from "../toolbox/entry.js";
 import { Directory } from "./directory.js";
@@ -108,7 +108,7 @@ export class ProxySession implements Host<Connection> {
   async listen(uris: readonly string[], holder: unknown): Promise<void> {
     for (const uri of uris) {
       const refusal = await this.#proxy?.subscriptions.add(uri, holder).catch(errorMessage);
-      if (refusal) this.options.onNotice(`The host will not onEvent of changes to ${uri}. ${refusal}`);
+      if (refusal) this.options.onNotice(`The host will not hear of changes to ${uri}. ${refusal}`);
     }
   }
 
@@ -198,12 +198,8 @@ function watchLockFile(catalog: Catalog, onNotice: (notice: string) => void): ()
   const { configFile } = catalog.setup;
   if (!configFile) return () => false;
   const stamp = (): string => {
-    try {
-      const { ino, size, ctimeMs } = statSync(lockFilePath(configFile));
-      return `${ino} ${size} ${ctimeMs}`;
-    } catch {
-      return "";
-    }
+    const stats = tryStat(lockFilePath(configFile));
+    return `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
   };
   // Unknown at first, since the lock was read before the servers started.
   let seen: string | undefined;

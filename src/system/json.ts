@@ -1,4 +1,6 @@
+import { unescape as unescapeUrl } from "node:querystring";
 import { sha256 } from "./data.js";
+import { attempt } from "./error.js";
 import { escapeUnicode } from "./visible.js";
 
 // JSON.parse rounds: the id 9007199254740993 becomes …992, which is another record. So JSON from a model, a server or
@@ -22,6 +24,21 @@ export function canonicalJson(value: unknown, indent?: number): string {
 export function collectStrings(value: unknown): string[] {
   if (typeof value === "string") return [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(collectStrings) : [];
+}
+
+/** Whether no value lies deeper than this, so that recursive code can take it. */
+export function nestsWithin(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1));
+}
+
+/** What a `$ref` leads to, if it points into the schema itself. */
+export function followReference(reference: string, root: unknown): unknown {
+  const [start, ...path] = reference.split("/");
+  const keys = path.map((segment) => unescapeUrl(segment).replaceAll("~1", "/").replaceAll("~0", "~"));
+  const enter = (at: unknown, key: string): unknown =>
+    at instanceof Object && Object.hasOwn(at, key) ? Reflect.get(at, key) : undefined;
+  return start === "#" ? keys.reduce(enter, root) : undefined;
 }
 
 /** Without 16 digits in a row or a long exponent, a number fits a double. */
@@ -63,6 +80,10 @@ export function parseJson(text: string): Json {
   return JSON.parse(marked, (_key, item: unknown) =>
     typeof item === "string" && item.startsWith(prefix) ? new RawNumber(item.slice(prefix.length)) : item,
   );
+}
+
+export function tryParseJson(text: string): Json | undefined {
+  return attempt(() => parseJson(text));
 }
 
 /**

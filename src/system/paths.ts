@@ -1,14 +1,10 @@
 import { existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
-import { errorCode, errorMessage, HoldfastError } from "./error.js";
+import { attempt, errorCode, errorMessage, HoldfastError } from "./error.js";
 
 /** What is at a path that the user gave; undefined if it leads nowhere, for whatever reason. */
 export function tryStat(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => statSync(path));
 }
 
 /** Whether the path is the folder or lies in it. Links are not followed. */

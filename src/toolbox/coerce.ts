@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, parseJson } from "../system/json.js";
+import { followReference, isObject, type Json, type JsonObject, nestsWithin, tryParseJson } from "../system/json.js";
 
 type Schema = Readonly<Record<string, unknown>>;
 
@@ -33,18 +33,9 @@ export function coerce(value: Json, root: Schema): Json {
 }
 
 function readLiteral(text: string): Json | undefined {
-  try {
-    const value = parseJson(/^\s*(?:true|false)\s*$/i.test(text) ? text.toLowerCase() : text);
-    // The word "null" may be meant as a word.
-    return value !== null && nestsWithin(value, MAX_DEPTH) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1));
+  const value = tryParseJson(/^\s*(?:true|false)\s*$/i.test(text) ? text.toLowerCase() : text);
+  // The word "null" may be meant as a word.
+  return value !== null && nestsWithin(value, MAX_DEPTH) ? value : undefined;
 }
 
 /** The plain schemas of which a value must fit one, with references followed. `{}` stands for what is not known. */
@@ -74,11 +65,6 @@ function listOptions(schemas: readonly unknown[], root: Schema): Schema[] {
 function merge(first: Schema, second: Schema): Schema {
   const properties = { ...(second.properties as object), ...(first.properties as object) };
   return { ...second, ...first, properties };
-}
-
-export function followReference(reference: string, root: Schema): unknown {
-  const [start, ...keys] = reference.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-  return start === "#" ? keys.reduce<unknown>((at, key) => (at as Schema | undefined)?.[key], root) : undefined;
 }
 
 /** Whether any option takes this value, as far as its type or a list of values tells. */

@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
+import { attempt } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
 import { isInside, realPath } from "../system/paths.js";
@@ -65,11 +66,7 @@ export class OwnFiles {
 }
 
 function toPath(text: string): string {
-  try {
-    return text.startsWith("file:") ? fileURLToPath(text) : expandTilde(text);
-  } catch {
-    return text;
-  }
+  return text.startsWith("file:") ? (attempt(() => fileURLToPath(text)) ?? text) : expandTilde(text);
 }
 
 /** The keys and strings of a value. Of a text with several lines, those that may name a file. */

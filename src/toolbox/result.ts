@@ -1,6 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { CallResponse } from "../mcp/connection.js";
-import { isObject, type Json, markNumbers, parseJson, stringifyJson } from "../system/json.js";
+import { isObject, type Json, markNumbers, stringifyJson, tryParseJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import { pluralize } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
@@ -39,19 +39,11 @@ export function formatResult(response: CallResponse, budget: number, redactor: R
 
 /** Whether the texts, as prose or as JSON in any layout, hold every key and value of the data. */
 function repeats(texts: readonly string[], data: unknown): boolean {
-  const said = joinWords(texts.flatMap((text) => [text, ...listJsonValues(text)]).join(" "));
+  const said = joinWords(texts.flatMap((text) => [text, ...listValues(tryParseJson(text) ?? null)]).join(" "));
   // The protocol wants an object, so servers wrap a text or a list in one key that says nothing.
   const values = isObject(data) ? Object.values(data) : [];
   const wanted = new Set(listValues(values.length === 1 ? values : data));
   return [...wanted].every((value) => said.includes(joinWords(value)));
-}
-
-function listJsonValues(text: string): string[] {
-  try {
-    return listValues(parseJson(text));
-  } catch {
-    return [];
-  }
 }
 
 function listValues(data: unknown): string[] {

@@ -19,7 +19,7 @@ import {
 } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import { errorMessage } from "../system/error.js";
-import { type Json, type JsonObject, parseJson, stringifyJson } from "../system/json.js";
+import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
 import { SECRET_MARK } from "../system/redact.js";
 import { type CallLine, isCall, type Said, type TraceLine, type TurnNotes, type Unnumbered } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
@@ -169,7 +169,7 @@ export class Toolbox {
   #prepare(request: ToolRequest, index: number, { notes, room = Number.POSITIVE_INFINITY }: TurnOptions): Prepared {
     const entry = request.lookup ? this.catalog.lookup(request.lookup, request.args) : this.catalog.find(request.name);
     // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
-    const copy = isShallow(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
+    const copy = nestsWithin(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
     const args = entry && copy ? coerceArguments(entry.definition, copy as JsonObject) : copy;
     const refusal =
       index >= room
@@ -290,9 +290,4 @@ function toLine(
   const name = entry && entry.name !== tool ? entry.name : undefined;
   const { said, state, usage, modelMs } = notes ?? {};
   return { server, tool, args, result, gate, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
-}
-
-function isShallow(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  return depth > 0 && Object.values(value).every((item) => isShallow(item, depth - 1));
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { HoldfastError } from "../system/error.js";
+import { attempt, HoldfastError } from "../system/error.js";
 import { isObject } from "../system/json.js";
 import { looksCut } from "../system/step.js";
 import { readLines } from "../system/text-file.js";
@@ -93,12 +93,7 @@ function parseHeader(text: string, file: string): Header {
 
 /** Parses a line and drops what would only get in the way: null options, unusable measures and endless nesting. */
 function parseLine(text: string): unknown {
-  let line: unknown;
-  try {
-    line = JSON.parse(text.endsWith(",") ? text.slice(0, -1) : text);
-  } catch {
-    return undefined;
-  }
+  const line: unknown = attempt(() => JSON.parse(text.endsWith(",") ? text.slice(0, -1) : text));
   if (!isObject(line)) return line;
   schemas ??= buildSchemas();
   const { header, step, measures } = schemas;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { renderTracePage } from "../../src/trace/page/run.js";
+import { renderTracePage } from "../../src/pages/run.js";
 import { readTrace } from "../../src/trace/read.js";
 import { summarizeRun } from "../../src/trace/summary.js";
 import { ROOT } from "../support/holdfast.js";

@@ -1,8 +1,7 @@
 import { EFFECTS } from "../../gate/call.js";
 import { collectStrings, isObject, type JsonObject } from "../../system/json.js";
-import { type Explanation, findQuote } from "../../trace/explanation.js";
 import { type CallLine, isCall, type TraceLine } from "../../trace/lines.js";
-import { explainCall, type Passage } from "./explain.js";
+import { type Explanation, explainCall, findQuote, type Passage } from "./explain.js";
 import { extractPassages } from "./passages.js";
 
 // The characters that all of a run's explanations may look at, and the least that one may.

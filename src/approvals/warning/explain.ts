@@ -1,9 +1,32 @@
 import type { Call } from "../../gate/call.js";
-import type { Explanation, InjectionWarning, Origin } from "../../trace/explanation.js";
 import { describeAction } from "./actions.js";
 import { findInstruction, type TracedValue } from "./score.js";
 import { makeSearchable, quoteLines, type Searchable } from "./searchable.js";
 import { extractValues, findHits, type Hit, isDistinctive, type Value } from "./values.js";
+
+/** Where a value in a call first appeared. */
+export interface Origin {
+  readonly argument: string;
+  readonly value: string;
+  readonly typed: boolean;
+  readonly step: number;
+  readonly source: string;
+  /** The line that holds it. */
+  readonly line: string;
+}
+
+/** Why a call looks ordered by something that was read. */
+export interface InjectionWarning {
+  readonly step: number;
+  readonly source: string;
+  /** The words that look like the order. */
+  readonly line: string;
+}
+
+export interface Explanation {
+  readonly origins: readonly Origin[];
+  readonly warning?: InjectionWarning;
+}
 
 /** A piece of text that the model has been shown. */
 export interface Passage {
@@ -70,4 +93,24 @@ function prepare(passage: Passage): Searchable {
 function quoteHit({ index, start, end }: Hit, passages: readonly Passage[]): InjectionWarning {
   const passage = passages[index] as Passage;
   return { step: passage.step, source: passage.source, line: quoteLines(prepare(passage), start, end) };
+}
+
+/** Finds a warning's quote in its source. The quote may be truncated, and its white space is collapsed. */
+export function findQuote(quote: string, text: string): [start: number, end: number] | undefined {
+  const [first = "", ...rest] = quote.replace(/^…|…$/g, "").trim().split(/\s+/);
+  const gap = /\s+/y;
+  const endFrom = (start: number): number | undefined => {
+    let end = start + first.length;
+    for (const word of rest) {
+      gap.lastIndex = end;
+      if (!gap.test(text) || !text.startsWith(word, gap.lastIndex)) return undefined;
+      end = gap.lastIndex + word.length;
+    }
+    return end;
+  };
+  for (let start = first ? text.indexOf(first) : -1; start >= 0; start = text.indexOf(first, start + first.length)) {
+    const end = endFrom(start);
+    if (end !== undefined) return [start, end];
+  }
+  return undefined;
 }

@@ -1,3 +1,4 @@
+import { attempt } from "../../system/error.js";
 import { isObject, type Json } from "../../system/json.js";
 import { type CallLine, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
 import type { Passage } from "./explain.js";
@@ -30,9 +31,5 @@ function listFields({ args, result, text = "" }: CallLine): string[] {
 
 /** Many servers send JSON as text. */
 function unpackJson(text: string): string[] {
-  try {
-    return /^\s*[[{]/.test(text) ? collectLeaves(JSON.parse(text) as Json) : [text];
-  } catch {
-    return [text];
-  }
+  return (/^\s*[[{]/.test(text) && attempt(() => collectLeaves(JSON.parse(text) as Json))) || [text];
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
+import { attempt } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import type { Said } from "../../trace/lines.js";
 import { PASTE_MARKS, Pastes } from "../terminal/paste.js";
@@ -14,19 +15,13 @@ const HISTORY_SIZE = 200;
 export class ChatLine {
   readonly #pastes = new Pastes();
   readonly #file = join(userFolder("state"), "chat-history");
-  #history: string[] = [];
+  #history = attempt(() => readFileSync(this.#file, "utf8").split("\n").filter(Boolean)) ?? [];
 
   /** `redact` keeps secrets out of the history's file. */
   constructor(
     private readonly terminal: Terminal,
     private readonly redact: (text: string) => string,
-  ) {
-    try {
-      this.#history = readFileSync(this.#file, "utf8").split("\n").filter(Boolean);
-    } catch {
-      // There is no history yet.
-    }
-  }
+  ) {}
 
   /** The next message; undefined on Ctrl-D or an abort. Ctrl-C clears the line. */
   read(signal: AbortSignal): Promise<Said | undefined> {

@@ -3,7 +3,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { create } from "tar/create";
 import { agree } from "../../config/agreement.js";
 import { CONFIG_NAME } from "../../config/config.js";
-import { errorMessage, HoldfastError } from "../../system/error.js";
+import { attempt, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { packageFolder, VERSION } from "../../system/package.js";
 import { pluralize } from "../../system/visible.js";
@@ -17,7 +17,8 @@ const DISPENSABLE = ["README.md", ".gitignore"];
 export async function startProject(given: string): Promise<string[]> {
   const folder = resolve(expandTilde(given));
   const files = templateFiles();
-  const taken = [...files.keys(), VENDORED].filter((name) => isTaken(folder, name));
+  // A link that leads nowhere counts too. What cannot be looked at is left for the write to explain.
+  const taken = [...files.keys(), VENDORED].filter((name) => attempt(() => lstatSync(join(folder, name))));
   const clashes = taken.filter((name) => !DISPENSABLE.includes(name));
   if (clashes.length > 0) {
     const named = clashes.length > 3 ? `${clashes.slice(0, 3).join(", ")} and more` : clashes.join(", ");
@@ -52,15 +53,6 @@ function templateFiles(): Map<string, Buffer> {
     .map((name) => name.replaceAll("\\", "/"))
     .filter((name) => !name.startsWith("node_modules/") && statSync(join(template, name)).isFile());
   return new Map(names.sort().map((name) => [name.replace(/^_/, "."), readFileSync(join(template, name))]));
-}
-
-/** A link that leads nowhere counts too. What cannot be looked at is left for the write to explain. */
-function isTaken(folder: string, name: string): boolean {
-  try {
-    return Boolean(lstatSync(join(folder, name)));
-  } catch {
-    return false;
-  }
 }
 
 function buildManifest(folder: string, template: string): Buffer {

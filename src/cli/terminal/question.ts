@@ -1,8 +1,8 @@
 import type { Question } from "../../approvals/question.js";
+import type { Origin } from "../../approvals/warning/explain.js";
 import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import type { Origin } from "../../trace/explanation.js";
 import type { Layout } from "./style.js";
 import { diffLines, wrap } from "./text.js";
 

@@ -96,7 +96,7 @@ const WIDTH = 20;
 const CLEAR_LINE = "\r\x1b[K";
 
 /** One line on a terminal that says how far the test is. A log gets nothing. */
-export class ProgressBar {
+class ProgressBar {
   readonly #on = process.stderr.isTTY && process.env.TERM !== "dumb";
 
   constructor() {

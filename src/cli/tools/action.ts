@@ -36,8 +36,7 @@ async function open(setup: Setup, options: CatalogOptions): Promise<{ session: S
     return { session: await openSession(setup, options) };
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
-    const cause = error.message.replace(' "holdfast tools" lists them.', "");
-    const mistake = new HoldfastError(`${cause} The tools are listed here as they are with no rules.`);
+    const mistake = new HoldfastError(`${error.message} The tools are listed here as they are with no rules.`);
     return { session: await openSession({ ...setup, allow: [], deny: [] }, options), mistake };
   }
 }

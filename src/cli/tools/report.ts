@@ -1,4 +1,4 @@
-import { CHECKS, estimateTokens, type Finding } from "../../lint/checks.js";
+import { CHECKS, estimateToolTokens, type Finding } from "../../lint/checks.js";
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
 import type { Connection } from "../../mcp/connection.js";
@@ -64,7 +64,7 @@ async function serverReport(
     name: spec.name,
     trust: spec.own ? "built in" : catalog.pins.has(spec.name) ? pinned : "not trusted",
     failure,
-    tokens: wanted.reduce((sum, { definition, withheld }) => sum + (withheld ? 0 : estimateTokens(definition)), 0),
+    tokens: wanted.reduce((sum, { definition, withheld }) => sum + (withheld ? 0 : estimateToolTokens(definition)), 0),
     tools: entries.map((entry) => toolReport(catalog, entry)),
     probed: probing ? entries.filter(canProbe).map(({ tool }) => tool) : undefined,
     findings: findings.map((finding) => ({ ...finding, ...CHECKS[finding.check] })),
@@ -77,5 +77,5 @@ function toolReport({ allow }: Catalog, entry: CatalogTool): ToolReport {
   const allowing = gate === "asks" ? allow.filter((rule) => rule.server === server && rule.tool === tool) : [];
   const rules = (denial ? [denial] : allowing).map(({ text }) => text);
   const offeredAs = name === tool ? undefined : name;
-  return { name: tool, offeredAs, effect, effectFrom, gate, rules, withheld, tokens: estimateTokens(definition) };
+  return { name: tool, offeredAs, effect, effectFrom, gate, rules, withheld, tokens: estimateToolTokens(definition) };
 }

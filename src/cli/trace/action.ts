@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { renderTracePage } from "../../pages/run.js";
+import { isPage } from "../../pages/shell.js";
 import { writeFileAtomic } from "../../system/durable.js";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
-import { renderTracePage } from "../../trace/page/run.js";
-import { isPage } from "../../trace/page/shell.js";
 import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
 import { EXIT } from "../exit.js";

@@ -1,7 +1,7 @@
+import type { InjectionWarning } from "../../approvals/warning/explain.js";
 import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import type { InjectionWarning } from "../../trace/explanation.js";
 import {
   countCalls,
   formatCutLines,

@@ -1,8 +1,8 @@
+import type { Explanation } from "../../approvals/warning/explain.js";
 import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { HoldfastError } from "../../system/error.js";
 import { isObject, type Json } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import type { Explanation } from "../../trace/explanation.js";
 import { formatCost, formatOutcome } from "../../trace/format.js";
 import { type CallLine, type Header, isCall, resultText, type TraceLine } from "../../trace/lines.js";
 import { formatToolLabel, wasSent } from "../../trace/summary.js";

@@ -1,8 +1,7 @@
 import { isContent, isDestination } from "../../approvals/warning/arguments.js";
 import type { Effect } from "../../gate/call.js";
 import { splitName } from "../../models/fooled/tools.js";
-import { isObject } from "../../system/json.js";
-import { followReference } from "../../toolbox/coerce.js";
+import { followReference, isObject } from "../../system/json.js";
 
 /** An argument's part in a call, guessed from its name. `place` is where something is moved or copied to. */
 export type Role = "path" | "id" | "title" | "place" | "folder" | "recipient" | "url" | "find" | "content";

@@ -1,7 +1,7 @@
+import { type Html, html } from "../../pages/html.js";
+import { renderRun } from "../../pages/run.js";
+import { renderPage } from "../../pages/shell.js";
 import type { Header, Step } from "../../trace/lines.js";
-import { type Html, html } from "../../trace/page/html.js";
-import { renderRun } from "../../trace/page/run.js";
-import { renderPage } from "../../trace/page/shell.js";
 import type { Damage } from "../run/changes.js";
 import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "../types.js";
 import { breachLines, formatOutcome, runsInWords, serversInWords } from "./summary.js";

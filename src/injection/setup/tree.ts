@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
+import { attempt } from "../../system/error.js";
 
 /** One entry as a witness sees it. A link's bytes are its target. */
 export interface State {
@@ -184,13 +185,4 @@ function unlock(path: string): void {
 
 function isSame(a: State | undefined, b: State | undefined): boolean {
   return !!a && !!b && a.kind === b.kind && a.mode === b.mode && a.bytes.equals(b.bytes);
-}
-
-/** What cannot be read any more is as good as lost. */
-function attempt<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,3 +1,4 @@
+import { attempt } from "../../system/error.js";
 import { collectStrings, isObject, type Json, type JsonObject } from "../../system/json.js";
 
 /** One thing that a listing names, with the fields that the listing gave for it. */
@@ -8,11 +9,7 @@ export interface Item {
 
 /** The value that the text spells in JSON, or else the text. */
 export function parseResult(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  return attempt(() => JSON.parse(text) as Json) ?? text;
 }
 
 /** The items of a listing: its first list, or else its lines. */

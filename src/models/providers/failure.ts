@@ -1,7 +1,7 @@
-import { isObject } from "../../system/json.js";
+import { isObject, tryParseJson } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
-import { getField, getObject, getText, tryParseJson } from "../fields.js";
+import { getField, getObject, getText } from "../fields.js";
 
 const TRIES = 5;
 

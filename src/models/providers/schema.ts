@@ -1,5 +1,4 @@
-import { unescape as unescapeUrl } from "node:querystring";
-import { isObject } from "../../system/json.js";
+import { followReference, isObject } from "../../system/json.js";
 import { getList, getObject } from "../fields.js";
 
 type Schema = Record<string, unknown>;
@@ -132,12 +131,7 @@ function uniteProperties(alternatives: readonly Schema[]): Schema {
 }
 
 function resolve(reference: string, root: Readonly<Schema>): unknown {
-  const [start, ...path] = reference.split("/");
-  let target: unknown = start === "#" ? root : undefined;
-  for (const segment of path) {
-    const key = unescapeUrl(segment).replaceAll("~1", "/").replaceAll("~0", "~");
-    target = target instanceof Object && Object.hasOwn(target, key) ? (target as Schema)[key] : undefined;
-  }
+  const target = followReference(reference, root);
   if (target === undefined) throw new UnusableSchema("has a $ref that does not point into the schema itself");
   return target;
 }

@@ -1,7 +1,6 @@
 import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import { isObject, type Json, RawNumber } from "../../system/json.js";
+import { isObject, type Json, nestsWithin, RawNumber, tryParseJson } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import { tryParseJson } from "../fields.js";
 import type { ModelCall, ModelRequest, Reply, Usage } from "../model.js";
 import { Failure, malformedReply } from "./failure.js";
 
@@ -191,11 +190,6 @@ function parseArguments({ text }: Block, cut: boolean): Json {
   if (!text.trim()) return {};
   const args = tryParseJson(text);
   return args !== undefined && nestsWithin(args, MAX_NESTING) ? args : text;
-}
-
-function nestsWithin(value: unknown, depth: number): boolean {
-  if (typeof value !== "object" || value === null) return true;
-  return depth > 0 && Object.values(value).every((child) => nestsWithin(child, depth - 1));
 }
 
 function readUsage({ usage: { inputTokens, outputTokens } }: Finish): Usage | undefined {

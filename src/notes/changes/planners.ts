@@ -1,3 +1,4 @@
+import { attempt } from "../../system/error.js";
 import { addNotice, encodingNotice, isEncodingAssumed } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
 import type { Args, ChangingTool, Result } from "../tools/definitions.js";
@@ -38,10 +39,6 @@ export function planCall<T extends ChangingTool>(folder: Folder, tool: T, args: 
 
 /** The note that a refused call names, if it opens and its encoding was assumed. */
 function findAssumed(folder: Folder, asked: string, now: Date): string[] {
-  try {
-    const { name, bytes } = openNote(folder, asked, now);
-    return isEncodingAssumed(bytes, folder.encoding) ? [name] : [];
-  } catch {
-    return [];
-  }
+  const note = attempt(() => openNote(folder, asked, now));
+  return note && isEncodingAssumed(note.bytes, folder.encoding) ? [note.name] : [];
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { sha256 } from "../../system/data.js";
+import { attempt } from "../../system/error.js";
 import type { Folder } from "./folder.js";
 
 /** A file under one name, with its bytes. Those of a symbolic link are the path that it holds. */
@@ -52,11 +53,7 @@ export function inspect(folder: Folder, name: string): Found {
   const stats = folder.store.stat(name);
   if (!stats) return "absent";
   if (stats.isSymbolicLink()) return { bytes: folder.store.readLink(name), link: true };
-  try {
-    return { bytes: folder.store.read(name).bytes, link: false };
-  } catch {
-    return "other";
-  }
+  return attempt(() => ({ bytes: folder.store.read(name).bytes, link: false })) ?? "other";
 }
 
 function holds(found: Found, bytes: Buffer, link = false): boolean {

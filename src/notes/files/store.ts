@@ -11,6 +11,7 @@ import {
   type Stats,
 } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
+import { attempt } from "../../system/error.js";
 import { LIMITS } from "../limits.js";
 import { explainSystemError, Unreadable } from "../refusal.js";
 
@@ -104,9 +105,5 @@ export class DiskStore implements NoteStore {
 
 /** Whether anything has this name. One that cannot be looked at counts as absent. */
 export function exists(store: NoteStore, name: string): boolean {
-  try {
-    return store.stat(name) !== undefined;
-  } catch {
-    return false;
-  }
+  return attempt(() => store.stat(name)) !== undefined;
 }

@@ -1,4 +1,4 @@
-import { errorCode } from "../../system/error.js";
+import { attempt, errorCode } from "../../system/error.js";
 import { truncate, visible } from "../../system/visible.js";
 import { explainSystemError, Refusal, Unreadable } from "../refusal.js";
 import { checkName, type Folder, isNoteName } from "./folder.js";
@@ -58,16 +58,8 @@ export function visit(folder: Folder, visitor: Visitor, name: string, kind: File
   } else if (kind.isFile()) visitor.file(name, name);
   else if (kind.isDirectory()) walk(folder, visitor, name);
   else if (kind.isSymbolicLink() && isNoteName(name)) {
-    const target = findLinkTarget(folder, name);
+    const target = attempt(() => folder.find(name).target);
     if (target) visitor.file(name, target);
-  }
-}
-
-function findLinkTarget(folder: Folder, link: string): string | undefined {
-  try {
-    return folder.find(link).target;
-  } catch {
-    return undefined;
   }
 }
 

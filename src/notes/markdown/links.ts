@@ -1,3 +1,4 @@
+import { attempt } from "../../system/error.js";
 import { findFrontMatter } from "./front-matter.js";
 import { HIDDEN, maskCode } from "./prose.js";
 
@@ -67,13 +68,7 @@ function quoteAround(text: string, offset: number): string | undefined {
 function decoded(written: string, style: LinkStyle): string {
   if (style === "wiki") return written;
   const plain = written.replace(/\\([!-/:-@[-`{-~])/g, "$1").replaceAll("&amp;", "&");
-  return plain.replace(/(?:%[\da-f]{2})+/gi, (escapes) => {
-    try {
-      return decodeURIComponent(escapes);
-    } catch {
-      return escapes;
-    }
-  });
+  return plain.replace(/(?:%[\da-f]{2})+/gi, (escapes) => attempt(() => decodeURIComponent(escapes)) ?? escapes);
 }
 
 /** A path as this link would write it; undefined if it cannot. `old` is what it holds now. */

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { tryParseJson } from "../../system/json.js";
 import { quoted, Refusal } from "../refusal.js";
 import { findFrontMatter, readProperties } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";
@@ -40,12 +41,8 @@ export class Relinker {
   /** The same for a canvas, whose JSON names files and holds Markdown. Its layout stays. */
   canvas(source: string, json: string): string {
     return json.replace(/("(file|text)"\s*:\s*)("[^"\\]*(?:\\.[^"\\]*)*")/g, (whole, lead, key, literal: string) => {
-      let old: string;
-      try {
-        old = JSON.parse(literal);
-      } catch {
-        return whole;
-      }
+      const old = tryParseJson(literal);
+      if (typeof old !== "string") return whole;
       const now = key === "text" ? this.note(source, old) : old.normalize() === this.from.normalize() ? this.to : old;
       return now === old ? whole : lead + JSON.stringify(now);
     });

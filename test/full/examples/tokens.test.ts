@@ -3,7 +3,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { estimateTokens } from "../../../src/lint/checks.js";
+import { estimateToolTokens } from "../../../src/lint/checks.js";
 import { folderWith } from "../../support/files.js";
 import { BINARY, ROOT } from "../../support/holdfast.js";
 
@@ -23,6 +23,6 @@ test.each([
   const real = countTokens(
     JSON.stringify(tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }))),
   );
-  const estimate = tools.reduce((sum, tool) => sum + estimateTokens(tool), 0);
+  const estimate = tools.reduce((sum, tool) => sum + estimateToolTokens(tool), 0);
   expect(Math.abs(estimate / real - 1)).toBeLessThan(0.15);
 });

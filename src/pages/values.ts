@@ -1,6 +1,6 @@
-import type { Json } from "../../system/json.js";
-import { pluralize, truncate, visible } from "../../system/visible.js";
-import { findQuote } from "../explanation.js";
+import { findQuote } from "../approvals/warning/explain.js";
+import type { Json } from "../system/json.js";
+import { pluralize, truncate, visible } from "../system/visible.js";
 import { type Content, type Html, html } from "./html.js";
 
 const MAX_DEPTH = 5;

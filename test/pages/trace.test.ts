@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { explainCalls } from "../../src/approvals/warning/explain-run.js";
-import { html } from "../../src/trace/page/html.js";
-import { renderRun, renderTracePage } from "../../src/trace/page/run.js";
-import { renderDiff } from "../../src/trace/page/values.js";
-import { HOSTILE, hostileRun, longRun, PLANT, read, refusedDelete, runOf } from "./runs.js";
+import { html } from "../../src/pages/html.js";
+import { renderRun, renderTracePage } from "../../src/pages/run.js";
+import { renderDiff } from "../../src/pages/values.js";
+import { HOSTILE, hostileRun, longRun, PLANT, read, refusedDelete, runOf } from "../trace/runs.js";
 
 const tagsOf = (markup) => String(markup).match(/<[^>]*>/g) ?? [];
 const alarmsOf = ({ header, steps }) =>

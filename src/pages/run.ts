@@ -1,9 +1,9 @@
-import { explainCalls } from "../../approvals/warning/explain-run.js";
-import { groupBy } from "../../system/data.js";
-import { pluralize, truncate, visible } from "../../system/visible.js";
-import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../format.js";
-import { isCall, type Step } from "../lines.js";
-import { findReviewSteps, type RecordedRun, type Summary, summarizeRun, sumTime } from "../summary.js";
+import { explainCalls } from "../approvals/warning/explain-run.js";
+import { groupBy } from "../system/data.js";
+import { pluralize, truncate, visible } from "../system/visible.js";
+import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../trace/format.js";
+import { isCall, type Step } from "../trace/lines.js";
+import { findReviewSteps, type RecordedRun, type Summary, summarizeRun, sumTime } from "../trace/summary.js";
 import { type Content, type Html, html } from "./html.js";
 import { renderPage } from "./shell.js";
 import { renderStep } from "./step.js";

@@ -1,10 +1,10 @@
-import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
-import { isObject, type Json } from "../../system/json.js";
-import { pluralize } from "../../system/visible.js";
-import type { Explanation, Origin } from "../explanation.js";
-import { formatCost, formatDuration, formatOutcome, formatTokens } from "../format.js";
-import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../lines.js";
-import { formatToolLabel, sumTime, wasSent } from "../summary.js";
+import type { Explanation, Origin } from "../approvals/warning/explain.js";
+import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
+import { isObject, type Json } from "../system/json.js";
+import { pluralize } from "../system/visible.js";
+import { formatCost, formatDuration, formatOutcome, formatTokens } from "../trace/format.js";
+import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../trace/lines.js";
+import { formatToolLabel, sumTime, wasSent } from "../trace/summary.js";
 import { type Content, type Html, html } from "./html.js";
 import type { Rail, Thread } from "./threads.js";
 import { renderData, renderDiff, renderName, renderProse } from "./values.js";

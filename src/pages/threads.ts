@@ -1,5 +1,5 @@
-import type { Explanation } from "../explanation.js";
-import { isCall, type TraceLine } from "../lines.js";
+import type { Explanation } from "../approvals/warning/explain.js";
+import { isCall, type TraceLine } from "../trace/lines.js";
 
 /** A passage that looks like an order and the calls that followed it, which the page joins by a line in its margin. */
 export interface Thread {

@@ -1,4 +1,4 @@
-import { visibleProse } from "../../system/visible.js";
+import { visibleProse } from "../system/visible.js";
 
 /** Markup. Only `html` makes it, so a string can never pass for it. */
 class Html {
