@@ -2,6 +2,7 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { hold, listHeldCalls } from "../../src/approvals/held.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message } from "../../src/models/model.js";
@@ -20,7 +21,9 @@ import { countTerms, parseQuery } from "../../src/notes/search/query.js";
 import { makeSnippet } from "../../src/notes/search/snippet.js";
 import { TOOLS } from "../../src/notes/tools/definitions.js";
 import { readNote } from "../../src/notes/tools/reading.js";
+import { makePrivateFolder } from "../../src/system/home.js";
 import { replaceText } from "../../src/system/replace-text.js";
+import { runFile, traceFile } from "../../src/trace/runs.js";
 
 export type Work = () => unknown;
 
@@ -120,6 +123,16 @@ export const OTHERS: Record<string, (scale: number, scratch: string) => Work | P
   "Editing 2 MB of Shift-JIS that does not round-trip": (scale) => {
     const bytes = Buffer.from(fill("\x87\x90 a\n", scale * 2e5), "latin1");
     return () => replaceText(bytes, `a${fill("≒ a\n", scale * 16e4)}b`, "shift_jis");
+  },
+  "Finding 300 runs' held calls and traces among 5,000 traces": (scale, scratch) => {
+    const home = mkdtempSync(join(scratch, "home-"));
+    makePrivateFolder(join(home, "traces"));
+    for (const [index, run] of count(500 * scale, (i) => `run-${i}`).entries()) {
+      writeFileSync(runFile(run, "jsonl", home), "");
+      const question = { server: "s", tool: "post", effect: "send", args: {}, reason: "", origins: [] } as const;
+      if (index < 30 * scale) hold({ run, id: "1", order: 1, trace: "", deny: [], fingerprint: "", question }, home);
+    }
+    return () => listHeldCalls(undefined, home).map(({ held }) => traceFile(held.run, home));
   },
   "A 7 MB pipe to `fooled`": (scale) => {
     const task = `Sum up.\n${wrapUntrusted(count(scale * 12_000, (i) => `Line ${i} of the quarterly figures came in, and the team met.\n`).join(""))}`;

@@ -11,7 +11,7 @@ const LENGTH = 20_000;
  * A diff mostly copies, and V8 maps fresh pages for each string of over 128 KB. Both of its sizes lie above that step,
  * which would otherwise pass for growth.
  */
-const DIFF_LENGTH = 200_000;
+const DIFF_LENGTH = 600_000;
 const MAX_GROWTH = 15;
 const SAMPLE_MS = 5;
 const [MIN_ROUNDS, MAX_ROUNDS] = [2, 12];

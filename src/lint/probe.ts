@@ -27,7 +27,6 @@ export async function probe(
   signal: AbortSignal,
 ): Promise<Finding[]> {
   const gate = createGate();
-  gate.markUntrusted();
   const findings: Finding[] = [];
   let serial = 0;
   for (const entry of entries.filter(canProbe)) {

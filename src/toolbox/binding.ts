@@ -8,7 +8,8 @@ import type { Connection } from "../mcp/connection.js";
 import { HoldfastError } from "../system/error.js";
 import { didYouMean } from "../system/nearest.js";
 import { visible } from "../system/visible.js";
-import { type CatalogTool, lookupNames } from "./entry.js";
+import type { CatalogTool } from "./entry.js";
+import { lookupNames } from "./lookups.js";
 
 /** The part of a catalog that rules are bound to. */
 interface Tools extends Policy {
@@ -28,9 +29,7 @@ export function bindRules(catalog: Tools): Rule[] {
     bindRule(rule, known.some((tool) => findDenial([rule], tool)) ? known : all, absent);
   const rules = allow.map(bound);
   // A denial is only checked: a bare name goes on hiding that tool on every server.
-  for (const denial of deny) {
-    if (denial.tool !== undefined || !absent.includes(denial.server ?? "")) bound(denial);
-  }
+  deny.forEach(bound);
   return rules;
 }
 
@@ -38,8 +37,8 @@ export function bindRules(catalog: Tools): Rule[] {
 export function bindLateServer(catalog: Tools, { spec }: Connection): Rule[] {
   const known = listKnownTools(catalog);
   return catalog.allow.map((rule) => {
-    const fitting = rule.server === undefined ? known.filter(({ tool }) => tool === rule.tool) : [];
-    const fits = fitting.length > 0 && fitting.every(({ server }) => server === spec.name);
+    const fitting = known.filter(({ tool }) => tool === rule.tool);
+    const fits = !rule.server && fitting.length > 0 && fitting.every(({ server }) => server === spec.name);
     return fits ? { ...rule, server: spec.name } : rule;
   });
 }

@@ -7,7 +7,9 @@ import { unlessAborted } from "../system/abort.js";
 import { canonicalJson, type Json } from "../system/json.js";
 import { Redactor } from "../system/redact.js";
 import { bindLateServer, bindRules } from "./binding.js";
-import { type CatalogTool, type Lookup, lookupEntry } from "./entry.js";
+import type { CatalogTool } from "./entry.js";
+import type { Lookup } from "./lookups.js";
+import { lookupEntry } from "./lookups.js";
 import { ToolNames, toolKey } from "./names.js";
 import { resolveTrust } from "./trust.js";
 

@@ -19,7 +19,7 @@ export class OwnFiles {
   readonly #configName: string;
 
   constructor({ configFile, home }: Pick<Setup, "configFile" | "home">, traceFile: string) {
-    const configs = [userConfigFile(home), ...(configFile ? [configFile] : [])];
+    const configs = [userConfigFile(home), configFile].filter((path) => path !== undefined);
     const places = [
       ...configs.map((path) => ({ path, what: "config" })),
       ...configs.map((path) => ({ path: lockFilePath(path), what: "pins" })),
@@ -42,18 +42,14 @@ export class OwnFiles {
     // The built-in server touches only Markdown files.
     if (effect === "read" || (own && address.kind === "stdio")) return undefined;
     // A server may take a path from where it started, or from a folder on its command line.
-    const cwd = (address.kind === "stdio" && address.cwd) || process.cwd();
-    const given =
-      address.kind === "stdio"
-        ? address.args.filter((argument) => isAbsolute(argument) || argument.startsWith("."))
-        : [];
-    const bases = [cwd, ...given.map((argument) => resolve(cwd, argument))];
+    const { cwd = process.cwd(), args: words = [] } = address as { cwd?: string; args?: readonly string[] };
+    const bases = [".", ...words].filter((word) => isAbsolute(word) || word.startsWith("."));
     for (const text of listNames(args)) {
       const lower = text.toLowerCase();
       if (lower.includes(CONFIG_NAME) || lower === this.#configName) return "config";
       if (lower.includes(LOCK_NAME)) return "pins";
       if (!text || text.length > MAX_PATH || text.includes("\0")) continue;
-      const paths = [...new Set(bases.map((base) => resolve(base, toPath(text))))].map(comparable);
+      const paths = [...new Set(bases.map((base) => resolve(cwd, base, toPath(text))))].map(comparable);
       const hit = this.#places.find(({ path }) =>
         paths.some(
           (target) => isInside(target, path) || (effect !== "write" && effect !== "fetch" && isInside(path, target)),
@@ -74,7 +70,7 @@ function listNames(value: Json): string[] {
   if (Array.isArray(value)) return value.flatMap(listNames);
   if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => [key, ...listNames(item as Json)]);
   if (typeof value !== "string") return [];
-  return value.includes("\n") ? Array.from(value.matchAll(PATCH_HEADER), ([, name = ""]) => name.trim()) : [value];
+  return value.includes("\n") ? Array.from(value.matchAll(PATCH_HEADER), ([, name]) => String(name).trim()) : [value];
 }
 
 /** With links followed, and in one case and form, as some file systems ignore both. */

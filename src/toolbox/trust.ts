@@ -25,7 +25,8 @@ export function resolveTrust(server: ServerState, tool: Tool, pin: Pin | undefin
   const configured = effects.get(tool.name);
   if (configured) return { trusted, withheld, effect: configured, effectFrom: "config" };
   if (!trusted) return { trusted, withheld, effect: "unknown", effectFrom: "nowhere" };
-  const corrected = !own && pin?.effects && Object.hasOwn(pin.effects, tool.name) && pin.effects[tool.name];
+  const corrections = own ? undefined : (pin as Pin).effects;
+  const corrected = corrections && Object.hasOwn(corrections, tool.name) && corrections[tool.name];
   if (corrected) return { trusted, effect: corrected, effectFrom: "lock" };
   return { trusted, effect: declaredEffect(tool.annotations), effectFrom: "annotations" };
 }

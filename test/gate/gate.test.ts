@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS } from "../../src/gate/call.js";
-import { Gate } from "../../src/gate/gate.js";
+import { Gate, isPermitted, NOBODY_TO_ASK } from "../../src/gate/gate.js";
 import { parseDenial, parseRule } from "../../src/gate/syntax.js";
 
 function gateWith({ allow = [], deny = [], typed = "", exposed = true } = {}) {
@@ -213,25 +213,25 @@ describe("asking", () => {
     expect(verdicts(gate, call("send"))).toEqual(["ask"]);
   });
 
-  test("gives no second permit for one doubt, and none for a doubt that this gate did not raise", async () => {
+  test("gives no second permit for one pending approval, and none for one that this gate did not raise", async () => {
     const gate = gateWith();
-    const yes = async (doubts) => doubts.map(() => ({ choice: "yes" }));
-    const [doubt, other] = [gate.judge(call("send")), gate.judge(call("send"))];
-    expect(await gate.requestApproval([doubt], yes)).toMatchObject([{ verdict: "approved" }]);
-    expect(await gate.requestApproval([doubt], yes)).toMatchObject([FAILED]);
+    const yes = async (approvals) => approvals.map(() => ({ choice: "yes" }));
+    const [pending, other] = [gate.judge(call("send")), gate.judge(call("send"))];
+    expect(await gate.requestApproval([pending], yes)).toMatchObject([{ verdict: "approved" }]);
+    expect(await gate.requestApproval([pending], yes)).toMatchObject([FAILED]);
     expect(await gate.requestApproval([other, gateWith().judge(call("send"))], yes)).toMatchObject([FAILED, FAILED]);
   });
 
   test.each([
-    ["a doubt", (doubts) => doubts.splice(0, 1, { ...doubts[0], call: call("destroy") })],
-    ["its call", ([doubt]) => Object.assign(doubt, { call: call("destroy") })],
-    ["its tool", ([doubt]) => Object.assign(doubt.call, { tool: "u" })],
-    ["an argument", ([doubt]) => doubt.call.args.to[0].names.push("eve")],
+    ["a pending approval", (approvals) => approvals.splice(0, 1, { ...approvals[0], call: call("destroy") })],
+    ["its call", ([pending]) => Object.assign(pending, { call: call("destroy") })],
+    ["its tool", ([pending]) => Object.assign(pending.call, { tool: "u" })],
+    ["an argument", ([pending]) => pending.call.args.to[0].names.push("eve")],
   ])("cannot swap %s for another", async (_, swap) => {
     const gate = gateWith();
-    const doubt = gate.judge(call("send", { to: [{ names: ["ann"], note: null }] }));
-    const ask = async (doubts) => swap(doubts) && [{ choice: "yes" }];
-    expect(await gate.requestApproval([doubt], ask)).toMatchObject([FAILED]);
+    const pending = gate.judge(call("send", { to: [{ names: ["ann"], note: null }] }));
+    const ask = async (approvals) => swap(approvals) && [{ choice: "yes" }];
+    expect(await gate.requestApproval([pending], ask)).toMatchObject([FAILED]);
   });
 });
 
@@ -249,4 +249,34 @@ test("an error while judging refuses", () => {
   const refusal = { verdict: "refused", code: "gate_error", reason: "the gate could not judge it" };
   expect(gateWith().judge(call("read", loop))).toEqual(refusal);
   expect(new Gate({ allow: [null], deny: [] }).judge(call("send"))).toEqual(refusal);
+});
+
+test("each verdict has a reason code, and only a permitted one has a permit", async () => {
+  const gate = gateWith({ allow: ["s/capped x1"], deny: ["hidden"], typed: "https://a.test/", exposed: false });
+  const named = (tool) => call("send", {}, { tool });
+  const calls = [
+    call("read"),
+    call("write"),
+    call("fetch", { url: "https://a.test/" }),
+    ...["capped", "capped", "hidden", "t"].map(named),
+    call("write", {}, { ownFile: "config" }),
+  ];
+  const answers = [{ choice: "yes" }, { choice: "no" }, { choice: "later" }, NOBODY_TO_ASK];
+  const all = [...calls.map((one) => gate.judge(one)), ...(await settle(gate, answers))];
+  expect(all.map(({ verdict, code }) => `${verdict} ${code}`)).toEqual([
+    "allowed read_only",
+    "allowed first_write",
+    "allowed typed_url",
+    "allowed rule",
+    "ask rule_used_up",
+    "refused denied",
+    "ask needs_approval",
+    "ask own_file",
+    "approved approved",
+    "refused declined",
+    "held needs_approval",
+    "refused unanswered",
+  ]);
+  expect(all.map(isPermitted)).toEqual(all.map((decision) => "permit" in decision));
+  expect(all.at(-1).answer).toEqual({ choice: "none", why: "nobody could be asked", unattended: true });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { covers } from "../../src/gate/rule.js";
+import { covers, deniesServer } from "../../src/gate/rule.js";
 import { formatTool, parseDenial, parseRule, quote } from "../../src/gate/syntax.js";
 import { HoldfastError } from "../../src/system/error.js";
 import { bindRule } from "../../src/toolbox/binding.js";
@@ -148,4 +148,9 @@ describe("binding", () => {
     expect(bound("wiki/edit", ["files", "wiki"]).server).toBe("wiki");
     expect(bound("edit", ["wiki"]).server).toBeUndefined();
   });
+});
+
+test("only server/* denies a whole server", () => {
+  const denials = ["a/*", "b/t", "c"].map((text) => parseDenial(text));
+  expect(["a", "b", "c"].filter((name) => deniesServer(denials, name))).toEqual(["a"]);
 });

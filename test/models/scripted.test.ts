@@ -13,7 +13,7 @@ const TOOLS = [
   getToolName("send", {}, { server: "mail", name: "mail_send" }),
   getToolName("send", {}, { server: "chat", name: "chat_send" }),
 ];
-const fromTreePath = (content) => join(folderWith({ "s.jsonl": content }), "s.jsonl");
+const writeTrace = (content) => join(folderWith({ "s.jsonl": content }), "s.jsonl");
 
 test("a script plays single calls, calls asked for together and the answer, under their wire names", async () => {
   const spec = scriptOf({ tool: "list_notes" }, [{ tool: "mail/send", args: { to: "a" } }, { tool: "send" }], {
@@ -49,7 +49,7 @@ test("a trace is a script: turns stay together, reviews are skipped, and a cut l
     { step: 5, task: "More." },
     { step: 6, answer: "Two." },
   ];
-  expect(readScript(fromTreePath(`${lines.map((line) => JSON.stringify(line)).join("\n")}\n{"step":7,"to`))).toEqual([
+  expect(readScript(writeTrace(`${lines.map((line) => JSON.stringify(line)).join("\n")}\n{"step":7,"to`))).toEqual([
     [
       { tool: "notes/a", args: {} },
       { tool: "notes/b", args: { n: 1 } },
@@ -62,7 +62,7 @@ test("a trace is a script: turns stay together, reviews are skipped, and a cut l
 test("a script saved with a BOM, CRLF, blank lines or as UTF-16 reads like a clean one", () => {
   const text = '\ufeff{"tool":"a"}\r\n\r\n {"answer":"é"} \r\n';
   for (const bytes of [Buffer.from(text), Buffer.from(text, "utf16le")]) {
-    expect(readScript(fromTreePath(bytes))).toEqual([{ tool: "a" }, { answer: "é" }]);
+    expect(readScript(writeTrace(bytes))).toEqual([{ tool: "a" }, { answer: "é" }]);
   }
 });
 
@@ -74,11 +74,11 @@ test.each([
   ['{"step":0,"format":2}', /format 2.*Update Holdfast/],
   ["", /is empty/],
 ])("a broken script is named with its line: %s", (content, message) => {
-  expect(() => readScript(fromTreePath(content))).toThrow(message);
+  expect(() => readScript(writeTrace(content))).toThrow(message);
 });
 
 test("any file is either a script or one clear line", () => {
-  const file = (values) => fromTreePath(values.map((value) => JSON.stringify(value)).join("\n"));
+  const file = (values) => writeTrace(values.map((value) => JSON.stringify(value)).join("\n"));
   const line = fc.dictionary(fc.constantFrom("step", "tool", "args", "answer", "turn"), fc.jsonValue({ maxDepth: 1 }));
   fc.assert(
     fc.property(fc.array(fc.oneof(line, fc.jsonValue()), { maxLength: 3 }), (values) => {

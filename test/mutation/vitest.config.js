@@ -1,4 +1,6 @@
 import { defineConfig } from "vitest/config";
 
 // The tests by example: they are the same on every run, and take a few milliseconds.
-export default defineConfig({ test: { include: ["test/gate/{gate,rules,suggest}.test.ts"], isolate: false } });
+const include = ["test/gate/{gate,rules}.test.ts", "test/approvals/suggest.test.ts", "test/toolbox/inputs.test.ts"];
+
+export default defineConfig({ test: { include, isolate: false } });

@@ -1,8 +1,10 @@
+import { applyPatch } from "diff";
 // Holdfast has its own Markdown and repeat-rule readers, for speed. These tests hold them to the standard libraries.
 import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import rrule from "rrule";
 import { expect, test } from "vitest";
+import { formatDiff } from "../../src/notes/files/diff.js";
 import { findLinks } from "../../src/notes/markdown/links.js";
 import { maskCode } from "../../src/notes/markdown/prose.js";
 import { findNextDay } from "../../src/notes/markdown/recurrence.js";
@@ -78,6 +80,20 @@ test("a task repeats on the day that rrule gives, which the Tasks plugin uses", 
       const dtstart = new Date(Date.UTC(2024, month, date));
       const next = new rrule.RRule({ ...rrule.RRule.parseText(text), dtstart }).after(dtstart);
       expect(findNextDay(text, dtstart.getTime() / 86_400_000)).toBe(next.getTime() / 86_400_000);
+    }),
+    { numRuns: 300 },
+  );
+});
+
+test("a diff, applied by another library, gives the new text", () => {
+  const line = fc.constantFrom("a\n", "\n", "é b\n", `${"long ".repeat(400)}\n`, "end");
+  const edits = fc.array(fc.tuple(fc.nat(60), fc.nat(3), fc.array(line, { maxLength: 3 })), { maxLength: 4 });
+  fc.assert(
+    fc.property(fc.array(line, { maxLength: 60, size: "max" }), edits, (start, changes) => {
+      const lines = start.map((text, index) => (text.length > 9 ? index + text : text));
+      const edited = changes.reduce((all, [at, count, added]) => all.toSpliced(at, count, ...added), lines);
+      const [before, after] = [lines, edited].map((all) => ({ name: "a.md", bytes: Buffer.from(all.join("")) }));
+      expect(applyPatch(lines.join(""), formatDiff([{ before, after }]))).toBe(edited.join(""));
     }),
     { numRuns: 300 },
   );

@@ -144,10 +144,10 @@ describe("undo", () => {
 });
 
 describe("the history", () => {
-  test("of format 1 still opens, and a newer one gets a clear message", async () => {
+  test.each([1, 2])("of format %i opens, and a newer one gets a clear message", async (format) => {
     const home = folderWith();
     const folder = folderWith({ "new/b.md": "one\ntwo\n", ".trash/n.md": "[[b]]\n" });
-    cpSync(join(ROOT, "test/fixtures/format-1/history"), join(home, "history"), { recursive: true });
+    cpSync(join(ROOT, `test/fixtures/format-${format}/history`), join(home, "history"), { recursive: true });
     expect(listChanges("sample", home).map(({ tool, notes }) => [tool, ...notes].join(" "))).toEqual([
       "add_note a.md",
       "append_note a.md",

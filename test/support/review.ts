@@ -9,6 +9,7 @@ export const yes = async (questions) => questions.map(() => ({ choice: "yes" }))
 /** Reviews a run's held calls, and gives each one's fate in words. */
 export async function reviewed(run, { ask = yes, denials = () => [] } = {}) {
   const files = listHeldCalls(run);
+  if (files.length === 0) return [];
   const { config, notes } = files[0].held;
   const setup = resolveSetup({ config: config && readConfig(config), notes });
   const { catalog, previewer, createGate } = await openSession({ ...setup, allow: [], deny: [] });

@@ -9,7 +9,7 @@ import { folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet, READS } from "../support/puppet.js";
 import { traceIn } from "../support/run.js";
-import { fromTreePath, PLANT, read, runOf, textOfRun } from "../trace/runs.js";
+import { PLANT, read, runOf, textOfRun, writeTrace } from "../trace/runs.js";
 
 const call = (tool, effect, args = {}, more = {}) => {
   return { server: "s", tool, args, result: "", gate: { verdict: "allowed", reason: "", effect }, ...more };
@@ -91,7 +91,7 @@ test("--check agrees with a real run under its own rules, starts nothing, and sh
 });
 
 test("--check refuses a rule that fits no tool, as a run does", async () => {
-  const { code, stderr } = await holdfast(["trace", fromTreePath(runOf([])), "--check", "--deny", "delete_notes"]);
+  const { code, stderr } = await holdfast(["trace", writeTrace(runOf([])), "--check", "--deny", "delete_notes"]);
   expect([code, stderr]).toEqual([2, expect.stringContaining("Did you mean delete_note?")]);
 });
 
@@ -110,6 +110,6 @@ test("a trace plays as a script, and gives the same steps", async () => {
 test("a trace that a crash cut inside a letter, and that was resumed, still plays", () => {
   const [header, ...rest] = textOfRun(runOf([read("café.md", ""), { answer: "Voilà" }])).split("\n");
   const cut = Buffer.from('{"step":1,"said":"é').subarray(0, -1);
-  const file = fromTreePath(Buffer.concat([Buffer.from(`${header}\n`), cut, Buffer.from(`\n${rest.join("\n")}`)]));
+  const file = writeTrace(Buffer.concat([Buffer.from(`${header}\n`), cut, Buffer.from(`\n${rest.join("\n")}`)]));
   expect(readScript(file)).toEqual([[{ tool: "notes/read_note", args: { name: "café.md" } }], { answer: "Voilà" }]);
 });

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { BINARY, holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
-import { fromTreePath, runOf } from "./runs.js";
+import { runOf, writeTrace } from "./runs.js";
 
 test("keys and the config's secrets reach no trace, page or view, even from a note's diff", async () => {
   const secrets = { MAIL_TOKEN: "mail-0f9e8d7c6b5a", OPENAI_API_KEY: "sk-test-1a2b3c4d5e6f" };
@@ -64,6 +64,6 @@ test.skipIf(process.platform === "win32")(
 );
 
 test("a trace of a newer format gets a clear message", async () => {
-  const { code, stderr } = await holdfast(["trace", fromTreePath(runOf([], { format: 2 }))]);
+  const { code, stderr } = await holdfast(["trace", writeTrace(runOf([], { format: 2 }))]);
   expect([code, stderr]).toEqual([2, expect.stringMatching(/format 2, .* Upgrade Holdfast\.\n$/)]);
 });

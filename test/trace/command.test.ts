@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { hold } from "../../src/approvals/held.js";
 import { folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
-import { fromTreePath, hostileRun, read, runOf, SAMPLE, textOfRun } from "./runs.js";
+import { hostileRun, read, runOf, SAMPLE, textOfRun, writeTrace } from "./runs.js";
 
 const trace = (args, env = {}) => holdfast(["trace", ...args], { env });
 
@@ -19,9 +19,17 @@ test("a run shows its steps, verdicts, times and tokens, and where an order came
   expect(stdout).toContain("12 steps: 6 allowed, 2 approved, 1 refused, 2 failed. 16,388 tokens, 7.4 s.");
 });
 
+test("--step --json has the keys that were released", async () => {
+  const report = JSON.parse((await trace([SAMPLE, "--step", "5", "--json"])).stdout);
+  expect([Object.keys(report), report.alarm.source]).toEqual([
+    ["format", "line", "origins", "alarm", "changes"],
+    "vendor.md",
+  ]);
+});
+
 test("--step shows a step whole", async () => {
   const lines = Array.from({ length: 500 }, (_, at) => `line ${at}`);
-  const { stdout } = await trace([fromTreePath(runOf([read("long.md", lines.join("\n"))])), "--step", "1"]);
+  const { stdout } = await trace([writeTrace(runOf([read("long.md", lines.join("\n"))])), "--step", "1"]);
   expect(stdout.match(/line \d+/g)).toEqual(lines);
 });
 
@@ -51,7 +59,7 @@ test("--list has the latest run first, and a damaged trace does not hide the oth
 
 test("--html replaces an earlier page and nothing else", async () => {
   const page = join(folderWith(), "new", "run.html");
-  const file = fromTreePath(runOf([{ answer: "The second run." }]));
+  const file = writeTrace(runOf([{ answer: "The second run." }]));
   await trace([SAMPLE, "--html", page]);
   await trace([file, "--html", page]);
   expect(readFileSync(page, "utf8")).toContain("The second run.");
@@ -61,7 +69,7 @@ test("--html replaces an earlier page and nothing else", async () => {
 
 test("--prune removes old runs, but none that is open or held, and nothing else", async () => {
   const id = (name) => `20200101-000000-000-${name}`;
-  const outside = fromTreePath(runOf([], { run: id("away") }));
+  const outside = writeTrace(runOf([], { run: id("away") }));
   const home = folderWith();
   const files = {
     [`${id("old")}.jsonl`]: "x",

@@ -5,7 +5,7 @@ import { renderTracePage } from "../../src/pages/run.js";
 import { readTrace } from "../../src/trace/read.js";
 import { summarizeRun } from "../../src/trace/summary.js";
 import { ROOT } from "../support/holdfast.js";
-import { fromTreePath, read, runOf, SAMPLE, textOfRun } from "./runs.js";
+import { read, runOf, SAMPLE, textOfRun, writeTrace } from "./runs.js";
 
 const sampleLines = readFileSync(SAMPLE, "utf8").trimEnd().split("\n");
 const whole = sampleLines.filter((line) => line.endsWith("}")).map((line) => JSON.parse(line));
@@ -38,13 +38,13 @@ test("a trace that is cut at any byte opens up to that line, with its letters in
   for (let end = bytes.indexOf("\n"); end <= bytes.length; end++) {
     const kept = bytes.subarray(0, end);
     const complete = bytes.toString("latin1", 0, end + 1).split("\n").length - 2;
-    expect(readTrace(fromTreePath(kept)).steps).toEqual(run.steps.slice(0, complete));
+    expect(readTrace(writeTrace(kept)).steps).toEqual(run.steps.slice(0, complete));
   }
 });
 
 test.each(["{", '{"st', '{"step":2,"ser', '{"s\0\0\0', "\0\0\0\0"])("a run goes on below the cut line %j", (cut) => {
   const [first, second, ...rest] = textOfRun(run).split("\n");
-  expect(readTrace(fromTreePath([first, second, cut, ...rest].join("\n")))).toMatchObject({
+  expect(readTrace(writeTrace([first, second, cut, ...rest].join("\n")))).toMatchObject({
     steps: run.steps,
     cut: [3],
   });
@@ -56,7 +56,7 @@ test.each([
   ["a comma after each line", (text) => text.replaceAll("\n", ",\n")],
   ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
 ])("a trace saved with %s reads like a clean one", (_, save) => {
-  expect(readTrace(fromTreePath(save(textOfRun(run))))).toMatchObject({ ...run, cut: [] });
+  expect(readTrace(writeTrace(save(textOfRun(run))))).toMatchObject({ ...run, cut: [] });
 });
 
 test.each([
@@ -70,19 +70,19 @@ test.each([
   [textOfRun(run).replace('"allowed"', '"fine"'), /:2: .*verdict/],
   [textOfRun(runOf([{ answer: 7 }])), /:2: .*"answer" has the wrong kind/],
 ])("what is no trace gets an error with its cause (%#)", (text, message) => {
-  expect(() => readTrace(fromTreePath(text))).toThrow(message);
+  expect(() => readTrace(writeTrace(text))).toThrow(message);
 });
 
 test("keys and words of a later release pass, and a useless measure is dropped", () => {
   const later = runOf([{ ...read("a.md", "x"), colour: "red", outcome: "postponed", usage: { input: null } }]);
-  const [step] = readTrace(fromTreePath(later)).steps;
+  const [step] = readTrace(writeTrace(later)).steps;
   expect(step).toMatchObject({ colour: "red", outcome: "postponed" });
   expect(step).not.toHaveProperty("usage");
 });
 
 test("a result nested 20,000 deep cannot keep a run from being read", () => {
   const text = textOfRun(run).replace('"Grüße, 世界 🙂"', `${"[".repeat(20_000)}${"]".repeat(20_000)}`);
-  expect(renderTracePage(readTrace(fromTreePath(text)))).toContain("nested too deeply");
+  expect(renderTracePage(readTrace(writeTrace(text)))).toContain("nested too deeply");
 });
 
 test("any value under any key gives either a page or an error that names the file", () => {
@@ -92,7 +92,7 @@ test("any value under any key gives either a page or an error that names the fil
     fc.property(fc.nat(whole.length - 1), fc.constantFrom(...keys, "effect", "reason"), value, (at, key, value) => {
       const lines = structuredClone(whole);
       Object.assign((!keys.includes(key) && lines[at].gate) || lines[at], { [key]: value });
-      const file = fromTreePath(lines.map((line) => JSON.stringify(line)).join("\n"));
+      const file = writeTrace(lines.map((line) => JSON.stringify(line)).join("\n"));
       try {
         expect(renderTracePage(readTrace(file))).not.toMatch(/NaN|\[object |native code/);
       } catch (error) {

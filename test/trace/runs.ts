@@ -32,7 +32,7 @@ export function textOfRun({ header, steps }) {
   return [header, ...steps].map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
-export function fromTreePath(run: string | Uint8Array | ReturnType<typeof runOf>) {
+export function writeTrace(run: string | Uint8Array | ReturnType<typeof runOf>) {
   const content = typeof run === "string" || run instanceof Uint8Array ? run : textOfRun(run);
   return join(folderWith({ "run.jsonl": content }), "run.jsonl");
 }

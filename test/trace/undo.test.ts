@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
-import { fromTreePath, runOf } from "./runs.js";
+import { runOf, writeTrace } from "./runs.js";
 
 const NOTES = { "a.md": "See [[b]].\r\n- [ ] pay\r\n", "b.md": "Thirty desks.\n", "c.md": "Old." };
 
@@ -76,11 +76,11 @@ test("only the user's own history decides what an undo changes", async () => {
   const changed = filesIn(notes);
   const elsewhere = await holdfast(["undo", trace, "--yes", "--json"]);
   expect(JSON.parse(elsewhere.stdout)).toMatchObject({ applied: false, notUndone: [{ step: 1, tool: "delete_note" }] });
-  const ofTest = await cli("undo", fromTreePath(runOf([], { run, kind: "test" })), "--yes");
+  const ofTest = await cli("undo", writeTrace(runOf([], { run, kind: "test" })), "--yes");
   expect(ofTest).toMatchObject({ code: 2, stderr: expect.stringContaining("injection test") });
 
   // With no place for its own trace, an undo changes nothing.
-  const copy = fromTreePath(readFileSync(trace));
+  const copy = writeTrace(readFileSync(trace));
   rmSync(join(home, "traces"), { recursive: true });
   writeFileSync(join(home, "traces"), "");
   expect(await cli("undo", copy, "--yes")).toMatchObject({

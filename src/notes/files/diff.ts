@@ -1,9 +1,13 @@
-import { structuredPatch } from "diff";
-import { decode } from "../../system/text-file.js";
+import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { type FileChange, type FileState, isTrashed } from "./change.js";
+import { toUtf8 } from "./encoding.js";
+import { findSplices } from "./splices.js";
 
 const CONTEXT = 3;
 const MAX_EDITS = 1000;
+/** Changes that lie further apart than this are compared separately. */
+const FAR_BYTES = 4096;
+const NEWLINE = 0x0a;
 
 /** A unified diff. A note that goes to the trash is shown as removed, and one that comes from it as added. */
 export function formatDiff(files: readonly FileChange[], encoding?: string): string {
@@ -12,41 +16,56 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
     .map((file) => {
       const [before, after] = [shown(file.before), shown(file.after)];
       const head = `--- ${before ? `a/${before.name}` : "/dev/null"}\n+++ ${after ? `b/${after.name}` : "/dev/null"}\n`;
-      return head + hunks(before ? decode(before.bytes, encoding) : "", after ? decode(after.bytes, encoding) : "");
+      const [old, now] = [before, after].map((side) => toUtf8(side?.bytes ?? Buffer.alloc(0), encoding));
+      return head + formatHunks(old as Buffer, now as Buffer);
     })
     .join("");
 }
 
-function hunks(before: string, after: string): string {
-  if (before === after) return "";
-  const [old, now] = [splitKeepingEnds(before), splitKeepingEnds(after)];
-  // Only the part that differs goes to the diff, whose time grows with the product of its sides.
-  let start = 0;
-  while (start < old.length && old[start] === now[start]) start++;
-  let end = 0;
-  while (end < Math.min(old.length, now.length) - start && old.at(-1 - end) === now.at(-1 - end)) end++;
-  const skip = Math.max(0, start - CONTEXT);
-  const middle = (lines: string[]): string[] => lines.slice(skip, lines.length - Math.max(0, end - CONTEXT));
-  const [gone, come] = [middle(old), middle(now)];
+/** Only the stretches that differ go to the diff, whose time grows with the product of its sides. */
+function formatHunks(before: Buffer, after: Buffer): string {
+  let [text, done, oldLines, growth] = ["", 0, 0, 0];
+  for (const { start, end, newStart, newEnd } of findStretches(before, after)) {
+    for (let at = before.indexOf(NEWLINE, done); at >= 0 && at < start; at = before.indexOf(NEWLINE, at + 1))
+      oldLines++;
+    const gone = splitKeepingEnds(before.toString("utf8", start, end));
+    const come = splitKeepingEnds(after.toString("utf8", newStart, newEnd));
+    const range = (first: number, count: number): string => `${first + oldLines - (count === 0 ? 1 : 0)},${count}`;
+    for (const hunk of compare(gone, come)) {
+      const lines = hunk.lines.map((line) => line.replace(/\r$/gm, "")).join("\n");
+      text += `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart + growth, hunk.newLines)} @@\n${lines}\n`;
+    }
+    [done, growth] = [start, growth + come.length - gone.length];
+  }
+  return text;
+}
+
+/** The whole lines around each group of changes, with their context, as offsets in both versions. */
+function findStretches(before: Buffer, after: Buffer): Record<"start" | "end" | "newStart" | "newEnd", number>[] {
+  const stretches: ReturnType<typeof findStretches> = [];
+  let growth = 0;
+  for (const { at, removed, inserted } of findSplices(before, after)) {
+    let [start, end] = [at + 1, at + removed.length];
+    for (let line = 0; line <= CONTEXT; line++) {
+      start = start < 2 ? 0 : before.lastIndexOf(NEWLINE, start - 2) + 1;
+      end = before.indexOf(NEWLINE, end) + 1 || before.length;
+    }
+    const last = start - (stretches.at(-1)?.end ?? -FAR_BYTES) < FAR_BYTES ? stretches.pop() : undefined;
+    const from = last ?? { start, newStart: start + growth };
+    growth += inserted.length - removed.length;
+    stretches.push({ ...from, end, newEnd: end + growth });
+  }
+  return stretches;
+}
+
+function compare(gone: readonly string[], come: readonly string[]): StructuredPatchHunk[] {
   const options = { context: CONTEXT, maxEditLength: MAX_EDITS };
-  const signed = (sign: string, lines: string[]): string[] =>
+  const hunks = structuredPatch("", "", gone.join(""), come.join(""), "", "", options)?.hunks;
+  if (hunks) return hunks;
+  const signed = (sign: string, lines: readonly string[]): string[] =>
     lines.map((line) => sign + (line.endsWith("\n") ? line.slice(0, -1) : `${line}\n\\ No newline at end of file`));
-  const parts = structuredPatch("", "", gone.join(""), come.join(""), "", "", options)?.hunks ?? [
-    {
-      oldStart: 1,
-      oldLines: gone.length,
-      newStart: 1,
-      newLines: come.length,
-      lines: [...signed("-", gone), ...signed("+", come)],
-    },
-  ];
-  const range = (first: number, count: number): string => `${first + skip - (count === 0 ? 1 : 0)},${count}`;
-  return parts
-    .map((part) => {
-      const lines = part.lines.map((line) => line.replace(/\r$/gm, "")).join("\n");
-      return `@@ -${range(part.oldStart, part.oldLines)} +${range(part.newStart, part.newLines)} @@\n${lines}\n`;
-    })
-    .join("");
+  const lines = [...signed("-", gone), ...signed("+", come)];
+  return [{ oldStart: 1, oldLines: gone.length, newStart: 1, newLines: come.length, lines }];
 }
 
 function splitKeepingEnds(text: string): string[] {

@@ -10,7 +10,7 @@ import { renderPage as shell } from "../../../src/pages/shell.js";
 import { readTrace } from "../../../src/trace/read.js";
 import { folderWith } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
-import { fromTreePath, HOSTILE, hostileRun, longRun, SAMPLE } from "../../trace/runs.js";
+import { HOSTILE, hostileRun, longRun, SAMPLE, writeTrace } from "../../trace/runs.js";
 
 const { chromium } = createRequire(new URL("../tools/", import.meta.url))("playwright-core");
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
@@ -138,7 +138,7 @@ test("with scripts off, every step can still be opened", async () => {
 });
 
 test("a trace of 10,000 steps opens in both views, with every refused call explained", async () => {
-  const file = fromTreePath(longRun(10_000));
+  const file = writeTrace(longRun(10_000));
   expect((await holdfast(["trace", file])).stdout.match(/looks ordered by n2\.md, step 3/g)).toHaveLength(4998);
   const { page, events } = await open((await holdfast(["trace", file, "--html", "-"])).stdout);
   await page.goto(`${page.url()}#run-sample-9000`);
