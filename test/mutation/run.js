@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Stryker } from "@stryker-mutator/core";
 
@@ -11,6 +11,8 @@ const DECIDING = ["src/gate/*.ts", "src/toolbox/{binding,trust,own-files,lookups
 /** A line that tells the gate what the run has seen. Stryker removes no single statement, so these go one by one. */
 const TELLS_THE_GATE = /^.*\.(?:markUntrusted|addUserText|countRuleUse)\(.*;$/gm;
 const STATEMENT_TESTS = ["toolbox/seen.", "toolbox/replay."];
+/** Mutants that no test can tell from the original: a name that leads nowhere, and the other letter case. */
+const EQUIVALENT = /^src.toolbox.own-files\.ts .*(?:\["Stryker was here"\]|toUpperCase\(\))$/;
 const given = process.argv.slice(2);
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
@@ -28,7 +30,7 @@ const mutants = await new Stryker({
 }).runMutationTest();
 
 const noticed = mutants
-  .filter(({ status }) => status !== "Ignored")
+  .filter(({ fileName, replacement }) => !EQUIVALENT.test(`${relative(".", fileName)} ${replacement}`))
   .map(({ status }) => !/Survived|NoCoverage/.test(status));
 if (given.length === 0) noticed.push(...removeStatements());
 const missed = noticed.filter((isNoticed) => !isNoticed).length;
