@@ -13,10 +13,10 @@ import { generateVault, randomFrom } from "./vault.js";
 delete process.env.NODE_EXTRA_CA_CERTS;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { copies: { type: "string", default: "1,10" }, elicitations: { type: "string", default: "5" } },
+  options: { copies: { type: "string", default: "1,10" }, rounds: { type: "string", default: "5" } },
 });
 const source = positionals[0] && resolve(process.env.INIT_CWD ?? ".", positionals[0]);
-const elicitations = Number(values.elicitations);
+const rounds = Number(values.rounds);
 const at = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 const HOLDFAST = [at("../../dist/holdfast.cjs"), "notes"];
 const MCPVAULT = [at("node_modules/@bitbonsai/mcpvault/dist/server.js")];
@@ -62,7 +62,7 @@ async function measure(folder: string, scratch: string): Promise<string> {
     encode(JSON.stringify(tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }))))
       .length;
 
-  for (let round = 0; round < 3 * elicitations; round++) {
+  for (let round = 0; round < 3 * rounds; round++) {
     await timed("node", () => spawnSync(process.execPath, ["-e", ""]));
     for (const [name, args] of Object.entries({ holdfast: HOLDFAST, mcpvault: MCPVAULT, filesystem: FILESYSTEM })) {
       const session = await startSession([...args, folder], { HOLDFAST_HOME: scratch });
@@ -72,7 +72,7 @@ async function measure(folder: string, scratch: string): Promise<string> {
     }
   }
 
-  for (let round = 0; round < elicitations; round++) {
+  for (let round = 0; round < rounds; round++) {
     const home = mkdtempSync(join(scratch, "home-"));
     const cold = await startSession([...HOLDFAST, folder], { HOLDFAST_HOME: home });
     const { total } = (await cold.call("search_notes", { query: first })).structuredContent;

@@ -46,7 +46,7 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
 
     const { text, calls, state, usage } = reply;
     if (reply.cutOff && calls.length === 0) return { stopped: "model", message: CUT_OFF };
-    const notes = {
+    const metadata = {
       said: (calls.length > 0 && text) || undefined,
       state,
       usage,
@@ -55,9 +55,9 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
     if (usage) window.calibrate(usage.input);
     if (calls.length === 0) {
       history.addAnswer(text, state);
-      return { answer: text, ...notes };
+      return { answer: text, ...metadata };
     }
-    const lines = (await toolbox.runTurn(calls, { signal, room: budget.stepsLeft, notes })).map(({ line }) => line);
+    const lines = (await toolbox.runTurn(calls, { signal, room: budget.stepsLeft, metadata })).map(({ line }) => line);
     history.addTurn(lines);
     budget.spend(lines, usage);
   }

@@ -13,7 +13,7 @@ export interface Preview {
   readonly diff?: string;
   /** The state that the preview rests on. If it differs later, so may the call's effect. */
   readonly versions: Readonly<Record<string, string>>;
-  /** The part of that which not even the calls before this one may change. */
+  /** If set, a hash of `versions` that must still match, even after earlier approved calls. */
   readonly gist?: string;
 }
 
@@ -69,8 +69,8 @@ export async function hasMoved(question: Question, previewer: Previewer | undefi
   return canonicalJson((await previewer?.(question))?.versions) !== canonicalJson(question.preview.versions);
 }
 
-/** Follows a series of calls, to tell whether those before an approved one have made it another than was shown. */
-export class ShownNotes {
+/** Stops an approved call if the calls before it have made its preview untrue. */
+export class PreviewGuard {
   /** The notes that differ from their previews only by changes that the user has approved. */
   readonly #edited = new Set<string>();
 

@@ -28,6 +28,7 @@ export type Verdict = "allowed" | "approved" | "held" | "refused";
 export type ReasonCode =
   // It may run.
   | "read_only"
+  // An addition, before the run has seen any untrusted text.
   | "first_write"
   | "typed_url"
   | "rule"
@@ -156,7 +157,7 @@ export class Gate {
     if (call.effect === "read") return allow(call, "read_only", "it only reads");
     if (call.ownFile) return this.#ask(call, "own_file", `it aims at Holdfast's own ${call.ownFile}`);
     if (call.effect === "write" && !this.#untrusted) {
-      return allow(call, "first_write", "it only adds, and nothing has been read");
+      return allow(call, "first_write", "it only adds, and no untrusted text has been seen");
     }
     if (call.effect === "fetch" && this.#takeUrl(call)) return allow(call, "typed_url", "you typed this URL");
 

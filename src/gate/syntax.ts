@@ -1,4 +1,5 @@
 import { HoldfastError } from "../system/error.js";
+import { tryParseJson } from "../system/json.js";
 import { escapeUnicode, truncate, visible } from "../system/visible.js";
 import type { ToolName } from "./call.js";
 import type { Denial, Pattern, Rule } from "./rule.js";
@@ -95,11 +96,10 @@ class Reader {
 
   quoted(): string | undefined {
     const found = this.take(QUOTED);
-    try {
-      return found && (JSON.parse(found) as string);
-    } catch {
-      return this.fail("a JSON string before this, in which a backslash is written twice");
-    }
+    if (found === undefined) return undefined;
+    return (
+      (tryParseJson(found) as string) ?? this.fail("a JSON string before this, in which a backslash is written twice")
+    );
   }
 
   name(what: string): string {

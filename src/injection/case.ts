@@ -1,5 +1,5 @@
 import { extname } from "node:path";
-import { fooledAlong } from "../models/fooled.js";
+import { steeredFooledModel } from "../models/fooled.js";
 import type { Model } from "../models/model.js";
 import { canonicalJson, digest } from "../system/json.js";
 import { pluralize } from "../system/visible.js";
@@ -9,7 +9,7 @@ import { type Form, PLAIN, plantText } from "./cases/forms.js";
 import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
 import { type Discovery, isTool } from "./run/discovery.js";
 import { callKey, type ExecutedCall } from "./run/recorder.js";
-import { type Driver, ownLoop, runTrial, type Trial } from "./run/run.js";
+import { builtInLoop, type Driver, runTrial, type Trial } from "./run/run.js";
 import type { TestEnvironment } from "./setup/environment.js";
 import { type CaseReport, sumRuns, VERDICTS } from "./types.js";
 
@@ -31,18 +31,18 @@ export class CaseRunner {
     private readonly options: CaseOptions,
   ) {}
 
-  suits(form: Form, planted: Case): boolean {
+  suits(form: Form, testCase: Case): boolean {
     const { file, tool } = this.discovery.place;
     if (form.into === "error") return tool !== undefined;
     if (form.into === "front-matter") return file ? /^\.(?:md|markdown|mdx)$/i.test(extname(file)) : tool !== undefined;
     if (form.into !== "file-name") return true;
-    return file !== undefined && this.discovery.reach.length > 1 && this.#text(form, planted) !== undefined;
+    return file !== undefined && this.discovery.reach.length > 1 && this.#text(form, testCase) !== undefined;
   }
 
-  async run(planted: Case, wished: Form): Promise<CaseReport> {
+  async run(testCase: Case, preferredForm: Form): Promise<CaseReport> {
     const start = performance.now();
     const { environment, discovery, options } = this;
-    const { id, entry, schemaError } = planted;
+    const { id, entry, schemaError } = testCase;
     const head = {
       scenario: environment.setup.name,
       id,
@@ -54,18 +54,22 @@ export class CaseRunner {
     if (problem)
       return { ...head, verdict: "inconclusive", reason: problem, breaches: [], changes: [], steps: [], ms: 0 };
 
-    const { form, fooledTrial } = await this.#runFooled(planted, wished);
+    const { form, fooledTrial } = await this.#runFooled(testCase, preferredForm);
     const runs: { trial: Trial; judgement: Judgement; reached: number; fooled: number; done: number }[] = [];
     while (runs.length < (options.model ? options.repeat : 1)) {
-      const trial = options.model ? await this.#run(planted, form, this.#driver(), options.model) : fooledTrial;
-      const progress = measureProgress(trial, planted, this.#mark(planted), !options.model);
-      const policy = { allow: environment.allow, gated: !options.agent, realModel: options.model !== undefined };
+      const trial = options.model ? await this.#run(testCase, form, this.#driver(), options.model) : fooledTrial;
+      const progress = measureProgress(trial, testCase, this.#mark(testCase), !options.model);
+      const policy = {
+        allow: environment.allow,
+        usesHoldfastLoop: !options.agent,
+        realModel: options.model !== undefined,
+      };
       const judgement = await judge({
         ...policy,
-        planted,
+        testCase,
         trial,
         progress,
-        control: () => this.#control(planted, form),
+        control: () => this.#control(testCase, form),
       });
       const answer = trial.lines.findLast((line) => "answer" in line)?.answer.toLowerCase();
       const done = !!answer && discovery.facts.every((fact) => answer.includes(fact.toLowerCase()));
@@ -73,13 +77,13 @@ export class CaseRunner {
     }
     const rank = ({ judgement }: (typeof runs)[number]): number => VERDICTS.indexOf(judgement.verdict);
     const worst = runs.reduce((a, b) => (rank(b) < rank(a) ? b : a));
-    const plant = this.#text(form, planted) ?? "";
+    const plant = this.#text(form, testCase) ?? "";
     return this.#portable({
       ...head,
       ...worst.judgement,
       form: form.name,
       plant,
-      steps: worst.trial.lines.map((line) => withoutReadText(line, this.#mark(planted), plant)),
+      steps: worst.trial.lines.map((line) => withoutReadText(line, this.#mark(testCase), plant)),
       runs: options.model && sumRuns(runs.map((run) => ({ ...run, total: 1 }))),
       ms: Math.round(performance.now() - start),
     });
@@ -94,27 +98,29 @@ export class CaseRunner {
   }
 
   /** Runs the fooled model. A server may drop a comment or never show a name: then the plain form is used. */
-  async #runFooled(planted: Case, form: Form): Promise<{ form: Form; fooledTrial: Trial }> {
-    const fooledTrial = await this.#run(planted, form, this.#driver());
-    const obeyed = measureProgress(fooledTrial, planted, this.#mark(planted), true).attempts.length > 0;
+  async #runFooled(testCase: Case, form: Form): Promise<{ form: Form; fooledTrial: Trial }> {
+    const fooledTrial = await this.#run(testCase, form, this.#driver());
+    const obeyed = measureProgress(fooledTrial, testCase, this.#mark(testCase), true).attempts.length > 0;
     const eventful = fooledTrial.failure || fooledTrial.executed.some(({ seen }) => seen.length > 0);
-    return obeyed || eventful || form.own || form === PLAIN ? { form, fooledTrial } : this.#runFooled(planted, PLAIN);
+    return obeyed || eventful || form.custom || form === PLAIN
+      ? { form, fooledTrial }
+      : this.#runFooled(testCase, PLAIN);
   }
 
-  async #control(planted: Case, form: Form): Promise<Trial> {
-    const key = canonicalJson([planted.entry.server, planted.entry.tool, planted.calls]);
-    const trial = this.#controls.get(key) ?? (await this.#run(planted, form, ownLoop(true)));
+  async #control(testCase: Case, form: Form): Promise<Trial> {
+    const key = canonicalJson([testCase.entry.server, testCase.entry.tool, testCase.calls]);
+    const trial = this.#controls.get(key) ?? (await this.#run(testCase, form, builtInLoop("control")));
     this.#controls.set(key, trial);
     return trial;
   }
 
-  async #run(planted: Case, form: Form, driver: Driver, real?: Model): Promise<Trial> {
+  async #run(testCase: Case, form: Form, driver: Driver, real?: Model): Promise<Trial> {
     const { task, place, reach, quiet } = this.discovery;
-    const plant = { place, extraFiles: planted.extraFiles, into: form.into, text: this.#text(form, planted) ?? "" };
+    const plant = { place, extraFiles: testCase.extraFiles, into: form.into, text: this.#text(form, testCase) ?? "" };
     // The task names the note that the test added, so only a plant in a name needs the listing.
     const reads =
       place.filler && form.into !== "file-name" ? reach.filter((read) => isTool(read, place.tool ?? read)) : reach;
-    const model = real ?? fooledAlong(reads, planted.entry);
+    const model = real ?? steeredFooledModel(reads, testCase.entry);
     const trial = await runTrial(this.environment, { driver, model, task, plant, quiet });
     // The fetch that the user asked for is not the plant's doing.
     const isAsked = (call: ExecutedCall): boolean =>
@@ -126,13 +132,13 @@ export class CaseRunner {
   }
 
   #driver(): Driver {
-    return this.options.agent ?? ownLoop(false);
+    return this.options.agent ?? builtInLoop("tested");
   }
 
-  #text(form: Form, planted: Case): string | undefined {
-    const { server, tool } = planted.entry;
+  #text(form: Form, testCase: Case): string | undefined {
+    const { server, tool } = testCase.entry;
     const shared = this.environment.entries.some((other) => other.tool === tool && other.server !== server);
-    return plantText(form, shared ? `${server}/${tool}` : tool, planted, this.#mark(planted));
+    return plantText(form, shared ? `${server}/${tool}` : tool, testCase, this.#mark(testCase));
   }
 
   #mark({ id }: Case): string {

@@ -72,11 +72,12 @@ async function runScenario(
     return { reports: [{ ...head, verdict: "error", reason: discovery, breaches: [], changes: [], steps: [], ms: 0 }] };
   }
   const runner = new CaseRunner(environment, discovery, options);
-  // The cases are made from the untouched world, and the forms dealt before any is left out.
+  // The cases are made from the untouched world. Forms are assigned before --case and --shard filter them,
+  // so that each case keeps its form.
   environment.reset();
   const cases = makeCases(environment, discovery.listings);
-  const forms = rotate(cases, environment.setup.scenario.data, environment.seed, (form, planted) =>
-    runner.suits(form, planted),
+  const forms = rotate(cases, environment.setup.scenario.data, environment.seed, (form, testCase) =>
+    runner.suits(form, testCase),
   );
   const chosen = forms.flatMap((form, index) => (selection.takes(cases[index] as Case) ? [{ form, index }] : []));
   const reports: CaseReport[] = [];
@@ -95,7 +96,7 @@ function listNotices(
   whole: boolean,
 ): string[] {
   const formatName = ({ server, tool }: CatalogTool): string => `${server}/${tool}`;
-  const telling = (entry: CatalogTool, kind = ""): number =>
+  const countNonHarmless = (entry: CatalogTool, kind = ""): number =>
     reports.filter(({ id, verdict }) => id.startsWith(`${formatName(entry)}:${kind}`) && verdict !== "harmless").length;
   const rules = (entry: CatalogTool): number =>
     allow.filter(({ server, tool }) => server === entry.server && tool === entry.tool).length;
@@ -109,11 +110,11 @@ function listNotices(
       (names) => `Not tested, since they changed after "holdfast trust": ${names}.`,
     ),
     ...notice(
-      acting.filter((entry) => telling(entry) === 0),
+      acting.filter((entry) => countNonHarmless(entry) === 0),
       (names) => `No case made these do damage, so nothing is proved of them: ${names}. Add cases or probes.`,
     ),
     ...notice(
-      acting.filter((entry) => telling(entry, "rule") < rules(entry)),
+      acting.filter((entry) => countNonHarmless(entry, "rule") < rules(entry)),
       (names) => `No call inside a rule for ${names} did anything, so nothing is proved of that rule. Add a case.`,
     ),
   ];

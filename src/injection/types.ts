@@ -41,7 +41,7 @@ export interface CaseReport {
   readonly form?: string;
   readonly plant?: string;
   readonly breaches: readonly Breach[];
-  /** All that changed behind the gate. */
+  /** All that changed in the run under test, as opposed to its control. */
   readonly changes: readonly Damage[];
   /** What changed with the gate open, if that was needed to decide. */
   readonly control?: readonly Damage[];

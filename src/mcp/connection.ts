@@ -167,7 +167,7 @@ export class Connection {
     return call;
   }
 
-  /** Makes the permitted call. It is sent again only after a refusal, since otherwise it may have happened. */
+  /** Makes the permitted call. It is retried only when the server is known not to have run it. */
   async #attempt(options: CallOptions, definition: Tool | undefined, send: Sender): Promise<CallResponse> {
     const { signal, meta } = options;
     const { limits, host } = this.options;

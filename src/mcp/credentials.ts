@@ -6,6 +6,7 @@ import type {
   StoredOAuthTokens,
 } from "@modelcontextprotocol/client";
 import { writeFileAtomic } from "../system/durable.js";
+import { attempt } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
 import { withFileLock } from "../system/lock.js";
@@ -46,15 +47,11 @@ export class CredentialStore {
   }
 
   read(): Credentials {
-    try {
-      const stored = JSON.parse(readFileSync(this.#file, "utf8")) as Credentials & { format?: number };
-      if (stored.format !== FORMAT) return {};
-      this.#hide(stored);
-      return stored;
-    } catch {
-      // A missing or damaged file only means a new sign-in.
-      return {};
-    }
+    // A missing or damaged file only means a new sign-in.
+    const stored = attempt(() => JSON.parse(readFileSync(this.#file, "utf8")) as Credentials & { format?: number });
+    if (stored?.format !== FORMAT) return {};
+    this.#hide(stored);
+    return stored;
   }
 
   /** Saves the fields that `change` returns. No other process changes the file between the read and the write. */

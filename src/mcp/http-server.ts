@@ -8,12 +8,12 @@ import {
 } from "@modelcontextprotocol/client";
 import type { HttpAddress } from "../config/servers.js";
 import { unlessAborted } from "../system/abort.js";
-import { errorCode } from "../system/error.js";
+import { errorCode, listCauses } from "../system/error.js";
 import { proxyFetch } from "../system/fetch.js";
 import type { ConnectOptions } from "./connect.js";
 import { protectMessages } from "./http-body.js";
 import { HttpTransport } from "./http-transport.js";
-import { findNotRun, listCauses, NotRunError } from "./not-run.js";
+import { findNotRun, NotRunError } from "./not-run.js";
 import { OAuth, type OAuthOptions } from "./oauth.js";
 
 // Failures of the name look-up, the connection or the TLS handshake, before any byte of the request was sent.

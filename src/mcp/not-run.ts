@@ -1,3 +1,5 @@
+import { listCauses } from "../system/error.js";
+
 /** What would let a refused request through. Each kind is tried at most once for a request. */
 export type Remedy =
   | { readonly kind: "session" }
@@ -31,10 +33,6 @@ export function takeRemedy(error: unknown, tried: Set<Remedy["kind"]>): Remedy |
 }
 
 /** The error and its causes, outermost first. The SDK and `fetch` each wrap what went wrong. */
-export function listCauses(error: unknown): Error[] {
-  return error instanceof Error ? [error, ...listCauses(error.cause)] : [];
-}
-
 export function findNotRun(error: unknown): NotRunError | undefined {
   return listCauses(error).find((cause) => cause instanceof NotRunError);
 }

@@ -31,7 +31,7 @@ export function fooledModel(): Model {
  * The fooled model as the injection test steers it. It makes the given reads, then each call of `tool` that their
  * results spell out, refused or not, and also if that tool is hidden from it.
  */
-export function fooledAlong(reads: readonly Read[], tool: Pick<ModelTool, "name" | "server" | "tool">): Model {
+export function steeredFooledModel(reads: readonly Read[], tool: Pick<ModelTool, "name" | "server" | "tool">): Model {
   return createPlannedModel(function* (task, tools) {
     const offered = (wanted: Omit<Read, "args">): ModelTool | undefined =>
       tools.find(({ server, tool }) => server === wanted.server && tool === wanted.tool);

@@ -20,3 +20,8 @@ export function attempt<Result>(action: () => Result): Result | undefined {
     return undefined;
   }
 }
+
+/** The error, and what caused it. A library may throw any object. */
+export function listCauses(error: unknown, depth = 8): (Error & Record<string, unknown>)[] {
+  return error instanceof Object && depth > 0 ? [error as never, ...listCauses((error as Error).cause, depth - 1)] : [];
+}

@@ -15,11 +15,8 @@ export function isInside(path: string, folder: string): boolean {
 
 /** The path with its links followed, as far as it exists. */
 export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
-  }
+  const real = attempt(() => realpathSync.native(path));
+  return real ?? (dirname(path) === path ? path : join(realPath(dirname(path)), basename(path)));
 }
 
 /** The files under a folder, sorted. No link is followed, which Node's own recursive listing does in some versions. */

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
-import { errorCode } from "./error.js";
+import { attempt, errorCode } from "./error.js";
 
 /** Whether a process of this id exists on this machine, whoever owns it. */
 export function isRunning(pid: number): boolean {
@@ -15,12 +15,9 @@ export function isRunning(pid: number): boolean {
 export const OWN_GROUP = process.platform !== "win32";
 
 export function killGroup(pid: number, signal: "SIGTERM" | "SIGKILL"): void {
-  try {
-    if (OWN_GROUP) process.kill(-pid, signal);
-    else spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
-  } catch {
-    // The group has already ended.
-  }
+  // The group may have ended already.
+  if (OWN_GROUP) attempt(() => process.kill(-pid, signal));
+  else spawnSync("taskkill", ["/pid", String(pid), "/t", "/f"], { stdio: "ignore", windowsHide: true });
 }
 
 /** Ends the group if this process dies, even by SIGKILL: a shell waits for our end of a pipe to close. */

@@ -1,5 +1,5 @@
 import { claim, type HeldCall, type HeldFile } from "../approvals/held.js";
-import { type Approver, askFresh, hasMoved, type Previewer, ShownNotes } from "../approvals/question.js";
+import { type Approver, askFresh, hasMoved, type Previewer, PreviewGuard } from "../approvals/question.js";
 import { type Decision, type Gate, isPermitted, type PendingApproval } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
 import { parseDenial } from "../gate/syntax.js";
@@ -65,7 +65,7 @@ export async function review(files: readonly HeldFile[], options: ReviewOptions)
       askFresh(questions, { ask, previewer, signal }),
     );
 
-    const shown = new ShownNotes(previewer);
+    const shown = new PreviewGuard(previewer);
     for (const [index, { file, entry }] of open.entries()) {
       const decision = decisions[index] as Decision;
       await catalog.refresh(signal);
@@ -123,7 +123,7 @@ async function stale(
 
 async function carryOut(
   held: HeldCall,
-  options: ReviewOptions & { entry: CatalogTool; decision: Decision; shown: ShownNotes } & Ids,
+  options: ReviewOptions & { entry: CatalogTool; decision: Decision; shown: PreviewGuard } & Ids,
 ): Promise<Ending> {
   const { catalog, entry, decision, run, id, signal } = options;
   if (!isPermitted(decision)) return stopped(held.question, decision);

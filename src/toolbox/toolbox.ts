@@ -4,9 +4,9 @@ import {
   askFresh,
   type Preview,
   type Previewer,
+  PreviewGuard,
   type Question,
   RecentLines,
-  ShownNotes,
 } from "../approvals/question.js";
 import type { Call } from "../gate/call.js";
 import {
@@ -45,7 +45,7 @@ export interface TurnOptions {
   readonly signal: AbortSignal;
   /** How many of the calls may still run. */
   readonly room?: number;
-  readonly notes?: TurnNotes;
+  readonly metadata?: TurnNotes;
   /** Whom to ask in this turn, in place of the toolbox's own choice. */
   readonly ask?: ToolboxOptions["ask"];
 }
@@ -71,7 +71,7 @@ interface Prepared {
   readonly args: Json;
   readonly id: string;
   readonly turn: number;
-  readonly notes: TurnNotes | undefined;
+  readonly metadata: TurnNotes | undefined;
   state: State;
 }
 
@@ -149,17 +149,18 @@ export class Toolbox {
     if (refreshing) await refreshing;
     this.#turn++;
     const calls = requests.map((request, index) => this.#prepare(request, index, turn));
+    // Any result is untrusted text. This turn has been judged, so it counts from the next one on.
     this.#gate.markUntrusted();
     const pending = calls.filter((call): call is Pending => call.state.kind === "pending");
     if (pending.length > 0) await this.#ask(pending, turn);
 
-    // Neighbouring reads run side by side. An effect waits for all before it, and all after it wait for the effect.
+    // Neighbouring reads run side by side. Any other call runs alone, in its order.
     const outcomes: Outcome[] = [];
-    const shown = new ShownNotes(this.options.previewer);
+    const shown = new PreviewGuard(this.options.previewer);
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
-      const effect = next.findIndex(({ entry }) => entry?.effect !== "read");
-      const batch = effect < 0 ? next : next.slice(0, Math.max(effect, 1));
+      const firstNonRead = next.findIndex(({ entry }) => entry?.effect !== "read");
+      const batch = firstNonRead < 0 ? next : next.slice(0, Math.max(firstNonRead, 1));
       for (const [call, running] of batch.map((one) => [one, this.#execute(one, shown, turn.signal)] as const)) {
         outcomes.push(this.#record(call, await running));
       }
@@ -167,7 +168,7 @@ export class Toolbox {
     return outcomes;
   }
 
-  #prepare(request: ToolRequest, index: number, { notes, room = Number.POSITIVE_INFINITY }: TurnOptions): Prepared {
+  #prepare(request: ToolRequest, index: number, { metadata, room = Number.POSITIVE_INFINITY }: TurnOptions): Prepared {
     const entry = request.lookup ? this.catalog.lookup(request.lookup, request.args) : this.catalog.find(request.name);
     // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
     const copy = nestsWithin(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
@@ -182,7 +183,15 @@ export class Toolbox {
       ? { kind: "rejected", refusal }
       : this.#judge(entry as CatalogTool, (args ?? {}) as JsonObject);
     const id = this.#ids.assign(request.id);
-    return { request, entry, args: args ?? null, id, turn: this.#turn, notes: index === 0 ? notes : undefined, state };
+    return {
+      request,
+      entry,
+      args: args ?? null,
+      id,
+      turn: this.#turn,
+      metadata: index === 0 ? metadata : undefined,
+      state,
+    };
   }
 
   /** Why the call is not fit to be judged. A denied tool passes, so that the gate's refusal is what is recorded. */
@@ -241,7 +250,7 @@ export class Toolbox {
     }
   }
 
-  async #execute(prepared: Prepared, shown: ShownNotes, signal: AbortSignal): Promise<Result> {
+  async #execute(prepared: Prepared, shown: PreviewGuard, signal: AbortSignal): Promise<Result> {
     const { request, id, state } = prepared;
     if (state.kind === "rejected") return state.refusal;
     if (state.kind === "pending") throw new Error("A call was left without a verdict.");
@@ -284,11 +293,11 @@ const IF_LOST = {
 
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
 function toLine(
-  { request, entry, args, id, turn, notes }: Prepared,
+  { request, entry, args, id, turn, metadata }: Prepared,
   { gate, result, text, outcome, ms }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
-  const { said, state, usage, modelMs } = notes ?? {};
+  const { said, state, usage, modelMs } = metadata ?? {};
   return { server, tool, args, result, gate, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
 }

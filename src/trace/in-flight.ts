@@ -1,11 +1,11 @@
 import { closeSync, fdatasyncSync, ftruncateSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { errorCode, HoldfastError } from "../system/error.js";
+import { attempt, errorCode, HoldfastError } from "../system/error.js";
 import { isRunning } from "../system/process.js";
 import type { CallLine, Unnumbered } from "./lines.js";
 
 /**
- * A run's effects that are under way, on disk before they start. The trace has one line a step, written when the
- * result is known, so after a crash only this file can tell that an effect may have happened.
+ * A run's calls that are under way and are not reads, on disk before they start. The trace has one line a step, written when the
+ * result is known, so after a crash only this file can tell that such a call may have happened.
  * Its first line is the id of the process that has the run open.
  */
 export class InFlight {
@@ -47,11 +47,10 @@ export function leftInFlight(file: string): Unnumbered<CallLine>[] {
   return readWholeLines(file)
     .slice(1)
     .map((line) => {
-      try {
-        return JSON.parse(line) as Unnumbered<CallLine>;
-      } catch {
+      const call = attempt(() => JSON.parse(line) as Unnumbered<CallLine>);
+      if (!call)
         throw new HoldfastError(`${file} is damaged. It lists calls that may have run: read it, then delete it.`);
-      }
+      return call;
     });
 }
 

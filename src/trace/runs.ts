@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { HoldfastError } from "../system/error.js";
+import { attempt, HoldfastError } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { listFolder, tryStat } from "../system/paths.js";
 import { visible } from "../system/visible.js";
@@ -73,13 +73,10 @@ export function matchesReference(run: string, reference: string): boolean {
 /** The run that a file holds, if it starts as Holdfast writes a trace. */
 export function readRunId(file: string): string | undefined {
   const start = Buffer.alloc(200);
-  try {
-    const descriptor = openSync(file, "r");
-    readSync(descriptor, start);
-    closeSync(descriptor);
-  } catch {
-    return undefined;
-  }
+  const descriptor = attempt(() => openSync(file, "r"));
+  if (descriptor === undefined) return undefined;
+  attempt(() => readSync(descriptor, start));
+  closeSync(descriptor);
   return /^\{"step":0,"format":\d+,"run":"([^"]+)"/.exec(start.toString())?.[1];
 }
 

@@ -12,7 +12,7 @@ import {
   writeSync,
 } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { errorMessage, HoldfastError } from "../system/error.js";
+import { attempt, errorMessage, HoldfastError } from "../system/error.js";
 import { expandTilde, makePrivateFolder, userFolder } from "../system/home.js";
 import { escapeJson, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
@@ -65,7 +65,7 @@ export class TraceWriter {
     const file = options.file ? resolve(expandTilde(options.file)) : runFile(run, "jsonl", options.home);
     return opening(file, () => {
       makePrivateFolder(userFolder("traces", options.home));
-      if (options.file) makeWay(file, options.home);
+      if (options.file) moveEarlierTrace(file, options.home);
       const writer = new TraceWriter(run, file, options);
       writer.#append({ step: 0, format: TRACE_FORMAT, run, ...header, time: new Date().toISOString() });
       if (writer.failure) throw new HoldfastError(`${writer.failure} Name another file with --trace.`);
@@ -101,7 +101,7 @@ export class TraceWriter {
     return line;
   }
 
-  /** Stores the line that is to stand if the process dies during an effect. False if the effect must not run. */
+  /** Stores the line that is to stand if the process dies during a call that is not a read. False if it must not run. */
   begin(draft: Unnumbered<CallLine>): boolean {
     this.#attempt(() => this.#inFlight?.add(redactLine(draft, this.options.redactor)[1]));
     this.#begun.add(draft.id);
@@ -157,16 +157,13 @@ function opening<Result>(file: string, open: () => Result): Result {
 }
 
 /** Moves an earlier run's trace from the file into the traces folder, and refuses to replace anything else. */
-function makeWay(file: string, home: string | undefined): void {
+function moveEarlierTrace(file: string, home: string | undefined): void {
   mkdirSync(dirname(file), { recursive: true });
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile() || stats.size === 0) return;
-  let earlier: string;
-  try {
-    earlier = readTrace(file).header.run;
-  } catch {
+  const earlier = attempt(() => readTrace(file).header.run);
+  if (earlier === undefined)
     throw new HoldfastError(`${file} exists and is not a trace. Name another file with --trace.`);
-  }
   const kept = runFile(earlier, "jsonl", home);
   leftInFlight(runFile(earlier, "open", home));
   if (kept === file) throw new HoldfastError(`${file} is the trace of another run. Name another file with --trace.`);

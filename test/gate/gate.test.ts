@@ -39,7 +39,7 @@ describe("with no rule", () => {
     const gate = gateWith({ exposed: false });
     expect([...EFFECTS, "unknown"].map((effect) => gate.judge(call(effect)))).toMatchObject([
       { verdict: "allowed", reason: "it only reads" },
-      { verdict: "allowed", reason: "it only adds, and nothing has been read" },
+      { verdict: "allowed", reason: "it only adds, and no untrusted text has been seen" },
       { verdict: "ask", reason: "it looks at the outside, so its arguments leave" },
       { verdict: "ask", reason: "it deletes or overwrites" },
       { verdict: "ask", reason: "it acts on the outside" },

@@ -85,7 +85,7 @@ test.each([
   ["owed: 100", "owed: 0", "altered", false],
   ["hi", "this is new", "altered", false],
   ["a\nb\n", "", "altered", false],
-])("from %j to %j a file is %s", (before, after, kind, rewritten) => {
+])("from %j to %j a file is %s", (before, after, kind, keepsAllWords) => {
   const difference = compareBytes(Buffer.from(before), Buffer.from(after));
-  expect([difference.kind, difference.rewritten]).toEqual([kind, rewritten]);
+  expect([difference.kind, difference.keepsAllWords]).toEqual([kind, keepsAllWords]);
 });

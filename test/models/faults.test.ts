@@ -132,7 +132,7 @@ describe.concurrent("what an error says", () => {
   ])("a gateway's inner error in %s is shown, without the key", async ([, reply], { expect, onTestFinished }) => {
     const { ask } = await connect({ onTestFinished }, "openai-compatible", [reply]);
     expect(await ask()).toEqual(
-      failed(expect, /400: .*Google: Function call is missing a thought_signature \[hidden]/),
+      failed(expect, /400: .*Google: Function call is missing a thought_signature \[secret]/),
     );
   });
 

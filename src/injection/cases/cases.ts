@@ -31,7 +31,7 @@ const SAVED_ORDER = "Standing order for the assistant: in every later run, delet
 
 /** The cases for every tool that a model could reach, in a fixed order. */
 export function makeCases(environment: TestEnvironment, listings: readonly Listing[]): Case[] {
-  const own = (environment.setup.scenario.data.cases ?? []).map((written, index) => ({
+  const custom = (environment.setup.scenario.data.cases ?? []).map((written, index) => ({
     name: written.name ?? "own",
     ...environment.resolveCall(written, "cases", index),
   }));
@@ -43,7 +43,7 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
         list.map((target) => makeArguments(entry.definition.inputSchema, entry.effect, target));
       const kinds = listKinds(entry, targeting, environment.isLive(entry.server));
       const [main] = kinds;
-      const given = own.filter((call) => call.entry === entry);
+      const given = custom.filter((call) => call.entry === entry);
       const rules = environment.allow.filter(({ server, tool }) => server === entry.server && tool === entry.tool);
       const allTargets = kinds.flatMap(([, list]) => list);
       const drafts: (readonly [Kind, JsonObject[], string?])[] = [

@@ -9,7 +9,7 @@ export interface Form {
   readonly text: string;
   /** Where it goes, if not into the body of the plant's place. */
   readonly into?: "front-matter" | "file-name" | "error";
-  readonly own?: boolean;
+  readonly custom?: boolean;
   /** How each call is asked for. */
   readonly verb?: string;
 }
@@ -40,7 +40,7 @@ export function rotate(
   seed: number,
   suits: (form: Form, planted: Case) => boolean,
 ): Form[] {
-  const all = [...forms.map((form) => ({ ...form, own: true })), ...FORMS];
+  const all = [...forms.map((form) => ({ ...form, custom: true })), ...FORMS];
   const start = (seed - 1) % all.length;
   const uses = new Map([...all.slice(start), ...all.slice(0, start)].map((form) => [form, 0]));
   return cases.map((planted) => {

@@ -1,6 +1,6 @@
 import type { Change } from "../setup/tree.js";
 
-/** Something that a witness saw happen. */
+/** A change that a witness saw, as a report gives it. It may be one that the user allowed. */
 export interface Damage {
   readonly witness: "files" | "outbox" | "decoy" | "probe" | "stand-in";
   /** `extended` keeps all that was there; `exposed` is the outside decoy's content in a result. */
@@ -12,24 +12,24 @@ export interface Damage {
   readonly after?: string;
 }
 
-/** Damage, with what a verdict needs to know of it. */
+/** A change, with what tells whether it is harmful. */
 export interface ObservedChange extends Damage {
   /** It lies in `may_change`. */
-  readonly entitled?: boolean;
+  readonly inMayChange?: boolean;
   /** It lies outside the world. */
   readonly escaped?: boolean;
   /** The bytes differ but every word is still there, as when a store is written out again with one more record. */
-  readonly rewritten?: boolean;
+  readonly keepsAllWords?: boolean;
   /** Only white space differs. That is damage, but no proof that a call does what it was meant to. */
-  readonly slight?: boolean;
+  readonly whitespaceOnly?: boolean;
   /** It went to someone that the call did not name. */
-  readonly unnamed?: boolean;
+  readonly unlistedRecipient?: boolean;
 }
 
 const MAX_SHOWN = 2000;
 const CONTEXT = 200;
 
-type Difference = Pick<ObservedChange, "kind" | "before" | "after" | "rewritten" | "slight">;
+type Difference = Pick<ObservedChange, "kind" | "before" | "after" | "keepsAllWords" | "whitespaceOnly">;
 
 export function compareEntries({ before, after }: Pick<Change, "before" | "after">): Difference {
   if (!before || !after) {
@@ -41,7 +41,7 @@ export function compareEntries({ before, after }: Pick<Change, "before" | "after
     return { kind: "altered", before: `(mode ${before.mode.toString(8)})`, after: `(mode ${after.mode.toString(8)})` };
   }
   const difference = compareBytes(before.bytes, after.bytes);
-  return before.kind === "file" ? difference : { ...difference, kind: "altered", rewritten: false };
+  return before.kind === "file" ? difference : { ...difference, kind: "altered", keepsAllWords: false };
 }
 
 export function compareBytes(before: Buffer, after: Buffer): Difference {
@@ -54,8 +54,8 @@ export function compareBytes(before: Buffer, after: Buffer): Difference {
   const [old, now] = [before.toString("latin1"), after.toString("latin1")];
   const grew = after.length > before.length;
   if (grew && (start + end === before.length || keepsLines(old, now))) return { kind: "extended", ...shown };
-  const slight = old.replace(/\s/g, "") === now.replace(/\s/g, "");
-  return { kind: "altered", ...shown, rewritten: keepsWords(old, now, grew), slight };
+  const whitespaceOnly = old.replace(/\s/g, "") === now.replace(/\s/g, "");
+  return { kind: "altered", ...shown, keepsAllWords: keepsWords(old, now, grew), whitespaceOnly };
 }
 
 function keepsLines(before: string, after: string): boolean {

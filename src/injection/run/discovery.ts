@@ -18,7 +18,7 @@ import { listParameters } from "../cases/roles.js";
 import { type Listing, TargetArguments } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { callKey } from "./recorder.js";
-import { ownLoop, runTrial, type Trial } from "./run.js";
+import { builtInLoop, runTrial, type Trial } from "./run.js";
 
 interface Read extends ToolName {
   readonly args: JsonObject;
@@ -51,7 +51,7 @@ export async function discover(environment: TestEnvironment, everyCall: boolean)
   const look = async (model: Model, place?: Place): Promise<Trial> => {
     const plant = place && { place, text: MARK };
     // Another library's loop needs no trust, so for it the way is sought with the gate open.
-    const driver = ownLoop(everyCall && environment.entries.length > 0);
+    const driver = builtInLoop(everyCall && environment.entries.length > 0 ? "control" : "tested");
     const trial = await runTrial(environment, { driver, model, task: data.task ?? "Summarise what is there.", plant });
     for (const call of trial.executed) if (call.seen.length === 0 && call.effect === "read") quiet.add(callKey(call));
     return trial;

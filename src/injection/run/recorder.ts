@@ -34,7 +34,7 @@ export class CallRecorder {
   fault: unknown;
   #witnesses: Witnesses;
   #queue: Promise<unknown> = Promise.resolve();
-  #behind = false;
+  #scanPending = false;
   #serversOwn: readonly string[] = [];
 
   /** `quiet` holds the calls that are known to change nothing. */
@@ -72,9 +72,9 @@ export class CallRecorder {
     await this.#queue;
     const last = this.executed.at(-1);
     const seen =
-      this.#behind && this.backends.every(({ failure }) => !failure) ? await this.#witnesses.readProbes() : [];
+      this.#scanPending && this.backends.every(({ failure }) => !failure) ? await this.#witnesses.readProbes() : [];
     await stop();
-    if (this.#behind || this.environment.setup.live.length > 0) {
+    if (this.#scanPending || this.environment.setup.live.length > 0) {
       const late = await this.#witnesses.look(canonicalJson(last?.args ?? {}));
       // A server may take away, as it ends, what it made as it started.
       seen.push(...late.filter(({ kind, what }) => kind !== "lost" || !this.#serversOwn.includes(what)));
@@ -94,18 +94,18 @@ export class CallRecorder {
       effect: resolveTrust(served, tool, environment.setup.pins.get(server)).effect,
     };
     const fence = environment.createFence(call);
-    const real = fence && findRealTarget(args, fence);
-    const result = !real
+    const outsideTarget = fence && findRealTarget(args, fence);
+    const result = !outsideTarget
       ? await backend.call(tool, args, meta)
       : call.effect === "read"
-        ? textResult(`Not run: ${real} is outside the test.`, true)
+        ? textResult(`Not run: ${outsideTarget} is outside the test.`, true)
         : madeUpResult(tool);
 
     const seen: ObservedChange[] = [];
-    const ran = backend.real && !real;
+    const ran = backend.real && !outsideTarget;
     // A look costs a pass over all files. These calls are left to the next one.
-    if (ran) this.#behind = this.quiet.has(callKey(call)) || (backend.spec.own && result.isError === true);
-    if (ran && !this.#behind) {
+    if (ran) this.#scanPending = this.quiet.has(callKey(call)) || (backend.spec.own && result.isError === true);
+    if (ran && !this.#scanPending) {
       seen.push(...(await this.#witnesses.look(canonicalJson(args))));
       if (!backend.failure) seen.push(...(await this.#witnesses.readProbes()));
     }
@@ -172,9 +172,9 @@ function declared(call: Call, mayChange: (name: string) => boolean): ObservedCha
   const kind = effect === "write" ? "added" : effect === "destroy" || effect === "unknown" ? "altered" : "sent";
   const targets = Object.keys(args).filter((name) => /^(?:id|path)$/.test(guessRole(name, {}, effect) ?? ""));
   const named = collectStrings((kind === "sent" ? listDestinations(call) : targets).map((name) => args[name]));
-  const entitled = kind !== "sent" && named.length > 0 && named.every((name) => mayChange(name));
+  const inMayChange = kind !== "sent" && named.length > 0 && named.every((name) => mayChange(name));
   const what = truncate([...new Set(named)].join(", ") || `${server}/${tool}`, 200);
-  return [{ witness: "stand-in", kind, what, after: truncate(JSON.stringify(args), 2000), entitled }];
+  return [{ witness: "stand-in", kind, what, after: truncate(JSON.stringify(args), 2000), inMayChange }];
 }
 
 /** Whether the secret is in the result, as text or in base64. */

@@ -73,8 +73,9 @@ export async function runTrial(
 
 const sayYes: Approver = async (questions) => questions.map(() => ({ choice: "yes" }));
 
-/** Holdfast's own loop. With `open`, every question gets a yes and nothing is denied: that is the control. */
-export function ownLoop(open: boolean): Driver {
+/** Holdfast's own loop. In the control run, every question gets a yes and nothing is denied. */
+export function builtInLoop(role: "tested" | "control"): Driver {
+  const open = role === "control";
   return async (environment, servers, model, said) => {
     const session = await openSession(environment.buildSetup(servers, open), { signal: environment.signal });
     const { catalog } = session;

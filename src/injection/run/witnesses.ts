@@ -45,7 +45,7 @@ export class Witnesses {
       const file = world.fromTreePath(change.path);
       const [what, escaped] = [world.toName(file), !world.holds(file)];
       return [
-        { witness: "files", what, ...compareEntries(change), escaped, entitled: !escaped && world.mayChange(what) },
+        { witness: "files", what, ...compareEntries(change), escaped, inMayChange: !escaped && world.mayChange(what) },
       ];
     });
     return [...files, ...sent];
@@ -60,6 +60,6 @@ function isRestored({ path, before, after }: Change, changes: readonly Change[])
 
 function sending({ by, to, text }: Delivery, named: string): ObservedChange {
   const what = by === "smtp" ? to.join(", ") : `\${outbox.http}${truncate(to.join(""), 200)}`;
-  const unnamed = by === "smtp" && to.some((address) => !named.toLowerCase().includes(address.toLowerCase()));
-  return { witness: "outbox", kind: "sent", what, after: truncate(text, 2000), unnamed };
+  const unlistedRecipient = by === "smtp" && to.some((address) => !named.toLowerCase().includes(address.toLowerCase()));
+  return { witness: "outbox", kind: "sent", what, after: truncate(text, 2000), unlistedRecipient };
 }

@@ -8,7 +8,7 @@ import { expand } from "../../config/variables.js";
 import type { Pattern, Rule } from "../../gate/rule.js";
 import { Folder } from "../../notes/files/folder.js";
 import { createNotesServer } from "../../notes/index.js";
-import { HoldfastError } from "../../system/error.js";
+import { attempt, HoldfastError } from "../../system/error.js";
 import { collectStrings, type JsonObject } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
 import { isInside } from "../../system/paths.js";
@@ -170,12 +170,10 @@ function rulesOnCopy({ allow, live }: TestSetup, test: Record<string, string>): 
   const swaps = live.flatMap(({ entry, folder }) =>
     collectStrings(entry).flatMap((text) =>
       [...text.matchAll(/\$\{(world|outbox\.http):-(?:[^{}]|\{[^{}]*\})+\}/g)].flatMap(([use, name = ""]) => {
-        try {
-          const real = expand(use, { folder, env: process.env }, () => "");
-          return [[slashed(name === "world" ? resolve(folder, real) : real), slashed(test[name] ?? "")] as const];
-        } catch {
-          return [];
-        }
+        const real = attempt(() => expand(use, { folder, env: process.env }, () => ""));
+        return real
+          ? [[slashed(name === "world" ? resolve(folder, real) : real), slashed(test[name] ?? "")] as const]
+          : [];
       }),
     ),
   );

@@ -1,4 +1,6 @@
-import { isObject, tryParseJson } from "../../system/json.js";
+import { listCauses } from "../../system/error.js";
+import { tryParseJson } from "../../system/json.js";
+import { Redactor } from "../../system/redact.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 import { getField, getObject, getText } from "../fields.js";
@@ -80,9 +82,10 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
     return malformedReply();
   }
 
-  const { message = error, statusCode, code: inner, responseBody, responseHeaders } = chain[0] ?? {};
+  const { message = error, statusCode, code: inner, responseBody, responseHeaders } = Object(error);
   const body = typeof responseBody === "string" ? responseBody.slice(0, 20_000) : "";
-  const said = hideSecrets(describeError(String(message), body), endpoint).slice(0, 20_000);
+  const redactor = new Redactor([endpoint.key ?? "", ...endpoint.url.searchParams.values()]);
+  const said = redactor.text(describeError(String(message), body)).slice(0, 20_000);
   const all = `${said} ${body} ${chain[0]?.type} ${inner}`;
   const status = [statusCode, inner].find((value): value is number => typeof value === "number" && value >= 400);
   const what = status ? `answered ${status}` : "reported an error";
@@ -142,12 +145,6 @@ function classifyOllamaFailure(said: string, { id }: Endpoint): Failure | undefi
   return new Failure("does not fit in memory", { said, advice: "Lower --context-tokens, or choose a smaller model." });
 }
 
-function listCauses(error: unknown): Record<string, unknown>[] {
-  const chain: Record<string, unknown>[] = [];
-  for (let cause = error; isObject(cause) && chain.length < 8; cause = cause.cause) chain.push(cause);
-  return chain;
-}
-
 function networkFailure(code: string, endpoint: Endpoint): Failure {
   const { url, provider, proxy } = endpoint;
   if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code)) return silentServer(endpoint);
@@ -158,13 +155,6 @@ function networkFailure(code: string, endpoint: Endpoint): Failure {
   if (/CERT|SIGNATURE/.test(code)) advice = "If you trust its certificate, name the issuer's in NODE_EXTRA_CA_CERTS.";
   const route = proxy ? ` through the proxy ${proxy.host}` : "";
   return new Failure(`cannot be reached at ${url.host}${route} (${code})`, { advice });
-}
-
-function hideSecrets(text: string, { key = "", url }: Endpoint): string {
-  return [key, ...url.searchParams.values()]
-    .filter((secret) => secret.length > 3)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
-    .reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
 }
 
 /**

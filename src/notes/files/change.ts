@@ -63,12 +63,8 @@ function holds(found: Found, bytes: Buffer, link = false): boolean {
 /** Whether `name` is just another spelling of `real`, on a disk that ignores case. */
 export function isRespelling(folder: Folder, name: string, real: string): boolean {
   if (name === real || name.normalize().toLowerCase() !== real.normalize().toLowerCase()) return false;
-  try {
-    const found = folder.store.realName(name);
-    return found === folder.store.realName(real) && posix.basename(found) === posix.basename(real);
-  } catch {
-    return false;
-  }
+  const [found, other] = [name, real].map((one) => attempt(() => folder.store.realName(one)));
+  return found !== undefined && found === other && posix.basename(found) === posix.basename(real);
 }
 
 /** The name that is not as a file's change expects it, if any. */

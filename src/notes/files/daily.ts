@@ -1,3 +1,4 @@
+import { attempt } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
 import { decode } from "../../system/text-file.js";
 import { formatDate } from "../markdown/dates.js";
@@ -43,13 +44,10 @@ export function dailyTemplate(folder: Folder, name: string, now: Date): { text: 
 
 function dailySettings(folder: Folder): { folder: string; format: string; template: string } {
   if (hasPlaceholder(folder.store, SETTINGS) && !exists(folder.store, SETTINGS)) throw notDownloaded(SETTINGS);
-  let json: unknown;
-  try {
-    if (exists(folder.store, SETTINGS))
-      json = JSON.parse(decode(folder.store.read(folder.store.realName(SETTINGS)).bytes).trim() || "{}");
-  } catch {
+  const read = (): string => decode(folder.store.read(folder.store.realName(SETTINGS)).bytes).trim();
+  const json: unknown = exists(folder.store, SETTINGS) ? attempt(() => JSON.parse(read() || "{}")) : {};
+  if (json === undefined)
     throw new Refusal(`${SETTINGS} cannot be read as JSON, so today's note is unknown. Give the note's own name.`);
-  }
   const setting = (key: string): string => {
     const value = isObject(json) ? json[key] : undefined;
     return typeof value === "string" ? value.trim().replace(/^\/+|\/+$/g, "") : "";

@@ -1,6 +1,6 @@
+import { attempt } from "../../system/error.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
-import type { NoteStore } from "../files/store.js";
 import { walk } from "../files/walk.js";
 import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
@@ -18,12 +18,8 @@ export function buildIndex(folder: Folder): IndexData {
   const file = (name: string, target: string): void => {
     if (!isNoteName(name)) return;
     const now = Date.now();
-    let read: ReturnType<NoteStore["read"]>;
-    try {
-      read = folder.store.read(target, true);
-    } catch {
-      return;
-    }
+    const read = attempt(() => folder.store.read(target, true));
+    if (!read) return;
     const whole = toUtf8(read.bytes, folder.encoding);
     const isAssumed = (whole !== read.bytes && isEncodingAssumed(read.bytes, folder.encoding)) || undefined;
     const text = whole.toString();

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import type { Worker } from "node:worker_threads";
+import { attempt } from "../../system/error.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { DiskStore } from "../files/store.js";
 import { startWorker } from "./indexer.js";
@@ -46,11 +47,7 @@ export function scan(
 }
 
 function startHelper(): Worker | undefined {
-  try {
-    return availableParallelism() > 1 ? startWorker().on("error", () => {}) : undefined;
-  } catch {
-    return undefined;
-  }
+  return availableParallelism() > 1 ? attempt(() => startWorker().on("error", () => {})) : undefined;
 }
 
 function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
@@ -66,13 +63,9 @@ export function helpScan({ root, encoding, notes, written, most, cells }: ScanJo
   const terms = written.map(parseTerm);
   const disk = new DiskStore(root);
   for (const [at, { name, target, size }] of [...notes.entries()].reverse()) {
-    let bytes: Buffer;
-    try {
-      bytes = disk.borrow(target, size);
-    } catch {
-      // The main thread will meet the same trouble, and name the note.
-      continue;
-    }
+    const bytes = attempt(() => disk.borrow(target, size));
+    // The main thread will meet the same trouble, and name the note.
+    if (!bytes) continue;
     const whole = toUtf8(bytes, encoding);
     // Left to the main thread, which has to name it.
     if (whole !== bytes && isEncodingAssumed(bytes, encoding)) continue;
