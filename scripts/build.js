@@ -100,7 +100,7 @@ const results = await Promise.all([
       .map((command) => ({ in: `src/cli/${command}/action.ts`, out: command }))
       .filter((entry) => entry.out !== "notes" && existsSync(entry.in)),
     outdir: "dist/commands",
-    minifyWhitespace: true,
+    minify: true,
     // Bundled CommonJS packages call require() for Node's own modules, and one salts a name with __filename.
     define: { __filename: "import.meta.url" },
     banner: {

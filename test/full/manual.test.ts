@@ -46,7 +46,7 @@ test.each(
 )("the commands and programs of %s run", async (page) => {
   const user = reader();
   // Whatever provider a command names, the mock answers: it reads the first note that it is shown.
-  const mock = await mockModel("ollama", [(response) => replyTo(mock.requests.at(-1).body, response)]);
+  const mock = await mockModel("openai-compatible", [(response) => replyTo(mock.requests.at(-1).body, response)]);
   for (const line of commandsOf(page)) {
     const [, command, exit = "0"] = /^(.+?)(?: +# (?:exits (?:with )?(\d))?.*)?$/.exec(line)!;
     const address = /--model (?!fooled|script)/.test(command) ? ` --base-url ${mock.baseUrl}` : "";

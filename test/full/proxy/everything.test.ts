@@ -49,9 +49,10 @@ describe.each(ERAS)("the everything server, to a host of the %s era,", (era) => 
 
   test("has the same instructions and lists as directly", async () => {
     expect(proxied.client.getInstructions()).toBe(direct.client.getInstructions());
-    // The newer era has no tasks, and so no word for them on a tool.
+    // Revision 2026-07-28 has no tasks, and so no word for them on a tool.
     const inEra = ({ execution, ...tool }) => (era === "legacy" ? { ...tool, execution } : tool);
-    const { tools } = await direct.client.listTools();
+    // A tool that runs only as a task is left out.
+    const tools = (await direct.client.listTools()).tools.filter(({ name }) => name !== "simulate-research-query");
     expect(tools.length).toBeGreaterThan(12);
     expect((await proxied.client.listTools()).tools).toEqual(tools.map(inEra));
     await same((client) => client.listResources());

@@ -69,7 +69,7 @@ test("a server that is now started differently offers nothing until `holdfast tr
   expect(await counts()).toEqual([10, 2, 1]);
 });
 
-test("a web server that has lost its sessions is reached again, and the failed call is not repeated", async () => {
+test("a web server that has lost its sessions is reached again, and the refused call runs once", async () => {
   const sessions = new Map();
   let calls = 0;
   const http = createServer(async (request, response) => {
@@ -92,6 +92,5 @@ test("a web server that has lost its sessions is reached again, and the failed c
   const host = await proxyOn(deskWith({ mcpServers: { web } }).flags);
   expect(textOf(await host.call("count"))).toBe("1");
   sessions.clear();
-  expect(await host.call("count")).toMatchObject({ isError: true });
-  await eventually(async () => expect(textOf(await host.call("count"))).toBe("2"));
+  expect([textOf(await host.call("count")), calls]).toEqual(["2", 2]);
 });
