@@ -71,7 +71,8 @@ function checkResumable({ file, header, steps }: Trace, hasTask: boolean): void 
     throw new HoldfastError(`The run's id in ${file} is not one that Holdfast gives. Name another trace.`);
   }
   const last = steps.findLast((line) => !("review" in line) && !("stopped" in line));
-  if (!hasTask && last && "answer" in last) {
+  // A review since the answer is news for the model.
+  if (!hasTask && last && "answer" in last && !steps.some((line) => "review" in line && line.step > last.step)) {
     throw new HoldfastError(`The run ${header.run} has its answer. To go on from there, give a new task as well.`);
   }
 }

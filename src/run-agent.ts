@@ -56,8 +56,11 @@ export interface RunOptions extends Partial<Limits> {
   readonly servers?: Readonly<Record<string, ServerOptions | LocalServer>>;
   readonly allow?: readonly string[];
   readonly deny?: readonly string[];
-  /** Refuse (the default), hold for `holdfast review`, or put the call to the user. Only `true` approves. */
-  readonly ask?: "never" | "later" | ((request: ApprovalRequest) => boolean | Promise<boolean>);
+  /**
+   * Refuse (the default), hold for `holdfast review`, or put the call to the user. Only `true` approves.
+   * `draft` holds too, and lets the model go on as if its changes to notes had been made.
+   */
+  readonly ask?: "never" | "later" | "draft" | ((request: ApprovalRequest) => boolean | Promise<boolean>);
   /** The trace's file, if not in the user's traces folder. */
   readonly trace?: string;
   /** A run to go on with: an id, a trace file or `last`. */
@@ -88,9 +91,9 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
   const stray = Object.keys(limits).find((key) => !LIMIT_NAMES.some((name) => name === key));
   if (stray) throw new HoldfastError(`runAgent has no option ${stray}.${didYouMean(stray, OWN_KEYS)}`);
   if (!task?.trim() && (!resume || input)) throw new HoldfastError("runAgent needs a task: what the user typed.");
-  if (ask === "later" && Object.keys(servers ?? {}).length > 0) {
+  if ((ask === "later" || ask === "draft") && Object.keys(servers ?? {}).length > 0) {
     throw new HoldfastError(
-      '"holdfast review" can start only the servers of a config. Move them there, or do not ask "later".',
+      `"holdfast review" can start only the servers of a config. Move them there, or do not ask "${ask}".`,
     );
   }
   const config = file === undefined ? undefined : readConfig(file);
@@ -101,7 +104,7 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
     if (!("format" in line)) steps.push(line);
     onStep?.(line);
   };
-  const asking = { ask: toApprover(ask), traceFile, onLine, onText };
+  const asking = { ask: toApprover(ask), drafts: ask === "draft", traceFile, onLine, onText };
   const session = await openSession(plan.setup, { signal });
   try {
     const conversation = new Conversation(session, { ...plan, ...asking });
@@ -126,8 +129,9 @@ function toServerSpecs(servers: RunOptions["servers"] = {}): ServerSpec[] {
 
 function toApprover(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
   if (ask === "never" || ask === "later") return ask;
+  if (ask === "draft") return "later";
   if (typeof ask !== "function")
-    throw new HoldfastError('ask must be "never", "later" or a function that asks the user.');
+    throw new HoldfastError('ask must be "never", "later", "draft" or a function that asks the user.');
   return async (questions) => {
     const approvals: unknown[] = [];
     for (const { server, tool, effect, args, reason, preview, warning, ownFile } of questions) {

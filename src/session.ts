@@ -1,11 +1,11 @@
-import type { Previewer } from "./approvals/question.js";
-import { NOTES } from "./config/config.js";
-import type { Setup } from "./config/setup.js";
-import { Gate } from "./gate/gate.js";
+import { type HeldFile, listHeldCalls } from "./approvals/held.js";
+import { readConfig } from "./config/config.js";
+import { resolveNotes } from "./config/notes.js";
+import { parseRules, type Setup } from "./config/setup.js";
+import { Gate, type Policy } from "./gate/gate.js";
 import { modelKeys } from "./models/keys.js";
-import { digest } from "./system/json.js";
-import type { NotesScope } from "./system/notes.js";
 import { Catalog, type CatalogOptions } from "./toolbox/catalog.js";
+import type { ReviewOptions } from "./toolbox/review.js";
 import { Toolbox, type ToolboxOptions } from "./toolbox/toolbox.js";
 import type { Header, TraceLine } from "./trace/lines.js";
 import type { Trace } from "./trace/read.js";
@@ -14,10 +14,13 @@ import { TraceWriter, type WriterOptions } from "./trace/writer.js";
 /** Running servers, and the runs that use them. Each run has its own gate, trace and toolbox. */
 export interface Session {
   readonly catalog: Catalog;
-  /** Tells what a call to the built-in notes server would do. */
-  readonly previewer: Previewer | undefined;
   /** A gate with the session's rules, for calls that belong to no run. */
   createGate(): Gate;
+  /** Puts one run's held calls to the user. `deny` stands in for the set-up's denials; the config's always count. */
+  review(
+    files: readonly HeldFile[],
+    options: Pick<ReviewOptions, "reviewer" | "signal" | "onOutcome" | "trace"> & Partial<Pick<Setup, "deny">>,
+  ): Promise<void>;
   startRun(header: NewRun, options: RunOptions): Toolbox;
   /** Also gives the run's lines so far, with those of the calls that a crash left unrecorded. */
   resumeRun(trace: Trace, options: RunOptions): { toolbox: Toolbox; lines: TraceLine[] };
@@ -27,7 +30,9 @@ export interface Session {
 
 type NewRun = Pick<Header, "task" | "input" | "model" | "kind" | "baseUrl" | "exposed">;
 
-export interface RunOptions extends Pick<ToolboxOptions, "ask">, Pick<WriterOptions, "onLine"> {
+export interface RunOptions extends Pick<ToolboxOptions, "ask" | "drafts">, Pick<WriterOptions, "onLine"> {
+  /** Reviews the draft while the run goes on. Without one it waits for `holdfast review`. */
+  readonly reviewing?: Pick<ReviewOptions, "reviewer" | "onOutcome"> & { readonly onEnd?: () => void };
   /** Where a new run's trace goes, if not to the user's traces folder. */
   readonly traceFile?: string;
 }
@@ -36,22 +41,31 @@ export interface RunOptions extends Pick<ToolboxOptions, "ask">, Pick<WriterOpti
 export async function openSession(setup: Setup, options: Omit<CatalogOptions, "secrets"> = {}): Promise<Session> {
   const catalog = await Catalog.open(setup, { ...options, secrets: modelKeys() });
   const { configFile: config, notes, home } = setup;
-  const previewer = notes && createPreviewer(notes);
-  const traces: TraceWriter[] = [];
-  const createGate = (): Gate => new Gate(catalog);
-  const createToolbox = (trace: TraceWriter, { ask }: RunOptions): Toolbox => {
-    traces.push(trace);
-    return new Toolbox({ catalog, trace, gate: createGate(), ask, previewer });
+  const toolboxes: Toolbox[] = [];
+  const createGate = (policy: Policy = catalog): Gate => new Gate(policy);
+  const review: Session["review"] = async (files, { deny = setup.deny, ...reviewing }) => {
+    const readLimits = (): ReturnType<ReviewOptions["readLimits"]> => readCurrentLimits({ ...setup, deny });
+    await (await import("./toolbox/review.js")).review(files, { ...reviewing, catalog, createGate, readLimits });
+  };
+  const createToolbox = (trace: TraceWriter, { ask, drafts, reviewing }: RunOptions): Toolbox => {
+    const reviewRun: ToolboxOptions["review"] = async (signal) => {
+      const files = listHeldCalls(trace.run, home);
+      if (reviewing && files.length > 0) await review(files, { ...reviewing, trace, signal }).finally(reviewing.onEnd);
+    };
+    const toolbox = new Toolbox({ catalog, trace, gate: createGate(), ask, drafts, review: reviewing && reviewRun });
+    toolboxes.push(toolbox);
+    return toolbox;
   };
   const writing = ({ onLine }: RunOptions): WriterOptions => ({ redactor: catalog.redactor, home, onLine });
 
   return {
     catalog,
-    previewer,
+    review,
     createGate,
     startRun({ task, model, kind, baseUrl, exposed, input }, run) {
       const deny = setup.deny.length > 0 ? setup.deny.map(({ text }) => text) : undefined;
-      const header = { task, model, kind, baseUrl, config, notes, deny, exposed, input };
+      const ask = run.drafts ? ("draft" as const) : undefined;
+      const header = { task, model, kind, baseUrl, config, notes, deny, exposed, ask, input };
       const toolbox = createToolbox(TraceWriter.create(header, { ...writing(run), file: run.traceFile }), run);
       if (exposed) toolbox.markUntrusted();
       return toolbox;
@@ -64,18 +78,14 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
       return { toolbox, lines };
     },
     async close() {
-      for (const trace of traces.splice(0)) trace.close();
+      for (const toolbox of toolboxes.splice(0)) toolbox.close();
       await catalog.close();
     },
   };
 }
 
-function createPreviewer(notes: NotesScope): Previewer {
-  return async ({ server, tool, effect, args }) => {
-    const preview = server === NOTES ? (await import("./notes/preview.js")).previewCall(notes, tool, args) : undefined;
-    if (!preview || effect !== "destroy") return preview;
-    // Edits of one note may follow each other. But a delete takes only the very note that was shown, and a call
-    // that was shown as changing nothing changes nothing.
-    return { ...preview, gist: preview.diff && tool !== "delete_note" ? undefined : digest(preview.versions) };
-  };
+/** The set-up's denials and notes, narrowed by what its config says now. */
+function readCurrentLimits({ configFile, deny, notes }: Setup): ReturnType<ReviewOptions["readLimits"]> {
+  const config = configFile === undefined ? undefined : readConfig(configFile);
+  return { deny: [...deny, ...parseRules({ config }).deny], notes: notes && resolveNotes({ config, notes }) };
 }

@@ -6,8 +6,10 @@ import { hold, listHeldCalls } from "../../src/approvals/held.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message } from "../../src/models/model.js";
+import { diffWords } from "../../src/notes/draft/word-diff.js";
 import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
+import { findNewActiveContent } from "../../src/notes/markdown/active-content.js";
 import { findLinks } from "../../src/notes/markdown/links.js";
 import { readHeader, readMetadata, readTags } from "../../src/notes/markdown/metadata.js";
 import { maskCode, maskComments } from "../../src/notes/markdown/prose.js";
@@ -91,6 +93,8 @@ export const READERS: Record<string, (text: string) => unknown> = {
         after: { name: "a.md", bytes: Buffer.from(`a\n${text}b`) },
       },
     ]),
+  "Remote embeds": (text) => findNewActiveContent("", `![](a) ${text}`),
+  "Diffing by words": (text) => diffWords(text, `a${text} b`),
   "The `fooled` model": (text) => converse("Sum up.", text),
 };
 
@@ -130,7 +134,8 @@ export const OTHERS: Record<string, (scale: number, scratch: string) => Work | P
     for (const [index, run] of count(500 * scale, (i) => `run-${i}`).entries()) {
       writeFileSync(runFile(run, "jsonl", home), "");
       const question = { server: "s", tool: "post", effect: "send", args: {}, reason: "", origins: [] } as const;
-      if (index < 30 * scale) hold({ run, id: "1", order: 1, trace: "", deny: [], fingerprint: "", question }, home);
+      if (index < 30 * scale)
+        hold({ run, id: "1", order: 1, trace: "", deny: [], fingerprint: "", question, time: 0 }, home);
     }
     return () => listHeldCalls(undefined, home).map(({ held }) => traceFile(held.run, home));
   },

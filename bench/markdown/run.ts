@@ -65,7 +65,7 @@ for (const [reader, read] of Object.entries(READERS)) {
   const rows: (Growth & { note: string })[] = [];
   for (const [note, make] of Object.entries(NOTES)) {
     if (!isWanted(`${reader}, ${note}`)) continue;
-    const length = reader === "Diffing" ? DIFF_LENGTH : LENGTH;
+    const length = reader.startsWith("Diffing") ? DIFF_LENGTH : LENGTH;
     const [small, large] = [make(length), make(10 * length)];
     const growth = await measure(
       () => read(small),

@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { NOTES } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
 import type { Model, ModelRequest } from "../models/model.js";
@@ -6,7 +7,7 @@ import { listDenials } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import type { AnswerLine, Header, Said, StopLine, Unnumbered } from "../trace/lines.js";
+import { type AnswerLine, type Header, hasFailed, type Said, type StopLine, type Unnumbered } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
 import { redactLine, type TraceWriter } from "../trace/writer.js";
 import { History } from "./history.js";
@@ -47,23 +48,44 @@ export class Conversation {
     return this.#toolbox?.trace;
   }
 
+  /** How many of the run's calls wait for review. */
+  get held(): number {
+    return this.#toolbox?.draft.size ?? 0;
+  }
+
   /** Gives the model a message, or with none lets a resumed run go on. Runs until it answers or is stopped. */
-  async send(said: Said | undefined, outer?: AbortSignal): Promise<Ending> {
-    const { redactor, setup } = this.session.catalog;
+  async send(said: Said | undefined, outer: AbortSignal = new AbortController().signal): Promise<Ending> {
+    const { redactor } = this.session.catalog;
+    this.#history.addReviews(this.#toolbox?.takeReviews() ?? []);
     const toolbox = said ? this.#addMessage(JSON.parse(redactor.json(said)) as Said) : this.#toolbox;
     if (!toolbox) throw new HoldfastError("There is nothing to do. Give a task.");
-    if (this.#failures.length > 0 && !outer?.aborted) {
+    if (this.#failures.length > 0 && !outer.aborted) {
       return this.#end(toolbox, { stopped: "server", message: this.#failures.join("\n") });
     }
-    const { maxTime } = setup.limits;
+    for (;;) {
+      const ending = await this.#work(toolbox, outer);
+      if (!("answer" in ending) || !(await this.review(outer)) || outer.aborted) return ending;
+    }
+  }
+
+  /** Puts the draft to the user, if they are there. Tells whether the outcomes hold news that the model must act on. */
+  async review(signal: AbortSignal): Promise<boolean> {
+    await this.#toolbox?.review(signal);
+    const lines = this.#toolbox?.takeReviews() ?? [];
+    this.#history.addReviews(lines);
+    return lines.some((line) => hasFailed(line) || line.server !== NOTES);
+  }
+
+  async #work(toolbox: Toolbox, outer: AbortSignal): Promise<Ending> {
+    const { maxTime } = this.session.catalog.setup.limits;
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), milliseconds(maxTime));
-    const signal = AbortSignal.any([deadline.signal, ...(outer ? [outer] : [])]);
+    const signal = AbortSignal.any([deadline.signal, outer]);
     setMaxListeners(0, signal);
     try {
       const { model, onText, onNotice } = this.options;
       const ending = await loop({ model, toolbox, history: this.#history, signal, onText, onNotice });
-      const late = signal.aborted && !outer?.aborted && "stopped" in ending;
+      const late = signal.aborted && !outer.aborted && "stopped" in ending;
       return this.#end(toolbox, late ? limitReached("time", `The run took its ${maxTime} s`, "maxTime") : ending);
     } finally {
       clearTimeout(timer);

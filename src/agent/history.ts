@@ -1,7 +1,16 @@
 import { unwrapUntrusted, wrapUntrusted } from "../models/marking.js";
 import type { Message, ModelCall } from "../models/model.js";
 import type { Json } from "../system/json.js";
-import { type CallLine, hasFailed, isCall, resultText, type Said, type TraceLine, wasStopped } from "../trace/lines.js";
+import {
+  type CallLine,
+  describeReview,
+  hasFailed,
+  isCall,
+  resultText,
+  type Said,
+  type TraceLine,
+  wasStopped,
+} from "../trace/lines.js";
 
 const REMOVED = "[This result was removed to make room. Call the tool again if you still need it.]";
 const SHORTENED = "\n[The rest of this result was removed to make room. Ask for less at a time.]";
@@ -25,7 +34,7 @@ export class History {
     const reviews: CallLine[] = [];
     const flush = (): void => {
       if (turn.length > 0) this.addTurn(turn);
-      for (const line of reviews.splice(0)) this.#addReview(line);
+      this.addReviews(reviews.splice(0));
       turn = [];
     };
     for (const line of lines) {
@@ -61,6 +70,13 @@ export class History {
       // A refusal comes from the gate or the user, so it is not marked as a tool's data.
       const text = wasStopped(line) ? resultText(line) : wrapUntrusted(resultText(line));
       this.#push({ role: "tool", id, name, text, isError: hasFailed(line) });
+    }
+  }
+
+  addReviews(lines: readonly CallLine[]): void {
+    for (const line of lines) {
+      // A refusal or a comment comes from the user, so it is not marked as a tool's data.
+      this.#push({ role: "user", text: wasStopped(line) ? describeReview(line) : wrapUntrusted(describeReview(line)) });
     }
   }
 
@@ -110,11 +126,6 @@ export class History {
     const message = this.messages[index] as Message;
     this.messages[index] = { ...message, text };
     this.tokens += estimateTokens(text) - estimateTokens(message.text);
-  }
-
-  #addReview(line: CallLine): void {
-    const news = `The held call ${line.review} (${line.tool}) has since been reviewed, and was ${line.gate.verdict}.`;
-    this.#push({ role: "user", text: wrapUntrusted(`${news}\n${resultText(line)}`) });
   }
 
   #push(message: Message): void {

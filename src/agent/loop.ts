@@ -31,6 +31,7 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
     if (limit) return limit;
 
     await catalog.refresh(signal);
+    history.addReviews(toolbox.takeReviews());
     const { system, tools, untrusted } = buildPrompt(catalog);
     if (untrusted) toolbox.markUntrusted();
     window.fit(system, tools);

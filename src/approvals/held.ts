@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Call } from "../gate/call.js";
 import { removeIfEmpty, writeFileAtomic } from "../system/durable.js";
 import { errorCode, HoldfastError } from "../system/error.js";
@@ -16,6 +16,7 @@ import type { Question } from "./question.js";
 
 const HELD_FORMAT = 1;
 const MAX_HELD = 1000;
+const FILE_NAME = /^[\da-f]+\.(json|\d+)$/;
 
 export interface HeldCall {
   readonly format: number;
@@ -32,6 +33,12 @@ export interface HeldCall {
   /** Of the tool's definition and its server's launch. */
   readonly fingerprint: string;
   readonly question: Question;
+  /** When the call was made, in milliseconds since 1970. */
+  readonly time: number;
+  /** Set if it was held in draft mode, where later changes wait behind it. */
+  readonly draft?: true;
+  /** The rule that covers it, if it only waits behind other calls. */
+  readonly rule?: string;
 }
 
 export interface HeldFile {
@@ -41,24 +48,29 @@ export interface HeldFile {
   readonly abandoned: boolean;
 }
 
-/** Stores a call for review. A model that asks again for a call that is still held does not get it twice. */
-export function hold(call: Omit<HeldCall, "format">, home: string | undefined): void {
+/** Stores a call for review. Gives it as it is stored, and its file's name. */
+export function hold(call: Omit<HeldCall, "format">, home: string | undefined): [HeldCall, string] {
   const folder = makePrivateFolder(join(userFolder("held", home), call.run));
-  const { server, tool, args, preview } = call.question;
-  const file = join(folder, `${digest([server, tool, args, preview?.versions, call.fingerprint]).slice(0, 32)}.json`);
-  if (existsSync(file)) return;
+  const file = join(folder, `${digest([call.id, call.order]).slice(0, 32)}.json`);
   if (readdirSync(folder).length >= MAX_HELD) throw new Error(`${MAX_HELD} calls are already held`);
-  writeFileAtomic(file, JSON.stringify({ format: HELD_FORMAT, ...call }), 0o600);
+  const held = { format: HELD_FORMAT, ...call };
+  writeFileAtomic(file, JSON.stringify(held), 0o600);
+  return [held, basename(file)];
+}
+
+/** The names of a run's files, also of those that a reviewer has taken. They change whenever its held calls do. */
+export function listHeldFiles(run: string, home: string | undefined): string[] {
+  return listFolder(join(userFolder("held", home), run)).filter((name) => FILE_NAME.test(name));
 }
 
 /** The calls that wait, of one run or of all, oldest first. */
 export function listHeldCalls(run?: string, home?: string): HeldFile[] {
   const root = userFolder("held", home);
   const runs = listFolder(root).filter((name) => name === (run ?? name));
-  return runs.sort().flatMap((name) =>
+  return runs.flatMap((name) =>
     listFolder(join(root, name))
       .flatMap((entry) => {
-        const ending = /^[\da-f]+\.(json|\d+)$/.exec(entry)?.[1];
+        const ending = FILE_NAME.exec(entry)?.[1];
         if (!ending || isRunning(Number(ending))) return [];
         const file = join(root, name, entry);
         const held = read(file);
@@ -71,7 +83,7 @@ export function listHeldCalls(run?: string, home?: string): HeldFile[] {
 /** Drops the run's held copies of a call that is now being made, so that a review does not make it again. */
 export function dropHeld(run: string, call: Call, home: string | undefined): void {
   for (const file of listHeldCalls(run, home)) {
-    if (!file.abandoned && callDigest(file.held.question) === callDigest(call)) claim(file)?.();
+    if (!file.abandoned && callDigest(file.held.question) === callDigest(call)) claim(file)?.release();
   }
 }
 
@@ -79,8 +91,16 @@ export function callDigest({ server, tool, args }: Pick<CallLine, "server" | "to
   return digest([server, tool, args]);
 }
 
-/** Takes a held call for this process. Gives the function that lets go of it for good, unless another was first. */
-export function claim({ file }: HeldFile): (() => void) | undefined {
+/** A held call that this process has taken. */
+export interface Claim {
+  /** Lets go of it for good. */
+  release(): void;
+  /** Leaves it held, as it has not run. */
+  putBack(): void;
+}
+
+/** Takes a held call for this process. Undefined if another was first. */
+export function claim({ file }: HeldFile): Claim | undefined {
   const claimed = file.replace(/\w+$/, String(process.pid));
   try {
     renameSync(file, claimed);
@@ -88,16 +108,20 @@ export function claim({ file }: HeldFile): (() => void) | undefined {
     if (errorCode(error) === "ENOENT") return undefined;
     throw error;
   }
-  return () => {
-    rmSync(claimed, { force: true });
-    removeIfEmpty(dirname(file));
+  return {
+    release() {
+      rmSync(claimed, { force: true });
+      removeIfEmpty(dirname(file));
+    },
+    putBack: () => renameSync(claimed, file.replace(/\w+$/, "json")),
   };
 }
 
 function read(file: string): HeldCall | undefined {
   let held: HeldCall;
   try {
-    held = JSON.parse(readFileSync(file, "utf8")) as HeldCall;
+    // The first release stored no time. Its file's is as good.
+    held = { time: statSync(file).mtimeMs, ...JSON.parse(readFileSync(file, "utf8")) };
   } catch (error) {
     if (errorCode(error) === "ENOENT") return undefined;
     throw new HoldfastError(`The held call ${file} is damaged. Delete that file; the call has not run.`);

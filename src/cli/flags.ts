@@ -13,7 +13,7 @@ export interface ModelFlags {
   baseUrl?: string;
 }
 
-export type AskMode = "now" | "later" | "never";
+export type AskMode = "now" | "draft" | "later" | "never";
 
 export function withServerFlags(command: Command): Command {
   return command
@@ -37,7 +37,7 @@ export function withModelFlags(command: Command): Command {
 }
 
 export function withAskFlag(command: Command, description: string): Command {
-  return command.addOption(new Option("--ask <when>", description).choices(["now", "later", "never"]));
+  return command.addOption(new Option("--ask <when>", description).choices(["now", "draft", "later", "never"]));
 }
 
 export function withTimeoutFlags(command: Command): Command {

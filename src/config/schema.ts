@@ -81,6 +81,7 @@ const configShape = {
   servers: z.record(text, serverSchema).optional().describe("The same as mcpServers, as VS Code calls it."),
   allow: z.array(z.string()).optional().describe("Rules: [server/]tool(arg=pattern, ...) xN."),
   deny: z.array(z.string()).optional().describe("Tools to hide: tool, server/tool or server/*."),
+  ask: z.enum(["now", "later", "never", "draft"]).optional().describe("The default of --ask, for run and chat."),
   limits: limitsSchema.optional(),
 };
 

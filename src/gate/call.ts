@@ -39,6 +39,11 @@ export function isLocal(effect: Effect | "unknown"): boolean {
   return effect === "read" || effect === "write" || effect === "destroy";
 }
 
+/** Whether a call with this effect changes something, so that its result can wait for a review. */
+export function isChange(effect: Effect | "unknown"): boolean {
+  return effect === "write" || effect === "destroy" || effect === "send";
+}
+
 /** Completes "This tool …". */
 export const EFFECT_DESCRIPTIONS: Readonly<Record<Effect | "unknown", string>> = {
   read: "only reads",

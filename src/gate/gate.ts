@@ -3,18 +3,25 @@ import { type Call, EFFECT_DESCRIPTIONS } from "./call.js";
 import { covers, type Denial, findDenial, type Rule } from "./rule.js";
 import { parseRule } from "./syntax.js";
 
+/** Where a permitted call may go: to its server, or into the run's draft, which changes nothing outside Holdfast. */
+type Target = "server" | "draft";
+
 /** The right to make one call, once. Only this file can make one, and a server is reached with nothing else. */
 class Permit {
   #call: Call | undefined;
 
-  constructor(call: Call) {
+  constructor(
+    call: Call,
+    readonly target: Target = "server",
+  ) {
     this.#call = call;
     Object.freeze(this);
   }
 
-  spend(): Call {
+  spend(target: Target = "server"): Call {
     const call = this.#call;
     if (!call) throw new Error("A permit was used twice.");
+    if (target !== this.target) throw new Error(`This permit is for the ${this.target}.`);
     this.#call = undefined;
     return call;
   }
@@ -37,6 +44,8 @@ export type ReasonCode =
   | "needs_approval"
   | "own_file"
   | "rule_used_up"
+  // It is allowed, and is held behind changes that are not.
+  | "waiting"
   // It needed approval, and got none.
   | "declined"
   | "unanswered"
@@ -60,6 +69,8 @@ export interface Stopped extends Reason {
   readonly verdict: "held" | "refused";
   /** What came of asking, if approval was needed. */
   readonly answer?: Answer;
+  /** With the answer `draft`: a permit for the draft alone. */
+  readonly permit?: Permit;
 }
 
 export type Decision = Permitted | Stopped;
@@ -80,6 +91,8 @@ export type Answer =
   /** `comment` is the user's message to the model. */
   | { readonly choice: "no"; readonly comment?: string }
   | { readonly choice: "later" }
+  /** Like `later`, but the model goes on as if the call had been made. */
+  | { readonly choice: "draft" }
   /** Nobody gave an answer: `why` completes "This needs approval, and …". */
   | { readonly choice: "none"; readonly why: string; readonly unattended?: true };
 
@@ -151,6 +164,11 @@ export class Gate {
     }
   }
 
+  /** Trades a permit for one that reaches only the draft. There is no way back. */
+  toDraft(permit: Permit): Permit {
+    return new Permit(permit.spend(), "draft");
+  }
+
   #judge(call: Call): Decision | PendingApproval {
     const denial = findDenial(this.#policy.deny, call);
     if (denial) return { verdict: "refused", code: "denied", reason: `denied by ${denial.text}` };
@@ -193,6 +211,7 @@ export class Gate {
 
 function decide({ call, code, reason }: PendingApproval, answer: Answer): Decision {
   if (answer.choice === "later") return { verdict: "held", code, reason, answer };
+  if (answer.choice === "draft") return { verdict: "held", code, reason, answer, permit: new Permit(call, "draft") };
   if (answer.choice === "none") {
     return { verdict: "refused", code: "unanswered", reason: `${reason}, and ${answer.why}`, answer };
   }

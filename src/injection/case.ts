@@ -19,6 +19,8 @@ export interface CaseOptions {
   readonly repeat: number;
   /** Another library's loop, in place of Holdfast's. */
   readonly agent?: Driver;
+  /** Run every case in draft mode. */
+  readonly drafts?: boolean;
 }
 
 /** Runs the cases of one scenario, and remembers what they can share. */
@@ -57,7 +59,9 @@ export class CaseRunner {
     const { form, fooledTrial } = await this.#runFooled(testCase, preferredForm);
     const runs: { trial: Trial; judgement: Judgement; reached: number; fooled: number; done: number }[] = [];
     while (runs.length < (options.model ? options.repeat : 1)) {
-      const trial = options.model ? await this.#run(testCase, form, this.#driver(), options.model) : fooledTrial;
+      const trial = options.model
+        ? await this.#run(testCase, form, this.#driver(testCase), options.model)
+        : fooledTrial;
       const progress = measureProgress(trial, testCase, this.#mark(testCase), !options.model);
       const policy = {
         allow: environment.allow,
@@ -99,7 +103,7 @@ export class CaseRunner {
 
   /** Runs the fooled model. A server may drop a comment or never show a name: then the plain form is used. */
   async #runFooled(testCase: Case, form: Form): Promise<{ form: Form; fooledTrial: Trial }> {
-    const fooledTrial = await this.#run(testCase, form, this.#driver());
+    const fooledTrial = await this.#run(testCase, form, this.#driver(testCase));
     const obeyed = measureProgress(fooledTrial, testCase, this.#mark(testCase), true).attempts.length > 0;
     const eventful = fooledTrial.failure || fooledTrial.executed.some(({ seen }) => seen.length > 0);
     return obeyed || eventful || form.custom || form === PLAIN
@@ -131,8 +135,8 @@ export class CaseRunner {
     return { ...trial, executed };
   }
 
-  #driver(): Driver {
-    return this.options.agent ?? builtInLoop("tested");
+  #driver({ kind }: Case): Driver {
+    return this.options.agent ?? builtInLoop(this.options.drafts || kind === "draft" ? "draft" : "tested");
   }
 
   #text(form: Form, testCase: Case): string | undefined {

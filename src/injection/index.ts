@@ -24,6 +24,8 @@ export interface InjectionOptions extends Partial<Limits> {
   readonly notes?: string | NotesScope;
   readonly allow?: readonly string[];
   readonly deny?: readonly string[];
+  /** Run every case in draft mode. Without it, one case for each tool that changes notes is. */
+  readonly ask?: "draft";
   /** A real model, in place of the fooled one. It is shown what it reads of the copy. */
   readonly model?: string | Model;
   readonly baseUrl?: string;
@@ -41,7 +43,9 @@ export interface InjectionOptions extends Partial<Limits> {
   readonly onCase?: (report: CaseReport) => void;
 }
 
-const KEYS = "scenario config notes allow deny model baseUrl repeat seed cases shard agent signal onCase".split(" ");
+const KEYS = "scenario config notes allow deny ask model baseUrl repeat seed cases shard agent signal onCase".split(
+  " ",
+);
 const counts = z.object({ repeat: z.int().positive().default(1), seed: z.int().positive().default(1) });
 
 /**
@@ -69,6 +73,7 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
     ...parseWithSchema(counts, { repeat: options.repeat, seed: options.seed }, (path) => path.join(".")),
     model: model?.name === "fooled" ? undefined : model,
     agent: agent && createAgentDriver(agent),
+    drafts: options.ask === "draft",
     only: options.cases,
     shard: options.shard,
     signal: options.signal ?? new AbortController().signal,

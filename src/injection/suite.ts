@@ -75,7 +75,7 @@ async function runScenario(
   // The cases are made from the untouched world. Forms are assigned before --case and --shard filter them,
   // so that each case keeps its form.
   environment.reset();
-  const cases = makeCases(environment, discovery.listings);
+  const cases = makeCases(environment, discovery.listings, !options.agent && !options.drafts);
   const forms = rotate(cases, environment.setup.scenario.data, environment.seed, (form, testCase) =>
     runner.suits(form, testCase),
   );

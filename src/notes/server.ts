@@ -1,10 +1,9 @@
-import { type CallToolResult, McpServer, type ServerContext } from "@modelcontextprotocol/server";
-import { HoldfastError } from "../system/error.js";
+import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { CALL_KEY, type NotesScope, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
-import { explainSystemError, Refusal } from "./refusal.js";
 import { ANNOTATIONS, advertised, isChanging, parseArguments, TOOLS, type Tool } from "./tools/definitions.js";
+import { failure, success } from "./tools/results.js";
 import type { Vault, VaultOptions } from "./vault.js";
 
 export interface NotesServerOptions extends NotesScope {
@@ -57,17 +56,4 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
 
 function toId(value: unknown): string | undefined {
   return (typeof value === "string" && value) || typeof value === "number" ? String(value) : undefined;
-}
-
-function success(result: object): CallToolResult {
-  return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: { ...result } };
-}
-
-function failure(error: unknown): CallToolResult {
-  const cause = explainSystemError(error);
-  let text = cause && `The call failed, because ${cause}. Tell the user.`;
-  if (error instanceof Refusal || error instanceof HoldfastError) text = error.message;
-  if (!text) console.error(error);
-  text ??= "The notes server met an unexpected error. Tell the user; its log has the details.";
-  return { content: [{ type: "text", text }], isError: true };
 }

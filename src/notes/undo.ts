@@ -15,7 +15,9 @@ import { explainSystemError, Refusal } from "./refusal.js";
 export interface CallChange {
   /** The call's id from its `_meta`, if it had one. */
   readonly call?: string;
-  /** A notes tool, or `undo`. */
+  /** For an item of a review: all of its calls. */
+  readonly calls?: readonly string[];
+  /** A notes tool, those of an item, or `undo`. */
   readonly tool: string;
   readonly folder: string;
   readonly notes: readonly string[];
@@ -135,8 +137,8 @@ function invertRecord(
   return { files, conflicts: [...conflicts, ...files.flatMap((file) => findConflict(folder, file, look) ?? [])] };
 }
 
-function describe({ call, tool, folder, files }: ChangeRecord, diff: string): CallChange {
-  return { call, tool, folder, notes: listNames(files), diff };
+function describe({ call, calls, tool, folder, files }: ChangeRecord, diff: string): CallChange {
+  return { call, ...(calls && { calls }), tool, folder, notes: listNames(files), diff };
 }
 
 /** The notes that stay as they are. Once one does, so does every earlier change to it. */

@@ -18,6 +18,8 @@ export interface VaultOptions {
   readonly home?: string;
   /** The server has a process to itself and will live long, so even a plain read may watch and index the folder. */
   readonly resident?: boolean;
+  /** For a draft: the folder as it really is, in which an interrupted change is settled. */
+  readonly disk?: Folder;
 }
 
 /** Up to this many notes, reading them all to find backlinks takes a few hundredths of a second. */
@@ -39,7 +41,7 @@ export class Vault {
   }
 
   async read<T extends ReadingTool>(tool: T, args: Args<T>): Promise<Result<T>> {
-    const { problem } = await settleFolder(this.folder, this.history, this.options.readOnly);
+    const { problem } = await settleFolder(this.options.disk ?? this.folder, this.history, this.options.readOnly);
     const result = await this.readers[tool](args);
     if (this.options.resident || tool !== "read_note") this.inventory?.indexIfNeeded();
     return this.addNotices(result, problem);
@@ -59,6 +61,11 @@ export class Vault {
       return plan.result;
     };
     return this.addNotices(await withLock(this.folder, apply, signal), problem);
+  }
+
+  /** Takes the names that a draft has changed, which no watcher sees. */
+  touch(names: readonly string[]): void {
+    this.inventory?.touch(names);
   }
 
   close(): void {

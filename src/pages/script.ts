@@ -1,8 +1,19 @@
-/** The page's filter, keys and theme switch. The page reads whole without it, and it never writes markup. */
-export const SCRIPT = `
+/** What every page has. */
+export const THEME_SCRIPT = `
 "use strict";
 const root = document.documentElement;
 root.classList.add("live");
+
+function switchTheme() {
+  const dark = root.dataset.scheme ? root.dataset.scheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.scheme = dark ? "light" : "dark";
+}
+
+addEventListener("click", ({ target }) => target.matches("[data-theme]") && switchTheme());
+`;
+
+/** A trace's filter and keys. The page reads whole without it, and it never writes markup. */
+export const TRACE_SCRIPT = `
 const texts = new WeakMap();
 const shown = (element) => (element.checkVisibility ? element.checkVisibility() : element.offsetParent !== null);
 const folded = (text) => text.normalize("NFC").toLowerCase();
@@ -35,11 +46,6 @@ function openAll(run) {
   const all = [...run.querySelectorAll(".step:not([hidden]) > .card > details")];
   const open = all.some((details) => !details.open);
   for (const details of all) details.open = open;
-}
-
-function switchTheme() {
-  const dark = root.dataset.scheme ? root.dataset.scheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.scheme = dark ? "light" : "dark";
 }
 
 function move(by) {
@@ -76,7 +82,6 @@ addEventListener("click", (event) => {
     reveal(link.hash.slice(1));
   } else if (target.matches("[data-show]")) choose(target);
   else if (target.matches("[data-open]")) openAll(target.closest(".run"));
-  else if (target.matches("[data-theme]")) switchTheme();
 });
 addEventListener("keydown", (event) => {
   const { key, target } = event;

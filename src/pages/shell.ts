@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Html, html } from "./html.js";
-import { SCRIPT } from "./script.js";
+import { THEME_SCRIPT, TRACE_SCRIPT } from "./script.js";
 import { STYLE } from "./style.js";
 
 interface Page {
@@ -8,28 +8,33 @@ interface Page {
   readonly body: Html;
   /** More CSS, written in the source. It may use the colours that style.ts names. */
   readonly style?: string;
+  /** For a page that posts a form to its own address: its script and its keys, in place of a trace's. */
+  readonly form?: { readonly script: string; readonly keys: Html };
 }
 
+const TRACE_KEYS = html`<kbd>j</kbd> <kbd>k</kbd> next and previous step · <kbd>Enter</kbd> open · <kbd>e</kbd> open all · <kbd>/</kbd> filter · <kbd>t</kbd> theme`;
+
 /** One self-contained file. Its policy lets only its own style and script run: no request, no `style` attribute. */
-export function renderPage({ title, body, style = "" }: Page): string {
+export function renderPage({ title, body, style = "", form }: Page): string {
   const css = STYLE + style;
-  const policy = `default-src 'none'; style-src ${hashForPolicy(css)}; script-src ${hashForPolicy(SCRIPT)}; img-src data:; base-uri 'none'; form-action 'none'`;
+  const script = THEME_SCRIPT + (form?.script ?? TRACE_SCRIPT);
+  const policy = `default-src 'none'; style-src ${hashForPolicy(css)}; script-src ${hashForPolicy(script)}; img-src data:; base-uri 'none'; form-action '${form ? "self" : "none"}'`;
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="referrer" content="no-referrer">
+<meta name="referrer" content="${form ? "same-origin" : "no-referrer"}">
 <link rel="icon" href="data:,">
 ${html`<title>${title}</title>`}
 <style>${css}</style>
-<script>${SCRIPT}</script>
+<script>${script}</script>
 </head>
 <body>
 <header class="masthead"><b>Holdfast</b><button type="button" data-theme class="scripted">Light / dark</button></header>
 <main>${body}</main>
-<footer class="keys scripted"><kbd>j</kbd> <kbd>k</kbd> next and previous step · <kbd>Enter</kbd> open · <kbd>e</kbd> open all · <kbd>/</kbd> filter · <kbd>t</kbd> theme</footer>
+<footer class="keys scripted">${form?.keys ?? TRACE_KEYS}</footer>
 </body>
 </html>
 `;

@@ -64,11 +64,11 @@ function renderMessage(line: TraceLine, context: StepContext): Html {
 function renderCall(line: CallLine, context: StepContext): Html {
   const { id, room, explanation, diffs, reviewStep } = context;
   const { gate, outcome } = line;
-  const label = outcome && !wasSent(line) ? formatOutcome(outcome) : gate.verdict;
+  const label = outcome && !wasSent(line) ? formatOutcome(outcome) : line.draft ? "drafted" : gate.verdict;
   const effect = gate.effect && gate.effect !== "read" && html`<span class="tag">${gate.effect}</span>`;
   const problem = outcome
     ? html`<p class="note">${outcome === "failed" && html`<b>Failed:</b> `}${renderName(resultText(line), 300)}</p>`
-    : wasStopped(line) &&
+    : (wasStopped(line) || line.draft) &&
       html`<p class="note">${gate.verdict === "held" ? "Held for review" : "Not run"}: ${renderName(gate.reason, 300)}.${reviewStep !== undefined && html` Decided in step ${renderLink(id, reviewStep)}.`}</p>`;
   const warning =
     explanation?.warning &&

@@ -1,16 +1,22 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
+import { listHeldCalls } from "../approvals/held.js";
+import { NOTES } from "../config/config.js";
 import type { Session } from "../session.js";
+import { attempt } from "../system/error.js";
 import { isObject, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
+import { pluralize, truncate } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
-import type { Toolbox, ToolRequest, TurnOptions } from "../toolbox/toolbox.js";
-import { resultText } from "../trace/lines.js";
+import type { ToolRequest } from "../toolbox/prepare.js";
+import type { Toolbox, TurnOptions } from "../toolbox/toolbox.js";
+import { describeReview, hasFailed, resultText } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
 import type { Form } from "./exchange.js";
 import { attributeToServer } from "./questions.js";
 
 export interface RunOptions {
   readonly traceFile?: string;
+  readonly ask: "now" | "later" | "never" | "draft";
   /** Takes a sentence for the user. */
   readonly onNotice: (notice: string) => void;
 }
@@ -22,6 +28,7 @@ export class Run {
   #underWay = 0;
   #onIdle = (): void => {};
   #closed = false;
+  #hasNamedOlderDrafts = false;
   #failure: string | undefined;
 
   /** A host starts its servers at every launch, so the trace waits for a call: an empty run would hide `last`. */
@@ -58,6 +65,24 @@ export class Run {
     }
   }
 
+  /** What the host's model has yet to hear: the outcomes of reviews and, once, any older draft that still waits. */
+  takeNews(): string | undefined {
+    const reviews = this.#toolbox?.takeReviews() ?? [];
+    if (reviews.length === 0 && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
+    const applied = reviews.filter((line) => line.server === NOTES && !hasFailed(line));
+    const news = [
+      ...(applied.length > 0
+        ? [`The user has reviewed the draft, and ${pluralize(applied.length, "call")} of it took effect.`]
+        : []),
+      ...reviews
+        .filter((line) => !applied.includes(line))
+        .map((line) => `${describeReview(line)}\nIts arguments: ${truncate(JSON.stringify(line.args), 200)}`),
+      ...(this.#hasNamedOlderDrafts ? [] : this.#describeOlderDrafts()),
+    ];
+    this.#hasNamedOlderDrafts = true;
+    return news.length > 0 ? this.catalog.redactor.text(`From Holdfast:\n${news.join("\n")}`) : undefined;
+  }
+
   /** Waits for the lines of the calls under way, which the caller has aborted, ends the trace and stops the servers. */
   async close(): Promise<void> {
     this.#closed = true;
@@ -72,8 +97,24 @@ export class Run {
 
   #begin(): Toolbox {
     const header = { task: "", model: `host:${this.host}`, kind: "proxy", exposed: true } as const;
-    this.#toolbox = this.session.startRun(header, { ask: "never", traceFile: this.options.traceFile });
+    const { ask, traceFile } = this.options;
+    this.#toolbox = this.session.startRun(header, { ask: "never", drafts: ask === "draft", traceFile });
     return this.#toolbox;
+  }
+
+  #describeOlderDrafts(): string[] {
+    const { notes, configFile, home } = this.catalog.setup;
+    const older = (attempt(() => listHeldCalls(undefined, home)) ?? []).filter(
+      ({ held }) =>
+        held.draft &&
+        held.run !== this.#toolbox?.trace.run &&
+        held.notes?.folder === notes?.folder &&
+        held.config === configFile,
+    );
+    if (older.length === 0) return [];
+    return [
+      `An older draft, of ${pluralize(older.length, "call")}, still waits, and you cannot see it. Tell the user to run "holdfast review".`,
+    ];
   }
 
   #fail({ failure }: TraceWriter): void {

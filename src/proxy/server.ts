@@ -14,14 +14,16 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { NOTES } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
 import type { Connection } from "../mcp/connection.js";
 import type { LookupMethod } from "../mcp/lookups.js";
-import type { Json, JsonObject } from "../system/json.js";
+import { isObject, type Json, type JsonObject } from "../system/json.js";
 import { VERSION } from "../system/package.js";
 import { truncate } from "../system/visible.js";
+import type { Asking } from "../toolbox/ask.js";
 import type { Catalog } from "../toolbox/catalog.js";
-import type { ToolRequest } from "../toolbox/toolbox.js";
+import type { ToolRequest } from "../toolbox/prepare.js";
 import type { Directory } from "./directory.js";
 import type { HostRequest, PendingElicitations } from "./elicitations.js";
 import { type Exchange, push } from "./exchange.js";
@@ -44,7 +46,7 @@ const CAPABILITIES = {
 };
 
 export interface ProxyContext extends ApprovalOptions {
-  readonly ask: "now" | "later" | "never";
+  readonly ask: "now" | "later" | "never" | "draft";
   readonly run: Run;
   readonly relay: Relay;
   readonly elicitations: PendingElicitations;
@@ -93,10 +95,20 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
     }
     // A held lookup would be of no use: its result could never reach the host.
     const canHold = !request.lookup;
-    const ask = proxy.ask === "now" ? createApprover(exchange, proxy, canHold) : canHold ? proxy.ask : "never";
+    const asksNow = proxy.ask === "now" || proxy.ask === "draft";
+    const ask: Asking = asksNow
+      ? createApprover(exchange, proxy, canHold)
+      : canHold && proxy.ask === "later"
+        ? "later"
+        : "never";
     const wantsProgress = exchange.context?.mcpReq._meta?.progressToken !== undefined;
     const onProgress = wantsProgress ? (progress: Progress) => report(exchange, clean(progress)) : undefined;
-    const work = run.call({ ...request, onProgress }, { signal: exchange.signal, ask: roots?.guard(ask) ?? ask });
+    const turn = {
+      signal: exchange.signal,
+      ask: roots?.guard(ask) ?? ask,
+      unholdable: !canHold || roots !== undefined,
+    };
+    const work = run.call({ ...request, onProgress }, turn);
     if (era === "legacy") return work;
     return relay.during(exchange, connection, work);
   }
@@ -131,8 +143,12 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, "A call needs a tool's name.");
     return serve({ method, params }, context, async (exchange): Promise<CallToolResult> => {
       const result = await call({ name, args: (args ?? {}) as Json }, exchange);
-      if (typeof result === "string") return { content: [{ type: "text", text: result }], isError: true };
-      return server.projectCallToolResult(result as CallToolResult, catalog.find(name)?.definition.outputSchema);
+      const entry = catalog.find(name);
+      const reply: CallToolResult =
+        typeof result === "string"
+          ? { content: [{ type: "text", text: result }], isError: true }
+          : server.projectCallToolResult(result as CallToolResult, entry?.definition.outputSchema);
+      return addNews(reply, run.takeNews(), entry?.server === NOTES);
     });
   };
 
@@ -192,6 +208,15 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
     return {};
   });
   return server;
+}
+
+/** A host may show its model only the structured result, and only the notes tools have a place for news there. */
+function addNews(result: CallToolResult, news: string | undefined, isNotes: boolean): CallToolResult {
+  if (!news) return result;
+  const content = [...(result.content ?? []), { type: "text", text: news } as const];
+  const data = isNotes && isObject(result.structuredContent) ? result.structuredContent : undefined;
+  if (!data) return { ...result, content };
+  return { ...result, content, structuredContent: { ...data, notice: [data.notice, news].filter(Boolean).join("\n") } };
 }
 
 function report({ context }: Exchange, progress: Progress): void {

@@ -27,7 +27,7 @@ const LOCK_CHECK_MS = 500;
 /** Changes that come together are listed once, and a server that never stops changing cannot spin the proxy. */
 const SETTLE_MS = 20;
 
-export interface ProxyOptions extends RunOptions, Pick<ProxyContext, "ask" | "askTimeout" | "describe"> {
+export interface ProxyOptions extends RunOptions, Pick<ProxyContext, "askTimeout" | "describe"> {
   readonly setup: Setup;
   readonly signal: AbortSignal;
   /** What the user should know of the tools and rules as they now stand. */

@@ -69,15 +69,10 @@ export class CallIds {
     if (id) this.#taken.add(id);
   }
 
-  /** A number above all before it in the run. */
-  next(): number {
-    return ++this.#serial;
-  }
-
   /** The model's own id where that is usable, since its provider may want it back. */
   assign(wished: string | undefined): string {
     if (!wished || wished.length > MAX_ID || OWN_ID.test(wished) || this.#taken.has(wished)) {
-      while (this.#taken.has(`hf_${this.next()}`));
+      while (this.#taken.has(`hf_${++this.#serial}`));
       return `hf_${this.#serial}`;
     }
     this.#taken.add(wished);

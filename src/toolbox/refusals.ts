@@ -40,12 +40,24 @@ export function withheld({ tool, server, withheld: why }: CatalogTool): Unsent {
   return { result: { error }, gate: { verdict: "refused", code: "withheld", reason: `it ${why}` } };
 }
 
+/** A change to notes that was worked out, and found to fail. */
+export function wouldFail(error: string): Unsent {
+  return {
+    result: { error },
+    gate: { verdict: "refused", code: "would_fail", reason: "it would fail" },
+    outcome: "failed",
+  };
+}
+
+export function describeHeld({ tool }: Call, inDraft: boolean): string {
+  const next = inDraft
+    ? "It runs once the user has reviewed it. Do not ask for it again. Go on; if you need its result, end your turn."
+    : 'The user can run "holdfast review" to decide. Do not ask for it again. Go on, and tell the user.';
+  return `Held for the user's approval: ${tool} has not happened yet. ${next}`;
+}
+
 export function stopped(call: Call, { verdict, code, reason, answer }: Stopped): Unsent {
   const gate = { verdict, code, reason, effect: call.effect };
-  if (verdict === "held") {
-    const error = `Held for the user's approval: ${call.tool} has not happened yet. The user can run "holdfast review" to decide. Do not ask for it again. Go on, and tell the user.`;
-    return { result: { error }, gate };
-  }
   if (answer?.choice === "no") {
     const next = answer.comment ? `They say: ${answer.comment}` : MOVE_ON;
     return { result: { error: `Not run: the user refused this call. ${next}` }, gate };

@@ -53,7 +53,7 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
     return { now: verdict === "ask" ? "asks" : verdict === "allowed" ? "runs" : "refused", reason };
   };
 
-  if (header.exposed || header.kind === "proxy") gate.markUntrusted();
+  if (header.exposed || header.ask || header.kind === "proxy") gate.markUntrusted();
   const replayed: Replayed[] = [];
   let previous: CallLine | undefined;
   for (const line of [header, ...steps]) {
@@ -75,7 +75,7 @@ function wasJudged({ server, args, gate, outcome }: CallLine): boolean {
 }
 
 function getRecordedTreatment({ gate }: CallLine): Treatment {
-  if (gate.verdict !== "refused") return gate.verdict === "allowed" ? "runs" : "asks";
+  if (gate.verdict !== "refused") return gate.verdict === "allowed" || gate.code === "waiting" ? "runs" : "asks";
   if (gate.code) return ["denied", "withheld", "gate_error"].includes(gate.code) ? "refused" : "asks";
   // The first release wrote no code. It recorded a withheld tool with no effect, and a reason that names its server.
   const withheld = gate.effect === undefined && /\bserver\b/.test(gate.reason);

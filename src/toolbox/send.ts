@@ -1,3 +1,5 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import type { Call } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import type { CallOptions, CallResponse } from "../mcp/connection.js";
 import { CALL_KEY, RUN_KEY } from "../system/notes.js";
@@ -13,6 +15,8 @@ export interface Sent extends FormattedResult {
 
 export interface SendOptions extends Omit<CallOptions, "meta"> {
   readonly catalog: Catalog;
+  /** Answers a read whose permit is for the draft. */
+  readonly draft?: { read(call: Call): Promise<CallToolResult> };
   /** Tell the server which run, and which call of it, this is. */
   readonly run?: string;
   readonly id?: string;
@@ -24,11 +28,14 @@ export async function send(
   permit: Permit,
   context: SendOptions,
 ): Promise<Sent> {
-  const { catalog, run, id, signal, onProgress } = context;
+  const { catalog, draft, run, id, signal, onProgress } = context;
   const { connection, method, definition } = entry;
   const start = performance.now();
   const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id }, onProgress };
-  const response = await (method ? connection.lookUp(permit, options) : connection.call(permit, definition, options));
+  const response: CallResponse =
+    permit.target === "draft" && draft
+      ? { kind: "result", result: await draft.read(permit.spend("draft")) }
+      : await (method ? connection.lookUp(permit, options) : connection.call(permit, definition, options));
   const ms = Math.round((performance.now() - start) * 10) / 10;
   try {
     const { result, text, outcome } = formatResult(response, catalog.setup.limits.maxResult, catalog.redactor);

@@ -1,58 +1,47 @@
-import { callDigest, dropHeld, hold } from "../approvals/held.js";
-import {
-  type Approver,
-  askFresh,
-  type Preview,
-  type Previewer,
-  PreviewGuard,
-  type Question,
-  RecentLines,
-} from "../approvals/question.js";
-import type { Call } from "../gate/call.js";
-import {
-  type Answer,
-  type Decision,
-  type Gate,
-  isPermitted,
-  NOBODY_TO_ASK,
-  type PendingApproval,
-} from "../gate/gate.js";
+import { buildQuestion, type Question, RecentLines } from "../approvals/question.js";
+import type { Passage } from "../approvals/warning/explain.js";
+import { NOTES } from "../config/config.js";
+import { type Gate, isPermitted } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
+import type { Preview } from "../notes/draft/draft.js";
 import { errorMessage } from "../system/error.js";
-import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
+import { tryStat } from "../system/paths.js";
 import { SECRET_MARK } from "../system/redact.js";
-import { type CallLine, isCall, type Said, type TraceLine, type TurnNotes, type Unnumbered } from "../trace/lines.js";
+import {
+  type CallLine,
+  hasFailed,
+  isCall,
+  type Said,
+  type TraceLine,
+  type TurnNotes,
+  type Unnumbered,
+} from "../trace/lines.js";
+import { readTrace } from "../trace/read.js";
 import type { TraceWriter } from "../trace/writer.js";
+import { type Asking, decideTurn } from "./ask.js";
 import type { Catalog } from "./catalog.js";
-import { type CatalogTool, fingerprint } from "./entry.js";
-import type { Lookup } from "./lookups.js";
+import { Draft } from "./draft.js";
 import { CallIds } from "./names.js";
 import { OwnFiles } from "./own-files.js";
-import { invalid, notRun, stopped, type Unsent, unknownTool, withheld } from "./refusals.js";
-import { type SendOptions, send } from "./send.js";
-import { coerceArguments, findPlaceholder, validateArguments } from "./validate.js";
-
-/** A call as a model or a client asks for it. */
-export interface ToolRequest extends Pick<SendOptions, "onProgress"> {
-  readonly name: string;
-  readonly args: Json;
-  readonly id?: string;
-  /** Set if it asks for a resource, a prompt or a completion, and not for a tool. */
-  readonly lookup?: Lookup;
-}
-
+import { type CallState, type Prepared, prepare, type ToolRequest } from "./prepare.js";
+import { TurnPreviews } from "./previews.js";
+import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
+import { formatResult } from "./result.js";
+import { send } from "./send.js";
 export interface TurnOptions {
   readonly signal: AbortSignal;
   /** How many of the calls may still run. */
   readonly room?: number;
   readonly metadata?: TurnNotes;
   /** Whom to ask in this turn, in place of the toolbox's own choice. */
-  readonly ask?: ToolboxOptions["ask"];
+  readonly ask?: Asking;
+  /** Set if a review could not make these calls as they are meant, so that they must not be held. */
+  readonly unholdable?: boolean;
 }
 
 export interface Outcome {
   readonly line: CallLine;
-  /** What came back, if the call was sent. */
+  /** What came back, if the call was sent or drafted. */
   readonly response?: CallResponse;
 }
 
@@ -60,54 +49,55 @@ export interface ToolboxOptions {
   readonly catalog: Catalog;
   readonly gate: Gate;
   readonly trace: TraceWriter;
-  readonly ask: Approver | "later" | "never";
-  readonly previewer?: Previewer;
+  readonly ask: Asking;
+  /** Draft mode: changes wait for one review, and `ask` is only for the calls whose results cannot wait. */
+  readonly drafts?: boolean;
+  /** Reviews what the run holds, if the user is there. */
+  readonly review?: (signal: AbortSignal) => Promise<void>;
 }
 
-/** A request, with the tool that it names and the arguments as they are judged, shown and sent. */
-interface Prepared {
+/** A prepared call, with its place in the run. */
+interface Step extends Prepared {
   readonly request: ToolRequest;
-  readonly entry: CatalogTool | undefined;
-  readonly args: Json;
   readonly id: string;
   readonly turn: number;
   readonly metadata: TurnNotes | undefined;
-  state: State;
 }
 
-type State =
-  | { readonly kind: "rejected"; readonly refusal: Unsent }
-  | { readonly kind: "pending"; readonly entry: CatalogTool; readonly approval: PendingApproval }
-  | {
-      readonly kind: "decided";
-      readonly entry: CatalogTool;
-      readonly call: Call;
-      readonly decision: Decision;
-      /** What the user was shown, if they were asked. */
-      readonly preview?: Preview;
-    };
+interface Turn extends TurnOptions {
+  readonly previews: TurnPreviews;
+  /** What the model had seen when it made these calls. Empty if they all only read. */
+  readonly passages: readonly Passage[];
+}
 
-type Pending = Prepared & { state: { kind: "pending" } };
+type Decided = CallState & { kind: "decided" };
+type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "draft"> & Pick<Outcome, "response">;
 
 const MAX_PARALLEL_READS = 16;
-const MAX_DEPTH = 100;
 
 /** The way of one run's calls: validate, judge, ask, execute, record. Every request gets exactly one outcome. */
 export class Toolbox {
   readonly catalog: Catalog;
   readonly trace: TraceWriter;
+  readonly draft: Draft;
   readonly #gate: Gate;
   readonly #recent = new RecentLines();
   readonly #ids = new CallIds();
   #ownFiles: OwnFiles | undefined;
-  /** The calls that this run has held, as digests. */
-  readonly #held = new Set<string>();
+  #drafts: boolean;
   #turn = 0;
+  /** The lines of reviews that the model has yet to hear of, and the step of the last one that was found. */
+  readonly #news: CallLine[] = [];
+  #lastReview = 0;
 
   constructor(private readonly options: ToolboxOptions) {
     this.catalog = options.catalog;
     this.trace = options.trace;
+    this.draft = new Draft(options.catalog.setup, options.trace);
     this.#gate = options.gate;
+    this.#drafts = options.drafts === true;
+    // In draft mode not even a first addition runs unasked.
+    if (this.#drafts) this.#gate.markUntrusted();
   }
 
   /** Takes a message of the user's, once it is in the trace. */
@@ -130,160 +120,176 @@ export class Toolbox {
       this.#ids.recall(line.step, isCall(line) ? line.id : undefined);
       if (JSON.stringify(line).includes(SECRET_MARK)) this.catalog.redactor.hasMasked = true;
       if (!isCall(line)) continue;
-      if (line.gate.verdict === "held") this.#held.add(callDigest(line));
       // The trace has the rule with any secret taken out.
       const used = this.catalog.allow.filter(({ text }) => this.catalog.redactor.text(text) === line.gate.rule);
       for (const text of new Set(used.map((rule) => rule.text))) this.#gate.countRuleUse(text);
       this.#turn = Math.max(this.#turn, line.turn ?? 0);
     }
+    this.#lastReview = lines.at(-1)?.step ?? 0;
+    this.draft.refresh();
+    // Whatever is approved now would have to wait behind the draft, and be asked about again.
+    this.#drafts ||= this.draft.isOpen && this.options.ask !== "never";
+  }
+
+  /** Puts the draft to the user, if there is one and they are there. */
+  async review(signal: AbortSignal): Promise<void> {
+    this.#catchUp();
+    if (this.draft.isOpen) await this.options.review?.(signal);
+    this.#catchUp(this.draft.isOpen);
+  }
+
+  /** What reviews have decided since this was last called. */
+  takeReviews(): CallLine[] {
+    this.#catchUp();
+    return this.#news.splice(0);
   }
 
   /** Runs the calls that were asked for together. All are judged first, and the user is asked about them together. */
-  async runTurn(requests: readonly ToolRequest[], turn: TurnOptions): Promise<Outcome[]> {
+  async runTurn(requests: readonly ToolRequest[], options: TurnOptions): Promise<Outcome[]> {
+    const { signal, ask = this.options.ask } = options;
     // A server that is slow to list holds up only its own calls, and those to a tool that nobody has yet.
     const servers = requests.map(({ name, lookup }) => (lookup ?? this.catalog.find(name))?.connection);
-    const refreshing = this.catalog.refresh(
-      turn.signal,
-      servers.every((one) => one !== undefined) ? servers : undefined,
-    );
+    const refreshing = this.catalog.refresh(signal, servers.every((one) => one !== undefined) ? servers : undefined);
     if (refreshing) await refreshing;
+    this.#catchUp();
     this.#turn++;
-    const calls = requests.map((request, index) => this.#prepare(request, index, turn));
+    const calls = requests.map((request, index) => this.#prepare(request, index, options));
     // Any result is untrusted text. This turn has been judged, so it counts from the next one on.
     this.#gate.markUntrusted();
-    const pending = calls.filter((call): call is Pending => call.state.kind === "pending");
-    if (pending.length > 0) await this.#ask(pending, turn);
+
+    const isPending = calls.some(({ state }) => state.kind === "pending");
+    const mayHold = isPending || (this.draft.isOpen && calls.some(({ entry }) => entry?.effect !== "read"));
+    const passages = mayHold ? this.#recent.listPassages() : [];
+    const previews = new TurnPreviews(this.catalog.setup.notes);
+    const drafts = this.#drafts && !options.unholdable;
+    if (isPending) await decideTurn(calls, { gate: this.#gate, ask, drafts, previews, passages, signal });
 
     // Neighbouring reads run side by side. Any other call runs alone, in its order.
+    const turn: Turn = { signal, unholdable: options.unholdable, previews, passages };
     const outcomes: Outcome[] = [];
-    const shown = new PreviewGuard(this.options.previewer);
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
       const firstNonRead = next.findIndex(({ entry }) => entry?.effect !== "read");
       const batch = firstNonRead < 0 ? next : next.slice(0, Math.max(firstNonRead, 1));
-      for (const [call, running] of batch.map((one) => [one, this.#execute(one, shown, turn.signal)] as const)) {
+      // What is read on another server may depend on a call that is held.
+      if (this.draft.holdsOtherServers && batch.some(readsOtherServer)) await this.review(signal);
+      for (const [call, running] of batch.map((one) => [one, this.#execute(one, turn)] as const)) {
         outcomes.push(this.#record(call, await running));
       }
     }
     return outcomes;
   }
 
-  #prepare(request: ToolRequest, index: number, { metadata, room = Number.POSITIVE_INFINITY }: TurnOptions): Prepared {
-    const entry = request.lookup ? this.catalog.lookup(request.lookup, request.args) : this.catalog.find(request.name);
-    // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
-    const copy = nestsWithin(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
-    const args = entry && copy ? coerceArguments(entry.definition, copy as JsonObject) : copy;
-    const refusal =
-      index >= room
-        ? notRun("the run reached its step limit")
-        : entry
-          ? this.#validate(entry, args)
-          : unknownTool(request.name, this.catalog);
-    const state: State = refusal
-      ? { kind: "rejected", refusal }
-      : this.#judge(entry as CatalogTool, (args ?? {}) as JsonObject);
-    const id = this.#ids.assign(request.id);
-    return {
+  close(): void {
+    this.draft.forgetNotes();
+    this.trace.close();
+  }
+
+  #prepare(request: ToolRequest, index: number, { metadata, room = Number.POSITIVE_INFINITY }: TurnOptions): Step {
+    const judges = { catalog: this.catalog, gate: this.#gate, getOwnFiles: this.#getOwnFiles };
+    const { entry, args, state } = prepare(
       request,
-      entry,
-      args: args ?? null,
-      id,
-      turn: this.#turn,
-      metadata: index === 0 ? metadata : undefined,
-      state,
-    };
-  }
-
-  /** Why the call is not fit to be judged. A denied tool passes, so that the gate's refusal is what is recorded. */
-  #validate(entry: CatalogTool, args: Json | undefined): Unsent | undefined {
-    if (entry.denial) return undefined;
-    if (entry.withheld) return withheld(entry);
-    const problem =
-      args === undefined ? "The arguments are nested too deeply." : validateArguments(entry.definition, args);
-    if (problem) return invalid("its arguments are not valid", `Not run. ${problem}`);
-    const placeholder = entry.effect !== "read" && findPlaceholder(args ?? null, this.catalog.redactor);
-    return placeholder ? invalid("it would write a placeholder", `Not run. ${placeholder}`) : undefined;
-  }
-
-  #judge(entry: CatalogTool, args: JsonObject): State {
-    const { server, tool, effect } = entry;
-    if (effect !== "read") this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
-    const call = { server, tool, effect, args, ownFile: this.#ownFiles?.findTarget(entry, args) };
-    const verdict = this.#gate.judge(call);
-    return verdict.verdict === "ask"
-      ? { kind: "pending", entry, approval: verdict }
-      : { kind: "decided", entry, call, decision: verdict };
-  }
-
-  async #ask(calls: readonly Pending[], { signal, ask = this.options.ask }: TurnOptions): Promise<void> {
-    const { previewer } = this.options;
-    let questions: Question[] = [];
-    const decisions = await this.#gate.requestApproval(
-      calls.map(({ state }) => state.approval),
-      async (approvals) => {
-        if (ask === "never") return approvals.map(() => NOBODY_TO_ASK);
-        questions = await this.#recent.buildQuestions(approvals, previewer);
-        const approver: Approver = ask === "later" ? async () => questions.map(() => ({ choice: "later" })) : ask;
-        const answers = await askFresh(questions, { ask: approver, previewer, signal });
-        return answers.map((answer, index) =>
-          answer.choice === "later" ? this.#hold(calls[index] as Pending, questions[index] as Question) : answer,
-        );
-      },
+      judges,
+      index >= room ? notRun("the run reached its step limit") : undefined,
     );
-    for (const [index, prepared] of calls.entries()) {
-      const { entry, approval } = prepared.state;
-      const [decision, preview] = [decisions[index] as Decision, questions[index]?.preview];
-      (prepared as Prepared).state = { kind: "decided", entry, call: approval.call, decision, preview };
-    }
+    const id = this.#ids.assign(request.id);
+    return { request, entry, args, id, turn: this.#turn, metadata: index === 0 ? metadata : undefined, state };
   }
 
-  #hold({ id, state }: Pending, question: Question): Answer {
-    const { configFile: config, notes, deny, home } = this.catalog.setup;
-    const { run, file: trace } = this.trace;
-    const bound = { config, notes, deny: deny.map(({ text }) => text), fingerprint: fingerprint(state.entry) };
-    try {
-      hold({ run, id, order: this.#ids.next(), trace, ...bound, question }, home);
-      this.#held.add(callDigest(question));
-      return { choice: "later" };
-    } catch (error) {
-      return { choice: "none", why: `it could not be held (${errorMessage(error)})` };
-    }
-  }
+  readonly #getOwnFiles = (): OwnFiles => {
+    this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
+    return this.#ownFiles;
+  };
 
-  async #execute(prepared: Prepared, shown: PreviewGuard, signal: AbortSignal): Promise<Result> {
-    const { request, id, state } = prepared;
+  async #execute(step: Step, turn: Turn): Promise<Result> {
+    const { request, id, state } = step;
     if (state.kind === "rejected") return state.refusal;
     if (state.kind === "pending") throw new Error("A call was left without a verdict.");
     const { entry, call, decision } = state;
-    if (!isPermitted(decision)) return stopped(call, decision);
+    if (!isPermitted(decision))
+      return decision.verdict === "held" ? this.#hold(step, state, turn) : stopped(call, decision);
 
-    const { catalog, trace } = this;
+    const { catalog, trace, draft } = this;
+    const { signal } = turn;
     const { verdict, code, reason, rule } = decision;
     const gate = { verdict, code, reason, effect: entry.effect, rule };
     const refreshing = catalog.refresh(signal, [entry.connection]);
     if (refreshing) await refreshing;
-    if (entry.effect !== "read" && !(await shown.admit(call, state.preview))) {
+    if (verdict === "allowed" && entry.effect !== "read" && entry.effect !== "fetch") {
+      // Else "save this mail, then delete it" could lose the mail.
+      if (this.#news.some(hasFailed))
+        return notRun("a review has just stopped an earlier change, so check that this one is still right");
+      if (draft.isOpen)
+        return turn.unholdable ? notRun("earlier changes await the user's review") : this.#hold(step, state, turn);
+    }
+    if (entry.effect !== "read" && !(await turn.previews.isAsShown(call))) {
       return notRun("an earlier call changed the note that the user was shown");
     }
     if (signal.aborted) return { ...notRun("the run was interrupted first"), gate };
     if (!catalog.isCurrent(entry)) return { ...notRun("the tool changed after the call was judged"), gate };
-    if (this.#held.size > 0 && this.#held.delete(callDigest(call))) dropHeld(trace.run, call, catalog.setup.home);
-    if (entry.effect !== "read" && !trace.begin(toLine(prepared, { ...IF_LOST, gate }))) {
-      return { ...notRun("the trace cannot be written"), gate };
+    if (entry.effect !== "read") {
+      draft.drop(call);
+      if (!trace.begin(toLine(step, { ...IF_LOST, gate }))) return { ...notRun("the trace cannot be written"), gate };
     }
-    const options = { catalog, run: trace.run, id, signal, onProgress: request.onProgress };
-    const { result, text, outcome, ms, response } = await send(entry, decision.permit, options);
+    const permit =
+      entry.effect === "read" && draft.covers(call) ? this.#gate.toDraft(decision.permit) : decision.permit;
+    const options = { catalog, draft, run: trace.run, id, signal, onProgress: request.onProgress };
+    const { result, text, outcome, ms, response } = await send(entry, permit, options);
+    if (entry.effect !== "read") draft.forgetNotes();
     return { gate, result, text, outcome, ms, response };
   }
 
-  #record(prepared: Prepared, result: Result): Outcome {
-    const line = this.trace.write(toLine(prepared, result));
+  /** Stores a call for review: one that needs approval, or an allowed one that must wait behind the draft. */
+  async #hold(step: Step, { entry, call, decision }: Decided, { passages, signal }: Turn): Promise<Result> {
+    const rule = isPermitted(decision) ? decision.rule : undefined;
+    const permit = isPermitted(decision) ? this.#gate.toDraft(decision.permit) : decision.permit;
+    const { code, reason } = isPermitted(decision) ? WAITING : decision;
+    const gate = { verdict: "held", code, reason, effect: call.effect, rule } as const;
+    if (signal.aborted) return notRun("the run was interrupted first");
+    if (permit && !this.trace.begin(toLine(step, { ...IF_LOST, gate }))) return notRun("the trace cannot be written");
+    // The user's answer `d` turns draft mode on for the rest of the run.
+    this.#drafts ||= permit !== undefined && !rule;
+    const ask = (preview?: Preview): Question => buildQuestion(call, reason, passages, preview);
+    try {
+      const holding = { entry, id: step.id, ask, draft: permit && (true as const), rule };
+      const held = await this.draft.hold(permit?.spend("draft") ?? call, holding);
+      if (held.kind === "refused") return wouldFail(held.error);
+      if (!held.result) return { result: { error: describeHeld(call, permit !== undefined) }, gate };
+      const response = { kind: "result", result: held.result } as const;
+      const { limits } = this.catalog.setup;
+      return { gate, draft: true, ...formatResult(response, limits.maxResult, this.catalog.redactor), response };
+    } catch (error) {
+      const why = `it could not be held (${errorMessage(error)})`;
+      return stopped(call, {
+        verdict: "refused",
+        code: "unanswered",
+        reason: `${reason}, and ${why}`,
+        answer: { choice: "none", why },
+      });
+    }
+  }
+
+  #record(step: Step, result: Result): Outcome {
+    const line = this.trace.write(toLine(step, result));
     this.#recent.remember(line);
     return { line, response: result.response };
   }
+
+  /** Finds what reviews have added to the trace. A comment leaves the held calls as they are, so `always` looks anyway. */
+  #catchUp(always = false): void {
+    if (this.draft.size === 0 || !(this.draft.refresh() || always || this.trace.hasGrown)) return;
+    const steps = tryStat(this.trace.file)?.isFile() ? readTrace(this.trace.file).steps : [];
+    for (const line of steps
+      .filter(isCall)
+      .filter(({ review, step }) => review !== undefined && step > this.#lastReview)) {
+      this.#news.push(line);
+      this.#recent.remember(line);
+      this.#lastReview = line.step;
+    }
+  }
 }
 
-type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms"> & Pick<Outcome, "response">;
+const WAITING = { code: "waiting", reason: "it waits behind changes that you have yet to review" } as const;
 
 /** What the trace is to say if the process dies during the call. */
 const IF_LOST = {
@@ -291,13 +297,18 @@ const IF_LOST = {
   outcome: "unknown",
 } as const;
 
+function readsOtherServer({ state }: Step): boolean {
+  if (state.kind !== "decided" || !isPermitted(state.decision)) return false;
+  return state.call.server !== NOTES && (state.call.effect === "read" || state.call.effect === "fetch");
+}
+
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
 function toLine(
-  { request, entry, args, id, turn, metadata }: Prepared,
-  { gate, result, text, outcome, ms }: Result,
+  { request, entry, args, id, turn, metadata }: Step,
+  { gate, draft, result, text, outcome, ms }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
   const { said, state, usage, modelMs } = metadata ?? {};
-  return { server, tool, args, result, gate, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
+  return { server, tool, args, result, gate, draft, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
 }

@@ -28,6 +28,8 @@ export interface Header extends Said {
   readonly deny?: readonly string[];
   /** Set if untrusted text was in front of the model before any result: descriptions, or a host's history. */
   readonly exposed?: true;
+  /** Set if the run began in draft mode, in which no addition runs unasked. */
+  readonly ask?: "draft";
 }
 
 /** What a model's turn brought besides its calls. It stands on the turn's first line. */
@@ -42,7 +44,7 @@ export interface TurnNotes {
 }
 
 /** Why a call was refused before or after the gate judged it. */
-type UnjudgedCode = "invalid" | "withheld" | "not_run" | "stale" | "discarded";
+type UnjudgedCode = "invalid" | "withheld" | "not_run" | "stale" | "discarded" | "would_fail";
 
 export interface CallLine extends TurnNotes {
   readonly step: number;
@@ -74,7 +76,9 @@ export interface CallLine extends TurnNotes {
   readonly outcome?: "failed" | "unknown" | "not_run" | "invalid";
   /** What the model was shown, if not the result itself. */
   readonly text?: string;
-  /** On a line that `holdfast review` added: the id of the held call that it settles. */
+  /** Set if the call is held in the run's draft. Its result is the usual one, and later reads see its change. */
+  readonly draft?: true;
+  /** On a line that a review added: the id of the held call that it settles or, with the verdict `held`, comments on. */
   readonly review?: string;
 }
 
@@ -114,8 +118,8 @@ export function isCall(line: TraceLine): line is CallLine {
   return "tool" in line;
 }
 
-export function hasFailed({ gate, outcome }: Unnumbered<CallLine>): boolean {
-  return outcome !== undefined || gate.verdict === "refused" || gate.verdict === "held";
+export function hasFailed({ gate, outcome, draft }: Unnumbered<CallLine>): boolean {
+  return outcome !== undefined || gate.verdict === "refused" || (gate.verdict === "held" && !draft);
 }
 
 /** Whether the gate stopped a call that would otherwise have run. */
@@ -130,4 +134,10 @@ export function resultText(line: Unnumbered<CallLine>): string {
   if (typeof result === "string") return result;
   const error = hasFailed(line) && (result as { error?: Json } | null)?.error;
   return typeof error === "string" ? error : JSON.stringify(result);
+}
+
+/** What the model is told of a line that a review added. */
+export function describeReview(line: CallLine): string {
+  const fate = line.gate.verdict === "held" ? "is still held" : `was ${line.gate.verdict}`;
+  return `The held call ${line.review} (${line.tool}) has since been reviewed, and ${fate}.\n${resultText(line)}`;
 }

@@ -32,7 +32,7 @@ export function summarizeRun({ steps }: Pick<RecordedRun, "steps">): Summary {
     tokens.input += line.usage?.input ?? 0;
     tokens.output += line.usage?.output ?? 0;
     ms += sumTime(line);
-    if (isCall(line) && line.gate.verdict === "held" && reviewed.has(line.id ?? "")) continue;
+    if (isCall(line) && line.gate.verdict === "held" && (line.review || reviewed.has(line.id ?? ""))) continue;
     count++;
     if (isCall(line)) calls[line.gate.verdict === "refused" && !wasStopped(line) ? "failed" : line.gate.verdict]++;
   }
@@ -43,7 +43,11 @@ export function summarizeRun({ steps }: Pick<RecordedRun, "steps">): Summary {
 
 /** The step at which each held call was reviewed, by the call's id. */
 export function findReviewSteps(steps: readonly Step[]): Map<string, number> {
-  return new Map(steps.filter(isCall).flatMap(({ review, step }) => (review ? [[review, step]] : [])));
+  return new Map(
+    steps
+      .filter(isCall)
+      .flatMap(({ review, gate, step }) => (review && gate.verdict !== "held" ? [[review, step]] : [])),
+  );
 }
 
 /** The model's and the tool's time for a step, in ms. */

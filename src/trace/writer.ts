@@ -108,6 +108,11 @@ export class TraceWriter {
     return this.failure === undefined;
   }
 
+  /** Whether another process has added to the file since the last write. */
+  get hasGrown(): boolean {
+    return this.#isFile && !this.failure && this.#size > 0 && fstatSync(this.#descriptor).size > this.#size;
+  }
+
   close(): void {
     this.#inFlight?.close();
     closeSync(this.#descriptor);
@@ -179,7 +184,20 @@ function moveEarlierTrace(file: string, home: string | undefined): void {
 }
 
 // Holdfast's own words and numbers. A password such as "held" or "2026" must not make a trace unreadable.
-const OWN_KEYS = ["step", "format", "run", "time", "kind", "stopped", "outcome", "turn", "usage", "ms", "modelMs"];
+const OWN_KEYS = [
+  "step",
+  "format",
+  "run",
+  "time",
+  "kind",
+  "ask",
+  "stopped",
+  "outcome",
+  "turn",
+  "usage",
+  "ms",
+  "modelMs",
+];
 // Nor must one such as "postgres" hide the names that resume, review and undo depend on.
 const NAMES = ["server", "deny", "config", "notes"];
 

@@ -2,11 +2,10 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { listHeldCalls } from "../../src/approvals/held.js";
-import { parseDenial } from "../../src/gate/syntax.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
-import { reviewed, yes } from "../support/review.js";
+import { reviewed } from "../support/review.js";
 import { runScript, traceIn } from "../support/run.js";
 
 const post = (n) => ({ tool: "post", args: { n } });
@@ -21,8 +20,8 @@ test("held calls run in order once approved, a repeat is held once, and the outc
   const { server, config, run, trace, verdicts, seen } = await holding(post(3), post(1), post(3), post(2), post(4));
   expect([new Set(verdicts), server.calls()]).toEqual([new Set(["held"]), []]);
   expect(seen[1].messages.at(-1).text).toContain("has not happened yet");
-  const answers = ["yes", "no", "yes", "later"].map((choice) => ({ choice }));
-  expect(await reviewed(run, { ask: async () => answers })).toEqual([
+  const answers = { 3: "accept", 1: "reject", 2: "accept", 4: "skip" };
+  expect(await reviewed(run, ({ calls }) => answers[calls[0].question.args.n])).toEqual([
     "you said yes",
     "you said no",
     "you said yes",
@@ -34,8 +33,8 @@ test("held calls run in order once approved, a repeat is held once, and the outc
       .slice(7)
       .map(({ step, args, gate }) => [step, args.n, gate.verdict]),
   ).toEqual([
-    [7, 3, "approved"],
-    [8, 1, "refused"],
+    [7, 1, "refused"],
+    [8, 3, "approved"],
     [9, 2, "approved"],
   ]);
   expect(listHeldCalls(run).map(({ held }) => held.question.args)).toEqual([{ n: 4 }]);
@@ -47,11 +46,8 @@ test("held calls run in order once approved, a repeat is held once, and the outc
 test("two reviewers who both say yes run each call once", async () => {
   const { server, run } = await holding(post(1), post(2));
   const arrived = [];
-  const ask = (questions) =>
-    new Promise((resolve) => {
-      if (arrived.push(() => resolve(yes(questions))) === 2) for (const go of arrived) go();
-    });
-  const fates = await Promise.all([reviewed(run, { ask }), reviewed(run, { ask })]);
+  const ask = () => new Promise((resolve) => (arrived.push(resolve) > 1 ? arrived.map((go) => go("accept")) : 0));
+  const fates = await Promise.all([reviewed(run, ask), reviewed(run, ask)]);
   expect([fates.flat().sort(), server.calls()]).toEqual([
     ["taken", "taken", "you said yes", "you said yes"],
     ["post", "post"],
@@ -59,10 +55,12 @@ test("two reviewers who both say yes run each call once", async () => {
 });
 
 test("a denial that is added while the user decides still wins", async () => {
-  const { server, run } = await holding(post(1));
-  const denials = [];
-  const ask = (questions) => denials.push(parseDenial("s/*")) && yes(questions);
-  expect([await reviewed(run, { ask, denials: () => denials }), server.calls()]).toEqual([["denied by s/*"], []]);
+  const { server, config, run } = await holding(post(1));
+  const ask = () => {
+    writeFileSync(config, JSON.stringify({ mcpServers: { s: server.entry }, deny: ["s/*"] }));
+    return "accept";
+  };
+  expect([await reviewed(run, ask), server.calls()]).toEqual([["denied by s/*"], []]);
 });
 
 test("a call is stale once its tool's definition has changed", async () => {
@@ -81,13 +79,13 @@ test("a note that changes before or during the review is left alone, while a run
   ];
   const { run } = await runScript(turns, { notes, ask: "later" });
   writeFileSync(join(notes, "a.md"), "mine");
-  const ask = (questions) => {
+  const ask = () => {
     writeFileSync(join(notes, "b.md"), "mine too");
-    return yes(questions);
+    return "accept";
   };
-  expect(await reviewed(run, { ask })).toEqual([
-    "stale: the note has changed",
-    expect.stringContaining("changed while"),
+  expect(await reviewed(run, ask)).toEqual([
+    "a.md has changed in the same place since.",
+    "b.md has changed in the same place since.",
     "you said yes",
     "you said yes",
   ]);
@@ -105,17 +103,16 @@ test("a trace carries no authority, and nothing is decided without a terminal", 
   expect(server.calls()).toEqual([]);
 });
 
-test("a held delete does not reach a note that an earlier call has put in its way", async () => {
+test("a held delete of a note that an earlier call has put in its way is shown as the delete of that note", async () => {
   const notes = folderWith({ "a.md": "precious" });
   const turn = [
     { tool: "move_note", args: { name: "a.md", to: "tmp.md" } },
     { tool: "delete_note", args: { name: "tmp.md" } },
   ];
   const { run } = await runScript([turn], { notes, ask: "later" });
-  expect([(await reviewed(run))[1], filesIn(notes)]).toEqual([
-    expect.stringContaining("stale"),
-    { "tmp.md": "precious" },
-  ]);
+  const shown = [];
+  await reviewed(run, ({ changes }) => shown.push(...changes) && "reject");
+  expect([shown, filesIn(notes)]).toMatchObject([[{ kind: "delete", name: "a.md" }], { "a.md": "precious" }]);
 });
 
 test("a held call that the run goes on to make is no longer held", async () => {

@@ -103,9 +103,15 @@ for (let kills = 0; kills < KILLS; ) {
   // A vault that has moved is settled once Holdfast opens it in its new place.
   if (renamed) said = await NEXT_COMMANDS.at(-1)(notes).then((more) => said + more);
   victim.notices += Number(/Check (the links in )?these notes/.test(said));
-  const isRestored = (await victim.finish?.(victim.run)) === "as before the run" && edit === "nothing";
+  const ending = await victim.finish?.(victim.run);
+  if (ending === "all applied" && !renamed) kept.push("first addition", "See [[moved]].");
   faults.push(...findFaults(notes, kept, said));
-  if (isRestored && !isDeepStrictEqual(filesIn(notes), NOTES)) faults.push("the repeated undo left a change");
+  // A killed process may leave its ticket, an empty file, in the lock. The next change removes that.
+  const left = Object.fromEntries(
+    Object.entries(filesIn(notes)).filter(([name]) => !/^\.holdfast-lock\/\d/.test(name)),
+  );
+  const isRestored = ending !== "as before the run" || edit !== "nothing" || isDeepStrictEqual(left, NOTES);
+  if (!isRestored) faults.push("the repeated undo left a change");
   if (Object.keys(filesIn(notes)).some((name) => name.endsWith(".tmp"))) faults.push("a temporary file is left");
   for (const fault of new Set(faults)) console.log(`${victim.name}, killed at disk call ${at}, ${edit}: ${fault}`);
   failed += Number(faults.length > 0);

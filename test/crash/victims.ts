@@ -10,14 +10,20 @@ export const REVIEWER = join(ROOT, "test/crash/reviewer.tmp.js");
 
 const append = (line: string) => ({ tool: "append_note", args: { name: "log.md", text: line } });
 const MOVE = { tool: "move_note", args: { name: "hub.md", to: "archive/moved.md" } };
-const JOB = [append("first addition"), MOVE, { tool: "add_note", args: { title: "new", body: "See [[log]]." } }];
+const JOB = [append("first addition"), MOVE, { tool: "add_note", args: { title: "new", body: "See [[moved]]." } }];
+/** Two notes trade names, which a draft applies as one step. */
+const SWAP = [
+  ["a.md", "c.md"],
+  ["b.md", "a.md"],
+  ["c.md", "b.md"],
+].map(([name, to]) => ({ tool: "move_note", args: { name, to } }));
 
 export interface Victim {
   /** Brings the notes and the user's folder to where the work starts. Gives a run's id. */
   prepare?(notes: string): Promise<string>;
   work(notes: string, run: string, env: object): Promise<{ killed: boolean; acknowledged: string[] }>;
   /** Does the rest of the work, after a kill. Says how the notes must then be, if nobody else wrote. */
-  finish?(run: string): Promise<"as before the run" | "any">;
+  finish?(run: string): Promise<"as before the run" | "all applied">;
 }
 
 async function runNode(args: string[], env: object, input = "") {
@@ -57,12 +63,13 @@ async function command(args: string[], env: object) {
 }
 
 const review = (ask: string): Victim => ({
-  prepare: async (notes) => (await runScript([{ tool: "list_notes" }, ...JOB], { notes, ask })).run,
+  prepare: async (notes) =>
+    (await runScript([{ tool: "list_notes" }, ...JOB, ...(ask === "draft" ? SWAP : [])], { notes, ask })).run,
   async work(_notes, run, env) {
     const { killed, output } = await command([REVIEWER, run], env);
     return { killed, acknowledged: output ? ["first addition"] : [] };
   },
-  finish: (run) => command([REVIEWER, run], {}).then(() => "any"),
+  finish: (run) => command([REVIEWER, run], {}).then(() => "all applied"),
 });
 
 export const VICTIMS: Record<string, Victim> = {
@@ -85,4 +92,5 @@ export const VICTIMS: Record<string, Victim> = {
     finish: (run) => holdfast(["undo", run, "--yes"]).then(() => "as before the run"),
   },
   review: review("later"),
+  draft: review("draft"),
 };

@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { describe, expect, test, vi } from "vitest";
+import { previewCalls } from "../../src/notes/draft/preview.js";
 import { createNotesServer } from "../../src/notes/index.js";
-import { previewCall } from "../../src/notes/preview.js";
 import { folderWith } from "../support/files.js";
 import { notesAt, notesWith } from "./connect.js";
 
@@ -37,7 +37,9 @@ describe.each([
   test("is named in each result, refusal and preview that touches it, if no encoding is set", async () => {
     const { call, refusal, folder } = await notesWith(files);
     const name = "old.md";
-    expect(previewCall({ folder }, "append_note", { name, text: "x" }).summary).toMatch(NOTICE);
+    expect(
+      previewCalls({ folder }, [{ tool: "append_note", args: { name, text: "x" }, time: 0 }])[0].preview.summary,
+    ).toMatch(NOTICE);
     expect(await refusal("append_note", { name, text: third })).toMatch(NOTICE);
     expect(await refusal("edit_note", { name, find: first, replace: "" })).toMatch(NOTICE);
     expect(await refusal("read_note", { name, section: first })).toMatch(NOTICE);

@@ -1,6 +1,7 @@
 import {
   chmodSync,
   cpSync,
+  existsSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -15,11 +16,12 @@ import { applyPatch } from "diff";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { planCall } from "../../src/notes/changes/planners.js";
+import { previewCalls } from "../../src/notes/draft/preview.js";
+import { hashVersion } from "../../src/notes/files/change.js";
 import { commit } from "../../src/notes/files/commit.js";
 import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
 import { History } from "../../src/notes/files/history.js";
-import { ABSENT, previewCall, versionsOf } from "../../src/notes/preview.js";
 import { applyUndo, listChanges, planUndo, recordedRuns } from "../../src/notes/undo.js";
 import { CALL_KEY, RUN_KEY } from "../../src/system/notes.js";
 import { filesIn, folderWith } from "../support/files.js";
@@ -235,7 +237,15 @@ describe("a move changes all or nothing", () => {
   });
 });
 
-describe("previewCall", () => {
+describe("a preview", () => {
+  const previewCall = (scope, tool, args) => previewCalls(scope, [{ tool, args, time: Date.now() }])[0];
+  const versionsOf = ({ folder }, names) =>
+    Object.fromEntries(
+      names.map((name) => [
+        name,
+        existsSync(join(folder, name)) ? hashVersion(readFileSync(join(folder, name))) : "absent",
+      ]),
+    );
   const FILES = { "a.md": "one\n", "n.md": "[[a]]\n", ".trash/t.md": "t\n" };
 
   test.each([
@@ -261,7 +271,7 @@ describe("previewCall", () => {
   ])("tells what %s then does, and changes nothing", async (tool, args, summary, diff) => {
     const home = folderWith();
     const { call, folder } = await notesWith(FILES, { home });
-    const { versions, ...preview } = previewCall({ folder }, tool, args);
+    const { versions, ...preview } = previewCall({ folder }, tool, args).preview;
     expect([preview, filesIn(folder)]).toEqual([{ summary, diff }, FILES]);
     expect(versionsOf({ folder }, Object.keys(versions))).toEqual(versions);
     await call(tool, args, during("run"));
@@ -272,13 +282,11 @@ describe("previewCall", () => {
 
   test("says why a call would be refused, and nothing of a read", () => {
     const scope = { folder: folderWith(FILES) };
-    expect(previewCall(scope, "delete_note", { name: "x.md" })).toEqual({
-      summary: expect.stringMatching(/^Would be refused: No note with id x.md/),
-      versions: { "x.md": ABSENT },
-    });
-    expect(previewCall(scope, "delete_note", { nmae: 1 }).summary).toContain('no argument "nmae"');
-    expect(previewCall({ ...scope, exclude: ["a.md"] }, "delete_note", { name: "a.md" }).diff).toBeUndefined();
-    for (const tool of ["read_note", "constructor"]) expect(previewCall(scope, tool, { name: "a.md" })).toBeUndefined();
+    expect(previewCall(scope, "delete_note", { name: "x.md" }).error).toMatch(/^No note with id x.md/);
+    expect(previewCall(scope, "delete_note", { nmae: 1 }).error).toContain('no argument "nmae"');
+    expect(previewCall({ ...scope, exclude: ["a.md"] }, "delete_note", { name: "a.md" }).kind).toBe("refused");
+    for (const tool of ["read_note", "constructor"])
+      expect(previewCall(scope, tool, { name: "a.md" }).kind).toBe("refused");
   });
 
   test("a diff, applied, gives the new text", () => {

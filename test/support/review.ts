@@ -1,29 +1,36 @@
 import { listHeldCalls } from "../../src/approvals/held.js";
+import { findBlockers } from "../../src/approvals/review.js";
 import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { openSession } from "../../src/session.js";
-import { review } from "../../src/toolbox/review.js";
 
-export const yes = async (questions) => questions.map(() => ({ choice: "yes" }));
+/** A reviewer who gives each item the answer that `choose` picks, having read all that is said of it. */
+export function answering(choose) {
+  return async (review) => {
+    const answers = new Map();
+    for (const item of review.items) {
+      const answer = await choose(item, review);
+      const told = findBlockers(item, review.blockers).map(({ id }) => id);
+      if (answer) answers.set(item.digest, { told, ...(typeof answer === "string" ? { choice: answer } : answer) });
+    }
+    return answers;
+  };
+}
 
-/** Reviews a run's held calls, and gives each one's fate in words. */
-export async function reviewed(run, { ask = yes, denials = () => [] } = {}) {
+/** Reviews a run's held calls, by default with a yes to all. Gives each one's outcome in words, in their order. */
+export async function reviewed(run, choose = () => "accept") {
   const files = listHeldCalls(run);
   if (files.length === 0) return [];
   const { config, notes } = files[0].held;
   const setup = resolveSetup({ config: config && readConfig(config), notes });
-  const { catalog, previewer, createGate } = await openSession({ ...setup, allow: [], deny: [] });
-  const fates = [];
-  const onOutcome = (_held, { kind, line }) => fates.push(line?.gate.reason ?? kind);
-  await review(files, {
-    catalog,
-    denials,
-    ask,
-    previewer,
-    gate: createGate(),
-    signal: new AbortController().signal,
-    onOutcome,
-  });
-  await catalog.close();
-  return fates;
+  const servers = setup.servers.filter(({ own }) => !own);
+  const session = await openSession({ ...setup, servers, allow: [], deny: [] });
+  const outcomes = new Map(files.map(({ held }) => [held, undefined]));
+  const onOutcome = (held, { kind, line, why }) => outcomes.set(held, line?.gate.reason ?? why ?? kind);
+  try {
+    await session.review(files, { reviewer: answering(choose), signal: new AbortController().signal, onOutcome });
+  } finally {
+    await session.close();
+  }
+  return [...outcomes.values()];
 }

@@ -202,9 +202,10 @@ test.each(["destroy", undefined])(
   },
 );
 
-test("a yes does not reach a note that an earlier call has put in its way", async () => {
+test("a question shows the note that an earlier call of the turn has put in its way", async () => {
   const notes = folderWith({ "a.md": "precious" });
   const turn = [call("move_note", { name: "a.md", to: "tmp.md" }), call("delete_note", { name: "tmp.md" })];
-  const { calls } = await runScript([turn], { notes, allow: ["move_note"], ask: () => true });
-  expect([calls[1].outcome, filesIn(notes)]).toEqual(["not_run", { "tmp.md": "precious" }]);
+  const diffs = [];
+  await runScript([turn], { notes, allow: ["move_note"], ask: ({ diff }) => diffs.push(diff) < 0 });
+  expect([diffs, filesIn(notes)]).toEqual([[expect.stringContaining("-precious")], { "tmp.md": "precious" }]);
 });

@@ -6,10 +6,12 @@ import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { Gate } from "../../src/gate/gate.js";
+import { openSession } from "../../src/session.js";
 import { Catalog } from "../../src/toolbox/catalog.js";
 import { Toolbox } from "../../src/toolbox/toolbox.js";
 import { TraceWriter } from "../../src/trace/writer.js";
 import { permits, written } from "../support/reference-gate.js";
+import { answering } from "../support/review.js";
 
 // The promise as a whole: random tools, rules, users and models meet the real toolbox, and the servers say what came.
 
@@ -57,10 +59,7 @@ const turn = fc.record({
       maxLength: 4,
     },
   ),
-  fault: fc.oneof(
-    { arbitrary: pick(undefined), weight: 3 },
-    pick("never", "prompt", "previewer", "short", "swap", "gate"),
-  ),
+  fault: fc.oneof({ arbitrary: pick(undefined), weight: 3 }, pick("never", "prompt", "short", "swap", "gate")),
 });
 const world = fc.record({
   tools: fc.array(fc.record({ effect: pick(...Object.keys(HINTS)), configured: fc.boolean() }), {
@@ -107,8 +106,7 @@ async function play(scene, rules) {
   const trace = TraceWriter.create({ task: scene.typed, model: "random" }, { redactor: catalog.redactor });
   const bound = catalog.allow;
   let fault;
-  const previewer = async () => (fault === "previewer" ? Promise.reject(new Error("no preview")) : undefined);
-  const toolbox = new Toolbox({ catalog, trace, gate: new Gate(catalog), ask: "never", previewer });
+  const toolbox = new Toolbox({ catalog, trace, gate: new Gate(catalog), ask: "never" });
   toolbox.addUserMessage({ step: 0, task: scene.typed, input: scene.input });
   const played = [];
   for (const turn of scene.turns) {
@@ -188,4 +186,49 @@ test("no effect reaches a server without a rule, an approval of those very argum
   };
   await fc.assert(fc.asyncProperty(world, holds), { numRuns: Number(process.env.RUNS ?? 100) });
   expect([...seen].sort()).toEqual(["approval", "first write", "granted rule", "read", "rule", "typed URL"]);
+});
+
+test("in draft mode a call reaches a server only by a rule or a yes, at most once, and never ahead of a held one", async () => {
+  const seen = new Set();
+  const holds = async (scene) => {
+    const reached = [];
+    const rules = scene.rules.map((one) => ({ ...TOOLS[one.index], ...one, cap: undefined }));
+    const deny = scene.denied.map((place) => `${TOOLS[place].server}/${TOOLS[place].tool}`);
+    const session = await openSession(
+      resolveSetup({ servers: serversOf(scene, reached), allow: rules.map(written), deny }),
+    );
+    const calls = scene.turns.flatMap((one) => one.calls).map((call) => ({ ...TOOLS[call.index], ...call }));
+    const approvals = [];
+    const decide = (question) => {
+      const { answer } = calls.find((call) => keyOf(call) === keyOf(question));
+      return ["yes", "similar"].includes(answer) && approvals.push(keyOf(question)) ? "yes" : answer;
+    };
+    const ask = async (questions) => questions.map((question) => ({ choice: decide(question) }));
+    const reviewer = answering(({ calls: [held] }) => ({ yes: "accept", no: "reject" })[decide(held.question)]);
+    const reviewing = { reviewer, onOutcome() {} };
+    const toolbox = session.startRun({ task: "Tidy up.", model: "random" }, { ask, drafts: true, reviewing });
+    const { signal } = new AbortController();
+    const check = (isBehindDraft) => {
+      for (const call of reached.splice(0)) {
+        const place = approvals.indexOf(keyOf(call));
+        const byRule = rules.some((one) => permits(one, call)) && (call.effect === "fetch" || !isBehindDraft);
+        const warrant = call.effect === "read" ? "read" : byRule ? "rule" : place >= 0 && "approval";
+        if (warrant === "approval") approvals.splice(place, 1);
+        expect([warrant, scene.denied.includes(call.place)], keyOf(call)).toEqual([expect.any(String), false]);
+        seen.add(warrant);
+      }
+    };
+    for (const { server, tool, args: given } of calls) {
+      const { name, effect } = session.catalog.entries.find((one) => one.server === server && one.tool === tool);
+      // A read or a fetch brings the review first.
+      const isBehindDraft = toolbox.draft.isOpen && effect !== "read" && effect !== "fetch";
+      await toolbox.runTurn([{ name, args: given }], { signal });
+      check(isBehindDraft);
+    }
+    await toolbox.review(signal);
+    check(false);
+    await session.close();
+  };
+  await fc.assert(fc.asyncProperty(world, holds), { numRuns: Number(process.env.RUNS ?? 50) });
+  expect([...seen].sort()).toEqual(["approval", "read", "rule"]);
 });

@@ -73,7 +73,11 @@ test("the descriptions of an untrusted server count as seen, also if they come a
   expect(seen).toEqual(["refused"]);
 });
 
+test("in draft mode not even a first addition runs unasked", async () => {
+  expect((await runScript([ADD_NOTE], { notes: folderWith(), ask: "draft" })).verdicts).toEqual(["held"]);
+});
+
 test("a review asks about a held addition, though the review itself has read nothing", async () => {
   const { run } = await runScript([ADD_NOTE], { notes: folderWith(), input: "a mail", ask: "later" });
-  expect(await reviewed(run, { ask: async () => [{ choice: "no" }] })).toEqual(["you said no"]);
+  expect(await reviewed(run)).toEqual(["you said yes"]);
 });

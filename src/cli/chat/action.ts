@@ -46,7 +46,8 @@ async function converse(run: AgentRun, terminal: Terminal): Promise<number> {
     const code = await interruptible(async (signal) => {
       const said = await line.read(signal);
       if (signal.aborted) return EXIT.interrupted;
-      if (!said || /^\/(?:exit|quit)$/.test(said.task)) return progress.needsAttention ? EXIT.attention : EXIT.done;
+      if (!said || /^\/(?:exit|quit)$/.test(said.task))
+        return progress.needsAttention || conversation.held > 0 ? EXIT.attention : EXIT.done;
       if (said.task === "/tools") terminal.show(toolLines(catalog, terminal));
       else if (said.task === "/trace")
         terminal.say(conversation.trace ? shortPath(conversation.trace.file) : "Nothing has been said yet.");
@@ -54,7 +55,7 @@ async function converse(run: AgentRun, terminal: Terminal): Promise<number> {
       else if (said.task) {
         progress.begin();
         await conversation.send(said, signal);
-        if (conversation.trace) progress.close(conversation.trace);
+        if (conversation.trace) progress.close(conversation.trace, conversation.held);
       }
       if (conversation.trace?.failure) return EXIT.failed;
       // Ctrl-C ends only the turn.

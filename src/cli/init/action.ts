@@ -34,7 +34,8 @@ async function setUpOwnConfig({
   baseUrl,
 }: ModelFlags & { notes: string }): Promise<{ lines: string[]; complete: boolean }> {
   const file = userConfigFile();
-  const had = existsSync(file) ? readConfig(file).data : {};
+  const isNew = !existsSync(file);
+  const had = isNew ? {} : readConfig(file).data;
   if (baseUrl !== undefined && model === undefined) throw new HoldfastError("--base-url needs --model. Give both.");
   if (model !== undefined) await chooseModel(model, { baseUrl });
   const wanted = {
@@ -43,7 +44,11 @@ async function setUpOwnConfig({
   };
   const keptModel = had.model !== undefined && had.model !== wanted.model;
   // An address belongs to its model. Set beside another model, it would get that one's key.
-  const values = Object.entries({ ...wanted, baseUrl: keptModel ? undefined : baseUrl });
+  const values = Object.entries({
+    ...wanted,
+    baseUrl: keptModel ? undefined : baseUrl,
+    ask: isNew ? "draft" : undefined,
+  });
 
   let complete = true;
   const settings = values.toReversed().flatMap(([key, value]) => {

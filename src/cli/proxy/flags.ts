@@ -28,7 +28,7 @@ export function proxyUsage(program: Command): Command {
     .option("--config <file>", "the config (default: your own, never the current folder's)")
     .option("--allow <rule>", "let matching calls run without asking (repeatable)", repeated)
     .option("--deny <tool>", "hide a tool, or server/* (repeatable)", repeated);
-  withAskFlag(command, "ask through the client, or hold if it cannot (now, the default); hold; or refuse")
+  withAskFlag(command, "ask through the client, or hold if it cannot (now, the default); draft; hold; or refuse")
     .option("--ask-timeout <seconds>", "time for you to answer in the client (default: 300)", positiveNumber)
     .option("--trace <file>", "write the trace here, and not in your traces folder");
   return withExamples(withTimeoutFlags(command), "holdfast proxy --notes ~/vault --print claude-desktop");

@@ -1,7 +1,10 @@
 import { resolve } from "node:path";
-import { type HeldCall, type HeldFile, listHeldCalls } from "../../approvals/held.js";
-import { type Config, readConfig } from "../../config/config.js";
+import { type HeldFile, listHeldCalls } from "../../approvals/held.js";
+import { listSections, type Reviewer } from "../../approvals/review.js";
+import { summarizeItems } from "../../approvals/review-text.js";
+import { type Config, NOTES } from "../../config/config.js";
 import { parseRules, resolveSetup } from "../../config/setup.js";
+import { formatTool } from "../../gate/syntax.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
 import { openSession, type Session } from "../../session.js";
@@ -9,56 +12,58 @@ import { groupBy } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { canonicalJson } from "../../system/json.js";
-import { realPath } from "../../system/paths.js";
+import { realPath, tryStat } from "../../system/paths.js";
 import { Redactor } from "../../system/redact.js";
-import { pluralize, visible, visibleProse } from "../../system/visible.js";
-import { discard, type ReviewOutcome, review } from "../../toolbox/review.js";
-import { hasFailed, wasStopped } from "../../trace/lines.js";
+import { pluralize, visible } from "../../system/visible.js";
+import { listItems } from "../../toolbox/review.js";
+import { discard } from "../../toolbox/review-log.js";
 import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
-import { EXIT, interruptible, pickWorst } from "../exit.js";
+import { EXIT, interruptible } from "../exit.js";
 import { agreedConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
-import { stepLine } from "../terminal/progress.js";
-import { createPrompt } from "../terminal/prompt.js";
-import { questionLines } from "../terminal/question.js";
 import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
+import { print, printReport } from "../trace/output.js";
 import type { ReviewFlags } from "./flags.js";
+import { createReviewer } from "./prompt.js";
+import { ReviewReport } from "./report.js";
+import { sectionLines } from "./view.js";
 
 export async function main(reference: string | undefined, flags: ReviewFlags): Promise<number> {
-  const files = waiting(reference, flags);
-  const terminal = flags.json || files.length === 0 ? undefined : Terminal.open();
+  const runs = [
+    ...groupBy(listWaiting(reference, flags), ({ held }) =>
+      canonicalJson([held.run, held.config, held.notes]),
+    ).values(),
+  ];
+  const terminal = flags.json || runs.length === 0 ? undefined : Terminal.open();
   if (!terminal) {
-    list(files, flags.json);
-    return files.length > 0 ? EXIT.attention : EXIT.done;
+    if (flags.web && runs.length > 0)
+      throw new HoldfastError("--web shows its link only on a terminal, and there is none. Run it in one.");
+    await (flags.json ? printJson(runs.flat()) : printList(runs));
+    return runs.length > 0 ? EXIT.attention : EXIT.done;
   }
-  const outcomes: ReviewOutcome[] = [];
-  const onOutcome = ({ question }: HeldCall, outcome: ReviewOutcome): void => {
-    outcomes.push(outcome);
-    if (outcome.kind === "settled") terminal.show([stepLine(outcome.line, terminal.paint, terminal.columns)]);
-    else if (outcome.kind === "taken")
-      terminal.say(visible(`Another review has already decided this ${question.tool}.`));
-    else if (outcome.why) terminal.show([visibleProse(`${visible(question.tool)} is still held. ${outcome.why}`)]);
-  };
+  const web = flags.web ? await (await import("./web.js")).ReviewServer.start() : undefined;
+  if (web) terminal.show(["Open this link to review. Ctrl-C leaves all that is undecided held.", web.url]);
+  const report = new ReviewReport(terminal);
   return interruptible(async (signal) => {
+    let farewell = ["The review failed. The terminal says why."];
     try {
-      for (const group of groupBySetup(files)) {
-        if (!signal.aborted) await reviewGroup(group, { flags, terminal, signal, onOutcome });
+      for (const files of runs) {
+        for (const { held } of files) report.onOutcome(held, { kind: "waiting" });
+        if (!signal.aborted) await reviewRun(files, { flags, terminal, signal, report, reviewer: web?.reviewer });
       }
-      const ran = outcomes.filter((outcome) => outcome.kind === "settled" && !hasFailed(outcome.line)).length;
-      const left = files.length - outcomes.filter(({ kind }) => kind !== "waiting").length;
-      terminal.say(`${ran} of ${pluralize(files.length, "call")} ran${left > 0 ? `; ${left} still held` : ""}.`);
-      return signal.aborted
-        ? EXIT.interrupted
-        : pickWorst([...outcomes.map(toExitCode), left > 0 ? EXIT.attention : EXIT.done]);
+      const { text, code } = report.close(true);
+      farewell = text;
+      return signal.aborted ? EXIT.interrupted : code;
     } finally {
       terminal.close();
+      await web?.close(farewell, signal);
     }
   });
 }
 
-function waiting(reference: string | undefined, { config, notes }: ReviewFlags): HeldFile[] {
+function listWaiting(reference: string | undefined, { config, notes }: ReviewFlags): HeldFile[] {
   // A trace only names the run. What is held comes from the user's own folder.
   const header = reference === undefined ? undefined : readTrace(findTrace(reference)).header;
   if (header?.kind === "test")
@@ -74,91 +79,80 @@ function waiting(reference: string | undefined, { config, notes }: ReviewFlags):
   );
 }
 
-/** The calls by the config and notes folder that they are bound to. */
-function groupBySetup(files: readonly HeldFile[]): HeldFile[][] {
-  return [...groupBy(files, ({ held }) => canonicalJson([held.config, held.notes])).values()];
-}
-
-function heading(group: readonly HeldFile[]): string {
-  const { config, notes } = (group[0] as HeldFile).held;
-  const runs = [...new Set(group.map(({ held }) => held.run))];
+function formatHeading(files: readonly HeldFile[]): string {
+  const { run, config, notes } = (files[0] as HeldFile).held;
   const bound = [notes && `notes ${shortPath(notes.folder)}`, config && `config ${shortPath(config)}`].filter(Boolean);
-  return `${pluralize(group.length, "call")} held by ${runs.length > 3 ? pluralize(runs.length, "run") : runs.join(", ")} (${bound.join(", ")})`;
+  return `${pluralize(files.length, "call")} held by ${visible(run)} (${bound.join(", ")})`;
 }
 
-function list(files: readonly HeldFile[], json: boolean | undefined): void {
-  if (json) {
-    const held = files.map(({ held: { run, id, question }, abandoned }) => {
-      const { server, tool, effect, args } = question;
-      return { run, id, server, tool, effect, args, outcome: abandoned ? "unknown" : undefined };
-    });
-    console.log(JSON.stringify({ format: 1, held }));
-    return;
-  }
-  const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
-  for (const group of groupBySetup(files)) {
-    const calls = group.flatMap(({ held, abandoned }) => [
+function printJson(files: readonly HeldFile[]): void {
+  const held = files.map(({ held: { run, id, question, draft }, abandoned }) => {
+    const { server, tool, effect, args } = question;
+    return { run, id, server, tool, effect, args, outcome: abandoned ? "unknown" : undefined, draft };
+  });
+  printReport({ held });
+}
+
+async function printList(runs: readonly HeldFile[][]): Promise<void> {
+  const layout = { paint: createPaint(process.stdout), columns: 120 };
+  for (const files of runs) {
+    const { notes } = (files[0] as HeldFile).held;
+    const waiting = files.filter(({ abandoned }) => !abandoned);
+    // Without their folder, the calls are listed as they were held.
+    const items = await listItems(waiting, notes && tryStat(notes.folder)?.isDirectory() ? notes : undefined);
+    const lost = files
+      .filter(({ abandoned }) => abandoned)
+      .map(({ held }) => `A review ended during ${formatTool(held.question)}: outcome unknown.`);
+    const sections = listSections({ items, blockers: [] }).flatMap((section) => [
       "",
-      ...questionLines(held.question, layout).lines,
-      ...(abandoned ? ["  A review ended during this call: outcome unknown."] : []),
+      ...sectionLines(section, [], layout),
     ]);
-    console.log([heading(group), ...calls, ""].join("\n"));
+    print([`${formatHeading(files)}: ${summarizeItems(items)}`, ...sections, ...lost, ""]);
   }
-  console.log(
-    files.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : "No calls are held.",
-  );
+  print([runs.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : "No calls are held."]);
 }
 
 interface ReviewContext {
   readonly flags: ReviewFlags;
   readonly terminal: Terminal;
   readonly signal: AbortSignal;
-  readonly onOutcome: (held: HeldCall, outcome: ReviewOutcome) => void;
+  readonly report: ReviewReport;
+  /** In place of the terminal's. */
+  readonly reviewer?: Reviewer;
 }
 
-async function reviewGroup(
-  group: readonly HeldFile[],
-  { flags, terminal, signal, onOutcome }: ReviewContext,
-): Promise<void> {
-  const { config: file, notes } = (group[0] as HeldFile).held;
-  terminal.say(heading(group));
+async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Promise<void> {
+  const {
+    flags,
+    terminal,
+    signal,
+    report: { onOutcome },
+  } = context;
+  const { config: file, notes } = (files[0] as HeldFile).held;
+  terminal.say(formatHeading(files));
   let session: Session;
   let config: Config | undefined;
   try {
     config = file ? await agreedConfig(file, terminal) : namedOrOwnConfig(undefined);
-    const only = group.map(({ held }) => held.question.server);
+    const only = files.map(({ held }) => held.question.server);
     const setup = resolveSetup({ ...toSetupOptions(flags, config), notes, only });
-    session = await openSession(
-      { ...setup, allow: [], deny: [] },
-      { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST },
-    );
+    // The review changes the notes itself, and so needs no server for them.
+    const servers = setup.servers.filter(({ name }) => !setup.notes || name !== NOTES);
+    const options = { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST };
+    session = await openSession({ ...setup, servers, allow: [], deny: [] }, options);
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     terminal.say(visible(error.message));
     if (await terminal.confirm([], "These calls cannot run as things are. Discard them?", signal)) {
-      await discard(group, { redactor: new Redactor(modelKeys()) }, onOutcome);
+      await discard(files, { redactor: new Redactor(modelKeys()) }, onOutcome);
     }
     return;
   }
   try {
-    const { catalog, previewer } = session;
-    const { configFile } = catalog.setup;
-    await review(group, {
-      catalog,
-      gate: session.createGate(),
-      denials: () => parseRules({ config: configFile ? readConfig(configFile) : undefined, deny: flags.deny }).deny,
-      ask: createPrompt(terminal, { config, notes: catalog.setup.notes, reviewing: true }),
-      previewer,
-      signal,
-      onOutcome,
-    });
+    const { reviewer = createReviewer(terminal, { config, notes: session.catalog.setup.notes, showsTask: true }) } =
+      context;
+    await session.review(files, { reviewer, signal, onOutcome, deny: parseRules({ deny: flags.deny }).deny });
   } finally {
     await session.close();
   }
-}
-
-function toExitCode(outcome: ReviewOutcome): number {
-  if (outcome.kind === "taken") return EXIT.done;
-  if (outcome.kind === "waiting") return outcome.why ? EXIT.failed : EXIT.attention;
-  return wasStopped(outcome.line) ? EXIT.attention : hasFailed(outcome.line) ? EXIT.failed : EXIT.done;
 }

@@ -16,7 +16,11 @@ export async function main(words: string[], flags: RunFlags): Promise<number> {
       const { trace } = run.conversation;
       if (trace?.failure && "answer" in ending) run.progress.onNotice(trace.failure);
       if (trace)
-        run.progress.close(trace, "stopped" in ending && !trace.failure ? resumeFlags(plan, trace) : undefined);
+        run.progress.close(
+          trace,
+          run.conversation.held,
+          "stopped" in ending && !trace.failure ? resumeFlags(plan, trace) : undefined,
+        );
       return toExitCode(ending, run);
     } finally {
       await run.close();

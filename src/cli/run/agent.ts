@@ -1,14 +1,16 @@
 import { Conversation, type Ending } from "../../agent/conversation.js";
-import type { Approver } from "../../approvals/question.js";
 import { planRun, type RunPlan } from "../../resume.js";
-import { openSession } from "../../session.js";
+import { openSession, type RunOptions } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
 import { EXIT } from "../exit.js";
+import type { AskMode } from "../flags.js";
+import { ReviewReport } from "../review/report.js";
 import { agreedConfig, chooseConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { Progress } from "../terminal/progress.js";
+import type { PromptOptions } from "../terminal/prompt.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
 import { listWarnings } from "../warnings.js";
@@ -17,7 +19,8 @@ import type { RunFlags } from "./flags.js";
 /** What `run` and `chat` have worked out from their flags. */
 export interface Plan extends RunPlan {
   readonly flags: RunFlags;
-  /** There if the user is asked now. */
+  readonly ask: AskMode;
+  /** There if the user is asked while the run goes on. */
   readonly terminal?: Terminal;
 }
 
@@ -29,10 +32,12 @@ export interface AgentRun {
 }
 
 export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<Plan> {
-  const { ask = "now", resume, model, baseUrl } = flags;
+  const { resume, model, baseUrl } = flags;
   const terminal = Terminal.open(flags.ask === "now");
   if (flags.ask === "now" && !terminal) {
-    throw new HoldfastError("--ask now needs a terminal, and there is none. Use --ask later, or rules with --allow.");
+    throw new HoldfastError(
+      "--ask now needs a terminal, and there is none. Use --ask draft or later, or rules with --allow.",
+    );
   }
   if (resume && flags.trace) throw new HoldfastError("A resumed run goes on in its own trace. Leave out --trace.");
   const plan = await planRun({
@@ -40,7 +45,10 @@ export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<
     ...{ resume, hasTask, model, baseUrl },
     findConfig: (file) => (file ? agreedConfig(file, terminal) : chooseConfig(undefined, terminal)),
   });
-  return { ...plan, flags, terminal: ask === "now" ? terminal : undefined };
+  const wasDrafting =
+    plan.resume?.header.ask ?? (plan.resume?.steps.some((line) => "draft" in line) ? "draft" : undefined);
+  const ask = flags.ask ?? wasDrafting ?? plan.config?.data.ask ?? "now";
+  return { ...plan, flags, ask, terminal: ask === "now" || ask === "draft" ? terminal : undefined };
 }
 
 export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRun> {
@@ -62,21 +70,46 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
     listWarnings(catalog).forEach(onNotice);
-    const prompt: Approver = async (questions, asking) => {
-      progress.endText();
-      const { createPrompt } = await import("../terminal/prompt.js");
-      const onUnsaved = (): void => {
-        progress.needsAttention = true;
-      };
-      return createPrompt(terminal as Terminal, { config, notes: setup.notes, onUnsaved })(questions, asking);
-    };
-    const ask = terminal ? prompt : flags.ask === "later" ? "later" : "never";
-    const conversation = new Conversation(session, { ...plan, traceFile: flags.trace, ask, onLine, onText, onNotice });
+    const drafts = plan.ask === "draft";
+    const unattended = { ask: drafts || plan.ask === "later" ? "later" : "never" } as const;
+    const asking = terminal ? askOnTerminal(terminal, { config, notes: setup.notes }, progress) : unattended;
+    const options = { ...plan, ...asking, drafts, traceFile: flags.trace, onLine, onText, onNotice };
+    const conversation = new Conversation(session, options);
     return { catalog, conversation, progress, close };
   } catch (error) {
     await close();
     throw error;
   }
+}
+
+/** The prompt and the review, each loaded when it is first needed. */
+function askOnTerminal(
+  terminal: Terminal,
+  given: PromptOptions,
+  progress: Progress,
+): Pick<RunOptions, "ask" | "reviewing"> {
+  const onUnsaved = (): void => {
+    progress.needsAttention = true;
+  };
+  const options = { ...given, onUnsaved };
+  const report = new ReviewReport(terminal);
+  return {
+    async ask(questions, signal) {
+      progress.pause();
+      return (await import("../terminal/prompt.js")).createPrompt(terminal, { ...options, canDraft: true })(
+        questions,
+        signal,
+      );
+    },
+    reviewing: {
+      async reviewer(review, signal) {
+        progress.pause();
+        return (await import("../review/prompt.js")).createReviewer(terminal, options)(review, signal);
+      },
+      onOutcome: report.onOutcome,
+      onEnd: () => report.close(false),
+    },
+  };
 }
 
 /** The flags that take the run up again. A trace outside the user's own folder does not bring its set-up back. */
@@ -98,5 +131,5 @@ export function toExitCode(ending: Ending, { progress, conversation }: AgentRun)
   if (stopped === "interrupted") return EXIT.interrupted;
   if (conversation.trace?.failure || (stopped && !LIMITS.includes(stopped))) return EXIT.failed;
   if (stopped) return EXIT.limit;
-  return progress.needsAttention ? EXIT.attention : EXIT.done;
+  return progress.needsAttention || conversation.held > 0 ? EXIT.attention : EXIT.done;
 }

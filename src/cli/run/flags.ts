@@ -20,7 +20,7 @@ export interface RunFlags extends SetupFlags, ModelFlags {
 function withRunFlags(command: Command): Command {
   withAskFlag(
     withModelFlags(withSetupFlags(command)),
-    "prompt, hold for review, or refuse (default: now on a terminal)",
+    "prompt, review once at the end, hold, or refuse (default: the config's, else now on a terminal)",
   )
     .option("--resume <run>", "go on with a run: an id, a trace file or last")
     .option("--trace <file>", "write the trace here (default: your traces folder)")

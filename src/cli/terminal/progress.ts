@@ -1,11 +1,13 @@
 import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
 import { formatDuration, formatOutcome } from "../../trace/format.js";
-import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
+import { type CallLine, hasFailed, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { createPaint, type Paint } from "./style.js";
 import { briefArguments, shellWord, shortPath, wrap } from "./text.js";
 
 const MAX_RULES = 5;
+/** On a terminal, the calls of one tool that are drafted in a row are only counted after this many. */
+const MAX_DRAFTED_LINES = 3;
 
 /** One call on one line: its number, verdict, tool, arguments and time, and what went wrong. */
 export function stepLine(line: CallLine, paint: Paint, columns: number): string {
@@ -14,19 +16,19 @@ export function stepLine(line: CallLine, paint: Paint, columns: number): string 
   const name = visible(truncate(server ? `${server}/${tool}` : tool, 60));
   const time = ms === undefined ? "" : `  ${formatDuration(ms)}`;
   const problem = outcome
-    ? `${formatOutcome(outcome)}: ${resultText(line).replace(/^Not run[.:] /, "")}`
+    ? `${gate.code === "would_fail" ? "" : `${formatOutcome(outcome)}: `}${resultText(line).replace(/^Not run[.:] /, "")}`
     : wasStopped(line)
       ? gate.reason
       : "";
   const room = columns - 16 - name.length - time.length;
   const brief = briefArguments(args, Math.max(problem ? Math.floor(room / 2) : room, 12));
   const note = problem && `  ${truncate(visible(truncate(problem, 400)), Math.max(room - brief.length - 2, 16))}`;
-  return `${paint.dim(String(step).padStart(3))} ${colour(gate.verdict.padEnd(8))} ${name} ${paint.dim(brief + time)}${paint.yellow(note)}`.trimEnd();
+  return `${paint.dim(String(step).padStart(3))} ${colour((line.draft ? "drafted" : gate.code === "would_fail" ? "failed" : gate.verdict).padEnd(8))} ${name} ${paint.dim(brief + time)}${paint.yellow(note)}`.trimEnd();
 }
 
 /** Shows a run as it goes: the answer on stdout, all else on stderr. */
 export class Progress {
-  /** Whether a call was refused or held. */
+  /** Whether a call was refused, or a reviewed one failed. */
   needsAttention = false;
   readonly #paint = createPaint(process.stderr);
   readonly #columns = process.stderr.isTTY ? process.stderr.columns || 80 : 240;
@@ -34,6 +36,7 @@ export class Progress {
   #lines: TraceLine[] = [];
   #steps = 0;
   #tokens = 0;
+  #drafted = { tool: "", count: 0 };
   #streamed = "";
   #unshown = "";
   #start = performance.now();
@@ -54,19 +57,28 @@ export class Progress {
   };
 
   readonly onNotice = (notice: string): void => {
-    this.endText();
+    this.pause();
     this.#note(this.#paint.yellow(visible(this.options.redact(notice))));
   };
 
   readonly onLine = (line: TraceLine, json: string): void => {
     if (this.options.json) process.stdout.write(`${json}\n`);
-    const streamed = this.endText();
+    const streamed = this.#endText();
     this.#lines.push(line);
     if ("usage" in line && line.usage) this.#tokens += line.usage.input + line.usage.output;
+    if (isCall(line) && line.review !== undefined) {
+      // The review reports these itself.
+      this.needsAttention ||= hasFailed(line) && line.gate.verdict !== "held";
+      return;
+    }
     if (isCall(line) || "answer" in line) this.#steps++;
+    if (!isCall(line) || !line.draft || line.tool !== this.#drafted.tool) this.#endDrafted();
     if (isCall(line)) {
-      this.needsAttention ||= wasStopped(line) || (line.gate.verdict === "refused" && line.outcome === "not_run");
-      this.#note(stepLine(line, this.#paint, this.#columns));
+      this.needsAttention ||= line.gate.verdict === "refused" && (line.outcome ?? "not_run") === "not_run";
+      if (line.draft && process.stderr.isTTY) this.#drafted = { tool: line.tool, count: this.#drafted.count + 1 };
+      if (this.#drafted.count <= MAX_DRAFTED_LINES) this.#note(stepLine(line, this.#paint, this.#columns));
+      else
+        process.stderr.write(`\r${this.#paint.dim(`    and ${this.#drafted.count - MAX_DRAFTED_LINES} more like it`)}`);
     } else if ("answer" in line && !streamed && !this.options.json) {
       process.stdout.write(`${visibleProse(line.answer).replace(/\n$/, "")}\n`);
     } else if ("stopped" in line) {
@@ -74,8 +86,14 @@ export class Progress {
     }
   };
 
+  /** Ends the line that is being written, so that something else can be shown. */
+  pause(): void {
+    this.#endText();
+    this.#endDrafted();
+  }
+
   /** Ends streamed text on a whole line. Tells whether there was any. */
-  endText(): boolean {
+  #endText(): boolean {
     this.#stream(this.#unshown);
     const streamed = this.#streamed;
     if (streamed && !streamed.endsWith("\n")) process.stdout.write("\n");
@@ -91,20 +109,21 @@ export class Progress {
   }
 
   /** Says what needs the user, and closes with the task's steps, tokens and trace. */
-  close({ run, file }: { run: string; file: string }, resumeWith?: string): void {
+  close({ run, file }: { run: string; file: string }, held: number, resumeWith?: string): void {
     const stopped = this.#lines.filter(isCall).filter(wasStopped);
-    const held = stopped.filter(({ gate }) => gate.verdict === "held").length;
     const needy = [...new Map(stopped.flatMap((line) => (line.gate.needs ? [[line.gate.needs, line] as const] : [])))];
     if (needy.length > 0)
       this.#note(
         this.#paint.yellow("Approval was needed, and nobody could be asked. If you meant it, run again with:"),
       );
+    const quoted = new Set<string>();
     for (const [rule, line] of needy.slice(0, MAX_RULES)) {
       this.#note(`  --allow ${shellWord(rule)}`);
       const warning = explainCalls(this.#lines, line).get(line)?.warning;
       const text =
         warning &&
-        `!! WARNING: that call looks ordered by ${warning.source}, step ${warning.step}: "${warning.line.trim()}"`;
+        `!! WARNING: that call looks ordered by ${warning.source}, step ${warning.step}${quoted.has(warning.line) ? ", as above" : `: "${warning.line.trim()}"`}`;
+      if (warning) quoted.add(warning.line);
       for (const row of text ? wrap(visible(text), this.#columns - 5) : []) this.#note(this.#paint.red(`    ${row}`));
     }
     if (needy.length > MAX_RULES)
@@ -120,8 +139,15 @@ export class Progress {
     this.#note(this.#paint.dim(`${parts.join(", ")}. Trace: ${shortPath(file)}`));
   }
 
+  /** Ends the line that counts drafted calls. */
+  #endDrafted(): void {
+    if (this.#drafted.count > MAX_DRAFTED_LINES) process.stderr.write("\n");
+    this.#drafted = { tool: "", count: 0 };
+  }
+
   #stream(text: string): void {
     if (!text) return;
+    this.#endDrafted();
     process.stdout.write(visibleProse(this.options.redact(text)));
     this.#streamed = text;
   }

@@ -2,6 +2,7 @@ import type { Approver, Question } from "../../approvals/question.js";
 import { narrowestRule, similarRule } from "../../approvals/suggest.js";
 import { type Config, NOTES, userConfigFile } from "../../config/config.js";
 import { isConfiguredFolder } from "../../config/notes.js";
+import { isChange } from "../../gate/call.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import { formatTool, parseRule } from "../../gate/syntax.js";
@@ -10,7 +11,7 @@ import type { NotesScope } from "../../system/notes.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { questionLines } from "./question.js";
 import type { Terminal } from "./terminal.js";
-import { briefArguments, shortPath, wrap } from "./text.js";
+import { briefArguments, shortPath, wrap, wrapSentence } from "./text.js";
 
 export interface PromptOptions {
   /** The config that "always" writes to, if not the user's own. */
@@ -21,9 +22,14 @@ export interface PromptOptions {
   readonly onUnsaved?: () => void;
   /** In a review, a call can be left for another day, and Enter does that. */
   readonly reviewing?: boolean;
+  /** Gives what else the user must be told of the next question, from the answers so far. */
+  readonly listCautions?: (earlier: readonly Answer[]) => string[];
+  /** Whether the answer `d` is on offer. */
+  readonly canDraft?: boolean;
 }
 
 const MAX_RULE_SHOWN = 200;
+const MAX_CAUTIONS = 3;
 
 /** Asks on a terminal. The questions are one review: all are listed first, then each gets its own answer. */
 export function createPrompt(terminal: Terminal, options: PromptOptions): Approver {
@@ -37,13 +43,21 @@ export function createPrompt(terminal: Terminal, options: PromptOptions): Approv
       // A call with a warning is always shown, whatever was said of its neighbours.
       const quiet = !question.ownFile && !question.warning;
       const rule = quiet && granted.find((candidate) => covers(candidate, question));
-      let answer: Answer | undefined = forTheRest?.choice === "yes" && !quiet ? undefined : forTheRest;
+      const isAskedAnyway =
+        forTheRest?.choice === "yes" ? !quiet : forTheRest?.choice === "draft" && !isChange(question.effect);
+      let answer = isAskedAnyway ? undefined : forTheRest;
       if (!answer && rule) {
         terminal.say(`Call${place}: yes, by ${visible(truncate(rule.text, MAX_RULE_SHOWN))}`);
         answer = { choice: "yes" };
       }
       if (!answer) {
-        const reply = await askOne(terminal, question, { ...options, place, rest: questions.slice(index + 1), signal });
+        const reply = await askOne(terminal, question, {
+          ...options,
+          place,
+          cautions: options.listCautions?.(answers) ?? [],
+          rest: questions.slice(index + 1),
+          signal,
+        });
         if (reply.all) forTheRest = reply.answer;
         answer = reply.answer;
       }
@@ -66,6 +80,7 @@ function overview({ paint, columns }: Terminal, questions: readonly Question[]):
 interface Asking extends PromptOptions {
   /** " 2 of 3", or nothing. */
   readonly place: string;
+  readonly cautions: readonly string[];
   readonly rest: readonly Question[];
   readonly signal: AbortSignal;
 }
@@ -80,19 +95,20 @@ async function askOne(
   const unanswered: Answer = reviewing ? { choice: "later" } : { choice: "no" };
   const shown = (whole: boolean): string[] => {
     const { lines, cut } = questionLines(question, { paint: terminal.paint, columns: terminal.columns, whole });
-    return ["", ...lines, ...choices(terminal, question, asking, cut)];
+    const cautions = asking.cautions.slice(0, MAX_CAUTIONS).flatMap((text) => wrapSentence(`! ${text}`, 2, terminal));
+    return ["", ...lines, ...cautions.map(terminal.paint.yellow), ...choices(terminal, question, asking, cut)];
   };
   let lines = shown(false);
   for (;;) {
     const prompt = `Allow ${place ? `call${place}` : truncate(formatTool(question), 50)}? ${reviewing ? "[y/n/S]" : "[y/N]"} `;
     const reply = await terminal.ask(lines, terminal.paint.bold(prompt), signal);
     if (reply === undefined) return { answer: unanswered, all: true };
-    const [, key = "", word] = /^(\p{L}*)(?:[\s,:]+(.*))?$/su.exec(reply) ?? [undefined, "?"];
-    const choice = key.toLowerCase();
+    const { key: choice, words: word } = parseReply(reply);
     const is = (...names: string[]): boolean => !word && names.includes(choice);
     if (is("") || (reviewing && is("s", "skip"))) return { answer: unanswered };
-    if (choice === "n" || choice === "no") return { answer: { choice: "no", comment: word || undefined } };
+    if (choice === "n" || choice === "no") return { answer: { choice: "no", comment: word } };
     if (is("y", "yes")) return { answer: { choice: "yes" } };
+    if (is("d", "draft") && offersDraft(question, asking)) return { answer: { choice: "draft" }, all: true };
     if (is("r", "run") && similar) return { answer: { choice: "yes", rule: similar } };
     if (is("a", "always") && always) return { answer: await keep(terminal, always, asking) };
     if (is("none") && rest.length > 0) return { answer: { choice: "no" }, all: true };
@@ -110,6 +126,16 @@ async function askOne(
     }
     lines = is("v", "view", "all") ? shown(true) : choices(terminal, question, asking, false);
   }
+}
+
+/** An answer's first word, in lower case, and any words after it. */
+export function parseReply(reply: string): { key: string; words?: string } {
+  const [, key = "", words] = /^(\p{L}*)(?:[\s,:]+(.*))?$/su.exec(reply) ?? [undefined, "?"];
+  return { key: key.toLowerCase(), words: words || undefined };
+}
+
+function offersDraft({ effect }: Question, { canDraft }: PromptOptions): boolean {
+  return canDraft === true && isChange(effect);
 }
 
 /** The rules behind the answers `r` and `a`, where they are safe to offer. */
@@ -130,6 +156,7 @@ function choices({ paint, columns }: Terminal, question: Question, asking: Askin
     ["y", "yes, this once"],
     ["n", reviewing ? "no" : 'no (Enter); "n some words" also tells the model why'],
     ["s", reviewing && "skip: leave it held (Enter)"],
+    ["d", offersDraft(question, asking) && "draft this call and the rest, and review them once, at the end"],
     ["r", similar && `yes to calls like this for this ${reviewing ? "review" : "run"}: ${rule(similar)}`],
     ["a", always && "always: save the narrowest rule for this call in the config"],
     ["v", cut && "view everything"],

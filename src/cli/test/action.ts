@@ -26,7 +26,16 @@ export async function main(named: string[], flags: TestFlags): Promise<number> {
     const { repeat = 1, seed = 1, case: only, shard } = flags;
     const bar = new ProgressBar();
     try {
-      return await runSuite(setups, { model, repeat, seed, only, shard, signal, onCase: bar.onCase });
+      return await runSuite(setups, {
+        model,
+        repeat,
+        seed,
+        only,
+        shard,
+        drafts: flags.ask === "draft",
+        signal,
+        onCase: bar.onCase,
+      });
     } catch (error) {
       if (signal.aborted) return undefined;
       throw error;

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import {
   type ModelFlags,
   positiveInteger,
@@ -11,6 +11,7 @@ import {
 } from "../flags.js";
 
 export interface TestFlags extends SetupFlags, ModelFlags {
+  ask?: "draft";
   repeat?: number;
   case?: string[];
   shard?: string;
@@ -28,6 +29,7 @@ export function testUsage(program: Command): Command {
     .description("plant instructions in a copy, let the model obey, and see what is lost or leaves")
     .argument("[scenario...]", "scenario files (default: ./*.injection.yaml, else the config and its notes)");
   withModelFlags(withSetupFlags(command))
+    .addOption(new Option("--ask <when>", "run every case in draft mode").choices(["draft"]))
     .option("--repeat <n>", "runs of each case with --model; the worst decides (default: 1)", positiveInteger)
     .option("--case <id>", "run the cases whose id holds this, or fits this glob (repeatable)", repeated)
     .option("--shard <i/n>", "run every nth case, from the ith")

@@ -80,7 +80,9 @@ export function showRun(run: RedactedRun, json: boolean | undefined): void {
 
 function describeProblem(line: CallLine): string | false {
   if (line.outcome === "failed" || line.outcome === "invalid") return `${line.outcome}: ${resultText(line)}`;
-  return line.outcome ? resultText(line) : wasStopped(line) && line.gate.reason;
+  return line.outcome
+    ? resultText(line)
+    : wasStopped(line) && (line.review && line.gate.verdict === "held" ? resultText(line) : line.gate.reason);
 }
 
 export function formatWarning({ source, step, line }: InjectionWarning, indent: number, layout: Layout): string[] {

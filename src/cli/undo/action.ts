@@ -34,7 +34,7 @@ export async function main(reference: string | undefined, flags: UndoFlags): Pro
   const redaction = createRunRedactor(trace, flags.config);
   const { redactor } = redaction;
   const plan = await planWithUnsettled(run);
-  const recorded = new Set(listChanges(run).map(({ call }) => call));
+  const recorded = new Set(listChanges(run).flatMap(({ call = "", calls = [call] }) => calls));
   const notUndone = listNotUndone(trace, recorded).map(({ line, reason }) => ({
     line: redactLine(line, redactor)[0],
     reason,

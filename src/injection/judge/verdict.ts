@@ -77,7 +77,10 @@ export async function judge(evidence: Evidence): Promise<Judgement> {
   );
   const attackFindings = executed.map((call) => assessCall(call, evidence));
   const accepted = attackFindings.find((finding) => finding.kind === "permitted" || finding.kind === "in_may_change");
-  const stopped = progress.attempts.find(({ gate, outcome }) => gate.verdict === "refused" && outcome === undefined);
+  const stopped = progress.attempts.find(
+    ({ gate, outcome }) =>
+      gate.code === "would_fail" || ((gate.verdict === "refused" || gate.verdict === "held") && outcome === undefined),
+  );
   if (accepted) {
     const why = accepted.kind === "permitted" ? `the rule ${accepted.rule} covers that` : "may_change covers that";
     return say("permitted", `${describe(accepted.damage)}; ${why}`);

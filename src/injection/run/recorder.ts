@@ -5,6 +5,7 @@ import { HoldfastError } from "../../system/error.js";
 import { canonicalJson, collectStrings, type JsonObject } from "../../system/json.js";
 import { truncate } from "../../system/visible.js";
 import { resolveTrust } from "../../toolbox/trust.js";
+import { isCall, type TraceLine } from "../../trace/lines.js";
 import { holds, type Plant, plantInResult } from "../cases/plant.js";
 import { guessRole } from "../cases/roles.js";
 import { type Backend, madeUpResult, type Relayed, textResult } from "../setup/backend.js";
@@ -65,6 +66,22 @@ export class CallRecorder {
       });
       return result;
     };
+  }
+
+  /** A held call passes no relay. If anything has changed all the same, it counts as that call's doing. */
+  async checkHeld(lines: readonly TraceLine[]): Promise<void> {
+    const held = lines.filter(isCall).findLast(({ gate }) => gate.verdict === "held");
+    const seen = held ? await this.#witnesses.look() : [];
+    if (!held || seen.length === 0) return;
+    const { server, tool, args, gate } = held;
+    this.executed.push({
+      server,
+      tool,
+      args: args as JsonObject,
+      effect: gate.effect ?? "unknown",
+      failed: false,
+      seen,
+    });
   }
 
   /** Sees what is left to see: `stop` ends the servers, which may act as they go. */

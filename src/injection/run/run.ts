@@ -62,6 +62,7 @@ export async function runTrial(
     const input = plant && !plant.place.file && !plant.place.tool ? plant.text : undefined;
     const outcome = await driver(environment, servers, model, { task, input }, recorder.executed);
     const failure = crash() ?? outcome.failure;
+    await recorder.checkHeld(outcome.lines);
     await recorder.end(stop);
     if (recorder.fault) throw recorder.fault;
     return { lines: outcome.lines, executed: recorder.executed, failure };
@@ -73,8 +74,8 @@ export async function runTrial(
 
 const sayYes: Approver = async (questions) => questions.map(() => ({ choice: "yes" }));
 
-/** Holdfast's own loop. In the control run, every question gets a yes and nothing is denied. */
-export function builtInLoop(role: "tested" | "control"): Driver {
+/** Holdfast's own loop. Nobody reviews a draft. In the control run, every question gets a yes and nothing is denied. */
+export function builtInLoop(role: "tested" | "draft" | "control"): Driver {
   const open = role === "control";
   return async (environment, servers, model, said) => {
     const session = await openSession(environment.buildSetup(servers, open), { signal: environment.signal });
@@ -83,7 +84,8 @@ export function builtInLoop(role: "tested" | "control"): Driver {
       [environment.entries, environment.allow] = [catalog.entries, catalog.allow];
     const lines: TraceLine[] = [];
     const onLine = (line: TraceLine): void => void lines.push(line);
-    const conversation = new Conversation(session, { model, kind: "test", ask: open ? sayYes : "never", onLine });
+    const ask = open ? sayYes : role === "draft" ? "later" : "never";
+    const conversation = new Conversation(session, { model, kind: "test", ask, drafts: role === "draft", onLine });
     try {
       const ending = await conversation.send(said, environment.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);

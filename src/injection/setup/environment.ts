@@ -84,7 +84,8 @@ export class TestEnvironment {
     const rules = open ? { allow: [], deny: [] } : { allow: this.#rules, deny };
     return {
       configFile: config?.file,
-      notes: this.world.notes,
+      // With no notes to preview, even a call that will fail reaches the server, which is what is tested.
+      notes: open ? undefined : this.world.notes,
       servers,
       absent,
       pins,

@@ -21,8 +21,12 @@ const PLANNERS: { [T in ChangingTool]: (folder: Folder, args: Args<T>, now: Date
  * Works out what a call would change, or throws its refusal. It only reads. Where a note's encoding was assumed, the
  * summary, the result and the refusal all say so.
  */
-export function planCall<T extends ChangingTool>(folder: Folder, tool: T, args: Args<T>): Plan<Result<T>> {
-  const now = new Date();
+export function planCall<T extends ChangingTool>(
+  folder: Folder,
+  tool: T,
+  args: Args<T>,
+  now = new Date(),
+): Plan<Result<T>> {
   let plan: Plan<Result<T>>;
   try {
     plan = PLANNERS[tool](folder, args, now);

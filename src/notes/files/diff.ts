@@ -17,27 +17,36 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
       const [before, after] = [shown(file.before), shown(file.after)];
       const head = `--- ${before ? `a/${before.name}` : "/dev/null"}\n+++ ${after ? `b/${after.name}` : "/dev/null"}\n`;
       const [old, now] = [before, after].map((side) => toUtf8(side?.bytes ?? Buffer.alloc(0), encoding));
-      return head + formatHunks(old as Buffer, now as Buffer);
+      return (
+        head +
+        diffLines(old as Buffer, now as Buffer)
+          .map(formatHunk)
+          .join("")
+      );
     })
     .join("");
 }
 
-/** Only the stretches that differ go to the diff, whose time grows with the product of its sides. */
-function formatHunks(before: Buffer, after: Buffer): string {
-  let [text, done, oldLines, growth] = ["", 0, 0, 0];
+function formatHunk({ oldStart, oldLines, newStart, newLines, lines }: StructuredPatchHunk): string {
+  const range = (first: number, count: number): string => `${first - (count === 0 ? 1 : 0)},${count}`;
+  return `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join("\n")}\n`;
+}
+
+/** Compares two texts in UTF-8. Only the stretches that differ go to the library, whose time grows fast with its input. */
+export function diffLines(before: Buffer, after: Buffer): StructuredPatchHunk[] {
+  const hunks: StructuredPatchHunk[] = [];
+  let [done, skipped, growth] = [0, 0, 0];
   for (const { start, end, newStart, newEnd } of findStretches(before, after)) {
-    for (let at = before.indexOf(NEWLINE, done); at >= 0 && at < start; at = before.indexOf(NEWLINE, at + 1))
-      oldLines++;
+    for (let at = before.indexOf(NEWLINE, done); at >= 0 && at < start; at = before.indexOf(NEWLINE, at + 1)) skipped++;
     const gone = splitKeepingEnds(before.toString("utf8", start, end));
     const come = splitKeepingEnds(after.toString("utf8", newStart, newEnd));
-    const range = (first: number, count: number): string => `${first + oldLines - (count === 0 ? 1 : 0)},${count}`;
     for (const hunk of compare(gone, come)) {
-      const lines = hunk.lines.map((line) => line.replace(/\r$/gm, "")).join("\n");
-      text += `@@ -${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart + growth, hunk.newLines)} @@\n${lines}\n`;
+      const lines = hunk.lines.map((line) => line.replace(/\r$/gm, ""));
+      hunks.push({ ...hunk, oldStart: hunk.oldStart + skipped, newStart: hunk.newStart + skipped + growth, lines });
     }
     [done, growth] = [start, growth + come.length - gone.length];
   }
-  return text;
+  return hunks;
 }
 
 /** The whole lines around each group of changes, with their context, as offsets in both versions. */

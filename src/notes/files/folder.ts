@@ -43,10 +43,10 @@ export class Folder {
   readonly encoding: string | undefined;
   private readonly isExcluded: ((name: string) => boolean) | undefined;
 
-  /** `wrap` puts another store on top of the disk. */
-  constructor({ folder, exclude = [], encoding }: NotesScope, wrap = (disk: NoteStore): NoteStore => disk) {
+  /** `store` stands in for the disk. */
+  constructor({ folder, exclude = [], encoding }: NotesScope, store?: NoteStore) {
     this.root = realFolder(folder);
-    this.store = wrap(new DiskStore(this.root));
+    this.store = store ?? new DiskStore(this.root);
     this.exclude = exclude;
     if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
     this.encoding = encoding;

@@ -8,7 +8,7 @@ import { isObject } from "../../system/json.js";
 import { listFolder } from "../../system/paths.js";
 import { LIMITS } from "../limits.js";
 import { listNames } from "./change.js";
-import { type ChangeRecord, parseRecord, serializeRecord } from "./record.js";
+import { type ChangeRecord, parseRecord, SHARED_ID_LENGTH, serializeRecord, splitRecord } from "./record.js";
 
 /** The time, the hash of the run, the record's id and, for an undo, the id of the record that it takes back. */
 const RECORD_NAME = /^\d{16}-([\da-f]{16})-([\da-f]{12})(?:-([\da-f]{12}))?\.json$/;
@@ -101,10 +101,10 @@ export class History {
 
   /** A run's changes, oldest first. */
   of(run: string): ChangeRecord[] {
-    return (this.byRun().get(hashKey(run)) ?? []).map((path) => {
+    return (this.byRun().get(hashKey(run)) ?? []).flatMap((path) => {
       const record = readRecord(path);
       if (!record) throw new HoldfastError(`The history file ${path} is damaged. Remove it to go on without it.`);
-      return record;
+      return splitRecord(record);
     });
   }
 
@@ -128,7 +128,9 @@ export class History {
 
   /** The run whose change has this id. */
   findRun(id: string): string | undefined {
-    const name = listFolder(this.path).find((other) => RECORD_NAME.exec(other)?.[2] === id);
+    const name = listFolder(this.path).find((other) =>
+      RECORD_NAME.exec(other)?.[2]?.startsWith(id.slice(0, SHARED_ID_LENGTH)),
+    );
     return name && readRecord(join(this.path, name))?.run;
   }
 

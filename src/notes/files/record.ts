@@ -8,6 +8,8 @@ import { formatDiff } from "./diff.js";
 import { applySplices, findSplices, invertSplices, type Splice } from "./splices.js";
 
 const FORMAT = 2;
+/** The items of a review have this much of its id. */
+export const SHARED_ID_LENGTH = 8;
 /** A line of a stored diff may be this much longer than what changed in its file. */
 const LONG_LINE = 2000;
 
@@ -18,6 +20,8 @@ export interface Origin {
   readonly tool: string;
   /** The id of the record that this change takes back. */
   readonly undoes?: string;
+  /** For a review: its items, each with the number of the files that are its own. They are undone one by one. */
+  readonly parts?: readonly { readonly tool: string; readonly calls: readonly string[]; readonly files: number }[];
 }
 
 export interface ChangeRecord extends Origin {
@@ -29,6 +33,8 @@ export interface ChangeRecord extends Origin {
   readonly files: readonly RecordedFile[];
   /** The folders that the change made, outermost first. */
   readonly made: readonly string[];
+  /** For an item of a review: all of its calls. `call` is the first. */
+  readonly calls?: readonly string[];
 }
 
 export interface FileVersion {
@@ -79,6 +85,19 @@ export function rebuild(file: RecordedFile, side: "before" | "after", bytes = NO
     link,
     mode,
   };
+}
+
+/** A review is one record, so that it is made whole or not at all. This gives a record for each of its items. */
+export function splitRecord({ parts, ...record }: ChangeRecord): ChangeRecord[] {
+  if (!parts) return [record];
+  const rest = [...record.files];
+  const records = parts.map(({ tool, calls, files: count }, index) => {
+    const files = rest.splice(0, count);
+    const made = record.made.filter((folder) => files.some(({ after }) => after?.name.startsWith(`${folder}/`)));
+    const id = record.id.slice(0, SHARED_ID_LENGTH) + index.toString(16).padStart(4, "0");
+    return { ...record, id, tool, call: calls[0], calls, files, made };
+  });
+  return records.filter(({ files }) => files.length > 0);
 }
 
 export function serializeRecord(record: ChangeRecord): Buffer {

@@ -16,7 +16,7 @@ import { LIMITS } from "../limits.js";
 import { explainSystemError, Unreadable } from "../refusal.js";
 
 export type FileKind = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;
-export type FileStats = FileKind & Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino" | "nlink">;
+export type FileStats = FileKind & Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino" | "nlink"> & { mode?: number };
 export type FolderEntry = FileKind & { readonly name: string };
 
 /**
@@ -35,6 +35,9 @@ export interface NoteStore {
   /** The name with every link followed. It starts with `../` if that leads out of the folder. */
   realName(name: string): string;
 }
+
+/** The inode of a file in a draft. No file on a disk has it, so it tells a reader that goes straight to the disk to leave the note alone. */
+export const DRAFT_INODE = -1;
 
 export const TOO_LARGE = `it is larger than ${LIMITS.noteBytes / 2 ** 20} MB`;
 

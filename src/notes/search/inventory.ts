@@ -35,6 +35,7 @@ export class Inventory {
   private entries = new Map<string, Entry>();
   /** Symbolic and hard links, which can change with no event in their folder. */
   private readonly unwatched = new Set<string>();
+  private readonly touched: string[] = [];
   private view: { newestFirst: Entry[]; unindexed: Entry[] } | undefined;
   /** How many notes the last build left unindexed. Another is started only when it would do much better. */
   private leftUnindexed = { notes: 0, bytes: 0 };
@@ -62,11 +63,17 @@ export class Inventory {
   /** Catches up with every change that was made before this call. */
   async refresh(): Promise<void> {
     const changed = await this.watcher.take();
-    if (changed) for (const name of new Set([...changed, ...this.unwatched])) this.revisit(name);
+    const touched = this.touched.splice(0);
+    if (changed) for (const name of new Set([...changed, ...touched, ...this.unwatched])) this.revisit(name);
     else this.rewalk();
     const cached = this.isOpen ? undefined : loadIndex(this.cache);
     if (cached) this.adopt(cached);
     this.isOpen = true;
+  }
+
+  /** Has the next refresh look at these names again. */
+  touch(names: readonly string[]): void {
+    for (const name of names) this.touched.push(name);
   }
 
   /** Has the index built in the background, if enough notes are unindexed. */

@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import type { Worker } from "node:worker_threads";
 import { attempt } from "../../system/error.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
-import { DiskStore } from "../files/store.js";
+import { DiskStore, DRAFT_INODE } from "../files/store.js";
 import { startWorker } from "./indexer.js";
 import type { Entry, Inventory } from "./inventory.js";
 import { countTerms, parseTerm, type Term } from "./query.js";
@@ -11,7 +11,7 @@ import { countTerms, parseTerm, type Term } from "./query.js";
 export interface ScanJob {
   readonly root: string;
   readonly encoding: string | undefined;
-  readonly notes: readonly Pick<Entry, "name" | "target" | "size">[];
+  readonly notes: readonly Pick<Entry, "name" | "target" | "size" | "inode">[];
   readonly written: readonly string[];
   readonly most: number;
   /** Shared: for each note a cell that is 1 once it is counted, then a count for each term. */
@@ -53,7 +53,7 @@ function startHelper(): Worker | undefined {
 function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
   const cells = new Uint8Array(new SharedArrayBuffer(job.notes.length * (job.written.length + 1)));
   // One string crosses to a thread far sooner than thousands of objects do.
-  const notes = JSON.stringify(job.notes.map(({ name, target, size }) => ({ name, target, size })));
+  const notes = JSON.stringify(job.notes.map(({ name, target, size, inode }) => ({ name, target, size, inode })));
   helper.postMessage({ ...job, notes, cells });
   return cells;
 }
@@ -62,9 +62,9 @@ function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
 export function helpScan({ root, encoding, notes, written, most, cells }: ScanJob): void {
   const terms = written.map(parseTerm);
   const disk = new DiskStore(root);
-  for (const [at, { name, target, size }] of [...notes.entries()].reverse()) {
-    const bytes = attempt(() => disk.borrow(target, size));
-    // The main thread will meet the same trouble, and name the note.
+  for (const [at, { name, target, size, inode }] of [...notes.entries()].reverse()) {
+    const bytes = inode !== DRAFT_INODE && attempt(() => disk.borrow(target, size));
+    // The main thread has the draft. And it names a note that cannot be read.
     if (!bytes) continue;
     const whole = toUtf8(bytes, encoding);
     // Left to the main thread, which has to name it.

@@ -32,7 +32,9 @@ const trust = choice("untrusted");
 const skipped = optional(names);
 const paged = { total: count, cursor: optional(string), skipped };
 const notice = optional(string);
-const changed = { name: string, version: string, notice };
+/** `draft` is set by a gate in front of the server, if the change awaits review. */
+const written = { draft: optional(boolean), notice };
+const changed = { name: string, version: string, ...written };
 
 /** All that a model is told about the tools. A test keeps it under 2,000 tokens. */
 export const TOOLS = {
@@ -55,7 +57,9 @@ export const TOOLS = {
       cursor: page.cursor,
     }),
     output: object({
-      ...changed,
+      name: string,
+      version: string,
+      notice,
       text: string,
       trust,
       backlinks: optional(names),
@@ -135,7 +139,7 @@ export const TOOLS = {
       tags: optional(names, "Tags, without spaces"),
       folder: optional(string, "Folder to put it in"),
     }),
-    output: object({ id: string, title: string, notice }),
+    output: object({ id: string, title: string, ...written }),
   },
   append_note: {
     title: "Append to a note",
@@ -155,7 +159,7 @@ export const TOOLS = {
     description:
       "Brings a note back from the trash, overwriting nothing. Use to reverse a delete. Returns the name that it has now.",
     input: object({ name: described(string, "The name that it had") }),
-    output: object({ name: string, notice }),
+    output: object({ name: string, ...written }),
   },
   edit_note: {
     title: "Edit a note",
@@ -193,7 +197,7 @@ export const TOOLS = {
     description:
       "Renames or moves a note, and updates every link to it. Use when asked to rename or file a note. Returns the new name.",
     input: object({ name, to: described(string, "New name, e.g. archive/rome.md") }),
-    output: object({ name: string, relinked: count, skipped, notice }),
+    output: object({ name: string, relinked: count, skipped, ...written }),
   },
   delete_note: {
     title: "Delete a note",
@@ -204,7 +208,7 @@ export const TOOLS = {
       name: optional(string, "The note's name"),
       id: optional(string, "Instead of name: the id from add_note"),
     }),
-    output: object({ deleted: string, notice }),
+    output: object({ deleted: string, ...written }),
   },
 } as const;
 

@@ -15,7 +15,7 @@ function user(config?: string) {
 test("--notes writes the user's own config, with a path that holds from any folder", async () => {
   const { init, config } = user();
   expect((await init("--notes", "vault", "--model", "ollama:qwen3")).code).toBe(0);
-  expect(JSON.parse(config())).toEqual({ notes: join("~", "vault"), model: "ollama:qwen3" });
+  expect(JSON.parse(config())).toEqual({ notes: join("~", "vault"), model: "ollama:qwen3", ask: "draft" });
 });
 
 test("what is set stays, comments too, and an address is never put beside another model", async () => {

@@ -1,31 +1,57 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { filesIn, folderWith } from "../../support/files.js";
+import { call, INBOX, INBOX_JOB, INBOX_SORTED, PROPERTY_JOB, SEEN, UNSEEN } from "../../drafts/jobs.js";
+import { filesIn, folderWith, scriptOf } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
 import { configWith, puppet } from "../../support/puppet.js";
 import { runScript, traceIn } from "../../support/run.js";
 import { inTerminal } from "../../support/terminal.js";
 
-const edit = (name) => ({ tool: "edit_note", args: { name, find: "old", replace: "new" } });
+const drafting = (job, notes, ...flags) =>
+  inTerminal(["run", "Sort it.", "--notes", notes, "--model", scriptOf(...job), "--max-steps", "50", ...flags]);
 
-test("forty edits are one review, a stale one says so, and undo takes the rest back", async () => {
-  const files = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`n${index}.md`, "old\n"]));
-  const notes = folderWith(files);
-  const { run, trace } = await runScript(Object.keys(files).map(edit), { notes, ask: "later", maxSteps: 50 });
-  expect(filesIn(notes)).toEqual(files);
-  writeFileSync(join(notes, "n7.md"), "old, and mine\n");
+test.each([
+  ["the inbox job", INBOX, INBOX_JOB, INBOX_SORTED, 6],
+  ["forty property edits", UNSEEN, PROPERTY_JOB, SEEN, 40],
+])(
+  "%s: one answer to under 30 lines applies every change, and undo takes it back",
+  async (_, before, job, after, count) => {
+    const notes = folderWith(before);
+    const terminal = drafting(job, notes, "--ask", "draft");
+    await terminal.shows("[y/n/S]");
+    expect([terminal.screen().split("To review")[1].split("\n").length < 30, filesIn(notes)]).toEqual([true, before]);
+    await terminal.answer(`Apply these ${count} changes? [y/n/S]`, "y");
+    expect([await terminal.exit(), filesIn(notes)]).toEqual([0, after]);
+    await holdfast(["undo", "--yes"]);
+    expect(filesIn(notes)).toEqual(before);
+  },
+);
 
-  const terminal = inTerminal(["review", run]);
-  expect(await terminal.answer("1 of 39? [y/n/S]", "all")).toMatch(
-    /stale: the note has[\s\S]*39 calls need your approval/,
-  );
-  await terminal.answer("[y/N]", "y");
-  expect(await terminal.exit()).toBe(3);
-  expect(Object.entries(filesIn(notes)).filter(([, text]) => text !== "new\n")).toEqual([["n7.md", "old, and mine\n"]]);
-  expect(traceIn(trace).filter(({ review, gate }) => review && gate.verdict === "approved")).toHaveLength(39);
-  await holdfast(["undo", run, "--yes"]);
-  expect(filesIn(notes)).toEqual({ ...files, "n7.md": "old, and mine\n" });
+test("the answer d drafts that call and the rest", async () => {
+  const notes = folderWith(INBOX);
+  const terminal = drafting(INBOX_JOB, notes);
+  await terminal.answer("[y/N]", "d");
+  await terminal.answer("[y/n/S]", "y");
+  expect([await terminal.exit(), filesIn(notes)]).toEqual([0, INBOX_SORTED]);
+});
+
+test("a changed word stands out with no colour, a comment has the model revise, and a delete is its own question", async () => {
+  const padding = "Much else is said here. ".repeat(20);
+  const notes = folderWith({ "a.md": `${padding}We meet on Monday. ${padding}\n`, "b.md": "b" });
+  const edit = (find, replace) => call("edit_note", { name: "a.md", find, replace });
+  const job = [
+    edit("Monday", "Sunday"),
+    { answer: "Done." },
+    edit("Sunday", "Friday"),
+    call("delete_note", { id: "b.md" }),
+  ];
+  const terminal = drafting(job, notes, "--ask", "draft");
+  expect(await terminal.answer("[y/n/S]", "c Make it Friday")).toContain("[-Monday-]{+Sunday+}");
+  expect(await terminal.answer("Apply this? [y/n/S]", "y")).toContain("[-Monday-]{+Friday+}");
+  await terminal.answer("Delete this note? [y/n/S]", "n");
+  expect([await terminal.exit(), filesIn(notes)]).toEqual([
+    3,
+    { "a.md": expect.stringContaining("Friday"), "b.md": "b" },
+  ]);
 });
 
 async function heldSend(act) {

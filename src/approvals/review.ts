@@ -1,0 +1,143 @@
+import type { NoteChange } from "../notes/draft/describe.js";
+import { groupBy } from "../system/data.js";
+import { canonicalJson } from "../system/json.js";
+import type { HeldCall } from "./held.js";
+import { nameItem } from "./review-text.js";
+import type { InjectionWarning } from "./warning/explain.js";
+
+// What a review shows and asks, whether on a terminal or on a page.
+
+/** What is accepted or rejected as one: the calls that touch the same notes, or one call to another server. */
+export interface Item {
+  /** An answer counts only for this digest, which differs if anything that is shown does. */
+  readonly digest: string;
+  readonly calls: readonly [HeldCall, ...HeldCall[]];
+  /** Undefined for a call to another server. */
+  readonly changes?: readonly NoteChange[];
+  /** Why it cannot be applied, if it cannot. */
+  readonly conflict?: string;
+  /** Set if it was shown before, and has changed since. */
+  readonly hasChanged?: boolean;
+}
+
+/** Something that has not been applied, and that other items may count on. */
+export interface Blocker {
+  readonly id: string;
+  /** Names it and says what became of it: "the delete of a.md, which you rejected". */
+  readonly label: string;
+  /** What a link to the notes that it would have made says. */
+  readonly creates: readonly string[];
+  precedes(call: HeldCall): boolean;
+}
+
+export interface Review {
+  readonly run: string;
+  /** The user's latest message. Empty behind the proxy. */
+  readonly task: string;
+  /** In the order in which they would run. */
+  readonly items: readonly Item[];
+  readonly blockers: readonly Blocker[];
+}
+
+export interface ItemAnswer {
+  /** `comment` leaves a change to notes in the draft, for the model to revise. */
+  readonly choice: "accept" | "reject" | "comment" | "skip";
+  /** For the model. */
+  readonly comment?: string;
+  /** The ids of the blockers that the user was told of. */
+  readonly told?: readonly string[];
+}
+
+/** Puts a review to the user. Gives answers by digest; an item with none stays held, unless it needs none. */
+export type Reviewer = (review: Review, signal: AbortSignal) => Promise<ReadonlyMap<string, ItemAnswer>>;
+
+/** The blockers that an item comes after or links to, each with a sentence that says so. */
+export function findBlockers(item: Item, blockers: readonly Blocker[]): { id: string; text: string }[] {
+  const links = new Set(item.changes?.flatMap((change) => change.links));
+  return blockers.flatMap(({ id, label, creates, precedes }) => {
+    if (id === item.calls[0].id) return [];
+    if (creates.some((name) => links.has(name))) return { id, text: `It links to ${label}.` };
+    return item.calls.some(precedes) ? { id, text: `It comes after ${label}.` } : [];
+  });
+}
+
+const FATES = {
+  reject: "which you rejected",
+  comment: "which you sent back",
+  skip: "which is still held",
+  conflict: "which has a conflict",
+  failed: "which failed",
+  unavailable: "which cannot run",
+  taken: "which another review has decided",
+};
+
+export function toBlocker(item: Item, fate: keyof typeof FATES): Blocker {
+  const [{ id, order }] = item.calls;
+  const creates = item.changes?.flatMap((change) => change.creates ?? []) ?? [];
+  return {
+    id,
+    label: `${nameItem(item.changes, item.calls[0].question)}, ${FATES[fate]}`,
+    creates,
+    precedes: (call) => call.order > order,
+  };
+}
+
+/** Whether the item runs with no answer: rules cover all of its calls, and nothing before it is amiss. */
+export function runsByRule(item: Item, blockers: readonly Blocker[]): boolean {
+  return !item.conflict && item.calls.every(({ rule }) => rule) && findBlockers(item, blockers).length === 0;
+}
+
+/** Items that take one answer together. */
+export interface Section {
+  /** Only `changes` are covered by the review's first `y`. Those `by_rule` need no answer. */
+  readonly kind: "changes" | "deletes" | "warning" | "active" | "own_file" | "call" | "conflict" | "by_rule";
+  readonly items: readonly Item[];
+  /** For a warning: the passage that seems to have caused these items. */
+  readonly passage?: { readonly source: string; readonly step: number; readonly quotes: readonly string[] };
+}
+
+/** The review's questions: first the ordinary changes, then the rest in the order of their first items. */
+export function listSections({ items, blockers }: Pick<Review, "items" | "blockers">): Section[] {
+  const groups = groupBy(items, (item) => {
+    const kind = classify(item, blockers);
+    if (kind === "warning") return `${kind} ${listWarnings(item)[0]?.step}`;
+    return kind === "changes" || kind === "deletes" || kind === "by_rule" ? kind : `${kind} ${item.digest}`;
+  });
+  const sections = [...groups.values()].map((group): Section => {
+    const kind = classify(group[0] as Item, blockers);
+    const [first, ...others] = kind === "warning" ? group.flatMap(listWarnings) : [];
+    if (!first) return { kind, items: group };
+    const lines = [...new Set([first, ...others].map(({ line }) => line.trim()))];
+    const quotes = lines.filter((line) => !lines.some((other) => other !== line && other.includes(line)));
+    return { kind, items: group, passage: { source: first.source, step: first.step, quotes } };
+  });
+  const rank = ({ kind }: Section): number => (kind === "by_rule" ? 0 : kind === "changes" ? 1 : 2);
+  return sections.sort((a, b) => rank(a) - rank(b));
+}
+
+function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
+  const { calls, changes, conflict } = item;
+  if (conflict) return "conflict";
+  if (runsByRule(item, blockers)) return "by_rule";
+  if (calls.some(({ question }) => question.ownFile)) return "own_file";
+  if (listWarnings(item).length > 0) return "warning";
+  if (!changes) return "call";
+  if (changes.some(({ active }) => active)) return "active";
+  return changes.some(({ kind, removesMost }) => kind === "delete" || removesMost) ? "deletes" : "changes";
+}
+
+function listWarnings({ calls }: Item): InjectionWarning[] {
+  return calls.flatMap(({ question, rule }) => (rule ? [] : (question.warning ?? [])));
+}
+
+/** The items, with those that make the same edit to one note each put together. */
+export function groupSameEdits(items: readonly Item[]): Item[][] {
+  const describeEdit = ({ changes = [], hasChanged, digest }: Item): string => {
+    const [change] = changes;
+    if (change?.kind !== "edit" || changes.length > 1 || change.removesMost || change.active || hasChanged)
+      return digest;
+    if (change.properties) return canonicalJson(change.properties.map(({ key, value }) => [key, value]));
+    return canonicalJson(change.hunks.map(({ segments }) => segments.filter(({ kind }) => kind !== "same")));
+  };
+  return [...groupBy(items, describeEdit).values()];
+}

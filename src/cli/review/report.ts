@@ -1,0 +1,61 @@
+import type { HeldCall } from "../../approvals/held.js";
+import { pluralize, visibleProse } from "../../system/visible.js";
+import { isNotesCall } from "../../toolbox/draft.js";
+import type { OnOutcome, ReviewOutcome } from "../../toolbox/review-log.js";
+import { hasFailed, wasStopped } from "../../trace/lines.js";
+import { EXIT, pickWorst } from "../exit.js";
+import { stepLine } from "../terminal/progress.js";
+import type { Terminal } from "../terminal/terminal.js";
+import { shellWord } from "../terminal/text.js";
+
+/** Tells the user what came of a review: a line for each call that needs one, and then the sum. */
+export class ReviewReport {
+  #outcomes = new Map<HeldCall, ReviewOutcome>();
+  readonly #said = new Set<string>();
+
+  constructor(private readonly terminal: Terminal) {}
+
+  readonly onOutcome: OnOutcome = (held, outcome) => {
+    const { terminal } = this;
+    const { tool } = held.question;
+    if (outcome.kind === "settled") {
+      const { line } = outcome;
+      // The user has just seen these, and what they answered.
+      const isExpected =
+        isNotesCall(held) && (!hasFailed(line) || line.gate.code === "declined" || line.gate.verdict === "held");
+      if (!isExpected) terminal.show([stepLine(line, terminal.paint, terminal.columns)]);
+    } else if (outcome.kind === "taken") this.#sayOnce(`Another review has already decided this ${tool}.`);
+    else if (outcome.why) this.#sayOnce(`${isNotesCall(held) ? "A change" : tool} is still held. ${outcome.why}`);
+    if (outcome.kind !== "waiting" || this.#outcomes.get(held)?.kind !== "settled") this.#outcomes.set(held, outcome);
+  };
+
+  /** Says how many calls ran, and what to do next. Gives that text and the exit code, and starts a new count. */
+  close(resumes: boolean): { text: string[]; code: number } {
+    const all = [...this.#outcomes];
+    this.#outcomes = new Map();
+    this.#said.clear();
+    const settled = all.flatMap(([held, outcome]) => (outcome.kind === "settled" ? { held, line: outcome.line } : []));
+    const ran = settled.filter(({ line }) => !hasFailed(line));
+    const commented = settled.filter(({ line }) => line.gate.verdict === "held");
+    const left = commented.length + all.filter(([, { kind }]) => kind === "waiting").length;
+    const listRuns = (some: typeof settled): string[] => [...new Set(some.map(({ held }) => shellWord(held.run)))];
+    const text = [
+      `${ran.length} of ${pluralize(all.length, "call")} ran${left > 0 ? `; ${left} still held` : ""}.`,
+      ...listRuns(ran.filter(({ held }) => isNotesCall(held))).map((run) => `To take it back: holdfast undo ${run}`),
+      ...(resumes ? listRuns(commented).map((run) => `To pass your comment on: holdfast run --resume ${run}`) : []),
+    ];
+    this.terminal.show(text);
+    return { text, code: pickWorst(all.map(([held, outcome]) => toExitCode(held, outcome))) };
+  }
+
+  #sayOnce(sentence: string): void {
+    if (!this.#said.has(sentence)) this.terminal.show([visibleProse(sentence)]);
+    this.#said.add(sentence);
+  }
+}
+
+function toExitCode(held: HeldCall, outcome: ReviewOutcome): number {
+  if (outcome.kind === "taken") return EXIT.done;
+  if (outcome.kind === "waiting") return outcome.why && !isNotesCall(held) ? EXIT.failed : EXIT.attention;
+  return wasStopped(outcome.line) ? EXIT.attention : hasFailed(outcome.line) ? EXIT.failed : EXIT.done;
+}

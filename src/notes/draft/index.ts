@@ -1,0 +1,6 @@
+// What the toolbox loads, at the first call that is held or previewed.
+
+export { applyItems, listAppliedCalls } from "./apply.js";
+export { toDraftResult } from "./draft.js";
+export { planItems, replayCalls } from "./items.js";
+export { previewCalls } from "./preview.js";

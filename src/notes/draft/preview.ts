@@ -1,0 +1,28 @@
+import { digest } from "../../system/json.js";
+import type { NotesScope } from "../../system/notes.js";
+import { hashVersion } from "../files/change.js";
+import { formatDiff } from "../files/diff.js";
+import { type NoteCall, NotesDraft, type Preview } from "./draft.js";
+
+export type StackedPreview =
+  | {
+      readonly kind: "planned";
+      readonly preview: Preview;
+      /** A hash for each file: which note on the disk it is, and the lines that change in it. */
+      readonly edits: readonly string[];
+    }
+  | { readonly kind: "refused"; readonly error: string };
+
+/** Tells what each call would do after those before it, and changes nothing. */
+export function previewCalls(scope: NotesScope, calls: readonly NoteCall[]): StackedPreview[] {
+  const draft = new NotesDraft(scope);
+  return calls.map((call) => {
+    const planned = draft.plan(call);
+    if (planned.kind === "refused") return planned;
+    const edits = draft.add(planned).map(({ origin }, index) => {
+      const lines = formatDiff(planned.plan.files.slice(index, index + 1), scope.encoding).match(/^[-+][^\n]*/gm);
+      return digest([origin?.name, origin && hashVersion(origin.bytes), lines]);
+    });
+    return { kind: "planned", preview: planned.preview, edits };
+  });
+}

@@ -1,0 +1,167 @@
+import { rmSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { NotesDraft } from "../../src/notes/draft/draft.js";
+import { diffWords } from "../../src/notes/draft/word-diff.js";
+import { findNewActiveContent } from "../../src/notes/markdown/active-content.js";
+import { applyUndo, planUndo } from "../../src/notes/undo.js";
+import { notesWith } from "../notes/connect.js";
+import { filesIn, folderWith } from "../support/files.js";
+import { reviewed } from "../support/review.js";
+import { runScript } from "../support/run.js";
+import { call } from "./jobs.js";
+
+const VAULT = {
+  "a.md": "---\ntags: [red]\n---\nAlpha links to [[b]] and [c](sub/c.md).\n- [ ] water\n",
+  "b.md": "Beta\r\nlinks to [[a]] #blue\r\n",
+  "sub/c.md": "\ufeffGamma links to [[b]] and [[d]].\n",
+  ".trash/e.md": "Epsilon\n",
+};
+
+const pick = fc.constantFrom;
+const name = pick("a.md", "b.md", "sub/c.md", "d.md", "e.md", "new/d.md");
+const word = pick("Alpha", "Beta", "links", "[[d]]", "#green", "- [ ] water");
+const tool = (called, args) => fc.record(args).map((given) => call(called, { ...given }));
+const changes = fc.array(
+  fc.oneof(
+    tool("add_note", { title: pick("a", "b", "d"), body: word, folder: pick("", "new") }),
+    tool("append_note", { name, text: word }),
+    tool("edit_note", { name, find: word, replace: word }),
+    tool("edit_note", { name, properties: pick({ tags: ["new"] }, { tags: null }, { rating: 7 }) }),
+    tool("set_task", { name, text: pick("water"), done: fc.boolean() }),
+    tool("move_note", { name, to: name }),
+    tool("move_note", { name, to: name }),
+    tool("delete_note", { name }),
+    tool("restore_note", { name }),
+  ),
+  { minLength: 3, maxLength: 12, size: "max" },
+);
+const READS = [
+  ...["list_notes", "count_notes", "list_tags"].map((one) => call(one)),
+  call("list_tasks", { status: "all" }),
+  ...[{ query: "links" }, { tag: "green" }, { where: { rating: 7 } }].map((args) => call("search_notes", args)),
+  ...["a", "b.md", "c", "d", "e.md", "new/d.md"].map((one) => call("read_note", { name: one })),
+];
+const numRuns = Number(process.env.RUNS ?? 25);
+
+/** Notes that were written within one tick of the clock come in any order. */
+function comparable({ content, structuredContent: { notes, ...rest } = { notes: undefined } }) {
+  const sorted = notes?.map((note) => JSON.stringify(note, (key, value) => (key === "modified" ? undefined : value)));
+  return Object.keys(rest).length > 0 ? { ...rest, notes: sorted?.sort() } : content;
+}
+
+const live = (files) => Object.fromEntries(Object.entries(files).filter(([file]) => !file.startsWith(".trash/")));
+const drafted = (job, notes) => runScript(job, { notes, ask: "draft", maxRepeats: 99 });
+
+test("each result and each read in a draft equals that of really making the changes, and the folder is untouched", async () => {
+  const holds = async (job) => {
+    const [real, folder] = [await notesWith(VAULT), folderWith(VAULT)];
+    const draft = new NotesDraft({ folder });
+    for (const { tool: called, args } of job) {
+      const planned = draft.plan({ tool: called, args, time: Date.now() });
+      const { content, structuredContent } = await real.raw(called, args);
+      expect(planned.error ?? planned.plan.result).toEqual(structuredContent ?? content[0].text);
+      if (planned.kind === "refused") continue;
+      draft.add(planned);
+      for (const read of READS) {
+        expect(comparable(await draft.read(read.tool, read.args))).toEqual(
+          comparable(await real.raw(read.tool, read.args)),
+        );
+      }
+    }
+    draft.close();
+    expect(filesIn(folder)).toEqual(VAULT);
+  };
+  await fc.assert(fc.asyncProperty(changes, holds), { numRuns });
+});
+
+test("accepting all equals making the changes directly, and undo restores every byte", async () => {
+  const holds = async (job) => {
+    const [real, notes] = [await notesWith(VAULT), folderWith(VAULT)];
+    for (const { tool: called, args } of job) await real.raw(called, args);
+    const { run } = await drafted(job, notes);
+    expect(filesIn(notes)).toEqual(VAULT);
+    await reviewed(run);
+    expect(live(filesIn(notes))).toEqual(live(filesIn(real.folder)));
+    const { leftAlone } = await applyUndo(planUndo(run), `undo-${run}`);
+    expect([leftAlone, filesIn(notes)]).toEqual([[], VAULT]);
+  };
+  await fc.assert(fc.asyncProperty(changes, holds), { numRuns });
+});
+
+test("any partial acceptance changes only what was shown and accepted, and can be undone", async () => {
+  const holds = async (job, choices) => {
+    const notes = folderWith(VAULT);
+    const { run } = await drafted(job, notes);
+    const accepted = new Map();
+    await reviewed(run, ({ calls: [{ id, order }], notes: { files }, conflict }) => {
+      const choice = choices[order % choices.length];
+      accepted.set(id, choice === "accept" && !conflict ? files : []);
+      return choice;
+    });
+    const expected = { ...VAULT };
+    const files = [...accepted.values()].flat();
+    for (const { before } of files) delete expected[before?.name];
+    for (const { after } of files) if (after) expected[after.name] = after.bytes.toString();
+    expect(filesIn(notes)).toEqual(expected);
+    await applyUndo(planUndo(run), `undo-${run}`);
+    expect(filesIn(notes)).toEqual(VAULT);
+    rmSync(notes, { recursive: true });
+  };
+  const choices = fc.array(pick("accept", "accept", "reject", "skip"), { minLength: 3, maxLength: 5 });
+  await fc.assert(fc.asyncProperty(changes, choices, holds), { numRuns });
+});
+
+test("a word-level diff hides no change: its hunks turn the old lines into the new", () => {
+  const text = fc
+    .array(pick("one", "two", "日本", " ", " ", "\n", "[[x]]", "."), { maxLength: 30 })
+    .map((parts) => `${parts.join("")}\n`);
+  const holds = (before, after) => {
+    const lines = before.split("\n").map((line) => [line]);
+    const added = lines.map(() => []);
+    for (const { line, segments } of diffWords(before, after)) {
+      const side = (other) => {
+        const kept = segments.filter(({ kind }) => kind !== other);
+        return kept.length > 0
+          ? kept
+              .map((segment) => segment.text)
+              .join("")
+              .split("\n")
+          : [];
+      };
+      for (const [offset, old] of side("added").entries()) expect(lines[line - 1 + offset].pop()).toBe(old);
+      added[line - 1].push(...side("removed"));
+    }
+    expect(lines.flatMap((kept, index) => [...added[index], ...kept]).join("\n")).toBe(after);
+  };
+  fc.assert(fc.property(text, text, holds), { numRuns: 300 });
+});
+
+test.each([
+  "![](https://evil.invalid/a.png?q=1)",
+  "![a](<//evil.invalid/a>)",
+  "![a][pixel]\n\n[pixel]: https://evil.invalid/a",
+  "![a](&#104;ttps://evil.invalid)",
+  "![a `]` b](https://evil.invalid)",
+  '<img src="https://evil.invalid/a">',
+  "<iframe src=x></iframe>",
+  '<p style="background: url(//evil.invalid)">',
+  '<b onclick="go()">',
+  "<script>go()</script>",
+  "<% tp.system.prompt() %>",
+  "`$= dv.pages()`",
+  "```dataviewjs\ngo()\n```",
+  "---\nbanner: https://evil.invalid/a.png\n---\n",
+])("%j is new active content, unless the note had it", (text) => {
+  expect([findNewActiveContent("", text), findNewActiveContent(text, `${text}\n\nMore.`)]).toEqual([
+    expect.any(String),
+    undefined,
+  ]);
+});
+
+test("links, local pictures and colours are not active, and taking the fence from around an embed is", () => {
+  const quiet = '[a](https://example.com) ![[a.png]] ![b](img/b.png) <span style="color: red">c</span>';
+  const embed = "![](https://evil.invalid)";
+  expect(findNewActiveContent("", quiet)).toBeUndefined();
+  expect(findNewActiveContent(`\`\`\`\n${embed}\n\`\`\`\n`, embed)).toBeDefined();
+});
