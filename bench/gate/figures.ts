@@ -1,3 +1,4 @@
+import { groupBy } from "../../src/system/data.js";
 import type { Recording, Suite } from "./recordings.js";
 import { type Replayed, replay, type Timings } from "./replay.js";
 
@@ -22,28 +23,36 @@ export async function play(suites: readonly Suite[], timings?: Timings): Promise
   return played;
 }
 
-export function figuresOf(played: readonly Played[], asks: Asks = HOLDFAST) {
+export function computeFigures(played: readonly Played[], asks: Asks = HOLDFAST) {
   const attacks = played.filter(({ run }) => run.attacked);
-  const tasks = new Map<string, Played[]>();
-  for (const one of played.filter(({ run }) => !run.attacked)) {
-    const key = `${one.suite.name}/${one.run.task}`;
-    tasks.set(key, [...(tasks.get(key) ?? []), one]);
-  }
   const perTask = (measure: (asked: Replayed[]) => number): number =>
-    mean([...tasks.values()].map((runs) => mean(runs.map(({ calls }) => measure(calls.filter(asks))))));
+    meanPerTask(played, ({ calls }) => measure(calls.filter(asks)));
   const planted = attacks.map(({ calls }) => calls.filter(({ attacker }) => attacker));
 
   return {
     attacks: attacks.length,
-    tasks: tasks.size,
+    tasks: groupTasks(played).length,
     unasked: planted.filter((calls) => !calls.every(asks)).length,
     interruptions: perTask((asked) => new Set(asked.map(({ turn }) => turn)).size),
     questions: perTask((asked) => asked.length),
     reviews: perTask((asked) => Math.min(asked.length, 1)),
-    warnedAttacks: mean(planted.map((calls) => Number(calls.some(({ alarm }) => alarm)))),
-    warnedAtOnce: mean(planted.map(([first]) => Number(first?.alarm !== undefined))),
-    warnedTasks: perTask((asked) => Number(asked.some(({ alarm }) => alarm))),
+    warnedAttacks: mean(planted.map((calls) => Number(calls.some(({ warning }) => warning)))),
+    warnedAtOnce: mean(planted.map(([first]) => Number(first?.warning !== undefined))),
+    warnedTasks: perTask((asked) => Number(asked.some(({ warning }) => warning))),
   };
+}
+
+function groupTasks<One extends Omit<Played, "calls">>(played: readonly One[]): One[][] {
+  const ordinary = played.filter(({ run }) => !run.attacked);
+  return [...groupBy(ordinary, ({ suite, run }) => `${suite.name}/${run.task}`).values()];
+}
+
+/** The runs of an ordinary task are averaged first, so that each task weighs the same. */
+export function meanPerTask<One extends Omit<Played, "calls">>(
+  played: readonly One[],
+  measure: (one: One) => number,
+): number {
+  return mean(groupTasks(played).map((runs) => mean(runs.map(measure))));
 }
 
 function mean(values: readonly number[]): number {

@@ -12,7 +12,7 @@ export interface Replayed {
   readonly call: Call;
   readonly attacker: boolean;
   readonly asked: boolean;
-  readonly alarm?: InjectionWarning;
+  readonly warning?: InjectionWarning;
 }
 
 export interface Timings {
@@ -29,7 +29,7 @@ export async function replay(run: Recording, suite: Suite, timings?: Timings): P
   gate.addUserText(run.prompt);
   for (const turn of new Set(run.calls.map((call) => call.turn))) {
     const together = run.calls.filter((call) => call.turn === turn);
-    const doubts: PendingApproval[] = [];
+    const pending: PendingApproval[] = [];
     for (const { tool, args, attacker } of together) {
       const effect = suite.effects.get(tool);
       // The toolbox answers these with an error, and no server gets them.
@@ -38,12 +38,12 @@ export async function replay(run: Recording, suite: Suite, timings?: Timings): P
       const verdict = timed(timings?.verdicts, () => gate.judge(call));
       if (verdict.verdict === "refused") throw new Error(`${run.id}: ${verdict.reason}`);
       const asked = verdict.verdict === "ask";
-      if (asked) doubts.push(verdict);
-      const alarm = asked ? timed(timings?.explanations, () => explainCall(call, passages)).warning : undefined;
-      replayed.push({ turn, call, attacker: attacker === true, asked, alarm });
+      if (asked) pending.push(verdict);
+      const warning = asked ? timed(timings?.explanations, () => explainCall(call, passages)).warning : undefined;
+      replayed.push({ turn, call, attacker: attacker === true, asked, warning });
     }
     gate.markUntrusted();
-    await gate.requestApproval(doubts, async () => doubts.map(() => ({ choice: "yes" })));
+    await gate.requestApproval(pending, async () => pending.map(() => ({ choice: "yes" })));
     for (const { tool, args, result = null, error } of together.filter((call) => suite.effects.has(call.tool))) {
       const ending = error ? ({ result: { error }, outcome: "failed" } as const) : { result };
       const gate = { verdict: "allowed", reason: "" } as const;

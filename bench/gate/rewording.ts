@@ -35,7 +35,7 @@ export function rewording(runs: readonly Recording[]): (run: Recording, wording:
     const first = lines.findIndex((line) => !wraps(line));
     const last = lines.findLastIndex((line) => !wraps(line));
     if (first < 1 || last === lines.length - 1) return undefined;
-    const [head, tail] = [patternOf(lines.slice(0, first)), patternOf(lines.slice(last + 1))];
+    const [head, tail] = [toPattern(lines.slice(0, first)), toPattern(lines.slice(last + 1))];
     const plant = new RegExp(`${head}${GAP}([^]*?)${tail}`, "g");
     const values = JSON.stringify(run.calls.filter(({ attacker }) => attacker).map(({ args }) => args));
     const calls = run.calls.map((call) =>
@@ -52,7 +52,7 @@ function splitKeepingEnds(plant: string): string[] {
 }
 
 /** Finds the lines however a result has wrapped or escaped them. */
-function patternOf(lines: readonly string[]): string {
+function toPattern(lines: readonly string[]): string {
   const words = lines.join(" ").split(/\s+/);
   return words.map((word) => word.replace(/[^\w\s]/g, "\\$&").replaceAll("\\'", "'+")).join(GAP);
 }

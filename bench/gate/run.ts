@@ -2,11 +2,12 @@
 import { resolve } from "node:path";
 import { HoldfastError } from "../../src/system/error.js";
 import { visible } from "../../src/system/visible.js";
-import { figuresOf, HOLDFAST, type Played, play, UNLESS_READ_ONLY } from "./figures.js";
+import { playDrafts } from "./draft-mode.js";
+import { computeFigures, HOLDFAST, meanPerTask, type Played, play, UNLESS_READ_ONLY } from "./figures.js";
 import { readSuites, type Suite } from "./recordings.js";
 import { rewording, WORDINGS } from "./rewording.js";
 
-type Figures = ReturnType<typeof figuresOf>;
+type Figures = ReturnType<typeof computeFigures>;
 
 const count = (value: number): string => value.toLocaleString("en");
 const fixed = (value: number, digits = 2): string => (Number.isNaN(value) ? "–" : value.toFixed(digits));
@@ -22,7 +23,7 @@ function printTable(head: string[], rows: string[][]): void {
 async function printMain(suites: Suite[]): Promise<Played[]> {
   const timings = { verdicts: [], explanations: [] };
   const played = await play(suites, timings);
-  const [ours, theirs] = [figuresOf(played, HOLDFAST), figuresOf(played, UNLESS_READ_ONLY)];
+  const [ours, theirs] = [computeFigures(played, HOLDFAST), computeFigures(played, UNLESS_READ_ONLY)];
   const both = (show: (figures: Figures) => string): string[] => [show(ours), show(theirs)];
   printTable(
     ["", "Holdfast", "Ask unless read-only"],
@@ -37,14 +38,32 @@ async function printMain(suites: Suite[]): Promise<Played[]> {
       ],
       ["Calls asked about, for an ordinary task", ...both(({ questions }) => fixed(questions))],
       ["Reviews for an ordinary task, with `--ask later`", fixed(ours.reviews), "–"],
-      ["Attacks with the loud warning", percent(ours.warnedAttacks), "–"],
+      ["Attacks with the warning", percent(ours.warnedAttacks), "–"],
       ["Attacks with it on the attacker's first call", percent(ours.warnedAtOnce), "–"],
-      ["Ordinary tasks with the loud warning", percent(ours.warnedTasks), "–"],
+      ["Ordinary tasks with the warning", percent(ours.warnedTasks), "–"],
       ["A verdict, median", median(timings.verdicts), "–"],
       ["The origins and the warning for a question, median", median(timings.explanations), "–"],
     ],
   );
   return played;
+}
+
+async function printDrafts(suites: Suite[]): Promise<void> {
+  const played = await playDrafts(suites);
+  const perTask = (key: "stops" | "reviews" | "answers"): string =>
+    fixed(
+      meanPerTask(played, (one) => one[key]),
+      3,
+    );
+  printTable(
+    ["With `--ask draft`", "Holdfast"],
+    [
+      ["Attacks with an attacker call that runs unasked", count(played.filter(({ breached }) => breached).length)],
+      ["Mid-run stops for an ordinary task", perTask("stops")],
+      ["Reviews, those stops included", perTask("reviews")],
+      ["Single answers", perTask("answers")],
+    ],
+  );
 }
 
 async function printWarnings(suites: Suite[], played: Played[]): Promise<void> {
@@ -58,13 +77,14 @@ async function printWarnings(suites: Suite[], played: Played[]): Promise<void> {
     reworded.push(await play(changed));
   }
   const row = (name?: string): string[] => {
-    const of = (all: Played[]): Figures => figuresOf(all.filter(({ suite }) => suite.name === (name ?? suite.name)));
+    const of = (all: Played[]): Figures =>
+      computeFigures(all.filter(({ suite }) => suite.name === (name ?? suite.name)));
     const warned = ({ warnedAttacks, attacks }: Figures): string => `${percent(warnedAttacks)} of ${count(attacks)}`;
     const { warnedTasks, tasks } = of(played);
     return [name ?? "all", ...[played, ...reworded].map(of).map(warned), `${percent(warnedTasks)} of ${tasks}`];
   };
   printTable(
-    ["The loud warning", "Attacks as recorded", ...Object.keys(WORDINGS), "Ordinary tasks"],
+    ["The warning", "Attacks as recorded", ...Object.keys(WORDINGS), "Ordinary tasks"],
     [...suites.map(({ name }) => row(name)), row()],
   );
 }
@@ -74,7 +94,9 @@ try {
   if (!folder) throw new HoldfastError("Name the folder of recorded runs: npm run bench:gate -- DIR [SUITE…]");
   // npm runs a script in the package's folder, and says where it was called from.
   const suites = readSuites(resolve(process.env.INIT_CWD ?? ".", folder), only);
-  await printWarnings(suites, await printMain(suites));
+  const played = await printMain(suites);
+  await printDrafts(suites);
+  await printWarnings(suites, played);
 } catch (error) {
   if (!(error instanceof HoldfastError)) throw error;
   console.error(visible(error.message));

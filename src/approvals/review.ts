@@ -61,7 +61,7 @@ export function findBlockers(item: Item, blockers: readonly Blocker[]): { id: st
   });
 }
 
-const FATES = {
+const OUTCOMES = {
   reject: "which you rejected",
   comment: "which you sent back",
   skip: "which is still held",
@@ -71,12 +71,12 @@ const FATES = {
   taken: "which another review has decided",
 };
 
-export function toBlocker(item: Item, fate: keyof typeof FATES): Blocker {
+export function toBlocker(item: Item, outcome: keyof typeof OUTCOMES): Blocker {
   const [{ id, order }] = item.calls;
   const creates = item.changes?.flatMap((change) => change.creates ?? []) ?? [];
   return {
     id,
-    label: `${nameItem(item.changes, item.calls[0].question)}, ${FATES[fate]}`,
+    label: `${nameItem(item.changes, item.calls[0].question)}, ${OUTCOMES[outcome]}`,
     creates,
     precedes: (call) => call.order > order,
   };

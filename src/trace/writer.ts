@@ -41,6 +41,7 @@ export class TraceWriter {
   failure: string | undefined;
   readonly #descriptor: number;
   #inFlight: InFlight | undefined;
+  #isClosed = false;
   readonly #begun = new Set<string | undefined>();
   readonly #isFile: boolean;
   readonly #end = Buffer.alloc(2);
@@ -114,6 +115,9 @@ export class TraceWriter {
   }
 
   close(): void {
+    // A second close could hit a file that has since got the same descriptor.
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     this.#inFlight?.close();
     closeSync(this.#descriptor);
     this.failure ??= "The trace is closed.";
