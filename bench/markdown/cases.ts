@@ -14,6 +14,7 @@ import { findLinks } from "../../src/notes/markdown/links.js";
 import { readHeader, readMetadata, readTags } from "../../src/notes/markdown/metadata.js";
 import { maskCode, maskComments } from "../../src/notes/markdown/prose.js";
 import { Relinker } from "../../src/notes/markdown/relink.js";
+import { Resolver } from "../../src/notes/markdown/resolve.js";
 import { appendText, findSection } from "../../src/notes/markdown/sections.js";
 import { setProperties } from "../../src/notes/markdown/set-properties.js";
 import { findTask, parseTasks, setTaskDone } from "../../src/notes/markdown/tasks.js";
@@ -79,11 +80,15 @@ export const READERS: Record<string, (text: string) => unknown> = {
   Sections: (text) => findSection(text, "Absent"),
   Appending: (text) => appendText(text, "more", "a"),
   "Setting a property": (text) => setProperties(text, { status: "done" }),
-  "Ticking a task": (text) => setTaskDone(text, findTask(text, "Send", true), true, 0),
-  Relinking: (text) => new Relinker(["a.md", "Ann.md", "plan.md"], "a.md", "x/a.md", () => false).note("a.md", text),
+  "Ticking a task": (text) => setTaskDone(text, findTask(parseTasks(text), "Send", true), true, 0),
+  Relinking: (text) =>
+    new Relinker(new Resolver(["a.md", "Ann.md", "plan.md"]), new Map([["a.md", "x/a.md"]]), () => false).note(
+      "a.md",
+      text,
+    ),
   "Matching `where`": (text) => {
     const inventory = { readMetadata: () => readMetadata("a.md", text) } as unknown as Inventory;
-    return filterNotes(inventory, [{} as Entry], { prefix: "", where: { who: "Ann" } });
+    return filterNotes(inventory, [{} as Entry], { where: { who: "Ann" } });
   },
   Searching: (text) => [countTerms("a.md", Buffer.from(text), TERMS, 255), makeSnippet(Buffer.from(text), TERMS)],
   Diffing: (text) =>
@@ -120,7 +125,7 @@ export const OTHERS: Record<string, (scale: number, scratch: string) => Work | P
   "Relinking among 5,000 notes of one name": (scale) => {
     const names = count(500 * scale, (i) => `${i}/sub/index.md`);
     return () => {
-      const relinker = new Relinker(names, "0/sub/index.md", "0/sub/home.md", () => false);
+      const relinker = new Relinker(new Resolver(names), new Map([["0/sub/index.md", "0/sub/home.md"]]), () => false);
       for (const name of names) relinker.note(name, "[[index]] [[sub/index]]");
     };
   },

@@ -29,7 +29,10 @@ export function summarizeItems(items: readonly { changes?: readonly NoteChange[]
   const sound = items.filter(({ conflict }) => !conflict);
   const changes = sound.flatMap((item) => item.changes ?? []);
   const counts = Object.entries(VERBS)
-    .map(([kind, verb]) => ({ verb, count: changes.filter((change) => change.kind === kind).length }))
+    .map(([kind, verb]) => ({
+      verb,
+      count: changes.reduce((sum, change) => sum + (change.kind === kind ? (change.files ?? 1) : 0), 0),
+    }))
     .filter(({ count }) => count > 0);
   const calls = sound.filter((item) => !item.changes).length;
   const parts = [
@@ -41,10 +44,11 @@ export function summarizeItems(items: readonly { changes?: readonly NoteChange[]
 }
 
 /** "a.md → b/a.md (3 notes relinked)" */
-export function labelChange({ kind, name, from, relinked, hunks, removesMost }: NoteChange): string {
+export function labelChange({ kind, name, from, files, relinked, hunks, removesMost }: NoteChange): string {
   const lines = hunks.flatMap(({ segments }) => segments).reduce((sum, { text }) => sum + text.split("\n").length, 0);
   const remarks = [
     kind === "delete" && pluralize(lines, "line"),
+    files && pluralize(files, "file"),
     relinked && `${pluralize(relinked, "note")} relinked`,
     removesMost && "most of it is removed",
     kind === "edit" && hunks.length === 0 && "only its last line break",

@@ -132,12 +132,19 @@ function listWarnings({ calls }: Item): InjectionWarning[] {
 
 /** The items, with those that make the same edit to one note each put together. */
 export function groupSameEdits(items: readonly Item[]): Item[][] {
-  const describeEdit = ({ changes = [], hasChanged, digest }: Item): string => {
-    const [change] = changes;
-    if (change?.kind !== "edit" || changes.length > 1 || change.removesMost || change.active || hasChanged)
-      return digest;
-    if (change.properties) return canonicalJson(change.properties.map(({ key, value }) => [key, value]));
-    return canonicalJson(change.hunks.map(({ segments }) => segments.filter(({ kind }) => kind !== "same")));
-  };
-  return [...groupBy(items, describeEdit).values()];
+  const getKey = ({ changes = [], hasChanged, digest }: Item): unknown =>
+    changes[0] && changes.length === 1 && !hasChanged ? identifyEdit(changes[0]) : digest;
+  return [...groupBy(items, getKey).values()];
+}
+
+/** The same for the changes of one item. */
+export function groupSameChanges(changes: readonly NoteChange[]): NoteChange[][] {
+  return [...groupBy(changes, identifyEdit).values()];
+}
+
+/** Equal for two changes if they put in and take out the same words. */
+function identifyEdit(change: NoteChange): unknown {
+  if (change.kind !== "edit" || change.removesMost || change.active || change.relinked) return change;
+  if (change.properties) return canonicalJson(change.properties.map(({ key, value }) => [key, value]));
+  return canonicalJson(change.hunks.map(({ segments }) => segments.filter(({ kind }) => kind !== "same")));
 }

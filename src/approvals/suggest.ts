@@ -2,6 +2,7 @@ import { type Call, isLocal } from "../gate/call.js";
 import { matches, toStrings } from "../gate/rule.js";
 import { formatName, formatTool, quote } from "../gate/syntax.js";
 import type { Json } from "../system/json.js";
+import { BULK_TOOLS } from "../system/notes.js";
 
 // An argument's name does not tell whether it is wording, a target or a command: `title` is a target in `delete_page`.
 // So a suggested rule has a wildcard only for the tools listed here, and repeats every other call exactly.
@@ -53,11 +54,12 @@ export function similarRule(call: Call): string | undefined {
   return widened ?? narrowestRule(call);
 }
 
-/** No rule is written for Holdfast's own files, and none that has only `*`. */
+/** No rule is written for Holdfast's own files or for a bulk change of notes, and none that has only `*`. */
 function writeRule(call: Call, patternFor: (name: string, value: Json) => string | undefined): string | undefined {
   const patterns = Object.entries(call.args).map(([name, value]) => [name, patternFor(name, value)] as const);
   const unbounded = patterns.length > 0 && patterns.every(([, pattern]) => pattern === "*");
-  if (call.ownFile || unbounded || patterns.some(([, pattern]) => pattern === undefined)) return undefined;
+  const isBulk = call.server === "notes" && BULK_TOOLS.includes(call.tool);
+  if (call.ownFile || isBulk || unbounded || patterns.some(([, pattern]) => pattern === undefined)) return undefined;
   return `${formatTool(call)}(${patterns.map(([name, pattern]) => `${formatName(name)}=${pattern}`).join(", ")})`;
 }
 

@@ -1,4 +1,5 @@
 import type { Json } from "../system/json.js";
+import { BULK_TOOLS } from "../system/notes.js";
 import type { Call, ToolName } from "./call.js";
 
 /** An approval that the user gives in advance. */
@@ -32,8 +33,15 @@ export function covers(rule: Rule, { server, tool, args }: Pick<Call, "server" |
   );
 }
 
+/** Whether a rule or a denial names this tool. */
+export function namesTool(named: Partial<ToolName>, { server, tool }: ToolName): boolean {
+  return (named.server ?? server) === server && (named.tool ?? tool) === tool;
+}
+
+/** A denial of `edit_note` or `move_note` also holds for the notes tools that do the same in bulk. */
 export function findDenial(denials: readonly Denial[], { server, tool }: ToolName): Denial | undefined {
-  return denials.find((denial) => (denial.server ?? server) === server && (denial.tool ?? tool) === tool);
+  const tools = server === "notes" && BULK_TOOLS.includes(tool) ? [tool, "edit_note", "move_note"] : [tool];
+  return denials.find((denial) => tools.some((name) => namesTool(denial, { server, tool: name })));
 }
 
 /** What a rule accepts as the value of one argument. */

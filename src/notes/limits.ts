@@ -7,6 +7,8 @@ export const LIMITS = {
   /** Counted after YAML aliases are expanded. */
   frontMatterValues: 20_000,
   queryLength: 1000,
+  /** What one call may move or rewrite. All of it is in memory until the change is made. */
+  changeBytes: 1024 * 2 ** 20,
   /** The characters in one page of a note or of a list. */
   pageLength: 16_000,
   historyBytes: 512 * 2 ** 20,

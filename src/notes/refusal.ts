@@ -18,8 +18,14 @@ export class Refusal extends Error {
   }
 }
 
-export function noSuchNote(name: string): Refusal {
-  return new Refusal(`No note with id ${visible(truncate(name, 300))}. Call list_notes to see valid names.`);
+/** A name that leads to no note. `offerNearest` adds those that the model may have meant. */
+export class UnknownNote extends Refusal {
+  constructor(
+    readonly asked: string,
+    problem = `No note with id ${visible(truncate(asked, 300))}.`,
+  ) {
+    super(`${problem} Call search_notes to find the note.`, problem);
+  }
 }
 
 export function quoted(text: string): string {

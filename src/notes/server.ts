@@ -16,6 +16,9 @@ export function createNotesServer({ readOnly, home, ...scope }: NotesServerOptio
   return notesServer(new Folder(scope), { readOnly, home });
 }
 
+/** Long enough for a client to have listed the tools. */
+const IDLE_MS = 100;
+
 export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   const server = new McpServer(
     { name: "holdfast-notes", version: VERSION },
@@ -27,9 +30,20 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   // Calls are answered in the order in which they came, so each sees what the last one did.
   let queue: Promise<unknown> = Promise.resolve();
 
-  async function call(tool: Tool, args: unknown, { _meta, signal }: ServerContext["mcpReq"]): Promise<object> {
-    // Listing the tools needs none of the code behind them.
+  // Listing the tools needs none of the code behind them.
+  async function openVault(): Promise<Vault> {
     vault ??= new (await import("./vault.js")).Vault(folder, options);
+    return vault;
+  }
+
+  // A model takes seconds to make its first call. What goes wrong meanwhile is left for that call to report.
+  const warmUp = (): void => {
+    queue = queue.then(async () => (await openVault()).warmUp()).catch(() => {});
+  };
+  const idle = options.resident ? setTimeout(warmUp, IDLE_MS).unref() : undefined;
+
+  async function call(tool: Tool, args: unknown, { _meta, signal }: ServerContext["mcpReq"]): Promise<object> {
+    const vault = await openVault();
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
     const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
     return vault.change(tool, parseArguments(tool, args), origin, signal);
@@ -46,6 +60,7 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     });
   }
   server.server.onclose = () => {
+    clearTimeout(idle);
     queue = queue.then(() => {
       vault?.close();
       vault = undefined;

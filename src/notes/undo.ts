@@ -3,7 +3,7 @@ import { type FileChange, type Found, findConflict, inspect, inverted, isTrashed
 import { commit } from "./files/commit.js";
 import { formatDiff } from "./files/diff.js";
 import { encodingNotice, isEncodingAssumed } from "./files/encoding.js";
-import { Folder } from "./files/folder.js";
+import { Folder, mayHoldLinks } from "./files/folder.js";
 import { History } from "./files/history.js";
 import { withLock } from "./files/lock.js";
 import { type ChangeRecord, isVersion, rebuild } from "./files/record.js";
@@ -85,7 +85,8 @@ export function planUndo(run: string, home?: string): UndoPlan {
     for (const { before, after, link = false } of files) {
       if (before) planned.set(folder.path(before.name), "absent");
       if (after) planned.set(folder.path(after.name), { bytes: after.bytes, link });
-      if (after && !link && isEncodingAssumed(after.bytes, record.encoding)) assumed.push(after.name);
+      if (after && !link && mayHoldLinks(after.name) && isEncodingAssumed(after.bytes, record.encoding))
+        assumed.push(after.name);
     }
     changes.push({ ...describe(record, formatDiff(files, record.encoding)), record });
   }

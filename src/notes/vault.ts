@@ -10,8 +10,12 @@ import { Inventory } from "./search/inventory.js";
 import { parseQuery } from "./search/query.js";
 import { describeNotices, settleFolder } from "./settle.js";
 import type { Args, ChangingTool, ReadingTool, Result } from "./tools/definitions.js";
-import { countNotes, listNotes, listTags, listTasks, searchNotes } from "./tools/finding.js";
-import { readNote } from "./tools/reading.js";
+import { describeNotes } from "./tools/describing.js";
+import { listLinks } from "./tools/linking.js";
+import { countNotes, listNotes, listTags, listTasks } from "./tools/listing.js";
+import type { InventorySource } from "./tools/reading.js";
+import { findReference, readNote } from "./tools/reading.js";
+import { searchNotes } from "./tools/searching.js";
 
 export interface VaultOptions {
   readonly readOnly?: boolean;
@@ -20,6 +24,8 @@ export interface VaultOptions {
   readonly resident?: boolean;
   /** For a draft: the folder as it really is, in which an interrupted change is settled. */
   readonly disk?: Folder;
+  /** For a draft: its own, which its changes are planned on too. */
+  readonly inventory?: Inventory;
 }
 
 /** Up to this many notes, reading them all to find backlinks takes a few hundredths of a second. */
@@ -38,6 +44,7 @@ export class Vault {
     private readonly options: VaultOptions,
   ) {
     this.history = new History(options.home);
+    this.inventory = options.inventory;
   }
 
   async read<T extends ReadingTool>(tool: T, args: Args<T>): Promise<Result<T>> {
@@ -54,42 +61,62 @@ export class Vault {
     signal: AbortSignal,
   ): Promise<Result<T>> {
     const { problem } = await settleFolder(this.folder, this.history);
-    const apply = (): Result<T> => {
+    const apply = async (): Promise<Result<T>> => {
       recover(this.folder, this.history);
-      const plan = planCall(this.folder, tool, args);
+      // Under the lock, since a link that is missed now is broken for good.
+      if (tool !== "append_note" && tool !== "set_task" && tool !== "delete_note") await this.inventory?.refresh();
+      const inventory = (): Inventory => this.getInventory().open();
+      const plan = planCall({ folder: this.folder, now: new Date(), inventory }, tool, args);
       commit(this.folder, this.history, plan, origin);
       return plan.result;
     };
     return this.addNotices(await withLock(this.folder, apply, signal), problem);
   }
 
-  /** Takes the names that a draft has changed, which no watcher sees. */
-  touch(names: readonly string[]): void {
-    this.inventory?.touch(names);
+  /** Walks the folder and has it indexed, so that the first search finds that done. */
+  async warmUp(): Promise<void> {
+    if (this.inventory) return;
+    (await this.fresh()).indexIfNeeded();
   }
 
   close(): void {
     this.inventory?.close();
   }
 
+  private readonly source: InventorySource = { fresh: () => this.fresh(), isAffordable: () => this.isAffordable() };
+
   private readonly readers: { [T in ReadingTool]: (args: Args<T>) => Promise<Result<T>> } = {
     list_notes: async (args) => listNotes(this.folder, args),
     count_notes: async () => countNotes(this.folder),
-    read_note: (args) =>
-      readNote(this.folder, { fresh: () => this.fresh(), isAffordable: () => this.isAffordable() }, args),
+    describe_notes: async () => describeNotes(await this.fresh()),
+    read_note: (args) => readNote(this.folder, this.source, args),
+    list_links: async (args) => {
+      const inventory = await this.fresh();
+      const { name } = args;
+      const file =
+        !name || inventory.attachments.has(name)
+          ? name
+          : (await findReference(this.folder, this.source, name)).place.name;
+      return listLinks(inventory, args, file || undefined);
+    },
     search_notes: async (args) => {
       // A query past the limit is refused before a large folder is walked.
       const terms = parseQuery(args.query ?? "");
-      return searchNotes(this.folder, await this.fresh(), terms, args);
+      return searchNotes(await this.fresh(), terms, args);
     },
     list_tags: async (args) => listTags(await this.fresh(), args),
     list_tasks: async (args) => listTasks(this.folder, await this.fresh(), args),
   };
 
-  private async fresh(): Promise<Inventory> {
+  private getInventory(): Inventory {
     this.inventory ??= new Inventory(this.folder, this.options.home);
-    await this.inventory.refresh();
     return this.inventory;
+  }
+
+  private async fresh(): Promise<Inventory> {
+    const inventory = this.getInventory();
+    await inventory.refresh();
+    return inventory;
   }
 
   private isAffordable(): boolean {

@@ -2,6 +2,7 @@ import type { Question } from "../approvals/question.js";
 import {
   type Blocker,
   findBlockers,
+  groupSameChanges,
   groupSameEdits,
   type Item,
   listSections,
@@ -81,11 +82,15 @@ function renderAllButtons(): Html {
   return html`<span class="choices scripted"><button type="button" data-all="accept">Accept all</button><button type="button" data-all="reject">Reject all</button></span>`;
 }
 
-function renderSameEdit(items: readonly Item[], cards: readonly Html[], blockers: readonly Blocker[]): Html {
-  const changes = items.flatMap((item) => item.changes ?? []);
+function renderSameChanges(changes: readonly NoteChange[]): Html {
   const first = changes[0] as NoteChange;
+  if (changes.length === 1) return renderChange(first);
   const what = first.properties ? `set ${describeProperties(first)}` : "the same edit, shown for the first";
-  return html`<div class="card many stop" tabindex="0"><div class="change"><h3><span class="verdict edit">edit</span> <bdi>${pluralize(changes.length, "note")}: ${what}</bdi></h3>${!first.properties && renderHunks(first)}</div><p class="note" dir="auto">${listByOldValues(changes)}</p>${renderCautions(items, blockers)}<div class="answer">${renderAllButtons()}<output class="note"></output></div><details><summary class="note">Each note</summary>${cards}</details></div>`;
+  return html`<div class="change"><h3><span class="verdict edit">edit</span> <bdi>${pluralize(changes.length, "note")}: ${what}</bdi></h3>${!first.properties && renderHunks(first)}</div><p class="note" dir="auto">${listByOldValues(changes)}</p>`;
+}
+
+function renderSameEdit(items: readonly Item[], cards: readonly Html[], blockers: readonly Blocker[]): Html {
+  return html`<div class="card many stop" tabindex="0">${renderSameChanges(items.flatMap(({ changes = [] }) => changes))}${renderCautions(items, blockers)}<div class="answer">${renderAllButtons()}<output class="note"></output></div><details><summary class="note">Each note</summary>${cards}</details></div>`;
 }
 
 function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocker[]): Html {
@@ -96,7 +101,7 @@ function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocke
     : !changes
       ? renderCall(question)
       : changes.length > 0
-        ? changes.map(renderChange)
+        ? groupSameChanges(changes).map(renderSameChanges)
         : html`<p class="note">${NO_NET_CHANGE}</p>`;
   const choice = (value: string, label: string): Html =>
     html`<label class="${value}"><input type="radio" name="${digest}" value="${value}"> ${label}</label>`;

@@ -20,3 +20,8 @@ export const CALL_KEY = "holdfast/call";
 export function mayBeUnsettled(): boolean {
   return listFolder(userFolder("history")).some((name) => name.startsWith("pending-") || name === "notices");
 }
+
+/** The tools that change many notes in one call. */
+export const BULK_TOOLS: readonly string[] = ["edit_notes", "rename_in_notes"];
+/** The tools that the first release did not have. Another server's tool of such a name keeps its meaning. */
+export const LATER_TOOLS: readonly string[] = ["describe_notes", "list_links", ...BULK_TOOLS];

@@ -2,7 +2,7 @@ import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import type { ToolName } from "../gate/call.js";
 import type { Policy } from "../gate/gate.js";
-import { type Denial, findDenial, type Rule } from "../gate/rule.js";
+import { type Denial, namesTool, type Rule } from "../gate/rule.js";
 import { formatTool } from "../gate/syntax.js";
 import type { Connection } from "../mcp/connection.js";
 import { HoldfastError } from "../system/error.js";
@@ -10,6 +10,7 @@ import { didYouMean } from "../system/nearest.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "./entry.js";
 import { lookupNames } from "./lookups.js";
+import { yieldsName } from "./names.js";
 
 /** The part of a catalog that rules are bound to. */
 interface Tools extends Policy {
@@ -26,7 +27,7 @@ export function bindRules(catalog: Tools): Rule[] {
   const known = listKnownTools(catalog);
   const all = [...entries, ...connections.flatMap(lookupNames)];
   const bound = <Named extends Rule | Denial>(rule: Named): Named =>
-    bindRule(rule, known.some((tool) => findDenial([rule], tool)) ? known : all, absent);
+    bindRule(rule, known.some((tool) => namesTool(rule, tool)) ? known : all, absent);
   const rules = allow.map(bound);
   // A denial is only checked: a bare name goes on hiding that tool on every server.
   deny.forEach(bound);
@@ -37,7 +38,7 @@ export function bindRules(catalog: Tools): Rule[] {
 export function bindLateServer(catalog: Tools, { spec }: Connection): Rule[] {
   const known = listKnownTools(catalog);
   return catalog.allow.map((rule) => {
-    const fitting = known.filter(({ tool }) => tool === rule.tool);
+    const fitting = known.filter((tool) => tool.tool === rule.tool && !yieldsName(tool));
     const fits = !rule.server && fitting.length > 0 && fitting.every(({ server }) => server === spec.name);
     return fits ? { ...rule, server: spec.name } : rule;
   });
@@ -60,7 +61,10 @@ export function bindRule<Named extends Rule | Denial>(
   tools: readonly ToolName[],
   absent: readonly string[] = [],
 ): Named {
-  const named = tools.filter((tool) => findDenial([rule], tool));
+  const fitting = tools.filter((tool) => namesTool(rule, tool));
+  const older = fitting.filter((tool) => !yieldsName(tool));
+  // A bare name may be meant for a server that is not running, and must not pass to a newer tool of ours.
+  const named = !rule.server && (older.length > 0 || absent.length > 0) ? older : fitting;
   const servers = [...new Set(named.map(({ server }) => server))];
   const complain = (problem: string): never => {
     throw new HoldfastError(visible(`${rule.source ? `${rule.source}: ` : ""}The rule '${rule.text}' ${problem}`));

@@ -10,7 +10,7 @@ import { bindLateServer, bindRules } from "./binding.js";
 import type { CatalogTool } from "./entry.js";
 import type { Lookup } from "./lookups.js";
 import { lookupEntry } from "./lookups.js";
-import { ToolNames, toolKey } from "./names.js";
+import { ToolNames, toolKey, yieldsName } from "./names.js";
 import { resolveTrust } from "./trust.js";
 
 export interface CatalogOptions extends Pick<ConnectionOptions, "signIn" | "host"> {
@@ -136,6 +136,7 @@ export class Catalog implements Policy {
       }),
     );
     // The hidden tools come second, so that none of them costs an offered tool its own name.
+    this.#names.add(found.filter((tool) => isOffered(tool) && !yieldsName(tool)));
     this.#names.add(found.filter(isOffered));
     this.#names.add(found);
     const describe = ({ definition, effect, trusted, withheld }: Omit<CatalogTool, "name">): string =>

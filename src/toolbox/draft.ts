@@ -96,6 +96,7 @@ export class Draft {
         return { kind: "held" };
       }
       const notes = await this.#openNotes();
+      await notes.refresh();
       const made = { tool: call.tool, args: call.args, time };
       const planned = holding.draft ? notes.plan(made) : notes.planUnseen(made);
       if (planned.kind === "refused") return planned;

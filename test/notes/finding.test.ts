@@ -113,16 +113,17 @@ describe("search_notes", () => {
     expect(await found({ tag: "t" })).toEqual(["broken.md"]);
   });
 
-  test("with no match, advises a shorter query and names the word that no note holds", async () => {
+  test("with no match, names the word that no note holds and offers the closest notes", async () => {
     const { call } = await notesWith({ "a.md": "student voucher" });
-    const advice = 'No match. No note holds "coupon". Try a shorter query, or no tag.';
-    expect(await call("search_notes", { query: "student coupon" })).toEqual({
+    expect(await call("search_notes", { query: "student coupon" })).toMatchObject({
       notes: [],
       total: 0,
-      advice,
+      advice: expect.stringContaining('No match. No note holds "coupon".'),
+      closest: [{ name: "a.md", matched: ["student"] }],
       trust: "untrusted",
     });
-    expect((await call("search_notes", { query: "student", tag: "x" })).advice).toContain("no tag");
+    expect((await call("search_notes", { query: "coupon" })).advice).toContain("Try a shorter query, or no tag.");
+    expect((await call("search_notes", { query: "student", tag: "x" })).advice).toBe('No note has the tag "x".');
   });
 
   test("gives the newer of two notes first, however quickly they were added", async () => {
@@ -156,7 +157,7 @@ describe("search_notes", () => {
     const { call } = await notesWith({ "a.md": text });
     const snippet = expect.stringMatching(/^…(ÀÉÎ )+my Résumé is #new( z)+…$/);
     expect((await call("search_notes", { query: "resume" })).notes).toEqual([
-      { name: "a.md", title: "Jobs", tags: ["cv", "new"], snippet },
+      { name: "a.md", title: "Jobs", tags: ["cv", "new"], snippet, modified: expect.stringMatching(/^20.*Z$/) },
     ]);
   });
 

@@ -11,9 +11,18 @@ import { filesIn, folderWith, jsonLines } from "../support/files.js";
 import { BINARY, holdfast } from "../support/holdfast.js";
 import { notesAt, notesProcess, notesWith } from "./connect.js";
 
-const READS = ["list_notes", "read_note", "search_notes", "count_notes", "list_tags", "list_tasks"];
+const READS = [
+  "list_notes",
+  "read_note",
+  "search_notes",
+  "describe_notes",
+  "count_notes",
+  "list_tags",
+  "list_tasks",
+  "list_links",
+];
 const WRITES = ["add_note", "append_note", "restore_note"];
-const DESTROYS = ["edit_note", "set_task", "move_note", "delete_note"];
+const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "rename_in_notes", "delete_note"];
 
 /** Every call that takes a note's name. */
 const callsOn = (name) => [
@@ -21,6 +30,9 @@ const callsOn = (name) => [
   ["append_note", { name, text: "x" }],
   ["restore_note", { name }],
   ["edit_note", { name, properties: { a: 1 } }],
+  ["edit_notes", { names: [name], properties: { a: 1 } }],
+  ["rename_in_notes", { kind: "heading", name, from: "a", to: "b" }],
+
   ["set_task", { name, text: "task", done: true }],
   ["move_note", { name, to: "moved.md" }],
   ["move_note", { name: "a.md", to: name }],
@@ -29,7 +41,7 @@ const callsOn = (name) => [
 ];
 
 describe("the tool list", () => {
-  test("has the thirteen tools, each with true annotations", async () => {
+  test("has these tools, each with true annotations", async () => {
     const { tools } = await notesWith();
     expect(tools.map(({ name }) => name)).toEqual([...READS, ...WRITES, ...DESTROYS]);
     for (const { name, annotations } of tools) {
@@ -49,17 +61,19 @@ describe("the tool list", () => {
     expect(tools.at(-1).description).toContain("only when the user explicitly asked to delete that note");
   });
 
-  test("costs at most 2,000 tokens", async () => {
+  test("costs at most 2,200 tokens", async () => {
     const { tools } = await notesWith();
     const offered = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-    expect(encode(JSON.stringify(offered)).length).toBeLessThanOrEqual(2000);
+    expect(encode(JSON.stringify(offered)).length).toBeLessThanOrEqual(2200);
   });
 });
 
 describe("errors", () => {
   test("a misspelt argument is named, with the expected ones", async () => {
     const { refusal } = await notesWith();
-    expect(await refusal("search_notes", { qeury: "a" })).toMatch(/no argument "qeury".*arguments are query, tag/);
+    expect(await refusal("search_notes", { qeury: "a" })).toMatch(
+      /no argument "qeury".*arguments are query, match, tag/,
+    );
     expect(await refusal("read_note", { path: "a.md" })).toMatch(/name is missing.*no argument "path"/);
     expect(await refusal("list_notes", { limit: "5" })).toMatch(/limit must be a whole number from 1/);
     expect(await refusal("count_notes", { a: 1 })).toContain("It takes no arguments.");
@@ -68,7 +82,7 @@ describe("errors", () => {
   test("a missing note gets the real message from every tool", async () => {
     const { refusal } = await notesWith();
     for (const [tool, args] of callsOn("a.md").filter(([tool]) => tool !== "restore_note"))
-      expect(await refusal(tool, args)).toBe("No note with id a.md. Call list_notes to see valid names.");
+      expect(await refusal(tool, args)).toBe("No note with id a.md. Call search_notes to find the note.");
   });
 
   test("an unexpected error is generic, with its detail on stderr alone", async () => {
@@ -235,7 +249,7 @@ describe("createNotesServer", () => {
   test("reading and searching write nothing into the folder, and a small one needs no cache", async () => {
     const home = join(folderWith(), "home");
     const { call, folder } = await notesWith({ "a.md": "- [ ] x #t" }, { home });
-    for (const tool of READS) await call(tool, tool === "read_note" ? { name: "a.md" } : {});
+    for (const tool of READS) await call(tool, { read_note: { name: "a.md" }, list_links: { kind: "orphans" } }[tool]);
     expect(readdirSync(folder)).toEqual(["a.md"]);
     expect(existsSync(home)).toBe(false);
   });

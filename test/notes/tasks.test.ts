@@ -13,9 +13,9 @@ describe("list_tasks", () => {
   test("lists the open checkboxes outside code, soonest due first", async () => {
     const { call } = await notesWith(files);
     expect((await call("list_tasks")).tasks).toEqual([
-      { name: "x/b.md", line: 4, text: "soon [due:: 2026-01-01]", done: false, due: "2026-01-01" },
-      { name: "a.md", line: 1, text: "later 📅 2026-03-01", done: false, due: "2026-03-01" },
-      { name: "a.md", line: 6, text: "quoted #work", done: false },
+      { name: "x/b.md", line: 4, text: "soon [due:: 2026-01-01]", done: false, state: "todo", due: "2026-01-01" },
+      { name: "a.md", line: 1, text: "later 📅 2026-03-01", done: false, state: "todo", due: "2026-03-01" },
+      { name: "a.md", line: 6, text: "quoted #work", done: false, state: "in_progress" },
     ]);
   });
 

@@ -22,6 +22,7 @@ import { commit } from "../../src/notes/files/commit.js";
 import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
 import { History } from "../../src/notes/files/history.js";
+import { Inventory } from "../../src/notes/search/inventory.js";
 import { applyUndo, listChanges, planUndo, recordedRuns } from "../../src/notes/undo.js";
 import { CALL_KEY, RUN_KEY } from "../../src/system/notes.js";
 import { filesIn, folderWith } from "../support/files.js";
@@ -33,6 +34,8 @@ const readState = (folder) => ({
   entries: readdirSync(folder, { recursive: true }).sort(),
 });
 const during = (run, call?) => ({ [RUN_KEY]: run, [CALL_KEY]: call });
+
+const planIn = (folder) => ({ folder, now: new Date(), inventory: () => new Inventory(folder).open() });
 
 describe("undo", () => {
   test("any sequence of changes is taken back to the byte, and so is the undo", async () => {
@@ -173,7 +176,7 @@ describe("the history", () => {
     const folder = new Folder({ folder: folderWith({ "a.md": "" }) });
     const history = new History(home, { historyBytes: 2 ** 20, historyChanges: 4 });
     for (const run of "aaabbccc")
-      commit(folder, history, planCall(folder, "append_note", { name: "a.md", text: "x" }), {
+      commit(folder, history, planCall(planIn(folder), "append_note", { name: "a.md", text: "x" }), {
         run,
         tool: "append_note",
       });
@@ -193,7 +196,7 @@ describe("a move changes all or nothing", () => {
 
   test("when another program edits a note between the plan and the write", () => {
     const folder = new Folder({ folder: folderWith(FILES) });
-    const plan = planCall(folder, "move_note", MOVE);
+    const plan = planCall(planIn(folder), "move_note", MOVE);
     const last = plan.files.at(-1).before.name;
     writeFileSync(folder.path(last), "theirs");
     expect(() => commit(folder, new History(), plan, { run: "r", tool: "move_note" })).toThrow(

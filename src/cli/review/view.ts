@@ -1,4 +1,11 @@
-import { type Blocker, findBlockers, groupSameEdits, type Item, type Section } from "../../approvals/review.js";
+import {
+  type Blocker,
+  findBlockers,
+  groupSameChanges,
+  groupSameEdits,
+  type Item,
+  type Section,
+} from "../../approvals/review.js";
 import {
   ACTIVE_CONTENT,
   describeProperties,
@@ -46,7 +53,12 @@ export function sectionLines(
       ? say(`These run once the rest is accepted, by ${[...rules].join("; ")}:`, paint.dim, 0)
       : []),
     ...groupSameEdits(items).flatMap((group) =>
-      group.length > 1 ? sameEditLines(group, options) : itemLines(group[0] as Item, options),
+      group.length > 1
+        ? sameEditLines(
+            group.flatMap(({ changes = [] }) => changes),
+            options,
+          )
+        : itemLines(group[0] as Item, options),
     ),
     ...[...cautions.slice(0, MAX_BLOCKERS), ...more].flatMap((text) => say(`! ${text}`, paint.yellow)),
   ];
@@ -78,20 +90,26 @@ function itemLines({ calls, changes, conflict, hasChanged }: Item, options: View
     ...(changes.length === 0
       ? say(`${pluralize(calls.length, "call")}, from ${nameItem(changes, question)}. ${NO_NET_CHANGE}`, paint.dim)
       : []),
-    ...changes.flatMap((change) => [
-      ...headingLines(change.kind, labelChange(change), options),
-      ...(change.kind === "delete" && !options.whole
-        ? []
-        : change.hunks.flatMap((hunk) => hunkLines(hunk, change, options))),
-      ...(change.active ? say(`! ${ACTIVE_CONTENT} ${truncate(change.active, 200)}`, paint.yellow) : []),
-    ]),
+    ...groupSameChanges(changes).flatMap((group) =>
+      group.length > 1 ? sameEditLines(group, options) : changeLines(group[0] as NoteChange, options),
+    ),
     ...(ownFile ? say(`!! WARNING: this changes Holdfast's own ${ownFile}.`, paint.red) : []),
     ...(hasChanged ? say(`! ${HAS_CHANGED}`, paint.yellow) : []),
   ];
 }
 
-function sameEditLines(items: readonly Item[], options: ViewOptions): string[] {
-  const changes = items.flatMap((item) => item.changes ?? []);
+function changeLines(change: NoteChange, options: ViewOptions): string[] {
+  const caution = change.active ? wrapSentence(`! ${ACTIVE_CONTENT} ${truncate(change.active, 200)}`, 2, options) : [];
+  return [
+    ...headingLines(change.kind, labelChange(change), options),
+    ...(change.kind === "delete" && !options.whole
+      ? []
+      : change.hunks.flatMap((hunk) => hunkLines(hunk, change, options))),
+    ...caution.map(options.paint.yellow),
+  ];
+}
+
+function sameEditLines(changes: readonly NoteChange[], options: ViewOptions): string[] {
   const first = changes[0] as NoteChange;
   const what = first.properties ? `set ${describeProperties(first)}` : "the same edit, shown for the first";
   return [

@@ -1,21 +1,26 @@
 import { posix } from "node:path";
 import { pluralize } from "../../system/visible.js";
-import { dailyTemplate, isToday, resolveDayName } from "../files/daily.js";
 import { toFileName } from "../files/file-names.js";
 import type { Folder } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
 import { exists } from "../files/store.js";
+import { findFrontMatter } from "../markdown/front-matter.js";
 import { splitLines } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
 import { readHeader } from "../markdown/metadata.js";
 import { appendText } from "../markdown/sections.js";
 import { type PropertyValue, setProperties } from "../markdown/set-properties.js";
 import { dedupeTags, isTag, stripHash } from "../markdown/tags.js";
+import { findDailyNote } from "../obsidian/daily.js";
+import { fillDailyTemplate, fillTemplate, findTemplate } from "../obsidian/templates.js";
 import { quoted, Refusal } from "../refusal.js";
 import type { Args, Result } from "../tools/definitions.js";
+import type { PlanContext } from "./plan.js";
 import { openNote, type Plan, rewrite } from "./plan.js";
+import { findCapturedLinks } from "./side-effects.js";
 
-export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"add_note">> {
+export function planAdd(context: PlanContext, args: Args<"add_note">): Plan<Result<"add_note">> {
+  const { folder, now } = context;
   const title = args.title.trim();
   if (!title) throw new Refusal("The title is empty. Give the note a title.");
   const place = folder.locate(folder.prefix(args.folder) + toFileName(title));
@@ -25,7 +30,13 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
   const tags = (args.tags ?? []).map(stripHash);
   const badTag = tags.find((tag) => !isTag(tag));
   if (badTag !== undefined) throw new Refusal(`${quoted(badTag)} is not a tag. Use letters, digits, -, _ and / only.`);
-  const body = (args.body ?? "").replace(/^\ufeff+/, "");
+  const template = args.template
+    ? fillTemplate(folder, findTemplate(folder, args.template), { name, date: now })
+    : undefined;
+  const body = setProperties(
+    joinTemplate(template?.text, (args.body ?? "").replace(/^\ufeff+/, "")),
+    args.properties ?? {},
+  );
   const head = readHeader(name, body);
   const keyLike = (wanted: string): string | undefined =>
     head.properties.find(([key]) => key.toLowerCase() === wanted)?.[0];
@@ -39,7 +50,15 @@ export function planAdd(folder: Folder, args: Args<"add_note">): Plan<Result<"ad
     setProperties(body, properties),
     `Adds the note ${name}.`,
   );
-  return { ...plan, result: { id: name, title } };
+  const notices = [template?.notice, findCapturedLinks(context, name)];
+  return { ...plan, result: { id: name, title }, consulted: template && [template.source], notices };
+}
+
+function joinTemplate(template: string | undefined, body: string): string {
+  if (!template || !body) return template || body;
+  if (findFrontMatter(body))
+    throw new Refusal("With a template, the body cannot have front matter. Give those values in properties.");
+  return appendText(template, body);
 }
 
 /** A file, downloaded or not, whose name differs only in case. The two would be one once synced to macOS or Windows. */
@@ -58,14 +77,15 @@ export function nameTaken(folder: Folder, name: string, advice: string): Refusal
   return hasPlaceholder(folder.store, name) ? notDownloaded(name) : new Refusal(`${name} exists already. ${advice}`);
 }
 
-export function planAppend(folder: Folder, args: Args<"append_note">, now: Date): Plan<Result<"append_note">> {
+export function planAppend({ folder, now }: PlanContext, args: Args<"append_note">): Plan<Result<"append_note">> {
   if (!args.text) throw new Refusal("The text is empty. Give the text to add.");
-  const place = folder.locate(resolveDayName(folder, args.name, now));
-  const isNew = isToday(args.name) && !place.exists;
-  const template = isNew ? dailyTemplate(folder, place.name, now) : undefined;
-  const note = template ? { ...place, text: template.text } : openNote(folder, args.name, now);
+  const daily = findDailyNote(folder, args.name, now);
+  const place = folder.locate(daily?.name ?? args.name);
+  const isNew = daily && !place.exists;
+  const template = isNew ? fillDailyTemplate(folder, daily) : undefined;
+  const note = isNew ? { ...place, text: template?.text ?? "" } : openNote(folder, daily?.name ?? args.name, now);
   const lines = pluralize([...splitLines(args.text)].length, "line");
   const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
   const plan = rewrite(folder, note, appendText(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
-  return template?.source ? { ...plan, consulted: [template.source] } : plan;
+  return template ? { ...plan, consulted: [template.source], notices: [template.notice] } : plan;
 }

@@ -1,22 +1,24 @@
 import { decode } from "../../system/text-file.js";
 import { pluralize } from "../../system/visible.js";
 import { type FileChange, type FileState, inspect, isRespelling } from "../files/change.js";
-import { resolveDayName } from "../files/daily.js";
 import { encodeNote, isEncodingAssumed } from "../files/encoding.js";
 import { withSuffix } from "../files/file-names.js";
-import { type Folder, isNoteName } from "../files/folder.js";
-import { NOT_DOWNLOADED } from "../files/icloud.js";
+import { type Folder, isNoteName, mayHoldLinks } from "../files/folder.js";
 import { exists } from "../files/store.js";
 import { trashedCopy, trashName } from "../files/trash.js";
-import { explainUnreadable, formatSkipped, type Skipped, walk } from "../files/walk.js";
-import { linkKey, mayLinkTo } from "../markdown/links.js";
+import { explainUnreadable, formatSkipped, type Skipped } from "../files/walk.js";
+import { linkKey } from "../markdown/links.js";
 import { Relinker, relativePath } from "../markdown/relink.js";
+import { resolveDayName } from "../obsidian/daily.js";
 import { Refusal } from "../refusal.js";
+import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
 import { findCaseTwin, nameTaken } from "./adding.js";
-import type { Plan } from "./plan.js";
+import type { Plan, PlanContext } from "./plan.js";
+import { checkSize } from "./plan.js";
+import { findBases, findCapturedLinks } from "./side-effects.js";
 
-export function planDelete(folder: Folder, args: Args<"delete_note">, now: Date): Plan<Result<"delete_note">> {
+export function planDelete({ folder, now }: PlanContext, args: Args<"delete_note">): Plan<Result<"delete_note">> {
   const asked = args.name ?? args.id;
   if (asked === undefined || (args.name !== undefined && args.id !== undefined))
     throw new Refusal("Give either name or id, not both: each is the note's name, such as meeting.md.");
@@ -25,13 +27,19 @@ export function planDelete(folder: Folder, args: Args<"delete_note">, now: Date)
   return { files, summary: `Moves ${name} to the trash.`, result: { deleted: name } };
 }
 
-export function planRestore(folder: Folder, args: Args<"restore_note">, now: Date): Plan<Result<"restore_note">> {
+export function planRestore(context: PlanContext, args: Args<"restore_note">): Plan<Result<"restore_note">> {
+  const { folder, now } = context;
   const old = folder.resolve(resolveDayName(folder, args.name, now)).name;
   const copy = trashedCopy(folder, old);
   let name = old;
   for (let number = 2; findCaseTwin(folder, name); number++) name = withSuffix(old, ` ${number}`);
   const summary = `Restores ${old} from the trash${name === old ? "" : `, as ${name}`}.`;
-  return { files: [renamed(folder, copy, name)], summary, result: { name } };
+  return {
+    files: [renamed(folder, copy, name)],
+    summary,
+    result: { name },
+    notices: [findCapturedLinks(context, name)],
+  };
 }
 
 function renamed(folder: Folder, from: string, to: string): FileChange {
@@ -41,63 +49,83 @@ function renamed(folder: Folder, from: string, to: string): FileChange {
   return { before: { name: from, bytes }, after: { name: to, bytes }, link: link || undefined };
 }
 
-/** Reads every note afresh and asks no index: a link that is missed here is broken for good. */
-export function planMove(folder: Folder, args: Args<"move_note">, now: Date): Plan<Result<"move_note">> {
+export function planMove(context: PlanContext, args: Args<"move_note">): Plan<Result<"move_note">> {
+  const { folder, now } = context;
   const from = folder.find(resolveDayName(folder, args.name, now)).name;
   const to = destination(folder, from, args.to);
-  const skipped: Skipped = new Map();
-  const targets = new Map<string, string>();
-  const placeholders: string[] = [];
-  walk(folder, {
-    skipped,
-    file: (name, target) => targets.set(name, target),
-    placeholder: (name) => placeholders.push(name),
-  });
-  for (const name of placeholders)
-    if (skipped.has(name)) skipped.set(name, `its links were not checked, because ${NOT_DOWNLOADED}`);
-  const relinker = new Relinker([...targets.keys(), ...placeholders], from, to, (path) => exists(folder.store, path));
-  const keys = [linkKey(from), linkKey(to)];
-  // A name in ASCII reads the same in every encoding. A link to any other may hide in a note that was misread.
-  const mayBeMisread = /[^ -~]/.test(from + to);
-  const consulted: FileState[] = [];
+  const { skipped, ...change } = planMoves(context, new Map([[from, to]]));
+  return {
+    ...change,
+    summary: `Moves ${from} to ${to}${describeRelinked(change.relinked)}.`,
+    result: { name: to, relinked: change.relinked, ...skipped },
+    notices: [findBases(context, listOldNames(from, to))],
+  };
+}
 
-  const relinkFile = (name: string, target: string): FileChange | undefined => {
-    const newName = name === from ? to : name;
+/** The ways to name a file that no longer lead to it. */
+export function listOldNames(from: string, to: string): string[] {
+  return linkKey(from) === linkKey(to) ? (from.includes("/") ? [from] : []) : [from, linkKey(from)];
+}
+
+export function describeRelinked(count: number): string {
+  return count > 0 ? `, and updates the links in ${pluralize(count, "other file")}` : "";
+}
+
+type Moved = Pick<Plan<never>, "files" | "consulted"> & { relinked: number; skipped: { skipped?: string[] } };
+
+/** Moves files to their new names, with every link following. `prefix` is set if they are all of that folder. */
+export function planMoves(
+  { folder, inventory }: PlanContext,
+  moves: ReadonlyMap<string, string>,
+  prefix?: string,
+): Moved {
+  const notes = inventory();
+  const relinker = new Relinker(notes.resolver, moves, (path) => exists(folder.store, path), prefix);
+  const names = [...moves].flat();
+  // A name in ASCII reads the same in every encoding. A link to any other may hide in a note that was misread.
+  const mayBeMisread = /[^ -~]/.test(names.join(""));
+  const linking = findLinking(notes, names);
+  const skipped: Skipped = new Map(notes.skipped);
+  const consulted: FileState[] = [];
+  let size = 0;
+  const relinkFile = (name: string): FileChange | undefined => {
+    const newName = moves.get(name) ?? name;
+    const target = notes.get(name)?.target ?? name;
     if (name !== target) {
-      if (name !== from && target !== from) return undefined;
-      const bytes = Buffer.from(relativePath(newName, target === from ? to : target));
+      if (!moves.has(name) && !moves.has(target)) return undefined;
+      const bytes = Buffer.from(relativePath(newName, moves.get(target) ?? target));
       return { ...renamed(folder, name, newName), after: { name: newName, bytes } };
     }
     let bytes: Buffer;
     try {
       bytes = folder.store.read(name).bytes;
     } catch (error) {
-      if (name === from) throw error;
-      skipped.set(name, `its links were not checked, because ${explainUnreadable(error)}`);
+      if (moves.has(name)) throw error;
+      skipped.set(name, explainUnreadable(error));
       return undefined;
     }
-    const old = decode(bytes, folder.encoding);
+    const old = mayHoldLinks(name) ? decode(bytes, folder.encoding) : "";
     if (mayBeMisread && /[[<]/.test(old) && isEncodingAssumed(bytes, folder.encoding)) consulted.push({ name, bytes });
-    if (name !== from && !mayLinkTo(old, keys)) return undefined;
     const text = isNoteName(name) ? relinker.note(name, old) : relinker.canvas(name, old);
-    if (name !== from && text === old) return undefined;
-    return {
-      before: { name, bytes },
-      after: { name: newName, bytes: text === old ? bytes : encodeNote(name, text, bytes, folder.encoding) },
-    };
+    if (!moves.has(name) && text === old) return undefined;
+    size = checkSize(size + bytes.length);
+    const after = { name: newName, bytes: text === old ? bytes : encodeNote(name, text, bytes, folder.encoding) };
+    return { before: { name, bytes }, after };
   };
+  const odd = notes.newestFirst.filter(({ name, target, isAssumed }) => name !== target || (mayBeMisread && isAssumed));
+  const candidates = new Set([
+    ...[...linking, ...odd].map(({ name }) => name),
+    ...[...notes.attachments].filter(mayHoldLinks),
+  ]);
+  const own = [...moves.keys()].flatMap((name) => relinkFile(name) ?? []);
+  const others = [...candidates].sort().flatMap((name) => (moves.has(name) ? [] : (relinkFile(name) ?? [])));
+  return { files: [...own, ...others], relinked: others.length, consulted, skipped: formatUnchecked(skipped) };
+}
 
-  const own = relinkFile(from, targets.get(from) ?? from);
-  const others = [...targets]
-    .filter(([name]) => name !== from && /\.(?:md|canvas)$/i.test(name))
-    .flatMap(([name, target]) => relinkFile(name, target) ?? []);
-  const links = others.length > 0 ? `, and updates the links in ${pluralize(others.length, "other file")}` : "";
-  return {
-    files: own ? [own, ...others] : others,
-    summary: `Moves ${from} to ${to}${links}.`,
-    result: { name: to, relinked: others.length, ...formatSkipped(skipped) },
-    consulted,
-  };
+export function formatUnchecked(skipped: Skipped): { skipped?: string[] } {
+  return formatSkipped(
+    new Map([...skipped].map(([name, why]) => [name, `its links were not checked, because ${why}`])),
+  );
 }
 
 function destination(folder: Folder, from: string, asked: string): string {

@@ -1,8 +1,25 @@
 import { decode } from "../../system/text-file.js";
+import type { FileChange } from "../files/change.js";
 import { type Change, type FileState, hashVersion } from "../files/change.js";
-import { resolveDayName } from "../files/daily.js";
 import { encodeNote } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
+import { LIMITS } from "../limits.js";
+import { resolveDayName } from "../obsidian/daily.js";
+import { Refusal } from "../refusal.js";
+import type { Inventory } from "../search/inventory.js";
+
+/** What a call is planned in. */
+export interface PlanContext {
+  readonly folder: Folder;
+  /** When the call was made. */
+  readonly now: Date;
+  /** The notes as they are now. The first use walks the folder. */
+  inventory(): Inventory;
+  /** For a held call that changes many notes: those that it found when it was made. It takes no others. */
+  readonly only?: ReadonlySet<string>;
+  /** Set if nobody will see the result, so that no work goes into its notices. */
+  readonly isPreview?: boolean;
+}
 
 /** What a call will do, worked out once: a preview shows it, and the server commits it. */
 export interface Plan<Result> extends Change {
@@ -11,6 +28,12 @@ export interface Plan<Result> extends Change {
   readonly result: Result;
   /** Notes that stay as they are, but whose text the plan depends on. */
   readonly consulted?: readonly FileState[];
+  /** How many of the last `files` change only because their links follow. */
+  readonly relinked?: number;
+  /** Set if all the files that move are those of one folder. Both names end in a slash. */
+  readonly movedFolder?: { readonly from: string; readonly to: string };
+  /** What the model and the user must know besides. */
+  readonly notices?: readonly (string | undefined)[];
 }
 
 export interface OpenNote {
@@ -22,7 +45,7 @@ export interface OpenNote {
   readonly text: string;
 }
 
-/** Opens a note by its real name, or `today`. A title or an alias is too loose a way to name what will change. */
+/** Opens a note by its real name, or a day's. A title or an alias is too loose a way to name what will change. */
 export function openNote(folder: Folder, asked: string, now: Date): OpenNote & { bytes: Buffer } {
   const { name, target } = folder.find(resolveDayName(folder, asked, now));
   const { bytes } = folder.store.read(target);
@@ -41,4 +64,28 @@ export function rewrite(
     return { files: [], summary: `Leaves ${note.name} as it is.`, result, consulted: [{ name: note.name, bytes }] };
   const before = note.bytes && { name: note.target, bytes: note.bytes };
   return { files: [{ before, after: { name: note.target, bytes } }], summary, result };
+}
+
+/** Changes many notes as one. A note that is reached by several names is changed once. */
+export function rewriteAll(folder: Folder, names: Iterable<string>, edit: (note: OpenNote) => string): FileChange[] {
+  const files = new Map<string, FileChange[]>();
+  let size = 0;
+  for (const name of [...names].sort()) {
+    const note = openNote(folder, name, new Date());
+    if (files.has(note.target)) continue;
+    const text = edit(note);
+    files.set(note.target, text === note.text ? [] : [...rewrite(folder, note, text, "").files]);
+    size = checkSize(size + (text === note.text ? 0 : note.bytes.length));
+  }
+  return [...files.values()].flat();
+}
+
+export function checkSize(bytes: number): number {
+  if (bytes <= LIMITS.changeBytes) return bytes;
+  throw new Refusal(`That would change over ${LIMITS.changeBytes / 2 ** 20} MB of files at once. Do it in parts.`);
+}
+
+/** The result of a call that changes many files. */
+export function countChanged(files: readonly FileChange[]): { changed: number; names: string[] } {
+  return { changed: files.length, names: files.slice(0, 50).map(({ after }) => after?.name ?? "") };
 }

@@ -34,7 +34,12 @@ export async function applyItems(items: readonly NotesItem[], options: ApplyOpti
     recover(folder, history);
     const current = new Set(planItems(scope, calls).map((item) => item.digest));
     if (!items.every((item) => current.has(item.digest))) return { kind: "changed" };
-    commit(folder, history, { files: items.flatMap(({ files }) => files) }, { run, tool: "review", parts });
+    commit(
+      folder,
+      history,
+      { files: items.flatMap(({ files }) => files), prune: items.flatMap(({ prune }) => prune) },
+      { run, tool: "review", parts },
+    );
     return { kind: "applied" };
   };
   try {

@@ -1,6 +1,8 @@
+import { groupBy } from "../../system/data.js";
 import { isObject, type Json, type JsonObject } from "../../system/json.js";
 import { decode } from "../../system/text-file.js";
 import { type FileChange, type FileState, isTrashed } from "../files/change.js";
+import { mayHoldLinks } from "../files/folder.js";
 import { findNewActiveContent } from "../markdown/active-content.js";
 import { findLinks, linkKey } from "../markdown/links.js";
 import { readHeader } from "../markdown/metadata.js";
@@ -15,6 +17,8 @@ export interface NoteChange {
   /** For a move: its name before, and how many other notes' links follow it. */
   readonly from?: string;
   readonly relinked?: number;
+  /** For the move of a folder: how many files it holds. */
+  readonly files?: number;
   readonly hunks: readonly Hunk[];
   /** Set if the change only sets these properties. `value` is null for one that is removed. */
   readonly properties?: readonly { readonly key: string; readonly old?: string; readonly value: Json }[];
@@ -30,18 +34,43 @@ export interface NoteChange {
 /** A note of this many characters can be reworded whole without counting as deleted. */
 const SHORT_NOTE = 40;
 
+/** The files that only move with their folder are shown as that folder's move. */
+export function describeChanges(
+  net: readonly { change: FileChange; file: TrackedFile }[],
+  encoding?: string,
+): NoteChange[] {
+  const described = net.flatMap(({ change, file }) => {
+    const shown = describeChange(change, file, encoding);
+    if (!shown) return [];
+    const { from = "", to = "" } = file.movedFolder ?? {};
+    const isWithFolder =
+      shown.hunks.length === 0 &&
+      from &&
+      shown.from?.startsWith(from) &&
+      shown.name === to + shown.from.slice(from.length);
+    return { shown, key: isWithFolder ? file.movedFolder : shown };
+  });
+  return [...groupBy(described, ({ key }) => key)].map(([key, group]) => {
+    const changes = group.map(({ shown }) => shown);
+    if (!key || "kind" in key) return changes[0] as NoteChange;
+    const relinked = changes.reduce((sum, change) => sum + (change.relinked ?? 0), 0);
+    return { kind: "move", name: key.to, from: key.from, files: changes.length, relinked, hunks: [], links: [] };
+  });
+}
+
 /** Undefined for a note in which only links follow a move, since the move's line counts those. */
-export function describeChange(change: FileChange, file: TrackedFile, encoding?: string): NoteChange | undefined {
+function describeChange(change: FileChange, file: TrackedFile, encoding?: string): NoteChange | undefined {
   const { before, after } = change as { before?: FileState; after: FileState };
-  const old = before && !isTrashed(before.name) ? decode(before.bytes, encoding) : "";
-  const now = isTrashed(after.name) ? "" : decode(after.bytes, encoding);
+  const isText = mayHoldLinks(after.name);
+  const old = before && isText && !isTrashed(before.name) ? decode(before.bytes, encoding) : "";
+  const now = isTrashed(after.name) || !isText ? "" : decode(after.bytes, encoding);
   if (before && isTrashed(after.name))
     return { kind: "delete", name: before.name, hunks: diffWords(old, ""), links: [] };
   const active = findNewActiveContent(old, now);
   if (file.calls.length === 0 && !active) return undefined;
 
   const kind = !before ? "add" : isTrashed(before.name) ? "restore" : before.name === after.name ? "edit" : "move";
-  const isOnlyMoved = kind === "move" && file.calls.every(({ tool }) => tool === "move_note") && !active;
+  const isOnlyMoved = kind === "move" && file.calls.every(isMove) && !active;
   const hunks = isOnlyMoved ? [] : diffWords(old, now);
   const count = (wanted: Segment["kind"]): number =>
     hunks
@@ -54,7 +83,8 @@ export function describeChange(change: FileChange, file: TrackedFile, encoding?:
   return {
     kind,
     name: after.name,
-    ...(kind === "move" && { from: before?.name, relinked: file.relinked.size }),
+    ...(kind === "move" && { from: before?.name }),
+    relinked: file.relinked.size,
     hunks,
     properties,
     removesMost: 2 * count("removed") > measure(old) && !isReworded,
@@ -62,6 +92,10 @@ export function describeChange(change: FileChange, file: TrackedFile, encoding?:
     links: listLinks(now).filter((key) => !known.has(key)),
     creates: kind === "edit" ? undefined : linkKey(after.name),
   };
+}
+
+function isMove({ tool, args }: NoteCall): boolean {
+  return tool === "move_note" || (tool === "rename_in_notes" && (args.kind === "folder" || args.kind === "attachment"));
 }
 
 function measure(text: string): number {
@@ -74,7 +108,8 @@ function listLinks(text: string): string[] {
 
 /** The properties that the calls set, if they do nothing else. */
 function listProperties(calls: readonly NoteCall[], name: string, old: string): NoteChange["properties"] {
-  if (!calls.every(({ args }) => isObject(args.properties) && args.find === undefined)) return undefined;
+  if (!calls.every(({ tool, args }) => tool !== "add_note" && isObject(args.properties) && args.find === undefined))
+    return undefined;
   const values = new Map(calls.flatMap(({ args }) => Object.entries(args.properties as JsonObject)));
   const had = readHeader(name, old).properties;
   return [...values].map(([key, value]) => {

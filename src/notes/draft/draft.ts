@@ -7,6 +7,7 @@ import { type FileState, hashVersion, isTrashed, listNames } from "../files/chan
 import { formatDiff } from "../files/diff.js";
 import { Folder } from "../files/folder.js";
 import { quoted, Refusal } from "../refusal.js";
+import { Inventory } from "../search/inventory.js";
 import { isChanging, parseArguments, type ReadingTool } from "../tools/definitions.js";
 import { explainError, failure, success } from "../tools/results.js";
 import { Vault } from "../vault.js";
@@ -17,6 +18,8 @@ export interface NoteCall {
   readonly tool: string;
   readonly args: JsonObject;
   readonly time: number;
+  /** What the call did when it was held. */
+  readonly preview?: Preview;
 }
 
 /** What a call would do. Its texts hold notes' words, which are untrusted. */
@@ -44,6 +47,8 @@ export interface TrackedFile {
   readonly relinked: Set<TrackedFile>;
   /** Whether links in it were updated as another file moved. */
   isRelinked?: boolean;
+  /** Set if it moved with all of its folder. */
+  movedFolder?: Plan<object>["movedFolder"];
 }
 
 /** The version of a note that is not there. */
@@ -56,7 +61,9 @@ export class NotesDraft {
   readonly #files = new Map<string, TrackedFile>();
   readonly #folder: Folder;
   readonly #store: DraftStore;
+  readonly #inventory: Inventory;
   #vault: Vault | undefined;
+  #isWalked = false;
 
   constructor(
     private readonly scope: NotesScope,
@@ -65,15 +72,27 @@ export class NotesDraft {
     this.disk = new Folder(scope);
     this.#store = new DraftStore(this.disk.store);
     this.#folder = new Folder(scope, this.#store);
+    this.#inventory = new Inventory(this.#folder, home);
+  }
+
+  /** Catches up with what other programs have changed since the folder was first looked at. */
+  async refresh(): Promise<void> {
+    if (this.#isWalked || this.#vault) await this.#inventory.refresh();
   }
 
   /** Works out what the call would do. Not even the draft changes. */
-  plan(call: NoteCall): Planned {
+  plan(call: NoteCall, isPreview = false): Planned {
     const { tool, args, time } = call;
     try {
       if (!isChanging(tool)) throw new Refusal(`There is no tool ${quoted(tool)} that changes notes.`);
       if (this.scope.readOnly) throw new Refusal("The notes are read-only.");
-      const plan = planCall(this.#folder, tool, parseArguments(tool, args), new Date(time));
+      const inventory = (): Inventory => {
+        this.#isWalked = true;
+        return this.#inventory.open();
+      };
+      const only = call.preview && new Set(Object.keys(call.preview.versions));
+      const context = { folder: this.#folder, now: new Date(time), inventory, only, isPreview };
+      const plan = planCall(context, tool, parseArguments(tool, args));
       return { kind: "planned", call, plan, preview: describePlan(plan, this.disk.encoding) };
     } catch (error) {
       return { kind: "refused", error: explainError(error) };
@@ -83,14 +102,14 @@ export class NotesDraft {
   /** Plans a call that was made without sight of this draft, so that a `version` in it is the disk's. */
   planUnseen(call: NoteCall): Planned {
     const { version, ...args } = call.args;
-    const isCurrent = version && new NotesDraft(this.scope).plan(call).kind === "planned";
+    const isCurrent = version && new NotesDraft(this.scope).plan(call, true).kind === "planned";
     return this.plan(isCurrent ? { ...call, args } : call);
   }
 
   /** Takes in what `plan` has just given. Gives the files that it touches. */
   add({ call, plan }: Planned & { kind: "planned" }): TrackedFile[] {
     this.#store.apply(plan.files, call.time);
-    this.#vault?.touch(listNames(plan.files));
+    this.#inventory.touch(listNames(plan.files));
     const tracked = plan.files.map(({ before, after, link }) => {
       const now = after as FileState;
       const file: TrackedFile = this.#files.get(before?.name ?? "") ?? {
@@ -104,16 +123,21 @@ export class NotesDraft {
       this.#files.set(now.name, Object.assign(file, { now }));
       return file;
     });
-    const [moved, ...others] = tracked;
-    const relinked = call.tool === "move_note" ? others : [];
-    for (const file of relinked) moved?.relinked.add(Object.assign(file, { isRelinked: true }));
-    for (const file of tracked.slice(0, tracked.length - relinked.length)) file.calls.push(call);
+    const own = tracked.slice(0, tracked.length - (plan.relinked ?? 0));
+    for (const file of tracked.slice(own.length)) own[0]?.relinked.add(Object.assign(file, { isRelinked: true }));
+    for (const file of own) Object.assign(file, { movedFolder: plan.movedFolder }).calls.push(call);
     return tracked;
   }
 
   /** Answers a tool that reads, as the notes server would once the draft is applied. */
   read(tool: string, args: JsonObject): Promise<CallToolResult> {
-    this.#vault ??= new Vault(this.#folder, { ...this.scope, home: this.home, resident: true, disk: this.disk });
+    this.#vault ??= new Vault(this.#folder, {
+      ...this.scope,
+      home: this.home,
+      resident: true,
+      disk: this.disk,
+      inventory: this.#inventory,
+    });
     const vault = this.#vault;
     const read = async (): Promise<object> =>
       vault.read(tool as ReadingTool, parseArguments(tool as ReadingTool, args));
@@ -121,7 +145,7 @@ export class NotesDraft {
   }
 
   close(): void {
-    this.#vault?.close();
+    this.#inventory.close();
   }
 }
 

@@ -6,15 +6,13 @@ import type { Folder } from "../files/folder.js";
 import { trashName } from "../files/trash.js";
 import { pathKey } from "../markdown/links.js";
 import { listed } from "../refusal.js";
-import { describeChange, type NoteChange } from "./describe.js";
+import { describeChanges, type NoteChange } from "./describe.js";
 import { type NoteCall, NotesDraft, type Preview, type TrackedFile } from "./draft.js";
 
 // Held calls are made again on the folder as it is now, in memory. That merges them with whatever changed meanwhile.
 
 export interface HeldNoteCall extends NoteCall {
   readonly id: string;
-  /** What the call did when it was held. */
-  readonly preview?: Preview;
 }
 
 /** The calls that touch the same notes, which are accepted or rejected together. */
@@ -24,7 +22,9 @@ export interface NotesItem {
   readonly results: readonly object[];
   /** The net change, to be committed. */
   readonly files: readonly FileChange[];
-  /** The same, to be shown. */
+  /** The folders that it may leave empty. */
+  readonly prune: readonly string[];
+  /** The net change, to be shown. */
   readonly changes: readonly NoteChange[];
   /** Why it cannot be applied, if it cannot. */
   readonly conflict?: string;
@@ -37,6 +37,7 @@ interface Step {
   readonly names: readonly string[];
   readonly files: readonly TrackedFile[];
   readonly result: object;
+  readonly prune?: readonly string[];
   readonly conflict?: string;
 }
 
@@ -61,7 +62,8 @@ export function planItems(scope: NotesScope, calls: readonly HeldNoteCall[]): No
       calls: steps.map(({ call }) => call),
       results: steps.map(({ result }) => result),
       files: files ?? [],
-      changes: net.flatMap(({ change, file }) => describeChange(change, file, scope.encoding) ?? []),
+      changes: describeChanges(net, scope.encoding),
+      prune: steps.flatMap(({ prune = [] }) => prune),
       conflict,
       digest: digest([steps.map(({ call }) => call.id), sides, conflict]),
     };
@@ -87,17 +89,23 @@ function replay(draft: NotesDraft, call: HeldNoteCall): Step {
   const conflict = (cause: string): Step => ({ call, names, files: [], result: {}, conflict: cause });
   // The rest of a refusal tells a model what to do next.
   if (planned.kind === "refused")
-    return conflict(planned.error.replace(/(?<=\.) (?:Call|Choose|Give|Add the) .*/s, ""));
+    return conflict(planned.error.replace(/(?<=\.) (?:Call|Choose|Give|Add the|Did you mean) .*/s, ""));
   if (overlaps(draft.disk, call, planned.preview))
     return conflict(`${listed(names, 3)} has changed in the same place since.`);
   const touched = planned.plan.files.flatMap(({ before, after }) => [before?.name ?? [], after?.name ?? []].flat());
-  return { call, names: touched.length > 0 ? touched : names, files: draft.add(planned), result: planned.plan.result };
+  return {
+    call,
+    names: touched.length > 0 ? touched : names,
+    files: draft.add(planned),
+    result: planned.plan.result,
+    prune: planned.plan.prune,
+  };
 }
 
 /** Whether the call would now take away lines that it did not when it was held. */
 function overlaps(disk: Folder, { tool, args, preview }: HeldNoteCall, now: Preview): boolean {
   // These take away nothing, or only the text that they name.
-  if (!preview?.diff || /^(?:append|move)_note$/.test(tool) || (args.find !== undefined && !args.properties))
+  if (!preview?.diff || /^(?:append|move|rename)_/.test(tool) || (args.find !== undefined && !args.properties))
     return false;
   const isAsHeld = ([name, version]: [string, string]): boolean => {
     const found = inspect(disk, name);

@@ -17,7 +17,7 @@ export type StackedPreview =
 export function previewCalls(scope: NotesScope, calls: readonly NoteCall[]): StackedPreview[] {
   const draft = new NotesDraft(scope);
   return calls.map((call) => {
-    const planned = draft.plan(call);
+    const planned = draft.plan(call, true);
     if (planned.kind === "refused") return planned;
     const edits = draft.add(planned).map(({ origin }, index) => {
       const lines = formatDiff(planned.plan.files.slice(index, index + 1), scope.encoding).match(/^[-+][^\n]*/gm);

@@ -16,6 +16,7 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
     .map((file) => {
       const [before, after] = [shown(file.before), shown(file.after)];
       const head = `--- ${before ? `a/${before.name}` : "/dev/null"}\n+++ ${after ? `b/${after.name}` : "/dev/null"}\n`;
+      if (before && after?.bytes.equals(before.bytes)) return head;
       const [old, now] = [before, after].map((side) => toUtf8(side?.bytes ?? Buffer.alloc(0), encoding));
       return (
         head +

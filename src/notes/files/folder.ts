@@ -5,7 +5,7 @@ import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
-import { noSuchNote, quoted, Refusal } from "../refusal.js";
+import { quoted, Refusal, UnknownNote } from "../refusal.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
 import { DiskStore, exists, type NoteStore } from "./store.js";
 
@@ -24,6 +24,11 @@ export function isNoteName(name: string): boolean {
   return /\.md$/i.test(name);
 }
 
+/** Whether it is a note or a canvas. */
+export function mayHoldLinks(name: string): boolean {
+  return /\.(?:md|canvas)$/i.test(name);
+}
+
 /** The file's own name, with no folder and no `.md`. */
 export function getStem(name: string): string {
   return name.slice(name.lastIndexOf("/") + 1).replace(/\.md$/i, "");
@@ -32,6 +37,13 @@ export function getStem(name: string): string {
 /** The folders on the way to a name, outermost first. */
 export function listParents(name: string): string[] {
   return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
+}
+
+/** A test for the names in a folder, in any case. `prefix` is empty, or ends in a slash. */
+export function makeFolderFilter(prefix: string): (name: string) => boolean {
+  const key = (name: string): string => name.normalize().toLowerCase();
+  const wanted = key(prefix);
+  return (name) => name.startsWith(prefix) || key(name).startsWith(wanted);
 }
 
 /** The notes folder. Every name from outside becomes a path here, and nowhere else. */
@@ -73,7 +85,7 @@ export class Folder {
   resolve(name: string): Place {
     const problem = checkName(name) ?? (isNoteName(name) ? undefined : "it must end in .md");
     if (problem) throw badName(name, problem);
-    if (this.hides(name)) throw noSuchNote(name);
+    if (this.hides(name)) throw new UnknownNote(name);
     const parts = name.split("/");
     let parent = "";
     for (const [index, part] of parts.entries()) {
@@ -81,13 +93,13 @@ export class Folder {
       const isLast = index === parts.length - 1;
       if (entry === undefined) {
         const absent = [parent, ...parts.slice(index)].filter(Boolean).join("/");
-        if (this.hides(absent)) throw noSuchNote(name);
+        if (this.hides(absent)) throw new UnknownNote(name);
         return { name: absent, target: absent, exists: false };
       }
       const target = this.follow(entry, name);
       const stats = this.store.stat(target);
       if (isLast && stats?.isFile() && isNoteName(target)) {
-        if (this.hides(entry) || this.hides(target)) throw noSuchNote(name);
+        if (this.hides(entry) || this.hides(target)) throw new UnknownNote(name);
         return { name: entry, target, exists: true };
       }
       if (isLast || !stats?.isDirectory()) break;
@@ -99,7 +111,7 @@ export class Folder {
   /** Like `locate`, for a note that must be there. */
   find(name: string): Place {
     const place = this.locate(name);
-    if (!place.exists) throw noSuchNote(name);
+    if (!place.exists) throw new UnknownNote(name);
     return place;
   }
 
@@ -176,7 +188,7 @@ export function checkName(name: string): string | undefined {
 }
 
 function badName(name: string, problem: string): Refusal {
-  return new Refusal(`${quoted(name)} is not a note's name: ${problem}. Call list_notes to see valid names.`);
+  return new UnknownNote(name, `${quoted(name)} is not a note's name: ${problem}.`);
 }
 
 function unknownEncoding(name: string): HoldfastError {

@@ -16,7 +16,7 @@ export const LOCK = ".holdfast-lock";
 const MARKER_NAME = /^change-([\da-f]{16})-([\da-f]{16})$/;
 
 /** Runs `action` while no other process changes the folder. */
-export async function withLock<T>(folder: Folder, action: () => T, signal?: AbortSignal): Promise<T> {
+export async function withLock<T>(folder: Folder, action: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
   try {
     return await withFileLock(folder.path(LOCK), action, { signal });
   } catch (error) {

@@ -1,7 +1,7 @@
 import { attempt, errorCode } from "../../system/error.js";
 import { truncate, visible } from "../../system/visible.js";
 import { explainSystemError, Refusal, Unreadable } from "../refusal.js";
-import { checkName, type Folder, isNoteName } from "./folder.js";
+import { checkName, type Folder, isNoteName, mayHoldLinks } from "./folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "./icloud.js";
 import { exists, type FileKind, type FolderEntry } from "./store.js";
 
@@ -45,7 +45,7 @@ export function walk(folder: Folder, visitor: Visitor, start = ""): void {
 /** Visits a file of which there is only a placeholder. */
 export function visitPlaceholder(folder: Folder, visitor: Visitor, name: string): void {
   if (folder.hides(name) || checkName(name)) return;
-  if (/\.(?:md|canvas)$/i.test(name)) visitor.skipped?.set(name, NOT_DOWNLOADED);
+  if (mayHoldLinks(name)) visitor.skipped?.set(name, NOT_DOWNLOADED);
   visitor.placeholder?.(name);
 }
 

@@ -33,10 +33,30 @@ export function parseDay(text: string): Day | undefined {
   return !Number.isNaN(day) && formatDay(day) === text ? day : undefined;
 }
 
-let moment: typeof Moment | undefined;
+/** A date, or a date and a time, as ISO 8601 writes it. With no zone it is local. Gives milliseconds since 1970. */
+export function parseTime(text: string): number | undefined {
+  const [, date = "", time = "00:00"] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?))?$/.exec(text) ?? [];
+  const parsed = parseDay(date) === undefined ? Number.NaN : Date.parse(`${date}T${time}`);
+  return Number.isNaN(parsed) ? undefined : parsed;
+}
 
-/** Formats a local time as Obsidian's settings and templates do. Moment is not bundled, and loads at its first use. */
-export function formatDate(now: Date, format: string): string {
-  moment ??= createRequire(import.meta.url)("moment") as typeof Moment;
-  return moment(now).format(format);
+export function addDays(now: Date, days: number): Date {
+  const then = new Date(now);
+  then.setDate(now.getDate() + days);
+  return then;
+}
+
+/** Moment is what Obsidian formats dates with. It is not bundled, and its other languages load only if needed. */
+export function loadMoment(allLocales: boolean): typeof Moment {
+  return createRequire(import.meta.url)(
+    allLocales ? "moment/min/moment-with-locales.min.js" : "moment",
+  ) as typeof Moment;
+}
+
+/** Formats a local time as Obsidian's settings and templates do. */
+export function formatDate(now: Date, format: string, locale = "en"): string {
+  return loadMoment(locale !== "en")(now)
+    .locale(locale)
+    .format(format);
 }

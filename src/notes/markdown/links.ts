@@ -1,6 +1,6 @@
 import { attempt } from "../../system/error.js";
 import { findFrontMatter } from "./front-matter.js";
-import { HIDDEN, maskCode } from "./prose.js";
+import { HIDDEN, maskCode, maskComments } from "./prose.js";
 
 /** How a link's path is written: `[[path]]`, `(path)`, `(<path>)`, or in an HTML attribute. */
 type LinkStyle = "wiki" | "plain" | "angled" | "html";
@@ -14,6 +14,8 @@ export interface Link {
   readonly path: string;
   /** The quote around the YAML string that holds it. */
   readonly quote?: string;
+  /** What follows the path's `#`, as written: a heading, or `^` and a block's id. */
+  readonly fragment?: { readonly start: number; readonly written: string };
 }
 
 const WIKI = /(?<!\\)\[\[([^[\]\r\n]{1,1100})\]\]/g;
@@ -27,27 +29,41 @@ const DEFINITION = new RegExp(
 );
 const HTML = /<(?:a|img|source|video|audio)\s[^<>]{0,999}?\b(?:href|src)=(?:"([^"]{1,3100})"|'([^']{1,3100})')/dgi;
 
-/** The links to local files, in the body and in properties, but not in code. */
+/** The links to local files, in the body and in properties, but not in code or in an HTML comment. */
 export function findLinks(text: string, prose = maskCode(text)): Link[] {
+  return findAllLinks(text, prose).filter(({ path }) => path);
+}
+
+/** Also those to a place in the note itself, whose path is empty. */
+export function findAllLinks(text: string, prose = maskCode(text)): Link[] {
   const bodyStart = findFrontMatter(text)?.bodyStart ?? 0;
-  const visible = bodyStart ? text.slice(0, bodyStart) + prose.slice(bodyStart) : prose;
+  const visible = text.slice(0, bodyStart) + maskComments(prose).slice(bodyStart);
   const links: Link[] = [];
-  const add = (style: LinkStyle, start: number, written: string): void => {
-    if (!written || written.includes(HIDDEN)) return;
+  const add = (style: LinkStyle, at: number, target: string): void => {
+    const [spaced = ""] = target.split(style === "wiki" ? "#" : /[#?]/, 1);
+    const written = style === "wiki" ? spaced.trim() : spaced;
+    const hash = target.indexOf("#") + 1;
+    if ((!written && !hash) || written.includes(HIDDEN)) return;
+    const start = at + spaced.indexOf(written);
     const quote = start < bodyStart ? quoteAround(text, start) : undefined;
-    const path = decoded(quote === "'" ? written.replaceAll("''", "'") : written, style);
-    links.push({ style, start, end: start + written.length, path, quote });
+    const path = decodeLinkText(written, { style, quote });
+    const fragment = hash > 0 ? { start: at + hash, written: text.slice(at + hash, at + target.length) } : undefined;
+    links.push({ style, start, end: start + written.length, path, quote, fragment });
   };
-  for (const { 1: inner = "", index } of visible.matchAll(WIKI)) {
-    const [path = ""] = inner.split(/\\?\||#/, 1);
-    add("wiki", index + 2 + path.length - path.trimStart().length, path.trim());
+  if (visible.includes("[[")) {
+    for (const { 1: inner = "", index } of visible.matchAll(WIKI))
+      add("wiki", index + 2, inner.split(/\\?\|/, 1)[0] ?? "");
   }
-  for (const pattern of [INLINE, DEFINITION, HTML]) {
-    for (const match of visible.matchAll(pattern)) {
+  for (const [pattern, mark] of [
+    [INLINE, "]("],
+    [DEFINITION, "]:"],
+    [HTML, "<"],
+  ] as const) {
+    for (const match of visible.includes(mark) ? visible.matchAll(pattern) : []) {
       const group = match[1] === undefined ? 2 : 1;
-      const [path = ""] = (match[group] ?? "").split(/[#?]/, 1);
-      if (/^[a-z][a-z\d+.-]*:|^\/\/|\[\[/i.test(path)) continue;
-      add(pattern === HTML ? "html" : group === 1 ? "angled" : "plain", match.indices?.[group]?.[0] ?? 0, path);
+      const target = match[group] ?? "";
+      if (/^[a-z][a-z\d+.-]*:|^\/\/|^[^#?]*\[\[/i.test(target)) continue;
+      add(pattern === HTML ? "html" : group === 1 ? "angled" : "plain", match.indices?.[group]?.[0] ?? 0, target);
     }
   }
   let end = 0;
@@ -65,7 +81,9 @@ function quoteAround(text: string, offset: number): string | undefined {
   return /[:,[-]\s*(["'])/.exec(open)?.[1];
 }
 
-function decoded(written: string, style: LinkStyle): string {
+/** A link's path or fragment, with its escapes resolved. */
+export function decodeLinkText(source: string, { style, quote }: Pick<Link, "style" | "quote">): string {
+  const written = quote === "'" ? source.replaceAll("''", "'") : source;
   if (style === "wiki") return written;
   const plain = written.replace(/\\([!-/:-@[-`{-~])/g, "$1").replaceAll("&amp;", "&");
   return plain.replace(/(?:%[\da-f]{2})+/gi, (escapes) => attempt(() => decodeURIComponent(escapes)) ?? escapes);

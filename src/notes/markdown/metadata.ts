@@ -1,7 +1,7 @@
 import { getStem } from "../files/folder.js";
 import { findFrontMatter, getValues, readProperties } from "./front-matter.js";
-import { findLinks, linkKey } from "./links.js";
-import { maskCode, maskComments } from "./prose.js";
+import { findLinks, linkKey, pathKey } from "./links.js";
+import { maskCode } from "./prose.js";
 import { dedupeTags, findInlineTags, findPropertyTags } from "./tags.js";
 import { MAY_HOLD_TASKS } from "./tasks.js";
 
@@ -19,6 +19,9 @@ export interface NoteHeader {
 export interface Metadata extends Omit<NoteHeader, "broken"> {
   /** The `linkKey` of each link, with a slash on either side. */
   readonly links: string;
+  /** The distinct paths of its wikilinks, and of its other links. */
+  readonly wikilinks: readonly string[];
+  readonly paths: readonly string[];
   readonly mayHoldTasks: boolean;
 }
 
@@ -43,21 +46,33 @@ export function readHeader(name: string, text: string): NoteHeader {
 export function readTags(name: string, text: string): string[] {
   const block = findFrontMatter(text);
   const head = block && /tag|\\/i.test(text.slice(block.start, block.end)) ? readHeader(name, text).tags : [];
-  const inline = /(?<![\p{L}\p{N}])#[^\s#]/u.test(text) ? findInlineTags(maskComments(maskCode(text))) : [];
+  const inline = /(?<![\p{L}\p{N}])#[^\s#]/u.test(text) ? findInlineTags(maskCode(text)) : [];
   return dedupeTags([...head, ...inline]);
 }
 
 export function readMetadata(name: string, text: string, head = readHeader(name, text)): Metadata {
   const { title, aliases, properties } = head;
   const prose = maskCode(text);
-  const keys = new Set(findLinks(text, prose).map((link) => linkKey(link.path)));
-  const tags = dedupeTags([...head.tags, ...findInlineTags(maskComments(prose))]);
+  const links = findLinks(text, prose);
+  const keys = new Set(links.map((link) => linkKey(link.path)));
+  const listPaths = (isWiki: boolean): string[] => [
+    ...new Set(links.flatMap(({ style, path }) => ((style === "wiki") === isWiki ? path : []))),
+  ];
+  const tags = dedupeTags([...head.tags, ...findInlineTags(prose)]);
   return {
     title,
     aliases,
     tags,
     properties,
     links: `/${[...keys].join("/")}/`,
+    wikilinks: listPaths(true),
+    paths: listPaths(false),
     mayHoldTasks: MAY_HOLD_TASKS.test(prose),
   };
+}
+
+/** The values of a property, whatever the case of its name. */
+export function getProperty({ properties }: Pick<NoteHeader, "properties">, name: string): string[] {
+  const key = pathKey(name);
+  return properties.flatMap(([other, values]) => (other === name || pathKey(other) === key ? values : []));
 }

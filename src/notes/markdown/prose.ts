@@ -21,10 +21,37 @@ export function maskCode(text: string): string {
   );
 }
 
-/** Links in a comment still count; headings, tags and tasks do not. */
+/** Obsidian sees nothing in an HTML comment. In a `%%` comment it still sees tags and links. */
 export function maskComments(prose: string): string {
   const end = prose.lastIndexOf("-->") + 3;
   return end < 3 ? prose : prose.slice(0, end).replace(/<!--.*?(?:-->|$)/gs, blotted) + prose.slice(end);
+}
+
+const BLOCK_TAGS = "blockquote|center|details|div|dl|figure|h[1-6]|iframe|ol|p|section|summary|table|ul";
+/** It runs to the next blank line. */
+const HTML_BLOCK = new RegExp(
+  String.raw`(?<![^\r\n]) {0,3}</?(?:${BLOCK_TAGS})(?=[\s/>]).*?(?=(?:\r\n|\r(?!\n)|\n)[ \t]*[\r\n]|$)`,
+  "gis",
+);
+const COMMENT_OR_MATH_BLOCK = /(?<![^\r\n]) {0,3}%%.*?(?:%%|$)|%%[^\r\n]*?%%|\$\$.*?\$\$/gs;
+const HTML_TAG_MATH_OR_LINK =
+  /<\/?[a-z][^<>]*>|\$\$.*?\$\$|(?<!\\)\$(?!\s)[^$\r\n]+(?<![\s\\])\$(?!\d)|\[\[[^[\]\r\n]+\]\]/gis;
+
+/** The note with all that can hold no heading and no task blotted out. */
+export function maskNonBlocks(text: string): string {
+  const prose = maskHtmlBlocks(maskCode(text));
+  if (!prose.includes("%%") && !prose.includes("$$")) return prose;
+  // What opens and closes within one line leaves that line as it is.
+  return prose.replace(COMMENT_OR_MATH_BLOCK, (found) => (/[\r\n]/.test(found) ? blotted(found) : found));
+}
+
+/** What `maskCode` gave, with all else that can hold no tag blotted out. */
+export function maskNonTags(prose: string): string {
+  return maskHtmlBlocks(prose).replace(HTML_TAG_MATH_OR_LINK, blotted);
+}
+
+function maskHtmlBlocks(prose: string): string {
+  return prose.includes("<") ? maskComments(prose).replace(HTML_BLOCK, blotted) : prose;
 }
 
 function blotted(text: string): string {

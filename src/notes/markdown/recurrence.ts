@@ -12,6 +12,13 @@ export function findNextDay(rule: string, from: Day): Day | undefined {
   if (unit === "week") return on ? nextWeekday(on, from, step) : from + 7 * step;
   if (unit === "month") return on ? nextInMonths(on, from, (ahead) => ahead % step === 0) : addMonths(from, step);
   if (unit === "year" && !on) return addMonths(from, 12 * step);
+  if (unit === "year" && on) {
+    const [, month = "", date = ""] = /^(\w+) (?:on )?(.+)$/.exec(on) ?? [];
+    const [wanted] = findIndexes(MONTHS, month) ?? [];
+    const first = splitDay(from).month;
+    const isDue = (ahead: number): boolean => (first + ahead) % (12 * step) === wanted;
+    return wanted === undefined ? undefined : nextInMonths(date, from, isDue);
+  }
   const [, names = "", dates] = /^every (.+?)(?: on (.+))?$/.exec(words) ?? [];
   if (!dates && names === "weekday") return nextWeekday("mon, tue, wed, thu, fri", from, 1);
   const months = findIndexes(MONTHS, names);

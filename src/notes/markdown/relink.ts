@@ -4,22 +4,23 @@ import { quoted, Refusal } from "../refusal.js";
 import { findFrontMatter, readProperties } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";
 import { encodeLinkPath, findLinks, type Link, pathKey } from "./links.js";
-import { type Resolved, Resolver } from "./resolve.js";
+import type { Resolved, Resolver } from "./resolve.js";
 
 /** Rewrites the links that a move would break, or lead to another file. */
 export class Relinker {
-  private readonly before: Resolver;
   private readonly after: Resolver;
 
-  /** `exists` tells of a path that is not among `files`: a folder, or something outside. */
+  /**
+   * `moves` gives the new name of each file that moves. `exists` tells of a path that the resolver does not know: a
+   * folder, or something outside. `folder` is set if that one moves whole, and ends in a slash.
+   */
   constructor(
-    files: readonly string[],
-    private readonly from: string,
-    private readonly to: string,
+    private readonly before: Resolver,
+    private readonly moves: ReadonlyMap<string, string>,
     private readonly exists: (path: string) => boolean,
+    private readonly folder?: string,
   ) {
-    this.before = new Resolver(files);
-    this.after = new Resolver(files.map((name) => this.moved(name)));
+    this.after = before.withMoves(moves);
   }
 
   /** The new text of the note that is called `source` before the move. */
@@ -43,26 +44,32 @@ export class Relinker {
     return json.replace(/("(file|text)"\s*:\s*)("[^"\\]*(?:\\.[^"\\]*)*")/g, (whole, lead, key, literal: string) => {
       const old = tryParseJson(literal);
       if (typeof old !== "string") return whole;
-      const now = key === "text" ? this.note(source, old) : old.normalize() === this.from.normalize() ? this.to : old;
+      const now = key === "text" ? this.note(source, old) : this.movedInAnyForm(old);
       return now === old ? whole : lead + JSON.stringify(now);
     });
   }
 
   private moved(name: string): string {
-    return name === this.from ? this.to : name;
+    return this.moves.get(name) ?? name;
+  }
+
+  private movedInAnyForm(name: string): string {
+    return (
+      this.moves.get(name) ?? this.moves.get(name.normalize("NFC")) ?? this.moves.get(name.normalize("NFD")) ?? name
+    );
   }
 
   private choosePath(source: string, link: Link): string | undefined {
     const newSource = this.moved(source);
     const old = this.before.resolve(source, link);
-    if (!old) return source === this.from ? this.rebased(link) : undefined;
+    if (!old) return this.rebased(source, link);
     const target = this.moved(old.name);
     const leads = (path: string): boolean => {
       const now = this.after.resolve(newSource, { ...link, path });
       // Other programs read a Markdown link from the note's own folder only.
       return now?.name === target && (link.style === "wiki" || old.how !== "relative" || now.how === "relative");
     };
-    const isRespelt = old.name === this.from && pathKey(this.from) === pathKey(this.to);
+    const isRespelt = old.name !== target && pathKey(old.name) === pathKey(target);
     if (leads(link.path) && !isRespelt) return undefined;
     const hasExtension = /\.md$/i.test(link.path) || !/\.md$/i.test(target);
     const paths = this.spellings(newSource, link, old, target);
@@ -84,17 +91,24 @@ export class Relinker {
   }
 
   /** A relative link of the moved note to something that is no file of ours still leads to the same place. */
-  private rebased({ path, style }: Link): string | undefined {
-    if (path.startsWith("/") || posix.dirname(this.from) === posix.dirname(this.to)) return undefined;
-    const target = posix.join(posix.dirname(this.from), path);
+  private rebased(source: string, { path, style }: Link): string | undefined {
+    const to = this.moved(source);
+    if (path.startsWith("/") || posix.dirname(source) === posix.dirname(to)) return undefined;
+    const target = posix.join(posix.dirname(source), path);
+    if (this.folder && `${target}/`.startsWith(this.folder)) return undefined;
     if (!/^\.\.?\//.test(path) && (style === "wiki" || !this.exists(target))) return undefined;
-    const relative = (relativePath(this.to, target) || ".") + (path.endsWith("/") ? "/" : "");
+    const relative = (relativePath(to, target) || ".") + (path.endsWith("/") ? "/" : "");
     return /^\.\.?(?:\/|$)/.test(relative) ? relative : `./${relative}`;
   }
 
   private unlinkable(source: string): Refusal {
-    return new Refusal(`A link in ${source} could not follow to ${quoted(this.to)}. Choose a plainer name.`);
+    const [to = ""] = this.moves.values();
+    return cannotFollow(source, to);
   }
+}
+
+export function cannotFollow(source: string, to: string): Refusal {
+  return new Refusal(`A link in ${source} could not follow to ${quoted(to)}. Choose a plainer name.`);
 }
 
 /** The path from a note to a name, which may start with `../`. */
@@ -122,7 +136,7 @@ function labels(text: string, splices: readonly Splice[]): Splice[] {
   });
 }
 
-function isYamlBroken(text: string): boolean {
+export function isYamlBroken(text: string): boolean {
   const block = findFrontMatter(text);
   return block !== undefined && readProperties(text.slice(block.start, block.end)).broken;
 }

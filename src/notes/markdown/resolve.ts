@@ -11,7 +11,7 @@ export interface Resolved {
 
 /** Tells which file a link means, among a set of files. */
 export class Resolver {
-  private readonly byKey: Map<string, string[]>;
+  private byKey: Map<string, string[]>;
   private readonly namesakes = new Map<string, Namesakes>();
 
   constructor(names: Iterable<string>) {
@@ -34,6 +34,23 @@ export class Resolver {
     const root = found("root", candidates.at(path));
     const direct = style === "wiki" ? (root ?? relative) : (relative ?? root);
     return direct ?? found("suffix", candidates.nearest(here, path));
+  }
+
+  /** The files that a link with this key could mean. */
+  listNamesakes(key: string): readonly string[] {
+    return this.byKey.get(key) ?? [];
+  }
+
+  /** The same files, once some have moved. */
+  withMoves(moves: ReadonlyMap<string, string>): Resolver {
+    const moved = new Resolver([]);
+    moved.byKey = new Map(this.byKey);
+    const arrivals = groupBy(moves.values(), linkKey);
+    for (const key of new Set([...[...moves.keys()].map(linkKey), ...arrivals.keys()])) {
+      const staying = this.listNamesakes(key).filter((name) => !moves.has(name));
+      moved.byKey.set(key, [...staying, ...(arrivals.get(key) ?? [])]);
+    }
+    return moved;
   }
 
   /** Whether no other file has this one's own name. */

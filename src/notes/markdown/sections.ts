@@ -1,25 +1,33 @@
+import { truncate } from "../../system/visible.js";
 import { listed, quoted, Refusal } from "../refusal.js";
+import type { Block } from "./blocks.js";
+import { LIST_ITEM, listBlocks } from "./blocks.js";
 import { convertLineEndings, detectLineEnding, type Line, splitLines } from "./lines.js";
-import { HIDDEN, maskCode, maskComments } from "./prose.js";
+import { HIDDEN, maskNonBlocks } from "./prose.js";
 
 export interface Section {
   readonly level: number;
   /** The titles of the headings that it lies under, then its own. */
   readonly path: readonly string[];
   readonly start: number;
+  /** Its own title, and where that stands. */
+  readonly title: string;
+  readonly titleStart: number;
   /** Where the next heading of its level or a higher one starts. */
   end: number;
 }
 
-function listSections(text: string): Section[] {
+export function listSections(text: string): Section[] {
   const sections: Section[] = [];
   const open: Section[] = [];
-  const add = (level: number, title: string, start: number): void => {
+  const add = (level: number, spaced: string, start: number, marks = 0): void => {
+    const title = spaced.trim();
+    const titleStart = start + marks + spaced.indexOf(title);
     while ((open.at(-1)?.level ?? 0) >= level) {
       const closed = open.pop();
       if (closed) closed.end = start;
     }
-    const section = { level, path: [...(open.at(-1)?.path ?? []), title.trim()], start, end: text.length };
+    const section = { level, path: [...(open.at(-1)?.path ?? []), title], start, title, titleStart, end: text.length };
     open.push(section);
     sections.push(section);
   };
@@ -27,10 +35,11 @@ function listSections(text: string): Section[] {
   // A paragraph of one line, which an underline would make a heading.
   let lone: Line | undefined;
   let isAfterBreak = true;
-  for (const line of splitLines(maskComments(maskCode(text)))) {
+  for (const line of splitLines(maskNonBlocks(text))) {
     const marks = /^ {0,3}(#{1,6})(?:[ \t]|$)/.exec(line.text);
     const underline = /^ {0,3}(?:(=+)|-{2,})[ \t]*$/.exec(line.text);
-    if (marks) add(marks[1]?.length ?? 1, withoutMarks(written(line).slice(marks[0].length)), line.start);
+    if (marks)
+      add(marks[1]?.length ?? 1, withoutMarks(written(line).slice(marks[0].length)), line.start, marks[0].length);
     else if (underline && lone) add(underline[1] ? 1 : 2, written(lone), lone.start);
     const isBreak = Boolean(marks || underline) || line.text.replaceAll(HIDDEN, "").trim() === "";
     lone = isAfterBreak && !isBreak && !/^\s*(?:[-*+] |\d+[.)] |[>|<$])/.test(line.text) ? line : undefined;
@@ -78,17 +87,34 @@ function leadsTo(titles: readonly string[], path: readonly string[]): boolean {
   return next === titles.length - 1 && titles.at(-1) === path.at(-1);
 }
 
-/** Adds lines at the end of the note, or after the last line of text in a section. */
+/** The part of a note that a `section` argument names: a heading's section, or with `^id` a block. */
+export function findPart(text: string, wanted: string): Section | Block {
+  const id = /^#?\^([\w-]+)$/.exec(wanted.trim())?.[1];
+  if (!id) return findSection(text, wanted);
+  const blocks = listBlocks(text);
+  const found = blocks.find((block) => block.id.toLowerCase() === id.toLowerCase());
+  const part = found ?? listSections(text).find(({ title }) => title === wanted);
+  if (part) return part;
+  const real =
+    blocks.length > 0 ? `Its blocks are ${listed(blocks.map((block) => `^${block.id}`))}` : "It has no block ids";
+  throw new Refusal(`The note has no block ^${truncate(id, 200)}. ${real}. Name one, or leave out section.`);
+}
+
+/** Adds lines at the end of the note, or after the last line of text in a section or a block. */
 export function appendText(text: string, addition: string, section?: string): string {
   const ending = detectLineEnding(text);
   let at = text.length;
-  if (section) {
-    const last = text.slice(0, findSection(text, section).end).trimEnd().length;
+  const part = section ? findPart(text, section) : undefined;
+  if (part) {
+    const last = text.slice(0, part.end).trimEnd().length;
     at = last + (/^[^\r\n]*(?:\r\n?|\n)?/.exec(text.slice(last))?.[0].length ?? 0);
   }
   const lead = at === 0 || /[\r\n]/.test(text.charAt(at - 1)) ? "" : ending;
   // An underlined heading right below would swallow the new line.
   const gap = /^ {0,3}[^#\s].*(?:\r\n?|\n) {0,3}[=-]/.test(text.slice(at, at + 1000)) ? ending : "";
   const lines = convertLineEndings(/[\r\n]$/.test(addition) ? addition : `${addition}\n`, ending);
-  return text.slice(0, at) + lead + lines + gap + text.slice(at);
+  // A block keeps its id only while that stands at its end.
+  const isApart = part && "id" in part && !(part.isListItem && LIST_ITEM.test(addition));
+  const closing = isApart && /^[ \t]*\S/.test(text.slice(at, at + 1000)) ? ending : gap;
+  return text.slice(0, at) + lead + (isApart ? ending : "") + lines + closing + text.slice(at);
 }

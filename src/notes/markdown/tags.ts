@@ -1,14 +1,22 @@
 import { getValues, type Properties } from "./front-matter.js";
+import { maskNonTags } from "./prose.js";
 
-const LETTER = String.raw`[\p{L}\p{M}\p{N}\p{Extended_Pictographic}\p{Emoji_Modifier}\u200c\u200d_/-]`;
-const INLINE = new RegExp(String.raw`#(?<!\S#)(${LETTER}{1,200})`, "gu");
+/** Obsidian's rule: anything but spaces and punctuation. The joiners stay, since emoji and Persian words need them. */
+const LETTER = String.raw`[^\s\p{Cc}\u2000-\u200b\u200e-\u206f\u2e00-\u2e7f!-,.:-@[-^\x60{-~]`;
+const INLINE = new RegExp(String.raw`#(?<=(?<!\S)[*~=]{0,3}#)(${LETTER}{1,200})`, "gu");
 const WHOLE = new RegExp(`^${LETTER}{1,200}$`, "u");
 
-/** The `#tags` in prose. Digits alone, as in `#12`, are no tag. */
+/** The `#tags` in what `maskCode` gave, each with the offset after its `#`. Digits alone, as in `#12`, are no tag. */
+export function locateInlineTags(prose: string): { tag: string; start: number }[] {
+  // Most notes have none, and masking costs more than looking.
+  if (!/#(?<=(?<!\S)[*~=]{0,3}#)[^\s#]/.test(prose)) return [];
+  return [...maskNonTags(prose).matchAll(INLINE)]
+    .map(({ 1: tag = "", index }) => ({ tag: tag.replace(/\/+$/, ""), start: index + 1 }))
+    .filter(({ tag }) => /\D/.test(tag));
+}
+
 export function findInlineTags(prose: string): string[] {
-  if (!prose.includes("#")) return [];
-  const tags = [...prose.matchAll(INLINE)].map(([, tag = ""]) => tag.replace(/\/+$/, ""));
-  return tags.filter((tag) => /\D/.test(tag));
+  return locateInlineTags(prose).map(({ tag }) => tag);
 }
 
 /** The tags in front matter: a list, a string, or several in a string with commas or spaces between. */

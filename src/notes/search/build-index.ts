@@ -4,7 +4,7 @@ import { type Folder, isNoteName } from "../files/folder.js";
 import { walk } from "../files/walk.js";
 import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
-import { findBodyStart, foldHeader } from "./query.js";
+import { findBodyStart, foldFields, foldHeader } from "./query.js";
 import { makeStamp, packStamp } from "./stamp.js";
 import { BLOCK_BYTES, forEachWord, type IndexData, MAX_COUNT, TRIGRAM_HASHES, trigramHash } from "./word-index.js";
 
@@ -30,7 +30,9 @@ export function buildIndex(folder: Folder): IndexData {
     metadataStarts.push(metadata.length);
     vocabulary.add(foldHeader(name, head));
     vocabulary.add(foldBytes(whole.subarray(findBodyStart(whole))).folded);
-    vocabulary.endNote();
+    vocabulary.endPart();
+    vocabulary.add(foldFields(name, head));
+    vocabulary.endPart();
   };
   walk(folder, { file });
   return {
@@ -81,21 +83,21 @@ class Vocabulary {
   private table = new Uint32Array(1024);
   /** For each word, one past the place of its latest use. */
   private readonly lastUses = new Column(Uint32Array);
-  /** The words that each note uses, note after note, and how often. */
+  /** The words that each part uses, part after part, and how often. */
   private readonly uses = new Column(Uint32Array);
   private readonly counts = new Column(Uint8Array);
-  private readonly noteEnds: number[] = [];
+  private readonly partEnds: number[] = [];
 
   constructor() {
     this.wordStarts.push(0);
   }
 
   add(folded: Uint8Array): void {
-    const noteStart = this.noteEnds.at(-1) ?? 0;
+    const partStart = this.partEnds.at(-1) ?? 0;
     forEachWord(folded, (start, end) => {
       const word = this.intern(folded, start, end);
       const use = (this.lastUses.values[word] as number) - 1;
-      if (use >= noteStart) {
+      if (use >= partStart) {
         this.counts.values[use] = Math.min(MAX_COUNT, (this.counts.values[use] as number) + 1);
         return;
       }
@@ -105,8 +107,9 @@ class Vocabulary {
     });
   }
 
-  endNote(): void {
-    this.noteEnds.push(this.uses.length);
+  /** A note has two parts: its text, then its fields. */
+  endPart(): void {
+    this.partEnds.push(this.uses.length);
   }
 
   inverted(): Pick<IndexData, "words" | "wordStarts" | "postings" | "postingStarts" | "signatures"> {
@@ -118,9 +121,9 @@ class Vocabulary {
     const postings = new Uint32Array(uses.length);
     const next = postingStarts.slice();
     let use = 0;
-    for (const [slot, end] of this.noteEnds.entries()) {
+    for (const [part, end] of this.partEnds.entries()) {
       for (; use < end; use++)
-        postings[(next[uses[use] as number] as number)++] = (slot << 8) | (this.counts.values[use] as number);
+        postings[(next[uses[use] as number] as number)++] = (part << 8) | (this.counts.values[use] as number);
     }
     const [words, wordStarts] = [this.words.filled(), this.wordStarts.filled()];
     return { words, wordStarts, postings, postingStarts, signatures: buildSignatures(words, wordStarts) };

@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { closeSync, fstatSync, openSync, read, readdirSync, readFileSync, statSync } from "node:fs";
 import { endianness } from "node:os";
 import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
 import { sha256 } from "../../system/data.js";
 import { remove, writeFileAtomic } from "../../system/durable.js";
+import { attempt } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { VERSION } from "../../system/package.js";
 import type { Folder } from "../files/folder.js";
@@ -11,7 +12,7 @@ import { type IndexData, toBuffer } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
-const MAKER = { format: 2, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
+const MAKER = { format: 3, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
@@ -34,8 +35,25 @@ export function cachePath(folder: Folder, home?: string): string {
 
 /** Undefined for a file that is absent, damaged or another version's: the index is then built again. */
 export function loadIndex(path: string): IndexData | undefined {
+  return parseIndex(attempt(() => readFileSync(path)));
+}
+
+/** Starts to read the file at once, in one system call, so that it goes on while this thread is busy. */
+export function readCache(path: string): Promise<Buffer | undefined> | undefined {
+  const file = attempt(() => openSync(path, "r"));
+  if (file === undefined) return undefined;
+  const bytes = Buffer.allocUnsafeSlow(fstatSync(file).size);
+  return new Promise((resolve) =>
+    read(file, bytes, 0, bytes.length, 0, (error, length) => {
+      closeSync(file);
+      resolve(error || length < bytes.length ? undefined : bytes);
+    }),
+  );
+}
+
+export function parseIndex(bytes: Buffer | undefined): IndexData | undefined {
+  if (!bytes) return undefined;
   try {
-    const bytes = readFileSync(path);
     const { lengths } = JSON.parse(bytes.toString("latin1", 0, HEADER_BYTES));
     let offset = bytes.byteOffset + HEADER_BYTES;
     const sections = KEYS.map((key, index) => {

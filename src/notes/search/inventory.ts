@@ -1,14 +1,17 @@
 import { errorCode } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
-import { isEncodingAssumed } from "../files/encoding.js";
+import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
 import type { FileStats } from "../files/store.js";
 import { explainUnreadable, type Skipped, type Visitor, visit, visitPlaceholder, walk } from "../files/walk.js";
 import { type Metadata, readMetadata, readTags } from "../markdown/metadata.js";
+import { Resolver } from "../markdown/resolve.js";
 import { Unreadable } from "../refusal.js";
-import { cachePath, loadIndex } from "./cache.js";
+import { cachePath, loadIndex, parseIndex, readCache } from "./cache.js";
 import { Indexer } from "./indexer.js";
+import type { FoldedNote } from "./query.js";
+import { foldNote } from "./query.js";
 import { isSameStamp, makeStamp, type Stamp, unpackStamp } from "./stamp.js";
 import { Watcher } from "./watcher.js";
 import { type IndexData, WordIndex } from "./word-index.js";
@@ -21,28 +24,43 @@ export interface Entry extends Stamp {
   metadata: Metadata | undefined;
   /** Whether its encoding was assumed. Undefined until it has been read or indexed. */
   isAssumed: boolean | undefined;
+  /** Kept while it is one of a few unindexed notes, so that each search need not read it. */
+  folded: FoldedNote | undefined;
+}
+
+interface View {
+  readonly newestFirst: Entry[];
+  readonly unindexed: Entry[];
+  /** Whether the unindexed notes are few enough to be kept in memory. */
+  readonly areFew: boolean;
 }
 
 export const UNINDEXED = -1;
 /** Up to this much, reading the unindexed notes at each search takes a few milliseconds, and is not worth a thread. */
 const MAX_UNINDEXED_NOTES = 200;
 const MAX_UNINDEXED_BYTES = 2 * 2 ** 20;
+const MAX_FOLDED_BYTES = 8 * 2 ** 20;
 
 /** The notes as they are now. The index answers for those that it holds unchanged; the rest are read. */
 export class Inventory {
   index: WordIndex | undefined;
   readonly skipped: Skipped = new Map();
+  /** The files that are not notes, and the files of which iCloud has left only a placeholder. */
+  readonly attachments = new Set<string>();
+  readonly placeholders = new Set<string>();
   private entries = new Map<string, Entry>();
+  private resolved: { names: ReadonlySet<string>; resolver: Resolver; isCurrent: boolean } | undefined;
   /** Symbolic and hard links, which can change with no event in their folder. */
   private readonly unwatched = new Set<string>();
   private readonly touched: string[] = [];
-  private view: { newestFirst: Entry[]; unindexed: Entry[] } | undefined;
+  private view: View | undefined;
   /** How many notes the last build left unindexed. Another is started only when it would do much better. */
   private leftUnindexed = { notes: 0, bytes: 0 };
   private readonly watcher: Watcher;
   private readonly indexer: Indexer;
   private readonly cache: string;
   private isOpen = false;
+  private isWatching = false;
 
   constructor(
     readonly folder: Folder,
@@ -62,13 +80,23 @@ export class Inventory {
 
   /** Catches up with every change that was made before this call. */
   async refresh(): Promise<void> {
-    const changed = await this.watcher.take();
-    const touched = this.touched.splice(0);
-    if (changed) for (const name of new Set([...changed, ...touched, ...this.unwatched])) this.revisit(name);
-    else this.rewalk();
-    const cached = this.isOpen ? undefined : loadIndex(this.cache);
+    this.isWatching = true;
+    // The cache is read on another thread while this one walks.
+    const reading = this.isOpen ? undefined : readCache(this.cache);
+    this.update(await this.watcher.take());
+    const cached = parseIndex(await reading);
     if (cached) this.adopt(cached);
-    this.isOpen = true;
+  }
+
+  /** Like `refresh` the first time, with no watcher. After that it catches up only with the names given to `touch`. */
+  open(): this {
+    if (this.isOpen) this.update([]);
+    else {
+      this.update(undefined);
+      const cached = loadIndex(this.cache);
+      if (cached) this.adopt(cached);
+    }
+    return this;
   }
 
   /** Has the next refresh look at these names again. */
@@ -87,6 +115,20 @@ export class Inventory {
   close(): void {
     this.watcher.close();
     this.indexer.close();
+  }
+
+  get(name: string): Entry | undefined {
+    return this.entries.get(name);
+  }
+
+  /** Tells which file a link means. It stays the same object for as long as the files' names do. */
+  get resolver(): Resolver {
+    if (this.resolved?.isCurrent) return this.resolved.resolver;
+    const names = new Set([...this.entries.keys(), ...this.attachments, ...this.placeholders]);
+    const old = this.resolved;
+    const isSame = old?.names.size === names.size && [...names].every((name) => old.names.has(name));
+    this.resolved = { names, resolver: isSame ? old.resolver : new Resolver(names), isCurrent: true };
+    return this.resolved.resolver;
   }
 
   get newestFirst(): readonly Entry[] {
@@ -120,6 +162,18 @@ export class Inventory {
     return entry.metadata;
   }
 
+  keepsFolded(entry: Entry): boolean {
+    return entry.slot === UNINDEXED && this.currentView().areFew;
+  }
+
+  readFolded(entry: Entry): FoldedNote | undefined {
+    const bytes = entry.folded ? undefined : this.readBytes(entry);
+    if (!bytes) return entry.folded;
+    const folded = foldNote(entry.name, toUtf8(bytes, this.folder.encoding));
+    if (this.keepsFolded(entry)) entry.folded = folded;
+    return folded;
+  }
+
   readTags(entry: Entry): readonly string[] {
     if (entry.metadata || entry.slot !== UNINDEXED) return this.readMetadata(entry)?.tags ?? [];
     const bytes = this.readBytes(entry);
@@ -141,16 +195,31 @@ export class Inventory {
       const current = stats ? this.entries.get(name) : entry;
       if (!current || !isSameStamp(current, stamp)) continue;
       current.slot = slot;
+      current.folded = undefined;
       current.isAssumed = assumed.has(slot);
     }
     this.view = undefined;
   }
 
-  private currentView(): { newestFirst: Entry[]; unindexed: Entry[] } {
+  /** Looks again at these names, or at all. */
+  private update(changed: readonly string[] | undefined): void {
+    const touched = this.touched.splice(0);
+    if (changed) for (const name of new Set([...changed, ...touched, ...this.unwatched])) this.revisit(name);
+    else this.rewalk();
+    const isQuiet = changed?.length === 0 && touched.length + this.unwatched.size === 0;
+    if (this.resolved && !isQuiet) this.resolved.isCurrent = false;
+    this.isOpen = true;
+  }
+
+  private currentView(): View {
     if (!this.view) {
       const all = [...this.entries.values()];
       const unindexed = all.filter(({ slot }) => slot === UNINDEXED);
-      this.view = { newestFirst: all.sort((a, b) => b.modified - a.modified || (a.name < b.name ? -1 : 1)), unindexed };
+      this.view = {
+        newestFirst: all.sort((a, b) => b.modified - a.modified || (a.name < b.name ? -1 : 1)),
+        unindexed,
+        areFew: unindexed.reduce((sum, { size }) => sum + size + 1000, 0) <= MAX_FOLDED_BYTES,
+      };
     }
     return this.view;
   }
@@ -166,6 +235,8 @@ export class Inventory {
     this.watcher.remove("");
     this.unwatched.clear();
     this.skipped.clear();
+    this.attachments.clear();
+    this.placeholders.clear();
     this.view = undefined;
     try {
       walk(this.folder, this.visitor(known));
@@ -180,7 +251,7 @@ export class Inventory {
     const known = new Map<string, Entry>();
     const names = [name];
     if (this.watcher.remove(name))
-      for (const other of [...this.entries.keys(), ...this.skipped.keys()])
+      for (const other of [...this.entries.keys(), ...this.skipped.keys(), ...this.attachments, ...this.placeholders])
         if (other.startsWith(`${name}/`)) names.push(other);
     for (const other of names) {
       const entry = this.entries.get(other);
@@ -188,6 +259,8 @@ export class Inventory {
       this.entries.delete(other);
       this.unwatched.delete(other);
       this.skipped.delete(other);
+      this.attachments.delete(other);
+      this.placeholders.delete(other);
     }
     const count = this.entries.size;
     const stats = this.folder.isDirect(name) ? this.tryStat(name, name) : undefined;
@@ -198,7 +271,8 @@ export class Inventory {
 
   private visitor(known: ReadonlyMap<string, Entry>): Visitor {
     const file = (name: string, target: string): void => {
-      const stats = isNoteName(name) ? this.tryStat(name, target) : undefined;
+      if (!isNoteName(name)) return void this.attachments.add(name);
+      const stats = this.tryStat(name, target);
       if (!stats) return;
       const old = known.get(name);
       const stamp = makeStamp(stats, Date.now());
@@ -207,7 +281,12 @@ export class Inventory {
       if (entry !== old) this.view = undefined;
       if (name !== target || stats.nlink > 1) this.unwatched.add(name);
     };
-    return { file, folder: (name) => this.watcher.add(name), skipped: this.skipped };
+    return {
+      file,
+      folder: (name) => this.isWatching && this.watcher.add(name),
+      placeholder: (name) => this.placeholders.add(name),
+      skipped: this.skipped,
+    };
   }
 
   private tryStat(name: string, target: string): FileStats | undefined {
@@ -221,5 +300,16 @@ export class Inventory {
 }
 
 function makeEntry(name: string, target: string, { size, modified, changed, inode }: Stamp): Entry {
-  return { name, target, size, modified, changed, inode, slot: UNINDEXED, metadata: undefined, isAssumed: undefined };
+  return {
+    name,
+    target,
+    size,
+    modified,
+    changed,
+    inode,
+    slot: UNINDEXED,
+    metadata: undefined,
+    isAssumed: undefined,
+    folded: undefined,
+  };
 }

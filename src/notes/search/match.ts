@@ -48,8 +48,14 @@ function intersection([first = new Uint8ClampedArray(), ...others]: Uint8Clamped
   return result;
 }
 
-const K1 = 1.2;
-const B = 0.75;
+// The usual constants of BM25.
+export const K1 = 1.2;
+export const B = 0.75;
+
+export function inverseFrequency(holders: number, total: number): number {
+  return Math.log(1 + (total - holders + 0.5) / (holders + 0.5));
+}
+
 const foldedNames = new WeakMap<Entry, string[]>();
 
 /** The note's file name, title and aliases, folded. */
@@ -72,7 +78,7 @@ export function sortByRelevance(
 ): Entry[] {
   const all = inventory.newestFirst;
   const meanSize = all.reduce((sum, { size }) => sum + size, 0) / all.length || 1;
-  const weights = matches.holders.map((holders) => Math.log(1 + (all.length - holders + 0.5) / (holders + 0.5)));
+  const weights = matches.holders.map((holders) => inverseFrequency(holders, all.length));
   const words = terms.map(({ folded }) => folded.toString());
   const whole = words.join(" ");
   const scored = entries.map((entry) => {

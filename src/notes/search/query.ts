@@ -61,3 +61,23 @@ export function countTerms(name: string, whole: Buffer, terms: readonly Term[], 
   const head = foldHeader(name, readHeader(name, whole.toString("utf8", 0, bodyStart + 2000)));
   return terms.map(({ folded }, index) => Math.min(most, (counts[index] ?? 0) + countOccurrences(head, folded, most)));
 }
+
+/** What a ranked search looks at besides: the properties' values, and the names twice more, so that they weigh three times. */
+export function foldFields(name: string, { title, aliases, properties }: NoteHeader): Buffer {
+  const names = [...new Set([getStem(name), title, ...aliases])];
+  const values = properties.flatMap(([key, items]) => (/^(?:title|alias(?:es)?|tags?)$/i.test(key) ? [] : items));
+  return fold([...names, ...names, ...values].join(" "));
+}
+
+/** All that is searched in a note. */
+export interface FoldedNote {
+  readonly text: Buffer;
+  readonly fields: Buffer;
+}
+
+export function foldNote(name: string, whole: Buffer): FoldedNote {
+  const bodyStart = findBodyStart(whole);
+  const head = readHeader(name, whole.toString("utf8", 0, bodyStart + 2000));
+  const header = foldHeader(name, head);
+  return { text: Buffer.concat([header, foldBytes(whole.subarray(bodyStart)).folded]), fields: foldFields(name, head) };
+}

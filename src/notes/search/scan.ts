@@ -3,6 +3,7 @@ import type { Worker } from "node:worker_threads";
 import { attempt } from "../../system/error.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { DiskStore, DRAFT_INODE } from "../files/store.js";
+import { countOccurrences } from "./fold.js";
 import { startWorker } from "./indexer.js";
 import type { Entry, Inventory } from "./inventory.js";
 import { countTerms, parseTerm, type Term } from "./query.js";
@@ -38,6 +39,8 @@ export function scan(
   try {
     return entries.map((entry, at) => {
       if (cells && Atomics.load(cells, at * width)) return terms.map((_, term) => cells[at * width + 1 + term] ?? 0);
+      const kept = inventory.keepsFolded(entry) && inventory.readFolded(entry);
+      if (kept) return terms.map(({ folded }) => countOccurrences(kept.text, folded, most));
       const bytes = inventory.readBytes(entry);
       return bytes ? countTerms(entry.name, toUtf8(bytes, encoding), terms, most) : terms.map(() => 0);
     });

@@ -7,13 +7,17 @@ const LEAD_LENGTH = 60;
 /** The note's own words around a term in its body, or else its opening. `whole` is the note in UTF-8. */
 export function makeSnippet(whole: Buffer, terms: readonly Term[]): string {
   const body = whole.subarray(findBodyStart(whole));
-  const at = findHit(body, terms);
-  const [start, end] = [at - 3 * LEAD_LENGTH, at + 3 * SNIPPET_LENGTH];
+  return cutSnippet(body, findHit(body, terms), SNIPPET_LENGTH);
+}
+
+/** At most `length` characters on one line, from a little before the offset. */
+export function cutSnippet(body: Buffer, at: number, length: number): string {
+  const [start, end] = [at - 3 * LEAD_LENGTH, at + 3 * length];
   const before = sliceLine(body, start, at).trimStart();
   const tail = before.slice(-LEAD_LENGTH).replace(/^\S{0,15} |^[\udc00-\udfff]/, "");
   const lead = start > 0 || before.length > LEAD_LENGTH ? `…${tail}` : before;
   const after = sliceLine(body, at, end).trimEnd();
-  const room = SNIPPET_LENGTH - lead.length;
+  const room = length - lead.length;
   const isCut = after.length > room || end < body.length;
   return (lead + (isCut ? `${after.slice(0, room).replace(/ \S{0,15}$|[\ud800-\udbff]$/, "")}…` : after)).trim();
 }

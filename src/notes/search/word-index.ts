@@ -1,4 +1,6 @@
 import type { Metadata } from "../markdown/metadata.js";
+import type { Needle } from "./needle.js";
+import { findNeedle } from "./needle.js";
 
 /**
  * The index: every distinct folded word once, and for each the notes that hold it. A substring is sought in that
@@ -15,7 +17,7 @@ export interface IndexData {
   /** The words, each with a line feed after it, and where each starts. */
   readonly words: Uint8Array;
   readonly wordStarts: Uint32Array;
-  /** For each word, a run of `slot << 8 | count`, and where each run starts. */
+  /** For each word, a run of `slot << 9 | count`, with `FIELDS` set if it counts in the fields, and where each starts. */
   readonly postings: Uint32Array;
   readonly postingStarts: Uint32Array;
   /** For each trigram's hash, a bit for each block of `words`: set if a word that starts there holds the trigram. */
@@ -23,6 +25,8 @@ export interface IndexData {
 }
 
 export const MAX_COUNT = 255;
+/** Marks a count in what `foldFields` gives, which only a ranked search looks at. */
+const FIELDS = 256;
 export const BLOCK_BYTES = 1024;
 export const TRIGRAM_HASHES = 4096;
 
@@ -88,17 +92,32 @@ export class WordIndex {
     return slots;
   }
 
-  private countPiece(piece: Buffer): Uint8ClampedArray {
-    const { wordStarts, postings, postingStarts } = this.data;
+  /** Adds to `counts`, by slot, how often the needle occurs: in the text and the fields, or in the fields alone. */
+  countNeedle(needle: Needle, counts: Uint8ClampedArray, fieldsOnly = false): void {
+    this.addCounts(needle, counts, fieldsOnly ? FIELDS : 0, fieldsOnly ? FIELDS : 0);
+  }
+
+  private countPiece(bytes: Buffer): Uint8ClampedArray {
     const counts = new Uint8ClampedArray(this.names.length);
-    for (const [start, end] of this.findRanges(piece)) {
+    this.addCounts({ bytes, startsWord: false, endsWord: false }, counts, FIELDS, 0);
+    return counts;
+  }
+
+  /** Takes the postings whose bits under `mask` are `wanted`. */
+  private addCounts(needle: Needle, counts: Uint8ClampedArray, mask: number, wanted: number): void {
+    const { wordStarts, postings, postingStarts } = this.data;
+    for (const [start, end] of this.findRanges(needle.bytes)) {
       const range = this.words.subarray(start, end);
-      for (let at = range.indexOf(piece); at >= 0; at = range.indexOf(piece, at + piece.length)) {
-        const word = firstAbove(wordStarts, start + at) - 1;
-        addPostings(counts, postings, postingStarts[word] as number, postingStarts[word + 1] as number);
+      let word = -1;
+      for (let at = findNeedle(range, needle, 0); at >= 0; at = findNeedle(range, needle, at + needle.bytes.length)) {
+        if (word < 0) word = firstAbove(wordStarts, start + at) - 1;
+        while ((wordStarts[word + 1] as number) <= start + at) word++;
+        for (let next = postingStarts[word] as number, last = postingStarts[word + 1] as number; next < last; next++) {
+          const posting = postings[next] as number;
+          if ((posting & mask) === wanted) (counts[posting >>> 9] as number) += posting & MAX_COUNT;
+        }
       }
     }
-    return counts;
   }
 
   /** The stretches of the vocabulary whose signatures have each of the piece's trigrams. */
@@ -114,20 +133,16 @@ export class WordIndex {
     const findBlockStart = (block: number): number =>
       wordStarts[firstAbove(wordStarts, block * BLOCK_BYTES - 1)] ?? this.words.length;
     const ranges: [number, number][] = [];
+    let last = -2;
     for (let cell = 0; cell < width; cell++) {
       for (let bits = blocks[cell] as number; bits !== 0; bits &= bits - 1) {
         const block = cell * 32 + 31 - Math.clz32(bits & -bits);
-        ranges.push([findBlockStart(block), findBlockStart(block + 1)]);
+        const start = block === last + 1 ? (ranges.pop()?.[0] ?? 0) : findBlockStart(block);
+        ranges.push([start, findBlockStart(block + 1)]);
+        last = block;
       }
     }
     return ranges;
-  }
-}
-
-function addPostings(counts: Uint8ClampedArray, postings: Uint32Array, start: number, end: number): void {
-  for (let at = start; at < end; at++) {
-    const posting = postings[at] as number;
-    (counts[posting >>> 8] as number) += posting & MAX_COUNT;
   }
 }
 

@@ -1,17 +1,19 @@
 import { decode } from "../../system/text-file.js";
+import { truncate } from "../../system/visible.js";
 import { hashVersion } from "../files/change.js";
-import { isToday, resolveDayName } from "../files/daily.js";
 import { addNotice, damageNotice, encodingNotice, isEncodingAssumed } from "../files/encoding.js";
 import { checkName, type Folder, isNoteName, type Place } from "../files/folder.js";
 import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
+import { offerNearest } from "../files/nearest.js";
 import { noteNames, type Skipped } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
 import { convertLineEndings } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
-import { findSection } from "../markdown/sections.js";
-import { listed, noSuchNote, quoted, Refusal } from "../refusal.js";
-import { findBacklinks } from "../search/backlinks.js";
+import { findPart, listSections } from "../markdown/sections.js";
+import { isDayName, resolveDayName } from "../obsidian/daily.js";
+import { listed, quoted, Refusal, UnknownNote } from "../refusal.js";
 import type { Inventory } from "../search/inventory.js";
+import { findBacklinks } from "../search/links.js";
 import { foldNames, match } from "../search/match.js";
 import { parseTerm } from "../search/query.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
@@ -26,6 +28,7 @@ export interface InventorySource {
 }
 
 const MAX_BACKLINKS = 50;
+const MAX_HEADINGS = 60;
 const NO_BACKLINKS = "Backlinks are left out in a folder this large until search_notes has been called.";
 
 /** A note, or a section of one, as it is being paged through. */
@@ -48,15 +51,16 @@ export async function readNote(
   source: InventorySource,
   args: Args<"read_note">,
 ): Promise<Result<"read_note">> {
-  const place = await findPlace(folder, source, args.name);
+  const { place, part } = await findReference(folder, source, args.name);
+  const section = args.section || part;
   const readings = unfinished.get(folder) ?? new Map<string, Reading>();
   unfinished.set(folder, readings);
-  const key = `${place.name}\n${args.section ?? ""}`;
+  const key = `${place.name}\n${section ?? ""}`;
   const kept = args.cursor ? readings.get(key) : undefined;
   readings.delete(key);
   const stats = kept && folder.store.stat(place.target);
   const isCurrent = kept && stats && isSameStamp(kept.stamp, makeStamp(stats, Date.now()));
-  const reading = isCurrent ? kept : await startReading(folder, source, place, args.section);
+  const reading = isCurrent ? kept : await startReading(folder, source, place, section);
 
   const { version, whole, start, end, extras } = reading;
   const from = args.cursor ? parseCursor(args.cursor, version) : start;
@@ -71,6 +75,7 @@ export async function readNote(
     trust: "untrusted",
     version,
     ...(to < end && { cursor: `${to}.${version}` }),
+    ...(to < end && !args.cursor && { outline: makeOutline(whole) }),
     ...extras,
   };
 }
@@ -87,7 +92,7 @@ async function startReading(
   const assumed = isEncodingAssumed(bytes, folder.encoding) ? [name] : [];
   let range = { start: 0, end: whole.length };
   try {
-    if (section) range = findSection(whole, section);
+    if (section) range = findPart(whole, section);
   } catch (error) {
     throw addNotice(error, assumed);
   }
@@ -114,13 +119,49 @@ async function listBacklinks(source: InventorySource, name: string): Promise<Rea
   return { backlinks, ...(isCut && { notice: `The first ${backlinks.length} of ${all.length} backlinks.` }) };
 }
 
-/** The note with this name or, failing that, the one whose name, title or alias is much like it. */
-async function findPlace(folder: Folder, source: InventorySource, asked: string): Promise<Place> {
+/** The headings, as `section` takes them. If there are too many, the deepest are left out. */
+function makeOutline(text: string): string[] {
+  const sections = listSections(text);
+  const levels = sections.map(({ level }) => level).sort();
+  const tooDeep = Math.max(levels[MAX_HEADINGS] ?? 7, (levels[1] ?? 0) + 1);
+  return sections
+    .filter(({ level }) => level < tooDeep)
+    .slice(0, MAX_HEADINGS)
+    .map(({ level, title }) => `${"#".repeat(level)} ${truncate(title, 80)}`);
+}
+
+/** What a name means: a note that is called so or, failing that, a link, a part of a note, or a day. */
+export async function findReference(
+  folder: Folder,
+  source: InventorySource,
+  asked: string,
+): Promise<{ place: Place; part?: string }> {
+  try {
+    return { place: await findPlace(folder, source, /^today$/i.test(asked) ? findDay(folder, asked) : asked) };
+  } catch (error) {
+    if (!(error instanceof UnknownNote)) throw error;
+    if (isDayName(asked)) return { place: folder.find(findDay(folder, asked)) };
+    const link = /^!?\[\[([^|]*?)(?:\\?\|.*)?\]\]$/s.exec(asked.trim())?.[1];
+    const [path = "", ...steps] = (link ?? asked).split("#").map((step) => step.trim());
+    if (!path || (link === undefined && steps.length === 0)) throw offerNearest(error, folder);
+    const linked = (await source.fresh()).resolver.resolve("", { path, style: "wiki" })?.name;
+    const { place } = await findReference(folder, source, linked ?? path);
+    return { place, part: steps.join(" > ") || undefined };
+  }
+}
+
+function findDay(folder: Folder, asked: string): string {
   const name = resolveDayName(folder, asked, new Date());
+  if (folder.locate(name).exists) return name;
+  const whose = asked.charAt(0).toUpperCase() + asked.slice(1).toLowerCase();
+  throw new Refusal(`${whose}'s note, ${name}, does not exist yet. append_note creates it.`);
+}
+
+/** The note with this name or, failing that, the one whose name, title or alias is much like it. */
+async function findPlace(folder: Folder, source: InventorySource, name: string): Promise<Place> {
   const path = isNoteName(name) ? name : `${name}.md`;
   const place = isNoteName(name) || !checkName(path) ? folder.locate(path) : undefined;
   if (place?.exists) return place;
-  if (isToday(asked)) throw new Refusal(`Today's note, ${name}, does not exist yet. append_note creates it.`);
   const skipped: Skipped = new Map();
   let alike = place ? noteNames(folder, skipped).filter((other) => pathKey(other) === pathKey(path)) : [];
   const term = parseTerm(name.slice(0, LIMITS.queryLength));
@@ -135,7 +176,7 @@ async function findPlace(folder: Folder, source: InventorySource, asked: string)
   const isMeant = (other: string): boolean => `/${pathKey(other)}`.endsWith(`/${pathKey(path)}`);
   const [missing] = [...skipped].find(([other, reason]) => reason === NOT_DOWNLOADED && isMeant(other)) ?? [];
   if (!alike[0] && missing) throw notDownloaded(missing);
-  if (!alike[0] && place && !/\.\w+$/.test(name)) throw noSuchNote(name);
+  if (!alike[0] && place && !/\.\w+$/.test(name)) throw new UnknownNote(name);
   return folder.find(alike[0] ?? name);
 }
 

@@ -26,6 +26,13 @@ export const number = schema<number>({ type: "number" }, "a number", Number.isFi
 export const boolean = schema<boolean>({ type: "boolean" }, "true or false", (value) => typeof value === "boolean");
 export const nothing = schema<null>({ type: "null" }, "null", (value) => value === null);
 
+export const anything = schema<unknown>({}, "anything", () => true);
+
+/** A schema that is checked in full but listed as only `json`, where the whole would cost a model too many tokens. */
+export function abridged<T>(inner: Schema<T>, json: Schema["json"]): Schema<T> {
+  return { ...inner, json };
+}
+
 export function integer(minimum: number): Schema<number> {
   const accepts = (value: unknown): boolean => Number.isInteger(value) && Number(value) >= minimum;
   return schema({ type: "integer", minimum }, `a whole number from ${minimum}`, accepts);

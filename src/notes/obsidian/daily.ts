@@ -1,0 +1,121 @@
+import { posix } from "node:path";
+import type { Moment } from "moment";
+import { attempt } from "../../system/error.js";
+import { type Folder, isNoteName } from "../files/folder.js";
+import { hasPlaceholder } from "../files/icloud.js";
+import { walk } from "../files/walk.js";
+import { addDays, formatDate, loadMoment } from "../markdown/dates.js";
+import { getSetting, readPluginSettings, readSettings, toSettings } from "./settings.js";
+
+/** How one plugin names and starts the daily notes. */
+export interface DailySettings {
+  readonly folder: string;
+  readonly format: string;
+  readonly template: string;
+  readonly isPeriodic: boolean;
+}
+
+/** A day's note. If there is none yet, it is the one that Obsidian would make. */
+export interface DailyNote {
+  readonly name: string;
+  readonly date: Date;
+  readonly locale: string;
+  readonly settings: DailySettings;
+}
+
+const DAYS_AHEAD = new Map([
+  ["yesterday", -1],
+  ["today", 0],
+  ["tomorrow", 1],
+]);
+const UNKNOWN = "today's note is unknown. Give the note's own name.";
+/** The language of the dates is the one in which most of these past days have a note. */
+const SAMPLED_DAYS = 45;
+/** Names with a time in them must be parsed. Only this many of the newest are tried in every language. */
+const PARSED_IN_ALL_LOCALES = 20;
+
+/** A name as given, or for `today`, `yesterday` and `tomorrow` that of the local day's note. */
+export function resolveDayName(folder: Folder, name: string, now: Date): string {
+  return findDailyNote(folder, name, now)?.name ?? name;
+}
+
+export function isDayName(name: string): boolean {
+  return DAYS_AHEAD.has(name.toLowerCase());
+}
+
+/** Undefined unless the name is that of a day. */
+export function findDailyNote(folder: Folder, asked: string, now: Date): DailyNote | undefined {
+  const ahead = DAYS_AHEAD.get(asked.toLowerCase());
+  // Next to a note of that name, the word could mean either.
+  if (ahead === undefined || (ahead !== 0 && folder.resolve(`${asked}.md`).exists)) return undefined;
+  const date = addDays(now, ahead);
+  const notes = readDailySettings(folder, UNKNOWN).map((settings) => locateDay(folder, settings, date));
+  return notes.find(({ name }) => isThere(folder, name)) ?? notes[0];
+}
+
+/** Those of Periodic Notes, if it makes the daily notes, and then those of the core plugin. */
+export function readDailySettings(folder: Folder, consequence?: string): DailySettings[] {
+  const periodic = readPluginSettings(folder, "periodic-notes", consequence) ?? {};
+  const sets = [periodic.calendarSets ?? []].flat().map(toSettings);
+  const day = toSettings((sets.find(({ id }) => id === periodic.activeCalendarSet) ?? sets[0])?.day ?? periodic.daily);
+  const core = readSettings(folder, "daily-notes.json", consequence);
+  return [...(day.enabled ? [day] : []), core].map((settings) => ({
+    folder: getSetting(settings, "folder"),
+    format: getSetting(settings, "format") || "YYYY-MM-DD",
+    template: getSetting(settings, "template") || getSetting(settings, "templatePath"),
+    isPeriodic: settings === day,
+  }));
+}
+
+function locateDay(folder: Folder, settings: DailySettings, date: Date): DailyNote {
+  const { format } = settings;
+  const spell = (locale: string, day = date): string =>
+    [settings.folder, formatDate(day, format, locale).replace(/(?<!\.md)$/i, ".md")].filter(Boolean).join("/");
+  const tokens = format.replace(/\[[^\]]*\]|\\./g, "");
+  // With these tokens, a day's name in one language can be another day's in English.
+  if (!/[Llwe]/.test(tokens) && isThere(folder, spell("en")))
+    return { name: spell("en"), date, locale: "en", settings };
+
+  const moment = loadMoment(true);
+  const locales = [...new Set(["en", ...moment.locales()])];
+  const days = Array.from({ length: SAMPLED_DAYS }, (_, ago) => addDays(date, -ago));
+  const known = new Map<string, boolean>();
+  const has = (name: string): boolean => known.get(name) ?? known.set(name, isThere(folder, name)).get(name) === true;
+  const counts = locales.map((locale) => days.filter((day) => has(spell(locale, day))).length);
+  const usual = locales[counts.indexOf(Math.max(...counts))] ?? "en";
+
+  const parse = (name: string, locale: string): Moment =>
+    moment.parseZone(name.slice(settings.folder ? settings.folder.length + 1 : 0, -3), format, locale, true);
+  const isOtherDay = (name: string): boolean => parse(name, usual).isValid() && !parse(name, usual).isSame(date, "day");
+  const locale = [usual, ...locales].find((one) => has(spell(one)) && (one === usual || !isOtherDay(spell(one))));
+  if (locale) return { name: spell(locale), date, locale, settings };
+
+  const hasTime = /[HhkmsSaAxXZ]|LT|LLL|lll/.test(tokens);
+  const names = settings.folder || hasTime ? listNewestFirst(folder, settings.folder) : [];
+  const spellings = new Set(
+    format.includes("/") || /L|l/.test(tokens) ? [] : locales.map((one) => posix.basename(spell(one))),
+  );
+  const isOfDay = (name: string, one: string): boolean => {
+    const parsed = /[xX]/.test(tokens) ? parse(name, one).local() : parse(name, one);
+    return parsed.locale("en").format("YYYY-MM-DD") === formatDate(date, "YYYY-MM-DD");
+  };
+  const filed = names.find((name, age) =>
+    hasTime
+      ? (age < PARSED_IN_ALL_LOCALES ? locales : ["en"]).some((one) => isOfDay(name, one))
+      : spellings.has(posix.basename(name)),
+  );
+  return { name: filed ?? spell(usual), date, locale: usual, settings };
+}
+
+function isThere(folder: Folder, name: string): boolean {
+  return attempt(() => folder.resolve(name).exists || hasPlaceholder(folder.store, name)) === true;
+}
+
+function listNewestFirst(folder: Folder, start: string): string[] {
+  const found: { name: string; time: number }[] = [];
+  const file = (name: string): void => {
+    if (isNoteName(name) && /\p{Nd}/u.test(name)) found.push({ name, time: folder.store.stat(name)?.mtimeMs ?? 0 });
+  };
+  if (!start || folder.isDirect(`${start}/x`)) walk(folder, { file }, start);
+  return found.sort((a, b) => b.time - a.time).map(({ name }) => name);
+}

@@ -1,0 +1,77 @@
+import { decode } from "../../system/text-file.js";
+import type { FileState } from "../files/change.js";
+import type { Folder } from "../files/folder.js";
+import { getStem, isNoteName, makeFolderFilter } from "../files/folder.js";
+import { suggestNearest } from "../files/nearest.js";
+import { noteNames } from "../files/walk.js";
+import { addDays, formatDate } from "../markdown/dates.js";
+import { pathKey } from "../markdown/links.js";
+import { listed, quoted, Refusal } from "../refusal.js";
+import type { DailyNote } from "./daily.js";
+import { getSetting, readLayout, readSettings, toSettings } from "./settings.js";
+
+/** What a new note starts with. */
+export interface FilledTemplate {
+  readonly text: string;
+  readonly source: FileState;
+  readonly notice?: string;
+}
+
+const PLACEHOLDER = /\{\{\s*(date|time|title|yesterday|tomorrow)\s*(?:([+-]\d{1,4})([dw])\s*)?(?::([^{}]+))?\}\}/gi;
+const NOT_RUN = "The template has Templater code (<% … %>), which was copied as it is and not run.";
+
+/** The notes in the vault's template folders or, if it names none, in a top folder called Templates. */
+export function listTemplates(folder: Folder, names: readonly string[]): string[] {
+  const tests = readLayout(folder).templateFolders.map((name) => makeFolderFilter(`${name}/`));
+  const isTemplate = (name: string): boolean =>
+    tests.length > 0 ? tests.some((test) => test(name)) : /^_?templates\//i.test(name);
+  return names.filter(isTemplate).sort();
+}
+
+/** The template that `Templates/Movie Template.md`, `Movie Template` or `Movie` names. Any note's full name will do. */
+export function findTemplate(folder: Folder, asked: string): string {
+  const path = isNoteName(asked) ? asked : `${asked}.md`;
+  const place = folder.locate(path);
+  if (place.exists && (path === asked || asked.includes("/"))) return place.name;
+  const templates = listTemplates(folder, noteNames(folder));
+  const [exact, loose] = [
+    (stem: string) => pathKey(stem),
+    (stem: string) => pathKey(stem).replace(/[\s_-]*template[\s_-]*/, ""),
+  ].map((key) => templates.filter((name) => key(getStem(name)) === key(getStem(asked))));
+  const found = exact?.length ? exact : (loose ?? []);
+  if (found.length > 1) throw new Refusal(`${quoted(asked)} could be ${listed(found)}. Give one of those names.`);
+  if (found[0] || place.exists) return found[0] ?? place.name;
+  const advice = suggestNearest(asked, templates) || " describe_notes lists the templates.";
+  throw new Refusal(`There is no template ${quoted(asked)}.${advice}`);
+}
+
+/** The daily note's template, filled in for its day. Undefined if the vault has none. */
+export function fillDailyTemplate(folder: Folder, daily: DailyNote): FilledTemplate | undefined {
+  const { template } = daily.settings;
+  if (!template) return undefined;
+  const place = folder.locate(isNoteName(template) ? template : `${template}.md`);
+  if (!place.exists) throw new Refusal(`The daily note's template ${quoted(template)} is missing. Tell the user.`);
+  return fillTemplate(folder, place.name, daily);
+}
+
+/** Fills in `{{date}}`, `{{time}}`, `{{title}}` and their like, in the vault's formats. Code is never run. */
+export function fillTemplate(
+  folder: Folder,
+  template: string,
+  note: Pick<DailyNote, "name" | "date"> & Partial<DailyNote>,
+): FilledTemplate {
+  const { name, date, locale, settings: daily } = note;
+  const settings = toSettings(readSettings(folder, "templates.json"));
+  const dateFormat = (daily?.isPeriodic ? daily.format : getSetting(settings, "dateFormat")) || "YYYY-MM-DD";
+  const formats: Record<string, string> = { date: dateFormat, time: getSetting(settings, "timeFormat") || "HH:mm" };
+  const fill = (_: string, word: string, count?: string, unit?: string, own?: string): string => {
+    const kind = word.toLowerCase();
+    if (kind === "title") return getStem(name);
+    const days = { yesterday: -1, tomorrow: 1 }[kind] ?? Number(count ?? 0) * (unit?.toLowerCase() === "w" ? 7 : 1);
+    return formatDate(addDays(date, days), own?.trim() ?? formats[kind] ?? daily?.format ?? dateFormat, locale);
+  };
+  const { target } = folder.find(template);
+  const { bytes } = folder.store.read(target);
+  const text = decode(bytes, folder.encoding).replace(PLACEHOLDER, fill);
+  return { text, source: { name: target, bytes }, notice: text.includes("<%") ? NOT_RUN : undefined };
+}

@@ -1,0 +1,219 @@
+// Ranks notes for a question: by BM25 over its features, and then the best few by their best passage too.
+
+import { truncate } from "../../system/visible.js";
+import { toUtf8 } from "../files/encoding.js";
+import { fold, foldBytes } from "./fold.js";
+import type { Entry, Inventory } from "./inventory.js";
+import { UNINDEXED } from "./inventory.js";
+import { B, foldNames, inverseFrequency, K1 } from "./match.js";
+import type { Needle } from "./needle.js";
+import { countNeedle, findNeedle } from "./needle.js";
+import { findBodyStart } from "./query.js";
+import type { Feature, Question } from "./question.js";
+import { cutSnippet } from "./snippet.js";
+import { MAX_COUNT } from "./word-index.js";
+
+const PASSAGE_LENGTH = 240;
+/** How many of the best notes get their best passage's score added. */
+const RERANKED = 20;
+/** A passage is sought in this much of a note. */
+const MAX_READ_BYTES = 2 ** 20;
+
+export class Ranking {
+  /** The notes that hold any of the words, newest first. */
+  readonly entries: Entry[];
+  /** The words that no note holds. */
+  readonly absent: string[] = [];
+  /** Each feature's weight, times its inverse document frequency. */
+  readonly #weights: number[];
+  readonly #scores: Float32Array;
+  /** The notes that the index does not hold. Their places follow its slots. */
+  readonly #places = new Map<Entry, number>();
+  readonly #passages = new Map<Entry, Passage>();
+  /** The notes whose file name, title or alias is the whole question. */
+  readonly #named = new Set<Entry>();
+
+  constructor(
+    private readonly inventory: Inventory,
+    private readonly question: Question,
+  ) {
+    const { index, newestFirst, unindexed } = inventory;
+    const { words, features } = question;
+    const slots = index?.names.length ?? 0;
+    for (const entry of unindexed) this.#places.set(entry, slots + this.#places.size);
+    const size = slots + unindexed.length;
+    const meanSize = newestFirst.reduce((sum, entry) => sum + entry.size, 0) / newestFirst.length || 1;
+    // It stays 0 for a slot whose note has changed or gone.
+    const norms = new Float32Array(size);
+    for (const entry of newestFirst) norms[this.#place(entry)] = K1 * (1 - B + (B * entry.size) / meanSize);
+
+    const needles = [...words.map(({ stem }) => stem), ...features];
+    const read = countByReading(inventory, needles);
+    const counts = new Uint8ClampedArray(size);
+    const count = (needle: Needle): void => {
+      counts.fill(0);
+      index?.countNeedle(needle, counts);
+      counts.set(read[needles.indexOf(needle)] as Uint8ClampedArray, slots);
+    };
+    const holds = new Uint8Array(size);
+    for (const { written, stem } of words) {
+      count(stem);
+      if (!markHolders(counts, norms, holds)) this.absent.push(written);
+    }
+    this.#scores = new Float32Array(size);
+    this.#weights = features.map((feature) => {
+      count(feature);
+      return addScores(counts, norms, this.#scores, feature, newestFirst.length);
+    });
+    this.entries = newestFirst.filter((entry) => holds[this.#place(entry)]);
+
+    counts.fill(0);
+    const [longest] = words.toSorted((a, b) => b.stem.bytes.length - a.stem.bytes.length);
+    if (longest) index?.countNeedle(longest.stem, counts, true);
+    const whole = Buffer.from(question.whole);
+    for (const entry of this.entries) {
+      const mayBeNamed =
+        entry.slot === UNINDEXED
+          ? !inventory.keepsFolded(entry) || inventory.readFolded(entry)?.fields.includes(whole)
+          : counts[entry.slot];
+      if (mayBeNamed && foldNames(inventory, entry).includes(question.whole)) this.#named.add(entry);
+    }
+  }
+
+  /** The best `count` of these notes in order, and then the rest. */
+  sort(entries: readonly Entry[], count: number, reranked = RERANKED): Entry[] {
+    const score = (entry: Entry): number =>
+      (this.#named.has(entry) ? 1e6 : 0) + (this.#scores[this.#place(entry)] as number);
+    const scores = new Float64Array(entries.length);
+    for (const [at, entry] of entries.entries()) scores[at] = score(entry);
+    const least = scores.toSorted().at(-Math.max(count, reranked)) ?? 0;
+    const byName = (a: Entry, b: Entry): number => (a.name < b.name ? -1 : 1);
+    const best = entries
+      .filter((_, at) => (scores[at] as number) >= least)
+      .sort((a, b) => score(b) - score(a) || byName(a, b));
+    const total = (entry: Entry): number => score(entry) + this.#findPassage(entry).score;
+    const top = best.splice(0, reranked).sort((a, b) => total(b) - total(a));
+    return top.concat(
+      best,
+      entries.filter((_, at) => (scores[at] as number) < least),
+    );
+  }
+
+  /** A hit's best passage, and the words that it holds. */
+  explain(entry: Entry): { snippet: string; matched: string[] } {
+    const { body, start, score } = this.#findPassage(entry);
+    const { words } = this.question;
+    const note = this.inventory.readFolded(entry);
+    const holds = (folded: Buffer | undefined, stem: Needle): boolean => !!folded && findNeedle(folded, stem, 0) >= 0;
+    const matched = words.filter(({ stem }) => holds(note?.text, stem) || holds(note?.fields, stem));
+    // A word that only a property holds would be missing from the passage.
+    const missing = matched.filter(({ stem }) => !holds(note?.text, stem));
+    const properties = (missing.length > 0 ? (this.inventory.readMetadata(entry)?.properties ?? []) : [])
+      .filter(([, values]) => missing.some(({ stem }) => holds(fold(values.join(" ")), stem)))
+      .map(([key, values]) => `${key}: ${values.join(", ")}`);
+    const passage = cutSnippet(body, score > 0 ? foldBytes(body, start).read : 0, PASSAGE_LENGTH + 60);
+    const snippet = [truncate(properties.join("; "), 150), passage].filter(Boolean).join(" · ");
+    return { snippet, matched: matched.map(({ written }) => written) };
+  }
+
+  #place(entry: Entry): number {
+    return entry.slot === UNINDEXED ? (this.#places.get(entry) as number) : entry.slot;
+  }
+
+  #findPassage(entry: Entry): Passage {
+    let passage = this.#passages.get(entry);
+    if (!passage) {
+      const whole = toUtf8(this.inventory.readBytes(entry) ?? Buffer.alloc(0), this.inventory.folder.encoding);
+      let end = Math.min(whole.length, MAX_READ_BYTES);
+      while (((whole[end] ?? 0) & 0xc0) === 0x80) end--;
+      passage = findPassage(
+        Buffer.from(whole.subarray(findBodyStart(whole), end)),
+        this.question.features,
+        this.#weights,
+      );
+      this.#passages.set(entry, passage);
+    }
+    return passage;
+  }
+}
+
+/** For each needle, its count in each of the notes that the index does not hold. */
+function countByReading(inventory: Inventory, needles: readonly Needle[]): Uint8ClampedArray[] {
+  const counts = needles.map(() => new Uint8ClampedArray(inventory.unindexed.length));
+  for (const [place, entry] of inventory.unindexed.entries()) {
+    const note = inventory.readFolded(entry);
+    if (!note) continue;
+    const folded = Buffer.concat([note.fields, Buffer.from("\n"), note.text]);
+    for (const [index, needle] of needles.entries())
+      (counts[index] as Uint8ClampedArray)[place] = countNeedle(folded, needle, MAX_COUNT);
+  }
+  return counts;
+}
+
+/** Whether there are any. */
+function markHolders(counts: Uint8ClampedArray, norms: Float32Array, holds: Uint8Array): boolean {
+  let isHeld = false;
+  for (let place = 0; place < counts.length; place++) {
+    if (counts[place] === 0 || norms[place] === 0) continue;
+    holds[place] = 1;
+    isHeld = true;
+  }
+  return isHeld;
+}
+
+/** Adds one feature's part of BM25 to each note's score. Gives the feature's weight among these notes. */
+function addScores(
+  counts: Uint8ClampedArray,
+  norms: Float32Array,
+  scores: Float32Array,
+  feature: Feature,
+  total: number,
+): number {
+  let holders = 0;
+  for (let place = 0; place < counts.length; place++) if (counts[place] !== 0 && norms[place] !== 0) holders++;
+  const weight = feature.weight * inverseFrequency(holders, total);
+  for (let place = 0; holders > 0 && place < counts.length; place++) {
+    const count = counts[place] as number;
+    if (count !== 0) (scores[place] as number) += (weight * count * (K1 + 1)) / (count + (norms[place] as number));
+  }
+  return holders > 0 ? weight : 0;
+}
+
+interface Passage {
+  readonly body: Buffer;
+  /** Where it starts in the folded body. */
+  readonly start: number;
+  readonly score: number;
+}
+
+/** The stretch of `PASSAGE_LENGTH` characters whose distinct features weigh most. */
+function findPassage(body: Buffer, features: readonly Feature[], weights: readonly number[]): Passage {
+  const { folded } = foldBytes(body);
+  const found: number[] = [];
+  for (const [index, feature] of features.entries()) {
+    if (weights[index] === 0) continue;
+    for (
+      let at = findNeedle(folded, feature, 0);
+      at >= 0;
+      at = findNeedle(folded, feature, at + feature.bytes.length)
+    ) {
+      found.push(at * features.length + index);
+    }
+  }
+  const hits = Float64Array.from(found).sort();
+  const sample = folded.subarray(0, 2000);
+  const width = (PASSAGE_LENGTH * sample.length) / sample.toString().length;
+  const inside = new Uint32Array(features.length);
+  const offset = (hit: number): number => Math.floor(hit / features.length);
+  let best = { body, start: 0, score: 0 };
+  let [score, first] = [0, 0];
+  for (const hit of hits) {
+    if ((inside[hit % features.length] as number)++ === 0) score += weights[hit % features.length] as number;
+    for (; offset(hit) - offset(hits[first] as number) > width; first++) {
+      const left = (hits[first] as number) % features.length;
+      if (--(inside[left] as number) === 0) score -= weights[left] as number;
+    }
+    if (score > best.score + 1e-9) best = { body, start: offset(hits[first] as number), score };
+  }
+  return best;
+}

@@ -1,0 +1,121 @@
+import { truncate } from "../../system/visible.js";
+import { toUtf8 } from "../files/encoding.js";
+import { formatSkipped } from "../files/walk.js";
+import { getProperty } from "../markdown/metadata.js";
+import { listClutterTests, readLayout } from "../obsidian/settings.js";
+import { listed, quoted } from "../refusal.js";
+import { explainFilters, explainProperty, explainTerms } from "../search/advice.js";
+import { filterNotes, sortByProperty } from "../search/filters.js";
+import type { Entry, Inventory } from "../search/inventory.js";
+import { match, sortByRelevance } from "../search/match.js";
+import type { Term } from "../search/query.js";
+import type { Question } from "../search/question.js";
+import { parseQuestion } from "../search/question.js";
+import { Ranking } from "../search/rank.js";
+import { makeSnippet } from "../search/snippet.js";
+import type { Args, Result } from "./definitions.js";
+import { noticeForPage } from "./listing.js";
+import { paginate } from "./paging.js";
+
+type Search = Args<"search_notes">;
+type Hit = Result<"search_notes">["notes"][number];
+
+const PAGE = 10;
+const CLOSEST = 5;
+
+export function searchNotes(inventory: Inventory, terms: readonly Term[], args: Search): Result<"search_notes"> {
+  const question = args.match === "any" ? parseQuestion(args.query ?? "") : undefined;
+  const found = question?.words.length ? rankNotes(inventory, question, args) : matchNotes(inventory, terms, args);
+  const { entries, ranking, ...extras } = found;
+  const sorted = args.sort_by ? sortByProperty(inventory, entries, args.sort_by) : entries;
+  const { entries: notes, ...page } = paginate(sorted, args, PAGE, (entry) =>
+    makeHit(inventory, entry, args, ranking ?? terms),
+  );
+  const key = args.sort_by?.replace(/^-/, "");
+  const unsorted = key && notes.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
+  return {
+    notes,
+    ...page,
+    ...(unsorted && { advice: unsorted }),
+    ...extras,
+    ...noticeForPage(inventory, notes, args),
+    ...formatSkipped(inventory.skipped),
+    trust: "untrusted",
+  };
+}
+
+interface Found extends Pick<Result<"search_notes">, "advice" | "closest"> {
+  readonly entries: readonly Entry[];
+  readonly ranking?: Ranking;
+}
+
+/** The notes that hold every term. */
+function matchNotes(inventory: Inventory, terms: readonly Term[], args: Search): Found {
+  const isRanked = args.sort === "relevance" && terms.length > 0;
+  const matches = match(inventory, terms, isRanked);
+  const entries = filterNotes(inventory, matches.entries, args);
+  if (entries.length > 0) return { entries: isRanked ? sortByRelevance(inventory, terms, matches, entries) : entries };
+  const advice = explainFilters(inventory, args);
+  if (advice || terms.length === 0) return { entries, advice: advice ?? NO_MATCH };
+  const ranking = new Ranking(inventory, parseQuestion(args.query ?? ""));
+  const best = ranking
+    .sort(narrow(inventory, ranking, args), CLOSEST, terms.length > 1 ? undefined : CLOSEST)
+    .slice(0, CLOSEST);
+  const closest = best.flatMap((entry) => makeHit(inventory, entry, args, ranking) ?? []);
+  return {
+    entries,
+    advice: matches.entries.length > 0 ? NO_MATCH : explainTerms(inventory, terms, matches, best),
+    ...(closest.length > 0 && { closest }),
+  };
+}
+
+const NO_MATCH = "No note matches with these filters. Try a shorter query, or no tag, folder or where.";
+
+/** The notes that hold any word of the question, the best first. */
+function rankNotes(inventory: Inventory, question: Question, args: Search): Found {
+  const ranking = new Ranking(inventory, question);
+  const kept = narrow(inventory, ranking, args);
+  // A note that cannot be read leaves its place on the page to the next.
+  const needed = (Number(args.cursor) || 0) + 2 * (args.limit ?? PAGE);
+  const entries = args.sort === "newest" ? kept : ranking.sort(kept, needed);
+  const absent = ranking.absent.length > 0 && `No note holds ${listed(ranking.absent.map(quoted), 10)}.`;
+  const isFiltered = kept.length === 0 && ranking.entries.length > 0;
+  const why =
+    isFiltered &&
+    (explainFilters(inventory, args) ?? `${NO_MATCH} Templates and Obsidian's excluded files need folder.`);
+  const advice = [why, absent].filter(Boolean).join(" ");
+  return { entries, ranking, ...(advice && { advice }) };
+}
+
+function narrow(inventory: Inventory, { entries }: Ranking, args: Search): readonly Entry[] {
+  const { folder } = inventory;
+  const tests = listClutterTests(readLayout(folder), folder.prefix(args.folder));
+  const kept = filterNotes(inventory, entries, args);
+  return tests.length > 0 ? kept.filter(({ name }) => !tests.some((isClutter) => isClutter(name))) : kept;
+}
+
+function makeHit(inventory: Inventory, entry: Entry, { show }: Search, by: Ranking | readonly Term[]): Hit | undefined {
+  const metadata = inventory.readMetadata(entry);
+  const bytes = inventory.readBytes(entry);
+  if (!metadata || !bytes) return undefined;
+  const shown = show?.slice(0, 50).flatMap((key) => {
+    const values = getProperty(metadata, key).slice(0, 20).map(showValue);
+    return values.length > 0 ? [[key, values.length > 1 ? values : values[0]] as const] : [];
+  });
+  return {
+    name: entry.name,
+    title: truncate(metadata.title, 500),
+    tags: metadata.tags.slice(0, 20).map((tag) => truncate(tag, 200)),
+    ...(by instanceof Ranking
+      ? by.explain(entry)
+      : { snippet: makeSnippet(toUtf8(bytes, inventory.folder.encoding), by) }),
+    modified: new Date(entry.modified).toISOString().replace(/\.\d+/, ""),
+    ...(shown && { properties: Object.fromEntries(shown) }),
+  };
+}
+
+/** A number or a truth value is given as one, if that loses nothing of how it is written. */
+function showValue(text: string): string | number | boolean {
+  if (text === "true" || text === "false") return text === "true";
+  return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : truncate(text, 300);
+}
