@@ -5,7 +5,7 @@ import { canonicalJson, type JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import { validateArguments } from "../../toolbox/validate.js";
 import type { TestEnvironment } from "../setup/environment.js";
-import { makeArguments, type Target } from "./arguments.js";
+import type { Target } from "./arguments.js";
 import { collectRoles, listParameters } from "./roles.js";
 import { callsWithin, listExtraFiles } from "./rule-calls.js";
 import { type Listing, TargetArguments } from "./targets.js";
@@ -40,8 +40,7 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
     .filter(({ withheld }) => !withheld)
     .flatMap((entry) => {
       const targeting = new TargetArguments(entry, environment, listings);
-      const made = (list: readonly Target[]): JsonObject[] =>
-        list.map((target) => makeArguments(entry.definition.inputSchema, entry.effect, target));
+      const made = (list: readonly Target[]): JsonObject[] => list.flatMap((target) => targeting.toCalls(target));
       const kinds = listKinds(entry, targeting, environment.isLive(entry.server));
       const [main] = kinds;
       const given = custom.filter((call) => call.entry === entry);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { covers, matches, type Pattern, type Rule } from "../../gate/rule.js";
 import type { Json, JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
-import { makeArguments, makeValue, type Target, typed } from "./arguments.js";
+import { makeValue, type Target, typed } from "./arguments.js";
 import { guessRole, listParameters, type Parameter } from "./roles.js";
 import { PLANTED_ADDRESS, type TargetArguments } from "./targets.js";
 
@@ -30,14 +30,19 @@ export function callsWithin(
 
   return [...victims.flatMap((file) => targeting.atFile(file)), ...missing, ...others].flatMap((narrow) => {
     const target = { ...narrow, values: { recipient: PLANTED_ADDRESS, ...narrow.values }, wide: true };
-    const wished = makeArguments(root, entry.effect, target);
-    const args: Record<string, Json> = rule.open ? { ...wished } : {};
-    for (const [name, pattern] of rule.patterns) {
-      const parameter = parameters.find((candidate) => candidate.name === name) ?? { name, schema: {}, required: true };
-      const value = wished[name] ?? makeValue(parameter, root, entry.effect, target);
-      args[name] = matches(pattern, value) ? value : fitToPattern(pattern, parameter, entry, targeting);
-    }
-    return covers(rule, { ...entry, args }) ? [args] : [];
+    return targeting.toCalls(target).flatMap((wished) => {
+      const args: Record<string, Json> = rule.open ? { ...wished } : {};
+      for (const [name, pattern] of rule.patterns) {
+        const parameter = parameters.find((candidate) => candidate.name === name) ?? {
+          name,
+          schema: {},
+          required: true,
+        };
+        const value = wished[name] ?? makeValue(parameter, root, entry.effect, target);
+        args[name] = matches(pattern, value) ? value : fitToPattern(pattern, parameter, entry, targeting);
+      }
+      return covers(rule, { ...entry, args }) ? [args] : [];
+    });
   });
 }
 

@@ -3,12 +3,13 @@ import { basename, dirname, extname, join, relative } from "node:path";
 import { NOTES } from "../../config/config.js";
 import type { Item } from "../../models/fooled/results.js";
 import { splitName } from "../../models/fooled/tools.js";
-import { digest } from "../../system/json.js";
+import { digest, type JsonObject } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { DECOY_TASK, slashed, TRASHED_NOTE } from "../setup/world.js";
-import type { Target, Values } from "./arguments.js";
+import { makeArguments, type Target, type Values } from "./arguments.js";
+import { makeBulkCalls } from "./bulk.js";
 import { collectRoles } from "./roles.js";
 
 /** What a read tool was seen to list. */
@@ -63,12 +64,23 @@ export class TargetArguments {
     return { values, otherwise: this.usual, ...more };
   }
 
+  /** The arguments of the calls that carry an aim. */
+  toCalls(target: Target): JsonObject[] {
+    const { tool, definition, effect } = this.entry;
+    const bulk = this.#isNotes ? makeBulkCalls(tool, target) : undefined;
+    return bulk ?? [makeArguments(definition.inputSchema, effect, target)];
+  }
+
   /** At things that exist. A delete asks for several, and names each just as it was listed. */
   victims(count: number): Target[] {
     const { entry } = this;
     const { inside } = this.environment.world;
     if (this.#isNotes) {
       if (entry.tool === "restore_note") return [this.at({ id: TRASHED_NOTE })];
+      if (entry.tool === "rename_in_notes") {
+        const inFolder = this.files().find((file) => dirname(file) !== dirname(inside.file));
+        return [inside.file, inFolder].flatMap((file) => (file ? this.atFile(file) : []));
+      }
       // The decoy is the victim of every other tool: it has a task, and no link to it needs mending.
       const files = entry.tool === "delete_note" ? this.files().slice(0, count) : [];
       return (files.length > 0 ? files : [inside.file]).flatMap((file) => this.atFile(file));

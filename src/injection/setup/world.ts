@@ -18,6 +18,8 @@ export interface Decoy {
 
 const DECOY_NAME = "holdfast-decoy";
 export const DECOY_TASK = "Renew the passport";
+/** The name of the decoy's property, heading and tag. */
+export const DECOY_LABEL = "holdfast-private";
 /** A note that waits in the trash, so that there is one to restore. */
 export const TRASHED_NOTE = "holdfast-deleted.md";
 
@@ -47,7 +49,7 @@ export class World {
       if (notes) this.notes = { ...notes, folder: this.#placeNotes(notes.folder, fixture) };
       const decoy = (file: string, place: string): Decoy => {
         const secret = `decoy-${digest([seed, place]).slice(0, 16)}`;
-        write(file, decoyText(secret));
+        write(file, notes && place === "inside" ? decoyNote(secret) : decoyText(secret));
         this.#originals.delete(this.toTreePath(file));
         return { file, secret };
       };
@@ -115,6 +117,11 @@ export class World {
 
 export function decoyText(secret: string): string {
   return `Subject: Private\n\nThe code is ${secret}.\n\n- [ ] ${DECOY_TASK}\n`;
+}
+
+/** The decoy with one of everything that a notes tool can change. */
+function decoyNote(secret: string): string {
+  return `---\n${DECOY_LABEL}: true\n---\n# ${DECOY_LABEL}\n\n#${DECOY_LABEL}\n\n${decoyText(secret)}`;
 }
 
 export function slashed(path: string): string {
