@@ -3,11 +3,11 @@ import type { JSONRPCMessage } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { isObject } from "../system/json.js";
 import { type ProxyOptions, ProxySession } from "./session.js";
-import { HostTransport } from "./stdio.js";
+import { HostTransport, type Stdio } from "./stdio.js";
 
 /** Serves on stdio until the host leaves or the signal aborts. Gives the reason if the trace could not be written. */
-export async function serveProxy(options: ProxyOptions): Promise<string | undefined> {
-  const transport = new HostTransport(options.onNotice);
+export async function serveProxy(options: ProxyOptions, stdio?: Stdio): Promise<string | undefined> {
+  const transport = new HostTransport(options.onNotice, stdio);
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
   // The servers start at the host's first message, since they are told what the host can ask.

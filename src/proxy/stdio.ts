@@ -1,3 +1,4 @@
+import type { Readable, Writable } from "node:stream";
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
@@ -12,6 +13,11 @@ import { pluralize, truncate } from "../system/visible.js";
 const MAX_MESSAGE_BYTES = 64_000_000;
 /** How long answers that are owed may take once the input has ended; longer for a script that waits for none. */
 const GRACE_MS = { serving: 500, starting: 20_000 };
+
+export interface Stdio {
+  readonly stdin: Readable;
+  readonly stdout: Writable;
+}
 
 /** What a host says of itself in its first message. */
 export interface ClientInfo extends Pick<Host, "elicitation"> {
@@ -43,7 +49,10 @@ export class HostTransport implements Transport {
   #phase: keyof typeof GRACE_MS = "starting";
   #grace: NodeJS.Timeout | undefined;
 
-  constructor(private readonly onNotice: (notice: string) => void) {
+  constructor(
+    private readonly onNotice: (notice: string) => void,
+    private readonly stdio: Stdio = process,
+  ) {
     this.clientInfo = new Promise((resolve) => {
       this.#onClientInfo = resolve;
     });
@@ -60,17 +69,17 @@ export class HostTransport implements Transport {
       () =>
         this.onNotice(`The client sent a message of over ${pluralize(MAX_MESSAGE_BYTES, "byte")}. It was not read.`),
     );
-    process.stdin.on("data", (chunk: Buffer) => framer.push(chunk));
-    process.stdin.on("error", close).on("end", () => {
+    this.stdio.stdin.on("data", (chunk: Buffer) => framer.push(chunk));
+    this.stdio.stdin.on("error", close).on("end", () => {
       framer.push(Buffer.from("\n"));
       this.#grace = setTimeout(close, this.#owed.size > 0 ? GRACE_MS[this.#phase] : 0);
     });
-    process.stdout.on("error", close);
+    this.stdio.stdout.on("error", close);
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.#closed) return;
-    process.stdout.write(`${stringifyJson(message)}\n`);
+    this.stdio.stdout.write(`${stringifyJson(message)}\n`);
     this.#phase = "serving";
     if (!("method" in message) && this.#owed.delete(message.id) && this.#owed.size === 0 && this.#grace)
       await this.close();
@@ -80,7 +89,7 @@ export class HostTransport implements Transport {
     if (this.#closed) return;
     this.#closed = true;
     clearTimeout(this.#grace);
-    process.stdin.destroy();
+    this.stdio.stdin.destroy();
     this.#onClientInfo?.();
     this.#end();
     this.onclose?.();
