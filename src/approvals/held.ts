@@ -5,7 +5,7 @@ import { removeIfEmpty, writeFileAtomic } from "../system/durable.js";
 import { errorCode, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
-import type { NotesScope } from "../system/notes.js";
+import type { NotesScope, ProtectedFiles } from "../system/notes.js";
 import { listFolder } from "../system/paths.js";
 import { isRunning } from "../system/process.js";
 import type { CallLine } from "../trace/lines.js";
@@ -39,6 +39,8 @@ export interface HeldCall {
   readonly draft?: true;
   /** The rule that covers it, if it only waits behind other calls. */
   readonly rule?: string;
+  /** For a change to the notes: Holdfast's own files among them, as the run knew them. */
+  readonly ownFiles?: ProtectedFiles;
 }
 
 export interface HeldFile {

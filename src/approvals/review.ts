@@ -16,6 +16,8 @@ export interface Item {
   readonly changes?: readonly NoteChange[];
   /** Why it cannot be applied, if it cannot. */
   readonly conflict?: string;
+  /** The one of Holdfast's own files that it changes or aims at. No rule covers such an item. */
+  readonly ownFile?: string;
   /** Set if it was shown before, and has changed since. */
   readonly hasChanged?: boolean;
 }
@@ -84,7 +86,8 @@ export function toBlocker(item: Item, outcome: keyof typeof OUTCOMES): Blocker {
 
 /** Whether the item runs with no answer: rules cover all of its calls, and nothing before it is amiss. */
 export function runsByRule(item: Item, blockers: readonly Blocker[]): boolean {
-  return !item.conflict && item.calls.every(({ rule }) => rule) && findBlockers(item, blockers).length === 0;
+  const { conflict, ownFile, calls } = item;
+  return !conflict && !ownFile && calls.every(({ rule }) => rule) && findBlockers(item, blockers).length === 0;
 }
 
 /** Items that take one answer together. */
@@ -116,10 +119,10 @@ export function listSections({ items, blockers }: Pick<Review, "items" | "blocke
 }
 
 function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
-  const { calls, changes, conflict } = item;
+  const { changes, conflict } = item;
   if (conflict) return "conflict";
   if (runsByRule(item, blockers)) return "by_rule";
-  if (calls.some(({ question }) => question.ownFile)) return "own_file";
+  if (item.ownFile) return "own_file";
   if (listWarnings(item).length > 0) return "warning";
   if (!changes) return "call";
   if (changes.some(({ active }) => active)) return "active";

@@ -1,5 +1,5 @@
 import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
-import { CALL_KEY, type NotesScope, RUN_KEY } from "../system/notes.js";
+import { CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
 import { ANNOTATIONS, advertised, isChanging, parseArguments, TOOLS, type Tool } from "./tools/definitions.js";
@@ -46,7 +46,8 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     const vault = await openVault();
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
     const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
-    return vault.change(tool, parseArguments(tool, args), origin, signal);
+    const ownFiles: ProtectedFiles = JSON.parse(String(_meta?.[PROTECTED_KEY] ?? "{}"));
+    return vault.change(tool, parseArguments(tool, args), { origin, ownFiles, signal });
   }
 
   for (const tool of Object.keys(TOOLS) as Tool[]) {

@@ -1,4 +1,6 @@
+import { findProtected, type ProtectedFiles } from "../system/notes.js";
 import { planCall } from "./changes/planners.js";
+import { listNames } from "./files/change.js";
 import { commit } from "./files/commit.js";
 import type { Folder } from "./files/folder.js";
 import { History } from "./files/history.js";
@@ -6,6 +8,7 @@ import { withLock } from "./files/lock.js";
 import type { Origin } from "./files/record.js";
 import { recover } from "./files/recovery.js";
 import { holdsAtMost } from "./files/walk.js";
+import { Refusal } from "./refusal.js";
 import { Inventory } from "./search/inventory.js";
 import { parseQuery } from "./search/query.js";
 import { describeNotices, settleFolder } from "./settle.js";
@@ -26,6 +29,13 @@ export interface VaultOptions {
   readonly disk?: Folder;
   /** For a draft: its own, which its changes are planned on too. */
   readonly inventory?: Inventory;
+}
+
+interface ChangeOptions {
+  readonly origin: Origin;
+  /** The files that the change must leave alone. */
+  readonly ownFiles: ProtectedFiles;
+  readonly signal: AbortSignal;
 }
 
 /** Up to this many notes, reading them all to find backlinks takes a few hundredths of a second. */
@@ -57,8 +67,7 @@ export class Vault {
   async change<T extends ChangingTool>(
     tool: T,
     args: Args<T>,
-    origin: Origin,
-    signal: AbortSignal,
+    { origin, ownFiles, signal }: ChangeOptions,
   ): Promise<Result<T>> {
     const { problem } = await settleFolder(this.folder, this.history);
     const apply = async (): Promise<Result<T>> => {
@@ -67,6 +76,12 @@ export class Vault {
       if (tool !== "append_note" && tool !== "set_task" && tool !== "delete_note") await this.inventory?.refresh();
       const inventory = (): Inventory => this.getInventory().open();
       const plan = planCall({ folder: this.folder, now: new Date(), inventory }, tool, args);
+      const ownFile = findProtected(listNames(plan.files), ownFiles);
+      if (ownFile)
+        throw Refusal.because(
+          `that would now touch Holdfast's own ${ownFile}`,
+          "Make the call again, so that the user is asked.",
+        );
       commit(this.folder, this.history, plan, origin);
       return plan.result;
     };

@@ -114,7 +114,7 @@ function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocke
 function renderCautions(items: readonly Item[], blockers: readonly Blocker[]): Content {
   const texts = items.flatMap((item) => [
     ...(item.hasChanged ? [HAS_CHANGED] : []),
-    ...item.calls.flatMap(({ question }) => (question.ownFile ? `It aims at Holdfast's own ${question.ownFile}.` : [])),
+    ...(item.ownFile ? [`It aims at Holdfast's own ${item.ownFile}.`] : []),
     ...findBlockers(item, blockers).map(({ text }) => text),
   ]);
   return [...new Set(texts)].map((text) => html`<p class="notice" dir="auto">${visible(text)}</p>`);

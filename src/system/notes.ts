@@ -16,6 +16,23 @@ export interface NotesScope {
 export const RUN_KEY = "holdfast/run";
 export const CALL_KEY = "holdfast/call";
 
+/** The key in a call's `_meta` that holds, as JSON, the `ProtectedFiles` which it must not change. */
+export const PROTECTED_KEY = "holdfast/protected";
+
+/**
+ * What each of Holdfast's own files in a notes folder is, by its name in lower case and NFC. A folder's name stands for
+ * all that is in it, and a name that starts with a slash for such a file in any folder.
+ */
+export type ProtectedFiles = Readonly<Record<string, string>>;
+
+/** What the first protected file among these is, such as "config". */
+export function findProtected(names: readonly string[], files: ProtectedFiles): string | undefined {
+  const paths = names.map((name) => `/${name.normalize().toLowerCase()}/`);
+  const isTouched = (name: string): boolean =>
+    paths.some((path) => (name.startsWith("/") ? path.endsWith(`${name}/`) : path.startsWith(`/${name}/`)));
+  return Object.entries(files).find(([name]) => isTouched(name))?.[1];
+}
+
 /** Whether the history has an unfinished change, or a notice of one. Only then is the code that settles it loaded. */
 export function mayBeUnsettled(): boolean {
   return listFolder(userFolder("history")).some((name) => name.startsWith("pending-") || name === "notices");

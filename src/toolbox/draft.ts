@@ -6,7 +6,7 @@ import type { Setup } from "../config/setup.js";
 import type { Call } from "../gate/call.js";
 import type { NotesDraft, Preview } from "../notes/draft/draft.js";
 import { nextTime } from "../system/durable.js";
-import type { NotesScope } from "../system/notes.js";
+import type { NotesScope, ProtectedFiles } from "../system/notes.js";
 import type { TraceWriter } from "../trace/writer.js";
 import { type CatalogTool, fingerprint } from "./entry.js";
 /** A call that is to wait for review, as the toolbox has it. */
@@ -18,6 +18,7 @@ export interface Holding {
   /** Set in draft mode. */
   readonly draft?: true;
   readonly rule?: string;
+  readonly ownFiles?: ProtectedFiles;
 }
 
 export type HoldResult =
@@ -126,11 +127,14 @@ export class Draft {
     return server === NOTES && this.setup.notes !== undefined;
   }
 
-  #store({ entry, id, draft, rule }: Holding, question: Question, time: number): void {
+  #store({ entry, id, draft, rule, ownFiles }: Holding, question: Question, time: number): void {
     const { configFile: config, notes, deny, home } = this.setup;
     const { run, file: trace } = this.trace;
     const bound = { config, notes, deny: deny.map(({ text }) => text), fingerprint: fingerprint(entry) };
-    const [held, file] = hold({ run, id, order: ++this.#order, trace, ...bound, question, time, draft, rule }, home);
+    const [held, file] = hold(
+      { run, id, order: ++this.#order, trace, ...bound, question, time, draft, rule, ownFiles },
+      home,
+    );
     this.#held = [...this.#held, held];
     this.#files = [...this.#files, file].sort();
     this.#blocks ||= draft === true;

@@ -1,4 +1,4 @@
-import { basename, isAbsolute, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
@@ -6,6 +6,7 @@ import type { Setup } from "../config/setup.js";
 import { attempt } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
+import type { ProtectedFiles } from "../system/notes.js";
 import { isInside, realPath } from "../system/paths.js";
 import type { CatalogTool } from "./entry.js";
 
@@ -30,7 +31,20 @@ export class OwnFiles {
       })),
     ];
     this.#configName = basename(configFile ?? CONFIG_NAME).toLowerCase();
-    this.#places = places.map(({ path, what }) => ({ path: comparable(path), what }));
+    // A file that is a link counts twice: the link can be replaced, and so can what it leads to.
+    this.#places = places.flatMap(({ path, what }) => [
+      { path: comparable(path), what },
+      { path: join(comparable(dirname(path)), basename(path).normalize().toLowerCase()), what },
+    ]);
+  }
+
+  /** Those that a change to the notes could touch. Such a change is judged by its files, and not by its arguments. */
+  listIn(folder: string): ProtectedFiles {
+    const root = comparable(folder);
+    const inside = this.#places
+      .filter(({ path }) => isInside(path, root))
+      .map(({ path, what }) => [relative(root, path).replaceAll(sep, "/"), what]);
+    return { [`/${CONFIG_NAME}`]: "config", [`/${LOCK_NAME}`]: "pins", ...Object.fromEntries(inside) };
   }
 
   /** What the call aims at, if anything. It goes by the arguments, and cannot know what a server makes of them. */
@@ -39,7 +53,7 @@ export class OwnFiles {
     args: JsonObject,
   ): string | undefined {
     const { address, own } = connection.spec;
-    // The built-in server touches only Markdown files.
+    // What the built-in server would change is known: see `listIn`.
     if (effect === "read" || (own && address.kind === "stdio")) return undefined;
     // A server may take a path from where it started, or from a folder on its command line.
     const { cwd = process.cwd(), args: words = [] } = address as { cwd?: string; args?: readonly string[] };

@@ -1,7 +1,10 @@
+import { NOTES } from "../config/config.js";
 import type { Call } from "../gate/call.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
 import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
+import { findProtected, type NotesScope } from "../system/notes.js";
 import type { Catalog } from "./catalog.js";
+import { loadNotes } from "./draft.js";
 import type { CatalogTool } from "./entry.js";
 import type { Lookup } from "./lookups.js";
 import type { OwnFiles } from "./own-files.js";
@@ -25,37 +28,31 @@ export type CallState =
   | { readonly kind: "decided"; readonly entry: CatalogTool; readonly call: Call; readonly decision: Decision };
 
 /** A request, with the tool that it names and the arguments as they are judged, shown and sent. */
-export interface Prepared {
+export interface Validated {
   readonly entry: CatalogTool | undefined;
   readonly args: Json;
-  state: CallState;
+  /** Why it is not fit to be judged, if it is not. */
+  readonly refusal: Unsent | undefined;
 }
 
-interface Judges {
-  readonly catalog: Catalog;
-  readonly gate: Gate;
-  /** It is called only for a call that is not a read. */
-  readonly getOwnFiles: () => OwnFiles;
+export interface Prepared extends Pick<Validated, "entry" | "args"> {
+  state: CallState;
 }
 
 const MAX_DEPTH = 100;
 
 /** `refusal` is for a call that must not run whatever it is. */
-export function prepare(request: ToolRequest, judges: Judges, refusal?: Unsent): Prepared {
-  const { catalog } = judges;
+export function validate(request: ToolRequest, catalog: Catalog, refusal?: Unsent): Validated {
   const entry = request.lookup ? catalog.lookup(request.lookup, request.args) : catalog.find(request.name);
   // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
   const copy = nestsWithin(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
   const args = entry && copy ? coerceArguments(entry.definition, copy as JsonObject) : copy;
-  const problem = refusal ?? (entry ? validate(entry, args, catalog) : unknownTool(request.name, catalog));
-  const state: CallState = problem
-    ? { kind: "rejected", refusal: problem }
-    : judge(entry as CatalogTool, (args ?? {}) as JsonObject, judges);
-  return { entry, args: args ?? null, state };
+  const problem = refusal ?? (entry ? findProblem(entry, args, catalog) : unknownTool(request.name, catalog));
+  return { entry, args: args ?? null, refusal: problem };
 }
 
-/** Why the call is not fit to be judged. A denied tool passes, so that the gate's refusal is what is recorded. */
-function validate(entry: CatalogTool, args: Json | undefined, { redactor }: Catalog): Unsent | undefined {
+/** A denied tool passes, so that the gate's refusal is what is recorded. */
+function findProblem(entry: CatalogTool, args: Json | undefined, { redactor }: Catalog): Unsent | undefined {
   if (entry.denial) return undefined;
   if (entry.withheld) return withheld(entry);
   const problem =
@@ -65,15 +62,31 @@ function validate(entry: CatalogTool, args: Json | undefined, { redactor }: Cata
   return placeholder ? invalid("it would write a placeholder", `Not run. ${placeholder}`) : undefined;
 }
 
-function judge(entry: CatalogTool, args: JsonObject, { gate, getOwnFiles }: Judges): CallState {
+export function changesNotes({ entry, refusal }: Validated): boolean {
+  return !refusal && entry?.server === NOTES && entry.effect !== "read" && !entry.denial;
+}
+
+/** For each change to the notes that would touch one of Holdfast's own files, after the changes before it: which. */
+export async function findTouchedOwnFiles(
+  calls: readonly Validated[],
+  scope: NotesScope,
+  ownFiles: OwnFiles,
+): Promise<Map<Validated, string | undefined>> {
+  const changes = calls.filter(changesNotes);
+  const time = Date.now();
+  const names = (await loadNotes()).listTouchedFiles(
+    scope,
+    changes.map(({ entry, args }) => ({ tool: entry?.tool ?? "", args: (args ?? {}) as JsonObject, time })),
+  );
+  const files = ownFiles.listIn(scope.folder);
+  return new Map(changes.map((call, index) => [call, findProtected(names[index] ?? [], files)]));
+}
+
+/** `ownFile` is the one of Holdfast's own files that the call aims at. */
+export function judge({ entry, args, refusal }: Validated, gate: Gate, ownFile: string | undefined): CallState {
+  if (refusal || !entry) return { kind: "rejected", refusal: refusal as Unsent };
   const { server, tool, effect } = entry;
-  const call = {
-    server,
-    tool,
-    effect,
-    args,
-    ownFile: effect === "read" ? undefined : getOwnFiles().findTarget(entry, args),
-  };
+  const call = { server, tool, effect, args: (args ?? {}) as JsonObject, ownFile };
   const verdict = gate.judge(call);
   return verdict.verdict === "ask"
     ? { kind: "pending", entry, call, approval: verdict }

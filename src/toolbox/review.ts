@@ -14,13 +14,14 @@ import { parseDenial } from "../gate/syntax.js";
 import type { HeldNoteCall, NotesItem } from "../notes/draft/items.js";
 import { unlessAborted } from "../system/abort.js";
 import { digest, type Json } from "../system/json.js";
-import type { NotesScope } from "../system/notes.js";
+import { findProtected, type NotesScope, type ProtectedFiles } from "../system/notes.js";
 import { pluralize } from "../system/visible.js";
 import { type CallLine, hasFailed } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
 import type { Catalog } from "./catalog.js";
 import { isNotesCall, loadNotes } from "./draft.js";
 import { type CatalogTool, fingerprint } from "./entry.js";
+import { OwnFiles } from "./own-files.js";
 import { stopped } from "./refusals.js";
 import { type OnOutcome, ReviewLog, refusal, type Settlement, toReviewId, UNKNOWN_OUTCOME } from "./review-log.js";
 import { send } from "./send.js";
@@ -142,7 +143,9 @@ class ReviewSession {
   }
 
   async #listItems(): Promise<OpenItem[]> {
-    const items = await listItems([...this.#open], this.#scope);
+    const scope = this.#scope;
+    const ownFiles = scope && new OwnFiles(this.options.catalog.setup, this.#first.trace).listIn(scope.folder);
+    const items = await listItems([...this.#open], scope, ownFiles);
     return items.map((item) => {
       const hasChanged = item.calls.some((call) => (this.#shown.get(call) ?? item.digest) !== item.digest);
       return { ...item, hasChanged };
@@ -273,7 +276,11 @@ class ReviewSession {
 const SKIP: ItemAnswer = { choice: "skip" };
 
 /** One run's held calls as items, on the notes as they are now. It changes nothing. */
-export async function listItems(files: readonly HeldFile[], scope: NotesScope | undefined): Promise<OpenItem[]> {
+export async function listItems(
+  files: readonly HeldFile[],
+  scope: NotesScope | undefined,
+  ownFiles?: ProtectedFiles,
+): Promise<OpenItem[]> {
   const inNotes = new Map(
     files.filter(({ held }) => scope && isNotesCall(held)).map((file) => [toReviewId(file.held), file]),
   );
@@ -282,7 +289,10 @@ export async function listItems(files: readonly HeldFile[], scope: NotesScope | 
   const items = [
     ...planned.map((notes) => {
       const { digest, changes, conflict } = notes;
-      return { ...toItem(notes.calls.map(({ id }) => inNotes.get(id) as HeldFile)), digest, changes, conflict, notes };
+      const item = toItem(notes.calls.map(({ id }) => inNotes.get(id) as HeldFile));
+      const names = notes.files.flatMap(({ before, after }) => [before?.name ?? [], after?.name ?? []].flat());
+      const ownFile = findProtected(names, Object.assign({}, ownFiles, ...item.calls.map((call) => call.ownFiles)));
+      return { ...item, digest, changes, conflict, ownFile, notes };
     }),
     ...files.filter(({ held }) => !inNotes.has(toReviewId(held))).map((file) => toItem([file])),
   ];
@@ -291,7 +301,8 @@ export async function listItems(files: readonly HeldFile[], scope: NotesScope | 
 
 function toItem(files: readonly HeldFile[]): OpenItem {
   const calls = files.map(({ held }) => held) as [HeldCall];
-  return { files, calls, digest: digest([calls[0].id, callDigest(calls[0].question)]) };
+  const [{ id, question }] = calls;
+  return { files, calls, digest: digest([id, callDigest(question)]), ownFile: question.ownFile };
 }
 
 function toNoteCall({ held }: HeldFile): HeldNoteCall {

@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Call } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import type { CallOptions, CallResponse } from "../mcp/connection.js";
-import { CALL_KEY, RUN_KEY } from "../system/notes.js";
+import { CALL_KEY, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import type { Catalog } from "./catalog.js";
 import type { CatalogTool } from "./entry.js";
 import { type FormattedResult, formatResult } from "./result.js";
@@ -20,6 +20,8 @@ export interface SendOptions extends Omit<CallOptions, "meta"> {
   /** Tell the server which run, and which call of it, this is. */
   readonly run?: string;
   readonly id?: string;
+  /** For the built-in notes server: the files that the call must leave alone. */
+  readonly ownFiles?: ProtectedFiles;
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
@@ -28,10 +30,11 @@ export async function send(
   permit: Permit,
   context: SendOptions,
 ): Promise<Sent> {
-  const { catalog, draft, run, id, signal, onProgress } = context;
+  const { catalog, draft, run, id, ownFiles, signal, onProgress } = context;
   const { connection, method, definition } = entry;
   const start = performance.now();
-  const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id }, onProgress };
+  const meta = { [RUN_KEY]: run, [CALL_KEY]: id, [PROTECTED_KEY]: ownFiles && JSON.stringify(ownFiles) };
+  const options = { signal, meta, onProgress };
   const response: CallResponse =
     permit.target === "draft" && draft
       ? { kind: "result", result: await draft.read(permit.spend("draft")) }

@@ -1,10 +1,13 @@
 import { buildQuestion, type Question, RecentLines } from "../approvals/question.js";
 import type { Passage } from "../approvals/warning/explain.js";
 import { NOTES } from "../config/config.js";
+import type { Call } from "../gate/call.js";
 import { type Gate, isPermitted } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import type { Preview } from "../notes/draft/draft.js";
 import { errorMessage } from "../system/error.js";
+import type { JsonObject } from "../system/json.js";
+import type { ProtectedFiles } from "../system/notes.js";
 import { tryStat } from "../system/paths.js";
 import { SECRET_MARK } from "../system/redact.js";
 import {
@@ -23,7 +26,16 @@ import type { Catalog } from "./catalog.js";
 import { Draft } from "./draft.js";
 import { CallIds } from "./names.js";
 import { OwnFiles } from "./own-files.js";
-import { type CallState, type Prepared, prepare, type ToolRequest } from "./prepare.js";
+import {
+  type CallState,
+  changesNotes,
+  findTouchedOwnFiles,
+  judge,
+  type Prepared,
+  type ToolRequest,
+  type Validated,
+  validate,
+} from "./prepare.js";
 import { TurnPreviews } from "./previews.js";
 import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
 import { formatResult } from "./result.js";
@@ -152,8 +164,18 @@ export class Toolbox {
     const refreshing = this.catalog.refresh(signal, servers.every((one) => one !== undefined) ? servers : undefined);
     if (refreshing) await refreshing;
     this.#catchUp();
+    const { room = Number.POSITIVE_INFINITY } = options;
+    const validated = requests.map((request, index) =>
+      validate(request, this.catalog, index >= room ? notRun("the run reached its step limit") : undefined),
+    );
+    const { notes } = this.catalog.setup;
+    // Behind an open draft every change is held, and is judged by its files then.
+    const mayTouch = notes && !this.draft.isOpen && validated.some(changesNotes);
+    const touched = mayTouch ? await findTouchedOwnFiles(validated, notes, this.#getOwnFiles()) : undefined;
     this.#turn++;
-    const calls = requests.map((request, index) => this.#prepare(request, index, options));
+    const calls = validated.map((one, index) =>
+      this.#judge(requests[index] as ToolRequest, one, touched?.get(one), index === 0 ? options.metadata : undefined),
+    );
     // Any result is untrusted text. This turn has been judged, so it counts from the next one on.
     this.#gate.markUntrusted();
 
@@ -185,21 +207,24 @@ export class Toolbox {
     this.trace.close();
   }
 
-  #prepare(request: ToolRequest, index: number, { metadata, room = Number.POSITIVE_INFINITY }: TurnOptions): Step {
-    const judges = { catalog: this.catalog, gate: this.#gate, getOwnFiles: this.#getOwnFiles };
-    const { entry, args, state } = prepare(
-      request,
-      judges,
-      index >= room ? notRun("the run reached its step limit") : undefined,
-    );
-    const id = this.#ids.assign(request.id);
-    return { request, entry, args, id, turn: this.#turn, metadata: index === 0 ? metadata : undefined, state };
+  #judge(request: ToolRequest, validated: Validated, touched: string | undefined, metadata?: TurnNotes): Step {
+    const { entry, args, refusal } = validated;
+    const mayAim = entry && !refusal && entry.effect !== "read";
+    const ownFile = touched ?? (mayAim ? this.#getOwnFiles().findTarget(entry, (args ?? {}) as JsonObject) : undefined);
+    const state = judge(validated, this.#gate, ownFile);
+    return { request, entry, args, id: this.#ids.assign(request.id), turn: this.#turn, metadata, state };
   }
 
-  readonly #getOwnFiles = (): OwnFiles => {
+  #getOwnFiles(): OwnFiles {
     this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
     return this.#ownFiles;
-  };
+  }
+
+  /** For a change to the notes: Holdfast's own files among them. */
+  #listProtected({ server, effect }: Call): ProtectedFiles | undefined {
+    const { notes } = this.catalog.setup;
+    return notes && server === NOTES && effect !== "read" ? this.#getOwnFiles().listIn(notes.folder) : undefined;
+  }
 
   async #execute(step: Step, turn: Turn): Promise<Result> {
     const { request, id, state } = step;
@@ -233,7 +258,9 @@ export class Toolbox {
     }
     const permit =
       entry.effect === "read" && draft.covers(call) ? this.#gate.toDraft(decision.permit) : decision.permit;
-    const options = { catalog, draft, run: trace.run, id, signal, onProgress: request.onProgress };
+    // The notes can change between the verdict and the call, so their server checks once more.
+    const ownFiles = call.ownFile ? undefined : this.#listProtected(call);
+    const options = { catalog, draft, run: trace.run, id, ownFiles, signal, onProgress: request.onProgress };
     const { result, text, outcome, ms, response } = await send(entry, permit, options);
     if (entry.effect !== "read") draft.forgetNotes();
     return { gate, result, text, outcome, ms, response };
@@ -251,7 +278,14 @@ export class Toolbox {
     this.#drafts ||= permit !== undefined && !rule;
     const ask = (preview?: Preview): Question => buildQuestion(call, reason, passages, preview);
     try {
-      const holding = { entry, id: step.id, ask, draft: permit && (true as const), rule };
+      const holding = {
+        entry,
+        id: step.id,
+        ask,
+        draft: permit && (true as const),
+        rule,
+        ownFiles: this.#listProtected(call),
+      };
       const held = await this.draft.hold(permit?.spend("draft") ?? call, holding);
       if (held.kind === "refused") return wouldFail(held.error);
       if (!held.result) return { result: { error: describeHeld(call, permit !== undefined) }, gate };

@@ -72,7 +72,7 @@ export function sectionLines(
   ];
 }
 
-function itemLines({ calls, changes, conflict, hasChanged }: Item, options: ViewOptions): string[] {
+function itemLines({ calls, changes, conflict, ownFile, hasChanged }: Item, options: ViewOptions): string[] {
   const { paint } = options;
   const say = (text: string, colour: Paint["red"]): string[] => wrapSentence(text, 2, options).map(colour);
   const { question } = calls[0];
@@ -85,7 +85,6 @@ function itemLines({ calls, changes, conflict, hasChanged }: Item, options: View
     const asked = calls.flatMap((call) => say(call.question.preview?.summary ?? formatTool(call.question), String));
     return [...asked, ...say(`! Conflict: ${conflict}`, paint.yellow)];
   }
-  const ownFile = calls.find((call) => call.question.ownFile)?.question.ownFile;
   return [
     ...(changes.length === 0
       ? say(`${pluralize(calls.length, "call")}, from ${nameItem(changes, question)}. ${NO_NET_CHANGE}`, paint.dim)

@@ -26,3 +26,14 @@ export function previewCalls(scope: NotesScope, calls: readonly NoteCall[]): Sta
     return { kind: "planned", preview: planned.preview, edits };
   });
 }
+
+/** The files that each call would change after those before it. None for a call that would fail. */
+export function listTouchedFiles(scope: NotesScope, calls: readonly NoteCall[]): string[][] {
+  const draft = new NotesDraft(scope);
+  return calls.map((call) => {
+    const planned = draft.plan(call, true);
+    if (planned.kind === "refused") return [];
+    draft.add(planned);
+    return Object.keys(planned.preview.versions);
+  });
+}
