@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { NOTES } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
-import type { Model, ModelRequest } from "../models/model.js";
+import type { Model } from "../models/model.js";
 import { listDenials } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
 import { HoldfastError } from "../system/error.js";
@@ -11,12 +11,12 @@ import { type AnswerLine, type Header, hasFailed, type Said, type StopLine, type
 import type { Trace } from "../trace/read.js";
 import { redactLine, type TraceWriter } from "../trace/writer.js";
 import { History } from "./history.js";
-import { limitReached, loop } from "./loop.js";
+import { limitReached, loop, type Run } from "./loop.js";
 import { buildPrompt } from "./prompt.js";
 
 export interface ConversationOptions
   extends RunOptions,
-    Pick<ModelRequest, "onText" | "onNotice">,
+    Pick<Run, "onText" | "onNotice" | "onWaiting">,
     Pick<Header, "kind" | "baseUrl"> {
   readonly model: Model;
   /** An earlier run to go on with. */
@@ -83,8 +83,8 @@ export class Conversation {
     const signal = AbortSignal.any([deadline.signal, outer]);
     setMaxListeners(0, signal);
     try {
-      const { model, onText, onNotice } = this.options;
-      const ending = await loop({ model, toolbox, history: this.#history, signal, onText, onNotice });
+      const { model, onText, onNotice, onWaiting } = this.options;
+      const ending = await loop({ model, toolbox, history: this.#history, signal, onText, onNotice, onWaiting });
       const late = signal.aborted && !outer.aborted && "stopped" in ending;
       return this.#end(toolbox, late ? limitReached("time", `The run took its ${maxTime} s`, "maxTime") : ending);
     } finally {

@@ -13,11 +13,13 @@ export interface Run extends Pick<ModelRequest, "signal" | "onText" | "onNotice"
   readonly model: Model;
   readonly toolbox: Toolbox;
   readonly history: History;
+  /** Is told when the run begins to wait for the model, and when that is over. */
+  readonly onWaiting?: (isWaiting: boolean) => void;
 }
 
 /** Lets the model take turns until it answers or something stops it. The caller records the ending. */
 export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>> {
-  const { model, toolbox, history, signal, onText, onNotice } = run;
+  const { model, toolbox, history, signal, onText, onNotice, onWaiting } = run;
   const { catalog, trace } = toolbox;
   const { messages } = history;
   const budget = new Budget(catalog.setup.limits);
@@ -37,7 +39,9 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
     window.fit(system, tools);
     const start = performance.now();
     const request = { system, messages, tools, contextTokens, signal, onText, onNotice };
+    onWaiting?.(true);
     const reply = await unlessAborted(ask(model, request), signal);
+    onWaiting?.(false);
     if (!reply || signal.aborted) return INTERRUPTED;
     if (reply.kind === "failed") return { stopped: "model", message: reply.message };
     if (reply.kind === "overflow") {

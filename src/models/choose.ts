@@ -3,20 +3,18 @@ import { expandTilde } from "../system/home.js";
 import { truncate, visible } from "../system/visible.js";
 import { isProvider, resolveEndpoint } from "./endpoint.js";
 import { fooledModel } from "./fooled.js";
+import { KEY_VARIABLES } from "./keys.js";
 import type { Model } from "./model.js";
 import { readScript } from "./script-file.js";
 import { scriptedModel } from "./scripted.js";
 
 const SPECS = "anthropic:ID, openai:ID, google:ID, ollama:ID, openai-compatible:ID, script:FILE or fooled";
+const EXAMPLES = { anthropic: "claude-sonnet-4-5", openai: "gpt-5", google: "gemini-flash-latest" };
 
 /** The model that a spec such as `ollama:qwen3` names. Keys come from the environment. Contacts nobody. */
 export async function chooseModel(spec: string | undefined, options: { baseUrl?: string } = {}): Promise<Model> {
   const name = spec?.trim();
-  if (!name) {
-    throw new HoldfastError(
-      `No model is set. Pass --model, put "model" in the config, or set HOLDFAST_MODEL, to one of ${SPECS}.`,
-    );
-  }
+  if (!name) throw new HoldfastError(describeChoices());
   if (name === "fooled") return fooledModel();
 
   const [kind = "", ...rest] = name.split(":");
@@ -31,4 +29,24 @@ export async function chooseModel(spec: string | undefined, options: { baseUrl?:
   const endpoint = resolveEndpoint(kind, id, options.baseUrl);
   const { providerModel } = await import("./providers/provider.js");
   return providerModel(endpoint);
+}
+
+/** What to run when no model is set. The providers whose keys are at hand come first. */
+function describeChoices(): string {
+  const providers = (Object.keys(EXAMPLES) as (keyof typeof EXAMPLES)[]).map((provider) => {
+    const variable = KEY_VARIABLES[provider].find((name) => process.env[name]?.trim());
+    const remark = variable ? `${variable} is set` : `needs ${KEY_VARIABLES[provider][0]}`;
+    return { spec: `${provider}:${EXAMPLES[provider]}`, remark, hasKey: variable !== undefined };
+  });
+  const ready = providers.filter(({ hasKey }) => hasKey);
+  const choices = [
+    ...(ready.length > 0 ? ready : providers),
+    { spec: "ollama:qwen3", remark: "on this machine, with Ollama" },
+    { spec: "fooled", remark: "a stand-in, to try Holdfast out" },
+  ];
+  return [
+    "No model is set. Run the command again with one of these:",
+    ...choices.map(({ spec, remark }) => `  --model ${spec.padEnd(29)}${remark}`),
+    'To keep your choice, put "model" in the config, or set HOLDFAST_MODEL.',
+  ].join("\n");
 }

@@ -138,6 +138,6 @@ export function resultText(line: Unnumbered<CallLine>): string {
 
 /** What the model is told of a line that a review added. */
 export function describeReview(line: CallLine): string {
-  const fate = line.gate.verdict === "held" ? "is still held" : `was ${line.gate.verdict}`;
-  return `The held call ${line.review} (${line.tool}) has since been reviewed, and ${fate}.\n${resultText(line)}`;
+  const status = line.gate.verdict === "held" ? "is still held" : `was ${line.gate.verdict}`;
+  return `The held call ${line.review} (${line.tool}) has since been reviewed, and ${status}.\n${resultText(line)}`;
 }

@@ -81,7 +81,6 @@ test("a rule that lets a fooled model send anywhere is warned of", async () => {
 
 test.each([
   [["run", "Go.", "--notes", "/no/such/folder", "--model", "fooled"], "There is no notes folder /no/such/folder"],
-  [["run", "Go.", "--notes", "."], "No model is set"],
   [["run", "Go.", "--notes", ".", "--model", "script:broken.jsonl"], "broken.jsonl, line 2"],
   [["run", "Go.", "--notes", ".", "--model", "fooled", "--trace", "broken.jsonl"], "is not a trace"],
   [["run", "Go.", "--max-steps", "many"], "--max-steps"],
@@ -120,4 +119,14 @@ test("a run with its trace elsewhere goes on by the command that it prints, and 
   ]);
   expect((await holdfast(["run", "--resume", trace, "--model", model])).stderr).toContain(`used the notes ${notes}`);
   expect((await holdfast(/Go on with: holdfast (.*)/.exec(stderr)[1].split(" "))).stdout).toBe("Done.\n");
+});
+
+test("with no model set, it says what to run, and names the provider whose key is at hand", async () => {
+  const env = { GOOGLE_API_KEY: "made-up-key-0123" };
+  const { code, stderr } = await holdfast(["run", "Go.", "--notes", folderWith()], { env });
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringMatching(/No model is set.*\n +--model google:\S+ +GOOGLE_API_KEY is set/),
+  ]);
+  expect(stderr).not.toMatch(/anthropic|made-up-key/);
 });

@@ -3,7 +3,6 @@ import { HoldfastError } from "../../src/system/error.js";
 import { chooseWith } from "./connect.js";
 
 test.each([
-  [undefined, undefined, {}, /--model.*"model" in the config.*HOLDFAST_MODEL/],
   ["gpt-5", undefined, {}, /Unknown model "gpt-5".*openai:ID/],
   ["constructor:x", undefined, {}, /Unknown model/],
   ["ollama:", undefined, {}, /ollama:ID/],

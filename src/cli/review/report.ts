@@ -4,7 +4,7 @@ import { isNotesCall } from "../../toolbox/draft.js";
 import type { OnOutcome, ReviewOutcome } from "../../toolbox/review-log.js";
 import { hasFailed, wasStopped } from "../../trace/lines.js";
 import { EXIT, pickWorst } from "../exit.js";
-import { stepLine } from "../terminal/progress.js";
+import { stepLines } from "../terminal/step.js";
 import type { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
 
@@ -23,7 +23,7 @@ export class ReviewReport {
       // The user has just seen these, and what they answered.
       const isExpected =
         isNotesCall(held) && (!hasFailed(line) || line.gate.code === "declined" || line.gate.verdict === "held");
-      if (!isExpected) terminal.show([stepLine(line, terminal.paint, terminal.columns)]);
+      if (!isExpected) terminal.show(stepLines(line, terminal));
     } else if (outcome.kind === "taken") this.#sayOnce(`Another review has already decided this ${tool}.`);
     else if (outcome.why) this.#sayOnce(`${isNotesCall(held) ? "A change" : tool} is still held. ${outcome.why}`);
     if (outcome.kind !== "waiting" || this.#outcomes.get(held)?.kind !== "settled") this.#outcomes.set(held, outcome);

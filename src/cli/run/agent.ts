@@ -60,8 +60,8 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
     await session.close();
   };
   try {
-    const progress = new Progress({ json: flags.json, redact: (text) => catalog.redactor.text(text) });
-    const { onLine, onText, onNotice } = progress;
+    const progress = await Progress.create({ json: flags.json, redact: (text) => catalog.redactor.text(text) });
+    const { onLine, onText, onNotice, onWaiting } = progress;
     if (
       terminal &&
       catalog.failures.length === 0 &&
@@ -73,7 +73,7 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
     const drafts = plan.ask === "draft";
     const unattended = { ask: drafts || plan.ask === "later" ? "later" : "never" } as const;
     const asking = terminal ? askOnTerminal(terminal, { config, notes: setup.notes }, progress) : unattended;
-    const options = { ...plan, ...asking, drafts, traceFile: flags.trace, onLine, onText, onNotice };
+    const options = { ...plan, ...asking, drafts, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
     return { catalog, conversation, progress, close };
   } catch (error) {

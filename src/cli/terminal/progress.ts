@@ -1,69 +1,89 @@
 import { explainCalls } from "../../approvals/warning/explain-run.js";
-import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
-import { formatDuration, formatOutcome } from "../../trace/format.js";
-import { type CallLine, hasFailed, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
-import { createPaint, type Paint } from "./style.js";
-import { briefArguments, shellWord, shortPath, wrap } from "./text.js";
+import { pluralize, visible, visibleProse } from "../../system/visible.js";
+import { formatDuration } from "../../trace/format.js";
+import { type CallLine, hasFailed, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
+import type { RunFile } from "../../trace/runs.js";
+import type { MarkdownStream } from "./markdown/stream.js";
+import { Spinner } from "./spinner.js";
+import { stepLines, stepLogLine } from "./step.js";
+import { createPaint, type Layout } from "./style.js";
+import { shellWord, shortPath, wrap } from "./text.js";
 
 const MAX_RULES = 5;
 /** On a terminal, the calls of one tool that are drafted in a row are only counted after this many. */
 const MAX_DRAFTED_LINES = 3;
+/** Longer lines of prose are hard to read. */
+const MAX_ANSWER_COLUMNS = 120;
+/** How much of the model's latest text is kept for the spinner. */
+const LATEST_LENGTH = 2000;
 
-/** One call on one line: its number, verdict, tool, arguments and time, and what went wrong. */
-export function stepLine(line: CallLine, paint: Paint, columns: number): string {
-  const { step, server, tool, args, gate, outcome, ms } = line;
-  const colour = { allowed: paint.green, approved: paint.green, held: paint.yellow, refused: paint.red }[gate.verdict];
-  const name = visible(truncate(server ? `${server}/${tool}` : tool, 60));
-  const time = ms === undefined ? "" : `  ${formatDuration(ms)}`;
-  const problem = outcome
-    ? `${gate.code === "would_fail" ? "" : `${formatOutcome(outcome)}: `}${resultText(line).replace(/^Not run[.:] /, "")}`
-    : wasStopped(line)
-      ? gate.reason
-      : "";
-  const room = columns - 16 - name.length - time.length;
-  const brief = briefArguments(args, Math.max(problem ? Math.floor(room / 2) : room, 12));
-  const note = problem && `  ${truncate(visible(truncate(problem, 400)), Math.max(room - brief.length - 2, 16))}`;
-  return `${paint.dim(String(step).padStart(3))} ${colour((line.draft ? "drafted" : gate.code === "would_fail" ? "failed" : gate.verdict).padEnd(8))} ${name} ${paint.dim(brief + time)}${paint.yellow(note)}`.trimEnd();
+interface ProgressOptions {
+  /** Print the trace's lines on stdout, in place of the answer. */
+  readonly json?: boolean;
+  /** Takes secrets out of text that has not been through the trace. */
+  readonly redact: (text: string) => string;
 }
 
 /** Shows a run as it goes: the answer on stdout, all else on stderr. */
 export class Progress {
   /** Whether a call was refused, or a reviewed one failed. */
   needsAttention = false;
+
   readonly #paint = createPaint(process.stderr);
-  readonly #columns = process.stderr.isTTY ? process.stderr.columns || 80 : 240;
+  readonly #spinner: Spinner | undefined;
   /** The lines of the present task. */
   #lines: TraceLine[] = [];
   #steps = 0;
   #tokens = 0;
   #drafted = { tool: "", count: 0 };
-  #streamed = "";
-  #unshown = "";
+  /** The end of the text that the model has streamed in this turn. */
+  #latest = "";
   #start = performance.now();
 
-  /** `redact` takes secrets out of streamed text. With `json`, stdout gets the trace lines. */
-  constructor(private readonly options: { json?: boolean; redact: (text: string) => string }) {}
+  private constructor(
+    private readonly options: ProgressOptions,
+    private readonly markdown?: MarkdownStream,
+  ) {
+    const isAnimated = process.stderr.isTTY && process.env.TERM !== "dumb" && !options.json;
+    this.#spinner = isAnimated ? new Spinner(process.stderr, () => this.#describeWork()) : undefined;
+  }
+
+  /** The Markdown parser is loaded only for a terminal. A pipe gets the answer as the model wrote it. */
+  static async create(options: ProgressOptions): Promise<Progress> {
+    if (options.json || !process.stdout.isTTY) return new Progress(options);
+    const { MarkdownStream } = await import("./markdown/stream.js");
+    const getLayout = (): Layout => ({
+      paint: createPaint(process.stdout),
+      columns: Math.min(process.stdout.columns || 80, MAX_ANSWER_COLUMNS) - 1,
+    });
+    return new Progress(options, new MarkdownStream(getLayout, options.redact));
+  }
+
+  readonly onWaiting = (isWaiting: boolean): void => {
+    if (isWaiting) this.#spinner?.start();
+    else this.#spinner?.stop();
+  };
 
   /**
    * Whether text is the answer is known only when its turn ends. So it streams to a terminal, while a pipe gets the
    * answer alone, whole.
    */
   readonly onText = (text: string): void => {
-    if (this.options.json || !process.stdout.isTTY) return;
-    // The last word may be half of a secret or of an escape.
-    const [, ready = "", rest = ""] = /^(.*[ \n\u3000-\u9fff])?(.*)$/s.exec(this.#unshown + text) ?? [];
-    this.#unshown = rest;
-    this.#stream(ready);
+    if (!this.markdown || !text) return;
+    this.#endDrafted();
+    this.#latest = (this.#latest + text).slice(-LATEST_LENGTH);
+    this.#print(process.stdout, this.markdown.add(text));
   };
 
   readonly onNotice = (notice: string): void => {
     this.pause();
-    this.#note(this.#paint.yellow(visible(this.options.redact(notice))));
+    this.#say(visible(this.options.redact(notice)), this.#paint.yellow);
   };
 
   readonly onLine = (line: TraceLine, json: string): void => {
     if (this.options.json) process.stdout.write(`${json}\n`);
-    const streamed = this.#endText();
+    if ("answer" in line && !this.options.json) this.#showAnswer(line.answer);
+    this.#endText();
     this.#lines.push(line);
     if ("usage" in line && line.usage) this.#tokens += line.usage.input + line.usage.output;
     if (isCall(line) && line.review !== undefined) {
@@ -73,32 +93,14 @@ export class Progress {
     }
     if (isCall(line) || "answer" in line) this.#steps++;
     if (!isCall(line) || !line.draft || line.tool !== this.#drafted.tool) this.#endDrafted();
-    if (isCall(line)) {
-      this.needsAttention ||= line.gate.verdict === "refused" && (line.outcome ?? "not_run") === "not_run";
-      if (line.draft && process.stderr.isTTY) this.#drafted = { tool: line.tool, count: this.#drafted.count + 1 };
-      if (this.#drafted.count <= MAX_DRAFTED_LINES) this.#note(stepLine(line, this.#paint, this.#columns));
-      else
-        process.stderr.write(`\r${this.#paint.dim(`    and ${this.#drafted.count - MAX_DRAFTED_LINES} more like it`)}`);
-    } else if ("answer" in line && !streamed && !this.options.json) {
-      process.stdout.write(`${visibleProse(line.answer).replace(/\n$/, "")}\n`);
-    } else if ("stopped" in line) {
-      this.#note(this.#paint.red(`Stopped. ${visibleProse(line.message ?? line.stopped)}`));
-    }
+    if (isCall(line)) this.#showCall(line);
+    else if ("stopped" in line) this.#say(`Stopped. ${visibleProse(line.message ?? line.stopped)}`, this.#paint.red);
   };
 
-  /** Ends the line that is being written, so that something else can be shown. */
+  /** Ends what is being written, so that something else can be shown. */
   pause(): void {
     this.#endText();
     this.#endDrafted();
-  }
-
-  /** Ends streamed text on a whole line. Tells whether there was any. */
-  #endText(): boolean {
-    this.#stream(this.#unshown);
-    const streamed = this.#streamed;
-    if (streamed && !streamed.endsWith("\n")) process.stdout.write("\n");
-    this.#streamed = this.#unshown = "";
-    return streamed !== "";
   }
 
   /** Starts the count for a task. */
@@ -108,51 +110,100 @@ export class Progress {
     this.#start = performance.now();
   }
 
-  /** Says what needs the user, and closes with the task's steps, tokens and trace. */
-  close({ run, file }: { run: string; file: string }, held: number, resumeWith?: string): void {
+  /** Names the rules that would have let the task's refused calls run. */
+  suggestRules(): void {
     const stopped = this.#lines.filter(isCall).filter(wasStopped);
     const needy = [...new Map(stopped.flatMap((line) => (line.gate.needs ? [[line.gate.needs, line] as const] : [])))];
-    if (needy.length > 0)
-      this.#note(
-        this.#paint.yellow("Approval was needed, and nobody could be asked. If you meant it, run again with:"),
-      );
+    if (needy.length === 0) return;
+    this.#say("Approval was needed, and nobody could be asked. If you meant it, run again with:", this.#paint.yellow);
     const quoted = new Set<string>();
     for (const [rule, line] of needy.slice(0, MAX_RULES)) {
       this.#note(`  --allow ${shellWord(rule)}`);
       const warning = explainCalls(this.#lines, line).get(line)?.warning;
-      const text =
-        warning &&
-        `!! WARNING: that call looks ordered by ${warning.source}, step ${warning.step}${quoted.has(warning.line) ? ", as above" : `: "${warning.line.trim()}"`}`;
-      if (warning) quoted.add(warning.line);
-      for (const row of text ? wrap(visible(text), this.#columns - 5) : []) this.#note(this.#paint.red(`    ${row}`));
+      if (!warning) continue;
+      const quote = quoted.has(warning.line) ? ", as above" : `: "${warning.line.trim()}"`;
+      const text = `!! WARNING: that call looks ordered by ${warning.source}, step ${warning.step}${quote}`;
+      quoted.add(warning.line);
+      for (const row of wrap(visible(text), this.#columns - 5)) this.#note(this.#paint.red(`    ${row}`));
     }
     if (needy.length > MAX_RULES)
       this.#note(`  and ${needy.length - MAX_RULES} more, which the trace has under gate.needs`);
+  }
+
+  /** "3 steps, 1,200 tokens, 2.1 s." */
+  formatTotals(): string {
+    const time = formatDuration(performance.now() - this.#start);
+    return `${pluralize(this.#steps, "step")}, ${pluralize(this.#tokens, "token")}, ${time}.`;
+  }
+
+  /** Says what needs the user, and closes with the task's steps, tokens and trace. */
+  close({ run, file }: RunFile, held: number, resumeWith?: string): void {
+    this.suggestRules();
     if (held > 0)
       this.#note(this.#paint.yellow(`${pluralize(held, "call")} held. Decide with: holdfast review ${shellWord(run)}`));
     if (resumeWith) this.#note(`Go on with: holdfast run ${resumeWith}`);
-    const parts = [
-      pluralize(this.#steps, "step"),
-      pluralize(this.#tokens, "token"),
-      formatDuration(performance.now() - this.#start),
-    ];
-    this.#note(this.#paint.dim(`${parts.join(", ")}. Trace: ${shortPath(file)}`));
+    const parts = [this.formatTotals(), `Trace: ${shortPath(file)}`];
+    const isSplit = process.stderr.isTTY && parts.join(" ").length >= this.#columns;
+    this.#print(process.stderr, (isSplit ? parts : [parts.join(" ")]).map(this.#paint.dim));
   }
 
-  /** Ends the line that counts drafted calls. */
+  get #columns(): number {
+    return process.stderr.isTTY ? process.stderr.columns || 80 : 240;
+  }
+
+  #showCall(line: CallLine): void {
+    this.needsAttention ||= line.gate.verdict === "refused" && (line.outcome ?? "not_run") === "not_run";
+    const { isTTY } = process.stderr;
+    if (line.draft && isTTY) this.#drafted = { tool: line.tool, count: this.#drafted.count + 1 };
+    if (this.#drafted.count > MAX_DRAFTED_LINES) return;
+    const paint = this.#paint;
+    this.#print(
+      process.stderr,
+      isTTY ? stepLines(line, { paint, columns: this.#columns }) : [stepLogLine(line, paint)],
+    );
+  }
+
+  #showAnswer(answer: string): void {
+    if (!this.markdown) this.#print(process.stdout, [visibleProse(answer).replace(/\n$/, "")]);
+    else if (!this.#latest) this.onText(answer);
+  }
+
+  #describeWork(): { verb: string; detail: string } {
+    if (!this.#latest) return { verb: "Thinking", detail: this.#describeDrafted() ?? "Ctrl-C stops" };
+    // The last word may be half of a secret.
+    const words = /^.*[ \n\u3000-\u9fff]/s.exec(this.options.redact(this.#latest))?.[0] ?? "";
+    return { verb: "Writing", detail: words.trimEnd().split("\n").at(-1) ?? "" };
+  }
+
+  #describeDrafted(): string | undefined {
+    const unshown = this.#drafted.count - MAX_DRAFTED_LINES;
+    return unshown > 0 ? `and ${unshown} more like it` : undefined;
+  }
+
+  #endText(): void {
+    this.#print(process.stdout, this.markdown?.end() ?? []);
+    this.#latest = "";
+  }
+
   #endDrafted(): void {
-    if (this.#drafted.count > MAX_DRAFTED_LINES) process.stderr.write("\n");
+    const count = this.#describeDrafted();
+    if (count) this.#note(this.#paint.dim(`    ${count}`));
     this.#drafted = { tool: "", count: 0 };
   }
 
-  #stream(text: string): void {
-    if (!text) return;
-    this.#endDrafted();
-    process.stdout.write(visibleProse(this.options.redact(text)));
-    this.#streamed = text;
+  /** Visible sentences. Only on a terminal are they broken to its width. */
+  #say(text: string, colour: (text: string) => string): void {
+    const rows = process.stderr.isTTY ? text.split("\n").flatMap((line) => wrap(line, this.#columns - 1)) : [text];
+    this.#print(process.stderr, rows.map(colour));
   }
 
   #note(line: string): void {
-    process.stderr.write(`${line}\n`);
+    this.#print(process.stderr, [line]);
+  }
+
+  #print(stream: NodeJS.WriteStream, rows: readonly string[]): void {
+    if (rows.length === 0) return;
+    this.#spinner?.erase();
+    stream.write(`${rows.join("\n")}\n`);
   }
 }

@@ -3,26 +3,19 @@ import { sep } from "node:path";
 import stringWidth from "string-width";
 import { isObject, type Json } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
+import { breakLine } from "./line-breaks.js";
 import type { Layout, Paint } from "./style.js";
 
-/** Breaks one visible line to a width, at spaces where it can, and drops no character. */
+/** Breaks one visible line to a width, between words where it can. It drops only a space that would not fit. */
 export function wrap(line: string, width: number): string[] {
-  const rows: string[] = [];
-  let row = "";
-  let used = 0;
-  for (const word of line.match(/[^ ]+ ?| /g) ?? []) {
-    const size = stringWidth(word.trimEnd());
-    for (const piece of size > width ? [...word] : [word]) {
-      if (row && used + stringWidth(piece.length > 1 ? piece.trimEnd() : piece) > width) {
-        rows.push(row);
-        row = "";
-        used = 0;
-      }
-      row += piece;
-      used += stringWidth(piece);
-    }
-  }
-  return [...rows, row].map((text) => (stringWidth(text) > width ? text.slice(0, -1) : text));
+  return breakLine(line, width).map((row) => (stringWidth(row) > width ? row.slice(0, -1) : row));
+}
+
+/** As much of a visible line as fits the width, ending in an ellipsis if anything was cut. */
+export function clip(line: string, width: number): string {
+  let clipped = truncate(line, width);
+  while (clipped.length > 1 && stringWidth(clipped) > width) clipped = truncate(clipped, clipped.length - 1);
+  return clipped;
 }
 
 /** A call's arguments on one visible line: `name="a.md" limit=5`. */
@@ -30,7 +23,7 @@ export function briefArguments(args: Json, length: number): string {
   const written = isObject(args)
     ? Object.entries(args).map(([name, value]) => `${name}=${JSON.stringify(value)}`)
     : [JSON.stringify(args)];
-  return truncate(visible(truncate(written.join(" "), length + 1)), length);
+  return clip(visible(truncate(written.join(" "), length + 1)), length);
 }
 
 /** The lines of a unified diff, visible and coloured. `↪` marks where a long one goes on. */

@@ -2,6 +2,7 @@ import type { InjectionWarning } from "../../approvals/warning/explain.js";
 import { explainCalls } from "../../approvals/warning/explain-run.js";
 import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
+import { describeProblem, describeResult } from "../../trace/describe.js";
 import {
   countCalls,
   formatCutLines,
@@ -10,9 +11,9 @@ import {
   formatTokens,
   UNFINISHED,
 } from "../../trace/format.js";
-import { type CallLine, isCall, resultText, type TraceLine, type TurnNotes, wasStopped } from "../../trace/lines.js";
+import { isCall, resultText, type TraceLine, type TurnNotes } from "../../trace/lines.js";
 import { findReviewSteps, type Summary, summarizeRun } from "../../trace/summary.js";
-import { stepLine } from "../terminal/progress.js";
+import { reasonLines, STEP_INDENT, stepLine } from "../terminal/step.js";
 import type { Layout, Paint } from "../terminal/style.js";
 import { shellWord, shortPath, wrapSentence } from "../terminal/text.js";
 import { print, printReport, stdoutLayout, wrapQuoted } from "./output.js";
@@ -20,7 +21,6 @@ import type { RedactedRun } from "./redact.js";
 
 const MAX_TEXT_ROWS = 8;
 const MAX_NOTES = 5;
-const INDENT = 13;
 
 /** A whole run at a glance. */
 export function showRun(run: RedactedRun, json: boolean | undefined): void {
@@ -41,19 +41,19 @@ export function showRun(run: RedactedRun, json: boolean | undefined): void {
   const rows = [header, ...steps].flatMap((line) => {
     if (!isCall(line)) return formatMessage(line, layout);
     const cost = formatBriefCost(line, layout);
-    // A problem gets rows of its own here, so the step's line is drawn without it.
     const reviewStep = reviews.get(line.id ?? "");
-    const problem = reviewStep ? `since reviewed, in step ${reviewStep}` : describeProblem(line);
-    const bare = { ...line, gate: { ...line.gate, reason: "" }, outcome: undefined };
+    const isComment = line.review !== undefined && line.gate.verdict === "held";
+    const problem = isComment ? resultText(line) : describeProblem(line);
+    const result = process.stdout.isTTY ? describeResult(line) : undefined;
     const warning = explanations.get(line)?.warning;
     const notes = (changed.get(line.id ?? "") ?? []).flatMap((change) => change.notes);
     const more = notes.length > MAX_NOTES ? ` and ${pluralize(notes.length - MAX_NOTES, "other")}` : "";
     return [
-      stepLine(bare, paint, layout.columns - cost.length - 1) + paint.dim(cost),
-      ...(problem ? wrapSentence(truncate(problem, 400), INDENT, layout).map(paint.yellow) : []),
-      ...(warning ? formatWarning(warning, INDENT, layout) : []),
+      stepLine(line, { paint, columns: layout.columns - cost.length }, result) + paint.dim(cost),
+      ...reasonLines(reviewStep ? `since reviewed, in step ${reviewStep}` : problem, layout),
+      ...(warning ? formatWarning(warning, STEP_INDENT, layout) : []),
       ...(notes.length > 0
-        ? wrapSentence(`changed ${notes.slice(0, MAX_NOTES).join(", ")}${more}`, INDENT, layout).map(paint.cyan)
+        ? wrapSentence(`changed ${notes.slice(0, MAX_NOTES).join(", ")}${more}`, STEP_INDENT, layout).map(paint.cyan)
         : []),
     ];
   });
@@ -76,13 +76,6 @@ export function showRun(run: RedactedRun, json: boolean | undefined): void {
       : []),
     ...(changes.length > 0 ? [paint.dim(`To take the changes back: holdfast undo ${shellWord(header.run)}`)] : []),
   ]);
-}
-
-function describeProblem(line: CallLine): string | false {
-  if (line.outcome === "failed" || line.outcome === "invalid") return `${line.outcome}: ${resultText(line)}`;
-  return line.outcome
-    ? resultText(line)
-    : wasStopped(line) && (line.review && line.gate.verdict === "held" ? resultText(line) : line.gate.reason);
 }
 
 export function formatWarning({ source, step, line }: InjectionWarning, indent: number, layout: Layout): string[] {

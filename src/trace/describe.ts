@@ -1,0 +1,58 @@
+// What came of a call, in words. They hold untrusted text.
+import { isObject } from "../system/json.js";
+import { pluralize } from "../system/visible.js";
+import { formatOutcome } from "./format.js";
+import { type CallLine, hasFailed, resultText, wasStopped } from "./lines.js";
+
+type Fields = Readonly<Record<string, unknown>>;
+
+/** A trace may come from anywhere, so no field is taken to be there. */
+const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>([
+  ["list_notes", ({ total }, { attachments }) => count(total, attachments ? "file" : "note")],
+  [
+    "search_notes",
+    ({ total, closest }) => count(total, "note") + (Array.isArray(closest) ? `, ${closest.length} close` : ""),
+  ],
+  ["read_note", ({ text, cursor }) => measure(String(text ?? "")) + (cursor ? ", more to come" : "")],
+  ["describe_notes", ({ notes }) => count(notes, "note")],
+  ["count_notes", (result) => count(result.count, "note")],
+  ["list_tags", ({ total }) => count(total, "tag")],
+  ["list_tasks", ({ total }) => count(total, "task")],
+  ["list_links", ({ total, links }) => count(total, links ? "link" : "note")],
+  ["add_note", ({ id }) => (typeof id === "string" ? `added ${id}` : "added")],
+  ["append_note", () => "appended"],
+  ["restore_note", () => "restored"],
+  ["edit_note", () => "edited"],
+  ["edit_notes", ({ changed }) => `${count(changed, "note")} edited`],
+  ["rename_in_notes", ({ changed }) => `${count(changed, "note")} changed`],
+  ["set_task", ({ done }) => (done ? "ticked" : "unticked")],
+  ["move_note", ({ relinked }) => (relinked ? `${count(relinked, "note")} relinked` : "moved")],
+  ["delete_note", () => "deleted"],
+]);
+
+/** "7 notes". Undefined for a call that failed or did not run. */
+export function describeResult(line: CallLine): string | undefined {
+  if (hasFailed(line)) return undefined;
+  const { server, tool, args, result } = line;
+  const describe = server === "notes" && NOTES_RESULTS.get(tool);
+  if (describe && isObject(result)) return describe(result, isObject(args) ? args : {});
+  const [list, ...others] = (isObject(result) ? Object.values(result) : [result]).filter(Array.isArray);
+  return list && others.length === 0 ? pluralize(list.length, "item") : measure(resultText(line));
+}
+
+/** Why a call failed or did not run, in full. Undefined if all went well. */
+export function describeProblem(line: CallLine): string | undefined {
+  const { gate, outcome } = line;
+  if (!outcome) return wasStopped(line) ? gate.reason : undefined;
+  const reason = resultText(line).replace(/^Not run[.:] /, "");
+  return gate.code === "would_fail" ? reason : `${formatOutcome(outcome)}: ${reason}`;
+}
+
+function count(amount: unknown, noun: string): string {
+  return typeof amount === "number" ? pluralize(amount, noun) : `${noun}s`;
+}
+
+function measure(text: string): string {
+  const lines = text.trimEnd().split("\n").length;
+  return lines > 1 ? pluralize(lines, "line") : text ? pluralize(text.length, "character") : "empty";
+}
