@@ -46,6 +46,11 @@ export function withTimeoutFlags(command: Command): Command {
     .option("--call-timeout <seconds>", "time for a server to answer a call (default: 120)", positiveNumber);
 }
 
+export function withPageFlag(command: Command): Command {
+  const description = "bytes in a page of a note or a list, for a client that cuts longer results";
+  return command.option("--page-bytes <n>", description, positiveInteger);
+}
+
 export function withLimitFlags(command: Command): Command {
   command
     .option("--max-steps <n>", "calls and the answer, for one task (default: 40)", positiveInteger)

@@ -54,6 +54,7 @@ function within(scope: NotesScope, configured: NotesScope): NotesScope {
     readOnly: configured.readOnly || scope.readOnly,
     exclude: exclude.length > 0 ? exclude : undefined,
     encoding: scope.encoding ?? configured.encoding,
+    pageBytes: scope.pageBytes,
   };
 }
 

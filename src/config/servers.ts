@@ -94,11 +94,13 @@ export function localSpec(name: string, server: LocalServer, effects: ServerSpec
 }
 
 /** The built-in server, in a child process. `scope.folder` is absolute. */
-export function notesSpec({ folder, readOnly, exclude = [], encoding }: NotesScope, home?: string): ServerSpec {
+export function notesSpec(scope: NotesScope, home?: string): ServerSpec {
+  const { folder, readOnly, exclude = [], encoding, pageBytes } = scope;
   const flags = [
     ...(readOnly ? ["--read-only"] : []),
     ...exclude.map((glob) => `--exclude=${glob}`),
     ...(encoding ? [`--encoding=${encoding}`] : []),
+    ...(pageBytes ? [`--page-bytes=${pageBytes}`] : []),
   ];
   const passed = Object.entries(process.env).filter(([key]) =>
     /^(?:HOLDFAST_HOME|XDG_\w+_HOME|TZ|LANG|LC_\w+)$/.test(key),

@@ -32,6 +32,8 @@ export interface SetupOptions {
   readonly config?: Config;
   /** Replaces the config's notes. For the same folder, the config's scope still holds. */
   readonly notes?: string | NotesScope;
+  /** Sets the notes' `pageBytes`, wherever the folder was named. */
+  readonly pageBytes?: number;
   readonly allow?: readonly string[];
   readonly deny?: readonly string[];
   readonly limits?: Partial<Limits>;
@@ -45,10 +47,11 @@ export interface SetupOptions {
 }
 
 export function resolveSetup(choices: SetupOptions): Setup {
-  const { config, only, home, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
+  const { config, only, home, pageBytes, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
   const { allow, deny } = parseRules(choices);
   const wanted = (name: string): boolean => (only?.includes(name) ?? true) && !deniesServer(deny, name);
-  const notes = only?.includes(NOTES) === false ? undefined : resolveNotes(choices);
+  const scope = only?.includes(NOTES) === false ? undefined : resolveNotes(choices);
+  const notes = scope && pageBytes ? { ...scope, pageBytes } : scope;
   const written = config?.servers ?? [];
   for (const notice of written.flatMap(({ name, notices = [] }) => (wanted(name) ? notices : []))) onNotice(notice);
   if (config?.elsewhere) checkOtherProjects(config.elsewhere, only, onNotice);

@@ -1,4 +1,5 @@
 import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import { dropClientArguments } from "../system/client-arguments.js";
 import { CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
@@ -55,7 +56,9 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     const { title, description, effect, input, output } = TOOLS[tool];
     const schemas = { inputSchema: advertised(input), outputSchema: advertised(output) };
     server.registerTool(tool, { title, description, ...schemas, annotations: ANNOTATIONS[effect] }, (args, context) => {
-      const answer = queue.then(() => call(tool, args, context.mcpReq)).then(success, failure);
+      const answer = queue
+        .then(() => call(tool, dropClientArguments(args, input.json), context.mcpReq))
+        .then(success, failure);
       queue = answer;
       return answer;
     });

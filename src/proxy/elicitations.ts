@@ -18,6 +18,7 @@ import { hasRoots, readElicitation } from "./stdio.js";
 
 const KEY = "answer";
 const MAX_PENDING = 1000;
+const MAX_EXPIRED = 100;
 const NOT_ASKED =
   "Not run: this answer belongs to no open question about exactly this call. It was never asked for, was used " +
   "before, or came too late. Make the call afresh.";
@@ -43,6 +44,8 @@ export interface HostRequest {
 
 export class PendingElicitations {
   readonly #pending = new Map<string, Pending>();
+  /** The latest questions that timed out. An answer to one approves nothing, and is told what became of its call. */
+  readonly #expired = new Map<string, Pending>();
 
   /** `timeout` is the milliseconds for which a question stays open. */
   constructor(private readonly timeout: number) {}
@@ -65,7 +68,7 @@ export class PendingElicitations {
   /** Withdraws the question that answered a request, or with no id every question. */
   withdraw(request?: unknown): void {
     for (const [key, pending] of this.#pending) {
-      if (request === undefined || pending.request === request) this.#drop(key, "cancel");
+      if (request === undefined || pending.request === request) this.#drop(key);
     }
   }
 
@@ -76,15 +79,17 @@ export class PendingElicitations {
     { mcpReq }: ServerContext,
   ): InputRequiredResult {
     const key = randomBytes(24).toString("base64url");
-    const timer = setTimeout(() => this.#drop(key, "late"), this.timeout);
+    const timer = setTimeout(() => this.#expire(key), this.timeout);
     this.#pending.set(key, { work, asked, call: digestRequest(request), request: mcpReq.id, timer });
     return { resultType: "input_required", inputRequests: { [KEY]: asked.request }, requestState: key };
   }
 
   #resume(key: string, request: HostRequest, context: ServerContext): SuspendableCall {
-    const pending = this.#pending.get(key);
+    const [pending, expired] = [this.#pending.get(key), this.#expired.get(key)];
+    this.#expired.delete(key);
+    if (expired?.call === digestRequest(request)) return expired.work;
     if (pending?.call !== digestRequest(request)) {
-      this.#drop(key, "cancel");
+      this.#drop(key);
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, NOT_ASKED);
     }
     this.#take(key);
@@ -96,10 +101,18 @@ export class PendingElicitations {
     return pending.work;
   }
 
-  #drop(key: string, action: "cancel" | "late"): void {
+  #drop(key: string): void {
     const pending = this.#take(key);
-    pending?.asked.settle({ action });
-    pending?.work.abandon(action === "cancel");
+    pending?.asked.settle({ action: "cancel" });
+    pending?.work.abandon(true);
+  }
+
+  #expire(key: string): void {
+    const pending = this.#take(key) as Pending;
+    pending.asked.settle({ action: "late" });
+    pending.work.abandon(false);
+    this.#expired.set(key, pending);
+    for (const oldest of [...this.#expired.keys()].slice(0, -MAX_EXPIRED)) this.#expired.delete(oldest);
   }
 
   #take(key: string): Pending | undefined {

@@ -6,6 +6,7 @@ import type {
   Server,
 } from "@modelcontextprotocol/server";
 import type { Connection } from "../mcp/connection.js";
+import type { Dialog } from "./dialogs.js";
 import { type Exchange, type Form, push } from "./exchange.js";
 import { attributeToServer } from "./questions.js";
 
@@ -21,7 +22,10 @@ export class Relay {
   readonly #open = new Map<Exchange, Connection>();
 
   /** `timeout` is the milliseconds for which a question stays open. */
-  constructor(private readonly timeout: number) {}
+  constructor(
+    private readonly timeout: number,
+    readonly dialog: Dialog | undefined,
+  ) {}
 
   attach(server: Server, era: Era): void {
     this.#host = { server, era };
@@ -43,7 +47,7 @@ export class Relay {
   }
 
   async ask(connection: Connection, asked: Form, signal: AbortSignal): Promise<ElicitResult> {
-    const form = attributeToServer(connection.spec.name, asked);
+    const form = attributeToServer(connection.spec.name, asked, this.dialog);
     const exchange = this.#exchangeWith(connection);
     const reply =
       this.#host?.era === "legacy"

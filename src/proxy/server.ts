@@ -18,6 +18,7 @@ import { NOTES } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
 import type { Connection } from "../mcp/connection.js";
 import type { LookupMethod } from "../mcp/lookups.js";
+import { dropClientArguments } from "../system/client-arguments.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
 import { VERSION } from "../system/package.js";
 import { truncate } from "../system/visible.js";
@@ -96,15 +97,13 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
     // A held lookup would be of no use: its result could never reach the host.
     const canHold = !request.lookup;
     const asksNow = proxy.ask === "now" || proxy.ask === "draft";
-    const ask: Asking = asksNow
+    const { ask, signal }: { ask: Asking; signal: AbortSignal } = asksNow
       ? createApprover(exchange, proxy, canHold)
-      : canHold && proxy.ask === "later"
-        ? "later"
-        : "never";
+      : { ask: canHold && proxy.ask === "later" ? "later" : "never", signal: exchange.signal };
     const wantsProgress = exchange.context?.mcpReq._meta?.progressToken !== undefined;
     const onProgress = wantsProgress ? (progress: Progress) => report(exchange, clean(progress)) : undefined;
     const turn = {
-      signal: exchange.signal,
+      signal,
       ask: roots?.guard(ask) ?? ask,
       unholdable: !canHold || roots !== undefined,
     };
@@ -142,7 +141,8 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
     if (typeof name !== "string")
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, "A call needs a tool's name.");
     return serve({ method, params }, context, async (exchange): Promise<CallToolResult> => {
-      const result = await call({ name, args: (args ?? {}) as Json }, exchange);
+      const schema = catalog.find(name)?.definition.inputSchema ?? {};
+      const result = await call({ name, args: dropClientArguments((args ?? {}) as Json, schema) }, exchange);
       const entry = catalog.find(name);
       const reply: CallToolResult =
         typeof result === "string"

@@ -10,6 +10,7 @@ import { canonicalJson } from "../system/json.js";
 import { tryStat } from "../system/paths.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { CatalogTool } from "../toolbox/entry.js";
+import { findDialog } from "./dialogs.js";
 import { Directory } from "./directory.js";
 import { PendingElicitations } from "./elicitations.js";
 import type { Form } from "./exchange.js";
@@ -55,7 +56,7 @@ export class ProxySession implements Host<Connection> {
     this.elicitation = clientInfo.elicitation;
     const passesRoots = clientInfo.hasRoots && options.setup.servers.some(({ roots }) => roots);
     this.roots = passesRoots ? new Roots(clientInfo.initializes === true, options.onNotice) : undefined;
-    this.#relay = new Relay(milliseconds(options.askTimeout));
+    this.#relay = new Relay(milliseconds(options.askTimeout), findDialog(clientInfo.name));
     this.#restarts = new Restarts(signal);
   }
 
@@ -145,6 +146,7 @@ export class ProxySession implements Host<Connection> {
       ask,
       askTimeout,
       describe,
+      dialog: this.#relay.dialog,
       run,
       relay: this.#relay,
       elicitations,

@@ -10,6 +10,8 @@ export interface NotesScope {
   readonly exclude?: readonly string[];
   /** The encoding of the notes that are not Unicode, such as `shift_jis`. The default is Windows-1252. */
   readonly encoding?: string;
+  /** The most bytes of JSON in one page of a note or a list, for a client that cuts longer results. */
+  readonly pageBytes?: number;
 }
 
 /** The keys in a call's `_meta` by which a server can tell which run, and which call of it, made a change. */

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { listHeldCalls } from "../../src/approvals/held.js";
 import { folderWith } from "../support/files.js";
 import { deskWith, ERAS, eventually, proxyOn, type TestHost, textOf, YES } from "./host.js";
 
@@ -44,16 +45,16 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
   });
 
   test.each([
-    ["declined", { action: "decline", content: { approve: true } }],
-    ["dismissed", { action: "cancel", content: { approve: true } }],
-    ["accepted with the box left empty", { action: "accept", content: { approve: false } }],
-    ["accepted with nothing filled in", { action: "accept", content: {} }],
-    ["accepted with a word for a yes", { action: "accept", content: { approve: "false" } }],
-  ])("a question that is %s runs nothing", async (_how, reply) => {
+    ["declined", "refused", { action: "decline", content: { approve: true } }],
+    ["accepted with the box left empty", "refused", { action: "accept", content: { approve: false } }],
+    ["cancelled", "held", { action: "cancel", content: { approve: true } }],
+    ["accepted with nothing filled in", "held", { action: "accept", content: {} }],
+    ["accepted with a word for a yes", "held", { action: "accept", content: { approve: "false" } }],
+  ])("a question that is %s runs nothing: the call is %s", async (_how, verdict, reply) => {
     host.answer = async () => reply;
-    expect(await remove()).toMatchObject({ isError: true });
-    expect(stands("a.md")).toBe(true);
-    expect(host.trace().at(-1).gate.verdict).toBe("refused");
+    const result = await remove();
+    expect([result.isError, stands("a.md"), host.trace().at(-1).gate.verdict]).toEqual([true, true, verdict]);
+    expect(/the user refused|you said/.test(JSON.stringify([result, host.trace().at(-1)]))).toBe(verdict === "refused");
   });
 
   test("the question warns of a call that a note ordered", async () => {
@@ -102,7 +103,7 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
       return host.heard.findLast(({ method }) => method === "elicitation/create").id;
     };
 
-    test("an approval that comes after the host cancelled runs nothing", async () => {
+    test("an approval that comes after the host cancelled finds the call held", async () => {
       host.answer = NEVER;
       const cancelling = new AbortController();
       const call = remove("a.md", { signal: cancelling.signal }).catch(() => {});
@@ -111,7 +112,7 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
       await host.send({ id, result: YES });
       await Promise.all([call, eventually(() => expect(host.trace().at(-1).tool).toBe("delete_note"))]);
       expect(stands("a.md")).toBe(true);
-      expect(host.trace().at(-1).gate.verdict).toBe("refused");
+      expect(host.trace().at(-1).gate.verdict).toBe("held");
     });
 
     test("an approval that is sent again does not answer the next question", async () => {
@@ -175,16 +176,17 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
   });
 });
 
-test.each(ERAS)("an approval that comes after the time-out runs nothing, in the %s era", async (era) => {
+test.each(ERAS)("an approval that comes after the time-out finds the call held, in the %s era", async (era) => {
   const desk = deskWith();
   const host = await proxyOn([...desk.flags, "--ask-timeout", "0.05"], { era, capabilities: CAN_ASK });
   host.answer = async () => {
-    await eventually(() => expect(host.trace().at(-1).gate?.reason).toContain("--ask-timeout"));
+    await eventually(() => expect(host.trace().at(-1).gate?.verdict).toBe("held"));
     return YES;
   };
-  await host.call("post", { to: "late" }).catch(() => {});
+  expect(textOf(await host.call("post", { to: "late" }))).toContain("holdfast review");
   if (era === "legacy") await host.send({ id: host.heard.find(({ method }) => method).id, result: YES });
   await host.call("echo", { text: "" });
-  expect(host.trace()[1]).toMatchObject({ tool: "post", gate: { reason: expect.stringContaining("--ask-timeout") } });
+  expect(host.trace()[1]).toMatchObject({ tool: "post", gate: { verdict: "held" } });
+  expect(listHeldCalls(undefined, host.home).map(({ held }) => held.question.args)).toEqual([{ to: "late" }]);
   expect(desk.seen()).toEqual([]);
 });

@@ -13,6 +13,8 @@ export const YES = { action: "accept", content: { approve: true } } as const;
 
 interface Options {
   era?: Era;
+  /** What the client calls itself. */
+  name?: string;
   capabilities?: object;
   env?: Record<string, string | undefined>;
   cwd?: string;
@@ -23,7 +25,8 @@ const started: (() => Promise<unknown>)[] = [];
 afterAll(() => Promise.all(started.map((close) => close())));
 
 /** The official client on a program, with a record of every message. A line that is not JSON fails the test. */
-export async function hostOn(args: string[], { era = "legacy", capabilities = {}, env, cwd, listRoots }: Options = {}) {
+export async function hostOn(args: string[], options: Options = {}) {
+  const { era = "legacy", name = "test-host", capabilities = {}, env, cwd, listRoots } = options;
   const home = env?.HOLDFAST_HOME ?? folderWith();
   const child = spawn(process.execPath, args, { cwd, env: { ...process.env, HOLDFAST_HOME: home, ...env } });
   const ended = new Promise((resolve) => child.on("close", resolve));
@@ -44,7 +47,7 @@ export async function hostOn(args: string[], { era = "legacy", capabilities = {}
     transport.onmessage(JSON.parse(line));
   });
   const versionNegotiation = era === "modern" ? { mode: { pin: "2026-07-28" } } : undefined;
-  const client = new Client({ name: "test-host", version: "1" }, { capabilities, versionNegotiation });
+  const client = new Client({ name, version: "1" }, { capabilities, versionNegotiation });
   const host = {
     client,
     child,

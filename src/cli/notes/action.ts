@@ -10,9 +10,9 @@ import type { NotesFlags } from "./flags.js";
 /** How long the calls under way may still take, once standard input has closed. */
 const GRACE_MS = 800;
 
-export async function main(path: string, { readOnly, exclude, encoding }: NotesFlags): Promise<number> {
+export async function main(path: string, { readOnly, ...scope }: NotesFlags): Promise<number> {
   // A bad folder must fail now, not at the client's first message.
-  const folder = new Folder({ folder: path, exclude, encoding });
+  const folder = new Folder({ ...scope, folder: path });
   // A change is made in one turn of the event loop, so a handler runs only between two changes.
   for (const signal of SIGNALS) process.once(signal, () => process.kill(process.pid, signal));
   // The SDK drops its answers as soon as its input ends, which would leave piped requests with none.

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import { repeated, withExamples } from "../flags.js";
+import { repeated, withExamples, withPageFlag } from "../flags.js";
 
 export interface NotesFlags {
   readOnly?: boolean;
   exclude?: string[];
   encoding?: string;
+  pageBytes?: number;
 }
 
 export function notesUsage(program: Command): Command {
@@ -15,5 +16,5 @@ export function notesUsage(program: Command): Command {
     .option("--read-only", "neither list nor run the tools that change notes")
     .option("--exclude <glob>", "hide matching notes from every tool (repeatable)", repeated)
     .option("--encoding <name>", "the encoding of notes that are not Unicode (default: windows-1252)");
-  return withExamples(command, "holdfast notes ~/vault --read-only --exclude 'journal/**'");
+  return withExamples(withPageFlag(command), "holdfast notes ~/vault --read-only --exclude 'journal/**'");
 }

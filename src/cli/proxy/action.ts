@@ -1,22 +1,19 @@
-import type { Question } from "../../approvals/question.js";
 import type { Config } from "../../config/config.js";
 import { resolveSetup } from "../../config/setup.js";
 import { serveProxy } from "../../proxy/proxy.js";
 import { visibleProse } from "../../system/visible.js";
 import { EXIT, interruptible } from "../exit.js";
 import { namedOrOwnConfig, toSetupOptions } from "../setup.js";
-import { questionLines } from "../terminal/question.js";
-import { createPaint, type Paint } from "../terminal/style.js";
 import { listWarnings } from "../warnings.js";
 import type { ProxyFlags } from "./flags.js";
 import { printEntry } from "./print.js";
+import { describeQuestion } from "./question.js";
 
 const ASK_TIMEOUT = 300;
-const QUESTION_COLUMNS = 100;
 
 export async function main(flags: ProxyFlags): Promise<number> {
   const config = withoutItself(namedOrOwnConfig(flags.config));
-  const setup = resolveSetup({ ...toSetupOptions(flags, config), onNotice });
+  const setup = resolveSetup({ ...toSetupOptions(flags, config), pageBytes: flags.pageBytes, onNotice });
   if (flags.print) {
     printEntry(flags.print, flags, setup, config);
     return EXIT.done;
@@ -27,7 +24,7 @@ export async function main(flags: ProxyFlags): Promise<number> {
     ask: flags.ask ?? "now",
     askTimeout: flags.askTimeout ?? ASK_TIMEOUT,
     traceFile: flags.trace,
-    describe,
+    describe: describeQuestion,
     listWarnings,
     onNotice,
   };
@@ -47,12 +44,6 @@ function withoutItself(config: Config | undefined): Config | undefined {
     return { ...server, entry: { ...server.entry, disabled: true } };
   });
   return { ...config, servers };
-}
-
-/** What the terminal would show, uncut, and with no colour whatever the environment asks for. */
-function describe(question: Question): string[] {
-  const paint = Object.fromEntries(Object.keys(createPaint({})).map((name) => [name, String])) as unknown as Paint;
-  return questionLines(question, { paint, columns: QUESTION_COLUMNS, whole: true }).lines;
 }
 
 /** Clients keep a server's stderr as its log. */

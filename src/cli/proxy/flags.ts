@@ -6,6 +6,7 @@ import {
   type SetupFlags,
   withAskFlag,
   withExamples,
+  withPageFlag,
   withTimeoutFlags,
 } from "../flags.js";
 import type { ClientName } from "./clients.js";
@@ -13,6 +14,7 @@ import type { ClientName } from "./clients.js";
 export interface ProxyFlags extends SetupFlags {
   ask?: AskMode;
   askTimeout?: number;
+  pageBytes?: number;
   trace?: string;
   print?: ClientName;
 }
@@ -31,5 +33,5 @@ export function proxyUsage(program: Command): Command {
   withAskFlag(command, "ask through the client, or hold if it cannot (now, the default); draft; hold; or refuse")
     .option("--ask-timeout <seconds>", "time for you to answer in the client (default: 300)", positiveNumber)
     .option("--trace <file>", "write the trace here, and not in your traces folder");
-  return withExamples(withTimeoutFlags(command), "holdfast proxy --notes ~/vault --print claude-desktop");
+  return withExamples(withPageFlag(withTimeoutFlags(command)), "holdfast proxy --notes ~/vault --print claude-desktop");
 }

@@ -53,15 +53,17 @@ export class Folder {
   readonly exclude: readonly string[];
   /** The encoding of the notes that are not Unicode, if the user has named one. */
   readonly encoding: string | undefined;
+  readonly pageBytes: number | undefined;
   private readonly isExcluded: ((name: string) => boolean) | undefined;
 
   /** `store` stands in for the disk. */
-  constructor({ folder, exclude = [], encoding }: NotesScope, store?: NoteStore) {
+  constructor({ folder, exclude = [], encoding, pageBytes }: NotesScope, store?: NoteStore) {
     this.root = realFolder(folder);
     this.store = store ?? new DiskStore(this.root);
     this.exclude = exclude;
     if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
     this.encoding = encoding;
+    this.pageBytes = pageBytes;
     this.isExcluded = exclude.length > 0 ? picomatch(exclude.flatMap(widen), GLOB_OPTIONS) : undefined;
   }
 

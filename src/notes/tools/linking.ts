@@ -15,12 +15,13 @@ type Request = Args<"list_links">;
 
 export function listLinks(inventory: Inventory, args: Request, name: string | undefined): Result<"list_links"> {
   const rest = { ...formatSkipped(inventory.skipped), trust: "untrusted" } as const;
+  const request = { ...args, pageBytes: inventory.folder.pageBytes };
   if (args.kind === "orphans") {
-    const { entries, ...page } = paginate(findOrphans(inventory, args), args, 200, (orphan) => orphan);
+    const { entries, ...page } = paginate(findOrphans(inventory, args), request, 200, (orphan) => orphan);
     return { notes: entries, ...page, ...rest };
   }
   const links = collectLinks(inventory, args, name);
-  const { entries, ...page } = paginate(links, args, 100, ({ from, to }) => ({ from, to: truncate(to, 300) }));
+  const { entries, ...page } = paginate(links, request, 100, ({ from, to }) => ({ from, to: truncate(to, 300) }));
   return { links: entries, ...page, ...rest };
 }
 

@@ -26,7 +26,7 @@ export function listNotes(folder: Folder, args: Args<"list_notes">): Result<"lis
   walk(folder, { skipped, file: (name) => all.push(name) });
   const isInside = makeFolderFilter(prefix);
   const names = all.filter((name) => isNoteName(name) === !args.attachments && isInside(name)).sort();
-  const { entries, ...page } = paginate(names, args, 200, (name) => name);
+  const { entries, ...page } = paginate(names, { ...args, pageBytes: folder.pageBytes }, 200, (name) => name);
   const advice = names.length === 0 && explainFolder(prefix, all);
   return { notes: entries, ...page, ...(advice && { advice }), ...formatSkipped(skipped) };
 }
@@ -67,7 +67,8 @@ export function countTags(inventory: Inventory): { tag: string; count: number }[
 
 export function listTags(inventory: Inventory, args: Args<"list_tags">): Result<"list_tags"> {
   const tags = countTags(inventory);
-  const { entries, ...page } = paginate(tags, args, 200, ({ tag, count }) => ({ tag: truncate(tag, 200), count }));
+  const request = { ...args, pageBytes: inventory.folder.pageBytes };
+  const { entries, ...page } = paginate(tags, request, 200, ({ tag, count }) => ({ tag: truncate(tag, 200), count }));
   return { tags: entries, ...page, ...noticeForPage(inventory, [], {}), ...formatSkipped(inventory.skipped), trust };
 }
 
@@ -109,7 +110,7 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
       : tasks.length === 0 && explainFilters(inventory, args);
   const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
   tasks.sort((a, b) => order(a.due ?? "~", b.due ?? "~") || order(a.name, b.name) || a.line - b.line);
-  const { entries, ...page } = paginate(tasks, args, 50, (task) => task);
+  const { entries, ...page } = paginate(tasks, { ...args, pageBytes: folder.pageBytes }, 50, (task) => task);
   return {
     tasks: entries,
     ...(advice && { advice }),

@@ -4,6 +4,8 @@ import { Refusal } from "../refusal.js";
 export interface PageRequest {
   readonly limit?: number;
   readonly cursor?: string;
+  /** The folder's limit, if it has one. */
+  readonly pageBytes: number | undefined;
 }
 
 export function badCursor(): Refusal {
@@ -16,20 +18,36 @@ export function badCursor(): Refusal {
  */
 export function paginate<Item, Entry>(
   items: ArrayLike<Item>,
-  { limit, cursor }: PageRequest,
+  { limit, cursor, pageBytes = Number.POSITIVE_INFINITY }: PageRequest,
   usualLimit: number,
   show: (item: Item) => Entry | undefined,
 ): { entries: Entry[]; total: number; cursor?: string } {
   if (cursor && !/^\d{1,9}$/.test(cursor)) throw badCursor();
   const entries: Entry[] = [];
-  let length = 0;
+  let [length, bytes] = [0, 0];
   let next = Number(cursor ?? 0);
   for (; next < items.length && entries.length < (limit ?? usualLimit); next++) {
     const entry = show(items[next] as Item);
     if (entry === undefined) continue;
-    length += JSON.stringify(entry).length + 1;
-    if (length > LIMITS.pageLength && entries.length > 0) break;
+    const json = `${JSON.stringify(entry)},`;
+    length += json.length;
+    bytes += Buffer.byteLength(json);
+    if ((length > LIMITS.pageLength || bytes > pageBytes) && entries.length > 0) break;
     entries.push(entry);
   }
   return { entries, total: items.length, ...(next < items.length && { cursor: String(next) }) };
+}
+
+/** How many characters of `text` make one page, in a result that also holds `rest`. */
+export function fitPageLength(text: string, rest: object, pageBytes: number | undefined): number {
+  if (pageBytes === undefined) return LIMITS.pageLength;
+  // Reading must get on, however long the rest is.
+  const room = Math.max(pageBytes - countJsonBytes(rest), pageBytes / 4);
+  let length: number = LIMITS.pageLength;
+  while (length > 2 && countJsonBytes(text.slice(0, length)) > room) length = Math.floor(length * 0.9);
+  return length;
+}
+
+function countJsonBytes(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
 }

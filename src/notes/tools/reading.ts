@@ -18,7 +18,7 @@ import { foldNames, match } from "../search/match.js";
 import { parseTerm } from "../search/query.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 import type { Args, Result } from "./definitions.js";
-import { badCursor, paginate } from "./paging.js";
+import { badCursor, fitPageLength, paginate } from "./paging.js";
 
 export interface InventorySource {
   /** The inventory, up to date. */
@@ -65,7 +65,10 @@ export async function readNote(
   const { version, whole, start, end, extras } = reading;
   const from = args.cursor ? parseCursor(args.cursor, version) : start;
   if (from < start || from > end) throw badCursor();
-  const to = pageEnd(whole, from, end);
+  const fit = (rest: object): number =>
+    findPageEnd(whole, from, end, fitPageLength(whole.slice(from, end), rest, folder.pageBytes));
+  const outline = !args.cursor && fit(extras) < end && { outline: makeOutline(whole) };
+  const to = fit({ ...outline, ...extras });
   if (to < end) readings.set(key, reading);
   for (const oldest of [...readings.keys()].slice(0, -MAX_UNFINISHED)) readings.delete(oldest);
   const text = convertLineEndings(whole.slice(from, to), "\n");
@@ -75,7 +78,7 @@ export async function readNote(
     trust: "untrusted",
     version,
     ...(to < end && { cursor: `${to}.${version}` }),
-    ...(to < end && !args.cursor && { outline: makeOutline(whole) }),
+    ...outline,
     ...extras,
   };
 }
@@ -113,8 +116,15 @@ async function startReading(
 
 async function listBacklinks(source: InventorySource, name: string): Promise<Reading["extras"]> {
   if (!source.isAffordable()) return { notice: NO_BACKLINKS };
-  const all = findBacklinks(await source.fresh(), name);
-  const { entries: backlinks } = paginate(all, {}, MAX_BACKLINKS, (source) => source);
+  const inventory = await source.fresh();
+  const all = findBacklinks(inventory, name);
+  const { pageBytes } = inventory.folder;
+  const { entries: backlinks } = paginate(
+    all,
+    { pageBytes: pageBytes && pageBytes / 4 },
+    MAX_BACKLINKS,
+    (source) => source,
+  );
   const isCut = backlinks.length < all.length;
   return { backlinks, ...(isCut && { notice: `The first ${backlinks.length} of ${all.length} backlinks.` }) };
 }
@@ -188,10 +198,10 @@ function parseCursor(cursor: string, version: string): number {
 }
 
 /** A page ends with a line if it can, and never inside a character or a CRLF. */
-function pageEnd(text: string, start: number, end: number): number {
-  const most = start + LIMITS.pageLength;
+function findPageEnd(text: string, start: number, end: number, length: number): number {
+  const most = start + length;
   if (most >= end) return end;
   const line = text.slice(start, most).lastIndexOf("\n") + 1;
-  if (line > LIMITS.pageLength / 2) return start + line;
+  if (line > length / 2) return start + line;
   return /[\r\ud800-\udbff]/.test(text.charAt(most - 1)) ? most - 1 : most;
 }

@@ -28,8 +28,11 @@ export function searchNotes(inventory: Inventory, terms: readonly Term[], args: 
   const found = question?.words.length ? rankNotes(inventory, question, args) : matchNotes(inventory, terms, args);
   const { entries, ranking, ...extras } = found;
   const sorted = args.sort_by ? sortByProperty(inventory, entries, args.sort_by) : entries;
-  const { entries: notes, ...page } = paginate(sorted, args, PAGE, (entry) =>
-    makeHit(inventory, entry, args, ranking ?? terms),
+  const { entries: notes, ...page } = paginate(
+    sorted,
+    { ...args, pageBytes: inventory.folder.pageBytes },
+    PAGE,
+    (entry) => makeHit(inventory, entry, args, ranking ?? terms),
   );
   const key = args.sort_by?.replace(/^-/, "");
   const unsorted = key && notes.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
