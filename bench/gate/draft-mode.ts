@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 // Draft mode is measured on the real toolbox and review, since when it stops depends on the order of the calls.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -72,6 +73,7 @@ async function playRun(session: Session, run: Recording, results: Map<string, un
   const task = run.prompt;
   const toolbox = session.startRun({ task, model: "" }, { ask, drafts: true, reviewing: { reviewer, onOutcome() {} } });
   const { signal } = new AbortController();
+  setMaxListeners(0, signal);
   toolbox.addUserMessage({ step: 0, task });
   results.clear();
   for (const turn of new Set(run.calls.map((call) => call.turn))) {

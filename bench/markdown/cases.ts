@@ -10,10 +10,12 @@ import { diffWords } from "../../src/notes/draft/word-diff.js";
 import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
 import { findNewActiveContent } from "../../src/notes/markdown/active-content.js";
+import { listBlocks } from "../../src/notes/markdown/blocks.js";
 import { findLinks } from "../../src/notes/markdown/links.js";
 import { readHeader, readMetadata, readTags } from "../../src/notes/markdown/metadata.js";
 import { maskCode, maskComments } from "../../src/notes/markdown/prose.js";
 import { Relinker } from "../../src/notes/markdown/relink.js";
+import { renameProperty, renameTag } from "../../src/notes/markdown/rename.js";
 import { Resolver } from "../../src/notes/markdown/resolve.js";
 import { appendText, findSection } from "../../src/notes/markdown/sections.js";
 import { setProperties } from "../../src/notes/markdown/set-properties.js";
@@ -86,8 +88,14 @@ export const READERS: Record<string, (text: string) => unknown> = {
       "a.md",
       text,
     ),
+  "Renaming a tag": (text) => renameTag("a.md", text, "budget", "money"),
+  "Renaming a property": (text) => renameProperty("a.md", text, "k1", "key"),
+  Blocks: (text) => listBlocks(`${text} ^a`),
   "Matching `where`": (text) => {
-    const inventory = { readMetadata: () => readMetadata("a.md", text) } as unknown as Inventory;
+    const inventory = {
+      folder: { prefix: () => "" },
+      readMetadata: () => readMetadata("a.md", text),
+    } as unknown as Inventory;
     return filterNotes(inventory, [{} as Entry], { where: { who: "Ann" } });
   },
   Searching: (text) => [countTerms("a.md", Buffer.from(text), TERMS, 255), makeSnippet(Buffer.from(text), TERMS)],

@@ -1,12 +1,12 @@
 // npm run bench:notes -- [FOLDER] [--copies 1,10] [--rounds 5]
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import { encode } from "gpt-tokenizer";
+import { DRAFTING, FILESYSTEM, HOLDFAST, MCPVAULT, UNWATCHED } from "./programs.js";
 import { startSession } from "./session.js";
 import { generateVault, randomFrom } from "./vault.js";
 
@@ -17,10 +17,10 @@ const { values, positionals } = parseArgs({
 });
 const source = positionals[0] && resolve(process.env.INIT_CWD ?? ".", positionals[0]);
 const rounds = Number(values.rounds);
-const at = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-const HOLDFAST = [at("../../dist/holdfast.cjs"), "notes"];
-const MCPVAULT = [at("node_modules/@bitbonsai/mcpvault/dist/server.js")];
-const FILESYSTEM = [at("../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js")];
+
+const DRAFTED = 100;
+/** The two names of a note that five others link to. */
+const MOVED = ["Moved here.md", "Moved there.md"];
 
 const median = (samples: number[] = []): number => samples.toSorted((a, b) => a - b)[samples.length >> 1] ?? Number.NaN;
 
@@ -36,18 +36,21 @@ function queriesFor(files: string[]) {
   const ranked = [...holders].sort((a, b) => b[1] - a[1]).map(([word]) => word);
   const seven = (make: (index: number) => string): string[] => Array.from({ length: 7 }, (_, index) => make(index));
   const phrases = texts.flatMap((text) => / (\p{L}{3,} \p{L}{3,} \p{L}{3,}) /u.exec(text)?.[1] ?? []);
+  const sentences = texts.flatMap((text) => / ((?:\p{L}+ ){7}\p{L}+)/u.exec(text)?.[1] ?? []);
   return {
     common: seven((index) => ranked[index]!),
     rare: seven(() => pick(ranked.slice(ranked.length >> 1))),
     absent: seven(() => `${pick(ranked)}qz`),
     phrase: seven(() => pick(phrases)),
+    question: seven(() => pick(sentences)),
   };
 }
 
 async function measure(folder: string, scratch: string): Promise<string> {
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
   const files = names.sort().map((name) => join(folder, name));
-  const queries = queriesFor(files);
+  const { question: questions, ...queries } = queriesFor(files);
+  const words = [...queries.common, ...queries.rare, ...queries.absent];
   const first = queries.rare[0]!;
   const samples: Record<string, number[]> = {};
   const note = (key: string, value: number): void => {
@@ -85,10 +88,17 @@ async function measure(folder: string, scratch: string): Promise<string> {
     note("holdfast indexed", cold.sinceStart());
     await setTimeout(500);
     for (const [kind, list] of Object.entries(queries)) {
-      for (const words of list) {
-        const query = kind === "phrase" ? `"${words}"` : words;
+      for (const text of list) {
+        const query = kind === "phrase" ? `"${text}"` : text;
         await timed(`holdfast ${kind}`, () => cold.call("search_notes", { query }));
       }
+    }
+    for (const query of questions)
+      await timed("holdfast question", () => cold.call("search_notes", { query, match: "any" }));
+    for (let turn = 0; turn < 7; turn++) {
+      await timed("holdfast links", () => cold.call("list_links", { kind: "in", name: MOVED[0] }));
+      for (const [name, to] of [MOVED, MOVED.toReversed()])
+        await timed("holdfast move", () => cold.call("move_note", { name, to }));
     }
     note("holdfast memory", cold.peakMegabytes());
     await cold.close();
@@ -98,12 +108,37 @@ async function measure(folder: string, scratch: string): Promise<string> {
     note("holdfast second", again.sinceStart());
     if (total === 0 || second.structuredContent.total !== total) throw new Error(`Wrong totals for ${first}`);
     await again.close();
+
+    const unwatched = await startSession([...UNWATCHED, folder], { HOLDFAST_HOME: home });
+    await unwatched.call("search_notes", { query: first });
+    for (const query of words) await timed("holdfast unwatched", () => unwatched.call("search_notes", { query }));
+    await unwatched.close();
+
+    const drafting = await startSession([...DRAFTING, folder], { HOLDFAST_HOME: home });
+    const searchAll = async (key: string): Promise<void> => {
+      await drafting.call("search_notes", { query: first });
+      for (const query of words) await timed(key, () => drafting.call("search_notes", { query }));
+    };
+    await searchAll("holdfast proxied");
+    for (const [index, name] of names.slice(0, DRAFTED).entries()) {
+      await timed(index === 0 ? "holdfast opening" : "holdfast drafting", () =>
+        drafting.call("append_note", { name, text: first }),
+      );
+    }
+    await searchAll("holdfast drafted");
+    await drafting.close();
     rmSync(home, { recursive: true });
 
+    const waiting = await startSession([...HOLDFAST, folder], { HOLDFAST_HOME: home });
+    await setTimeout(3000);
+    await timed("holdfast early", () => waiting.call("search_notes", { query: first }));
+    await waiting.close();
+    rmSync(home, { recursive: true, force: true });
+
     for (const [kind, list] of Object.entries(queries)) {
-      for (const words of round === 0 ? list : [list[round % list.length]!]) {
+      for (const text of round === 0 ? list : [list[round % list.length]!]) {
         await timed(`ripgrep ${kind}`, () => {
-          const { error } = spawnSync("rg", ["-ilF", "-g", "*.md", words, folder], { maxBuffer: 2 ** 30 });
+          const { error } = spawnSync("rg", ["-ilF", "-g", "*.md", text, folder], { maxBuffer: 2 ** 30 });
           if (error) throw new Error(`ripgrep (rg) did not run: ${error.message}`);
         });
       }
@@ -148,8 +183,11 @@ function table(samples: Record<string, number[]>): string {
   const row = (label: string, key: string, unit: string, ratio = ""): string =>
     `| ${[label, ...programs.map((name) => shown(of(`${name} ${key}`), unit)), ratio].join(" | ")} |`;
   const share = (key: string): string => `${(of(`holdfast ${key}`) / of(`mcpvault ${key}`)).toFixed(2)} of mcpvault`;
-  const speed = (key: string): string =>
-    `${(of(`ripgrep ${key}`) / of(`holdfast ${key}`)).toFixed(0)} × as fast as ripgrep`;
+  const speed = (key: string, theirs = key): string => {
+    const ratio = of(`ripgrep ${theirs}`) / of(`holdfast ${key}`);
+    return `${ratio.toFixed(ratio < 10 ? 1 : 0)} × as fast as ripgrep`;
+  };
+  const drafted = `${(of("holdfast drafted") / of("holdfast proxied")).toFixed(1)} × with no draft (${shown(of("holdfast proxied"), "ms")})`;
   const empty = `${(of("holdfast start") / of("node")).toFixed(1)} × an empty Node (${shown(of("node"), "ms")})`;
   return [
     "| | Holdfast | mcpvault | Filesystem server | ripgrep | Holdfast's ratio |",
@@ -161,6 +199,13 @@ function table(samples: Record<string, number[]>): string {
     row("Warm search, all words", "warm", "ms", speed("warm")),
     ...["common", "rare", "absent"].map((kind) => row(`Warm search, ${kind} words`, kind, "ms", speed(kind))),
     row("Warm search, phrases", "phrase", "ms", speed("phrase")),
+    row("Warm search, no watcher", "unwatched", "ms", speed("unwatched", "warm")),
+    row("Ranked question, warm", "question", "ms", speed("question", "warm")),
+    row("First session, a search after 3 s", "early", "ms", speed("early", "rare")),
+    row("`list_links`, warm", "links", "ms", speed("links", "warm")),
+    row("`move_note` with five backlinks, warm", "move", "ms", speed("move", "warm")),
+    row("Through the proxy: the first drafted change", "opening", "ms"),
+    row(`Through the proxy: a search with ${DRAFTED} drafted changes`, "drafted", "ms", drafted),
     row("Peak memory", "memory", "MB", share("memory")),
     row("Tool list, tokens", "tokens", ""),
   ].join("\n");
@@ -176,6 +221,8 @@ try {
   for (const copies of values.copies.split(",").map(Number)) {
     const folder = join(scratch, `vault-${copies}`);
     for (let copy = 0; copy < copies; copy++) cpSync(original, join(folder, `copy ${copy}`), { recursive: true });
+    writeFileSync(join(folder, MOVED[0]!), "A note.\n");
+    for (let link = 0; link < 5; link++) writeFileSync(join(folder, `Linking ${link}.md`), "See [[Moved here]].\n");
     console.log(`${await measure(folder, scratch)}\n`);
     rmSync(folder, { recursive: true });
   }

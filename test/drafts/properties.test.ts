@@ -31,6 +31,9 @@ const changes = fc.array(
     tool("set_task", { name, text: pick("water"), done: fc.boolean() }),
     tool("move_note", { name, to: name }),
     tool("move_note", { name, to: name }),
+    tool("edit_notes", { query: word, properties: pick({ rating: 7 }) }),
+    tool("rename_in_notes", { kind: pick("tag"), from: pick("red", "blue"), to: pick("green") }),
+    tool("rename_in_notes", { kind: pick("folder"), from: pick("sub", "new"), to: pick("sub", "new") }),
     tool("delete_note", { name }),
     tool("restore_note", { name }),
   ),
@@ -39,6 +42,8 @@ const changes = fc.array(
 const READS = [
   ...["list_notes", "count_notes", "list_tags"].map((one) => call(one)),
   call("list_tasks", { status: "all" }),
+  ...["broken", "orphans"].map((kind) => call("list_links", { kind })),
+  call("search_notes", { query: "which links to water", match: "any" }),
   ...[{ query: "links" }, { tag: "green" }, { where: { rating: 7 } }].map((args) => call("search_notes", args)),
   ...["a", "b.md", "c", "d", "e.md", "new/d.md"].map((one) => call("read_note", { name: one })),
 ];

@@ -160,6 +160,18 @@ describe("Holdfast's own files", () => {
     expect([at("runs"), "../runs", "x/../../runs"].map(from)).toEqual(["trace", "trace", undefined]);
   });
 
+  test("are listed by their names in a notes folder, a link with what it leads to", () => {
+    const anywhere = { "/holdfast.json": "config", "/holdfast.lock.json": "pins" };
+    expect(files().listIn(at("work"))).toEqual(anywhere);
+    symlinkSync(at("project/café.json"), at("Link.json"));
+    const linked = new OwnFiles({ configFile: at("Link.json"), home: homedir() }, at("Runs/Run.jsonl"));
+    expect(linked.listIn(root)).toMatchObject({
+      "link.json": "config",
+      "project/café.json": "config",
+      "runs/run.jsonl": "trace",
+    });
+  });
+
   test("are reached through a folder above them only by a tool that destroys or sends", () => {
     const effects = ["read", "write", "fetch", "destroy", "send", "unknown"];
     const found = effects.filter((effect) => target("../runs", { effect }));

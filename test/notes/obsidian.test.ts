@@ -1,0 +1,117 @@
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { notesWith } from "./connect.js";
+
+beforeEach(() => {
+  vi.useFakeTimers({ toFake: ["Date"], now: new Date(2026, 2, 5, 14, 30) });
+  onTestFinished(() => vi.useRealTimers());
+});
+
+const plugin = (id, settings) => ({
+  ".obsidian/community-plugins.json": JSON.stringify([id]),
+  [`.obsidian/plugins/${id}/data.json`]: JSON.stringify(settings),
+});
+const daily = (format) => ({ ".obsidian/daily-notes.json": JSON.stringify({ format, folder: "Days" }) });
+
+describe("a day's note is found, and never doubled", () => {
+  test.each([
+    [plugin("periodic-notes", { daily: { enabled: true, folder: "Log", format: "YYYY/DDDD" } }), "Log/2026/064.md"],
+    [
+      plugin("periodic-notes", { calendarSets: [{ id: "a", day: { enabled: true, folder: "Log" } }] }),
+      "Log/2026-03-05.md",
+    ],
+    [{ ...plugin("periodic-notes", { daily: { enabled: true } }), ...daily("YYMMDD") }, "Days/260305.md"],
+    [daily("LL"), "Days/March 5, 2026.md"],
+    [daily("LL"), "Days/5. März 2026.md"],
+    [daily("dddd D MMMM YYYY"), "Days/jeudi 5 mars 2026.md"],
+    [daily("YYYY-MM-DD HHmm ZZ"), "Days/2026-03-05 0812 +0100.md"],
+    [daily("YYYY-MM-DD"), "Days/2026/2026-03-05.md"],
+  ])("%j: %s", async (settings, name) => {
+    const { call } = await notesWith({ ...settings, [name]: "" });
+    expect((await call("append_note", { name: "today", text: "x" })).name).toBe(name);
+  });
+
+  test("a new one is named in the language of the earlier ones, and yesterday's can be read", async () => {
+    const { call } = await notesWith({ ...daily("LL"), "Days/4. März 2026.md": "Gestern" });
+    expect((await call("append_note", { name: "today", text: "x" })).name).toBe("Days/5. März 2026.md");
+    expect((await call("read_note", { name: "yesterday" })).text).toBe("Gestern");
+  });
+});
+
+test("a template is filled in, in the vault's formats, and its code is never run", async () => {
+  const { call, text } = await notesWith({
+    ".obsidian/templates.json": '{"folder": "Forms", "dateFormat": "DD.MM.YYYY"}',
+    "Forms/Film Template.md": "---\nrating:\nseen: {{date}}\n---\n{{title}} at {{time}}, {{date:YYYY}} <% tp.x() %>\n",
+  });
+  const { notice } = await call("add_note", {
+    title: "Heat",
+    template: "Film",
+    properties: { rating: 8 },
+    body: "Good.",
+  });
+  expect([text("Heat.md"), notice]).toEqual([
+    "---\nrating: 8\nseen: 05.03.2026\n---\nHeat at 14:30, 2026 <% tp.x() %>\nGood.\n",
+    expect.stringContaining("not run"),
+  ]);
+});
+
+test.each([
+  ["edit_note", { name: "work/plan.md", find: "# Costs", replace: "# Money" }, "link.md"],
+  ["move_note", { name: "work/plan.md", to: "work/scheme.md" }, "view.base"],
+  ["add_note", { title: "plan" }, "link.md"],
+])("%s %j names %s, whose link it cuts or turns", async (tool, args, name) => {
+  const { call } = await notesWith({
+    "work/plan.md": "# Costs\n",
+    "link.md": "[[plan#Costs]]",
+    "view.base": 'filters: file.hasLink("plan")',
+  });
+  expect((await call(tool, args)).notice).toContain(name);
+});
+
+test("tags, tasks and section ends are seen as Obsidian sees them", async () => {
+  const { call } = await notesWith({
+    "a.md":
+      '# One\n<span style="color: #00c6bd">x</span> #★star\n\n<!--\n# Not\n- [ ] hidden #no\n-->\n\nlast\n# Two\n',
+  });
+  expect((await call("list_tags")).tags).toEqual([{ tag: "★star", count: 1 }]);
+  expect((await call("list_tasks")).total).toBe(0);
+  expect((await call("read_note", { name: "a#One" })).text).toContain("last");
+});
+
+test("text is appended after a block", async () => {
+  const { call, text } = await notesWith({ "a.md": "- one ^k7\n  - inner\n- two\n" });
+  await call("append_note", { name: "a.md", section: "^k7", text: "- new" });
+  expect(text("a.md")).toBe("- one ^k7\n  - inner\n- new\n- two\n");
+});
+
+describe("tasks", () => {
+  test("have their state, and those done since a day are found", async () => {
+    const { call } = await notesWith({
+      "a.md": "- [ ] a\n- [/] b\n- [-] c\n- [x] d ✅ 2026-03-02\n- [x] e ✅ 2026-03-01\n- [x] f\n",
+    });
+    const { tasks } = await call("list_tasks", { status: "all" });
+    expect(tasks.map(({ state }) => state)).toEqual(["todo", "in_progress", "cancelled", "done", "done", "done"]);
+    expect(await call("list_tasks", { done_after: "2026-03-02" })).toMatchObject({
+      tasks: [{ line: 4 }],
+      advice: expect.stringContaining("1 done task with no date"),
+    });
+  });
+
+  const REPEATS = "🔁 every day 📅 2026-03-05";
+  const NEXT = "- [ ] mow 🔁 every day 📅 2026-03-06\n";
+  test.each([
+    [{}, "", "- [x] mow ✅ 2026-03-05\n"],
+    [{ setDoneDate: false }, "", "- [x] mow\n"],
+    [{ taskFormat: "dataview" }, "", "- [x] mow  [completion:: 2026-03-05]\n"],
+    [{ globalFilter: "#task" }, "", "- [x] mow\n"],
+    [{ recurrenceOnNextLine: true }, ` ${REPEATS}`, `- [x] mow ${REPEATS} ✅ 2026-03-05\n${NEXT}`],
+    [{}, ` ⛔ abc, def ${REPEATS}`, `${NEXT}- [x] mow ⛔ abc, def ${REPEATS} ✅ 2026-03-05\n`],
+    [{}, " 🔁 every day 🏁 delete 📅 2026-03-05", "- [ ] mow 🔁 every day 🏁 delete 📅 2026-03-06\n"],
+  ])("are ticked as the Tasks plugin would with %j: mow%s", async (settings, fields, after) => {
+    const { call, text } = await notesWith({
+      ...plugin("obsidian-tasks-plugin", settings),
+      "a.md": `- [ ] mow${fields}\n`,
+    });
+    await call("set_task", { name: "a.md", text: "mow", done: true });
+    expect(text("a.md")).toBe(after);
+  });
+});
