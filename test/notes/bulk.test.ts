@@ -186,7 +186,7 @@ describe("behind the gate", () => {
   test("a bulk edit is one question, with no rule on offer", async () => {
     const notes = folderWith(UNSEEN);
     const asked = [];
-    await runScript([call("edit_notes", { names: Object.keys(UNSEEN), properties: { seen: true } })], {
+    await runScript([call("edit_notes", { names: Object.keys(UNSEEN), properties: { status: "seen" } })], {
       notes,
       ask: (question) => asked.push(question) > 0,
     });
