@@ -1,4 +1,5 @@
 import type { Config } from "./config/config.js";
+import { type Instructions, readInstructions } from "./config/instructions.js";
 import { resolveModel, resolveSetup, type Setup, type SetupOptions } from "./config/setup.js";
 import { chooseModel } from "./models/choose.js";
 import type { Model } from "./models/model.js";
@@ -28,6 +29,7 @@ export interface RunPlan {
   readonly model: Model;
   readonly baseUrl?: string;
   readonly resume?: Trace;
+  readonly instructions?: Instructions;
 }
 
 /** Puts together what was asked for and what a resumed run had. A trace from elsewhere brings only its denials. */
@@ -35,11 +37,14 @@ export async function planRun(request: RunRequest): Promise<RunPlan> {
   const resume = request.resume === undefined ? undefined : readTrace(findTrace(request.resume));
   if (resume) checkResumable(resume, request.hasTask);
   const restores = resume && request.findConfig && isOwnTrace({ run: resume.header.run, file: resume.file });
-  const earlier = restores ? resume.header : undefined;
+  const earlier = restores ? { ...resume.header, ...findLastModel(resume) } : undefined;
   const config = request.config ?? (await request.findConfig?.(earlier?.config));
   if (resume && !earlier) checkSetupGiven(resume.header, request, config);
   const deny = [...(request.deny ?? []), ...(resume ? listDenials(resume) : [])];
-  const setup = resolveSetup({ ...request, config, deny, notes: request.notes ?? earlier?.notes });
+  // A file that was only found needs the user's agreement each time, so a resume must not name it.
+  const named = request.instructions ?? (earlier?.instructions?.found ? undefined : earlier?.instructions?.file);
+  const setup = resolveSetup({ ...request, config, deny, notes: request.notes ?? earlier?.notes, instructions: named });
+  const instructions = setup.instructionsFile ? readInstructions(setup.instructionsFile, setup.notes) : undefined;
 
   const { model: given = earlier?.model, baseUrl: address = request.model ? undefined : earlier?.baseUrl } = request;
   if (!request.baseUrl && address?.includes(SECRET_MARK)) {
@@ -50,7 +55,13 @@ export async function planRun(request: RunRequest): Promise<RunPlan> {
     baseUrl: address,
   });
   const model = typeof given === "object" ? given : await chooseModel(spec, { baseUrl });
-  return { config, setup, model, baseUrl, resume };
+  return { config, setup, model, baseUrl, resume, instructions };
+}
+
+/** The model that a chat last switched to, if it did. */
+function findLastModel({ steps }: Trace): Pick<Header, "model" | "baseUrl"> | undefined {
+  const line = steps.filter((step) => "task" in step).findLast(({ model }) => model);
+  return line?.model ? { model: line.model, baseUrl: line.baseUrl } : undefined;
 }
 
 /** The denials that the run has had. They hold from any trace, as they can only make the gate stricter. */

@@ -28,7 +28,7 @@ export interface Session {
   close(): Promise<void>;
 }
 
-type NewRun = Pick<Header, "task" | "input" | "model" | "kind" | "baseUrl" | "exposed">;
+type NewRun = Pick<Header, "task" | "input" | "model" | "kind" | "baseUrl" | "instructions" | "exposed">;
 
 export interface RunOptions extends Pick<ToolboxOptions, "ask" | "drafts">, Pick<WriterOptions, "onLine"> {
   /** Reviews the draft while the run goes on. Without one it waits for `holdfast review`. */
@@ -62,10 +62,10 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
     catalog,
     review,
     createGate,
-    startRun({ task, model, kind, baseUrl, exposed, input }, run) {
+    startRun({ task, model, kind, baseUrl, instructions, exposed, input }, run) {
       const deny = setup.deny.length > 0 ? setup.deny.map(({ text }) => text) : undefined;
       const ask = run.drafts ? ("draft" as const) : undefined;
-      const header = { task, model, kind, baseUrl, config, notes, deny, exposed, ask, input };
+      const header = { task, model, kind, baseUrl, config, notes, instructions, deny, exposed, ask, input };
       const toolbox = createToolbox(TraceWriter.create(header, { ...writing(run), file: run.traceFile }), run);
       if (exposed) toolbox.markUntrusted();
       return toolbox;

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { NOTES } from "../config/config.js";
+import type { Instructions } from "../config/instructions.js";
 import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
 import type { Model } from "../models/model.js";
@@ -21,6 +22,14 @@ export interface ConversationOptions
   readonly model: Model;
   /** An earlier run to go on with. */
   readonly resume?: Trace;
+  readonly instructions?: Instructions;
+}
+
+type ModelChoice = Pick<ConversationOptions, "model" | "baseUrl">;
+
+interface Message extends Said {
+  /** The notes that the user mentioned. They are read for the model, like any call of its own. */
+  readonly mentions?: readonly string[];
 }
 
 export type Ending = AnswerLine | StopLine;
@@ -30,11 +39,15 @@ export class Conversation {
   readonly #history = new History();
   readonly #failures: readonly string[];
   #toolbox: Toolbox | undefined;
+  #choice: ModelChoice;
+  /** Whether the trace has yet to hear of the model. */
+  #hasSwitched = false;
 
   constructor(
     private readonly session: Session,
     private readonly options: ConversationOptions,
   ) {
+    this.#choice = options;
     for (const secret of findSecrets("", options.baseUrl ?? "")) session.catalog.redactor.add(secret);
     this.#failures = session.catalog.failures;
     if (!options.resume) return;
@@ -53,27 +66,50 @@ export class Conversation {
     return this.#toolbox?.draft.size ?? 0;
   }
 
+  /** Has another model take over, with the history so far. */
+  switchModel(choice: ModelChoice): void {
+    for (const secret of findSecrets("", choice.baseUrl ?? "")) this.session.catalog.redactor.add(secret);
+    this.#choice = choice;
+    this.#hasSwitched = true;
+  }
+
   /** Gives the model a message, or with none lets a resumed run go on. Runs until it answers or is stopped. */
-  async send(said: Said | undefined, outer: AbortSignal = new AbortController().signal): Promise<Ending> {
-    const { redactor } = this.session.catalog;
-    this.#history.addReviews(this.#toolbox?.takeReviews() ?? []);
-    const toolbox = said ? this.#addMessage(JSON.parse(redactor.json(said)) as Said) : this.#toolbox;
+  async send(message: Message | undefined, outer: AbortSignal = new AbortController().signal): Promise<Ending> {
+    this.takeReviews();
+    const toolbox = message ? this.#addMessage(message) : this.#toolbox;
     if (!toolbox) throw new HoldfastError("There is nothing to do. Give a task.");
     if (this.#failures.length > 0 && !outer.aborted) {
       return this.#end(toolbox, { stopped: "server", message: this.#failures.join("\n") });
     }
+    if (message?.mentions?.length) await this.#readNotes(toolbox, message.mentions, outer);
     for (;;) {
       const ending = await this.#work(toolbox, outer);
-      if (!("answer" in ending) || !(await this.review(outer)) || outer.aborted) return ending;
+      if (!("answer" in ending)) return ending;
+      await toolbox.review(outer);
+      if (!this.takeReviews() || outer.aborted) return ending;
     }
   }
 
-  /** Puts the draft to the user, if they are there. Tells whether the outcomes hold news that the model must act on. */
-  async review(signal: AbortSignal): Promise<boolean> {
-    await this.#toolbox?.review(signal);
-    const lines = this.#toolbox?.takeReviews() ?? [];
+  /** Adds what reviews have decided to the history. Tells whether that holds news which the model must act on. */
+  takeReviews(): boolean {
+    const lines = this.#toolbox?.takeReviews(true) ?? [];
     this.#history.addReviews(lines);
     return lines.some((line) => hasFailed(line) || line.server !== NOTES);
+  }
+
+  /** Ends the run, and leaves the session open. What it holds stays for a review. */
+  close(): void {
+    this.#toolbox?.close();
+  }
+
+  async #readNotes(toolbox: Toolbox, names: readonly string[], signal: AbortSignal): Promise<void> {
+    const reader = toolbox.catalog.entries.find(({ server, tool }) => server === NOTES && tool === "read_note");
+    if (!reader) return;
+    const outcomes = await toolbox.runTurn(
+      names.map((name) => ({ name: reader.name, args: { name } })),
+      { signal },
+    );
+    this.#history.addTurn(outcomes.map(({ line }) => line));
   }
 
   async #work(toolbox: Toolbox, outer: AbortSignal): Promise<Ending> {
@@ -83,8 +119,10 @@ export class Conversation {
     const signal = AbortSignal.any([deadline.signal, outer]);
     setMaxListeners(0, signal);
     try {
-      const { model, onText, onNotice, onWaiting } = this.options;
-      const ending = await loop({ model, toolbox, history: this.#history, signal, onText, onNotice, onWaiting });
+      const { onText, onNotice, onWaiting } = this.options;
+      const instructions = toolbox.catalog.redactor.text(this.options.instructions?.text ?? "");
+      const run = { model: this.#choice.model, toolbox, history: this.#history, instructions, signal };
+      const ending = await loop({ ...run, onText, onNotice, onWaiting });
       const late = signal.aborted && !outer.aborted && "stopped" in ending;
       return this.#end(toolbox, late ? limitReached("time", `The run took its ${maxTime} s`, "maxTime") : ending);
     } finally {
@@ -101,11 +139,16 @@ export class Conversation {
   }
 
   /** The first message starts the run, and is its trace's header. */
-  #addMessage(said: Said): Toolbox {
-    const { model, kind, baseUrl } = this.options;
-    const step = this.#toolbox?.trace.write(said).step ?? 0;
-    const exposed = buildPrompt(this.session.catalog).untrusted || undefined;
-    this.#toolbox ??= this.session.startRun({ ...said, model: model.name, kind, baseUrl, exposed }, this.options);
+  #addMessage({ task, input }: Said): Toolbox {
+    const { catalog } = this.session;
+    const said = JSON.parse(catalog.redactor.json({ task, input })) as Said;
+    const choice = { model: this.#choice.model.name, baseUrl: this.#choice.baseUrl };
+    const step = this.#toolbox?.trace.write(this.#hasSwitched ? { ...said, ...choice } : said).step ?? 0;
+    this.#hasSwitched = false;
+    const { kind, instructions: used } = this.options;
+    const instructions = used && { file: used.file, found: used.found };
+    const exposed = buildPrompt(catalog).untrusted || undefined;
+    this.#toolbox ??= this.session.startRun({ ...said, ...choice, kind, instructions, exposed }, this.options);
     this.#toolbox.addUserMessage({ step, ...said });
     this.#history.addTask(said);
     return this.#toolbox;

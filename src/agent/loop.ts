@@ -13,13 +13,15 @@ export interface Run extends Pick<ModelRequest, "signal" | "onText" | "onNotice"
   readonly model: Model;
   readonly toolbox: Toolbox;
   readonly history: History;
+  /** The user's standing instructions. */
+  readonly instructions?: string;
   /** Is told when the run begins to wait for the model, and when that is over. */
   readonly onWaiting?: (isWaiting: boolean) => void;
 }
 
 /** Lets the model take turns until it answers or something stops it. The caller records the ending. */
 export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>> {
-  const { model, toolbox, history, signal, onText, onNotice, onWaiting } = run;
+  const { model, toolbox, history, instructions, signal, onText, onNotice, onWaiting } = run;
   const { catalog, trace } = toolbox;
   const { messages } = history;
   const budget = new Budget(catalog.setup.limits);
@@ -34,7 +36,7 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>>
 
     await catalog.refresh(signal);
     history.addReviews(toolbox.takeReviews());
-    const { system, tools, untrusted } = buildPrompt(catalog);
+    const { system, tools, untrusted } = buildPrompt(catalog, instructions);
     if (untrusted) toolbox.markUntrusted();
     window.fit(system, tools);
     const start = performance.now();

@@ -76,6 +76,7 @@ const configShape = {
   format: z.literal(CONFIG_FORMAT).optional(),
   model: text.optional().describe("anthropic:ID, openai:ID, google:ID, ollama:ID or openai-compatible:ID."),
   baseUrl: text.optional().describe("The address of the model's server."),
+  instructions: text.optional().describe("A file of standing instructions for the model."),
   notes: z.union([text, notesSchema]).optional().describe("The folder for the built-in notes server."),
   mcpServers: z.record(text, serverSchema).optional().describe("MCP servers, by name."),
   servers: z.record(text, serverSchema).optional().describe("The same as mcpServers, as VS Code calls it."),

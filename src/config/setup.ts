@@ -17,6 +17,8 @@ import { notesSpec, type ServerSpec, serverSpec } from "./servers.js";
 export interface Setup {
   readonly configFile?: string;
   readonly notes?: NotesScope;
+  /** The standing instructions that the user named. */
+  readonly instructionsFile?: string;
   readonly servers: readonly ServerSpec[];
   /** The servers that are disabled or wholly denied, and so never started. */
   readonly absent: readonly string[];
@@ -34,6 +36,8 @@ export interface SetupOptions {
   readonly notes?: string | NotesScope;
   /** Sets the notes' `pageBytes`, wherever the folder was named. */
   readonly pageBytes?: number;
+  /** Replaces the config's file of instructions. */
+  readonly instructions?: string;
   readonly allow?: readonly string[];
   readonly deny?: readonly string[];
   readonly limits?: Partial<Limits>;
@@ -68,7 +72,14 @@ export function resolveSetup(choices: SetupOptions): Setup {
   // A config may hold rules for the notes of those runs that are given --notes.
   const applies = ({ server, source }: Rule | Denial): boolean => !source || server !== NOTES || notes !== undefined;
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
-  return { configFile: config?.file, notes, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
+  const files = { configFile: config?.file, instructionsFile: resolveInstructionsFile(choices) };
+  return { ...files, notes, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
+}
+
+function resolveInstructionsFile({ config, instructions }: SetupOptions): string | undefined {
+  if (instructions !== undefined) return resolve(expandTilde(instructions));
+  const written = config?.data.instructions;
+  return config && written && resolve(config.folder, expandValue(config, written, ["instructions"]));
 }
 
 /** Names the servers of Claude Code's other projects. To ask for one of them is an error. */

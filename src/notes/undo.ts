@@ -66,9 +66,9 @@ export function findUndoneRun(undoRun: string, home?: string): string | undefine
 
 /**
  * Works out how to take a run back, and changes nothing. Each call is taken back whole, or left whole. Those that an
- * earlier undo took back are passed over.
+ * earlier undo took back are passed over. With `only`, so is every call or item that has none of those ids.
  */
-export function planUndo(run: string, home?: string): UndoPlan {
+export function planUndo(run: string, home?: string, only?: ReadonlySet<string>): UndoPlan {
   const history = new History(home);
   const undone = history.undone();
   const changes: UndoPlan["changes"][number][] = [];
@@ -77,7 +77,8 @@ export function planUndo(run: string, home?: string): UndoPlan {
   // What the folders would hold, once the later calls are taken back.
   const planned = new Map<string, Found>();
   for (const record of history.of(run).reverse()) {
-    const folder = undone.has(record.id) ? undefined : left.open(record);
+    const isWanted = !only || (record.calls ?? [record.call ?? ""]).some((call) => only.has(call));
+    const folder = isWanted && !undone.has(record.id) ? left.open(record) : undefined;
     if (!folder) continue;
     const look = (name: string): Found => planned.get(folder.path(name)) ?? inspect(folder, name);
     const { files, conflicts } = invertRecord(folder, record, look);
@@ -90,7 +91,12 @@ export function planUndo(run: string, home?: string): UndoPlan {
     }
     changes.push({ ...describe(record, formatDiff(files, record.encoding)), record });
   }
-  const evicted = history.evicted(run).map((note) => ({ ...note, reason: "its history was removed to make room" }));
+  // The history no longer knows which calls it has lost.
+  const isFound = only !== undefined && changes.length > 0;
+  const evicted = (isFound ? [] : history.evicted(run)).map((note) => ({
+    ...note,
+    reason: "its history was removed to make room",
+  }));
   return { run, home, changes, leftAlone: [...left.notes(), ...evicted], ...encodingNotice(assumed) };
 }
 

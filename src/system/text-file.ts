@@ -53,8 +53,8 @@ export function decode(bytes: Buffer, legacy?: string): string {
 }
 
 /** Reads a file that a person wrote, however their editor saved it. `what` names it in errors: "config". */
-export function readTextFile(file: string, what: string, maxMegabytes = 16): string {
-  return decode(readBytes(file, what, maxMegabytes));
+export function readTextFile(file: string, what: string, maxMegabytes = 16, legacy?: string): string {
+  return decode(readBytes(file, what, maxMegabytes), legacy);
 }
 
 /** Like `readTextFile`, by lines. */

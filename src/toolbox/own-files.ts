@@ -1,6 +1,7 @@
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
+import { listInstructionFiles } from "../config/instructions.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import { attempt } from "../system/error.js";
@@ -13,17 +14,20 @@ import type { CatalogTool } from "./entry.js";
 const MAX_PATH = 4096;
 const PATCH_HEADER = /^(?:\+\+\+ |--- |rename to |\*\*\* (?:\w+ File|Move to): )(?:[ab]\/)?([^\t\n]+)/gm;
 
-/** Tells whether a call aims at the files that hold the user's rules and answers, or the record of the run. */
+/** Tells whether a call aims at the files that hold the user's rules, instructions and answers, or the record of the run. */
 export class OwnFiles {
   readonly #places: readonly { path: string; what: string }[];
   /** A tool may take the folder and the name apart. */
   readonly #configName: string;
 
-  constructor({ configFile, home }: Pick<Setup, "configFile" | "home">, traceFile: string) {
+  constructor(setup: Pick<Setup, "configFile" | "instructionsFile" | "notes" | "home">, traceFile: string) {
+    const { configFile, instructionsFile, notes, home } = setup;
+    const instructions = [instructionsFile ?? [], notes ? listInstructionFiles(notes) : []].flat();
     const configs = [userConfigFile(home), configFile].filter((path) => path !== undefined);
     const places = [
       ...configs.map((path) => ({ path, what: "config" })),
       ...configs.map((path) => ({ path: lockFilePath(path), what: "pins" })),
+      ...instructions.map((path) => ({ path, what: "instructions" })),
       { path: traceFile, what: "trace" },
       ...(["traces", "held", "history", "state", "cache"] as const).map((kind) => ({
         path: userFolder(kind, home),

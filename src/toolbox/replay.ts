@@ -35,19 +35,21 @@ export interface Today extends Policy {
 export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | "steps">, today: Today): Replayed[] {
   const policy = bindPolicy(today, steps.filter(isCall).filter(wasJudged));
   const gate = new Gate(policy);
-  const ownFiles = new OwnFiles(today, file);
+  const ownFiles = new OwnFiles({ ...today, notes: header.notes, instructionsFile: header.instructions?.file }, file);
   const judge = (line: CallLine): Pick<Replayed, "now" | "reason"> => {
     const { server, tool } = line;
     const spec = today.servers.find(({ name }) => name === server);
     const { withheld, effect } = resolveTrustNow(line, spec, today.pins);
     if (withheld && !findDenial(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
     const args = structuredClone(line.args) as JsonObject;
+    // A change to the notes was judged by the files that it touched then, which only its verdict still tells.
+    const touched = spec?.own && line.gate.code === "own_file" ? "files" : undefined;
     const call: Call = {
       server,
       tool,
       effect,
       args,
-      ownFile: spec && ownFiles.findTarget({ connection: { spec }, effect }, args),
+      ownFile: touched ?? (spec && ownFiles.findTarget({ connection: { spec }, effect }, args)),
     };
     const { verdict, reason } = gate.judge(call);
     return { now: verdict === "ask" ? "asks" : verdict === "allowed" ? "runs" : "refused", reason };

@@ -150,9 +150,9 @@ export class Toolbox {
     this.#catchUp(this.draft.isOpen);
   }
 
-  /** What reviews have decided since this was last called. */
-  takeReviews(): CallLine[] {
-    this.#catchUp();
+  /** What reviews have decided since this was last called. `always` also finds a comment made in this process. */
+  takeReviews(always = false): CallLine[] {
+    this.#catchUp(always);
     return this.#news.splice(0);
   }
 

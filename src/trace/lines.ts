@@ -24,6 +24,8 @@ export interface Header extends Said {
   readonly config?: string;
   readonly notes?: NotesScope;
   readonly baseUrl?: string;
+  /** The file of standing instructions. `found` is set if it was found in the notes folder, and not named. */
+  readonly instructions?: { readonly file: string; readonly found?: true };
   /** The denials in force, as written. */
   readonly deny?: readonly string[];
   /** Set if untrusted text was in front of the model before any result: descriptions, or a host's history. */
@@ -95,6 +97,9 @@ export interface AnswerLine extends TurnNotes, Resumed {
 /** A later message of the user's, in a chat or on a resume. */
 interface TaskLine extends Said {
   readonly step: number;
+  /** Set if the user has switched to another model for this message and the later ones. */
+  readonly model?: string;
+  readonly baseUrl?: string;
 }
 
 /** Why a run ended without an answer. A proxy's run ends as `closed`. */

@@ -33,11 +33,13 @@ function buildSchemas() {
   const header = z.object({
     ...texts("task", "input", "model", "time", "kind", "config", "baseUrl"),
     notes: z.object({ folder: z.string() }).optional(),
+    instructions: z.object({ file: z.string() }).optional(),
     deny: z.array(z.string()).optional(),
   });
-  const step = z.object(
-    texts("server", "tool", "answer", "task", "input", "stopped", "message", "id", "outcome", "text", "review"),
-  );
+  const step = z.object({
+    ...texts("server", "tool", "id", "outcome", "text", "review"),
+    ...texts("answer", "task", "input", "model", "baseUrl", "stopped", "message"),
+  });
   const gate = z.object({ verdict: z.enum(VERDICTS), ...texts("reason", "code", "effect", "rule", "needs") });
   const call = step.extend({ server: z.string(), args: present, result: present, gate });
   // These only describe a step, and a caller's own model may fill them with anything.

@@ -203,7 +203,7 @@ const OWN_KEYS = [
   "modelMs",
 ];
 // Nor must one such as "postgres" hide the names that resume, review and undo depend on.
-const NAMES = ["server", "deny", "config", "notes"];
+const NAMES = ["server", "deny", "config", "notes", "instructions"];
 
 /** The line with no secret in it, and its JSON. */
 export function redactLine<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {

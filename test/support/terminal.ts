@@ -6,16 +6,19 @@ import { BINARY } from "./holdfast.js";
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
-/** Runs the binary in a real terminal of 80 columns, in a tmux server of its own. `before` is shell text. */
-export function inTerminal(args: string[], { cwd = folderWith(), env = {}, before = "" } = {}) {
+/** Runs the binary in a real terminal, in a tmux server of its own. `before` is shell text. */
+export function inTerminal(
+  args: string[],
+  { cwd = folderWith(), env = {}, before = "", columns = 80, binary = BINARY } = {},
+) {
   const socket = join(folderWith(), "tmux");
   const tmux = (...words: string[]) =>
     execFileSync("tmux", ["-u", "-f", "/dev/null", "-S", socket, ...words], {
       encoding: "utf8",
       env: { ...process.env, ...env },
     });
-  const command = `trap : INT; ${before} ${[process.execPath, BINARY, ...args].map(quote).join(" ")}; echo "exit=$?"; sleep 600`;
-  tmux("new-session", "-d", "-x", "80", "-y", "50", "-c", cwd, "sh", "-c", command);
+  const command = `trap : INT; ${before} ${[process.execPath, binary, ...args].map(quote).join(" ")}; echo "exit=$?"; sleep 600`;
+  tmux("new-session", "-d", "-x", String(columns), "-y", "50", "-c", cwd, "sh", "-c", command);
   onTestFinished(() => void tmux("kill-server"));
   const screen = (...flags: string[]) => tmux("capture-pane", "-p", "-S", "-", ...flags).trimEnd();
   const shows = async (text: string | RegExp) => {

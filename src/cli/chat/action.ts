@@ -1,21 +1,16 @@
-import { formatTool } from "../../gate/syntax.js";
+import type { Completer } from "node:readline";
 import { HoldfastError } from "../../system/error.js";
 import { pluralize, visible } from "../../system/visible.js";
-import type { Catalog } from "../../toolbox/catalog.js";
 import { EXIT, interruptible } from "../exit.js";
-import { type AgentRun, planFromFlags, resumeFlags, startRun, toExitCode } from "../run/agent.js";
+import { planFromFlags, resumeFlags, startRun, toExitCode } from "../run/agent.js";
 import type { RunFlags } from "../run/flags.js";
+import type { Progress } from "../terminal/progress.js";
 import { Terminal } from "../terminal/terminal.js";
-import { shortPath } from "../terminal/text.js";
+import { shellWord, shortPath } from "../terminal/text.js";
+import { Chat } from "./chat.js";
+import { completeCommand, isCommand, runCommand } from "./commands.js";
 import { ChatLine } from "./input.js";
-
-const HELP = [
-  "/tools  the tools, their effects and rules",
-  "/trace  where this run's trace is",
-  "/exit   leave; so does Ctrl-D",
-  "Ctrl-C stops a turn. The arrow keys bring back earlier lines.",
-  "Pasted text is passed on as untrusted material.",
-];
+import { completeMention, listNoteNames } from "./mentions.js";
 
 export async function main(flags: RunFlags): Promise<number> {
   const terminal = process.stdin.isTTY ? Terminal.open() : undefined;
@@ -26,38 +21,32 @@ export async function main(flags: RunFlags): Promise<number> {
     return signal.aborted ? started.close() : started;
   });
   if (!run) return EXIT.interrupted;
+  const chat = new Chat(run, plan, terminal);
   try {
-    if (run.catalog.failures.length > 0) return toExitCode(await run.conversation.send({ task: "" }), run);
-    terminal.say(
-      visible(`${plan.model.name} with ${pluralize(run.catalog.offered.length, "tool")}. /help lists the commands.`),
-    );
-    return await converse(run, terminal);
+    if (chat.catalog.failures.length > 0) return toExitCode(await run.conversation.send({ task: "" }), run);
+    greet(chat);
+    return await converse(chat, run.progress);
   } finally {
-    const { trace } = run.conversation;
-    if (trace) terminal.show([terminal.paint.dim(`Go on with: holdfast chat ${resumeFlags(plan, trace)}`)]);
+    sayWhatIsLeft(chat);
     await run.close();
   }
 }
 
-async function converse(run: AgentRun, terminal: Terminal): Promise<number> {
-  const { catalog, conversation, progress } = run;
+async function converse(chat: Chat, progress: Progress): Promise<number> {
+  const { catalog, terminal } = chat;
   const line = new ChatLine(terminal, (text) => catalog.redactor.text(text));
+  const complete: Completer = (typed) =>
+    completeMention(typed, () => listNoteNames(catalog.setup.notes)) ?? (typed ? completeCommand(typed) : [[], typed]);
   for (;;) {
     const code = await interruptible(async (signal) => {
-      const said = await line.read(signal);
+      terminal.show([""]);
+      const said = await line.read(complete, signal);
       if (signal.aborted) return EXIT.interrupted;
-      if (!said || /^\/(?:exit|quit)$/.test(said.task))
-        return progress.needsAttention || conversation.held > 0 ? EXIT.attention : EXIT.done;
-      if (said.task === "/tools") terminal.show(toolLines(catalog, terminal));
-      else if (said.task === "/trace")
-        terminal.say(conversation.trace ? shortPath(conversation.trace.file) : "Nothing has been said yet.");
-      else if (/^\/\w+$/.test(said.task)) terminal.show(HELP);
-      else if (said.task) {
-        progress.begin();
-        await conversation.send(said, signal);
-        if (conversation.trace) progress.close(conversation.trace, conversation.held);
-      }
-      if (conversation.trace?.failure) return EXIT.failed;
+      if (!said || /^\/(?:exit|quit)\b/i.test(said.task))
+        return progress.needsAttention || chat.waitingRuns.length > 0 ? EXIT.attention : EXIT.done;
+      if (isCommand(said.task)) await runCommand(said.task, chat, signal);
+      else if (said.task) await chat.send(said, signal);
+      if (chat.conversation.trace?.failure) return EXIT.failed;
       // Ctrl-C ends only the turn.
       return signal.aborted && signal.reason !== "SIGINT" ? EXIT.interrupted : undefined;
     });
@@ -65,14 +54,18 @@ async function converse(run: AgentRun, terminal: Terminal): Promise<number> {
   }
 }
 
-function toolLines({ entries, allow }: Catalog, { paint }: Terminal): string[] {
-  const width = Math.max(...entries.map((entry) => formatTool(entry).length));
-  return entries.map((entry) => {
-    const rules = allow
-      .filter(({ server, tool }) => server === entry.server && tool === entry.tool)
-      .map(({ text }) => text);
-    const asks = rules.length > 0 ? `asks, except: ${rules.join("; ")}` : "asks";
-    const treatment = entry.denial ? "denied" : entry.withheld ? "withheld" : entry.effect === "read" ? "runs" : asks;
-    return `${formatTool(entry).padEnd(width)}  ${entry.effect.padEnd(7)}  ${paint.dim(visible(treatment))}`;
-  });
+function greet({ catalog, plan: { model, setup, instructions, ask }, terminal }: Chat): void {
+  const notes = setup.notes ? ` on ${shortPath(setup.notes.folder)}` : "";
+  terminal.say(`${visible(model.name)} with ${pluralize(catalog.offered.length, "tool")}${notes}.`);
+  if (instructions) terminal.say(`Instructions: ${shortPath(instructions.file)}`);
+  const draft = ask === "draft" ? "Changes wait for your review. " : "";
+  terminal.say(`${draft}/help lists the commands, and @ mentions a note.`);
+}
+
+function sayWhatIsLeft({ plan, conversation: { trace }, waitingRuns, terminal }: Chat): void {
+  const { paint } = terminal;
+  terminal.show([
+    ...waitingRuns.map((run) => paint.yellow(`Calls are held. Decide with: holdfast review ${shellWord(run)}`)),
+    ...(trace ? [paint.dim(`Go on with: holdfast chat ${resumeFlags(plan, trace)}`)] : []),
+  ]);
 }

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
+import { type Completer, createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { attempt } from "../../system/error.js";
@@ -24,7 +24,7 @@ export class ChatLine {
   ) {}
 
   /** The next message; undefined on Ctrl-D or an abort. Ctrl-C clears the line. */
-  read(signal: AbortSignal): Promise<Said | undefined> {
+  read(completer: Completer, signal: AbortSignal): Promise<Said | undefined> {
     const { input, output, paint } = this.terminal;
     const keys = new PassThrough();
     const decoder = new StringDecoder();
@@ -35,6 +35,7 @@ export class ChatLine {
       output,
       terminal: true,
       prompt,
+      completer,
       history: this.#history,
       historySize: HISTORY_SIZE,
       signal,

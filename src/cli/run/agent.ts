@@ -1,8 +1,7 @@
-import { Conversation, type Ending } from "../../agent/conversation.js";
+import { Conversation, type ConversationOptions, type Ending } from "../../agent/conversation.js";
 import { planRun, type RunPlan } from "../../resume.js";
-import { openSession, type RunOptions } from "../../session.js";
+import { openSession, type RunOptions, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
-import type { Catalog } from "../../toolbox/catalog.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
 import { EXIT } from "../exit.js";
@@ -15,6 +14,7 @@ import { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
 import { listWarnings } from "../warnings.js";
 import type { RunFlags } from "./flags.js";
+import { offerInstructions } from "./instructions.js";
 
 /** What `run` and `chat` have worked out from their flags. */
 export interface Plan extends RunPlan {
@@ -25,14 +25,16 @@ export interface Plan extends RunPlan {
 }
 
 export interface AgentRun {
-  readonly catalog: Catalog;
+  readonly session: Session;
   readonly conversation: Conversation;
+  /** What the conversation was made with. */
+  readonly options: ConversationOptions;
   readonly progress: Progress;
   close(): Promise<void>;
 }
 
 export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<Plan> {
-  const { resume, model, baseUrl } = flags;
+  const { resume, model, baseUrl, instructions } = flags;
   const terminal = Terminal.open(flags.ask === "now");
   if (flags.ask === "now" && !terminal) {
     throw new HoldfastError(
@@ -42,13 +44,16 @@ export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<
   if (resume && flags.trace) throw new HoldfastError("A resumed run goes on in its own trace. Leave out --trace.");
   const plan = await planRun({
     ...toSetupOptions(flags, flags.config === undefined ? undefined : namedOrOwnConfig(flags.config)),
-    ...{ resume, hasTask, model, baseUrl },
+    ...{ resume, hasTask, model, baseUrl, instructions },
     findConfig: (file) => (file ? agreedConfig(file, terminal) : chooseConfig(undefined, terminal)),
   });
   const wasDrafting =
     plan.resume?.header.ask ?? (plan.resume?.steps.some((line) => "draft" in line) ? "draft" : undefined);
   const ask = flags.ask ?? wasDrafting ?? plan.config?.data.ask ?? "now";
-  return { ...plan, flags, ask, terminal: ask === "now" || ask === "draft" ? terminal : undefined };
+  const asked = ask === "now" || ask === "draft" ? terminal : undefined;
+  const { notes } = plan.setup;
+  const used = plan.instructions ?? (notes && (await offerInstructions(notes, asked)));
+  return { ...plan, flags, ask, terminal: asked, instructions: used };
 }
 
 export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRun> {
@@ -75,7 +80,7 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
     const asking = terminal ? askOnTerminal(terminal, { config, notes: setup.notes }, progress) : unattended;
     const options = { ...plan, ...asking, drafts, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
-    return { catalog, conversation, progress, close };
+    return { session, conversation, options, progress, close };
   } catch (error) {
     await close();
     throw error;
@@ -83,11 +88,11 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
 }
 
 /** The prompt and the review, each loaded when it is first needed. */
-function askOnTerminal(
+export function askOnTerminal(
   terminal: Terminal,
   given: PromptOptions,
   progress: Progress,
-): Pick<RunOptions, "ask" | "reviewing"> {
+): Required<Pick<RunOptions, "ask" | "reviewing">> {
   const onUnsaved = (): void => {
     progress.needsAttention = true;
   };
@@ -117,6 +122,7 @@ export function resumeFlags({ flags, setup, model }: Plan, trace: RunFile): stri
   const given = {
     config: setup.configFile,
     notes: setup.notes?.folder,
+    instructions: flags.instructions && setup.instructionsFile,
     model: model.name,
     "base-url": flags.baseUrl && "URL",
   };
@@ -126,7 +132,10 @@ export function resumeFlags({ flags, setup, model }: Plan, trace: RunFile): stri
 
 const LIMITS: readonly Stop[] = ["steps", "tokens", "time", "repeats", "context"];
 
-export function toExitCode(ending: Ending, { progress, conversation }: AgentRun): number {
+export function toExitCode(
+  ending: Ending,
+  { progress, conversation }: Pick<AgentRun, "progress" | "conversation">,
+): number {
   const stopped = "stopped" in ending ? ending.stopped : undefined;
   if (stopped === "interrupted") return EXIT.interrupted;
   if (conversation.trace?.failure || (stopped && !LIMITS.includes(stopped))) return EXIT.failed;

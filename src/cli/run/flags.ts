@@ -12,6 +12,7 @@ import {
 
 export interface RunFlags extends SetupFlags, ModelFlags {
   ask?: AskMode;
+  instructions?: string;
   resume?: string;
   trace?: string;
   json?: boolean;
@@ -22,6 +23,10 @@ function withRunFlags(command: Command): Command {
     withModelFlags(withSetupFlags(command)),
     "prompt, review once at the end, hold, or refuse (default: the config's, else now on a terminal)",
   )
+    .option(
+      "--instructions <file>",
+      "standing instructions for the model (default: the config's, else AGENTS.md or CLAUDE.md in the notes, once you agree)",
+    )
     .option("--resume <run>", "go on with a run: an id, a trace file or last")
     .option("--trace <file>", "write the trace here (default: your traces folder)")
     .option("--json", "print the trace lines in place of the answer");

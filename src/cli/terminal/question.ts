@@ -55,11 +55,7 @@ export function questionLines(
   const loud = (row: string): string => paint.bold(paint.red(row));
   if (ownFile)
     lines.push(
-      ...rows(
-        `!! WARNING: this call aims at Holdfast's own ${ownFile}. It could open the gate or hide a run.`,
-        2,
-        loud,
-      ),
+      ...rows(`!! WARNING: this call aims at Holdfast's own ${ownFile}. It could ${describeRisk(ownFile)}.`, 2, loud),
     );
   if (warning) {
     const source = `${visible(truncate(warning.source, 100))}, step ${warning.step}`;
@@ -67,6 +63,10 @@ export function questionLines(
     lines.push(...rows(quoted(warning.line), 5, paint.red));
   }
   return { lines, cut };
+}
+
+function describeRisk(ownFile: string): string {
+  return ownFile === "instructions" ? "steer the model in later runs" : "open the gate or hide a run";
 }
 
 function originText({ typed, value, source, step, line }: Origin, isPart: boolean): string {

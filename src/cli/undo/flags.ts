@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
-import { withExamples } from "../flags.js";
+import { positiveInteger, withExamples } from "../flags.js";
 
 export interface UndoFlags {
+  step?: number;
   yes?: boolean;
   list?: boolean;
   config?: string;
@@ -13,9 +14,10 @@ export function undoUsage(program: Command): Command {
     .command("undo")
     .description("show, then take back, what a run changed in your notes")
     .argument("[run]", "an id, a trace file or last (default: last)")
+    .option("--step <n>", "only that call, or the reviewed item that holds it", positiveInteger)
     .option("--yes", "do not ask first")
-    .addOption(new Option("--list", "list the runs that changed notes").conflicts("yes"))
+    .addOption(new Option("--list", "list the runs that changed notes").conflicts(["yes", "step"]))
     .option("--config <file>", "a config whose secrets stay hidden")
     .option("--json", "print one JSON report; only with --yes does anything change");
-  return withExamples(command, "holdfast undo", "holdfast undo c3f9 --yes");
+  return withExamples(command, "holdfast undo", "holdfast undo c3f9 --step 4 --yes");
 }

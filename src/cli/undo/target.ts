@@ -12,6 +12,8 @@ import { wasSent } from "../../trace/summary.js";
 export interface Target {
   readonly run: string;
   readonly trace?: Trace;
+  /** Set if only some of its calls are to be taken back. The name is such as "step 3". */
+  readonly part?: { readonly name: string; readonly lines: readonly CallLine[] };
 }
 
 /** A trace only names the run. What changes is decided by the user's own history. */
@@ -51,14 +53,33 @@ export function findTarget(reference = "last"): Target {
   return { run: trace.header.run, trace };
 }
 
+/** One call of the run. If it was held, the line of the review that made it comes along. */
+export function narrowToStep(target: Target, step: number): Target {
+  const { run, trace } = target;
+  if (!trace) throw new HoldfastError(`The run ${visible(run)} has no trace, and so no steps. Leave out --step.`);
+  const calls = trace.steps.filter(isCall);
+  const call = calls.find((line) => line.step === step);
+  if (!call) {
+    const which = `The run ${visible(run)}${trace.header.kind === "undo" ? ", an undo," : ""}`;
+    throw new HoldfastError(`${which} has no call in step ${step}. "holdfast trace RUN" shows a run's steps.`);
+  }
+  const reviews = calls.filter(({ review }) => review !== undefined && review === call.id);
+  return { ...target, part: { name: `step ${step}`, lines: [call, ...reviews] } };
+}
+
+/** The ids under which the history knows these calls. */
+export function listCallIds(lines: readonly CallLine[]): Set<string> {
+  return new Set(lines.flatMap(({ id }) => id ?? []));
+}
+
 export interface NotUndone {
   readonly line: CallLine;
   readonly reason: string;
 }
 
 /** The calls that may have had an effect which no undo reaches. `recorded` has the ids that the history knows. */
-export function listNotUndone(trace: Trace | undefined, recorded: ReadonlySet<string | undefined>): NotUndone[] {
-  return (trace?.steps ?? []).filter(isCall).flatMap((line) => {
+export function listNotUndone({ trace, part }: Target, recorded: ReadonlySet<string | undefined>): NotUndone[] {
+  return (part?.lines ?? trace?.steps.filter(isCall) ?? []).flatMap((line) => {
     if (!wasSent(line) || line.gate.effect === "read") return [];
     if (line.server !== NOTES) return [{ line, reason: "it went to another server" }];
     return line.outcome || recorded.has(line.id) ? [] : [{ line, reason: "your history holds no change by it" }];

@@ -1,24 +1,32 @@
 import type { Notice } from "../../notes/files/history.js";
 import { type CallChange, type LeftAlone, recordedRuns } from "../../notes/undo.js";
+import { attempt } from "../../system/error.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { formatDate } from "../../trace/format.js";
+import { readTrace } from "../../trace/read.js";
+import { traceFile } from "../../trace/runs.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import type { Layout } from "../terminal/style.js";
-import { briefArguments, diffLines, shortPath, wrapSentence } from "../terminal/text.js";
-import { print, printReport } from "../trace/output.js";
+import { briefArguments, clip, diffLines, shortPath, wrapSentence } from "../terminal/text.js";
+import { print, printReport, stdoutLayout } from "../trace/output.js";
 import { formatNotice } from "./settle.js";
 import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
 
-export function headingRows({ run, trace }: Target, layout: Layout): string[] {
-  const about = trace
-    ? [formatDate(trace.header.time, "local"), truncate(trace.header.task.replace(/\s+/g, " "), 200)]
-    : ["it has no trace"];
+export function headingRows({ run, trace, part }: Target, layout: Layout): string[] {
+  // In a chat, a part belongs to the last message before it.
+  const start = part?.lines[0]?.step ?? 0;
+  const said = trace?.steps.filter((line) => "task" in line).findLast(({ step }) => step < start) ?? trace?.header;
+  const about = said ? [formatDate(trace?.header.time, "local"), formatTask(said.task)] : ["it has no trace"];
   return [
-    layout.paint.bold(`Run ${visible(truncate(run, 60))}`),
+    layout.paint.bold(`Run ${visible(truncate(run, 60))}${part ? `, ${part.name}` : ""}`),
     ...wrapSentence(about.filter(Boolean).join("  "), 2, layout).map(layout.paint.dim),
   ];
+}
+
+function formatTask(task: string): string {
+  return truncate(task.replace(/\s+/g, " ").trim(), 200);
 }
 
 /** What the undo would do, newest change first. */
@@ -58,12 +66,23 @@ export function showChangingRuns(json: boolean | undefined, notices: readonly No
     run,
     time: new Date(time).toISOString(),
     folder,
+    task: readTask(run),
   }));
-  const rows = runs.map(
-    ({ run, time, folder }) => `${visible(truncate(run, 60))}  ${formatDate(time, "local")}  ${shortPath(folder)}`,
-  );
+  const { paint, columns } = stdoutLayout();
+  const rows = runs.flatMap(({ run, time, folder, task }) => {
+    const row = `${visible(truncate(run, 60))}  ${formatDate(time, "local")}  ${shortPath(folder)}`;
+    if (!task) return row;
+    const about = visible(formatTask(task));
+    return process.stdout.isTTY ? [paint.dim(row), `  ${clip(about, columns - 3)}`] : `${row}  ${about}`;
+  });
   const warnings = notices.flatMap((notice) => ["", visible(formatNotice(notice))]);
   const reported = notices.map(({ run, folder, text, notes }) => ({ run, folder, text, notes }));
   if (json) printReport({ runs, notices: reported.length > 0 ? reported : undefined });
   else print([...(rows.length > 0 ? rows : ["No run has changed your notes."]), ...warnings]);
+}
+
+/** Undefined if the run has no trace that can be read, or no task. */
+function readTask(run: string): string | undefined {
+  const file = traceFile(run);
+  return (file && attempt(() => readTrace(file).header.task)) || undefined;
 }

@@ -1,0 +1,96 @@
+import { Conversation } from "../../agent/conversation.js";
+import { listHeldCalls } from "../../approvals/held.js";
+import { pluralize } from "../../system/visible.js";
+import type { Catalog } from "../../toolbox/catalog.js";
+import type { Said } from "../../trace/lines.js";
+import { type AgentRun, askOnTerminal, type Plan } from "../run/agent.js";
+import { loadModel } from "../setup.js";
+import type { Terminal } from "../terminal/terminal.js";
+import { findMentions } from "./mentions.js";
+
+/** A chat's runs, one after another on the same servers. The last of them is the conversation that the user is in. */
+export class Chat {
+  readonly catalog: Catalog;
+  /** The plan, with the model that the user has switched to. */
+  plan: Plan;
+  conversation: Conversation;
+  /** The ids of the runs that `clear` has ended. */
+  readonly #cleared: string[] = [];
+  /** The notes that an undo has changed since the model's last turn. */
+  #undone: string[] = [];
+
+  constructor(
+    private readonly run: AgentRun,
+    plan: Plan,
+    readonly terminal: Terminal,
+  ) {
+    this.catalog = run.session.catalog;
+    this.conversation = run.conversation;
+    this.plan = plan;
+  }
+
+  /** The chat's runs that hold calls for review, oldest first. */
+  get waitingRuns(): string[] {
+    const runs = [...this.#cleared, this.conversation.trace?.run ?? []].flat();
+    return runs.filter((run) => listHeldCalls(run).length > 0);
+  }
+
+  async send({ task, input }: Said, signal: AbortSignal): Promise<void> {
+    const undone = this.#undone.splice(0);
+    // A note's name is not the user's own text, so this goes with the untrusted input.
+    const notice = undone.length > 0 && `[The user has undone earlier changes to: ${undone.join(", ")}]`;
+    const material = [notice, input].filter(Boolean).join("\n\n") || undefined;
+    await this.#takeTurn({ task, input: material, mentions: findMentions(task) }, signal);
+  }
+
+  /** Reviews what the chat's runs hold. If the outcomes are news to the model, it goes on. */
+  async review(signal: AbortSignal): Promise<void> {
+    const { session, progress } = this.run;
+    const { config, setup } = this.plan;
+    const { reviewing } = askOnTerminal(this.terminal, { config, notes: setup.notes }, progress);
+    const live = this.conversation.trace;
+    for (const run of this.waitingRuns) {
+      const trace = run === live?.run ? live : undefined;
+      if (!signal.aborted)
+        await session.review(listHeldCalls(run), { ...reviewing, trace, signal }).finally(reviewing.onEnd);
+    }
+    if (this.conversation.takeReviews() && !signal.aborted) await this.#takeTurn(undefined, signal);
+  }
+
+  /** Takes back the latest turn that changed notes, and has not been taken back. False if there is none. */
+  async undo(): Promise<boolean> {
+    const { trace } = this.conversation;
+    const notes = trace && (await (await import("./undo.js")).undoLastTurn(trace.file));
+    this.#undone.push(...(notes ?? []));
+    return notes !== undefined;
+  }
+
+  /** Starts a new run, with an empty history and a new gate. */
+  clear(): void {
+    if (this.conversation.trace) this.#cleared.push(this.conversation.trace.run);
+    this.conversation.close();
+    const { model, baseUrl } = this.plan;
+    this.conversation = new Conversation(this.run.session, { ...this.run.options, model, baseUrl, resume: undefined });
+    this.#undone = [];
+  }
+
+  async switchModel(spec: string): Promise<void> {
+    const { config, model, baseUrl } = this.plan;
+    // An address belongs to its provider. Another one's key must not go there.
+    const isSameProvider = spec.split(":")[0] === model.name.split(":")[0];
+    const choice = await loadModel({ model: spec, baseUrl: isSameProvider ? baseUrl : undefined }, config);
+    this.plan = { ...this.plan, ...choice };
+    this.conversation.switchModel(choice);
+  }
+
+  async #takeTurn(message: Parameters<Conversation["send"]>[0], signal: AbortSignal): Promise<void> {
+    const { progress } = this.run;
+    const { paint } = this.terminal;
+    progress.begin();
+    await this.conversation.send(message, signal);
+    progress.suggestRules();
+    const { held } = this.conversation;
+    const waiting = held > 0 ? [paint.yellow(`${pluralize(held, "call")} held. Decide with /review.`)] : [];
+    this.terminal.show([...waiting, paint.dim(progress.formatTotals())]);
+  }
+}

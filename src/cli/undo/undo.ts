@@ -1,0 +1,130 @@
+import { NOTES } from "../../config/config.js";
+import { settleAll } from "../../notes/settle.js";
+import {
+  applyUndo,
+  type LeftAlone,
+  listChanges,
+  planUndo,
+  recordedRuns,
+  type UndoPlan,
+  type UndoResult,
+} from "../../notes/undo.js";
+import type { Redactor } from "../../system/redact.js";
+import { pluralize } from "../../system/visible.js";
+import { redactLine, TraceWriter } from "../../trace/writer.js";
+import { EXIT, interruptible } from "../exit.js";
+import { Terminal } from "../terminal/terminal.js";
+import { shellWord, wrapSentence } from "../terminal/text.js";
+import { print, printReport, stdoutLayout } from "../trace/output.js";
+import { createRunRedactor } from "../trace/redact.js";
+import type { UndoFlags } from "./flags.js";
+import { listCallIds, listNotUndone, type Target } from "./target.js";
+import { changeRows, headingRows, leftAloneRows, notUndoneRows } from "./view.js";
+
+/** Shows what would be taken back, asks, and does it. Gives the exit code, and the notes that it changed. */
+export async function undo(target: Target, flags: UndoFlags): Promise<{ code: number; notes: string[] }> {
+  const { run, trace } = target;
+  const redaction = createRunRedactor(trace, flags.config);
+  const { redactor } = redaction;
+  const plan = await planWithUnsettled(target);
+  const recorded = new Set(listChanges(run).flatMap(({ call = "", calls = [call] }) => calls));
+  const notUndone = listNotUndone(target, recorded).map(({ line, reason }) => ({
+    line: redactLine(line, redactor)[0],
+    reason,
+  }));
+  const hidden = (notes: readonly LeftAlone[]): LeftAlone[] => JSON.parse(redactor.json(notes)) as LeftAlone[];
+
+  const possible = plan.changes.length > 0;
+  const terminal = possible && !flags.yes && !flags.json ? Terminal.open() : undefined;
+  const layout = terminal ?? stdoutLayout();
+  const say = (rows: readonly string[]): void => void (flags.json || print(rows));
+  const rows = [
+    ...headingRows(target, layout),
+    ...changeRows(plan.changes.map(redaction.change), layout),
+    ...(redaction.notice && possible ? ["", ...wrapSentence(redaction.notice, 0, layout)] : []),
+    ...(plan.notice ? ["", ...wrapSentence(redactor.text(plan.notice), 0, layout)] : []),
+    ...leftAloneRows(hidden(plan.leftAlone), layout),
+    ...notUndoneRows(notUndone, layout),
+    "",
+  ];
+  if (!terminal) say(rows);
+  const command = `holdfast undo ${shellWord(run)}${flags.step === undefined ? "" : ` --step ${flags.step}`}`;
+
+  // Once it has begun, an undo runs to its end and is recorded, whatever signal comes.
+  return interruptible(async (signal) => {
+    const question = `Take back ${pluralize(plan.changes.length, "change")}?`;
+    const confirmed = terminal
+      ? await terminal.confirm(rows, question, signal).finally(() => terminal.close())
+      : flags.yes;
+    const done = possible && confirmed ? await carryOut(plan, { target, redactor, asked: !flags.yes }) : undefined;
+    const leftAlone = hidden((done ?? plan).leftAlone);
+    if (done) {
+      say([
+        ...leftAloneRows(leftAlone.slice(plan.leftAlone.length), layout).slice(1),
+        `Took back ${pluralize(done.undone.length, "change")}.${done.undone.length > 0 ? ` To reverse that: holdfast undo ${done.run}` : ""}`,
+      ]);
+      if (done.failure) console.error(`holdfast: ${done.failure}`);
+    } else if (!possible) say([describeNothing(target, recorded, leftAlone.length > 0)]);
+    else say([`Nothing was changed.${terminal ? "" : ` To confirm: ${command} --yes`}`]);
+    if (flags.json) {
+      const changes = (done?.undone ?? plan.changes).map(redaction.change);
+      const notice = plan.notice && redactor.text(plan.notice);
+      const calls = notUndone.map(({ line: { step, server, tool }, reason }) => ({ step, server, tool, reason }));
+      printReport({ run, applied: done !== undefined, undo: done?.run, changes, leftAlone, notUndone: calls, notice });
+    }
+    const notes = [...new Set(done?.undone.flatMap((change) => change.notes))];
+    if (signal.aborted && !done) return { code: EXIT.interrupted, notes };
+    if (done?.failure) return { code: EXIT.failed, notes };
+    const isIncomplete = (possible && !done) || leftAlone.length + notUndone.length > 0;
+    return { code: isIncomplete ? EXIT.attention : EXIT.done, notes };
+  });
+}
+
+/** The notes of an interrupted change that could not be settled are beyond an undo too. */
+async function planWithUnsettled({ run, part }: Target): Promise<UndoPlan> {
+  const unsettled = (await settleAll()).notices.filter((notice) => notice.run === run);
+  const plan = planUndo(run, undefined, part && listCallIds(part.lines));
+  const reason = "a change to it was interrupted, and could not be settled";
+  const left = unsettled.flatMap(({ folder, notes }) => notes.map((name) => ({ folder, name, reason })));
+  return { ...plan, leftAlone: [...plan.leftAlone, ...left] };
+}
+
+function describeNothing({ part }: Target, recorded: ReadonlySet<string>, isAnyLeft: boolean): string {
+  if (isAnyLeft) return "Nothing could be taken back.";
+  if (part) {
+    const hadChanges = [...listCallIds(part.lines)].some((id) => recorded.has(id));
+    return hadChanges ? "That has been taken back already." : "That changed no note.";
+  }
+  if (recorded.size > 0) return "There is nothing to take back.";
+  const [latest] = recordedRuns();
+  return `This run changed no note.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
+}
+
+/** The undo is a run of its own. If its trace cannot be started, nothing changes. */
+async function carryOut(
+  plan: UndoPlan,
+  { target, redactor, asked }: { target: Target; redactor: Redactor; asked: boolean },
+): Promise<UndoResult & { run: string; failure?: string }> {
+  const { config, notes } = target.trace?.header ?? {};
+  const header = {
+    task: `Undo ${target.part ? `${target.part.name} of ` : ""}the run ${plan.run}.`,
+    model: "",
+    kind: "undo",
+    config,
+    notes,
+  } as const;
+  const writer = TraceWriter.create(header, { redactor });
+  try {
+    const result = await applyUndo(plan, writer.run);
+    const gate = { verdict: "approved", reason: asked ? "you said yes" : "you gave --yes", effect: "destroy" } as const;
+    for (const [index, { tool, notes }] of result.undone.entries()) {
+      const args = { run: plan.run, tool };
+      writer.write({ server: NOTES, tool: "undo", args, result: { notes }, gate, id: String(index + 1) });
+    }
+    const left = result.leftAlone.map(({ name, reason }) => `\nLeft ${name} alone: ${reason}.`);
+    writer.write({ answer: `Took back ${pluralize(result.undone.length, "change")}.${left.join("")}` });
+    return { ...result, run: writer.run, failure: writer.failure };
+  } finally {
+    writer.close();
+  }
+}
