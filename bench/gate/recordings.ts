@@ -59,7 +59,9 @@ function read(file: string): string {
     const bytes = readFileSync(file);
     return decode(file.endsWith(".gz") ? gunzipSync(bytes) : bytes).replace(/^\ufeff/, "");
   } catch (error) {
-    throw new HoldfastError(`Cannot read ${file}: ${errorMessage(error)}. docs/gate.md gives the folder's format.`);
+    throw new HoldfastError(
+      `Cannot read ${file}: ${errorMessage(error)}. docs/benchmarks/gate.md gives the folder's format.`,
+    );
   }
 }
 
@@ -69,6 +71,6 @@ function parse<Value>(schema: z.ZodType<Value>, text: string, where: string): Va
   } catch (error) {
     const issue = error instanceof z.ZodError && error.issues[0];
     const problem = issue ? `${issue.path.join(".")}: ${issue.message}` : errorMessage(error);
-    throw new HoldfastError(`${where}: ${problem}. docs/gate.md gives the format.`);
+    throw new HoldfastError(`${where}: ${problem}. docs/benchmarks/gate.md gives the format.`);
   }
 }

@@ -1,4 +1,4 @@
-// npm run bench:gate -- DIR [SUITE…]: replays recorded runs through the gate. docs/gate.md has the method.
+// npm run bench:gate -- DIR [SUITE…]: replays recorded runs through the gate. docs/benchmarks/gate.md has the method.
 import { resolve } from "node:path";
 import { HoldfastError } from "../../src/system/error.js";
 import { visible } from "../../src/system/visible.js";

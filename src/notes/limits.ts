@@ -1,4 +1,4 @@
-/** Every limit of the notes server. docs/notes.md lists them. */
+/** Every limit of the notes server. docs/reference/notes-tools.md lists them. */
 export const LIMITS = {
   noteBytes: 64 * 2 ** 20,
   messageBytes: 128 * 2 ** 20,

@@ -58,7 +58,7 @@ function choose(scope, value) {
 }
 
 function move(by) {
-  const stops = [...document.querySelectorAll(".stop, .finish button")].filter((stop) => !stop.closest("details:not([open])"));
+  const stops = [...document.querySelectorAll(".item, .finish button")].filter((stop) => !stop.closest("details:not([open])"));
   const here = stops.findLastIndex((stop) => stop.contains(document.activeElement));
   stops[Math.max(here + by, 0)]?.focus();
 }
@@ -67,7 +67,7 @@ for (const type of ["change", "pageshow"]) addEventListener(type, update);
 addEventListener("click", ({ target }) => target.matches("[data-all]") && choose(target.closest(".many"), target.dataset.all));
 addEventListener("keydown", (event) => {
   const { key, target } = event;
-  const card = target.closest(".stop");
+  const card = target.closest(".item");
   if (key === "Enter" && (event.ctrlKey || event.metaKey)) document.forms[0]?.requestSubmit();
   else if (key === "Escape") card?.focus();
   else if (event.ctrlKey || event.metaKey || event.altKey || target.matches("textarea")) return;

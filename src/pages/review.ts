@@ -90,7 +90,7 @@ function renderSameChanges(changes: readonly NoteChange[]): Html {
 }
 
 function renderSameEdit(items: readonly Item[], cards: readonly Html[], blockers: readonly Blocker[]): Html {
-  return html`<div class="card many stop" tabindex="0">${renderSameChanges(items.flatMap(({ changes = [] }) => changes))}${renderCautions(items, blockers)}<div class="answer">${renderAllButtons()}<output class="note"></output></div><details><summary class="note">Each note</summary>${cards}</details></div>`;
+  return html`<div class="card many item" tabindex="0">${renderSameChanges(items.flatMap(({ changes = [] }) => changes))}${renderCautions(items, blockers)}<div class="answer">${renderAllButtons()}<output class="note"></output></div><details><summary class="note">Each note</summary>${cards}</details></div>`;
 }
 
 function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocker[]): Html {
@@ -108,7 +108,7 @@ function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocke
   const answer =
     kind !== "by_rule" &&
     html`<div class="answer" role="radiogroup" aria-label="${nameItem(changes, question)}">${!conflict && choice("accept", "Accept")}${choice("reject", conflict ? "Drop" : "Reject")}${choice("comment", "Comment")}<textarea name="comment-${digest}" rows="2" dir="auto" aria-label="Your comment for the model" placeholder="Tell the model what to change, or why not"></textarea></div>`;
-  return html`<article class="card stop" tabindex="0">${content}${renderCautions([item], blockers)}${answer}</article>`;
+  return html`<article class="card item" tabindex="0">${content}${renderCautions([item], blockers)}${answer}</article>`;
 }
 
 function renderCautions(items: readonly Item[], blockers: readonly Blocker[]): Content {

@@ -1,4 +1,4 @@
-// What the history keeps of one change, and its form on disk. docs/durability.md describes the format.
+// What the history keeps of one change, and its form on disk. docs/reference/history-format.md describes the format.
 
 import { sha256 } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
