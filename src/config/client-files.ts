@@ -18,7 +18,9 @@ import type { InputDefault } from "./variables.js";
 
 const STATE_FILES = [".claude.json", "claude_desktop_config.json"];
 const STATE_KEYS = ["numStartups", "firstStartTime", "projects", "preferences"];
-const TOOL_FILTERS = ["tools", "disabledTools", "includeTools", "excludeTools"];
+const TOOL_FILTERS = ["tools", "disabledTools", "includeTools", "excludeTools", "enabled_tools", "disabled_tools"];
+/** Those of them that list the tools to keep. */
+const ALLOW_LISTS = ["tools", "includeTools", "enabled_tools"];
 
 const projectSchema = z.object({
   mcpServers: z.record(z.string().min(1), serverSchema).default({}),
@@ -110,11 +112,12 @@ export function adaptServer(server: WrittenServer): WrittenServer {
   }
   for (const key of TOOL_FILTERS) {
     const listed = [entry[key] ?? []].flat();
-    const filters =
-      key === "tools" || key === "includeTools" ? key in entry && !listed.includes("*") : listed.length > 0;
+    const filters = ALLOW_LISTS.includes(key) ? entry[key] !== undefined && !listed.includes("*") : listed.length > 0;
     if (filters) note(key, 'Holdfast does not apply this list. Put the tools that it should hide under "deny".');
   }
-  if (entry.headersHelper) note("headersHelper", 'Holdfast does not run this command. Give the "headers" instead.');
+  for (const key of ["headersHelper", "http_headers_helper"].filter((key) => entry[key])) {
+    note(key, 'Holdfast does not run this command. Give the "headers" instead.');
+  }
   const { data: auth } = cursorAuthSchema.safeParse(entry.auth);
   if (auth) entry.oauth ??= { clientId: auth.CLIENT_ID, clientSecret: auth.CLIENT_SECRET, scopes: auth.scopes };
   return { ...server, entry, notices };

@@ -1,24 +1,38 @@
 import { basename, dirname, join, resolve } from "node:path";
+import * as z from "zod";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { adaptServer, dropClientState, readInputs, readProjects } from "./client-files.js";
-import { type Checked, type KeyPath, readJsonc } from "./jsonc.js";
-import { CONFIG_FORMAT, type ConfigData, configSchema, OWN_KEYS, type WrittenServer } from "./schema.js";
+import { findClientFormat, keepOwnKeys, readClientServers } from "./client-formats.js";
+import { type Checked, formatPlace, type KeyPath, parseWithSchema, readJsonc } from "./jsonc.js";
+import {
+  CONFIG_FORMAT,
+  type ConfigData,
+  configSchema,
+  OWN_KEYS,
+  type ServerEntry,
+  type WrittenServer,
+} from "./schema.js";
+import { isToml, readToml } from "./toml.js";
 import { expand } from "./variables.js";
 
 export const CONFIG_NAME = "holdfast.json";
 /** The built-in server's name. */
 export const NOTES = "notes";
 
+const CLIENT_FOLDERS = [".vscode", ".cursor", ".codex", ".gemini", ".opencode"];
+
 export type { WrittenServer };
 
 export interface Config extends Checked<ConfigData> {
   readonly file: string;
-  /** The file's folder; for a file in `.vscode` or `.cursor`, the project's. */
+  /** The file's folder; for a file in a client's folder, such as `.vscode`, the project's. */
   readonly folder: string;
   readonly servers: readonly WrittenServer[];
   /** The servers that Claude Code's file has only for other projects than the current one, with such a project. */
   readonly elsewhere?: ReadonlyMap<string, string>;
+  /** The client whose file this is, if it is in that client's own shape. Holdfast never edits such a file. */
+  readonly client?: string;
 }
 
 export function userConfigFile(home?: string): string {
@@ -28,23 +42,33 @@ export function userConfigFile(home?: string): string {
 /** Reads and checks a config. Starts nothing, and needs no variable to be set. */
 export function readConfig(path: string): Config {
   const file = resolve(expandTilde(path));
-  const folder = [".vscode", ".cursor"].includes(basename(dirname(file))) ? dirname(dirname(file)) : dirname(file);
-  const kind = { what: "config", format: CONFIG_FORMAT, schema: configSchema, knownKeys: OWN_KEYS };
-  const { data, where } = readJsonc<ConfigData>(file, { ...kind, select: (value) => dropClientState(file, value) });
+  const folder = CLIENT_FOLDERS.includes(basename(dirname(file))) ? dirname(dirname(file)) : dirname(file);
+  const { data: value, where } = readValue(file);
+  const client = findClientFormat(file, value);
+  const own = client ? keepOwnKeys(value) : dropClientState(file, value);
+  const data: ConfigData = parseWithSchema(configSchema, own, where, OWN_KEYS);
   const inputs = readInputs(data);
-  const servers = (["mcpServers", "servers"] as const).flatMap((key) =>
-    Object.entries(data[key] ?? {}).map(([name, entry]) => ({
-      name,
-      entry,
-      folder,
-      inputs,
-      where: (...inner: PropertyKey[]) => where([key, name, ...inner]),
-    })),
-  );
+  const toServer = (key: string, name: string, entry: ServerEntry): WrittenServer => ({
+    name,
+    entry,
+    folder,
+    inputs,
+    where: (...inner) => where([key, name, ...inner]),
+  });
+  const servers = client
+    ? readClientServers(client, { data: value, where }).map(([name, entry]) => toServer(client.key, name, entry))
+    : (["mcpServers", "servers"] as const).flatMap((key) =>
+        Object.entries(data[key] ?? {}).map(([name, entry]) => toServer(key, name, entry)),
+      );
   const twin = servers.find(({ name }, index) => servers.findIndex((other) => other.name === name) < index);
   if (twin) throw new HoldfastError(`${twin.where()}: Two servers have this name. Rename one.`);
-  const project = readProjects({ data, where }, servers);
-  return { file, folder, data, where, servers: project.servers.map(adaptServer), elsewhere: project.elsewhere };
+  const { servers: all, elsewhere } = readProjects({ data, where }, servers);
+  return { file, folder, data, where, servers: all.map(adaptServer), elsewhere, client: client?.title };
+}
+
+function readValue(file: string): Checked<unknown> {
+  if (isToml(file)) return { data: readToml(file, "config"), where: (path) => formatPlace(file, path) };
+  return readJsonc(file, { what: "config", format: CONFIG_FORMAT, schema: z.unknown() });
 }
 
 /** A value outside the servers, with its variables expanded. */

@@ -14,8 +14,12 @@ import { LOCK_FORMAT, lockFilePath, type Pin, readPins } from "./lock.js";
 /** Adds a rule to `allow`. Comments and encoding stay; a missing file is created. */
 export function addRule(configFile: string, rule: string): void {
   createIfMissing(configFile);
-  const { allow } = readConfig(configFile).data;
+  const {
+    data: { allow },
+    client,
+  } = readConfig(configFile);
   if (allow?.includes(rule)) return;
+  if (client) throw new HoldfastError(`Holdfast does not edit ${client}'s config. Give the rule with --allow.`);
   // At the front: at the end it would come between the last rule and that rule's comment.
   setValue(configFile, allow ? ["allow", 0] : ["allow"], allow ? rule : [rule]);
 }

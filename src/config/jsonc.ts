@@ -27,13 +27,11 @@ interface FileKind<Data> {
   readonly format: number;
   readonly schema: z.ZodType<Data>;
   readonly knownKeys?: readonly string[];
-  /** Gives the part of the file's value that is to be checked and read. */
-  readonly select?: (value: unknown) => unknown;
 }
 
 /** Reads JSON with comments and trailing commas. Any mistake is reported with its file, line and key. */
 export function readJsonc<Data>(file: string, kind: FileKind<Data>): Checked<Data> {
-  const { what, format, schema, knownKeys, select } = kind;
+  const { what, format, schema, knownKeys } = kind;
   const text = readTextFile(file, what);
   const at = (offset: number): string => `${file}:${text.slice(0, offset).split(/\r\n?|\n/).length}`;
   const tree = parse(text, at, what);
@@ -42,10 +40,7 @@ export function readJsonc<Data>(file: string, kind: FileKind<Data>): Checked<Dat
     for (let length = path.length; tree && !node; length--) {
       node = findNodeAtLocation(tree, path.slice(0, length) as (string | number)[]);
     }
-    const key = path.map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`)).join("");
-    return visible(
-      `${at((node?.parent?.type === "property" ? node.parent : node)?.offset ?? 0)}${key.replace(/^\./, ": ")}`,
-    );
+    return formatPlace(at((node?.parent?.type === "property" ? node.parent : node)?.offset ?? 0), path);
   };
   const value: unknown = tree ? getNodeValue(tree) : {};
   if (isObject(value) && typeof value.format === "number" && value.format > format) {
@@ -53,7 +48,13 @@ export function readJsonc<Data>(file: string, kind: FileKind<Data>): Checked<Dat
       `${where(["format"])}: This Holdfast reads a ${what} up to format ${format}. Upgrade Holdfast.`,
     );
   }
-  return { data: parseWithSchema(schema, select ? select(value) : value, where, knownKeys), where };
+  return { data: parseWithSchema(schema, value, where, knownKeys), where };
+}
+
+/** `holdfast.json:7: allow[1]`, from a place in a file and the keys that lead to a value there. */
+export function formatPlace(place: string, path: KeyPath): string {
+  const key = path.map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`)).join("");
+  return visible(place + key.replace(/^\./, ": "));
 }
 
 /** The value if it fits the schema; else throws, naming the first place that does not. */

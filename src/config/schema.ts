@@ -37,7 +37,7 @@ const oauthSchema = z.looseObject({
     .describe("The scopes to ask for."),
 });
 
-const serverShape = {
+export const serverShape = {
   type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse", "local", "ws"]).optional(),
   command: text.optional().describe("The program that serves MCP on stdio."),
   args: z.array(scalar).optional(),

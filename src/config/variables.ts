@@ -60,6 +60,7 @@ function lookUp(name: string, { folder, env, test, onUse }: Variables): string |
 function explainUnset(name: string): string {
   if (isForTests(name))
     return `is set only in an injection test. Give the real value as a default: \${${name}:-VALUE}.`;
+  if (name.startsWith("file:")) return "is a file's content, which Holdfast does not read. Use a variable.";
   return `is not set. Set ${toVariableName(name)} in the environment, or give a default: \${${name}:-VALUE}.`;
 }
 

@@ -6,10 +6,11 @@ import { folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { deskWith, hostOn } from "./host.js";
 
+const NEEDS = { variables: [], callSeconds: 420 };
 const MACHINES = [
-  { platform: "linux", home: "/home/a", env: {} },
-  { platform: "darwin", home: "/Users/a", env: {} },
-  { platform: "win32", home: "C:\\Users\\a", env: { APPDATA: "D:\\Roaming" } },
+  { platform: "linux", home: "/home/a", env: {}, list: () => [] },
+  { platform: "darwin", home: "/Users/a", env: {}, list: () => [] },
+  { platform: "win32", home: "C:\\Users\\a", env: { APPDATA: "D:\\Roaming" }, list: () => [] },
 ] as const;
 
 test.each([
@@ -23,6 +24,20 @@ test.each([
   ["claude-code", "mcpServers", "/home/a/.claude.json", "/Users/a/.claude.json", "C:\\Users\\a\\.claude.json"],
   ["cursor", "mcpServers", "/home/a/.cursor/mcp.json", "/Users/a/.cursor/mcp.json", "C:\\Users\\a\\.cursor\\mcp.json"],
   [
+    "codex",
+    "mcp_servers",
+    "/home/a/.codex/config.toml",
+    "/Users/a/.codex/config.toml",
+    "C:\\Users\\a\\.codex\\config.toml",
+  ],
+  [
+    "gemini",
+    "mcpServers",
+    "/home/a/.gemini/settings.json",
+    "/Users/a/.gemini/settings.json",
+    "C:\\Users\\a\\.gemini\\settings.json",
+  ],
+  [
     "vscode",
     "servers",
     "/home/a/.config/Code/User/mcp.json",
@@ -31,9 +46,22 @@ test.each([
   ],
 ] as const)("the entry for %s stands under %s, in that client's file on each system", (client, key, ...files) => {
   const launch = { command: "node", args: ["proxy"] };
-  const entries = MACHINES.map((machine) => buildEntry(client, launch, machine));
+  const entries = MACHINES.map((machine) => buildEntry(client, launch, NEEDS, machine));
   expect(entries.map(({ file }) => file)).toEqual(files);
-  expect(entries[0].json).toMatchObject({ [key]: { holdfast: launch } });
+  expect(entries[0].content).toMatchObject({ [key]: { holdfast: launch } });
+});
+
+test("the entry for Claude Desktop from the Windows store goes under Packages, if its folder is there", () => {
+  const packages = "C:\\Users\\a\\AppData\\Local\\Packages";
+  const roaming = `${packages}\\Claude_pzs8sxrjxfjjc\\LocalCache\\Roaming`;
+  const fileWith = (folders: Record<string, string[]>) =>
+    buildEntry("claude-desktop", { command: "node", args: [] }, NEEDS, {
+      ...MACHINES[2],
+      list: (at) => folders[at] ?? [],
+    }).file;
+  const installed = { [packages]: ["Calculator_8wekyb3d8bbwe", "Claude_old", "Claude_pzs8sxrjxfjjc"] };
+  expect(fileWith({ ...installed, [roaming]: ["Claude"] })).toBe(`${roaming}\\Claude\\claude_desktop_config.json`);
+  expect(fileWith(installed)).toBe("D:\\Roaming\\Claude\\claude_desktop_config.json");
 });
 
 test("a printed entry works from another folder with none of the shell's environment, and holds no secret", async () => {

@@ -5,17 +5,16 @@ import { visibleProse } from "../../system/visible.js";
 import { EXIT, interruptible } from "../exit.js";
 import { namedOrOwnConfig, toSetupOptions } from "../setup.js";
 import { listWarnings } from "../warnings.js";
-import type { ProxyFlags } from "./flags.js";
+import { ASK_TIMEOUT, type ProxyFlags } from "./flags.js";
 import { printEntry } from "./print.js";
 import { describeQuestion } from "./question.js";
-
-const ASK_TIMEOUT = 300;
 
 export async function main(flags: ProxyFlags): Promise<number> {
   const config = withoutItself(namedOrOwnConfig(flags.config));
   const setup = resolveSetup({ ...toSetupOptions(flags, config), pageBytes: flags.pageBytes, onNotice });
-  if (flags.print) {
-    printEntry(flags.print, flags, setup, config);
+  const client = flags.print ?? flags.printSettings;
+  if (client) {
+    printEntry(client, flags, setup, config);
     return EXIT.done;
   }
   if (process.stdin.isTTY) onNotice('The proxy is for an MCP client to start. "holdfast proxy --help" shows how.');

@@ -17,15 +17,32 @@ export interface ProxyFlags extends SetupFlags {
   pageBytes?: number;
   trace?: string;
   print?: ClientName;
+  printSettings?: ClientName;
 }
 
-const CLIENTS: readonly ClientName[] = ["claude-desktop", "claude-code", "cursor", "vscode"];
+/** Seconds for which a question stays open, unless the user says otherwise. */
+export const ASK_TIMEOUT = 300;
+
+const CLIENTS: readonly ClientName[] = [
+  "claude-desktop",
+  "claude-code",
+  "cursor",
+  "vscode",
+  "codex",
+  "gemini",
+  "opencode",
+];
 
 export function proxyUsage(program: Command): Command {
   const command = program
     .command("proxy")
     .description("serve your servers behind the gate, as one MCP server on stdio")
     .addOption(new Option("--print <client>", "print the entry for a client's config, and stop").choices(CLIENTS))
+    .addOption(
+      new Option("--print-settings <client>", "print only the permission settings for it")
+        .choices(CLIENTS)
+        .conflicts("print"),
+    )
     .option("--notes <folder>", "the notes folder (default: the config's, else ~/notes)")
     .option("--config <file>", "the config (default: your own, never the current folder's)")
     .option("--allow <rule>", "let matching calls run without asking (repeatable)", repeated)
@@ -33,5 +50,5 @@ export function proxyUsage(program: Command): Command {
   withAskFlag(command, "ask through the client, or hold if it cannot (now, the default); draft; hold; or refuse")
     .option("--ask-timeout <seconds>", "time for you to answer in the client (default: 300)", positiveNumber)
     .option("--trace <file>", "write the trace here, and not in your traces folder");
-  return withExamples(withPageFlag(withTimeoutFlags(command)), "holdfast proxy --notes ~/vault --print claude-desktop");
+  return withExamples(withPageFlag(withTimeoutFlags(command)), "holdfast proxy --notes ~/vault --print claude-code");
 }

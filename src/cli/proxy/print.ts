@@ -1,35 +1,87 @@
 import { homedir } from "node:os";
-import { delimiter, isAbsolute, resolve } from "node:path";
+import { delimiter, dirname, isAbsolute, resolve } from "node:path";
 import type { Config } from "../../config/config.js";
+import { lockFilePath } from "../../config/lock.js";
 import type { Setup } from "../../config/setup.js";
+import { formatToml, isToml } from "../../config/toml.js";
 import { HoldfastError } from "../../system/error.js";
-import { expandTilde } from "../../system/home.js";
+import { expandTilde, userFolder } from "../../system/home.js";
 import { collectStrings } from "../../system/json.js";
 import { binaryPath } from "../../system/package.js";
-import { visible } from "../../system/visible.js";
-import { buildEntry, type ClientName, type Launch } from "./clients.js";
-import type { ProxyFlags } from "./flags.js";
+import { isInside, listFolder, realPath } from "../../system/paths.js";
+import { visibleProse } from "../../system/visible.js";
+import { buildEntry, CLIENT_FLAGS, type ClientName, type Launch, type Snippet } from "./clients.js";
+import { ASK_TIMEOUT, type ProxyFlags } from "./flags.js";
+import { buildPermissions, type Guarded } from "./permissions.js";
 
-/** Prints the JSON on stdout, and what to do with it on stderr. It writes no file. */
-export function printEntry(client: ClientName, flags: ProxyFlags, setup: Setup, config: Config | undefined): void {
-  if (flags.trace) {
+/** Prints what goes into one file of the client's on stdout, and on stderr all else. It writes no file. */
+export function printEntry(client: ClientName, given: ProxyFlags, setup: Setup, config: Config | undefined): void {
+  if (given.trace) {
     throw new HoldfastError("A client may start several proxies, and they cannot share a trace. Leave out --trace.");
   }
-  const machine = { platform: process.platform, home: homedir(), env: process.env };
-  const { json, file, advice } = buildEntry(client, buildLaunch(flags, setup), machine);
+  const flags = { ...CLIENT_FLAGS[client], ...given };
+  const machine = { platform: process.platform, home: homedir(), env: process.env, list: listFolder };
   const variables = listVariables(config);
+  const callSeconds = Math.ceil((flags.askTimeout ?? ASK_TIMEOUT) + setup.limits.callTimeout);
+  const entry = buildEntry(client, buildLaunch(flags, setup), { variables, callSeconds }, machine);
+  const { settings, open } = buildPermissions(client, listGuarded(setup), entry.file, machine);
+  const staysOpen = ["What stays outside the gate:", ...[...open, OTHER_SERVERS].map((way) => `- ${way}`)];
+
+  if (flags.printSettings) {
+    if (!settings) throw new HoldfastError(`${client} has no file of permission settings. Use --print.`);
+    print(settings, [`Merge this into ${settings.file}`, settings.advice], staysOpen);
+    return;
+  }
+  const isOneFile = settings?.file === entry.file;
   const steps = [
-    `Merge this into ${file}`,
-    advice,
-    "Take any server that is now behind the proxy out of that file, or the client can still reach it ungated.",
-    ...(variables.length > 0
-      ? [
-          `Your config uses ${variables.join(", ")}. A desktop app may not get your shell's variables: add them to "env".`,
-        ]
-      : []),
+    `Merge this into ${entry.file}`,
+    isOneFile && settings.advice,
+    entry.advice,
+    flags.ask === "draft" && 'Changes go into a draft. Run "holdfast review" to see and apply them.',
+    variables.length > 0 &&
+      `Your config uses ${variables.join(", ")}. If the client does not get your shell's variables, as a desktop app may not, add them to the entry.`,
   ];
-  process.stdout.write(`${JSON.stringify(json, null, 2)}\n`);
-  process.stderr.write(`\n${steps.map(visible).join("\n")}\n`);
+  const more =
+    settings && !isOneFile
+      ? [
+          `Merge these permissions into ${settings.file} (--print-settings ${client} prints them alone):`,
+          format(settings),
+          settings.advice,
+        ]
+      : [];
+  print({ ...entry, content: { ...entry.content, ...(isOneFile && settings.content) } }, steps, more, staysOpen);
+}
+
+const OTHER_SERVERS =
+  "Any server that the client starts itself. Take those that are now behind the proxy out of its config.";
+
+function print(snippet: Snippet, ...paragraphs: readonly (string | false)[][]): void {
+  process.stdout.write(`${format(snippet)}\n`);
+  for (const lines of paragraphs.filter(({ length }) => length > 0)) {
+    process.stderr.write(`\n${visibleProse(lines.filter(Boolean).join("\n"))}\n`);
+  }
+}
+
+function format({ file, content }: Snippet): string {
+  return isToml(file) ? formatToml(content).trimEnd() : JSON.stringify(content, null, 2);
+}
+
+/** The notes, and Holdfast's config, stored data and program. A path that goes through a link is listed both ways. */
+function listGuarded({ notes, configFile }: Setup): Guarded {
+  const bothWays = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => [path, realPath(path)]))];
+  const all = bothWays([
+    userFolder("config"),
+    dirname(userFolder("traces")),
+    userFolder("cache"),
+    dirname(binaryPath()),
+  ]);
+  const ownFolders = all.filter((folder) => !all.some((other) => other !== folder && isInside(folder, other)));
+  const files = bothWays(configFile ? [configFile, lockFilePath(configFile)] : []);
+  return {
+    notes: bothWays(notes ? [notes.folder] : []),
+    ownFolders,
+    ownFiles: files.filter((file) => !ownFolders.some((folder) => isInside(file, folder))),
+  };
 }
 
 /** A desktop app starts in no particular folder, and with little of the shell's environment. */
@@ -43,6 +95,7 @@ function buildLaunch(flags: ProxyFlags, { configFile, notes, servers }: Setup): 
     "--ask-timeout": flags.askTimeout,
     "--start-timeout": flags.startTimeout,
     "--call-timeout": flags.callTimeout,
+    "--page-bytes": flags.pageBytes,
   };
   const args = Object.entries(given).flatMap(([flag, values]) =>
     [values ?? []].flat().flatMap((value) => [flag, String(value)]),

@@ -1,0 +1,31 @@
+import { createRequire } from "node:module";
+import { extname } from "node:path";
+import type * as Toml from "smol-toml";
+import { errorMessage, HoldfastError } from "../system/error.js";
+import { readTextFile } from "../system/text-file.js";
+import { visible } from "../system/visible.js";
+
+/** Only other clients' files are TOML, so the library is loaded at its first use. */
+function loadToml(): typeof Toml {
+  return createRequire(import.meta.url)("smol-toml") as typeof Toml;
+}
+
+export function isToml(file: string): boolean {
+  return extname(file).toLowerCase() === ".toml";
+}
+
+/** `what` is what to call the file in errors. A mistake is reported with its line. */
+export function readToml(file: string, what: string): Record<string, unknown> {
+  const { parse, TomlError } = loadToml();
+  const text = readTextFile(file, what);
+  try {
+    return parse(text);
+  } catch (error) {
+    const line = error instanceof TomlError ? `:${error.line}` : "";
+    throw new HoldfastError(visible(`${file}${line}: ${errorMessage(error).split("\n")[0]}. Mend the TOML.`));
+  }
+}
+
+export function formatToml(value: object): string {
+  return loadToml().stringify(value);
+}
