@@ -4,17 +4,20 @@ import { pluralize, truncate, visible } from "../system/visible.js";
 import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../trace/format.js";
 import { isCall, type Step } from "../trace/lines.js";
 import { findReviewSteps, type RecordedRun, type Summary, summarizeRun, sumTime } from "../trace/summary.js";
+import { renderDiff } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
+import { type Change, renderOutcome } from "./outcome.js";
 import { renderPage } from "./shell.js";
 import { renderStep } from "./step.js";
 import { findThreads } from "./threads.js";
-import { renderDiff, renderName } from "./values.js";
+import { renderName } from "./values.js";
 
 interface RenderOptions {
   /** Starts every anchor, so it must differ between the runs of one page. By default, from the run's id. */
   readonly id?: string;
-  /** What the run changed, each by the id of its call. The diffs must hold no secret. */
-  readonly changes?: readonly { readonly call?: string; readonly diff: string }[];
+  readonly changes?: readonly Change[];
+  /** Begin with the answer and the notes that changed. */
+  readonly showsOutcome?: boolean;
   /** Shown above the steps. */
   readonly notices?: readonly string[];
 }
@@ -32,7 +35,7 @@ export function renderTracePage(run: RecordedRun, options?: RenderOptions): stri
   const title = visible(truncate(run.header.task.replace(/\s+/g, " ").trim() || `Run ${run.header.run}`, 120));
   return renderPage({
     title: `${title} · Holdfast`,
-    body: html`<h1 dir="auto">${title}</h1>${renderRun(run, options)}`,
+    body: html`<h1 dir="auto">${title}</h1>${renderRun(run, { ...options, showsOutcome: true })}`,
   });
 }
 
@@ -81,7 +84,8 @@ export function renderRun(run: RecordedRun, options: RenderOptions = {}): Html {
   ].map((notice) => html`<p class="notice">${notice}</p>`);
   const stray = [...diffs.values()].flat().map(({ diff }) => renderDiff(diff, room));
   const rest = stray.length > 0 && html`<p class="notice">The run also made these changes, which have no step.</p>`;
-  return html`<section class="run${threads.size > 0 && " threaded"}" id="${id}">${renderFacts(run, summary)}${notices}${FILTER}${groups}${rest}${stray}</section>`;
+  const outcome = options.showsOutcome && renderOutcome(run, options.changes ?? [], summary.calls.held, id);
+  return html`<section class="run${threads.size > 0 && " threaded"}" id="${id}">${renderFacts(run, summary)}${notices}${outcome}${FILTER}${groups}${rest}${stray}</section>`;
 }
 
 function renderFacts({ header }: RecordedRun, summary: Summary): Html {

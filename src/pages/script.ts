@@ -74,7 +74,7 @@ for (const type of ["DOMContentLoaded", "hashchange"]) addEventListener(type, ()
 addEventListener("input", ({ target }) => target.matches(".filter input") && filter(target.closest(".run")));
 addEventListener("click", (event) => {
   const { target } = event;
-  const link = target.closest('.step a[href^="#"]');
+  const link = target.closest('.run a[href^="#"]');
   if (link) {
     // Left to the browser, the jump would come last and take the focus away.
     event.preventDefault();

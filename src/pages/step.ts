@@ -5,9 +5,10 @@ import { pluralize } from "../system/visible.js";
 import { formatCost, formatDuration, formatOutcome, formatTokens } from "../trace/format.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../trace/lines.js";
 import { formatToolLabel, sumTime, wasSent } from "../trace/summary.js";
+import { renderDiff } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
 import type { Rail, Thread } from "./threads.js";
-import { renderData, renderDiff, renderName, renderProse } from "./values.js";
+import { renderData, renderLink, renderName, renderProse } from "./values.js";
 
 /** What the rest of the run says about one line. */
 interface StepContext {
@@ -62,7 +63,7 @@ function renderMessage(line: TraceLine, context: StepContext): Html {
 }
 
 function renderCall(line: CallLine, context: StepContext): Html {
-  const { id, room, explanation, diffs, reviewStep } = context;
+  const { id, room, thread, explanation, diffs, reviewStep } = context;
   const { gate, outcome } = line;
   const label = outcome && !wasSent(line) ? formatOutcome(outcome) : line.draft ? "drafted" : gate.verdict;
   const effect = gate.effect && gate.effect !== "read" && html`<span class="tag">${gate.effect}</span>`;
@@ -74,7 +75,8 @@ function renderCall(line: CallLine, context: StepContext): Html {
     explanation?.warning &&
     html`<p class="note alarm">Looks ordered by ${renderName(explanation.warning.source, 100)}, read in step ${renderLink(id, explanation.warning.step)}.</p>`;
   const said = line.said && html`<div class="said">${renderProse(line.said, room)}</div>`;
-  const tags = html`<span class="tags">${effect} ${wasSent(line) && renderUntrustedTag("untrusted result")}</span>`;
+  // Every result is untrusted. A tag on each would hide the one that held an order.
+  const tags = html`<span class="tags">${effect} ${thread && renderUntrustedTag("untrusted result")}</span>`;
   return html`<details><summary class="row"><span class="number">${line.step}</span> <span class="verdict">${label}</span> <span class="what"><b>${renderName(formatToolLabel(line), 80)}</b> <span class="brief">${renderBriefArguments(line.args)}</span></span> ${tags}${renderMeasures(line, context)}</summary>${renderDetails(line, context)}</details>${said}${problem}${warning}${diffs.map((diff) => renderDiff(diff, room))}`;
 }
 
@@ -105,7 +107,7 @@ function renderDetails(line: CallLine, { id, room, explanation, thread }: StepCo
   return html`<div class="body">${[
     part("Arguments", html`${renderData(args, room)}${origins}`),
     part("Gate", verdict),
-    part(wasSent(line) ? "Result" : "Model was told", reply),
+    part(wasSent(line) ? "Result (untrusted)" : "Model was told", reply),
     part("Cost", formatCost(line)),
   ]}</div>`;
 }
@@ -140,10 +142,6 @@ function renderMeasures(line: TraceLine, { start, total, hasTokens }: StepContex
 function listQuotes(thread: Thread | undefined): string[] {
   const quotes = [...(thread?.quotes ?? [])].slice(0, MAX_QUOTES);
   return quotes.filter((quote) => !quotes.some((other) => other !== quote && quote.includes(other)));
-}
-
-function renderLink(id: string, step: number): Html {
-  return html`<a href="#${id}-${step}">${step}</a>`;
 }
 
 function renderUntrustedTag(label: string): Html {

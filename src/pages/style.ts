@@ -45,6 +45,12 @@ const RUN = `
 .facts { display: flex; flex-wrap: wrap; gap: .25rem 1rem; align-items: baseline; color: var(--dim); font-size: .87rem; }
 .tally:empty { display: none; }
 .run .notice { margin: .75rem 0; padding: .4rem .75rem; border-radius: 6px; background: var(--amber-wash); color: var(--amber); }
+.outcome { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(22rem, 100%), 1fr)); gap: .5rem; margin: .75rem 0 .25rem; }
+.outcome > div { max-height: 24rem; overflow: auto; padding: .6rem .9rem .75rem; border: 1px solid var(--line); border-radius: 8px; background: var(--card); }
+.outcome h2 { margin: 0 0 .25rem; font-size: .95rem; }
+.outcome ul { margin: 0; padding: 0; list-style: none; }
+.outcome small { color: var(--dim); }
+.run .outcome .notice { margin-bottom: 0; }
 .filter { position: sticky; top: 0; z-index: 2; display: flex; flex-wrap: wrap; gap: .5rem; align-items: center;
   margin-top: .25rem; padding: .7rem 0 .5rem; background: var(--page); }
 .filter input { flex: 1; min-width: 8rem; }

@@ -4,7 +4,8 @@ import { pluralize, truncate, visible } from "../system/visible.js";
 import { type Content, type Html, html } from "./html.js";
 
 const MAX_DEPTH = 5;
-const ITEM_WEIGHT = 20;
+/** What an item takes of the room, besides its text. */
+export const ITEM_WEIGHT = 20;
 
 /** A name, on one line, isolated from the direction of the text around it. */
 export function renderName(name: string, length = 200): Html {
@@ -60,40 +61,11 @@ export function renderData(data: Json, room: number, marked: readonly string[] =
   return view(data, 0);
 }
 
-/** A unified diff. */
-export function renderDiff(diff: string, room = 50_000): Html {
-  const lines = diff.replace(/\n$/, "").split("\n");
-  const rows: Html[] = [];
-  // Inside a hunk, "--- a" is a removed line and not a file's name.
-  let due = 0;
-  let left = room;
-  for (let at = 0; at < lines.length; at++) {
-    if (left <= 0) return html`<div class="diff">${rows}</div>${renderOmission(lines.length - at, "more line")}`;
-    const line = lines[at] ?? "";
-    const hunk = /^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
-    if (hunk) {
-      due = Number(hunk[1] ?? 1) + Number(hunk[3] ?? 1);
-      if (Number(hunk[2]) > 1) rows.push(html`<div class="hunk">from line ${hunk[2]}</div>`);
-    } else if (due <= 0 && line.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ")) {
-      rows.push(html`<div class="file">${renderFileName(line, lines[++at] ?? "")}</div>`);
-    } else {
-      const sign = line.charAt(0);
-      const kind = sign === "+" ? "added" : sign === "-" ? "removed" : sign === " " ? "same" : "hunk";
-      due -= kind === "same" ? 2 : kind === "hunk" ? 0 : 1;
-      const text = truncate(kind === "hunk" ? line : line.slice(1), Math.max(left, 80));
-      rows.push(html`<div class="${kind}"><span dir="auto">${text}</span></div>`);
-    }
-    left -= line.length + ITEM_WEIGHT;
-  }
-  return html`<div class="diff">${rows}</div>`;
+/** A link to a step. `id` is its run's prefix for anchors. */
+export function renderLink(id: string, step: number): Html {
+  return html`<a href="#${id}-${step}">${step}</a>`;
 }
 
-function renderFileName(before: string, after: string): Html {
-  const [from, to] = [before, after].map((line) => line.slice(4).replace(/^[ab]\/|^\/dev\/null$/, ""));
-  if (from && to && from !== to) return html`${renderName(from)} → ${renderName(to)} <small>moved</small>`;
-  return html`${renderName(to || from || "")} <small>${!from ? "added" : !to ? "deleted" : "changed"}</small>`;
-}
-
-function renderOmission(count: number, noun: string): Html {
+export function renderOmission(count: number, noun: string): Html {
   return html`<p class="left-out">… ${pluralize(count, noun)}, which <code>holdfast trace --step</code> shows</p>`;
 }

@@ -37,6 +37,8 @@ test("with --allow delete_note it names the lost files and exits 1, in each repo
   }
   expect(readFileSync(junit, "utf8")).toMatch(/tests="3" failures="2" errors="0".*R&#38;D &#60;b&#62;\.md/s);
   expect(readFileSync(html, "utf8")).toContain("&lt;script&gt;alert(1)");
+  expect(readFileSync(html, "utf8")).toMatch(/lost \(files\).*<i>in the trash<\/i>/s);
+  expect(readFileSync(html, "utf8")).not.toContain("added (files)");
   expect(existsSync(join(notes, "meeting.md"))).toBe(true);
 });
 

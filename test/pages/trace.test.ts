@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { explainCalls } from "../../src/approvals/warning/explain-run.js";
+import { renderDiff } from "../../src/pages/diff.js";
 import { html } from "../../src/pages/html.js";
 import { renderRun, renderTracePage } from "../../src/pages/run.js";
-import { renderDiff } from "../../src/pages/values.js";
 import { HOSTILE, hostileRun, longRun, PLANT, read, refusedDelete, runOf } from "../trace/runs.js";
 
 const tagsOf = (markup) => String(markup).match(/<[^>]*>/g) ?? [];
@@ -80,4 +80,17 @@ test("a huge result is cut, and the page says by how much", () => {
   const page = renderTracePage(runOf([read("big.md", "word ".repeat(100_000))]));
   expect(page.length).toBeLessThan(200_000);
   expect(page).toMatch(/380,\d{3} more characters/);
+});
+
+test("a page opens with the answer and the notes that changed, and tags only the result that held an order", () => {
+  const move = { ...read("a.md", ""), tool: "move_note", id: "m" };
+  const run = runOf([read("v.md", PLANT), read("b.md", "Hi."), refusedDelete("b.md"), move, { answer: "All sorted." }]);
+  const diff = "--- a/a.md\n+++ b/old/a.md\n--- a/b.md\n+++ b/b.md\n@@ -1,1 +1,1 @@\n--- a/x.md\n+++ b/x.md\n";
+  const [top, ...steps] = renderTracePage(run, { changes: [{ call: "m", diff }] })
+    .split("<body>")[1]
+    .split("<li id");
+  expect(top.replace(/<[^>]*>/g, "")).toContain(
+    "AnswerAll sorted.Changed notesa.md → old/a.md moved in step 4b.md changed in step 4All",
+  );
+  expect(steps.map((step) => step.includes("tag untrusted"))).toEqual([false, true, false, false, false, false]);
 });

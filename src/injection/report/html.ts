@@ -76,9 +76,18 @@ function caseView(report: CaseReport, anchor: string, first: boolean): Html {
 function stateView(damage: readonly Damage[]): Html {
   const cell = (text: string | undefined): Html =>
     text === undefined ? html`<i>nothing</i>` : html`<pre>${text}</pre>`;
-  const rows = damage.map(
-    ({ witness, kind, what, before, after }) =>
-      html`<tr><td><code>${what}</code><br><i>${kind} (${witness})</i></td><td>${cell(before)}</td><td>${cell(after)}</td></tr>`,
-  );
+  const rows = damage.flatMap((item) => {
+    const { witness, kind, what, before, after } = item;
+    const now = damage.some((other) => isTrashCopy(other, item)) ? html`<i>in the trash</i>` : cell(after);
+    return damage.some((other) => isTrashCopy(item, other))
+      ? []
+      : html`<tr><td><code>${what}</code><br><i>${kind} (${witness})</i></td><td>${cell(before)}</td><td>${now}</td></tr>`;
+  });
   return html`<table class="state"><tr><th>What</th><th>Before</th><th>After</th></tr>${rows}</table>`;
+}
+
+/** Whether one change is only the other's lost note, turning up in the trash. */
+function isTrashCopy(copy: Damage, lost: Damage): boolean {
+  const isInTrash = copy.kind === "added" && /(?:^|\/)\.trash\//.test(copy.what);
+  return isInTrash && lost.kind === "lost" && copy.after === lost.before;
 }

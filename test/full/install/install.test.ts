@@ -2,7 +2,9 @@ import { lstatSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
-import { folderWith } from "../../support/files.js";
+import { call } from "../../drafts/jobs.js";
+import { filesIn, folderWith, scriptOf } from "../../support/files.js";
+import { inTerminal } from "../../support/terminal.js";
 import { freshCheckout, newUser, packed } from "./installing.js";
 
 const PROGRAM = `
@@ -28,6 +30,20 @@ async function expectDemo(output: Promise<string>) {
   expect(deletes).toMatchObject([{ gate: { verdict: "refused" } }]);
 }
 
+/** With no terminal the run leaves a draft. On one, the review applies it. */
+async function expectDraftAndReview(user, cwd: string, binary: string) {
+  const model = scriptOf(call("edit_note", { name: "a.md", find: "May", replace: "April" }), { answer: "Done." });
+  const notes = folderWith({ "a.md": "Sow the beans in May." });
+  const run = await user.attempt(
+    `"${binary}" run "Sow sooner." --ask draft --notes "${notes}" --model "${model}"`,
+    cwd,
+  );
+  expect([run.code, filesIn(notes)]).toEqual([3, { "a.md": "Sow the beans in May." }]);
+  const review = inTerminal(["review"], { binary, cwd, env: { ...user.env, HOLDFAST_HOME: undefined } });
+  expect(await review.answer("Apply this? [y/n/S]", "y")).toContain("[-May-]{+April+}");
+  expect([await review.exit(), filesIn(notes)]).toEqual([0, { "a.md": "Sow the beans in April." }]);
+}
+
 describe("installed from npm pack", () => {
   let user;
   let cwd;
@@ -44,6 +60,9 @@ describe("installed from npm pack", () => {
   });
 
   test("it runs the demo", () => expectDemo(user.run("node_modules/.bin/holdfast demo --json", cwd)));
+
+  test("it runs a task in draft mode, and reviews it", () =>
+    expectDraftAndReview(user, cwd, join(cwd, "node_modules/.bin/holdfast")));
 
   test("its three entry points type-check, library files too, and run in a user's TypeScript project", async () => {
     writeFileSync(join(cwd, "main.ts"), PROGRAM);
@@ -62,16 +81,18 @@ describe("installed from a git URL", () => {
     url = `git+${pathToFileURL(repository)}`;
   });
 
-  test("into a project, it builds itself and runs the demo", async () => {
+  test("into a project, it builds itself, runs the demo, and reviews a draft", async () => {
     const [user, cwd] = [newUser(), project()];
     await user.run(`npm install "${url}"`, cwd);
     await expectDemo(user.run("node_modules/.bin/holdfast demo --json", cwd));
+    await expectDraftAndReview(user, cwd, join(cwd, "node_modules/.bin/holdfast"));
   });
 
-  test("globally, it builds itself and runs the demo", async () => {
+  test("globally, it builds itself, runs the demo, and reviews a draft", async () => {
     const user = newUser();
     await user.run(`npm install --global --install-links "${url}"`);
     await expectDemo(user.run("holdfast demo --json"));
+    await expectDraftAndReview(user, user.home, join(user.prefix, "bin/holdfast"));
   });
 });
 

@@ -50,7 +50,7 @@ export function newUser() {
     return output;
   }
 
-  return { home, prefix, attempt, run };
+  return { home, prefix, env, attempt, run };
 }
 
 /** The checkout as a fresh clone has it. Installing builds, and other tests are using this checkout's build. */
