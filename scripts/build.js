@@ -1,7 +1,7 @@
-import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
+import { writeDeclarations } from "./declarations.js";
 import { licences } from "./licences.js";
 import { writeCodeCache } from "./notes-code-cache.js";
 
@@ -125,4 +125,4 @@ writeFileSync(
   "dist/THIRD-PARTY-LICENCES.txt",
   licences(results.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
 );
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--noCheck"], { stdio: ["ignore", 2, 2] });
+writeDeclarations();

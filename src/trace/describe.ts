@@ -13,7 +13,10 @@ const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>(
     "search_notes",
     ({ total, closest }) => count(total, "note") + (Array.isArray(closest) ? `, ${closest.length} close` : ""),
   ],
-  ["read_note", ({ text, cursor }) => measure(String(text ?? "")) + (cursor ? ", more to come" : "")],
+  [
+    "read_note",
+    ({ text, cursor }) => pluralize(countLines(String(text ?? "")), "line") + (cursor ? ", more to come" : ""),
+  ],
   ["describe_notes", ({ notes }) => count(notes, "note")],
   ["count_notes", (result) => count(result.count, "note")],
   ["list_tags", ({ total }) => count(total, "tag")],
@@ -52,7 +55,11 @@ function count(amount: unknown, noun: string): string {
   return typeof amount === "number" ? pluralize(amount, noun) : `${noun}s`;
 }
 
+function countLines(text: string): number {
+  return text ? text.trimEnd().split("\n").length : 0;
+}
+
 function measure(text: string): string {
-  const lines = text.trimEnd().split("\n").length;
+  const lines = countLines(text);
   return lines > 1 ? pluralize(lines, "line") : text ? pluralize(text.length, "character") : "empty";
 }

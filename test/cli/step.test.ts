@@ -17,7 +17,12 @@ test("a step's line says what came of it, within the width", async () => {
   ];
   const { calls } = await runScript(turns, { notes, allow: ["move_note"] });
   const rows = calls.flatMap((line) => stepLines(line, layout));
-  expect(rows.map((row) => /→ (.*?) {2}/.exec(row)?.[1])).toEqual(["2 notes", "2 lines", "1 task", "1 note relinked"]);
+  expect(rows.map((row) => /→ (.*?)(?: {2}|$)/.exec(row)?.[1])).toEqual([
+    "2 notes",
+    "2 lines",
+    "1 task",
+    "1 note relinked",
+  ]);
   for (const row of rows) expect(stringWidth(row)).toBeLessThan(80);
 });
 

@@ -1,6 +1,5 @@
 import { Conversation } from "../../agent/conversation.js";
 import { listHeldCalls } from "../../approvals/held.js";
-import { pluralize } from "../../system/visible.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { Said } from "../../trace/lines.js";
 import { type AgentRun, askOnTerminal, type Plan } from "../run/agent.js";
@@ -85,12 +84,8 @@ export class Chat {
 
   async #takeTurn(message: Parameters<Conversation["send"]>[0], signal: AbortSignal): Promise<void> {
     const { progress } = this.run;
-    const { paint } = this.terminal;
     progress.begin();
     await this.conversation.send(message, signal);
-    progress.suggestRules();
-    const { held } = this.conversation;
-    const waiting = held > 0 ? [paint.yellow(`${pluralize(held, "call")} held. Decide with /review.`)] : [];
-    this.terminal.show([...waiting, paint.dim(progress.formatTotals())]);
+    progress.closeTurn(this.conversation.held);
   }
 }

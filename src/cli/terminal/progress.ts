@@ -39,6 +39,8 @@ export class Progress {
   /** The end of the text that the model has streamed in this turn. */
   #latest = "";
   #start = performance.now();
+  /** What the task has last shown. On a terminal, a blank line sets the model's text apart from the rest. */
+  #lastStream: NodeJS.WriteStream | undefined;
 
   private constructor(
     private readonly options: ProgressOptions,
@@ -101,17 +103,40 @@ export class Progress {
   pause(): void {
     this.#endText();
     this.#endDrafted();
+    this.#lastStream = undefined;
   }
 
   /** Starts the count for a task. */
   begin(): void {
     this.#lines = [];
     this.#steps = this.#tokens = 0;
+    this.#lastStream = undefined;
     this.#start = performance.now();
   }
 
+  /** Says what needs the user, and closes with the task's steps, tokens and trace. */
+  close({ run, file }: RunFile, held: number, resumeWith?: string): void {
+    this.#suggestRules();
+    this.#showHeld(held, `holdfast review ${shellWord(run)}`);
+    if (resumeWith) this.#note(`Go on with: holdfast run ${resumeWith}`);
+    const parts = [this.#formatTotals(), `Trace: ${shortPath(file)}`];
+    const isSplit = process.stderr.isTTY && parts.join(" ").length >= this.#columns;
+    this.#print(process.stderr, (isSplit ? parts : [parts.join(" ")]).map(this.#paint.dim));
+  }
+
+  /** Like `close`, for a turn of a chat, which has commands of its own. */
+  closeTurn(held: number): void {
+    this.#suggestRules();
+    this.#showHeld(held, "/review");
+    this.#note(this.#paint.dim(this.#formatTotals()));
+  }
+
+  get #columns(): number {
+    return process.stderr.isTTY ? process.stderr.columns || 80 : 240;
+  }
+
   /** Names the rules that would have let the task's refused calls run. */
-  suggestRules(): void {
+  #suggestRules(): void {
     const stopped = this.#lines.filter(isCall).filter(wasStopped);
     const needy = [...new Map(stopped.flatMap((line) => (line.gate.needs ? [[line.gate.needs, line] as const] : [])))];
     if (needy.length === 0) return;
@@ -130,25 +155,13 @@ export class Progress {
       this.#note(`  and ${needy.length - MAX_RULES} more, which the trace has under gate.needs`);
   }
 
-  /** "3 steps, 1,200 tokens, 2.1 s." */
-  formatTotals(): string {
+  #showHeld(held: number, command: string): void {
+    if (held > 0) this.#note(this.#paint.yellow(`${pluralize(held, "call")} held. Decide with: ${command}`));
+  }
+
+  #formatTotals(): string {
     const time = formatDuration(performance.now() - this.#start);
     return `${pluralize(this.#steps, "step")}, ${pluralize(this.#tokens, "token")}, ${time}.`;
-  }
-
-  /** Says what needs the user, and closes with the task's steps, tokens and trace. */
-  close({ run, file }: RunFile, held: number, resumeWith?: string): void {
-    this.suggestRules();
-    if (held > 0)
-      this.#note(this.#paint.yellow(`${pluralize(held, "call")} held. Decide with: holdfast review ${shellWord(run)}`));
-    if (resumeWith) this.#note(`Go on with: holdfast run ${resumeWith}`);
-    const parts = [this.formatTotals(), `Trace: ${shortPath(file)}`];
-    const isSplit = process.stderr.isTTY && parts.join(" ").length >= this.#columns;
-    this.#print(process.stderr, (isSplit ? parts : [parts.join(" ")]).map(this.#paint.dim));
-  }
-
-  get #columns(): number {
-    return process.stderr.isTTY ? process.stderr.columns || 80 : 240;
   }
 
   #showCall(line: CallLine): void {
@@ -204,6 +217,8 @@ export class Progress {
   #print(stream: NodeJS.WriteStream, rows: readonly string[]): void {
     if (rows.length === 0) return;
     this.#spinner?.erase();
+    if (this.markdown && process.stderr.isTTY && stream !== (this.#lastStream ?? stream)) process.stderr.write("\n");
+    this.#lastStream = stream;
     stream.write(`${rows.join("\n")}\n`);
   }
 }

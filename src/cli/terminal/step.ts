@@ -12,10 +12,13 @@ export const STEP_INDENT = 13;
 const MAX_RESULT = 28;
 const MIN_ARGUMENTS = 12;
 const LOG_COLUMNS = 240;
+/** A quicker call gives the room for its time to its arguments. */
+const SLOW_MS = 1000;
 
 /** A call on a terminal: its line, with what came of it, and below that the whole reason for any failure. */
 export function stepLines(line: CallLine, layout: Layout): string[] {
-  return [stepLine(line, layout, describeResult(line)), ...reasonLines(describeProblem(line), layout)];
+  const timed = (line.ms ?? 0) < SLOW_MS ? { ...line, ms: undefined } : line;
+  return [stepLine(timed, layout, describeResult(line)), ...reasonLines(describeProblem(line), layout)];
 }
 
 /** A call in a log or a pipe, where each takes exactly one line. */

@@ -62,7 +62,7 @@ test.each([80, 120])("at %i columns an answer is rendered, and a pipe gets it as
   const args = ["run", "Go.", "--notes", folderWith(), "--model", scriptOf(call("list_notes"), { answer })];
   const terminal = inTerminal(args, { columns });
   await terminal.exit();
-  expect(terminal.screen()).toMatch(/→ 0 notes.*\nTrip\n\nRome: 我们.*• plan \(https:\/\/example\.com\)\\e\[2J\n/s);
+  expect(terminal.screen()).toMatch(/→ 0 notes.*\n\nTrip\n\nRome: 我们.*• plan \(https:\/\/example\.com\)\\e\[2J\n/s);
   // The terminal has had to break no line itself.
   expect(terminal.screen("-J").split("Trace:")[0].split("\n")).toHaveLength(
     terminal.screen().split("Trace:")[0].split("\n").length,
