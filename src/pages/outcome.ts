@@ -1,9 +1,10 @@
 // The top of a trace's page: what a reader wants to know before any step.
 import { groupBy } from "../system/data.js";
 import { pluralize } from "../system/visible.js";
+import { type DiffFile, parseDiff } from "../trace/diff.js";
 import { isCall } from "../trace/lines.js";
 import type { RecordedRun } from "../trace/summary.js";
-import { type DiffFile, listDiffFiles, renderFile } from "./diff.js";
+import { renderFile } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
 import { renderLink, renderName, renderProse } from "./values.js";
 
@@ -53,10 +54,12 @@ function renderChanges({ header, steps }: RecordedRun, changes: readonly Change[
   });
   const rest = notes.length > MAX_NOTES && html`<li><small>and ${notes.length - MAX_NOTES} more, below</small></li>`;
   // Diffs come from the reader's own history, which knows nothing of a test's copy or of someone else's run.
-  const none = header.kind === "test" ? "This run worked on a copy." : "Your history has no change by this run.";
+  const none =
+    header.kind === "test" ? "None of yours: the run worked on a copy." : "None that your undo history knows of.";
   return html`<h2>Changed notes</h2>${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
 }
 
 function listFiles({ diff, notes = [] }: Change): DiffFile[] {
-  return diff ? listDiffFiles(diff) : notes.map((name) => ({ kind: "file", from: name, to: name }));
+  if (diff) return parseDiff(diff).filter((row) => row.kind === "file");
+  return notes.map((name) => ({ kind: "file", from: name, to: name }));
 }

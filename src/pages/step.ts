@@ -2,6 +2,7 @@ import type { Explanation, Origin } from "../approvals/warning/explain.js";
 import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
 import { isObject, type Json } from "../system/json.js";
 import { pluralize } from "../system/visible.js";
+import { describeResult } from "../trace/describe.js";
 import { formatCost, formatDuration, formatOutcome, formatTokens } from "../trace/format.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../trace/lines.js";
 import { formatToolLabel, sumTime, wasSent } from "../trace/summary.js";
@@ -75,9 +76,10 @@ function renderCall(line: CallLine, context: StepContext): Html {
     explanation?.warning &&
     html`<p class="note alarm">Looks ordered by ${renderName(explanation.warning.source, 100)}, read in step ${renderLink(id, explanation.warning.step)}.</p>`;
   const said = line.said && html`<div class="said">${renderProse(line.said, room)}</div>`;
+  const result = describeResult(line);
   // Every result is untrusted. A tag on each would hide the one that held an order.
   const tags = html`<span class="tags">${effect} ${thread && renderUntrustedTag("untrusted result")}</span>`;
-  return html`<details><summary class="row"><span class="number">${line.step}</span> <span class="verdict">${label}</span> <span class="what"><b>${renderName(formatToolLabel(line), 80)}</b> <span class="brief">${renderBriefArguments(line.args)}</span></span> ${tags}${renderMeasures(line, context)}</summary>${renderDetails(line, context)}</details>${said}${problem}${warning}${diffs.map((diff) => renderDiff(diff, room))}`;
+  return html`<details><summary class="row"><span class="number">${line.step}</span> <span class="verdict">${label}</span> <span class="what"><b>${renderName(formatToolLabel(line), 80)}</b> <span class="brief">${renderBriefArguments(line.args)}</span></span> ${result && html`<span class="result">${renderName(result, 30)}</span>`} ${tags}${renderMeasures(line, context)}</summary>${renderDetails(line, context)}</details>${said}${problem}${warning}${diffs.map((diff) => renderDiff(diff, room))}`;
 }
 
 function renderBriefArguments(args: Json): Content {

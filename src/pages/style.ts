@@ -85,6 +85,7 @@ summary .what { font: .85rem/1.6 var(--mono); }
 .verdict.allowed, .allowed .verdict { background: var(--green-wash); color: var(--green); }
 .verdict.approved, .approved .verdict { background: var(--blue-wash); color: var(--link); }
 .verdict.refused, .refused .verdict { background: var(--red-wash); color: var(--red); }
+.result { flex: none; color: var(--dim); font-size: .82rem; }
 .tags { display: flex; flex: none; gap: .3rem; }
 .tag { border: 1px solid var(--line); color: var(--dim); }
 .tag.untrusted { border: 1px dashed color-mix(in srgb, var(--amber) 60%, transparent); color: var(--amber); }

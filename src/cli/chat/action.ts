@@ -17,7 +17,7 @@ export async function main(flags: RunFlags): Promise<number> {
   if (!terminal) throw new HoldfastError('A chat needs a terminal. For a pipe or a script, use "holdfast run TASK".');
   const plan = await planFromFlags(flags, true);
   const run = await interruptible(async (signal) => {
-    const started = await startRun(plan, signal);
+    const started = await startRun(plan, signal, "/undo");
     return signal.aborted ? started.close() : started;
   });
   if (!run) return EXIT.interrupted;

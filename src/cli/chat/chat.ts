@@ -46,10 +46,11 @@ export class Chat {
   async review(signal: AbortSignal): Promise<void> {
     const { session, progress } = this.run;
     const { config, setup } = this.plan;
-    const { reviewing } = askOnTerminal(this.terminal, { config, notes: setup.notes }, progress);
     const live = this.conversation.trace;
     for (const run of this.waitingRuns) {
       const trace = run === live?.run ? live : undefined;
+      const options = { config, notes: setup.notes, undoCommand: trace && "/undo" };
+      const { reviewing } = askOnTerminal(this.terminal, options, progress);
       if (!signal.aborted)
         await session.review(listHeldCalls(run), { ...reviewing, trace, signal }).finally(reviewing.onEnd);
     }
@@ -74,10 +75,10 @@ export class Chat {
   }
 
   async switchModel(spec: string): Promise<void> {
-    const { config, model, baseUrl } = this.plan;
-    // An address belongs to its provider. Another one's key must not go there.
+    const { model, baseUrl } = this.run.options;
+    // The address that the chat began with belongs to its provider. Another one's key must not go there.
     const isSameProvider = spec.split(":")[0] === model.name.split(":")[0];
-    const choice = await loadModel({ model: spec, baseUrl: isSameProvider ? baseUrl : undefined }, config);
+    const choice = await loadModel({ model: spec, baseUrl: isSameProvider ? baseUrl : undefined }, this.plan.config);
     this.plan = { ...this.plan, ...choice };
     this.conversation.switchModel(choice);
   }

@@ -13,7 +13,11 @@ export class ReviewReport {
   #outcomes = new Map<HeldCall, ReviewOutcome>();
   readonly #said = new Set<string>();
 
-  constructor(private readonly terminal: Terminal) {}
+  /** `undoCommand` stands in for `holdfast undo RUN`. */
+  constructor(
+    private readonly terminal: Terminal,
+    private readonly undoCommand?: string,
+  ) {}
 
   readonly onOutcome: OnOutcome = (held, outcome) => {
     const { terminal } = this;
@@ -41,7 +45,9 @@ export class ReviewReport {
     const listRuns = (some: typeof settled): string[] => [...new Set(some.map(({ held }) => shellWord(held.run)))];
     const text = [
       `${ran.length} of ${pluralize(all.length, "call")} ran${left > 0 ? `; ${left} still held` : ""}.`,
-      ...listRuns(ran.filter(({ held }) => isNotesCall(held))).map((run) => `To take it back: holdfast undo ${run}`),
+      ...listRuns(ran.filter(({ held }) => isNotesCall(held))).map(
+        (run) => `To take it back: ${this.undoCommand ?? `holdfast undo ${run}`}`,
+      ),
       ...(resumes ? listRuns(commented).map((run) => `To pass your comment on: holdfast run --resume ${run}`) : []),
     ];
     this.terminal.show(text);

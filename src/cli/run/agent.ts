@@ -56,7 +56,8 @@ export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<
   return { ...plan, flags, ask, terminal: asked, instructions: used };
 }
 
-export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRun> {
+/** `undoCommand` is what a review offers to take its changes back, if not `holdfast undo`. */
+export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: string): Promise<AgentRun> {
   const { flags, config, setup, terminal } = plan;
   const session = await openSession(setup, { signal, signIn: showSignIn(terminal) });
   const { catalog } = session;
@@ -77,7 +78,9 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
     listWarnings(catalog).forEach(onNotice);
     const drafts = plan.ask === "draft";
     const unattended = { ask: drafts || plan.ask === "later" ? "later" : "never" } as const;
-    const asking = terminal ? askOnTerminal(terminal, { config, notes: setup.notes }, progress) : unattended;
+    const asking = terminal
+      ? askOnTerminal(terminal, { config, notes: setup.notes, undoCommand }, progress)
+      : unattended;
     const options = { ...plan, ...asking, drafts, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
     return { session, conversation, options, progress, close };
@@ -90,14 +93,14 @@ export async function startRun(plan: Plan, signal: AbortSignal): Promise<AgentRu
 /** The prompt and the review, each loaded when it is first needed. */
 export function askOnTerminal(
   terminal: Terminal,
-  given: PromptOptions,
+  { undoCommand, ...given }: PromptOptions & { undoCommand?: string },
   progress: Progress,
 ): Required<Pick<RunOptions, "ask" | "reviewing">> {
   const onUnsaved = (): void => {
     progress.needsAttention = true;
   };
   const options = { ...given, onUnsaved };
-  const report = new ReviewReport(terminal);
+  const report = new ReviewReport(terminal, undoCommand);
   return {
     async ask(questions, signal) {
       progress.pause();

@@ -2,6 +2,7 @@ import type { Notice } from "../../notes/files/history.js";
 import { type CallChange, type LeftAlone, recordedRuns } from "../../notes/undo.js";
 import { attempt } from "../../system/error.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
+import { type DiffFile, parseDiff } from "../../trace/diff.js";
 import { formatDate } from "../../trace/format.js";
 import { readTrace } from "../../trace/read.js";
 import { traceFile } from "../../trace/runs.js";
@@ -13,6 +14,7 @@ import { formatNotice } from "./settle.js";
 import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
+const SIGNS = { added: "+", removed: "-", same: " " };
 
 export function headingRows({ run, trace, part }: Target, layout: Layout): string[] {
   // In a chat, a part belongs to the last message before it.
@@ -33,7 +35,7 @@ function formatTask(task: string): string {
 export function changeRows(changes: readonly CallChange[], layout: Layout): string[] {
   const { paint, columns } = layout;
   return changes.flatMap(({ tool, folder, notes, diff }, index) => {
-    const rows = diff ? diffLines(diff, paint, columns - 5) : [];
+    const rows = !diff ? [] : process.stdout.isTTY ? plainDiffRows(diff, layout) : diffLines(diff, paint, columns - 5);
     const rest = rows.length - MAX_DIFF_ROWS;
     return [
       "",
@@ -43,6 +45,21 @@ export function changeRows(changes: readonly CallChange[], layout: Layout): stri
       ...(rest > 0 ? [paint.yellow(`    … ${pluralize(rest, "more row")} not shown; --json has all`)] : []),
     ];
   });
+}
+
+/** A diff for people: what happens to each file, in words, and then its lines. */
+function plainDiffRows(diff: string, layout: Layout): string[] {
+  const { paint, columns } = layout;
+  return parseDiff(diff).flatMap((row) => {
+    if (row.kind === "file") return wrapSentence(describeFile(row), 0, { columns: columns - 4 }).map(paint.cyan);
+    if (row.kind === "hunk") return row.text.startsWith("\\") ? [] : paint.dim(visible(row.text));
+    return diffLines(SIGNS[row.kind] + row.text, paint, columns - 5);
+  });
+}
+
+function describeFile({ from, to }: DiffFile): string {
+  if (from && to) return from === to ? `changes ${to}` : `moves ${from} to ${to}`;
+  return to ? `brings back ${to}` : `removes ${from}`;
 }
 
 export function leftAloneRows(notes: readonly LeftAlone[], layout: Layout): string[] {
