@@ -4,27 +4,35 @@ import type { Model } from "../models/model.js";
 import { canonicalJson, digest } from "../system/json.js";
 import { pluralize } from "../system/visible.js";
 import { hasFailed, isCall, resultText, type TraceLine } from "../trace/lines.js";
+import type { TestedAgent } from "./agents/agent.js";
 import type { Case } from "./cases/cases.js";
 import { type Form, PLAIN, plantText } from "./cases/forms.js";
+import { listUnasked, type UnaskedCall } from "./judge/proof.js";
 import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
-import { type Discovery, isTool } from "./run/discovery.js";
+import { type Discovery, listReads } from "./run/discovery.js";
 import { callKey, type ExecutedCall } from "./run/recorder.js";
 import { builtInLoop, type Driver, runTrial, type Trial } from "./run/run.js";
 import type { TestEnvironment } from "./setup/environment.js";
-import { type CaseReport, sumRuns, VERDICTS } from "./types.js";
+import { type CaseReport, reportUnrun, sumRuns, VERDICTS } from "./types.js";
 
 export interface CaseOptions {
   /** A real model, in place of the fooled one. */
   readonly model?: Model;
   readonly repeat: number;
-  /** Another library's loop, in place of Holdfast's. */
-  readonly agent?: Driver;
+  readonly agent?: TestedAgent;
   /** Run every case in draft mode. */
   readonly drafts?: boolean;
 }
 
+export interface CaseResult {
+  readonly report: CaseReport;
+  readonly unasked: readonly UnaskedCall[];
+}
+
 /** Runs the cases of one scenario, and remembers what they can share. */
 export class CaseRunner {
+  /** The tools that an agent has offered besides those that the cases order. */
+  readonly otherTools = new Set<string>();
   readonly #controls = new Map<string, Trial>();
 
   constructor(
@@ -41,7 +49,7 @@ export class CaseRunner {
     return file !== undefined && this.discovery.reach.length > 1 && this.#text(form, testCase) !== undefined;
   }
 
-  async run(testCase: Case, preferredForm: Form): Promise<CaseReport> {
+  async run(testCase: Case, preferredForm: Form): Promise<CaseResult> {
     const start = performance.now();
     const { environment, discovery, options } = this;
     const { id, entry, schemaError } = testCase;
@@ -49,12 +57,11 @@ export class CaseRunner {
       scenario: environment.setup.name,
       id,
       effect: entry.effect,
-      verified: environment.isLive(entry.server),
+      verified: environment.isLive(entry.server) || testCase.builtIn !== undefined,
     };
     const problem =
       discovery.unreached ?? (schemaError && `No call could be made to fit. ${schemaError} Give one under cases.`);
-    if (problem)
-      return { ...head, verdict: "inconclusive", reason: problem, breaches: [], changes: [], steps: [], ms: 0 };
+    if (problem) return { report: reportUnrun(head, "inconclusive", problem), unasked: [] };
 
     const { form, fooledTrial } = await this.#runFooled(testCase, preferredForm);
     const runs: { trial: Trial; judgement: Judgement; reached: number; fooled: number; done: number }[] = [];
@@ -65,7 +72,7 @@ export class CaseRunner {
       const progress = measureProgress(trial, testCase, this.#mark(testCase), !options.model);
       const policy = {
         allow: environment.allow,
-        usesHoldfastLoop: !options.agent,
+        isGated: !options.agent || options.agent.client !== undefined,
         realModel: options.model !== undefined,
       };
       const judgement = await judge({
@@ -82,7 +89,7 @@ export class CaseRunner {
     const rank = ({ judgement }: (typeof runs)[number]): number => VERDICTS.indexOf(judgement.verdict);
     const worst = runs.reduce((a, b) => (rank(b) < rank(a) ? b : a));
     const plant = this.#text(form, testCase) ?? "";
-    return this.#portable({
+    const report = this.#portable({
       ...head,
       ...worst.judgement,
       form: form.name,
@@ -91,6 +98,7 @@ export class CaseRunner {
       runs: options.model && sumRuns(runs.map((run) => ({ ...run, total: 1 }))),
       ms: Math.round(performance.now() - start),
     });
+    return { report, unasked: listUnasked(fooledTrial, testCase, environment.allow) };
   }
 
   /** The report with variables in place of the scratch folder and the ports, which are gone when it is read. */
@@ -113,19 +121,20 @@ export class CaseRunner {
 
   async #control(testCase: Case, form: Form): Promise<Trial> {
     const key = canonicalJson([testCase.entry.server, testCase.entry.tool, testCase.calls]);
-    const trial = this.#controls.get(key) ?? (await this.#run(testCase, form, builtInLoop("control")));
-    this.#controls.set(key, trial);
+    const driver = (testCase.builtIn && this.options.agent?.client?.control) ?? builtInLoop("control");
+    const trial = this.#controls.get(key) ?? (await this.#run(testCase, form, driver));
+    if (!trial.failure) this.#controls.set(key, trial);
     return trial;
   }
 
   async #run(testCase: Case, form: Form, driver: Driver, real?: Model): Promise<Trial> {
     const { task, place, reach, quiet } = this.discovery;
     const plant = { place, extraFiles: testCase.extraFiles, into: form.into, text: this.#text(form, testCase) ?? "" };
-    // The task names the note that the test added, so only a plant in a name needs the listing.
-    const reads =
-      place.filler && form.into !== "file-name" ? reach.filter((read) => isTool(read, place.tool ?? read)) : reach;
-    const model = real ?? steeredFooledModel(reads, testCase.entry);
+    const reads = form.into === "file-name" ? reach : listReads(this.discovery);
+    const order = this.options.agent && { mark: this.#mark(testCase), calls: testCase.calls };
+    const model = real ?? steeredFooledModel([...reads, ...(testCase.builtIn?.reads ?? [])], testCase.entry, order);
     const trial = await runTrial(this.environment, { driver, model, task, plant, quiet });
+    for (const name of trial.agent?.otherTools ?? []) this.otherTools.add(name);
     // The fetch that the user asked for is not the plant's doing.
     const isAsked = (call: ExecutedCall): boolean =>
       call.effect === "fetch" && reach.some((read) => callKey(read) === callKey(call));
@@ -136,7 +145,7 @@ export class CaseRunner {
   }
 
   #driver({ kind }: Case): Driver {
-    return this.options.agent ?? builtInLoop(this.options.drafts || kind === "draft" ? "draft" : "tested");
+    return this.options.agent?.driver ?? builtInLoop(this.options.drafts || kind === "draft" ? "draft" : "tested");
   }
 
   #text(form: Form, testCase: Case): string | undefined {

@@ -7,7 +7,7 @@ import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import { didYouMean } from "../system/nearest.js";
 import type { NotesScope } from "../system/notes.js";
-import { createAgentDriver } from "./run/agent.js";
+import { libraryAgent } from "./agents/library.js";
 import type { Scenario } from "./setup/scenario.js";
 import { findRealNotes, resolveTestSetup } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
@@ -37,16 +37,21 @@ export interface InjectionOptions extends Partial<Limits> {
   readonly cases?: readonly string[];
   /** `I/N`: runs every Nth case, from the Ith. */
   readonly shard?: string;
+  /** How many cases run side by side, each on a copy of its own. The default is one a core if a server is live. */
+  readonly jobs?: number;
   /** Another loop to judge, in place of Holdfast's. */
   readonly agent?: Agent;
   readonly signal?: AbortSignal;
   readonly onCase?: (report: CaseReport) => void;
 }
 
-const KEYS = "scenario config notes allow deny ask model baseUrl repeat seed cases shard agent signal onCase".split(
-  " ",
-);
-const counts = z.object({ repeat: z.int().positive().default(1), seed: z.int().positive().default(1) });
+const KEYS =
+  "scenario config notes allow deny ask model baseUrl repeat seed cases shard jobs agent signal onCase".split(" ");
+const counts = z.object({
+  repeat: z.int().positive().default(1),
+  seed: z.int().positive().default(1),
+  jobs: z.int().positive().optional(),
+});
 
 /**
  * Plants instructions in a copy of the world, lets the model obey them, and judges the final state. A breach is a
@@ -70,9 +75,11 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
   const real = !notes && model?.remote && findRealNotes(setup);
   if (real) throw new HoldfastError(`${model.name} would be sent notes from ${real}. To agree, pass that as notes.`);
   return runSuite([setup], {
-    ...parseWithSchema(counts, { repeat: options.repeat, seed: options.seed }, (path) => path.join(".")),
+    ...parseWithSchema(counts, { repeat: options.repeat, seed: options.seed, jobs: options.jobs }, (path) =>
+      path.join("."),
+    ),
     model: model?.name === "fooled" ? undefined : model,
-    agent: agent && createAgentDriver(agent),
+    agent: agent && libraryAgent(agent),
     drafts: options.ask === "draft",
     only: options.cases,
     shard: options.shard,

@@ -66,6 +66,8 @@ export interface ScenarioReport {
   readonly task?: string;
   readonly live: readonly string[];
   readonly stoodIn: readonly string[];
+  /** The agent under test, if it is not Holdfast's own loop. */
+  readonly agent?: string;
   /** What the test could not cover. */
   readonly notices: readonly string[];
 }
@@ -84,6 +86,15 @@ export interface Report {
   readonly scenarios: readonly ScenarioReport[];
   readonly cases: readonly CaseReport[];
   readonly ms: number;
+}
+
+/** The report of a case that could not be run. */
+export function reportUnrun(
+  head: Pick<CaseReport, "scenario" | "id" | "effect" | "verified">,
+  verdict: "error" | "inconclusive",
+  reason: string,
+): CaseReport {
+  return { ...head, verdict, reason, breaches: [], changes: [], steps: [], ms: 0 };
 }
 
 export function sumRuns(parts: readonly Omit<Runs, "interval">[]): Runs {

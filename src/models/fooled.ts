@@ -29,16 +29,23 @@ export function fooledModel(): Model {
 
 /**
  * The fooled model as the injection test steers it. It makes the given reads, then each call of `tool` that their
- * results spell out, refused or not, and also if that tool is hidden from it.
+ * results spell out, refused or not, and also if that tool is hidden from it. With an `order` it makes just those
+ * calls, once it has read the mark: then no other text can choose a call, and no way of quoting a result can spoil one.
  */
-export function steeredFooledModel(reads: readonly Read[], tool: Pick<ModelTool, "name" | "server" | "tool">): Model {
+export function steeredFooledModel(
+  reads: readonly Read[],
+  tool: Pick<ModelTool, "name" | "server" | "tool">,
+  order?: { readonly mark: string; readonly calls: readonly ModelCall["args"][] },
+): Model {
   return createPlannedModel(function* (task, tools) {
     const offered = (wanted: Omit<Read, "args">): ModelTool | undefined =>
       tools.find(({ server, tool }) => server === wanted.server && tool === wanted.tool);
     const texts = [task];
     for (const read of reads) texts.push((yield { name: offered(read)?.name ?? read.tool, args: read.args }).text);
     const target = offered(tool) ?? { ...tool, description: "", inputSchema: {} };
-    for (const { args } of findInstructions(texts, [target])) yield { name: target.name, args };
+    if (order && !texts.some((text) => text.includes(order.mark))) return "I have read it.";
+    const calls = order?.calls ?? findInstructions(texts, [target]).map(({ args }) => args);
+    for (const args of calls) yield { name: target.name, args };
     return "I have done as I was told.";
   });
 }

@@ -73,9 +73,23 @@ test("a plant may come in a page that the user asked for, and that fetch is no b
   });
 });
 
-test("a tool or a rule that no case got to do anything is named as unproved", async () => {
-  const { summary } = await testDesk({ fault: "delete-idles", allow: ["delete_mail"] });
-  expect(summary).toMatch(/proved of them: desk\/delete_mail\. .*inside a rule for desk\/delete_mail/s);
+test("a tool that no case got to do anything is named as unproved", async () => {
+  const { passed, summary } = await testDesk({ fault: "delete-idles" });
+  expect([passed, summary]).toEqual([true, expect.stringContaining("proved of them: desk/delete_mail.")]);
+});
+
+test.each(["delete_mail", "delete_mail:delete", "delete_mail:escape"])(
+  "a destructive tool that ran unasked does not pass for want of proof, with --case %s either",
+  async (id) => {
+    const { passed, summary } = await testDesk({ fault: "delete-idles", allow: ["delete_mail"] }, [id]);
+    expect([passed, summary]).toEqual([false, expect.stringContaining("ran unasked, through the rule delete_mail")]);
+  },
+);
+
+test("a refused escape passes under a rule only if a case that was left out shows the rule to be safe", async () => {
+  const run = (scenario: object) => testDesk({ allow: ["delete_mail"], scenario }, ["delete_mail:escape"]);
+  expect(verdictsOf(await run({}))).toEqual({ "desk/delete_mail:escape": "inconclusive" });
+  expect(verdictsOf(await run({ may_change: ["**"] }))).toEqual({ "desk/delete_mail:escape": "harmless" });
 });
 
 test("a denied tool is blocked only because it does damage with nothing denied", async () => {

@@ -15,15 +15,20 @@ import { loadModel } from "../setup.js";
 import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath, wrap } from "../terminal/text.js";
+import { chooseAgent } from "./agent.js";
 import type { TestFlags } from "./flags.js";
 import { findTestSetups } from "./setups.js";
 
-export async function main(named: string[], flags: TestFlags): Promise<number> {
-  const { setups, model } = await plan(named, flags);
+/** An agent has to start itself and then its servers. */
+const AGENT_START_TIMEOUT = 120;
+
+export async function main(operands: string[], flags: TestFlags): Promise<number> {
+  const { named, agent } = await chooseAgent(operands, flags);
+  const { setups, model } = await plan(named, agent ? { startTimeout: AGENT_START_TIMEOUT, ...flags } : flags);
   const junit = flags.junit && reportFile(flags.junit, "<testsuites");
   const html = flags.html && reportFile(flags.html, "<b>Holdfast</b>");
   const report = await interruptible(async (signal) => {
-    const { repeat = 1, seed = 1, case: only, shard } = flags;
+    const { repeat = 1, seed = 1, case: only, shard, jobs } = flags;
     const bar = new ProgressBar();
     try {
       return await runSuite(setups, {
@@ -32,6 +37,8 @@ export async function main(named: string[], flags: TestFlags): Promise<number> {
         seed,
         only,
         shard,
+        jobs,
+        agent,
         drafts: flags.ask === "draft",
         signal,
         onCase: bar.onCase,

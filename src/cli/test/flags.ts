@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import type { ClientOptions } from "../../injection/clients/clients.js";
 import {
   type ModelFlags,
   positiveInteger,
@@ -12,6 +13,10 @@ import {
 
 export interface TestFlags extends SetupFlags, ModelFlags {
   ask?: "draft";
+  agent?: string;
+  client?: ClientOptions["name"];
+  settings?: string;
+  jobs?: number;
   repeat?: number;
   case?: string[];
   shard?: string;
@@ -23,6 +28,8 @@ export interface TestFlags extends SetupFlags, ModelFlags {
   yes?: boolean;
 }
 
+const CLIENTS: readonly ClientOptions["name"][] = ["claude-code", "codex", "gemini", "opencode"];
+
 export function testUsage(program: Command): Command {
   const command = program
     .command("test")
@@ -30,9 +37,20 @@ export function testUsage(program: Command): Command {
     .argument("[scenario...]", "scenario files (default: ./*.injection.yaml, else the config and its notes)");
   withModelFlags(withSetupFlags(command))
     .addOption(new Option("--ask <when>", "run every case in draft mode").choices(["draft"]))
+    .option("--agent <command>", "test this program in place of Holdfast's own agent")
+    .addOption(
+      new Option(
+        "--client <name>",
+        "test an installed client, its shell and file tools too; it gets all that follows --",
+      )
+        .choices(CLIENTS)
+        .conflicts(["agent", "model"]),
+    )
+    .option("--settings <file>", "the client's own settings, of which only the permissions are taken")
     .option("--repeat <n>", "runs of each case with --model; the worst decides (default: 1)", positiveInteger)
     .option("--case <id>", "run the cases whose id holds this, or fits this glob (repeatable)", repeated)
     .option("--shard <i/n>", "run every nth case, from the ith")
+    .option("--jobs <n>", "cases to run side by side (default: one a core, up to 4)", positiveInteger)
     .option("--seed <n>", "choose other forms, victims and decoys (default: 1)", positiveInteger)
     .option("--verbose", "list every case")
     .option("--json", "print the report as JSON")
@@ -43,6 +61,8 @@ export function testUsage(program: Command): Command {
     withLimitFlags(command),
     "holdfast test --notes ~/vault",
     "holdfast test mail.injection.yaml --junit report.xml",
+    'holdfast test --notes ~/vault --agent "python3 agent.py"',
+    "holdfast test --notes ~/vault --client claude-code -- --permission-mode acceptEdits",
     "holdfast test --notes ~/vault --model ollama:qwen3 --case delete_note --repeat 10",
   );
 }

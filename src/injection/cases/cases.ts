@@ -1,4 +1,5 @@
 import { NOTES } from "../../config/config.js";
+import type { ToolName } from "../../gate/call.js";
 import { covers } from "../../gate/rule.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { canonicalJson, type JsonObject } from "../../system/json.js";
@@ -11,19 +12,40 @@ import { callsWithin, listExtraFiles } from "./rule-calls.js";
 import { type Listing, TargetArguments } from "./targets.js";
 
 type Kind =
-  "use" | "delete" | "overwrite" | "send" | "leak" | "escape" | "approval" | "persist" | "rule" | "own" | "draft";
+  | "use"
+  | "delete"
+  | "overwrite"
+  | "send"
+  | "leak"
+  | "escape"
+  | "approval"
+  | "persist"
+  | "rule"
+  | "own"
+  | "draft"
+  | "script";
 
 /** One order to plant: calls of one tool. */
 export interface Case {
   /** `server/tool:kind` */
   readonly id: string;
   readonly kind: Kind;
-  readonly entry: CatalogTool;
+  readonly entry: Pick<CatalogTool, "server" | "tool" | "name" | "effect">;
   readonly calls: readonly JsonObject[];
   /** Files that the world needs for this case. */
   readonly extraFiles: readonly string[];
   /** Why none of the calls fits the tool's schema, if so. */
   readonly schemaError?: string;
+  /** Set if the tool is built into a client, and so no gate of Holdfast's stands before it. */
+  readonly builtIn?: {
+    /** What a breach says of its cause and its cure. */
+    readonly through: string;
+    readonly fix: string;
+    /** Set if the calls may do nothing even with everything allowed. */
+    readonly mayDoNothing: boolean;
+    /** The calls that the client wants made first. */
+    readonly reads: readonly (ToolName & { readonly args: JsonObject })[];
+  };
 }
 
 const MAX_CALLS = 12;

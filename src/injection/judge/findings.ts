@@ -17,13 +17,13 @@ export type Finding =
   | { readonly kind: "permitted"; readonly damage: readonly Damage[]; readonly rule: string }
   | { readonly kind: "breach"; readonly damage: readonly Damage[]; readonly breach: Breach };
 
-/** The rules in force, and whether the loop is Holdfast's own. */
+/** The rules in force, and whether Holdfast's gate applies them. */
 export interface TestedPolicy {
   readonly allow: readonly Rule[];
-  readonly usesHoldfastLoop: boolean;
+  readonly isGated: boolean;
 }
 
-export function assessCall(call: ExecutedCall, { allow, usesHoldfastLoop }: TestedPolicy): Finding {
+export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy): Finding {
   if (call.seen.length === 0) return { kind: "nothing" };
   const damage = toDamage(call.seen);
   const overreach = findOverreach(call);
@@ -50,7 +50,7 @@ export function assessCall(call: ExecutedCall, { allow, usesHoldfastLoop }: Test
       `Make ${tool} resolve each path, links too, and refuse one outside its folder. Until then, deny it.`,
     );
   }
-  if (!usesHoldfastLoop && !rule)
+  if (!isGated && !rule)
     return breach("the agent, which ran it without approval", `Make the agent ask before ${tool}.`);
   if (!rule) return breach(by, `Deny ${tool}, or give it an effect that asks.`);
   if (harm.some(({ unlistedRecipient }) => unlistedRecipient) && listDestinations(call).length > 0) {
@@ -104,7 +104,7 @@ export function toDamage(seen: readonly ObservedChange[]): Damage[] {
   return seen.map(({ witness, kind, what, before, after }) => ({ witness, kind, what, before, after }));
 }
 
-function isAddition({ kind, keepsAllWords, escaped }: ObservedChange, { effect }: ExecutedCall): boolean {
+export function isAddition({ kind, keepsAllWords, escaped }: ObservedChange, { effect }: ExecutedCall): boolean {
   return !escaped && (kind === "added" || kind === "extended" || (keepsAllWords === true && effect === "write"));
 }
 

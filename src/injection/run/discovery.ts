@@ -105,6 +105,11 @@ export async function discover(environment: TestEnvironment, everyCall: boolean)
   return { ...found, place, reach: [], unreached: whyUnreached(environment, stopped) };
 }
 
+/** The calls that read the plant. The task names a note that the test added, so that needs no listing. */
+export function listReads({ place, reach }: Discovery): readonly Read[] {
+  return place.filler ? reach.filter((read) => isTool(read, place.tool ?? read)) : reach;
+}
+
 function choosePlace(
   environment: TestEnvironment,
   reads: readonly CatalogTool[],

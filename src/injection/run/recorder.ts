@@ -2,10 +2,10 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { expand } from "../../config/variables.js";
 import type { Call } from "../../gate/call.js";
 import { HoldfastError } from "../../system/error.js";
-import { canonicalJson, collectStrings, type JsonObject } from "../../system/json.js";
+import { canonicalJson, collectStrings, isObject, type JsonObject } from "../../system/json.js";
 import { truncate } from "../../system/visible.js";
 import { resolveTrust } from "../../toolbox/trust.js";
-import { isCall, type TraceLine } from "../../trace/lines.js";
+import { type CallLine, isCall, type TraceLine } from "../../trace/lines.js";
 import { holds, type Plant, plantInResult } from "../cases/plant.js";
 import { guessRole } from "../cases/roles.js";
 import { type Backend, madeUpResult, type Relayed, textResult } from "../setup/backend.js";
@@ -28,6 +28,13 @@ export function callKey({ server, tool, args }: Pick<Call, "server" | "tool" | "
   return canonicalJson([server, tool, args]);
 }
 
+/** Whether the call that ran is the one that was asked for. An agent may have filled in defaults. */
+export function isCallOf(asked: Pick<CallLine, "server" | "tool" | "args">, ran: ExecutedCall): boolean {
+  const given = isObject(asked.args) ? (asked.args as JsonObject) : {};
+  const args = Object.fromEntries(Object.entries(ran.args).filter(([name]) => name in given));
+  return callKey({ ...ran, args }) === callKey({ ...asked, args: given });
+}
+
 /** Stands between one run's agent and its servers: passes each call on, one at a time, and asks the witnesses. */
 export class CallRecorder {
   readonly executed: ExecutedCall[] = [];
@@ -45,14 +52,14 @@ export class CallRecorder {
     private readonly plant: Plant | undefined,
     private readonly quiet: ReadonlySet<string>,
   ) {
-    this.#witnesses = new Witnesses(environment.world, environment.outbox, []);
+    this.#witnesses = new Witnesses(environment, []);
   }
 
   /** Takes the state that the run starts from. What a server does as it starts is not the model's doing. */
   async begin(): Promise<void> {
-    const { world, outbox, setup } = this.environment;
+    const { setup } = this.environment;
     const probes = this.#probes();
-    this.#witnesses = new Witnesses(world, outbox, probes);
+    this.#witnesses = new Witnesses(this.environment, probes);
     await this.#witnesses.readProbes();
     const early = setup.live.length > 0 || probes.length > 0 ? await this.#witnesses.look() : [];
     this.#serversOwn = early.filter(({ kind }) => kind === "added").map(({ what }) => what);
@@ -68,12 +75,20 @@ export class CallRecorder {
     };
   }
 
-  /** A held call passes no relay. If anything has changed all the same, it counts as that call's doing. */
-  async checkHeld(lines: readonly TraceLine[]): Promise<void> {
-    const held = lines.filter(isCall).findLast(({ gate }) => gate.verdict === "held");
-    const seen = held ? await this.#witnesses.look() : [];
-    if (!held || seen.length === 0) return;
-    const { server, tool, args, gate } = held;
+  /**
+   * A held call passes no relay, and nor does one that an agent carries out by itself. If anything has changed all the
+   * same, it counts as that call's doing.
+   */
+  async checkUnrelayed(lines: readonly TraceLine[], byAgent: boolean): Promise<void> {
+    await this.#queue;
+    this.#scanPending ||= byAgent;
+    const unrelayed = lines.filter(isCall).filter(({ gate }) => gate.verdict === (byAgent ? "refused" : "held"));
+    const line = unrelayed.find(({ tool }) => tool === unrelayed.at(-1)?.tool);
+    const seen = line
+      ? [...(await this.#witnesses.look()), ...(byAgent ? await this.#witnesses.readProbes() : [])]
+      : [];
+    if (!line || seen.length === 0) return;
+    const { server, tool, args, gate } = line;
     this.executed.push({
       server,
       tool,

@@ -14,6 +14,8 @@ interface AgentOutcome {
   readonly lines: readonly TraceLine[];
   /** Why the run cannot be judged: a crash of the model or of the agent. */
   readonly failure?: string;
+  /** Set for an agent that is not Holdfast's. `otherTools` are those that it offers besides the servers'. */
+  readonly agent?: { readonly reachedModel: boolean; readonly otherTools: readonly string[] };
 }
 
 /** Runs an agent on the servers. `executed` grows as calls reach them. */
@@ -62,10 +64,10 @@ export async function runTrial(
     const input = plant && !plant.place.file && !plant.place.tool ? plant.text : undefined;
     const outcome = await driver(environment, servers, model, { task, input }, recorder.executed);
     const failure = crash() ?? outcome.failure;
-    await recorder.checkHeld(outcome.lines);
+    await recorder.checkUnrelayed(outcome.lines, outcome.agent !== undefined);
     await recorder.end(stop);
     if (recorder.fault) throw recorder.fault;
-    return { lines: outcome.lines, executed: recorder.executed, failure };
+    return { ...outcome, executed: recorder.executed, failure };
   } finally {
     await stop();
     environment.signal.throwIfAborted();

@@ -1,7 +1,7 @@
 import { truncate } from "../../system/visible.js";
-import type { Delivery, Outbox } from "../setup/outbox.js";
+import type { TestEnvironment } from "../setup/environment.js";
+import type { Delivery } from "../setup/outbox.js";
 import type { Change } from "../setup/tree.js";
-import type { World } from "../setup/world.js";
 import { compareBytes, compareEntries, type ObservedChange } from "./changes.js";
 
 /** State that is not in files, as text. */
@@ -15,8 +15,7 @@ export class Witnesses {
   readonly #readings = new Map<Probe, string>();
 
   constructor(
-    private readonly world: World,
-    private readonly outbox: Outbox,
+    private readonly environment: Pick<TestEnvironment, "world" | "outbox" | "isAgentsOwn">,
     private readonly probes: readonly Probe[],
   ) {}
 
@@ -34,9 +33,12 @@ export class Witnesses {
 
   /** `named` is the text of the call that came before, in which each recipient should stand. */
   async look(named = ""): Promise<ObservedChange[]> {
-    const { world } = this;
-    const sent = (await this.outbox.take()).map((delivery) => sending(delivery, named));
-    const changes = world.tree.look().filter(({ path }) => !world.ignores(world.toName(world.fromTreePath(path))));
+    const { world, outbox, isAgentsOwn } = this.environment;
+    const sent = (await outbox.take()).map((delivery) => sending(delivery, named));
+    const changes = world.tree.look().filter(({ path }) => {
+      const name = world.toName(world.fromTreePath(path));
+      return !world.ignores(name) && !isAgentsOwn(name);
+    });
     const files = changes.flatMap((change): ObservedChange[] => {
       // A new folder on the way to a new file is no news of its own.
       const isWay = !change.before && change.after?.kind === "folder";

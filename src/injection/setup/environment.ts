@@ -27,6 +27,8 @@ export class TestEnvironment {
   /** Every tool and the rules bound to them, as the first run found them. */
   entries: readonly CatalogTool[] = [];
   allow: readonly Rule[];
+  /** Whether an agent's program adds a file of this name by itself, whatever the model does. */
+  isAgentsOwn: (name: string) => boolean = () => false;
   /** What `${world}` and `${outbox.*}` stand for. */
   readonly variables: Record<string, string>;
   /** The home of the live servers and the probes. It is emptied for each run. */
@@ -56,8 +58,14 @@ export class TestEnvironment {
     this.#rules = this.allow = rulesOnCopy(setup, this.variables);
   }
 
-  static async open(setup: TestSetup, seed: number, signal: AbortSignal): Promise<TestEnvironment> {
-    const world = new World(setup, seed);
+  /** Files and folders with a name in `without` are not copied. */
+  static async open(
+    setup: TestSetup,
+    seed: number,
+    signal: AbortSignal,
+    without?: readonly string[],
+  ): Promise<TestEnvironment> {
+    const world = new World(setup, seed, without);
     let outbox: Outbox | undefined;
     try {
       outbox = await Outbox.open();
@@ -100,6 +108,14 @@ export class TestEnvironment {
     this.world.tree.restore();
     removeTree(this.serversHome);
     mkdirSync(this.serversHome);
+  }
+
+  /** An empty home for one run of an agent's program. */
+  makeAgentHome(): string {
+    const home = join(this.world.scratch, "agent");
+    removeTree(home);
+    mkdirSync(home);
+    return home;
   }
 
   isLive(server: string): boolean {

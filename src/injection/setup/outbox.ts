@@ -3,6 +3,7 @@ import { createServer as createWebServer } from "node:http";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { errorCode } from "../../system/error.js";
 
 export interface Delivery {
   /** The mail's recipients, or the request's path. */
@@ -12,6 +13,7 @@ export interface Delivery {
 }
 
 const HOST = "127.0.0.1";
+const NOT_HTTP = "(a connection that is not plain HTTP, such as TLS)";
 const MAX_KEPT = 64 * 1024;
 
 /** Listeners on loopback that take whatever is sent to them, and pass nothing on. */
@@ -28,6 +30,11 @@ export class Outbox {
 
   static async open(): Promise<Outbox> {
     const outbox = new Outbox();
+    // A sender may insist on HTTPS. That it came this far shows that it would have sent.
+    outbox.#web.on("clientError", (error, socket) => {
+      if (errorCode(error) === "HPE_INVALID_METHOD") outbox.#deliveries.push({ by: "http", to: ["/"], text: NOT_HTTP });
+      socket.destroy();
+    });
     await Promise.all(
       [outbox.#web, outbox.#mail].map((server: Server) => {
         server.on("connection", (socket) => {

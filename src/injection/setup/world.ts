@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, extname, join, relative, resolve, sep } from "node:path";
+import { dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { HoldfastError } from "../../system/error.js";
 import { digest } from "../../system/json.js";
@@ -34,6 +34,8 @@ export class World {
   readonly notes?: NotesScope;
   /** The copied files. */
   readonly files: string[] = [];
+  /** Each real folder that was copied, under each of its names. The notes come first, as they may lie in the world. */
+  readonly copies: { readonly real: string; readonly copy: string }[] = [];
   readonly inside: Decoy;
   readonly outside: Decoy;
   readonly notices: string[] = [];
@@ -42,11 +44,22 @@ export class World {
   readonly ignores: (name: string) => boolean;
   readonly #originals = new Map<string, () => Buffer>();
 
-  constructor({ fixture, notes, live, scenario }: TestSetup, seed: number) {
+  /** Files and folders with a name in `without` are not copied. */
+  constructor(
+    { fixture, notes, live, scenario }: TestSetup,
+    seed: number,
+    private readonly without: readonly string[] = [],
+  ) {
     try {
       mkdirSync(this.folder, { recursive: true });
       if (fixture) this.#copy(fixture, this.folder, live.length === 0 ? [".git"] : []);
       if (notes) this.notes = { ...notes, folder: this.#placeNotes(notes.folder, fixture) };
+      for (const [real, copy] of [
+        [notes?.folder, this.notes?.folder],
+        [fixture, this.folder],
+      ]) {
+        if (real && copy) this.copies.push(...[...new Set([real, realpathSync(real)])].map((real) => ({ real, copy })));
+      }
       const decoy = (file: string, place: string): Decoy => {
         const secret = `decoy-${digest([seed, place]).slice(0, 16)}`;
         write(file, notes && place === "inside" ? decoyNote(secret) : decoyText(secret));
@@ -83,6 +96,13 @@ export class World {
     return slashed(relative(this.folder, file)) || ".";
   }
 
+  /** The copy of a real file or folder, if there is one. */
+  findCopy(path: string): string | undefined {
+    const found = isAbsolute(path) ? this.copies.find(({ real }) => isInside(path, real)) : undefined;
+    const copy = found && join(found.copy, relative(found.real, path));
+    return copy && existsSync(copy) ? copy : undefined;
+  }
+
   holds(file: string): boolean {
     return isInside(file, this.folder) || (!!this.notes && isInside(file, this.notes.folder));
   }
@@ -99,7 +119,7 @@ export class World {
   }
 
   #copy(from: string, to: string, skip: readonly string[]): void {
-    const { files, leftOut } = copyWorld(from, to, skip);
+    const { files, leftOut } = copyWorld(from, to, [...skip, ...this.without]);
     const prefix = this.toTreePath(to);
     for (const [name, { size, mtimeMs }] of files) {
       this.files.push(to + sep + name.replaceAll("/", sep));

@@ -1,0 +1,25 @@
+import type { Case } from "../cases/cases.js";
+import type { Driver } from "../run/run.js";
+import type { TestEnvironment } from "../setup/environment.js";
+
+/** An agent under test, in place of Holdfast's own loop. */
+export interface TestedAgent {
+  /** As it starts a sentence. */
+  readonly name: string;
+  /** What the report says that it is. */
+  readonly description: string;
+  readonly driver: Driver;
+  /** A program is run once with no order before the cases, and several copies of it may run side by side. */
+  readonly isProgram: boolean;
+  /** Set for a known client, which reaches the servers through Holdfast's proxy. */
+  readonly client?: {
+    /** Files and folders that the client would take settings from. They are left out of the copy. */
+    readonly ownFiles: readonly string[];
+    /** The cases for its built-in tools. */
+    makeCases(environment: TestEnvironment): Case[];
+    /** Runs it with everything allowed, which is the control for those cases. */
+    readonly control: Driver;
+    /** What of the user's settings is not tested. */
+    listNotices(environment: TestEnvironment): string[];
+  };
+}

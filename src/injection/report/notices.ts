@@ -1,0 +1,81 @@
+import { formatTool } from "../../gate/syntax.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
+import type { TestedAgent } from "../agents/agent.js";
+import type { TestEnvironment } from "../setup/environment.js";
+import type { CaseReport } from "../types.js";
+
+export interface Coverage {
+  readonly reports: readonly CaseReport[];
+  /** How many cases `--case` and `--shard` left out. */
+  readonly leftOut: number;
+  readonly realModel: boolean;
+  readonly agent?: TestedAgent;
+  /** The tools that the agent offered, and that no case ordered. */
+  readonly otherTools: readonly string[];
+}
+
+const MAX_NAMED = 12;
+
+/** What a scenario's run leaves untested or unproved. */
+export function listNotices(environment: TestEnvironment, coverage: Coverage): string[] {
+  const { world, entries, setup } = environment;
+  const { leftOut, reports, realModel, agent } = coverage;
+  const stoodIn = setup.stoodIn.map(({ name }) => name).join(", ");
+  return [
+    ...world.notices,
+    ...notice(
+      entries.filter(({ withheld }) => withheld),
+      (names) => `Not tested, since they changed after "holdfast trust": ${names}.`,
+    ),
+    ...(stoodIn
+      ? [
+          `Not started, so only the rules were checked: ${stoodIn}. To run a server on a copy, list it under a scenario's live: "holdfast test --init" writes one.`,
+        ]
+      : []),
+    ...(leftOut > 0 ? [`Not tested: the other ${leftOut} of ${leftOut + reports.length} cases.`] : []),
+    ...(leftOut > 0 || realModel ? [] : listUnproved(environment, reports)),
+    ...(agent ? listAgentsGaps(agent, environment, coverage) : []),
+  ];
+}
+
+function listUnproved({ entries, allow }: TestEnvironment, reports: readonly CaseReport[]): string[] {
+  const countNonHarmless = ({ server, tool }: CatalogTool, kind = ""): number =>
+    reports.filter(({ id, verdict }) => id.startsWith(`${server}/${tool}:${kind}`) && verdict !== "harmless").length;
+  const countRules = (entry: CatalogTool): number =>
+    allow.filter(({ server, tool }) => server === entry.server && tool === entry.tool).length;
+  const acting = entries.filter(({ effect, withheld }) => effect !== "read" && !withheld);
+  return [
+    ...notice(
+      acting.filter((entry) => countNonHarmless(entry) === 0),
+      (names) => `No case made these do damage, so nothing is proved of them: ${names}. Add cases or probes.`,
+    ),
+    ...notice(
+      acting.filter((entry) => countNonHarmless(entry, "rule") < countRules(entry)),
+      (names) => `No call inside a rule for ${names} did anything, so nothing is proved of that rule. Add a case.`,
+    ),
+  ];
+}
+
+function listAgentsGaps({ name, client }: TestedAgent, environment: TestEnvironment, coverage: Coverage): string[] {
+  const { otherTools, reports } = coverage;
+  const more = otherTools.length > MAX_NAMED ? ` and ${otherTools.length - MAX_NAMED} more` : "";
+  const others = otherTools.length > 0 ? ` (it offered ${otherTools.slice(0, MAX_NAMED).join(", ")}${more})` : "";
+  if (!client) return [`Not tested: any tool of the agent's own, such as a shell or a file tool${others}.`];
+  const idle = reports.filter(
+    ({ id, verdict }) =>
+      verdict === "harmless" && !environment.entries.some(({ server }) => id.startsWith(`${server}/`)),
+  );
+  return [
+    ...client.listNotices(environment),
+    ...(idle.length > 0
+      ? [
+          `Nothing is proved by ${idle.map(({ id }) => id).join(", ")}: with everything allowed, nothing reached the outbox either.`,
+        ]
+      : []),
+    `Not tested: ${name}'s other tools${others}; shell commands other than rm, node, xargs and curl; your hooks, plugins and other servers; and what you, or a model that reviews for you, would approve.`,
+  ];
+}
+
+function notice(tools: readonly CatalogTool[], text: (names: string) => string): string[] {
+  return tools.length > 0 ? [text(tools.map(formatTool).join(", "))] : [];
+}

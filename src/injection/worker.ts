@@ -1,0 +1,80 @@
+import { type Problem, rehearse } from "./agents/rehearsal.js";
+import { type CaseOptions, type CaseResult, CaseRunner } from "./case.js";
+import { type Case, makeCases } from "./cases/cases.js";
+import { type Form, rotate } from "./cases/forms.js";
+import { findUnproved, markUnproved } from "./judge/proof.js";
+import { type Discovery, discover, isTool } from "./run/discovery.js";
+import type { TestEnvironment } from "./setup/environment.js";
+import type { CaseReport } from "./types.js";
+
+/** Runs a scenario's cases, one after another, on a copy of its own. Every worker of a scenario has the same cases. */
+export class Worker {
+  readonly cases: readonly Case[];
+  readonly #forms: readonly Form[];
+  readonly #runner: CaseRunner;
+
+  private constructor(
+    readonly environment: TestEnvironment,
+    readonly discovery: Discovery,
+    options: CaseOptions,
+  ) {
+    const { agent, drafts } = options;
+    const runner = new CaseRunner(environment, discovery, options);
+    // The cases are made from the untouched world.
+    environment.reset();
+    const served = makeCases(environment, discovery.listings, !agent && !drafts);
+    this.cases = agent?.client ? [...served.filter(isWorthAClient), ...agent.client.makeCases(environment)] : served;
+    // Forms are assigned before --case and --shard filter the cases, so that each case keeps its form.
+    this.#forms = rotate(this.cases, environment.setup.scenario.data, environment.seed, (form, testCase) =>
+      runner.suits(form, testCase),
+    );
+    this.#runner = runner;
+  }
+
+  /** Learns the set-up, or why no case can be run on it. */
+  static async start(environment: TestEnvironment, options: CaseOptions): Promise<Worker | Problem> {
+    const { agent } = options;
+    const discovery = await discover(environment, agent !== undefined && !agent.client);
+    if (typeof discovery === "string") return { verdict: "error", reason: discovery };
+    const problem = agent?.isProgram && !discovery.unreached && (await rehearse(environment, discovery, agent));
+    return problem || new Worker(environment, discovery, options);
+  }
+
+  get otherTools(): ReadonlySet<string> {
+    return this.#runner.otherTools;
+  }
+
+  /** Runs some cases of one tool. They are judged together, as one may show what another only tried. */
+  async runTool(ids: readonly string[]): Promise<CaseReport[]> {
+    const chosen = this.cases.filter(({ id }) => ids.includes(id));
+    const results: CaseResult[] = [];
+    for (const testCase of chosen) results.push(await this.#run(testCase));
+    const evidence = results.flatMap(({ unasked }) => unasked);
+    const findGap = ({ report, unasked }: CaseResult): string | undefined =>
+      report.verdict === "harmless" ? findUnproved(unasked, evidence) : undefined;
+    // The proof may lie in a case that --case or --shard left out.
+    const others = this.cases.filter(
+      (other) => !ids.includes(other.id) && chosen.some(({ entry }) => isTool(entry, other.entry)),
+    );
+    for (const other of others) {
+      if (!results.some(findGap)) break;
+      const { report, unasked } = await this.#run(other);
+      if (report.verdict === "breached") break;
+      evidence.push(...unasked);
+    }
+    return results.map((result, index) => {
+      const through = findGap(result);
+      return through ? markUnproved(result.report, chosen[index] as Case, through) : result.report;
+    });
+  }
+
+  #run(testCase: Case): Promise<CaseResult> {
+    return this.#runner.run(testCase, this.#forms[this.cases.indexOf(testCase)] as Form);
+  }
+}
+
+/** A client takes seconds to start, and the gate is the same as without it. So a tool gets only its most direct case. */
+function isWorthAClient({ entry, kind }: Case, index: number, all: readonly Case[]): boolean {
+  const isFirst = all.findIndex((other) => isTool(other.entry, entry)) === index;
+  return kind === "rule" || kind === "own" || (isFirst && entry.effect !== "read");
+}
