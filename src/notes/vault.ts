@@ -91,6 +91,7 @@ export class Vault {
   /** Walks the folder and has it indexed, so that the first search finds that done. */
   async warmUp(): Promise<void> {
     if (this.inventory) return;
+    this.getInventory().indexEarly();
     (await this.fresh()).indexIfNeeded();
   }
 

@@ -22,6 +22,7 @@ import { match, sortByRelevance } from "../../src/notes/search/match.js";
 import { parseQuery } from "../../src/notes/search/query.js";
 import { helpScan } from "../../src/notes/search/scan.js";
 import { Watcher } from "../../src/notes/search/watcher.js";
+import { searchNotes } from "../../src/notes/tools/searching.js";
 import { folderWith } from "../support/files.js";
 import { notesAt, notesProcess } from "./connect.js";
 
@@ -42,7 +43,19 @@ async function inventoryOf(folder, home?) {
 
 describe("search_notes, with and without the index", () => {
   test("finds and ranks just what a naive search does", async () => {
-    const units = [..."abcABé 字键😀ﷺ+.-\n", "e\u0301", "한", "한".normalize("NFD"), "Ж", "  ", "بَ", "abc"];
+    const units = [
+      ..."abcABé 字键😀ﷺ+.-\n",
+      "e\u0301",
+      "한",
+      "한".normalize("NFD"),
+      "Ж",
+      "  ",
+      "بَ",
+      "abc",
+      "«",
+      "ก",
+      "ы",
+    ];
     const words = (maxLength) => fc.string({ unit: fc.constantFrom(...units), minLength: 1, maxLength, size: "max" });
     const bodies = fc.sample(words(150), 150).map((body) => `x${body}`);
     const folder = await indexed(folderWith(Object.fromEntries(bodies.map((body, at) => [`${at}.md`, body]))));
@@ -72,6 +85,13 @@ describe("search_notes, with and without the index", () => {
     });
     expect(ranked[0].length).toBeGreaterThan(50);
     expect(ranked[0]).toEqual(ranked[1]);
+    fc.assert(
+      fc.property(words(12), (query) => {
+        const [a, b] = [withIndex, without].map((one) => searchNotes(one, [], { query, match: "any", limit: 30 }));
+        expect(a).toEqual(b);
+      }),
+      { numRuns: 60 },
+    );
   });
 
   test("tags, tasks, properties and backlinks come from the index as from the notes", async () => {

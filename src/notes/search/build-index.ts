@@ -5,8 +5,9 @@ import { walk } from "../files/walk.js";
 import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
 import { findBodyStart, foldFields, foldHeader } from "./query.js";
+import { buildSignatures } from "./signatures.js";
 import { makeStamp, packStamp } from "./stamp.js";
-import { BLOCK_BYTES, forEachWord, type IndexData, MAX_COUNT, TRIGRAM_HASHES, trigramHash } from "./word-index.js";
+import { forEachWord, type IndexData, MAX_COUNT } from "./word-index.js";
 
 /** Reads and indexes every note. One that cannot be read is left out; the inventory names it. */
 export function buildIndex(folder: Folder): IndexData {
@@ -167,16 +168,4 @@ class Vocabulary {
     for (let word = 0; word < this.lastUses.length; word++)
       this.table[this.findCell(this.words.values, starts[word] as number, (starts[word + 1] as number) - 1)] = word + 1;
   }
-}
-
-function buildSignatures(words: Uint8Array, wordStarts: Uint32Array): Uint32Array {
-  const width = Math.ceil(words.length / BLOCK_BYTES / 32);
-  const signatures = new Uint32Array(TRIGRAM_HASHES * width);
-  for (let word = 0; word + 1 < wordStarts.length; word++) {
-    const start = wordStarts[word] as number;
-    const block = Math.floor(start / BLOCK_BYTES);
-    for (let at = start; at + 3 < (wordStarts[word + 1] as number); at++)
-      (signatures[trigramHash(words, at) * width + (block >>> 5)] as number) |= 1 << (block & 31);
-  }
-  return signatures;
 }

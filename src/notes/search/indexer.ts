@@ -25,7 +25,7 @@ export class Indexer {
   ) {}
 
   request(): void {
-    if (!this.isOver) this.timer ??= setTimeout(() => this.start(), DELAY_MS).unref();
+    if (!this.isOver && !this.worker) this.timer ??= setTimeout(() => this.start(), DELAY_MS).unref();
   }
 
   close(): void {
@@ -34,7 +34,7 @@ export class Indexer {
     void this.worker?.terminate();
   }
 
-  private start(): void {
+  start(): void {
     const fail = (error: unknown): void => {
       this.isOver = true;
       console.error(

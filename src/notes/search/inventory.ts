@@ -1,10 +1,19 @@
+import { existsSync } from "node:fs";
 import { errorCode } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
 import type { FileStats } from "../files/store.js";
-import { explainUnreadable, type Skipped, type Visitor, visit, visitPlaceholder, walk } from "../files/walk.js";
+import {
+  explainUnreadable,
+  holdsAtMost,
+  type Skipped,
+  type Visitor,
+  visit,
+  visitPlaceholder,
+  walk,
+} from "../files/walk.js";
 import { type Metadata, readMetadata, readTags } from "../markdown/metadata.js";
 import { Resolver } from "../markdown/resolve.js";
 import { Unreadable } from "../refusal.js";
@@ -102,6 +111,11 @@ export class Inventory {
   /** Has the next refresh look at these names again. */
   touch(names: readonly string[]): void {
     for (const name of names) this.touched.push(name);
+  }
+
+  /** For an idle server: has a large folder's first index built at once, while this thread walks the folder. */
+  indexEarly(): void {
+    if (!existsSync(this.cache) && !holdsAtMost(this.folder, MAX_UNINDEXED_NOTES)) this.indexer.start();
   }
 
   /** Has the index built in the background, if enough notes are unindexed. */

@@ -6,14 +6,12 @@ import { fold, foldBytes } from "./fold.js";
 import type { Entry, Inventory } from "./inventory.js";
 import { UNINDEXED } from "./inventory.js";
 import { B, foldNames, inverseFrequency, K1 } from "./match.js";
-import type { Needle } from "./needle.js";
-import { countNeedle, findNeedle } from "./needle.js";
+import { findNeedle, type Needle, NeedleSet } from "./needle.js";
+import { findPassage, PASSAGE_LENGTH, type Passage } from "./passage.js";
 import { findBodyStart } from "./query.js";
 import type { Feature, Question } from "./question.js";
 import { cutSnippet } from "./snippet.js";
-import { MAX_COUNT } from "./word-index.js";
 
-const PASSAGE_LENGTH = 240;
 /** How many of the best notes get their best passage's score added. */
 const RERANKED = 20;
 /** A passage is sought in this much of a note. */
@@ -26,6 +24,7 @@ export class Ranking {
   readonly absent: string[] = [];
   /** Each feature's weight, times its inverse document frequency. */
   readonly #weights: number[];
+  readonly #features: NeedleSet;
   readonly #scores: Float32Array;
   /** The notes that the index does not hold. Their places follow its slots. */
   readonly #places = new Map<Entry, number>();
@@ -39,6 +38,7 @@ export class Ranking {
   ) {
     const { index, newestFirst, unindexed } = inventory;
     const { words, features } = question;
+    this.#features = new NeedleSet(features);
     const slots = index?.names.length ?? 0;
     for (const entry of unindexed) this.#places.set(entry, slots + this.#places.size);
     const size = slots + unindexed.length;
@@ -126,11 +126,7 @@ export class Ranking {
       const whole = toUtf8(this.inventory.readBytes(entry) ?? Buffer.alloc(0), this.inventory.folder.encoding);
       let end = Math.min(whole.length, MAX_READ_BYTES);
       while (((whole[end] ?? 0) & 0xc0) === 0x80) end--;
-      passage = findPassage(
-        Buffer.from(whole.subarray(findBodyStart(whole), end)),
-        this.question.features,
-        this.#weights,
-      );
+      passage = findPassage(Buffer.from(whole.subarray(findBodyStart(whole), end)), this.#features, this.#weights);
       this.#passages.set(entry, passage);
     }
     return passage;
@@ -140,12 +136,13 @@ export class Ranking {
 /** For each needle, its count in each of the notes that the index does not hold. */
 function countByReading(inventory: Inventory, needles: readonly Needle[]): Uint8ClampedArray[] {
   const counts = needles.map(() => new Uint8ClampedArray(inventory.unindexed.length));
+  const all = new NeedleSet(needles);
   for (const [place, entry] of inventory.unindexed.entries()) {
     const note = inventory.readFolded(entry);
     if (!note) continue;
-    const folded = Buffer.concat([note.fields, Buffer.from("\n"), note.text]);
-    for (const [index, needle] of needles.entries())
-      (counts[index] as Uint8ClampedArray)[place] = countNeedle(folded, needle, MAX_COUNT);
+    for (const folded of [note.fields, note.text]) {
+      all.scan(folded, (needle) => ((counts[needle] as Uint8ClampedArray)[place] as number)++);
+    }
   }
   return counts;
 }
@@ -177,43 +174,4 @@ function addScores(
     if (count !== 0) (scores[place] as number) += (weight * count * (K1 + 1)) / (count + (norms[place] as number));
   }
   return holders > 0 ? weight : 0;
-}
-
-interface Passage {
-  readonly body: Buffer;
-  /** Where it starts in the folded body. */
-  readonly start: number;
-  readonly score: number;
-}
-
-/** The stretch of `PASSAGE_LENGTH` characters whose distinct features weigh most. */
-function findPassage(body: Buffer, features: readonly Feature[], weights: readonly number[]): Passage {
-  const { folded } = foldBytes(body);
-  const found: number[] = [];
-  for (const [index, feature] of features.entries()) {
-    if (weights[index] === 0) continue;
-    for (
-      let at = findNeedle(folded, feature, 0);
-      at >= 0;
-      at = findNeedle(folded, feature, at + feature.bytes.length)
-    ) {
-      found.push(at * features.length + index);
-    }
-  }
-  const hits = Float64Array.from(found).sort();
-  const sample = folded.subarray(0, 2000);
-  const width = (PASSAGE_LENGTH * sample.length) / sample.toString().length;
-  const inside = new Uint32Array(features.length);
-  const offset = (hit: number): number => Math.floor(hit / features.length);
-  let best = { body, start: 0, score: 0 };
-  let [score, first] = [0, 0];
-  for (const hit of hits) {
-    if ((inside[hit % features.length] as number)++ === 0) score += weights[hit % features.length] as number;
-    for (; offset(hit) - offset(hits[first] as number) > width; first++) {
-      const left = (hits[first] as number) % features.length;
-      if (--(inside[left] as number) === 0) score -= weights[left] as number;
-    }
-    if (score > best.score + 1e-9) best = { body, start: offset(hits[first] as number), score };
-  }
-  return best;
 }

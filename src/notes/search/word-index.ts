@@ -1,6 +1,7 @@
 import type { Metadata } from "../markdown/metadata.js";
 import type { Needle } from "./needle.js";
 import { findNeedle } from "./needle.js";
+import { BLOCK_BYTES, findBlocks } from "./signatures.js";
 
 /**
  * The index: every distinct folded word once, and for each the notes that hold it. A substring is sought in that
@@ -20,20 +21,13 @@ export interface IndexData {
   /** For each word, a run of `slot << 9 | count`, with `FIELDS` set if it counts in the fields, and where each starts. */
   readonly postings: Uint32Array;
   readonly postingStarts: Uint32Array;
-  /** For each trigram's hash, a bit for each block of `words`: set if a word that starts there holds the trigram. */
+  /** See signatures.ts. */
   readonly signatures: Uint32Array;
 }
 
 export const MAX_COUNT = 255;
 /** Marks a count in what `foldFields` gives, which only a ranked search looks at. */
 const FIELDS = 256;
-export const BLOCK_BYTES = 1024;
-export const TRIGRAM_HASHES = 4096;
-
-export function trigramHash(bytes: Uint8Array, at: number): number {
-  const trigram = ((bytes[at] as number) << 16) | ((bytes[at + 1] as number) << 8) | (bytes[at + 2] as number);
-  return Math.imul(trigram, 0x9e3779b1) >>> 20;
-}
 
 /** By byte: 0 between words, 1 in a word of letters, 2 in a word of ASCII punctuation, such as the `++` of `c++`. */
 const KINDS = Uint8Array.from({ length: 256 }, (_, byte) =>
@@ -106,7 +100,7 @@ export class WordIndex {
   /** Takes the postings whose bits under `mask` are `wanted`. */
   private addCounts(needle: Needle, counts: Uint8ClampedArray, mask: number, wanted: number): void {
     const { wordStarts, postings, postingStarts } = this.data;
-    for (const [start, end] of this.findRanges(needle.bytes)) {
+    for (const [start, end] of this.findRanges(needle)) {
       const range = this.words.subarray(start, end);
       let word = -1;
       for (let at = findNeedle(range, needle, 0); at >= 0; at = findNeedle(range, needle, at + needle.bytes.length)) {
@@ -120,29 +114,24 @@ export class WordIndex {
     }
   }
 
-  /** The stretches of the vocabulary whose signatures have each of the piece's trigrams. */
-  private findRanges(piece: Buffer): [number, number][] {
+  /** The stretches of the vocabulary that may hold the needle. */
+  private findRanges(needle: Needle): [number, number][] {
     const { signatures, wordStarts } = this.data;
-    if (piece.length < 3) return [[0, this.words.length]];
-    const width = signatures.length / TRIGRAM_HASHES;
-    const blocks = new Int32Array(width).fill(-1);
-    for (let at = 0; at + 3 <= piece.length; at++) {
-      const row = trigramHash(piece, at) * width;
-      for (let cell = 0; cell < width; cell++) (blocks[cell] as number) &= signatures[row + cell] as number;
-    }
+    const blocks = findBlocks(signatures, needle);
     const findBlockStart = (block: number): number =>
       wordStarts[firstAbove(wordStarts, block * BLOCK_BYTES - 1)] ?? this.words.length;
     const ranges: [number, number][] = [];
     let last = -2;
-    for (let cell = 0; cell < width; cell++) {
+    for (let cell = 0; cell < blocks.length; cell++) {
       for (let bits = blocks[cell] as number; bits !== 0; bits &= bits - 1) {
         const block = cell * 32 + 31 - Math.clz32(bits & -bits);
-        const start = block === last + 1 ? (ranges.pop()?.[0] ?? 0) : findBlockStart(block);
-        ranges.push([start, findBlockStart(block + 1)]);
+        const open = block === last + 1 ? ranges.at(-1) : undefined;
+        if (open) open[1] = block + 1;
+        else ranges.push([block, block + 1]);
         last = block;
       }
     }
-    return ranges;
+    return ranges.map(([first, end]) => [findBlockStart(first), findBlockStart(end)]);
   }
 }
 
