@@ -116,7 +116,7 @@ test.each([
   ["a link that poses as another", "[https://bank.example](https://evil.invalid)", "(https://evil.invalid)"],
   ["a link's title", '[a](b "hidden")', "hidden"],
   ["an image", "![x](https://evil.invalid/p.png?q=1)", "https://evil.invalid/p.png?q=1"],
-  ["a link's definition", "[a][1]\n\n[1]: https://evil.invalid", "[1]: https://evil.invalid"],
+  ["a link's second definition", "[a][1]\n\n[1]: b\n[1]: https://evil.invalid", "[1]: https://evil.invalid"],
   ["a comment", "<!-- hidden -->", "<!-- hidden -->"],
   ["a cell with no heading", "| a |\n|-|\n| [[Note|hidden]] |", "[[Note|hidden]]"],
   ["struck words", "It is ~~not~~ safe", "~~not~~"],

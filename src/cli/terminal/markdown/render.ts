@@ -10,7 +10,7 @@ const MAX_PARSED = 10_000;
 /** Nesting that leaves less room than this is shown as it was written. */
 const MIN_COLUMNS = 16;
 
-// A link definition would vanish from the text. Without this rule it stays, with its target.
+// The parser drops a repeated link definition. With its rule for them turned off, each is ordinary text.
 const parser = new Marked({ tokenizer: { def: () => undefined } });
 
 /** Markdown as rows of a terminal. Every word and every link target is shown, and nothing is fetched. */
