@@ -63,6 +63,11 @@ const lightCommander = replaceImports("light-commander", /^node:child_process$/,
   /[\\/]commander[\\/]/.test(importer) ? { path, namespace: "stub", pluginData: "" } : undefined,
 );
 
+// Zod exports its messages in every language, and Holdfast uses only the English ones, which it imports directly.
+const noZodLocales = replaceImports("no-locales", /^\.\.\/locales\/index\.js$/, ({ importer, path }) =>
+  /[\\/]zod[\\/]/.test(importer) ? { path, namespace: "stub", pluginData: "export {};" } : undefined,
+);
+
 // The library bundles no package, so `npm audit` sees all that it runs, and its caller shares the MCP SDK's classes.
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 const externalDependencies = {
@@ -100,6 +105,7 @@ const results = await Promise.all([
       .map((command) => ({ in: `src/cli/${command}/action.ts`, out: command }))
       .filter((entry) => entry.out !== "notes" && existsSync(entry.in)),
     outdir: "dist/commands",
+    plugins: [noZodLocales],
     minify: true,
     // Bundled CommonJS packages call require() for Node's own modules, and one salts a name with __filename.
     define: { __filename: "import.meta.url" },

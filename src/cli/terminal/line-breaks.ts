@@ -14,17 +14,24 @@ export function breakLine(line: string, width: number): string[] {
   let row = "";
   let used = 0;
   for (const word of listWords(line)) {
-    for (const piece of stringWidth(word.trimEnd()) > width ? listCharacters(word) : [word]) {
-      if (row && used + stringWidth(piece.length > 1 ? piece.trimEnd() : piece) > width) {
+    const whole = measure(word);
+    for (const { text, size, needs } of whole.needs > width ? listCharacters(word).map(measure) : [whole]) {
+      if (row && used + needs > width) {
         rows.push(row);
         row = "";
         used = 0;
       }
-      row += piece;
-      used += stringWidth(piece);
+      row += text;
+      used += size;
     }
   }
   return [...rows, row];
+}
+
+/** The space after a word may hang over the edge, so the word `needs` no room for it. */
+function measure(text: string): { text: string; size: number; needs: number } {
+  const size = stringWidth(text);
+  return { text, size, needs: text.length > 1 && text.endsWith(" ") ? size - 1 : size };
 }
 
 /** Each word with its punctuation, and with the space after it. */

@@ -1,4 +1,4 @@
-import { Marked, type MarkedToken, type Token, type Tokens } from "marked";
+import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { attempt } from "../../../system/error.js";
 import { visibleProse } from "../../../system/visible.js";
 import type { Layout } from "../style.js";
@@ -10,14 +10,11 @@ const MAX_PARSED = 10_000;
 /** Nesting that leaves less room than this is shown as it was written. */
 const MIN_COLUMNS = 16;
 
-// The parser drops a repeated link definition. With its rule for them turned off, each is ordinary text.
-const parser = new Marked({ tokenizer: { def: () => undefined } });
-
 /** Markdown as rows of a terminal. Every word and every link target is shown, and nothing is fetched. */
 export function renderMarkdown(markdown: string, layout: Layout): string[] {
   const text = visibleProse(markdown);
   // Deep nesting can overflow the parser's stack.
-  const rows = text.length <= MAX_PARSED ? attempt(() => renderBlocks(parser.lexer(text), layout)) : undefined;
+  const rows = text.length <= MAX_PARSED ? attempt(() => renderBlocks(Lexer.lex(text), layout)) : undefined;
   return rows ?? renderAsWritten(text, layout);
 }
 
