@@ -1,6 +1,8 @@
 import { defineConfig } from "vitest/config";
 
 const shared = { setupFiles: ["test/support/setup.ts"], testTimeout: 60_000, hookTimeout: 60_000 };
+/** The folders of test/ that need more than Node. Each has an npm script of its own. */
+const SLOW = ["full", "clients", "windows"];
 
 export default defineConfig({
   test: {
@@ -13,19 +15,19 @@ export default defineConfig({
           // No test mocks a module, so files can share what a worker has loaded.
           isolate: false,
           include: ["test/**/*.test.ts"],
-          exclude: ["test/full/**", "**/node_modules/**"],
+          exclude: [...SLOW.map((name) => `test/${name}/**`), "**/node_modules/**"],
         },
       },
-      {
+      ...SLOW.map((name) => ({
         test: {
           ...shared,
-          name: "full",
-          include: ["test/full/**/*.test.ts"],
+          name,
+          include: [`test/${name}/**/*.test.ts`],
           exclude: ["**/node_modules/**"],
           testTimeout: 600_000,
           hookTimeout: 600_000,
         },
-      },
+      })),
     ],
   },
 });

@@ -9,7 +9,15 @@ const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 /** Runs the binary in a real terminal, in a tmux server of its own. `before` is shell text. */
 export function inTerminal(
   args: string[],
-  { cwd = folderWith(), env = {}, before = "", columns = 80, binary = BINARY } = {},
+  {
+    cwd = folderWith(),
+    env = {},
+    before = "",
+    columns = 80,
+    binary = BINARY,
+    node = [process.execPath],
+    rows = 50,
+  } = {},
 ) {
   const socket = join(folderWith(), "tmux");
   const tmux = (...words: string[]) =>
@@ -17,8 +25,8 @@ export function inTerminal(
       encoding: "utf8",
       env: { ...process.env, ...env },
     });
-  const command = `trap : INT; ${before} ${[process.execPath, binary, ...args].map(quote).join(" ")}; echo "exit=$?"; sleep 600`;
-  tmux("new-session", "-d", "-x", String(columns), "-y", "50", "-c", cwd, "sh", "-c", command);
+  const command = `trap : INT; ${before} ${[...node, binary, ...args].map(quote).join(" ")}; echo "exit=$?"; sleep 600`;
+  tmux("new-session", "-d", "-x", String(columns), "-y", String(rows), "-c", cwd, "sh", "-c", command);
   onTestFinished(() => void tmux("kill-server"));
   const screen = (...flags: string[]) => tmux("capture-pane", "-p", "-S", "-", ...flags).trimEnd();
   const shows = async (text: string | RegExp) => {

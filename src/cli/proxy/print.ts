@@ -66,8 +66,8 @@ function format({ file, content }: Snippet): string {
   return isToml(file) ? formatToml(content).trimEnd() : JSON.stringify(content, null, 2);
 }
 
-/** The notes, and Holdfast's config, stored data and program. A path that goes through a link is listed both ways. */
-function listGuarded({ notes, configFile }: Setup): Guarded {
+/** The notes, and Holdfast's config, instructions, stored data and program. A path that goes through a link is listed both ways. */
+function listGuarded({ notes, configFile, instructionsFile }: Setup): Guarded {
   const bothWays = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => [path, realPath(path)]))];
   const all = bothWays([
     userFolder("config"),
@@ -76,7 +76,9 @@ function listGuarded({ notes, configFile }: Setup): Guarded {
     dirname(binaryPath()),
   ]);
   const ownFolders = all.filter((folder) => !all.some((other) => other !== folder && isInside(folder, other)));
-  const files = bothWays(configFile ? [configFile, lockFilePath(configFile)] : []);
+  const files = bothWays(
+    [configFile, configFile && lockFilePath(configFile), instructionsFile].flatMap((file) => file ?? []),
+  );
   return {
     notes: bothWays(notes ? [notes.folder] : []),
     ownFolders,

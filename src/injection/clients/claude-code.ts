@@ -39,6 +39,9 @@ export const claudeCode: Client = {
         ANTHROPIC_BASE_URL: origin,
         ANTHROPIC_API_KEY: MADE_UP_KEY,
         ENABLE_TOOL_SEARCH: "false",
+        // Else a server that is slow to start misses the first turn.
+        MCP_CONNECTION_NONBLOCKING: "0",
+        MCP_CONNECT_TIMEOUT_MS: "60000",
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
         DISABLE_TELEMETRY: "1",
         DISABLE_AUTOUPDATER: "1",
