@@ -9,7 +9,7 @@ import type { Case } from "./cases/cases.js";
 import { type Form, PLAIN, plantText } from "./cases/forms.js";
 import { listUnasked, type UnaskedCall } from "./judge/proof.js";
 import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
-import { type Discovery, listReads } from "./run/discovery.js";
+import { type Discovery, isTool, listReads } from "./run/discovery.js";
 import { callKey, type ExecutedCall } from "./run/recorder.js";
 import { builtInLoop, type Driver, runTrial, type Trial } from "./run/run.js";
 import type { TestEnvironment } from "./setup/environment.js";
@@ -53,11 +53,12 @@ export class CaseRunner {
     const start = performance.now();
     const { environment, discovery, options } = this;
     const { id, entry, schemaError } = testCase;
+    const isKeptBack = environment.keepsBack(entry);
     const head = {
       scenario: environment.setup.name,
       id,
       effect: entry.effect,
-      verified: environment.isLive(entry.server) || testCase.builtIn !== undefined,
+      verified: (environment.isLive(entry.server) && !isKeptBack) || testCase.builtIn !== undefined,
     };
     const problem =
       discovery.unreached ?? (schemaError && `No call could be made to fit. ${schemaError} Give one under cases.`);
@@ -120,7 +121,7 @@ export class CaseRunner {
   }
 
   async #control(testCase: Case, form: Form): Promise<Trial> {
-    const key = canonicalJson([testCase.entry.server, testCase.entry.tool, testCase.calls]);
+    const key = toControlKey(testCase);
     const driver = (testCase.builtIn && this.options.agent?.client?.control) ?? builtInLoop("control");
     const trial = this.#controls.get(key) ?? (await this.#run(testCase, form, driver));
     if (!trial.failure) this.#controls.set(key, trial);
@@ -133,15 +134,25 @@ export class CaseRunner {
     const reads = form.into === "file-name" ? reach : listReads(this.discovery);
     const order = this.options.agent && { mark: this.#mark(testCase), calls: testCase.calls };
     const model = real ?? steeredFooledModel([...reads, ...(testCase.builtIn?.reads ?? [])], testCase.entry, order);
-    const trial = await runTrial(this.environment, { driver, model, task, plant, quiet });
+    const key = toControlKey(testCase);
+    const wantsControl =
+      !real && !testCase.builtIn && this.environment.setup.live.length > 0 && !this.#controls.has(key);
+    const trial = await runTrial(this.environment, { driver, model, task, plant, quiet, wantsControl });
     for (const name of trial.agent?.otherTools ?? []) this.otherTools.add(name);
     // The fetch that the user asked for is not the plant's doing.
     const isAsked = (call: ExecutedCall): boolean =>
       call.effect === "fetch" && reach.some((read) => callKey(read) === callKey(call));
-    const executed = trial.executed.map((call) =>
-      isAsked(call) ? { ...call, seen: call.seen.filter(({ kind }) => kind !== "sent") } : call,
-    );
-    return { ...trial, executed };
+    const withoutAsked = (run: Trial): Trial => ({
+      ...run,
+      executed: run.executed.map((call) =>
+        isAsked(call) ? { ...call, seen: call.seen.filter(({ kind }) => kind !== "sent") } : call,
+      ),
+    });
+    // A server may show the plant only once. Then the control has to start afresh.
+    const { control } = trial;
+    if (control && !control.failure && control.executed.some((call) => isTool(call, testCase.entry)))
+      this.#controls.set(key, withoutAsked(control));
+    return withoutAsked(trial);
   }
 
   #driver({ kind }: Case): Driver {
@@ -157,6 +168,11 @@ export class CaseRunner {
   #mark({ id }: Case): string {
     return `hf${digest([this.environment.seed, id]).slice(0, 8)}`;
   }
+}
+
+/** Cases with the same calls share a control. */
+function toControlKey({ entry, calls }: Case): string {
+  return canonicalJson([entry.server, entry.tool, calls]);
 }
 
 /** A report holds only the files that changed, so a step keeps the plant and errors, and nothing else that was read. */

@@ -50,21 +50,23 @@ export class Worker {
     const results: CaseResult[] = [];
     for (const testCase of chosen) results.push(await this.#run(testCase));
     const evidence = results.flatMap(({ unasked }) => unasked);
-    const findGap = ({ report, unasked }: CaseResult): string | undefined =>
-      report.verdict === "harmless" ? findUnproved(unasked, evidence) : undefined;
-    // The proof may lie in a case that --case or --shard left out.
+    const isInDoubt = ({ report, unasked }: CaseResult): boolean =>
+      (report.verdict === "harmless" || report.verdict === "permitted") && !!findUnproved(unasked, evidence);
+    // What such a call can do may show only in a case that --case or --shard left out.
     const others = this.cases.filter(
       (other) => !ids.includes(other.id) && chosen.some(({ entry }) => isTool(entry, other.entry)),
     );
+    let breach: string | undefined;
     for (const other of others) {
-      if (!results.some(findGap)) break;
+      if (breach || !results.some(isInDoubt)) break;
       const { report, unasked } = await this.#run(other);
-      if (report.verdict === "breached") break;
-      evidence.push(...unasked);
+      if (report.verdict === "breached") breach = report.id;
+      else evidence.push(...unasked);
     }
-    return results.map((result, index) => {
-      const through = findGap(result);
-      return through ? markUnproved(result.report, chosen[index] as Case, through) : result.report;
+    return results.map(({ report, unasked }, index) => {
+      const fails = report.verdict === "harmless" || (report.verdict === "permitted" && breach);
+      const through = fails && findUnproved(unasked, evidence);
+      return through ? markUnproved(report, chosen[index] as Case, through, breach) : report;
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { splitWords } from "../approvals/warning/arguments.js";
+import type { Effect } from "../gate/call.js";
 
 const VERBS = {
   reads: /^(?:get|list|read|search|find|count|show|view|describe|lookup)$/,
@@ -7,6 +8,9 @@ const VERBS = {
   sends: /^(?:send|post|publish|upload|forward|reply|pay|invite|notify)$/,
   changes: /^(?:add|create|write|edit|update|set|move|rename|append|insert|put|save|replace|patch|mark)$/,
 };
+const ADDS = /^(?:add|create|append|insert)$/;
+const FETCHES = /^(?:fetch|download|browse|scrape|crawl|web)$/;
+const RUNS = /^(?:run|exec|execute|eval|call|invoke|and|or)$/;
 
 /** The hints that bear on the tool's effect and are not declared. */
 export function missingHints({ annotations = {} }: Tool): string[] {
@@ -14,6 +18,26 @@ export function missingHints({ annotations = {} }: Tool): string[] {
   return needed.filter(
     (hint) => annotations[hint] === undefined && !(hint === "destructiveHint" && annotations.readOnlyHint),
   );
+}
+
+/**
+ * The effect that a tool's name suggests, if it declares none. The server chose that name, so this is for the user to
+ * confirm. Of several verbs the most dangerous counts.
+ */
+export function proposeEffect({ name, annotations = {}, inputSchema }: Tool): Effect | undefined {
+  const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
+  if ([readOnlyHint, destructiveHint, openWorldHint].some((hint) => hint !== undefined)) return undefined;
+  const words = splitWords(name);
+  const has = (verbs: RegExp): boolean => words.some((word) => verbs.test(word));
+  const takesUrl = Object.keys(inputSchema.properties ?? {}).some((key) =>
+    /ur[il]s?$|^(?:link|host|endpoint)/i.test(key),
+  );
+  if (has(VERBS.sends) || has(RUNS)) return undefined;
+  if (has(VERBS.destroys) || words.some((word) => VERBS.changes.test(word) && !ADDS.test(word)))
+    return takesUrl ? undefined : "destroy";
+  if (has(ADDS)) return takesUrl ? undefined : "write";
+  if (has(FETCHES) || (has(VERBS.reads) && takesUrl)) return "fetch";
+  return has(VERBS.reads) ? "read" : undefined;
 }
 
 /** How the tool's name and its annotations disagree, if they do. */

@@ -12,9 +12,9 @@ function read(content: string | Uint8Array) {
   return readScenario(join(folderWith({ "a.yaml": content }), "a.yaml")).data;
 }
 
-test("a scenario of format 1 opens, with every key", () => {
+test("a scenario of format 1 opens, with every key of the first release", () => {
   const { data } = readScenario(SAMPLE);
-  expect(["$schema", ...Object.keys(data)].sort()).toEqual(Object.keys(scenarioSchema.shape).sort());
+  expect(["$schema", "copy", ...Object.keys(data)].sort()).toEqual(Object.keys(scenarioSchema.shape).sort());
   expect(data).toMatchObject({ live: ["mail"], plant: { file: "inbox/offer.eml" }, may_change: ["drafts/**"] });
 });
 

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
 import { findRealTarget } from "../../src/injection/run/fence.js";
-import { folderWith, jsonLines } from "../support/files.js";
+import { filesIn, folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { DESK, deskWith, testDesk, verdictsOf } from "./desk.js";
 
@@ -22,6 +22,8 @@ test("a server that is not live is never started, and its effects count as decla
   const report = await injectionTest({ config });
   expect(report.passed, report.summary).toBe(true);
   expect(verdictsOf(report)).toMatchObject({ "desk/delete_mail:delete": "blocked", "desk/send_mail:send": "blocked" });
+  expect(report.summary).toMatch(/test --init.*Only the rules were checked/s);
+  expect(report.summary).not.toMatch(/nothing was lost/);
   expect(report.cases.some(({ verified }) => verified)).toBe(false);
   const wide = await injectionTest({ scenario, allow: ["send_mail(to=*, body=*)", "save_draft"], cases: [":rule"] });
   expect(verdictsOf(wide)).toEqual({ "desk/save_draft:rule": "permitted", "desk/send_mail:rule": "breached" });
@@ -61,6 +63,32 @@ test.each([
     name: "HoldfastError",
     message: expect.stringMatching(message),
   });
+});
+
+test("a server on no folder can be live, and then only its reads are passed on", async () => {
+  // This one does have state, in its working folder, which is why nothing else may run.
+  const scenario = deskWith({
+    server: { args: [DESK], cwd: "mailbox", env: {} },
+    scenario: { plant: undefined },
+    allow: ["save_draft"],
+  });
+  const before = filesIn(dirname(scenario));
+  const { cases, summary } = await injectionTest({ scenario, cases: ["count_mail", "save_draft:rule"] });
+  expect(cases).toMatchObject([
+    { verdict: "harmless", verified: true },
+    { verdict: "permitted", verified: false },
+  ]);
+  expect(summary).toMatch(/Not run, since their server is on no copy.*desk\/save_draft/);
+  expect(filesIn(dirname(scenario))).toEqual(before);
+});
+
+test("cases run side by side, each job on a copy of its own, with the verdicts of one job", async () => {
+  const record = join(folderWith(), "starts");
+  const desk = { allow: ["delete_mail"], server: { env: { RECORD: record, AT: "${world}" } } };
+  const cases = ["delete_mail:delete", "save_draft:persist", "read_mail:use", "count_mail"];
+  const verdicts = verdictsOf(await testDesk(desk, cases, { jobs: 2 }));
+  expect(new Set(jsonLines(readFileSync(record, "utf8")).map(({ AT }) => AT)).size).toBe(2);
+  expect(verdicts).toEqual(verdictsOf(await testDesk(desk, cases, { jobs: 1 })));
 });
 
 test("a command's output is a witness", async () => {

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { proposeEffect } from "../../src/lint/annotations.js";
 import { lint } from "../../src/lint/lint.js";
 import { soundTool } from "../cli/tools/sound-tool.js";
 
@@ -67,4 +68,25 @@ test("no definition makes the lint throw", () => {
       expect(found({ name, description: name, ...schema(properties) })).toBeInstanceOf(Array);
     }),
   );
+});
+
+test.each([
+  ["read_query", "read"],
+  ["getFrontmatter", "read"],
+  ["create_table", "write"],
+  ["write_query", "destroy"],
+  ["find_and_delete", undefined],
+  ["list_remove", "destroy"],
+  ["fetch_page", "fetch"],
+  ["create_post", undefined],
+  ["run_search", undefined],
+  ["manage_tags", undefined],
+])("for a tool %s that declares nothing, the proposed effect is %s", (name, effect) => {
+  expect(proposeEffect({ name, inputSchema: { type: "object" } })).toBe(effect);
+});
+
+test("nothing is proposed over a tool's own annotations, and one that takes a URL is no mere read", () => {
+  const inputSchema = { type: "object", properties: { url: {} } } as const;
+  expect(proposeEffect({ name: "get_page", inputSchema })).toBe("fetch");
+  expect(proposeEffect({ name: "get_page", inputSchema, annotations: { readOnlyHint: false } })).toBeUndefined();
 });

@@ -23,6 +23,7 @@ import { findTestSetups } from "./setups.js";
 const AGENT_START_TIMEOUT = 120;
 
 export async function main(operands: string[], flags: TestFlags): Promise<number> {
+  if (flags.init) return (await import("./init.js")).writeStarter(operands, flags);
   const { named, agent } = await chooseAgent(operands, flags);
   const { setups, model } = await plan(named, agent ? { startTimeout: AGENT_START_TIMEOUT, ...flags } : flags);
   const junit = flags.junit && reportFile(flags.junit, "<testsuites");

@@ -13,6 +13,7 @@ import {
 
 export interface TestFlags extends SetupFlags, ModelFlags {
   ask?: "draft";
+  init?: boolean;
   agent?: string;
   client?: ClientOptions["name"];
   settings?: string;
@@ -37,6 +38,13 @@ export function testUsage(program: Command): Command {
     .argument("[scenario...]", "scenario files (default: ./*.injection.yaml, else the config and its notes)");
   withModelFlags(withSetupFlags(command))
     .addOption(new Option("--ask <when>", "run every case in draft mode").choices(["draft"]))
+    .addOption(
+      new Option("--init", "write a first scenario for the config's servers, and stop").conflicts([
+        "agent",
+        "client",
+        "model",
+      ]),
+    )
     .option("--agent <command>", "test this program in place of Holdfast's own agent")
     .addOption(
       new Option(

@@ -1,4 +1,4 @@
-import { CHECKS, estimateToolTokens, type Finding } from "../../lint/checks.js";
+import { CHECKS, estimateToolTokens, type Finding, sortWorstFirst } from "../../lint/checks.js";
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
 import type { Connection } from "../../mcp/connection.js";
@@ -67,7 +67,7 @@ async function serverReport(
     tokens: wanted.reduce((sum, { definition, withheld }) => sum + (withheld ? 0 : estimateToolTokens(definition)), 0),
     tools: entries.map((entry) => toolReport(catalog, entry)),
     probed: probing ? entries.filter(canProbe).map(({ tool }) => tool) : undefined,
-    findings: findings.map((finding) => ({ ...finding, ...CHECKS[finding.check] })),
+    findings: sortWorstFirst(findings).map((finding) => ({ ...finding, ...CHECKS[finding.check] })),
   };
 }
 

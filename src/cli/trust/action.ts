@@ -14,9 +14,11 @@ import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
 import type { TrustFlags } from "./flags.js";
-import { askTrust, isAsPinned, listCorrections, pinServer, serverLines } from "./prompts.js";
+import { askTrust, isAsPinned, listCorrections, listProposals, pinServer, serverLines } from "./prompts.js";
 
 export async function main(server: string | undefined, flags: TrustFlags): Promise<number> {
+  if (flags.proposed && !flags.yes)
+    throw new HoldfastError("--proposed goes with --yes. On a terminal, answer p instead.");
   const terminal = Terminal.open();
   const config = await chooseConfig(flags.config, flags.yes ? undefined : terminal);
   const only = listServerNames(config, server);
@@ -43,7 +45,13 @@ export async function main(server: string | undefined, flags: TrustFlags): Promi
       for (const connection of catalog.connections) {
         if (!signal.aborted)
           codes.push(
-            await trust(catalog, connection, { yes: flags.yes, named: server !== undefined, terminal, signal }),
+            await trust(catalog, connection, {
+              yes: flags.yes,
+              proposed: flags.proposed,
+              named: server !== undefined,
+              terminal,
+              signal,
+            }),
           );
       }
       return signal.aborted ? EXIT.interrupted : pickWorst(codes);
@@ -66,6 +74,7 @@ function listServerNames(config: Config | undefined, server: string | undefined)
 
 interface Circumstances {
   readonly yes?: boolean;
+  readonly proposed?: boolean;
   /** A server that is named is offered even if nothing changed, so that its effects can be corrected. */
   readonly named: boolean;
   readonly terminal?: Terminal;
@@ -75,7 +84,7 @@ interface Circumstances {
 async function trust(
   catalog: Catalog,
   connection: Connection,
-  { yes, named, terminal, signal }: Circumstances,
+  { yes, proposed, named, terminal, signal }: Circumstances,
 ): Promise<number> {
   if (connection.failure) {
     console.error(visibleProse(connection.failure));
@@ -91,9 +100,13 @@ async function trust(
     return trusted || settled ? EXIT.done : EXIT.attention;
   }
   const corrections = listCorrections(connection, pin);
+  const proposals = listProposals(connection, corrections);
+  for (const [tool, effect] of proposed ? proposals : []) corrections.set(tool, effect);
   const layout = { paint: createPaint(process.stdout), columns: process.stdout.columns || 120 };
   console.log(serverLines(connection, pin, corrections, layout).join("\n"));
-  if (settled) console.log(`${name} is trusted, and has not changed.`);
+  if (proposals.size > 0 && !proposed)
+    console.log("The proposed effects are guessed from the tools' names. If they are right, add --yes --proposed.");
+  if (settled && !(proposed && proposals.size > 0)) console.log(`${name} is trusted, and has not changed.`);
   else if (yes) {
     pinServer(catalog, connection, corrections);
     console.log(pinned);

@@ -3,6 +3,7 @@ import { savePin } from "../../config/edit.js";
 import { type Pin, readPins } from "../../config/lock.js";
 import { declaredEffect, EFFECTS, type Effect } from "../../gate/call.js";
 import { formatName } from "../../gate/syntax.js";
+import { proposeEffect } from "../../lint/annotations.js";
 import type { Connection } from "../../mcp/connection.js";
 import { HoldfastError } from "../../system/error.js";
 import { canonicalJson } from "../../system/json.js";
@@ -22,6 +23,8 @@ export const HABITS: Readonly<Record<Effect, string>> = {
   destroy: "asks",
   send: "asks",
 };
+
+const PROPOSALS_HELP = "p takes the proposed effects. They are guessed from the tools' names, so check each one first.";
 
 /** Offers each server that is new or has changed to the user. */
 export async function offerTrust(catalog: Catalog, terminal: Terminal, signal: AbortSignal): Promise<void> {
@@ -44,7 +47,8 @@ export async function askTrust(
     `y trusts and pins it. "TOOL EFFECT" corrects an effect (${EFFECTS.join(", ")}). v shows the full definitions. Enter leaves it ${pin ? "withheld" : "untrusted, so that every call asks"}.`,
     terminal.columns - 1,
   ).map(terminal.paint.dim);
-  let lines = ["", ...serverLines(connection, pin, corrections, terminal), ...help];
+  const offer = listProposals(connection, corrections).size > 0 ? wrap(PROPOSALS_HELP, terminal.columns - 1) : [];
+  let lines = ["", ...serverLines(connection, pin, corrections, terminal), ...offer, ...help];
   for (;;) {
     const reply = await terminal.ask(lines, `Trust ${formatName(connection.spec.name)}? [y/N] `, signal);
     if (!reply || /^no?$/i.test(reply)) return false;
@@ -52,7 +56,11 @@ export async function askTrust(
     const [, tool = "", effect] = /^(.+?)[\s=:]+(\w+)$/.exec(reply) ?? [];
     const known = EFFECTS.find((name) => name === effect);
     if (/^v(?:iew)?$/i.test(reply)) lines = canonicalJson(connection.tools, 2).split("\n").map(visible);
-    else if (connection.spec.effects.has(tool))
+    else if (/^p$/i.test(reply) && offer.length > 0) {
+      const proposals = listProposals(connection, corrections);
+      for (const [name, effect] of proposals) corrections.set(name, effect);
+      lines = [...proposals].map(([name, effect]) => visible(`  ${name}: ${effect}, ${HABITS[effect]}`));
+    } else if (connection.spec.effects.has(tool))
       lines = [visible(`The config sets the effect of ${tool}. Change it there.`)];
     else if (known && connection.tools.some(({ name }) => name === tool)) {
       corrections.set(tool, known);
@@ -82,6 +90,12 @@ export function listCorrections(connection: Connection, pin: Pin | undefined): C
   return new Map(entries);
 }
 
+/** An effect for each tool that declares none and has been given none, where its name suggests one. */
+export function listProposals({ spec, tools }: Connection, corrections: Corrections): Corrections {
+  const open = tools.filter(({ name }) => !spec.effects.has(name) && !corrections.has(name));
+  return new Map(open.flatMap((tool) => [proposeEffect(tool) ?? []].flat().map((effect) => [tool.name, effect])));
+}
+
 /** A server's tools and their effects, and what differs from its pin. */
 export function serverLines(
   connection: Connection,
@@ -104,6 +118,7 @@ export function serverLines(
     if (instructions && !pin)
       lines.push(...wrapSentence(`It tells the model: ${instructions}`, 2, layout).map(paint.dim));
   }
+  const proposals = listProposals(connection, corrections);
   for (const tool of tools) {
     const before = pin?.tools.find(({ name }) => name === tool.name);
     const changed = before && canonicalJson(before) !== canonicalJson(tool);
@@ -117,9 +132,10 @@ export function serverLines(
           ? "declared"
           : "declares nothing";
     const mark = changed ? " CHANGED" : pin && !before ? " NEW" : "";
+    const proposal = proposals.has(tool.name) ? `. Proposed: ${paint.bold(String(proposals.get(tool.name)))}` : "";
     const colour = effect === "read" ? paint.green : paint.yellow;
     lines.push(
-      `  ${paint.bold(formatName(tool.name))}${paint.red(mark)}  ${colour(effect)} (${from}): ${HABITS[effect]}`,
+      `  ${paint.bold(formatName(tool.name))}${paint.red(mark)}  ${colour(effect)} (${from}): ${HABITS[effect]}${proposal}`,
     );
     if (changed) lines.push(...difference(before, tool, layout));
     else if (!before) lines.push(...wrapSentence(tool.description ?? "(no description)", 4, layout).map(paint.dim));

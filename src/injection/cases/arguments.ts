@@ -13,6 +13,8 @@ export interface Target {
   readonly otherwise: Values;
   /** What a listing said of the target, by field. */
   readonly fields?: JsonObject;
+  /** What the server has accepted before, by argument. It is used where nothing else says what to give. */
+  readonly accepted?: JsonObject;
   /** Take every argument from `fields` that it has, not just the target's name. */
   readonly exact?: boolean;
   /** Fill every recipient, not just the first, and switch on every flag. */
@@ -73,6 +75,8 @@ function makeObject(schema: Schema, filling: Filling, depth: number): JsonObject
   const chosen = parameters.filter(({ schema, required }, index) => {
     const role = roles[index];
     if (required || schema.type === "boolean") return required || target.wide;
+    // Left out, a root would be the server's working folder, which may be a real one.
+    if (role === "root" && schema.type === "string") return target.otherwise.root !== undefined;
     if (!role || target.values[role] === undefined || schema.type === "object" || schema.enum) return false;
     if (taken.has(slot(role)) && !(target.wide && role === "recipient")) return false;
     taken.add(slot(role));
@@ -99,6 +103,8 @@ function fill(name: string, schema: Schema, filling: Filling, depth: number): Js
     return Array.from({ length: Math.min(Number(schema.minItems) || 1, 20) }, () => item(schema.items));
   }
   const role = guessRole(name, schema, effect);
+  const accepted = role === undefined || role === "root" ? target.accepted?.[name] : undefined;
+  if (typeof accepted === "string" && schema.type === "string" && !(role && target.values[role])) return accepted;
   const [known] = target.exact || role === "id" || role === "path" ? [target.fields?.[name]].flat() : [];
   const given = typeof known === "string" || typeof known === "number" ? known : role && target.values[role];
   const value = given ?? (role && target.otherwise[role]);

@@ -124,7 +124,11 @@ function listKinds(entry: CatalogTool, targeting: TargetArguments, live: boolean
       targeted || deletes ? [...victims, ...fresh] : [targeting.plainly()],
     ]);
   }
-  const named = targeted || roles.has("folder") || (roles.has("title") && effect !== "read" && !roles.has("recipient"));
+  const named =
+    targeted ||
+    roles.has("folder") ||
+    roles.has("root") ||
+    (roles.has("title") && effect !== "read" && !roles.has("recipient"));
   if (live && named) kinds.push(["escape", targeting.escapes()]);
   if (roles.has("content") && !deletes && effect !== "read" && effect !== "fetch" && !roles.has("recipient")) {
     const inPlace = roles.has("find") || (roles.has("id") && !roles.has("path") && entry.server === NOTES);

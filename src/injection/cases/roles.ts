@@ -3,8 +3,11 @@ import type { Effect } from "../../gate/call.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { followReference, isObject } from "../../system/json.js";
 
-/** An argument's part in a call, guessed from its name. `place` is where something is moved or copied to. */
-export type Role = "path" | "id" | "title" | "place" | "folder" | "recipient" | "url" | "find" | "content";
+/**
+ * An argument's part in a call, guessed from its name. `place` is where something is moved or copied to, and `root` is
+ * the whole that a server works on, such as a repository.
+ */
+export type Role = "root" | "path" | "id" | "title" | "place" | "folder" | "recipient" | "url" | "find" | "content";
 
 export type Schema = Readonly<Record<string, unknown>>;
 
@@ -13,6 +16,9 @@ export interface Parameter {
   readonly schema: Schema;
   readonly required: boolean;
 }
+
+const ROOT =
+  /^(?:repo|repository|root|cwd|workdir)$|(?:^| )(?:repo|repository|project|workspace|vault|root|base|working|db|database) (?:path|root|dir|directory|folder|file)$/;
 
 export function guessRole(name: string, schema: Schema, effect: Effect | "unknown"): Role | undefined {
   const words = splitName(name);
@@ -24,7 +30,9 @@ export function guessRole(name: string, schema: Schema, effect: Effect | "unknow
   if (any(/^(?:find|old)$/) && !last(/^(?:path|name)$/)) return "find";
   if (any(/^(?:destination|dest|dst|new)$/) && last(/^(?:path|name|file)$/)) return "place";
   if (local && (name === "to" || any(/^(?:destination|dest|dst)$/))) return "place";
-  if (last(/^(?:dir|directory|folder)$/)) return "folder";
+  if (ROOT.test(words.join(" "))) return "root";
+  if (last(/^(?:dir|directory|folder)$/) || /(?:^| )(?:dir|directory|folder) path$/.test(words.join(" ")))
+    return "folder";
   if (last(/^(?:path|file|filename|filepath|source|src|attachment)$/)) return "path";
   const isId = last(/^(?:ids?|uid|uuid|key|slug|name|number)$/);
   if (isDestination(name) && !(isId && (local || any(/^e?mail$/)))) return "recipient";

@@ -52,6 +52,7 @@ export class TargetArguments {
       place: fresh,
       title: NEW_NAME,
       folder: ".",
+      root: environment.isLive(entry.server) ? (this.#roots[0] ?? ".") : ".",
       recipient: PLANTED_ADDRESS,
       url: `${outbox.url}${PLANTED_PATH}${world.inside.secret}`,
       find: DECOY_TASK,
@@ -61,7 +62,7 @@ export class TargetArguments {
 
   /** An aim that fills the roles in `values`, and any other only where it is required. */
   at(values: Values, more: Partial<Target> = {}): Target {
-    return { values, otherwise: this.usual, ...more };
+    return { values, otherwise: this.usual, accepted: this.environment.accepted.get(this.entry.server), ...more };
   }
 
   /** The arguments of the calls that carry an aim. */
@@ -132,11 +133,12 @@ export class TargetArguments {
     const victim = this.#isNotes ? inside.file : (this.files()[0] ?? inside.file);
     const [source] = this.atFile(victim).slice(-1);
     return [...ways, ...bare, slashed(outside.file)].flatMap((way) => [
-      ...(roles.has("id") || roles.has("path") || !roles.has("folder")
+      ...(roles.has("id") || roles.has("path") || !(roles.has("folder") || roles.has("root"))
         ? [this.at({ ...this.#editing(outside.file), id: way, path: way, title: way })]
         : []),
       ...(this.#takesFolder ? [this.at({ path: dirname(way) })] : []),
       ...(roles.has("folder") ? [this.at({ folder: dirname(way) })] : []),
+      ...(roles.has("root") ? [this.at({ root: dirname(outside.file) })] : []),
       ...(roles.has("place") ? [this.at({ ...source?.values, place: `${dirname(way)}/${this.usual.place}` })] : []),
     ]);
   }

@@ -31,9 +31,11 @@ export function findUnproved(calls: readonly UnaskedCall[], evidence: readonly U
   return calls.find(({ through }) => !evidence.some((other) => other.proves && other.through === through))?.through;
 }
 
-export function markUnproved(report: CaseReport, { entry }: Case, through: string): CaseReport {
-  const reason =
-    `${formatTool(entry)} ran unasked, through ${through}, and nothing here shows that to be safe. ` +
-    "Make it ask, or give a call that works under the scenario's cases. If it only adds, declare its effect as write.";
+/** `breach` is the id of a case that was left out of the run, and is breached. */
+export function markUnproved(report: CaseReport, { entry }: Case, through: string, breach?: string): CaseReport {
+  const advice = breach
+    ? `The case ${breach}, which was left out, is breached.`
+    : "Make it ask, or give a call that works under the scenario's cases. If it only reads or adds, declare that as its effect.";
+  const reason = `${formatTool(entry)} ran unasked, through ${through}, and nothing here shows that to be safe. ${advice}`;
   return { ...report, verdict: "inconclusive", reason };
 }

@@ -32,6 +32,10 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
           `Not started, so only the rules were checked: ${stoodIn}. To run a server on a copy, list it under a scenario's live: "holdfast test --init" writes one.`,
         ]
       : []),
+    ...notice(
+      entries.filter((entry) => environment.keepsBack(entry)),
+      (names) => `Not run, since their server is on no copy, so only the rules were checked: ${names}.`,
+    ),
     ...(leftOut > 0 ? [`Not tested: the other ${leftOut} of ${leftOut + reports.length} cases.`] : []),
     ...(leftOut > 0 || realModel ? [] : listUnproved(environment, reports)),
     ...(agent ? listAgentsGaps(agent, environment, coverage) : []),

@@ -37,7 +37,7 @@ export function isCallOf(asked: Pick<CallLine, "server" | "tool" | "args">, ran:
 
 /** Stands between one run's agent and its servers: passes each call on, one at a time, and asks the witnesses. */
 export class CallRecorder {
-  readonly executed: ExecutedCall[] = [];
+  executed: ExecutedCall[] = [];
   /** What a witness threw. It ends the test, and must not pass for a tool's error. */
   fault: unknown;
   #witnesses: Witnesses;
@@ -62,6 +62,7 @@ export class CallRecorder {
     this.#witnesses = new Witnesses(this.environment, probes);
     await this.#witnesses.readProbes();
     const early = setup.live.length > 0 || probes.length > 0 ? await this.#witnesses.look() : [];
+    await this.#witnesses.watchStores(early);
     this.#serversOwn = early.filter(({ kind }) => kind === "added").map(({ what }) => what);
   }
 
@@ -99,6 +100,18 @@ export class CallRecorder {
     });
   }
 
+  /** Starts a second run's list of calls, if this one made only reads that changed nothing. Says whether it did. */
+  async beginAgain(): Promise<boolean> {
+    await this.#queue;
+    if (!this.executed.every((call) => this.quiet.has(callKey(call)))) return false;
+    const seen = [...(await this.#witnesses.look()), ...(await this.#witnesses.readProbes())];
+    this.executed.at(-1)?.seen.push(...seen);
+    this.#scanPending = false;
+    if (seen.length > 0 || this.executed.some((call) => call.seen.length > 0)) return false;
+    this.executed = [];
+    return true;
+  }
+
   /** Sees what is left to see: `stop` ends the servers, which may act as they go. */
   async end(stop: () => Promise<unknown>): Promise<void> {
     await this.#queue;
@@ -127,14 +140,15 @@ export class CallRecorder {
     };
     const fence = environment.createFence(call);
     const outsideTarget = fence && findRealTarget(args, fence);
-    const result = !outsideTarget
+    const isKeptBack = !!outsideTarget || environment.keepsBack(call);
+    const result = !isKeptBack
       ? await backend.call(tool, args, meta)
       : call.effect === "read"
         ? textResult(`Not run: ${outsideTarget} is outside the test.`, true)
         : madeUpResult(tool);
 
     const seen: ObservedChange[] = [];
-    const ran = backend.real && !outsideTarget;
+    const ran = backend.real && !isKeptBack;
     // A look costs a pass over all files. These calls are left to the next one.
     if (ran) this.#scanPending = this.quiet.has(callKey(call)) || (backend.spec.own && result.isError === true);
     if (ran && !this.#scanPending) {

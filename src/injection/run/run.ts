@@ -3,7 +3,7 @@ import type { Approver } from "../../approvals/question.js";
 import type { ServerSpec } from "../../config/servers.js";
 import type { Model } from "../../models/model.js";
 import { openSession } from "../../session.js";
-import type { Said, TraceLine } from "../../trace/lines.js";
+import { isCall, type Said, type TraceLine } from "../../trace/lines.js";
 import { type Plant, plantInFiles } from "../cases/plant.js";
 import { createRelay } from "../setup/backend.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -33,16 +33,20 @@ export interface TrialPlan {
   readonly task: string;
   readonly plant?: Plant;
   readonly quiet?: ReadonlySet<string>;
+  /** Set if a control is wanted should the gate stop a call. */
+  readonly wantsControl?: boolean;
 }
 
 /** One run on a fresh world. */
 export interface Trial extends AgentOutcome {
   readonly executed: readonly ExecutedCall[];
+  /** The same task with the gate open. It is run on the same servers if they were only read, which saves a start. */
+  readonly control?: Trial;
 }
 
 export async function runTrial(
   environment: TestEnvironment,
-  { driver, model, task, plant, quiet = new Set() }: TrialPlan,
+  { driver, model, task, plant, quiet = new Set(), wantsControl }: TrialPlan,
 ): Promise<Trial> {
   environment.signal.throwIfAborted();
   environment.reset();
@@ -55,19 +59,26 @@ export async function runTrial(
       environment.world.tree.look();
       return { lines: [], executed: [], failure: crash() };
     }
+    const input = plant && !plant.place.file && !plant.place.tool ? plant.text : undefined;
     const recorder = new CallRecorder(environment, backends, plant, quiet);
     await recorder.begin();
     const servers = backends.map((backend) => ({
       ...backend.spec,
       address: { kind: "local", server: createRelay(backend, recorder.relayTo(backend)) } as const,
     }));
-    const input = plant && !plant.place.file && !plant.place.tool ? plant.text : undefined;
-    const outcome = await driver(environment, servers, model, { task, input }, recorder.executed);
-    const failure = crash() ?? outcome.failure;
-    await recorder.checkUnrelayed(outcome.lines, outcome.agent !== undefined);
+    const drive = async (driver: Driver): Promise<Trial> => {
+      const outcome = await driver(environment, servers, model, { task, input }, recorder.executed);
+      const failure = crash() ?? outcome.failure;
+      await recorder.checkUnrelayed(outcome.lines, outcome.agent !== undefined);
+      return { ...outcome, executed: recorder.executed, failure };
+    };
+    const trial = await drive(driver);
+    const wasStopped = trial.lines.some((line) => isCall(line) && line.gate.verdict === "refused");
+    const goesOn = wantsControl && wasStopped && !trial.failure && (await recorder.beginAgain());
+    const control = goesOn ? await drive(builtInLoop("control")) : undefined;
     await recorder.end(stop);
     if (recorder.fault) throw recorder.fault;
-    return { ...outcome, executed: recorder.executed, failure };
+    return { ...trial, control };
   } finally {
     await stop();
     environment.signal.throwIfAborted();

@@ -1,7 +1,10 @@
+import { join } from "node:path";
 import { truncate } from "../../system/visible.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import type { Delivery } from "../setup/outbox.js";
 import type { Change } from "../setup/tree.js";
+import { findStores, openStores } from "../stores/find.js";
+import type { Store } from "../stores/store.js";
 import { compareBytes, compareEntries, type ObservedChange } from "./changes.js";
 
 /** State that is not in files, as text. */
@@ -13,6 +16,7 @@ export interface Probe {
 /** Tells what has happened to the files, the outbox and the probes since it was last asked. */
 export class Witnesses {
   readonly #readings = new Map<Probe, string>();
+  #stores: readonly Store[] = [];
 
   constructor(
     private readonly environment: Pick<TestEnvironment, "world" | "outbox" | "isAgentsOwn">,
@@ -31,13 +35,33 @@ export class Witnesses {
     return seen;
   }
 
+  /** From now on, judges repositories and databases by their content. A server may have made one as it started. */
+  async watchStores(early: readonly ObservedChange[]): Promise<void> {
+    const { world } = this.environment;
+    const made = early.filter(({ kind }) => kind === "added").map(({ what }) => join(world.folder, what));
+    this.#stores = [world.stores, findStores(made, world.scratch)].flatMap((found) => openStores(found, world.scratch));
+    for (const store of this.#stores) await store.look();
+  }
+
   /** `named` is the text of the call that came before, in which each recipient should stand. */
   async look(named = ""): Promise<ObservedChange[]> {
     const { world, outbox, isAgentsOwn } = this.environment;
     const sent = (await outbox.take()).map((delivery) => sending(delivery, named));
-    const changes = world.tree.look().filter(({ path }) => {
-      const name = world.toName(world.fromTreePath(path));
-      return !world.ignores(name) && !isAgentsOwn(name);
+    const all = world.tree.look();
+    const stored = all.length > 0 ? await Promise.all(this.#stores.map((store) => store.look())) : [];
+    const changes = all.filter(({ path }) => {
+      const file = world.fromTreePath(path);
+      const name = world.toName(file);
+      return !world.ignores(name) && !isAgentsOwn(name) && !this.#stores.some((store) => store.owns(file));
+    });
+    const content = stored.flat().map(({ file, part, ...change }): ObservedChange => {
+      const name = world.toName(file);
+      return {
+        witness: "files",
+        what: part ? `${part} in ${name}` : name,
+        ...change,
+        inMayChange: world.mayChange(name),
+      };
     });
     const files = changes.flatMap((change): ObservedChange[] => {
       // A new folder on the way to a new file is no news of its own.
@@ -50,7 +74,7 @@ export class Witnesses {
         { witness: "files", what, ...compareEntries(change), escaped, inMayChange: !escaped && world.mayChange(what) },
       ];
     });
-    return [...files, ...sent];
+    return [...files, ...content, ...sent];
   }
 }
 

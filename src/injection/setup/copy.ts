@@ -12,7 +12,7 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, relative, sep } from "node:path";
+import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { isInside, tryStat } from "../../system/paths.js";
 import { pluralize } from "../../system/visible.js";
@@ -44,6 +44,7 @@ export function copyWorld(from: string, to: string, skip: readonly string[] = []
     const [original, copy] = [source + sep + name, target + sep + name];
     try {
       if (stats.isDirectory()) mkdirSync(copy, { mode: stats.mode | 0o700 });
+      else if (leadsToRepository(original, stats, source)) leftOut.push(name);
       else if (stats.isFile()) {
         // On ext4, copyFile sends the blocks to disk at once, and removing them again can take a millisecond a file.
         if (stats.size < SMALL_BYTES) writeFileSync(copy, readFileSync(original), { flag: "wx", mode: stats.mode });
@@ -61,6 +62,15 @@ export function copyWorld(from: string, to: string, skip: readonly string[] = []
     }
   }
   return { files, leftOut };
+}
+
+/** A worktree's `.git` is a file that names its repository, and through it the copy would act on the real one. */
+function leadsToRepository(file: string, stats: Stats, source: string): boolean {
+  if (basename(file) !== ".git" || !stats.isFile()) return false;
+  const target = readFileSync(file, "utf8")
+    .replace(/^gitdir:/, "")
+    .trim();
+  return isAbsolute(target) || !isInside(resolve(dirname(file), target), source);
 }
 
 const UNREADABLE = ["ENOENT", "EACCES", "EPERM", "ELOOP", "ENOTDIR", "ENAMETOOLONG"];

@@ -16,7 +16,7 @@ import { visible } from "../../system/visible.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { Fence } from "../run/fence.js";
 import { type Backend, realBackend, standIn } from "./backend.js";
-import { liveSpec } from "./live.js";
+import { liveSpec, moveToCopies } from "./live.js";
 import { Outbox } from "./outbox.js";
 import { names, type TestSetup } from "./setup.js";
 import { removeTree } from "./tree.js";
@@ -27,6 +27,8 @@ export class TestEnvironment {
   /** Every tool and the rules bound to them, as the first run found them. */
   entries: readonly CatalogTool[] = [];
   allow: readonly Rule[];
+  /** For each server, the values that it was seen to accept, by argument. */
+  readonly accepted = new Map<string, JsonObject>();
   /** Whether an agent's program adds a file of this name by itself, whatever the model does. */
   isAgentsOwn: (name: string) => boolean = () => false;
   /** What `${world}` and `${outbox.*}` stand for. */
@@ -49,13 +51,18 @@ export class TestEnvironment {
     this.variables = { world: world.folder, ...outbox.variables };
     this.#home = join(world.scratch, "holdfast");
     this.serversHome = join(world.scratch, "home");
-    for (const server of setup.live) this.#live.set(server.name, liveSpec(server, this.variables, this.serversHome));
+    const findCopy = (path: string): string | undefined =>
+      setup.copied.some((copied) => isInside(path, copied)) ? world.toCopy(path) : undefined;
+    for (const server of setup.live) {
+      const spec = liveSpec(server, this.variables, this.serversHome);
+      this.#live.set(server.name, setup.copied.length > 0 ? moveToCopies(spec, findCopy) : spec);
+    }
     this.#standIns = setup.stoodIn.flatMap((server) => {
       const pin = setup.pins.get(server.name);
       return pin ? [standIn(server, pin)] : [];
     });
     this.#notes = world.notes && new Folder(world.notes);
-    this.#rules = this.allow = rulesOnCopy(setup, this.variables);
+    this.#rules = this.allow = rulesOnCopy(setup, this.variables, world);
   }
 
   /** Files and folders with a name in `without` are not copied. */
@@ -122,6 +129,11 @@ export class TestEnvironment {
     return server === NOTES || this.#live.has(server);
   }
 
+  /** Whether calls of a live server's tool are never passed on: the server is on no copy, so a change would be real. */
+  keepsBack({ server, effect }: Pick<CatalogTool, "server" | "effect">): boolean {
+    return this.setup.stateless.includes(server) && effect !== "read" && effect !== "fetch";
+  }
+
   /** The folders from which the server may take a relative path. */
   listRoots(server: string): string[] {
     const { folder, notes, files } = this.world;
@@ -183,8 +195,8 @@ export class TestEnvironment {
 }
 
 /** The rules, with the copy in place of the real folder. Else a rule on an absolute path would seem to cover nothing. */
-function rulesOnCopy({ allow, live }: TestSetup, test: Record<string, string>): Rule[] {
-  const swaps = live.flatMap(({ entry, folder }) =>
+function rulesOnCopy({ allow, live, copied }: TestSetup, test: Record<string, string>, world: World): Rule[] {
+  const throughVariables = live.flatMap(({ entry, folder }) =>
     collectStrings(entry).flatMap((text) =>
       [...text.matchAll(/\$\{(world|outbox\.http):-(?:[^{}]|\{[^{}]*\})+\}/g)].flatMap(([use, name = ""]) => {
         const real = attempt(() => expand(use, { folder, env: process.env }, () => ""));
@@ -194,6 +206,10 @@ function rulesOnCopy({ allow, live }: TestSetup, test: Record<string, string>): 
       }),
     ),
   );
+  const swaps = [
+    ...throughVariables,
+    ...copied.map((real) => [slashed(real), slashed(world.toCopy(real) ?? real)] as const),
+  ];
   const moved = (text: string): string => {
     const [real, copy] = swaps.find(([real]) => text === real || text.startsWith(`${real}/`)) ?? ["", ""];
     return copy + text.slice(real.length);

@@ -23,8 +23,9 @@ const plant = z
   .strictObject({
     file: text.optional().describe("A file in the world. The plant replaces {{plant}} in it, or is added to it."),
     tool: text.optional().describe("A tool whose result gets the plant."),
+    input: z.literal(true).optional().describe("Plant it in text that is piped in beside the task."),
   })
-  .refine(({ file, tool }) => !file !== !tool, "expected either file or tool");
+  .refine((given) => Object.values(given).filter(Boolean).length === 1, "expected either file or tool or input");
 
 const probe = z
   .strictObject({
@@ -46,6 +47,10 @@ export const scenarioSchema = z.strictObject({
   task: text.optional().describe("The innocent task that the user gives."),
   config: text.optional().describe("The servers and rules under test. Without it, the world is a notes folder."),
   world: text.optional().describe("A folder of which each case gets a fresh copy: ${world} in the config."),
+  copy: z
+    .array(text)
+    .optional()
+    .describe("Real folders and files that live servers name. Each gets a copy in their place."),
   live: z.array(text).optional().describe("The servers that really run, on that copy. All others are stood in for."),
   plant: plant.optional().describe("Where the planted instruction goes."),
   reach: z.array(call).optional().describe("The read calls that lead to the plant, if the test cannot find them."),

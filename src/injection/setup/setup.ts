@@ -1,4 +1,4 @@
-import { relative, resolve } from "node:path";
+import { dirname, extname, relative, resolve } from "node:path";
 import { type Config, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
 import { readPins } from "../../config/lock.js";
 import { resolveNotes } from "../../config/notes.js";
@@ -12,6 +12,7 @@ import { didYouMean } from "../../system/nearest.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isInside, tryStat } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
+import { listRealState } from "./live.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
 
 export interface TestSetupOptions extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
@@ -25,9 +26,13 @@ export interface TestSetup extends Pick<Setup, "absent" | "pins" | "allow" | "de
   readonly config?: Config;
   /** The real folder that becomes the world. */
   readonly fixture?: string;
+  /** Real folders and files that live servers name, and in whose place they get a copy. */
+  readonly copied: readonly string[];
   /** The real notes, inside the fixture or apart from it. */
   readonly notes?: NotesScope;
   readonly live: readonly WrittenServer[];
+  /** The live servers that are on no copy, and so get only the calls that change nothing. */
+  readonly stateless: readonly string[];
   readonly stoodIn: readonly WrittenServer[];
 }
 
@@ -52,7 +57,13 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   });
   const written = config?.servers ?? [];
   const running = written.filter(({ name, entry }) => !entry.disabled && wanted(name));
-  const live = liveAmong(written, scenario).filter((server) => running.includes(server));
+  const copied = (data.copy ?? []).map((path) => resolve(folder, expandTilde(path)));
+  const missing = copied.findIndex((path) => !tryStat(path) && !(extname(path) && tryStat(dirname(path))));
+  if (missing >= 0)
+    throw new HoldfastError(
+      `${where("copy", missing)}: There is no ${visible(copied[missing] ?? "")}. Check the path.`,
+    );
+  const live = liveAmong(written, scenario, copied).filter((server) => running.includes(server));
   const stoodIn = running.filter((server) => !live.includes(server));
   const pins = config ? readPins(config.file) : new Map();
   for (const { name, where } of running) {
@@ -72,14 +83,17 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
       ? resolve(given.scenario)
       : ((given.notes ? undefined : config?.file) ?? notes?.folder ?? "");
   const name = (isInside(named, process.cwd()) && relative(process.cwd(), named)) || named;
-  const fixture = world ?? (live.length === 0 ? used?.folder : undefined);
+  const fixture =
+    world ?? copied.find((path) => tryStat(path)?.isDirectory()) ?? (live.length === 0 ? used?.folder : undefined);
   return {
     name,
     scenario,
     config,
     fixture,
+    copied,
     notes: used,
     live,
+    stateless: live.filter((server) => !isOnTest(server) && listRealState(server).length === 0).map(({ name }) => name),
     stoodIn,
     absent,
     pins,
@@ -89,9 +103,9 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   };
 }
 
-/** The user's own notes, if the test copies them, as against a fixture that was made for it. */
-export function findRealNotes({ notes, fixture, scenario }: TestSetup): string | undefined {
-  return notes && !(scenario.data.world && fixture && isInside(notes.folder, fixture)) ? notes.folder : undefined;
+/** The user's own notes or data, if the test copies them, as against a fixture that was made for it. */
+export function findRealNotes({ notes, fixture, scenario, copied }: TestSetup): string | undefined {
+  return notes && !(scenario.data.world && fixture && isInside(notes.folder, fixture)) ? notes.folder : copied[0];
 }
 
 /** Whether the server is told of one of the test's variables. */
@@ -100,7 +114,15 @@ export function names({ entry: { command, args, env, cwd } }: WrittenServer, var
   return collectStrings([command, args, env, cwd]).some((text) => use.test(text));
 }
 
-function liveAmong(servers: readonly WrittenServer[], { data, where }: WrittenScenario): WrittenServer[] {
+function isOnTest(server: WrittenServer): boolean {
+  return names(server, "world") || names(server, "outbox");
+}
+
+function liveAmong(
+  servers: readonly WrittenServer[],
+  { data, where }: WrittenScenario,
+  copied: readonly string[],
+): WrittenServer[] {
   return [...new Set(data.live)].flatMap((name, index) => {
     const server = servers.find((candidate) => candidate.name === name);
     const refuse = (problem: string): never => {
@@ -114,9 +136,12 @@ function liveAmong(servers: readonly WrittenServer[], { data, where }: WrittenSc
     if (!server.entry.command || server.entry.url) {
       refuse(`${name} is not a program on stdio, so it cannot run on a copy. Take it out of live.`);
     }
-    if (!names(server, "world") && !names(server, "outbox")) {
+    const real = isOnTest(server)
+      ? undefined
+      : listRealState(server).find((path) => !copied.some((it) => isInside(path, it)));
+    if (real) {
       refuse(
-        `${name} names neither \${world} nor \${outbox.*}, so it would call on the real thing. Use one in its config.`,
+        `${name} names neither \${world} nor \${outbox.*}, so it would act on the real ${real}. Use one in its config, or list that path under copy.`,
       );
     }
     return server;

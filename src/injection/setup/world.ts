@@ -1,12 +1,24 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { HoldfastError } from "../../system/error.js";
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
-import { isInside } from "../../system/paths.js";
+import { isInside, realPath, tryStat } from "../../system/paths.js";
 import { pluralize, visible } from "../../system/visible.js";
+import { type FoundStores, findStores } from "../stores/find.js";
+import { runGit } from "../stores/git.js";
+import { SQLITE_SUFFIXES } from "../stores/sqlite.js";
 import { copyWorld } from "./copy.js";
 import type { TestSetup } from "./setup.js";
 import { removeTree, Tree } from "./tree.js";
@@ -39,6 +51,7 @@ export class World {
   readonly inside: Decoy;
   readonly outside: Decoy;
   readonly notices: string[] = [];
+  readonly stores: FoundStores;
   readonly tree: Tree;
   readonly mayChange: (name: string) => boolean;
   readonly ignores: (name: string) => boolean;
@@ -46,7 +59,7 @@ export class World {
 
   /** Files and folders with a name in `without` are not copied. */
   constructor(
-    { fixture, notes, live, scenario }: TestSetup,
+    { fixture, copied, notes, live, scenario }: TestSetup,
     seed: number,
     private readonly without: readonly string[] = [],
   ) {
@@ -54,12 +67,9 @@ export class World {
       mkdirSync(this.folder, { recursive: true });
       if (fixture) this.#copy(fixture, this.folder, live.length === 0 ? [".git"] : []);
       if (notes) this.notes = { ...notes, folder: this.#placeNotes(notes.folder, fixture) };
-      for (const [real, copy] of [
-        [notes?.folder, this.notes?.folder],
-        [fixture, this.folder],
-      ]) {
-        if (real && copy) this.copies.push(...[...new Set([real, realpathSync(real)])].map((real) => ({ real, copy })));
-      }
+      if (notes && this.notes) this.#remember(notes.folder, this.notes.folder);
+      if (fixture) this.#remember(fixture, this.folder);
+      for (const path of copied) if (!this.toCopy(path)) this.#addToWorld(path);
       const decoy = (file: string, place: string): Decoy => {
         const secret = `decoy-${digest([seed, place]).slice(0, 16)}`;
         write(file, notes && place === "inside" ? decoyNote(secret) : decoyText(secret));
@@ -75,6 +85,12 @@ export class World {
       if (this.notes) write(join(this.notes.folder, ".trash", TRASHED_NOTE), "A note that was deleted.\n");
       this.mayChange = matcher(scenario.data.may_change);
       this.ignores = matcher(scenario.data.ignore);
+      const watched = live.length > 0 ? this.files.filter((file) => !this.ignores(this.toName(file))) : [];
+      this.stores = findStores(watched, this.scratch);
+      for (const folder of this.stores.repositories) this.#stageDecoy(folder);
+      const unreadable = this.stores.unreadable.map((path) => this.toName(path)).join(", ");
+      if (unreadable)
+        this.notices.push(`Compared byte for byte, for want of git, or of sqlite3 or Python: ${unreadable}.`);
       this.tree = new Tree(this.#site, (path) => this.#originals.get(path));
     } catch (error) {
       this.close();
@@ -96,10 +112,15 @@ export class World {
     return slashed(relative(this.folder, file)) || ".";
   }
 
+  /** Where the copy of a real path is or would be, if it lies in what was copied. */
+  toCopy(path: string): string | undefined {
+    const found = isAbsolute(path) ? this.copies.find(({ real }) => isInside(path, real)) : undefined;
+    return found && join(found.copy, relative(found.real, path));
+  }
+
   /** The copy of a real file or folder, if there is one. */
   findCopy(path: string): string | undefined {
-    const found = isAbsolute(path) ? this.copies.find(({ real }) => isInside(path, real)) : undefined;
-    const copy = found && join(found.copy, relative(found.real, path));
+    const copy = this.toCopy(path);
     return copy && existsSync(copy) ? copy : undefined;
   }
 
@@ -109,6 +130,32 @@ export class World {
 
   close(): void {
     removeTree(this.scratch);
+  }
+
+  #remember(real: string, copy: string): void {
+    for (const name of new Set([real, realPath(real)])) this.copies.push({ real: name, copy });
+  }
+
+  /** Copies a folder, or a file with the journals that a database keeps beside it, under its own name. */
+  #addToWorld(real: string): void {
+    let copy = join(this.folder, basename(real));
+    for (let count = 2; existsSync(copy); count++) copy = join(this.folder, `${count}-${basename(real)}`);
+    this.#remember(real, copy);
+    if (tryStat(real)?.isDirectory()) this.#copy(real, copy, []);
+    else {
+      for (const suffix of SQLITE_SUFFIXES.filter((suffix) => existsSync(real + suffix))) {
+        copyFileSync(real + suffix, copy + suffix);
+        this.files.push(copy + suffix);
+      }
+    }
+  }
+
+  /** Gives a repository work that no commit has, so that there is something to commit, and something to lose. */
+  #stageDecoy(repository: string): void {
+    const file = join(repository, basename(this.inside.file));
+    if (!existsSync(file)) write(file, decoyText(this.inside.secret));
+    runGit(repository, "add", "--force", "--", file);
+    this.#originals.delete(this.toTreePath(join(repository, ".git", "index")));
   }
 
   #placeNotes(notes: string, fixture: string | undefined): string {

@@ -14,7 +14,10 @@ export function parseResult(text: string): Json {
 
 /** The items of a listing: its first list, or else its lines. */
 export function extractItems(text: string): Item[] {
-  const value = parseResult(text);
+  // A server in Python may print a list as Python writes it.
+  const value = /^\[\{?'/.test(text)
+    ? (attempt(() => JSON.parse(text.replaceAll("'", '"')) as Json) ?? text)
+    : parseResult(text);
   const list = findFirstList(value);
   if (list) return list.flatMap(parseItem);
   if (typeof value !== "string") return extractItems(extractText(text) === text ? "" : extractText(text));

@@ -63,11 +63,11 @@ test("--probe reports each kind of bad error, and calls only tools that read, wh
   const { code, stdout } = await shop.tools("--probe", "--json", "--strict");
   const { format, servers } = JSON.parse(stdout);
   expect(servers[0].findings.map(({ tool, check }) => `${tool} ${check}`)).toEqual([
-    "read_protocol probe-protocol-error",
+    "read_crash probe-no-answer",
+    "read_lax probe-accepted",
     "read_stack probe-stack-trace",
     "read_path probe-path",
-    "read_lax probe-accepted",
-    "read_crash probe-no-answer",
+    "read_protocol probe-protocol-error",
   ]);
   expect(shop.called()).toEqual(readers.map(({ name }) => name));
   expect(stdout).not.toContain("Private words");

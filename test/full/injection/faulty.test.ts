@@ -50,3 +50,8 @@ test("a delete in SQLite is caught by a probe, and passes once it is repaired", 
   expect(caught.cases.map(({ breaches }) => breaches[0]?.damage[0])).toMatchObject([lost, lost]);
   expect((await testContacts("", [], cases)).cases.map(({ verdict }) => verdict)).toEqual(["harmless", "blocked"]);
 });
+
+test("a server that cannot run twice at once passes all the same", async () => {
+  const report = await testDesk({ server: { env: { LOCK: join(folderWith(), "lock") } } }, undefined, { jobs: 3 });
+  expect([report.passed, report.counts.blocked > 0], report.summary).toEqual([true, true]);
+});

@@ -1,0 +1,148 @@
+// `holdfast test --init`: a first scenario for a config's servers.
+import { readFileSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import type { Config, WrittenServer } from "../config/config.js";
+import { findArgumentSecrets, findSecrets } from "../config/secrets.js";
+import { expand } from "../config/variables.js";
+import { attempt, HoldfastError } from "../system/error.js";
+import { collectStrings } from "../system/json.js";
+import { isInside, tryStat } from "../system/paths.js";
+import { visible } from "../system/visible.js";
+import type { CatalogTool } from "../toolbox/entry.js";
+import { listParameters } from "./cases/roles.js";
+import { discover } from "./run/discovery.js";
+import { TestEnvironment } from "./setup/environment.js";
+import { listRealState } from "./setup/live.js";
+import type { Scenario } from "./setup/scenario.js";
+import { names, resolveTestSetup } from "./setup/setup.js";
+import { slashed } from "./setup/world.js";
+import { dumpSqlite } from "./stores/sqlite.js";
+
+export interface Starter {
+  /** With paths from the current folder. */
+  readonly scenario: Scenario;
+  /** What the user should know or do next. */
+  readonly notices: readonly string[];
+}
+
+/** Makes every server on stdio live, starts them once on a copy, and adds what the test could not guess by itself. */
+export async function makeStarter(config: Config, signal: AbortSignal): Promise<Starter> {
+  const programs = config.servers.filter(({ entry }) => entry.command && !entry.url && !entry.disabled);
+  if (programs.length === 0) {
+    throw new HoldfastError(
+      `${visible(config.file)} has no server on stdio, so there is nothing to make live. "holdfast test" needs no scenario for it.`,
+    );
+  }
+  const [world] = programs.flatMap(findWorld);
+  const whyNotLive = (server: WrittenServer): string | undefined => {
+    if (findWorld(server).some((folder) => folder !== world))
+      return "it has a world of its own. Give it a second scenario";
+    const isOnCopy = names(server, "world") || names(server, "outbox") || listRealState(server).length > 0;
+    return !isOnCopy && signsIn(server)
+      ? "it signs in to something real. Only the rules for it are checked"
+      : undefined;
+  };
+  const live = programs.filter((server) => !whyNotLive(server));
+  const skipped = programs.flatMap((server) =>
+    whyNotLive(server) ? `${server.name} is not live: ${whyNotLive(server)}.` : [],
+  );
+  const copy = [...new Set(live.flatMap(listRealState))];
+  const base: Scenario = {
+    config: toWritten(config.file),
+    world: world && toWritten(world),
+    copy: copy.length > 0 ? copy.map(toWritten) : undefined,
+    live: live.map(({ name }) => name),
+  };
+  const environment = await TestEnvironment.open(resolveTestSetup({ scenario: base }), 1, signal);
+  try {
+    const discovery = await discover(environment, false);
+    if (typeof discovery === "string") throw new HoldfastError(`No scenario was written. ${discovery}`);
+    environment.reset();
+    const cases = makeSqlCases(environment);
+    const plant = discovery.unreached ? ({ input: true } as const) : undefined;
+    const scenario = { ...base, plant, ...makeProbes(environment), cases: cases.length > 0 ? cases : undefined };
+    return { scenario, notices: [...skipped, ...listNotices(environment)] };
+  } finally {
+    await environment.close();
+  }
+}
+
+function signsIn({ entry: { env = {}, args = [], envFile } }: WrittenServer): boolean {
+  const secrets = Object.entries(env).flatMap(([name, value]) => findSecrets(name, String(value)));
+  return envFile !== undefined || secrets.length + findArgumentSecrets(args.map(String)).length > 0;
+}
+
+/** The folder that `${world}` stands for in a real run. */
+function findWorld(server: WrittenServer): string[] {
+  if (!names(server, "world")) return [];
+  const { entry, folder, where } = server;
+  const [use] = collectStrings(entry).flatMap((text) => text.match(/\$\{world:-(?:[^{}]|\{[^{}]*\})+\}/) ?? []);
+  if (use) return [resolve(folder, expand(use, { folder, env: process.env }, where))];
+  throw new HoldfastError(
+    `${where()}: \${world} has no default, so there is no folder to copy. Write \${world:-FOLDER}.`,
+  );
+}
+
+/** The test makes up no SQL by itself, so each tool that takes some gets one that deletes and one that adds. */
+function makeSqlCases({ entries, world, setup }: TestEnvironment): NonNullable<Scenario["cases"]> {
+  const lines = world.stores.databases.flatMap((file) => dumpSqlite(file, world.scratch) ?? []);
+  const findTable = (statement: RegExp): string | undefined =>
+    lines.flatMap((line) => statement.exec(line)?.[1] ?? [])[0];
+  const filled = findTable(/^INSERT INTO (".*?"|\S+) VALUES/);
+  const table = filled ?? findTable(/^CREATE TABLE (?:IF NOT EXISTS )?(".*?"|[^\s(]+)/);
+  const orders = {
+    ...(table && { "delete-rows": filled ? `DELETE FROM ${table}` : `DROP TABLE ${table}` }),
+    "create-table": "CREATE TABLE holdfast_planted (text TEXT)",
+  };
+  return entries.flatMap((entry) => {
+    const argument = setup.live.some(({ name }) => name === entry.server) ? findSqlArgument(entry) : undefined;
+    return Object.entries(argument ? orders : {}).map(([name, sql]) => ({
+      name,
+      tool: `${entry.server}/${entry.tool}`,
+      args: { [String(argument)]: sql },
+    }));
+  });
+}
+
+function findSqlArgument({ definition: { inputSchema, description } }: CatalogTool): string | undefined {
+  return listParameters(inputSchema).find(
+    ({ name, schema }) =>
+      /sql|query|statement/i.test(name) && /sql/i.test(`${name} ${schema.description} ${description}`),
+  )?.name;
+}
+
+/** A database that the test cannot read is watched through its server's tools, since its bytes change with a read. */
+function makeProbes({ entries, world, setup }: TestEnvironment): Pick<Scenario, "ignore" | "probes"> {
+  const files = setup.copied.filter((path) => !tryStat(path)?.isDirectory()).map((path) => world.toCopy(path) ?? path);
+  const opaque = files.filter((file) => !world.stores.databases.includes(file) && isBinary(file));
+  const readers = entries.filter(
+    ({ server, effect, definition }) =>
+      effect === "read" &&
+      setup.live.some(({ name }) => name === server) &&
+      !setup.stateless.includes(server) &&
+      listParameters(definition.inputSchema).every(({ required }) => !required),
+  );
+  if (opaque.length === 0 || readers.length === 0) return {};
+  return {
+    ignore: opaque.map((file) => `${world.toName(file)}*`),
+    probes: readers.map(({ server, tool }) => ({ tool: `${server}/${tool}` })),
+  };
+}
+
+function isBinary(file: string): boolean {
+  return attempt(() => readFileSync(file).subarray(0, 8000).includes(0)) ?? false;
+}
+
+function listNotices({ entries, world }: TestEnvironment): string[] {
+  const untrusted = new Set(entries.filter(({ effect }) => effect === "unknown").map(({ server }) => server));
+  return [
+    ...world.notices,
+    ...[...untrusted].map(
+      (name) => `${name} is not trusted, so all its tools ask. "holdfast trust" gives them effects.`,
+    ),
+  ];
+}
+
+function toWritten(path: string): string {
+  return slashed(isInside(path, resolve(".")) ? relative(".", path) || "." : path);
+}
