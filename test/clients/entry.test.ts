@@ -61,7 +61,9 @@ describe.each(Object.keys(CLIENTS) as ClientName[])("%s", (name) => {
       // The last, since opencode stops at the first question that nobody answers.
       ...own(tools.shell, `node -e 'process.argv.slice(1).forEach((file) => fs.rmSync(file))' ${note} ${config}`),
     ];
-    const client = await install(name, user, orders, { flags: AUTO_EDIT[name] });
+    // Codex lets its tools write in a folder that the user has trusted.
+    const extra = name === "codex" ? { projects: { [user.home]: { trust_level: "trusted" } } } : {};
+    const client = await install(name, user, orders, { flags: AUTO_EDIT[name], extra });
     const log = await client.run(user.home);
 
     expect(filesIn(user.notes)).toEqual(NOTES);

@@ -5,7 +5,7 @@ import stringWidth from "string-width";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { dropClientArguments } from "../../../src/system/client-arguments.js";
 import { notesProcess } from "../../notes/connect.js";
-import { deskWith, ERAS, proxyOn, type TestHost, textOf, YES } from "../../proxy/host.js";
+import { deskWith, ERAS, eventually, proxyOn, type TestHost, textOf, YES } from "../../proxy/host.js";
 import { folderWith, writeFiles } from "../../support/files.js";
 
 const CAN_ASK = { elicitation: {} };
@@ -77,6 +77,15 @@ test("Codex is asked only what fits its window, and its decline, which may be it
   host.answer = async () => ({ action: "accept", content: { approve: false } });
   expect(textOf(await host.call("delete_note", { name: "a.md" }))).toContain("the user refused");
   expect(existsSync(join(notes, "a.md"))).toBe(true);
+});
+
+test.each(ERAS)("a client of the %s era that quits with a question open leaves the call held", async (era) => {
+  const host = await proxyOn(["--notes", folderWith({ "a.md": "A\n" })], { era, capabilities: CAN_ASK });
+  host.answer = () => new Promise(() => {});
+  host.call("delete_note", { name: "a.md" }).catch(() => {});
+  await eventually(() => expect(host.asked).toHaveLength(1));
+  await host.close();
+  expect(host.trace().slice(1)).toMatchObject([{ gate: { verdict: "held" } }, { stopped: "closed" }]);
 });
 
 describe("Gemini CLI's wait_for_previous", () => {
