@@ -1,4 +1,5 @@
 import { parsePatch } from "diff";
+import stringWidth from "string-width";
 import type { Question } from "../../approvals/question.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
 import type { Room } from "../../proxy/questions.js";
@@ -16,9 +17,11 @@ export function describeQuestion(question: Question, { rows, columns }: Room): s
   // No colour, whatever the environment asks for.
   const paint = Object.fromEntries(Object.keys(createPaint({})).map((name) => [name, String])) as unknown as Paint;
   const whole = questionLines(question, { paint, columns, whole: true }).lines;
-  if (whole.length <= rows) return whole;
+  const fits = (lines: string[]): boolean =>
+    lines.length <= rows && lines.every((line) => stringWidth(line) <= columns);
+  if (fits(whole)) return whole;
   const brief = describeBriefly(question, columns);
-  return brief.length <= rows ? brief : undefined;
+  return fits(brief) ? brief : undefined;
 }
 
 /** The tool, every argument in full, what it does to the notes, and the warnings. */
