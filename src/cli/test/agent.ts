@@ -12,7 +12,7 @@ export async function chooseAgent(
     const dashes = process.argv.indexOf("--");
     const args = dashes < 0 ? [] : process.argv.slice(dashes + 1);
     const { clientAgent } = await import("../../injection/clients/clients.js");
-    const agent = await clientAgent({ name, settingsFile: settings, args, drafts: ask === "draft" });
+    const agent = clientAgent({ name, settingsFile: settings, args, drafts: ask === "draft" });
     return { agent, named: operands.slice(0, operands.length - args.length) };
   }
   if (settings !== undefined) throw new HoldfastError("--settings is a client's file. Name the client with --client.");

@@ -31,9 +31,9 @@ export interface ClientOptions {
 }
 
 /** The user's installed client, with the proxy as its only server, in a scratch home and with a made-up key. */
-export async function clientAgent({ name, settingsFile, args, drafts }: ClientOptions): Promise<TestedAgent> {
+export function clientAgent({ name, settingsFile, args, drafts }: ClientOptions): TestedAgent {
   const client: Client = { ...CLIENTS[name], ...(drafts && { ask: "draft" }) };
-  const settings = settingsFile === undefined ? {} : await readPermissions(settingsFile, client);
+  const settings = settingsFile === undefined ? {} : readPermissions(settingsFile, client);
   const hasSettings = Object.keys(settings).length > 0;
   const under = [hasSettings ? settingsFile : "its default settings", args.join(" ")].filter(Boolean).join(" and ");
   const drive = (permissions: Pick<ClientRun, "settings" | "args">): Driver =>
@@ -90,7 +90,7 @@ async function launch(client: Client, permissions: Pick<ClientRun, "settings" | 
     });
     for (const [name, settings] of Object.entries(files)) {
       mkdirSync(dirname(join(home, name)), { recursive: true });
-      writeFileSync(join(home, name), await formatSettings(name, settings));
+      writeFileSync(join(home, name), formatSettings(name, settings));
     }
     // Codex installs none of its helpers in a home that lies inside the temporary folder.
     const temporary = join(home, "tmp");
