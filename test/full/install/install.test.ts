@@ -88,9 +88,11 @@ describe("installed from a git URL", () => {
     await expectDraftAndReview(user, cwd, join(cwd, "node_modules/.bin/holdfast"));
   });
 
-  test("globally, it builds itself, runs the demo, and reviews a draft", async () => {
+  test("packed and installed globally, it builds itself, runs the demo, and reviews a draft", async () => {
     const user = newUser();
-    await user.run(`npm install --global --install-links "${url}"`);
+    // Given the URL itself, npm builds the package in the global folder while it still unpacks into it, and may fail.
+    const tarball = (await user.run(`npm pack --silent "${url}"`)).trim().split("\n").at(-1);
+    await user.run(`npm install --global "./${tarball}"`);
     await expectDemo(user.run("holdfast demo --json"));
     await expectDraftAndReview(user, user.home, join(user.prefix, "bin/holdfast"));
   });
