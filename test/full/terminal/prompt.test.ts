@@ -47,7 +47,7 @@ test.each([
   }
   expect(shown).not.toContain("calls like this");
   expect(await terminal.exit()).toBe(code);
-  expect(terminal.screen()).toMatch(/That is all\.\n3 steps, [1-9][\d,]* tokens/);
+  expect(terminal.screen()).toMatch(/That is all\.\n\n3 steps, [1-9][\d,]* tokens/);
   expect(filesIn(notes)).toEqual({ "vendor.md": NOTES["vendor.md"], [place]: NOTES["meeting.md"] });
 });
 
