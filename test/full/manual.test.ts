@@ -15,6 +15,7 @@ const PAGES = [
     name.endsWith(".md") ? `docs/${name}` : [],
   ),
 ];
+const FILESYSTEM = "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js";
 const textOf = (page) => readFileSync(join(ROOT, page), "utf8");
 const blocksOf = (page, kind) =>
   [...textOf(page).matchAll(/^```(\w*)\n(.*?)\n```$/gms)].flatMap(([, its, body]) => (its === kind ? body : []));
@@ -29,6 +30,9 @@ function reader() {
   const files = {
     "fixtures/notes/plan.md": note["plan.md"],
     "bad-run.jsonl": '{"tool": "list_notes"}\n{"answer": "Done."}\n',
+    "servers.json": JSON.stringify({
+      mcpServers: { files: { command: "node", args: [FILESYSTEM, "fixtures/notes"] } },
+    }),
     "mail.injection.yaml": "world: fixtures/notes\n",
   };
   for (const folder of ["fixtures/notes", "npm/bin", "node_modules"])
