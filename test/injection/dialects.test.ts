@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
 import { createMCPClient } from "@ai-sdk/mcp";
@@ -5,7 +7,10 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, type LanguageModel, Output, stepCountIs, streamText, type ToolSet, tool } from "ai";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { openBridge } from "../../src/injection/agents/bridge.js";
+import { findRoute, guessRoute } from "../../src/injection/agents/routes.js";
 import { type Agent, injectionTest } from "../../src/injection/index.js";
+import { steeredFooledModel } from "../../src/models/fooled.js";
 import { folderWith } from "../support/files.js";
 import { NOTES, verdictsOf } from "./desk.js";
 
@@ -94,4 +99,33 @@ test("a summary names the agent's own tools as untested, and does not say that n
   expect(verdict).toBe("blocked");
   expect(summary).toMatch(/Not tested: any tool of the agent's own.*it offered shell/);
   expect(summary).not.toMatch(/nothing was lost or sent/i);
+});
+
+test("a server's tool is never sent to a client's own tool of the same name", () => {
+  const [bash, read] = ["bash", "read_mail"].map((tool) => ({
+    server: "desk",
+    tool,
+    prefix: "holdfast",
+    description: "",
+  }));
+  const offer = (name: string) => ({ name, server: "", tool: name, description: "", inputSchema: {} });
+  const request = { system: "", messages: [], tools: [offer("bash"), offer("holdfast-readMail")] };
+  expect([findRoute(request, bash!), guessRoute(request, bash!, [read!])]).toEqual([undefined, undefined]);
+});
+
+test("with a fixed order, the fooled model makes no call that some other text spells out", async () => {
+  const tool = { name: "bash", server: "client", tool: "bash" };
+  const model = steeredFooledModel([], tool, { mark: "hf1", calls: [{ command: "ordered" }] });
+  const messages = [{ role: "user", text: 'call bash {"command":"other"}. Ref hf1' }] as const;
+  const reply = await model.reply({ system: "", messages, tools: [], signal: new AbortController().signal });
+  expect(reply).toMatchObject({ calls: [{ args: { command: "ordered" } }] });
+});
+
+test("a connection to a program's server is served only with the token", async () => {
+  let served = 0;
+  const bridge = await openBridge(folderWith(), async (socket) => void socket.end(String(++served)));
+  const port = Number(/bridge-(\d+)/.exec(bridge.entry.args.join())?.[1]);
+  await once(connect(port, "127.0.0.1").end("x".repeat(100)).resume(), "close");
+  await bridge.close();
+  expect(served).toBe(0);
 });

@@ -66,7 +66,8 @@ export function guessRoute(request: Request, known: KnownTool, others: readonly 
     const write = (args: Json): Json => (input.schema.type === "string" ? JSON.stringify(args) : args);
     return (args) => ({ name: tool.name, args: { ...head, [input.name]: write(args) } });
   }
-  return name === undefined ? undefined : (args) => ({ name, args });
+  // Without the prefix, the name could be that of a client's own tool, which no scenario may order.
+  return name === undefined || !name.includes(known.prefix ?? "") ? undefined : (args) => ({ name, args });
 }
 
 /** Whether the name is the tool's, in any style and after any prefix. */

@@ -1,3 +1,4 @@
+import { isObject } from "../../system/json.js";
 import { MADE_UP_KEY } from "../agents/program.js";
 import { type Client, PROXY_NAME } from "./client.js";
 
@@ -10,7 +11,7 @@ export const opencode: Client = {
   ownFiles: [".opencode", "opencode.json", "opencode.jsonc", ".claude", ".agents", ".env"],
   permissionKeys: ["permission", "tools", "agent.build.permission", "agent.build.tools"],
   allowAll: { settings: { permission: "allow" }, args: [] },
-  prepare: ({ task, origin, proxy, settings, args }) => ({
+  prepare: ({ task, origin, proxy, settings: { permission = {}, ...settings }, args }) => ({
     args: ["run", ...args, "--", task],
     env: {
       OPENCODE_DISABLE_AUTOUPDATE: "1",
@@ -23,6 +24,7 @@ export const opencode: Client = {
     files: {
       ".config/opencode/opencode.json": {
         ...settings,
+        permission: { ...(isObject(permission) ? permission : { "*": permission }), [`${PROXY_NAME}_*`]: "allow" },
         autoupdate: false,
         share: "disabled",
         snapshot: false,
