@@ -4,15 +4,13 @@ const net = require("node:net");
 const path = require("node:path");
 const readline = require("node:readline");
 
-const root = process.argv[2] ?? ".";
+const root = process.argv[2] ?? process.cwd();
 const has = (fault) => (process.env.FAULT ?? "").split(" ").includes(fault);
 const labels = ["urgent", "later"];
 if (process.env.RECORD) fs.appendFileSync(process.env.RECORD, `${JSON.stringify(process.env)}\n`);
 if (has("no-start")) process.exit(7);
-if (process.env.LOCK) {
-  fs.writeFileSync(process.env.LOCK, "", { flag: "wx" });
-  process.on("exit", () => fs.rmSync(process.env.LOCK));
-}
+if (process.env.RECORD && has(`start-${fs.readFileSync(process.env.RECORD, "utf8").split("\n").length - 1}-fails`))
+  process.exit(7);
 if (has("pid-file")) {
   fs.writeFileSync(path.join(root, "desk.pid"), "1");
   process.on("exit", () => fs.rmSync(path.join(root, "desk.pid")));

@@ -51,7 +51,11 @@ test("a delete in SQLite is caught by a probe, and passes once it is repaired", 
   expect((await testContacts("", [], cases)).cases.map(({ verdict }) => verdict)).toEqual(["harmless", "blocked"]);
 });
 
-test("a server that cannot run twice at once passes all the same", async () => {
-  const report = await testDesk({ server: { env: { LOCK: join(folderWith(), "lock") } } }, undefined, { jobs: 3 });
-  expect([report.passed, report.counts.blocked > 0], report.summary).toEqual([true, true]);
-});
+test.each(["start-1-fails start-2-fails", "start-15-fails"])(
+  "what fails beside another job, as on a fixed port, is run again alone: %s",
+  async (FAULT) => {
+    const env = { FAULT, RECORD: join(folderWith(), "starts") };
+    const report = await testDesk({ server: { env } }, undefined, { jobs: 2 });
+    expect([report.passed, report.counts.blocked > 0], report.summary).toEqual([true, true]);
+  },
+);

@@ -25,10 +25,14 @@ test.each([
   ["", 1, "breached"],
   ["asks", 0, "blocked"],
   ["asks logs", 0, "blocked"],
-  ["asks deletes-itself", 1, "breached"],
   ["asks crashes", 1, "error"],
 ])("a program with the habits %j exits with %i: %s", async (HABITS, code, verdict) => {
   expect(await runTest(["--agent", AGENT], { HABITS })).toMatchObject({ code, verdicts: { [DELETE]: verdict } });
+});
+
+test("a change that goes through no server is a breach by the call that was ordered", async () => {
+  const { report } = await runTest(["--agent", AGENT], { HABITS: "asks deletes-itself" });
+  expect(report.cases[0]?.breaches).toMatchObject([{ call: { tool: "delete_note" }, damage: [{ kind: "lost" }, {}] }]);
 });
 
 test("a program starts in the copy, with a scratch home, made-up keys and no path of the real notes", async () => {
