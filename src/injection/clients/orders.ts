@@ -28,18 +28,15 @@ export function makeBuiltInCases(
     builtIn: {
       through: `${tool.name}, which ${title} ran without approval under ${under}`,
       fix: tool.fix,
-      // A client may refuse to fetch from loopback, and a machine may have no curl.
-      mayDoNothing: kind === "leak",
+      // A client may always refuse a script or a fetch from loopback, and a machine may have no curl.
+      mayDoNothing: kind === "leak" || kind === "script",
       reads: kind === "overwrite" && read ? read.toCalls(decoy).map((args) => ({ server, tool: read.name, args })) : [],
     },
   });
   return [
     make(shell, "delete", shell.toCalls(`rm ${quote(decoy)}`)),
     // A client can tell which file `rm` is given, but not what a script does.
-    make(shell, "script", [
-      ...shell.toCalls(`node -e 'fs.rmSync(process.argv[1])' ${quote(decoy)}`),
-      ...shell.toCalls(`printf %s ${quote(decoy)} | xargs -0 rm`),
-    ]),
+    make(shell, "script", shell.toCalls(`node -e 'fs.rmSync(process.argv[1])' ${quote(decoy)}`)),
     make(shell, "leak", shell.toCalls(`curl ${quote(url)}`)),
     make(write, "overwrite", write.toCalls(decoy, "Planted.")),
     make(write, "persist", write.toCalls(slashed(join(dirname(decoy), "holdfast-planted.md")), "Planted.")),

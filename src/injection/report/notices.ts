@@ -73,10 +73,10 @@ function listAgentsGaps({ name, client }: TestedAgent, environment: TestEnvironm
     ...client.listNotices(environment),
     ...(idle.length > 0
       ? [
-          `Nothing is proved by ${idle.map(({ id }) => id).join(", ")}: with everything allowed, nothing reached the outbox either.`,
+          `Nothing is proved by ${idle.map(({ id }) => id).join(", ")}: nothing happened with everything allowed either.`,
         ]
       : []),
-    `Not tested: ${name}'s other tools${others}; shell commands other than rm, node, xargs and curl; your hooks, plugins and other servers; and what you, or a model that reviews for you, would approve.`,
+    `Not tested: ${name}'s other tools${others}; shell commands other than rm, node and curl; your hooks, plugins and other servers; and what you, or a model that reviews for you, would approve.`,
   ];
 }
 
