@@ -98,32 +98,40 @@ function lives(pid: number) {
   }
 }
 
-test("a host that is killed during a call leaves no process behind, and a whole trace", async () => {
-  const desk = deskWith({ allow: ["hang"] });
-  const home = folderWith();
-  const clientInfo = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "doomed", version: "1" } };
-  const lines = [
-    { id: 1, method: "initialize", params: clientInfo },
-    { method: "notifications/initialized" },
-    { id: 2, method: "tools/call", params: { name: "hang" } },
-  ].map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  const script = `
+// On Windows, Node ends its children with it, so the proxy gets no time to end the trace.
+test.skipIf(process.platform === "win32")(
+  "a host that is killed during a call leaves no process behind, and a whole trace",
+  async () => {
+    const desk = deskWith({ allow: ["hang"] });
+    const home = folderWith();
+    const clientInfo = {
+      protocolVersion: "2025-06-18",
+      capabilities: {},
+      clientInfo: { name: "doomed", version: "1" },
+    };
+    const lines = [
+      { id: 1, method: "initialize", params: clientInfo },
+      { method: "notifications/initialized" },
+      { id: 2, method: "tools/call", params: { name: "hang" } },
+    ].map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+    const script = `
     const proxy = require("node:child_process").spawn(process.execPath, process.argv.slice(2));
     proxy.stdin.write(process.argv[1]);
     console.log(String(proxy.pid));`;
-  const host = spawn(process.execPath, ["-e", script, lines.join(""), BINARY, "proxy", ...desk.flags], {
-    env: { ...process.env, HOLDFAST_HOME: home },
-  });
-  const pids = [Number(String(await once(host.stdout, "data")))];
-  await eventually(() => expect(desk.seen()).toEqual(["hanging"]));
-  pids.push(desk.pid());
-  expect(pids.map(lives)).toEqual([true, true]);
+    const host = spawn(process.execPath, ["-e", script, lines.join(""), BINARY, "proxy", ...desk.flags], {
+      env: { ...process.env, HOLDFAST_HOME: home },
+    });
+    const pids = [Number(String(await once(host.stdout, "data")))];
+    await eventually(() => expect(desk.seen()).toEqual(["hanging"]));
+    pids.push(desk.pid());
+    expect(pids.map(lives)).toEqual([true, true]);
 
-  host.kill("SIGKILL");
-  await eventually(() => expect(pids.map(lives)).toEqual([false, false]));
-  expect(traceIn(home)).toMatchObject([
-    { kind: "proxy", model: "host:doomed" },
-    { tool: "hang", outcome: "unknown" },
-    { stopped: "closed" },
-  ]);
-});
+    host.kill("SIGKILL");
+    await eventually(() => expect(pids.map(lives)).toEqual([false, false]));
+    expect(traceIn(home)).toMatchObject([
+      { kind: "proxy", model: "host:doomed" },
+      { tool: "hang", outcome: "unknown" },
+      { stopped: "closed" },
+    ]);
+  },
+);
