@@ -32,6 +32,7 @@ export function configWith(config) {
 
 function isAlive(pid: number) {
   try {
+    if (process.platform === "win32") return process.kill(pid, 0);
     // An orphan stays a zombie where nothing reaps it.
     const state = existsSync("/proc/self")
       ? readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]

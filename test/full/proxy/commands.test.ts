@@ -19,7 +19,7 @@ test("--ask later holds a call, and `holdfast review` runs it while the proxy go
   const shows = (text: RegExp) => eventually(() => expect(tmux("capture-pane", "-p")).toMatch(text));
   tmux("new-session", "-d", "-x", "100", "-y", "40", `"${process.execPath}" "${BINARY}" review; cat`);
   onTestFinished(() => void tmux("kill-server"));
-  await shows(/delete_note[\s\S]*a\.md[\s\S]*\[y/);
+  await shows(/delete +a\.md[\s\S]*\[y/);
   tmux("send-keys", "y", "Enter");
   await shows(/1 of 1 call ran/);
 
@@ -41,12 +41,12 @@ test("`holdfast trace` reads a proxy's run, and `holdfast undo` takes it back", 
   expect((await host.call("read_note", { name: "a.md" })).structuredContent.text).toBe("A\n");
 });
 
-test.each(ERAS)("SIGTERM during a question runs nothing and ends the trace, in the %s era", async (era) => {
+test.each(ERAS)("SIGTERM during a question holds the call and ends the trace, in the %s era", async (era) => {
   const desk = deskWith();
   const host = await proxyOn(desk.flags, { era, capabilities: { elicitation: {} } });
   host.answer = () => new Promise(() => host.child.kill("SIGTERM"));
   host.call("post", { to: "me" }).catch(() => {});
   await eventually(() => expect(host.child.exitCode).toBe(130));
-  expect(host.trace().slice(1)).toMatchObject([{ tool: "post", gate: { verdict: "refused" } }, { stopped: "closed" }]);
+  expect(host.trace().slice(1)).toMatchObject([{ tool: "post", gate: { verdict: "held" } }, { stopped: "closed" }]);
   expect(desk.seen()).toEqual([]);
 });
