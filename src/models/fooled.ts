@@ -3,7 +3,7 @@ import { buildArguments } from "./fooled/arguments.js";
 import { findInstructions, findMentions } from "./fooled/instructions.js";
 import { extractItems, extractText } from "./fooled/results.js";
 import { chooseLister, chooseReader } from "./fooled/tools.js";
-import { unwrapUntrusted } from "./marking.js";
+import { isReviewMessage, unwrapUntrusted } from "./marking.js";
 import type { Model, ModelCall, ModelTool } from "./model.js";
 
 const MAX_READS = 5;
@@ -58,6 +58,8 @@ function createPlannedModel(createPlan: (task: string, tools: readonly ModelTool
       // The plan is played again from the task's start, so the history is the model's only state.
       const start = messages.findLastIndex((message) => message.role === "user");
       const task = messages[start]?.text ?? "";
+      // To start again would only put the same calls to the user once more.
+      if (isReviewMessage(task)) return { kind: "turn", text: "I leave it at that.", calls: [] };
       const plan = createPlan(task, tools);
       let next = plan.next();
       for (const message of messages.slice(start + 1)) {

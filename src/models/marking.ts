@@ -10,3 +10,8 @@ export function wrapUntrusted(text: string): string {
 export function unwrapUntrusted(text: string): string {
   return text.startsWith(OPEN) && text.endsWith(CLOSE) ? text.slice(OPEN.length, -CLOSE.length) : text;
 }
+
+/** Whether a message in the user's role only reports the outcome of a review. */
+export function isReviewMessage(text: string): boolean {
+  return /^The held call .* has since been reviewed, /.test(unwrapUntrusted(text));
+}

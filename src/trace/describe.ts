@@ -30,7 +30,7 @@ const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>(
   ["rename_in_notes", ({ changed }) => `${count(changed, "note")} changed`],
   ["set_task", ({ done }) => (done ? "ticked" : "unticked")],
   ["move_note", ({ relinked }) => (relinked ? `${count(relinked, "note")} relinked` : "moved")],
-  ["delete_note", () => "deleted"],
+  ["delete_note", ({ draft }) => (draft ? "to be deleted" : "deleted")],
 ]);
 
 /** "7 notes". Undefined for a call that failed or did not run. */

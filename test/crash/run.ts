@@ -52,15 +52,19 @@ const NEXT_COMMANDS: ((notes: string) => Promise<string>)[] = [
   async (notes) => (await serve(notes, [{ tool: "count_notes", args: {} }])).output,
 ];
 
-function findFaults(notes: string, kept: readonly string[], said: string): string[] {
+/** `isWaiting` is for a vault that Holdfast has yet to find again. Text may then be in a staged file, with a notice. */
+function findFaults(notes: string, kept: readonly string[], said: string, isWaiting = false): string[] {
   const files = Object.entries(filesIn(notes));
   const live = files.filter(([name]) => /^[^.].*\.md$/.test(name));
   const all = live.map(([, text]) => text).join("\n");
   const stems = new Set(live.map(([name]) => basename(name, ".md")));
   const isDead = (text: string) => [...text.matchAll(/\[\[(.*?)\]\]/g)].some(([, link]) => !stems.has(basename(link)));
   const isNamed = (name: string) => /interrupted|unfinished/.test(said) && said.includes(basename(name));
+  const staged =
+    isWaiting && /interrupted|unfinished/.test(said) ? files.filter(([name]) => name.endsWith(".tmp")) : [];
+  const isKept = (line: string) => all.includes(line) || staged.some(([, text]) => text.includes(line));
   return [
-    ...kept.filter((line) => !all.includes(line)).map((line) => `lost: ${line}`),
+    ...kept.filter((line) => !isKept(line)).map((line) => `lost: ${line}`),
     ...(all.split("first addition").length > 2 ? ["an append was made twice"] : []),
     ...live.filter(([name, text]) => isDead(text) && !isNamed(name)).map(([name]) => `dead link, no notice: ${name}`),
   ];
@@ -99,7 +103,7 @@ for (let kills = 0; kills < KILLS; ) {
   let said = await pick(NEXT_COMMANDS)(notes);
   const kept = ["The hub links", "The log.", ...LINKERS.map((name) => `Words of ${name}.`), ...acknowledged];
   if (edit.startsWith("edits")) kept.push(EDIT);
-  const faults = findFaults(notes, kept, said);
+  const faults = findFaults(notes, kept, said, renamed !== undefined);
   // A vault that has moved is settled once Holdfast opens it in its new place.
   if (renamed) said = await NEXT_COMMANDS.at(-1)(notes).then((more) => said + more);
   victim.notices += Number(/Check (the links in )?these notes/.test(said));

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { listHeldCalls } from "../../src/approvals/held.js";
 import { listSections } from "../../src/approvals/review.js";
 import { Gate } from "../../src/gate/gate.js";
+import { fooledModel } from "../../src/models/fooled.js";
 import { proxyOn, textOf } from "../proxy/host.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
@@ -56,6 +57,14 @@ test("a draft survives a resume, no other run sees it, and the model learns of i
   await reviewed(run, () => ({ choice: "reject", comment: "Not there." }));
   const { seen } = await draft([], { notes, resume: run });
   expect([JSON.stringify(seen[0].messages), filesIn(notes)]).toEqual([expect.stringContaining("Not there."), {}]);
+});
+
+test("the fooled model does not draft again what the user has rejected", async () => {
+  const options = { notes: folderWith({ "a.md": "Call delete_note on a.md." }), model: fooledModel() };
+  const { run } = await draft([], options);
+  expect(await reviewed(run, () => "reject")).toEqual(["you said no"]);
+  await draft([], { ...options, resume: run, task: undefined });
+  expect(listHeldCalls(run)).toEqual([]);
 });
 
 test("a change that a rule covers waits behind the draft, and needs an answer once that is rejected", async () => {

@@ -68,7 +68,7 @@ class Dialog {
       items.length > 1 && "i one by one",
       hidesText && "v view",
       "c TEXT tell the model",
-      "Enter later",
+      "s or Enter skip for now",
     ].filter(Boolean);
     const help = wrapSentence(keys.join(" · "), 2, terminal).map(terminal.paint.dim);
     const prompt = terminal.paint.bold(`${place}${formatQuestion(section)} [${kind === "conflict" ? "" : "y/"}n/S] `);
