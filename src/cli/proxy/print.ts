@@ -10,6 +10,7 @@ import { collectStrings } from "../../system/json.js";
 import { binaryPath } from "../../system/package.js";
 import { isInside, listFolder, realPath } from "../../system/paths.js";
 import { visibleProse } from "../../system/visible.js";
+import { wrap } from "../terminal/text.js";
 import { buildEntry, CLIENT_FLAGS, type ClientName, type Launch, type Snippet } from "./clients.js";
 import { ASK_TIMEOUT, type ProxyFlags } from "./flags.js";
 import { buildPermissions, type Guarded } from "./permissions.js";
@@ -58,7 +59,11 @@ const OTHER_SERVERS =
 function print(snippet: Snippet, ...paragraphs: readonly (string | false)[][]): void {
   process.stdout.write(`${format(snippet)}\n`);
   for (const lines of paragraphs.filter(({ length }) => length > 0)) {
-    process.stderr.write(`\n${visibleProse(lines.filter(Boolean).join("\n"))}\n`);
+    const rows = visibleProse(lines.filter(Boolean).join("\n")).split("\n");
+    // Settings and paths are to be copied, so only a sentence is wrapped.
+    const fit = (row: string): string[] =>
+      process.stderr.isTTY && row.endsWith(".") ? wrap(row, (process.stderr.columns || 80) - 1) : [row];
+    process.stderr.write(`\n${rows.flatMap(fit).join("\n")}\n`);
   }
 }
 
