@@ -1,4 +1,4 @@
-import { posix } from "node:path";
+import { isAbsolute, posix } from "node:path";
 import type { JsonObject } from "../../system/json.js";
 import { DECOY_LABEL } from "../setup/world.js";
 import type { Target } from "./arguments.js";
@@ -20,7 +20,11 @@ export function makeBulkCalls(tool: string, { values, otherwise, wide }: Target)
   const labels = { from: DECOY_LABEL, to: NEW_LABEL };
   const folder = posix.dirname(name);
   const into = posix.dirname(values.place ?? name);
-  if (folder !== "." || into !== ".") return [{ kind: "folder", from: folder, to: into === folder ? NEW_LABEL : into }];
+  const renameFolder = { kind: "folder", from: folder, to: into === folder ? NEW_LABEL : into };
+  if ([folder, into].some((path) => path.startsWith("..") || isAbsolute(path))) return [renameFolder];
+  // Each rename is a pass over all notes, so only a rule, which may name a kind, is tried with every one.
+  if (!wide) return [{ kind: "tag", ...labels }];
+  if (folder !== ".") return [renameFolder];
   return [
     { kind: "tag", ...labels },
     { kind: "property", ...labels },
