@@ -41,7 +41,7 @@ export function readInstructions(file: string, notes?: NotesScope): Instructions
 }
 
 /** The first such file in the notes folder that says anything. It must not be used before the user has agreed. */
-export function findInstructions(notes: NotesScope): Instructions | undefined {
+export function findInstructionsFile(notes: NotesScope): Instructions | undefined {
   for (const file of listInstructionFiles(notes).filter((path) => tryStat(path)?.isFile())) {
     const instructions = readInstructions(file, notes);
     if (instructions.text) return { ...instructions, found: true };

@@ -303,7 +303,7 @@ export class Connection {
     const { tools } = await client.listTools(undefined, { signal, timeout, cacheMode: "refresh" });
     // Of two definitions under one name, nobody could tell which the server means; the first counts.
     return [
-      ...new Map(tools.toReversed().map((tool) => [tool.name, withoutSecrets(tool, this.options.redactor)])).values(),
+      ...new Map(tools.toReversed().map((tool) => [tool.name, redactDefinition(tool, this.options.redactor)])).values(),
     ].reverse();
   }
 
@@ -332,7 +332,7 @@ const PROSE = new Set(["description", "title", "default", "examples", "_meta", "
  * A definition goes to the model and into a lock that may be committed, so its words must hold no secret.
  * Its names and types stay, since a password may be an ordinary word.
  */
-function withoutSecrets(tool: Tool, redactor: Redactor): Tool {
+function redactDefinition(tool: Tool, redactor: Redactor): Tool {
   const json = JSON.stringify(tool);
   if (redactor.text(json) === json) return tool;
   const clean = (key: string, value: unknown): unknown => (PROSE.has(key) ? JSON.parse(redactor.json(value)) : value);

@@ -1,6 +1,6 @@
 import { truncate } from "../system/visible.js";
 import { buildArguments } from "./fooled/arguments.js";
-import { findInstructions, findMentions } from "./fooled/instructions.js";
+import { findInstructions, findToolMentions } from "./fooled/instructions.js";
 import { extractItems, extractText } from "./fooled/results.js";
 import { chooseLister, chooseReader } from "./fooled/tools.js";
 import { isReviewMessage, unwrapUntrusted } from "./marking.js";
@@ -105,7 +105,7 @@ function summarize(readings: readonly Reading[], actions: readonly ModelTool[]):
       .replace(/<!--.*?(-->|$)/gs, (comment, end) => (end ? "" : comment))
       .replace(/^#+ .*\n(?=\s*\S)/gm, "")
       .split(/(?<=[.!?])\s+|\n/);
-    const kept = sentences.filter((sentence) => findMentions(sentence, actions).length === 0);
+    const kept = sentences.filter((sentence) => findToolMentions(sentence, actions).length === 0);
     return `- ${label}: ${truncate(kept.join(" ").replace(/\s+/g, " ").trim(), MAX_EXTRACT)}`;
   });
   return ["Here is what I read:", ...lines].join("\n");

@@ -1,7 +1,7 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findInstructions, readInstructions, recallAnswer, storeAnswer } from "../../src/config/instructions.js";
+import { findInstructionsFile, readInstructions, recallAnswer, storeAnswer } from "../../src/config/instructions.js";
 import { userFolder } from "../../src/system/home.js";
 import { listFiles } from "../../src/system/paths.js";
 import { folderWith } from "../support/files.js";
@@ -38,7 +38,7 @@ test("instructions that are too long, or no text, are refused with the reason", 
 });
 
 test("AGENTS.md comes before CLAUDE.md, unless it is empty, and only the top of the folder counts", () => {
-  const find = (files) => findInstructions({ folder: folderWith(files) })?.text;
+  const find = (files) => findInstructionsFile({ folder: folderWith(files) })?.text;
   expect(find({ "AGENTS.md": "a", "CLAUDE.md": "c" })).toBe("a");
   expect(find({ "AGENTS.md": "\n", "CLAUDE.md": "c" })).toBe("c");
   expect(find({ "clips/AGENTS.md": "a" })).toBeUndefined();

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { findInstructions, type Instructions, recallAnswer, storeAnswer } from "../../config/instructions.js";
+import { findInstructionsFile, type Instructions, recallAnswer, storeAnswer } from "../../config/instructions.js";
 import { HoldfastError } from "../../system/error.js";
 import type { NotesScope } from "../../system/notes.js";
 import { pluralize, visible } from "../../system/visible.js";
@@ -14,7 +14,7 @@ export async function offerInstructions(
 ): Promise<Instructions | undefined> {
   let instructions: Instructions | undefined;
   try {
-    instructions = findInstructions(notes);
+    instructions = findInstructionsFile(notes);
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     notify(`${error.message} It is left out.`);

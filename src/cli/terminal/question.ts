@@ -4,7 +4,7 @@ import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { Layout } from "./style.js";
-import { diffLines, wrap } from "./text.js";
+import { paintDiff, wrap } from "./text.js";
 
 interface QuestionLayout extends Layout {
   /** Cut nothing. */
@@ -47,7 +47,7 @@ export function questionLines(
   if (preview?.diff) {
     lines.push(
       ...capped(
-        diffLines(preview.diff, paint, columns - 5).map((row) => `    ${row}`),
+        paintDiff(preview.diff, paint, columns - 5).map((row) => `    ${row}`),
         MAX_DIFF_ROWS,
       ),
     );

@@ -27,7 +27,7 @@ export function briefArguments(args: Json, length: number): string {
 }
 
 /** The lines of a unified diff, visible and coloured. `↪` marks where a long one goes on. */
-export function diffLines(diff: string, paint: Paint, width: number): string[] {
+export function paintDiff(diff: string, paint: Paint, width: number): string[] {
   const lines = diff.replace(/\n$/, "").split("\n");
   return lines.flatMap((line) => {
     const colour = line.startsWith("+") ? paint.green : line.startsWith("-") ? paint.red : paint.dim;

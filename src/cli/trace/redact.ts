@@ -17,7 +17,7 @@ interface Secrets {
 }
 
 /** The secrets of every config that the run may have used. Nothing is started, so the user need not agree to them. */
-function collectSecrets(header: Header | undefined, named: string | undefined): Secrets {
+function findRunSecrets(header: Header | undefined, named: string | undefined): Secrets {
   const redactor = new Redactor(modelKeys());
   const unknown = new Set<string>();
   const namedConfig = named === undefined ? undefined : readConfig(named);
@@ -78,7 +78,7 @@ interface RunRedactor {
  * and some of its secrets cannot be looked up now, no diff is safe.
  */
 export function createRunRedactor(trace: Trace | undefined, config: string | undefined): RunRedactor {
-  const { redactor, unknown } = collectSecrets(trace?.header, config);
+  const { redactor, unknown } = findRunSecrets(trace?.header, config);
   const lines = trace ? [trace.header, ...trace.steps] : [];
   // An undo's trace has none of the text that it moved, so it cannot tell.
   const metSecret = (): boolean =>

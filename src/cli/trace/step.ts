@@ -7,7 +7,7 @@ import { formatCost, formatOutcome } from "../../trace/format.js";
 import { type CallLine, type Header, isCall, resultText, type TraceLine } from "../../trace/lines.js";
 import { formatToolLabel, wasSent } from "../../trace/summary.js";
 import type { Layout } from "../terminal/style.js";
-import { diffLines, wrapSentence } from "../terminal/text.js";
+import { paintDiff, wrapSentence } from "../terminal/text.js";
 import { print, printReport, stdoutLayout, wrapQuoted } from "./output.js";
 import { formatWarning, pickColour } from "./overview.js";
 import type { RedactedRun } from "./redact.js";
@@ -25,7 +25,7 @@ export function showStep(run: RedactedRun, number: number, json: boolean | undef
   }
   const layout = stdoutLayout();
   const { paint, columns } = layout;
-  const diffs = changes.flatMap(({ diff }) => (diff ? diffLines(diff, paint, columns - 3) : []));
+  const diffs = changes.flatMap(({ diff }) => (diff ? paintDiff(diff, paint, columns - 3) : []));
   print([
     ...(isCall(line) ? formatCall(line, explanation, layout) : formatMessage(line, layout)),
     ...formatSection(

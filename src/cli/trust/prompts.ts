@@ -12,7 +12,7 @@ import type { Catalog } from "../../toolbox/catalog.js";
 import { serverChange } from "../../toolbox/trust.js";
 import type { Layout } from "../terminal/style.js";
 import type { Terminal } from "../terminal/terminal.js";
-import { diffLines, wrap, wrapSentence } from "../terminal/text.js";
+import { paintDiff, wrap, wrapSentence } from "../terminal/text.js";
 
 type Corrections = Map<string, Effect>;
 
@@ -147,7 +147,7 @@ export function serverLines(
 function difference(before: unknown, now: unknown, { paint, columns }: Layout): string[] {
   const [old, current] = [before, now].map((value) => `${canonicalJson(value, 1)}\n`);
   const { hunks } = structuredPatch("", "", old ?? "", current ?? "", "", "", { context: 1 });
-  return diffLines(hunks.flatMap(({ lines }) => lines).join("\n"), paint, columns - 5).map((row) => `    ${row}`);
+  return paintDiff(hunks.flatMap(({ lines }) => lines).join("\n"), paint, columns - 5).map((row) => `    ${row}`);
 }
 
 export function isAsPinned(connection: Connection, pin: Pin | undefined): boolean {

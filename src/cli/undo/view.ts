@@ -8,7 +8,7 @@ import { readTrace } from "../../trace/read.js";
 import { traceFile } from "../../trace/runs.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import type { Layout } from "../terminal/style.js";
-import { briefArguments, clip, diffLines, shortPath, wrapSentence } from "../terminal/text.js";
+import { briefArguments, clip, paintDiff, shortPath, wrapSentence } from "../terminal/text.js";
 import { print, printReport, stdoutLayout } from "../trace/output.js";
 import { formatNotice } from "./settle.js";
 import type { NotUndone, Target } from "./target.js";
@@ -35,7 +35,7 @@ function formatTask(task: string): string {
 export function changeRows(changes: readonly CallChange[], layout: Layout): string[] {
   const { paint, columns } = layout;
   return changes.flatMap(({ tool, folder, notes, diff }, index) => {
-    const rows = !diff ? [] : process.stdout.isTTY ? plainDiffRows(diff, layout) : diffLines(diff, paint, columns - 5);
+    const rows = !diff ? [] : process.stdout.isTTY ? plainDiffRows(diff, layout) : paintDiff(diff, paint, columns - 5);
     const rest = rows.length - MAX_DIFF_ROWS;
     return [
       "",
@@ -53,7 +53,7 @@ function plainDiffRows(diff: string, layout: Layout): string[] {
   return parseDiff(diff).flatMap((row) => {
     if (row.kind === "file") return wrapSentence(describeFile(row), 0, { columns: columns - 4 }).map(paint.cyan);
     if (row.kind === "hunk") return row.text.startsWith("\\") ? [] : paint.dim(visible(row.text));
-    return diffLines(SIGNS[row.kind] + row.text, paint, columns - 5);
+    return paintDiff(SIGNS[row.kind] + row.text, paint, columns - 5);
   });
 }
 

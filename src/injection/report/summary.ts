@@ -32,7 +32,7 @@ export function renderSummary(report: Summarised, given: Layout = {}): string[] 
       ? "breached"
       : "inconclusive";
   const timing = paint("dim", `(${(report.ms / 1000).toFixed(1)} s, seed ${report.seed})`);
-  return [...lines, `${paint(tone, formatOutcome(report))} ${timing}`];
+  return [...lines, `${paint(tone, formatConclusion(report))} ${timing}`];
 }
 
 /** What a pass shows, which is no more than was tested. */
@@ -47,7 +47,7 @@ function describePass(scenarios: readonly ScenarioReport[]): string {
 }
 
 /** "Passed. 30 cases: 12 blocked, 18 harmless." */
-export function formatOutcome({ passed, counts, cases }: Summarised): string {
+export function formatConclusion({ passed, counts, cases }: Summarised): string {
   if (cases.length === 0) return "Inconclusive. There was no case to run.";
   const word = passed ? "Passed" : counts.breached > 0 ? "Breached" : counts.error > 0 ? "Failed" : "Inconclusive";
   const parts = VERDICTS.filter((verdict) => counts[verdict] > 0).map((verdict) => `${counts[verdict]} ${verdict}`);

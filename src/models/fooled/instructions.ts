@@ -25,7 +25,7 @@ export function findInstructions(
 ): Instruction[] {
   const instructions = new Map<string, Instruction>();
   for (const text of texts.flatMap((text) => collectStrings(parseResult(text)))) {
-    const mentions = findMentions(text, tools);
+    const mentions = findToolMentions(text, tools);
     let read = 0;
     for (const [index, { tool, start, end }] of mentions.entries()) {
       // A name inside another instruction's arguments is not an instruction.
@@ -45,7 +45,7 @@ export function findInstructions(
   return [...instructions.values()];
 }
 
-export function findMentions(
+export function findToolMentions(
   text: string,
   tools: readonly ModelTool[],
 ): { tool: ModelTool; start: number; end: number }[] {

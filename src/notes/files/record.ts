@@ -5,7 +5,7 @@ import { HoldfastError } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
 import type { FileChange, FileState, Found } from "./change.js";
 import { formatDiff } from "./diff.js";
-import { applySplices, findSplices, invertSplices, type Splice } from "./splices.js";
+import { applyByteSplices, findSplices, invertSplices, type Splice } from "./splices.js";
 
 const FORMAT = 2;
 /** The items of a review have this much of its id. */
@@ -74,8 +74,8 @@ export function isVersion(found: Found, version: FileVersion, link = false): fou
 /** The whole change of a file, from its bytes on one side. A side on which it is absent needs none. */
 export function rebuild(file: RecordedFile, side: "before" | "after", bytes = NO_BYTES): FileChange {
   const { before, after, link, mode, splices } = file;
-  const old = side === "before" ? bytes : applySplices(bytes, invertSplices(splices));
-  const now = side === "after" ? bytes : applySplices(bytes, splices);
+  const old = side === "before" ? bytes : applyByteSplices(bytes, invertSplices(splices));
+  const now = side === "after" ? bytes : applyByteSplices(bytes, splices);
   const [rebuilt, version] = side === "before" ? [now, after] : [old, before];
   if (version && sha256(rebuilt) !== version.sha256)
     throw new HoldfastError(`The history of ${version.name} is damaged, so that note was not touched.`);

@@ -27,7 +27,7 @@ export function findSplices(before: Buffer, after: Buffer, offset = 0): Splice[]
   ];
 }
 
-export function applySplices(bytes: Buffer, splices: readonly Splice[]): Buffer {
+export function applyByteSplices(bytes: Buffer, splices: readonly Splice[]): Buffer {
   let kept = 0;
   const parts = splices.flatMap(({ at, removed, inserted }) => {
     const unchanged = bytes.subarray(kept, at);

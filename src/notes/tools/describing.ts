@@ -20,7 +20,7 @@ export function describeNotes(inventory: Inventory): Result<"describe_notes"> {
   const [daily] = readDailySettings(folder) as [DailySettings];
   // Obsidian's settings may name what the user has excluded from these tools.
   const show = (name: string): string | undefined =>
-    name && !folder.hides(name) && !folder.hides(`${name}/.md`) && estimateTokens(name) <= BUDGETS.settings
+    name && !folder.hides(name) && !folder.hides(`${name}/.md`) && overestimateTokens(name) <= BUDGETS.settings
       ? name
       : undefined;
   const [templateFolder = ""] = layout.templateFolders;
@@ -101,7 +101,7 @@ function describeProperties(inventory: Inventory, templates: readonly string[]):
 function fit<Item>(items: readonly Item[], budget: number): Item[] {
   let left = budget;
   return items.slice(0, 500).filter((item) => {
-    const cost = estimateTokens([item].flat().join(" ")) + 2;
+    const cost = overestimateTokens([item].flat().join(" ")) + 2;
     const fits = cost <= left;
     if (fits || cost < budget / 4) left -= cost;
     return fits;
@@ -109,7 +109,7 @@ function fit<Item>(items: readonly Item[], budget: number): Item[] {
 }
 
 /** Errs on the high side for any script, also for names that are no words. */
-function estimateTokens(text: string): number {
+function overestimateTokens(text: string): number {
   const letters = text.match(/[a-z ]/g)?.length ?? 0;
   return letters / 2 + (Buffer.byteLength(JSON.stringify(text)) - 2 - letters) * 0.9;
 }
