@@ -25,7 +25,7 @@ test("the sample trace of format 1 opens whole", () => {
 });
 
 test("the manual has every key of the sample trace", () => {
-  const manual = readFileSync(`${ROOT}docs/trace.md`, "utf8");
+  const manual = readFileSync(`${ROOT}docs/reference/trace-format.md`, "utf8");
   const keys = whole.flatMap((line) => [
     ...Object.keys(line),
     ...Object.keys(line.gate ?? {}).map((key) => `gate.${key}`),
