@@ -37,6 +37,10 @@ describe("the MCP Inspector", () => {
       add_note: [["title=b", 'tags=["x"]'], { id: "b.md" }],
       append_note: [["name=b.md", "text=See [[a]]"], { name: "b.md" }],
       edit_note: [["name=b.md", 'properties={"n":1}'], { name: "b.md" }],
+      describe_notes: [[], { notes: 2 }],
+      list_links: [["kind=in", "name=a"], { links: [{ from: "b.md", to: "a.md" }] }],
+      edit_notes: [["tag=x", 'properties={"n":2}'], { changed: 1 }],
+      rename_in_notes: [["kind=tag", "from=x", "to=y"], { changed: 1 }],
       set_task: [["name=a.md", "text=pay", "done=true"], { done: true }],
       move_note: [["name=a.md", "to=c.md"], { relinked: 1 }],
       delete_note: [["name=c.md"], { deleted: "c.md" }],
@@ -48,7 +52,7 @@ describe("the MCP Inspector", () => {
       const answer = await inspect("tools/call", "--tool-name", tool, ...args.flatMap((pair) => ["--tool-arg", pair]));
       expect(answer.structuredContent, tool).toMatchObject(result);
     }
-    expect(filesIn(folder)).toEqual({ "b.md": "---\ntags: [x]\nn: 1\n---\nSee [[c]]\n", "c.md": "- [x] pay #home\n" });
+    expect(filesIn(folder)).toEqual({ "b.md": "---\ntags: [y]\nn: 2\n---\nSee [[c]]\n", "c.md": "- [x] pay #home\n" });
   });
 
   test("npm run inspect serves its page, and cleans up when it is stopped", async () => {
