@@ -41,6 +41,6 @@ test("the Inspector lists, reads and calls through the entry that --print gives,
   const { uri } = (await inspect("resources/list")).resources.at(-1);
   expect((await inspect("resources/read", "--uri", uri)).contents[0].uri).toBe(uri);
   expect((await inspect("prompts/get", "--prompt-name", "simple-prompt")).messages).toHaveLength(1);
-  expect((await call("delete_note", "name=a.md")).content[0].text).toContain("holdfast review");
+  expect((await call("delete_note", "name=a.md")).structuredContent.draft).toBe(true);
   expect(existsSync(join(notes, "a.md"))).toBe(true);
 });
