@@ -28,6 +28,7 @@ export class Run {
   #underWay = 0;
   #onIdle = (): void => {};
   #closed = false;
+  #hasNamedDraft = false;
   #hasNamedOlderDrafts = false;
   #failure: string | undefined;
 
@@ -65,10 +66,13 @@ export class Run {
     }
   }
 
-  /** What the host's model has yet to hear: the outcomes of reviews and, once, any older draft that still waits. */
+  /** What the host's model has yet to hear: the outcomes of reviews and, once each, a new draft and any older one. */
   takeNews(): string | undefined {
     const reviews = this.#toolbox?.takeReviews() ?? [];
-    if (reviews.length === 0 && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
+    const isOpen = this.#toolbox?.draft.isOpen === true;
+    const isNew = isOpen && (!this.#hasNamedDraft || reviews.length > 0);
+    this.#hasNamedDraft = isOpen;
+    if (reviews.length === 0 && !isNew && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
     const applied = reviews.filter((line) => line.server === NOTES && !hasFailed(line));
     const news = [
       ...(applied.length > 0
@@ -78,6 +82,7 @@ export class Run {
         .filter((line) => !applied.includes(line))
         .map((line) => `${describeReview(line)}\nIts arguments: ${truncate(JSON.stringify(line.args), 200)}`),
       ...(this.#hasNamedOlderDrafts ? [] : this.#describeOlderDrafts()),
+      ...(isNew ? ['Changes wait in a draft. When you have finished, tell the user to run "holdfast review".'] : []),
     ];
     this.#hasNamedOlderDrafts = true;
     return news.length > 0 ? this.catalog.redactor.text(`From Holdfast:\n${news.join("\n")}`) : undefined;

@@ -42,7 +42,13 @@ test("behind the proxy a review takes what is there, the next result reports it,
     env: { HOLDFAST_HOME: process.env.HOLDFAST_HOME },
   });
   const findRun = () => listHeldCalls().find(({ held }) => held.notes?.folder === notes).held.run;
-  for (const { tool, args } of INBOX_JOB) expect((await host.call(tool, args)).isError).toBeFalsy();
+  const said = [];
+  for (const { tool, args } of INBOX_JOB) {
+    const result = await host.call(tool, args);
+    expect(result.isError).toBeFalsy();
+    said.push(textOf(result));
+  }
+  expect(said.filter((text) => text.includes('run "holdfast review"'))).toHaveLength(1);
   expect([await acceptAll(findRun()), filesIn(notes)]).toEqual([["changes"], { ...INBOX_SORTED, ...UNSEEN }]);
   expect(textOf(await host.call("count_notes"))).toContain("12 calls of it took effect");
   for (const { tool, args } of PROPERTY_JOB) await host.call(tool, args);
