@@ -4,6 +4,17 @@ const shared = { setupFiles: ["test/support/setup.ts"], testTimeout: 60_000, hoo
 /** The folders of test/ that need more than Node. Each has an npm script of its own. */
 const SLOW = ["full", "clients", "windows"];
 
+/** These need only Node, but start so many processes that they run with the full tests, to keep `npm test` quick. */
+const HEAVY = [
+  "test/injection/{verdicts,faulty,servers}.test.ts",
+  "test/toolbox/{faults,trust}.test.ts",
+  "test/models/{faults,run}.test.ts",
+  "test/trace/{care,command}.test.ts",
+  "test/cli/{init/project,tools/command}.test.ts",
+  "test/notes/durability.test.ts",
+  "test/proxy/lifetime.test.ts",
+];
+
 export default defineConfig({
   test: {
     maxWorkers: "100%",
@@ -15,14 +26,14 @@ export default defineConfig({
           // No test mocks a module, so files can share what a worker has loaded.
           isolate: false,
           include: ["test/**/*.test.ts"],
-          exclude: [...SLOW.map((name) => `test/${name}/**`), "**/node_modules/**"],
+          exclude: [...SLOW.map((name) => `test/${name}/**`), ...HEAVY, "**/node_modules/**"],
         },
       },
       ...SLOW.map((name) => ({
         test: {
           ...shared,
           name,
-          include: [`test/${name}/**/*.test.ts`],
+          include: [`test/${name}/**/*.test.ts`, ...(name === "full" ? HEAVY : [])],
           exclude: ["**/node_modules/**"],
           testTimeout: 600_000,
           hookTimeout: 600_000,

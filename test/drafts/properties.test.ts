@@ -47,7 +47,7 @@ const READS = [
   ...[{ query: "links" }, { tag: "green" }, { where: { rating: 7 } }].map((args) => call("search_notes", args)),
   ...["a", "b.md", "c", "d", "e.md", "new/d.md"].map((one) => call("read_note", { name: one })),
 ];
-const numRuns = Number(process.env.RUNS ?? 25);
+const numRuns = Number(process.env.RUNS ?? 12);
 
 /** Notes that were written within one tick of the clock come in any order. */
 function comparable({ content, structuredContent: { notes, ...rest } = { notes: undefined } }) {

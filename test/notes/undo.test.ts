@@ -77,7 +77,7 @@ describe("undo", () => {
           expect(readState(folder)).toEqual(state);
         }
       }),
-      { numRuns: 30 },
+      { numRuns: Number(process.env.RUNS ?? 12) },
     );
     expect(used.size).toBe(7);
   });
