@@ -14,10 +14,13 @@ import type { Term } from "./query.js";
 /** Names a folder, tag or property that no note has, or a comparison that was written as text. */
 export function explainFilters(inventory: Inventory, { folder, tag, where = {} }: Filters): string | undefined {
   const all = inventory.newestFirst;
-  const noFolder = explainFolder(
-    inventory.folder.prefix(folder),
-    all.map(({ name }) => name),
-  );
+  const prefix = inventory.folder.prefix(folder);
+  const noFolder =
+    prefix &&
+    explainFolder(
+      prefix,
+      all.map(({ name }) => name),
+    );
   if (noFolder) return noFolder;
   const tags = tag ? dedupeTags(all.flatMap((entry) => inventory.readTags(entry))) : [];
   if (tag && !makeTagFilter(tag)(tags)) return `No note has the tag ${quoted(tag)}.${suggestNearest(tag, tags)}`;

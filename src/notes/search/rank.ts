@@ -67,15 +67,19 @@ export class Ranking {
     });
     this.entries = newestFirst.filter((entry) => holds[this.#place(entry)]);
 
-    counts.fill(0);
-    const [longest] = words.toSorted((a, b) => b.stem.bytes.length - a.stem.bytes.length);
-    if (longest) index?.countNeedle(longest.stem, counts, true);
+    // Only a note whose fields hold the longest words can have the question as its name.
+    const longest = words.toSorted((a, b) => b.stem.bytes.length - a.stem.bytes.length).slice(0, 3);
+    const inFields = longest.map(({ stem }) => {
+      const found = new Uint8ClampedArray(slots);
+      index?.countNeedle(stem, found, true);
+      return found;
+    });
     const whole = Buffer.from(question.whole);
-    for (const entry of this.entries) {
+    for (const entry of this.absent.length > 0 ? [] : this.entries) {
       const mayBeNamed =
         entry.slot === UNINDEXED
           ? !inventory.keepsFolded(entry) || inventory.readFolded(entry)?.fields.includes(whole)
-          : counts[entry.slot];
+          : inFields.every((found) => found[entry.slot]);
       if (mayBeNamed && foldNames(inventory, entry).includes(question.whole)) this.#named.add(entry);
     }
   }
