@@ -4,14 +4,14 @@ const shared = { setupFiles: ["test/support/setup.ts"], testTimeout: 60_000, hoo
 /** The folders of test/ that need more than Node. Each has an npm script of its own. */
 const SLOW = ["full", "clients", "windows"];
 
-/** These need only Node, but start so many processes that they run with the full tests, to keep `npm test` quick. */
+/** These need only Node, but start so many processes, or sync so many files, that they run with the full tests. */
 const HEAVY = [
-  "test/injection/{verdicts,faulty,servers}.test.ts",
+  "test/injection/{verdicts,faulty,servers,command}.test.ts",
   "test/toolbox/{faults,trust}.test.ts",
   "test/models/{faults,run}.test.ts",
-  "test/trace/{care,command}.test.ts",
+  "test/trace/{care,command,undo}.test.ts",
   "test/cli/{init/project,tools/command}.test.ts",
-  "test/notes/durability.test.ts",
+  "test/notes/{durability,undo}.test.ts",
   "test/proxy/lifetime.test.ts",
 ];
 

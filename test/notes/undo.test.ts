@@ -77,7 +77,7 @@ describe("undo", () => {
           expect(readState(folder)).toEqual(state);
         }
       }),
-      { numRuns: Number(process.env.RUNS ?? 12) },
+      { numRuns: 30 },
     );
     expect(used.size).toBe(7);
   });
