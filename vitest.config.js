@@ -10,7 +10,7 @@ const HEAVY = [
   "test/toolbox/{faults,trust}.test.ts",
   "test/models/{faults,run}.test.ts",
   "test/trace/{care,command,undo}.test.ts",
-  "test/cli/{init/project,tools/command}.test.ts",
+  "test/cli/{init/project,tools/command,run}.test.ts",
   "test/notes/{durability,undo}.test.ts",
   "test/proxy/lifetime.test.ts",
 ];
