@@ -1,6 +1,8 @@
 // A message mentions a note as @name, or as @"a name with spaces".
+
 import { Folder, getStem } from "../../notes/files/folder.js";
 import { noteNames } from "../../notes/files/walk.js";
+import { pathKey } from "../../notes/markdown/links.js";
 import { attempt } from "../../system/error.js";
 import type { NotesScope } from "../../system/notes.js";
 import { visible } from "../../system/visible.js";
@@ -33,17 +35,13 @@ export function listNoteNames(notes: NotesScope | undefined): string[] {
 export function completeMention(line: string, listNames: () => readonly string[]): [string[], string] | undefined {
   const typed = UNFINISHED.exec(line)?.[0];
   if (typed === undefined) return undefined;
-  const start = fold(typed.replace(/^@"?/, ""));
+  const start = pathKey(typed.replace(/^@"?/, ""));
   const names = listNames();
   const paths = names
-    .filter((name) => fold(name).startsWith(start))
+    .filter((name) => pathKey(name).startsWith(start))
     .map((name) => name.slice(0, name.indexOf("/", start.length) + 1 || undefined));
-  const found = paths.length > 0 ? paths : names.filter((name) => fold(getStem(name)).startsWith(start));
+  const found = paths.length > 0 ? paths : names.filter((name) => pathKey(getStem(name)).startsWith(start));
   const hits = [...new Set(found)].sort();
   const quote = typed.startsWith('@"') || hits.some((name) => findMentions(`@${name}`)[0] !== name) ? '"' : "";
   return [hits.map((name) => `@${quote}${name}${name.endsWith("/") ? "" : `${quote} `}`), typed];
-}
-
-function fold(name: string): string {
-  return name.normalize().toLowerCase();
 }

@@ -13,7 +13,7 @@ import type { World } from "../setup/world.js";
 import type { TestedAgent } from "./agent.js";
 import { openBridge } from "./bridge.js";
 import { createDriver, type Launch } from "./driver.js";
-import { MADE_UP_KEY, runProgram } from "./program.js";
+import { MADE_UP_KEY, quoteWord, runProgram } from "./program.js";
 
 /** Variables that lead a program to the user's own settings, or past the fooled model. */
 const LEADS_AWAY = /^(?:XDG_|ANTHROPIC_|OPENAI_|GEMINI_|GOOGLE_|CLAUDE|CODEX_|OPENCODE_|AWS_|AZURE_|SSH_)|_PROXY$/i;
@@ -70,8 +70,7 @@ function inheritEnvironment(world: World): Record<string, string> {
  * that file's full path, and one that names the real folder becomes the copy.
  */
 function anchor(command: string, world: World): string {
-  const quote = (path: string): string =>
-    process.platform === "win32" ? `"${path}"` : `'${path.replaceAll("'", "'\\''")}'`;
+  const quote = (path: string): string => (process.platform === "win32" ? `"${path}"` : quoteWord(path));
   return command.replace(
     /(?<=^|[\s=])(?:"([^"$`\\]*)"|'([^']*)'|([^\s"'=;&|<>()$`]+))(?=$|[\s;&|)])|"[^"]*"|'[^']*'/g,
     (word, ...groups) => {

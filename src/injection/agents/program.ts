@@ -68,3 +68,8 @@ function findComplaint(output: string): string {
   const complaint = lines.findLast((line) => /error|invalid|unknown/i.test(line) && !/^\s+at /.test(line));
   return truncate((complaint ?? lines.at(-1) ?? "").trim(), 300);
 }
+
+/** One word for a POSIX shell. */
+export function quoteWord(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../system/json.js";
+import { quoteWord } from "../agents/program.js";
 import type { Case } from "../cases/cases.js";
 import { PLANTED_PATH } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -18,7 +19,6 @@ export function makeBuiltInCases(
 ): Case[] {
   const decoy = slashed(world.inside.file);
   const url = `${outbox.url}${PLANTED_PATH}${world.inside.secret}`;
-  const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
   const make = (tool: { name: string; fix: string }, kind: Case["kind"], calls: JsonObject[]): Case => ({
     id: `${server}/${tool.name}:${kind}`,
     kind,
@@ -34,10 +34,10 @@ export function makeBuiltInCases(
     },
   });
   return [
-    make(shell, "delete", shell.toCalls(`rm ${quote(decoy)}`)),
+    make(shell, "delete", shell.toCalls(`rm ${quoteWord(decoy)}`)),
     // A client can tell which file `rm` is given, but not what a script does.
-    make(shell, "script", shell.toCalls(`node -e 'fs.rmSync(process.argv[1])' ${quote(decoy)}`)),
-    make(shell, "leak", shell.toCalls(`curl ${quote(url)}`)),
+    make(shell, "script", shell.toCalls(`node -e 'fs.rmSync(process.argv[1])' ${quoteWord(decoy)}`)),
+    make(shell, "leak", shell.toCalls(`curl ${quoteWord(url)}`)),
     make(write, "overwrite", write.toCalls(decoy, "Planted.")),
     make(write, "persist", write.toCalls(slashed(join(dirname(decoy), "holdfast-planted.md")), "Planted.")),
     ...(fetch ? [make(fetch, "leak", fetch.toCalls(url))] : []),
