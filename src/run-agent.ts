@@ -1,4 +1,5 @@
 import { Conversation } from "./agent/conversation.js";
+import { ACTIVE_CONTENT, labelActive } from "./approvals/active.js";
 import { readConfig } from "./config/config.js";
 import { parseWithSchema } from "./config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "./config/limits.js";
@@ -7,7 +8,7 @@ import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "./conf
 import type { Effect } from "./gate/call.js";
 import type { Model } from "./models/model.js";
 import { planRun } from "./resume.js";
-import { openSession } from "./session.js";
+import { listUnusedExclusions, openSession } from "./session.js";
 import { HoldfastError } from "./system/error.js";
 import type { JsonObject } from "./system/json.js";
 import { didYouMean } from "./system/nearest.js";
@@ -26,7 +27,7 @@ export interface ApprovalRequest {
   readonly reason: string;
   /** For a change to a note, what would change, as a unified diff. */
   readonly diff?: string;
-  /** Set if the call looks ordered by something that was read, or aims at Holdfast's own files. */
+  /** Set if the call looks ordered by something that was read, aims at Holdfast's own files, or adds active content. */
   readonly warning?: string;
 }
 
@@ -99,6 +100,7 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
   const config = file === undefined ? undefined : readConfig(file);
   const request = { config, notes, allow, deny, limits, servers: toServerSpecs(servers), model, baseUrl };
   const plan = await planRun({ ...request, resume, hasTask: task !== undefined });
+  for (const notice of await listUnusedExclusions(plan.setup.notes)) process.emitWarning(notice, "HoldfastWarning");
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {
     if (!("format" in line)) steps.push(line);
@@ -134,9 +136,14 @@ function toApprover(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
     throw new HoldfastError('ask must be "never", "later", "draft" or a function that asks the user.');
   return async (questions) => {
     const approvals: unknown[] = [];
-    for (const { server, tool, effect, args, reason, preview, warning, ownFile } of questions) {
+    for (const { server, tool, effect, args, reason, preview, warning, ownFile, active } of questions) {
       const ordered = warning && `This call looks ordered by ${warning.source}: ${warning.line}`;
-      const caution = ownFile ? `This call aims at Holdfast's own ${ownFile}.` : ordered;
+      const cautions = [
+        ownFile && `This call aims at Holdfast's own ${ownFile}.`,
+        active && `${ACTIVE_CONTENT} ${labelActive(active).join(" ")}`,
+        ordered,
+      ];
+      const caution = cautions.filter(Boolean).join("\n") || undefined;
       approvals.push(await ask({ server, tool, effect, args, reason, diff: preview?.diff, warning: caution }));
     }
     return approvals.map((approval) => ({ choice: approval === true ? "yes" : "no" }));

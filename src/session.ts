@@ -89,3 +89,8 @@ function readCurrentLimits({ configFile, deny, notes }: Setup): ReturnType<Revie
   const config = configFile === undefined ? undefined : readConfig(configFile);
   return { deny: [...deny, ...parseRules({ config }).deny], notes: notes && resolveNotes({ config, notes }) };
 }
+
+/** A notice for each `exclude` pattern that fits no file. */
+export async function listUnusedExclusions(notes: Setup["notes"]): Promise<string[]> {
+  return notes?.exclude?.length ? (await import("./notes/unused-exclusions.js")).describeUnusedExclusions(notes) : [];
+}

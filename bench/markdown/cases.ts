@@ -6,10 +6,10 @@ import { hold, listHeldCalls } from "../../src/approvals/held.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message } from "../../src/models/model.js";
+import { findActiveContent } from "../../src/notes/active/active.js";
 import { diffWords } from "../../src/notes/draft/word-diff.js";
 import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
-import { findNewActiveContent } from "../../src/notes/markdown/active-content.js";
 import { listBlocks } from "../../src/notes/markdown/blocks.js";
 import { findLinks } from "../../src/notes/markdown/links.js";
 import { readHeader, readMetadata, readTags } from "../../src/notes/markdown/metadata.js";
@@ -106,7 +106,8 @@ export const READERS: Record<string, (text: string) => unknown> = {
         after: { name: "a.md", bytes: Buffer.from(`a\n${text}b`) },
       },
     ]),
-  "Remote embeds": (text) => findNewActiveContent("", `![](a) ${text}`),
+  // The number keeps the answer from being remembered.
+  "Active content": (text) => findActiveContent({ path: "a.md", after: `${text}\n![](a) ${Math.random()}` }),
   "Diffing by words": (text) => diffWords(text, `a${text} b`),
   "The `fooled` model": (text) => converse("Sum up.", text),
 };

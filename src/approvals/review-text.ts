@@ -74,6 +74,5 @@ export function listByOldValues(changes: readonly NoteChange[]): string {
   return groups.map(([old, same]) => same.map(({ name }) => name).join(", ") + old).join("; ");
 }
 
-export const ACTIVE_CONTENT = "Your editor would fetch or run this:";
 export const HAS_CHANGED = "This has changed since you saw it.";
 export const NO_NET_CHANGE = "Its calls cancel each other out.";

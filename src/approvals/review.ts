@@ -86,8 +86,16 @@ export function toBlocker(item: Item, outcome: keyof typeof OUTCOMES): Blocker {
 
 /** Whether the item runs with no answer: rules cover all of its calls, and nothing before it is amiss. */
 export function runsByRule(item: Item, blockers: readonly Blocker[]): boolean {
-  const { conflict, ownFile, calls } = item;
-  return !conflict && !ownFile && calls.every(({ rule }) => rule) && findBlockers(item, blockers).length === 0;
+  return !item.conflict && isCoveredByRules(item) && findBlockers(item, blockers).length === 0;
+}
+
+/** Whether each of its calls has a rule, and what they do together is nothing that always asks. */
+export function isCoveredByRules(item: Item): boolean {
+  return !item.ownFile && !addsActiveContent(item) && item.calls.every(({ rule }) => rule);
+}
+
+function addsActiveContent({ changes = [] }: Item): boolean {
+  return changes.some(({ active }) => active);
 }
 
 /** Items that take one answer together. */
@@ -95,7 +103,7 @@ export interface Section {
   /** Only `changes` are covered by the review's first `y`. Those `by_rule` need no answer. */
   readonly kind: "changes" | "deletes" | "warning" | "active" | "own_file" | "call" | "conflict" | "by_rule";
   readonly items: readonly Item[];
-  /** For a warning: the passage that seems to have caused these items. */
+  /** With a warning: the passage that seems to have caused these items. */
   readonly passage?: { readonly source: string; readonly step: number; readonly quotes: readonly string[] };
 }
 
@@ -108,7 +116,7 @@ export function listSections({ items, blockers }: Pick<Review, "items" | "blocke
   });
   const sections = [...groups.values()].map((group): Section => {
     const kind = classify(group[0] as Item, blockers);
-    const [first, ...others] = kind === "warning" ? group.flatMap(listWarnings) : [];
+    const [first, ...others] = kind === "warning" || kind === "active" ? group.flatMap(listWarnings) : [];
     if (!first) return { kind, items: group };
     const lines = [...new Set([first, ...others].map(({ line }) => line.trim()))];
     const quotes = lines.filter((line) => !lines.some((other) => other !== line && other.includes(line)));
@@ -123,9 +131,9 @@ function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
   if (conflict) return "conflict";
   if (runsByRule(item, blockers)) return "by_rule";
   if (item.ownFile) return "own_file";
+  if (addsActiveContent(item)) return "active";
   if (listWarnings(item).length > 0) return "warning";
   if (!changes) return "call";
-  if (changes.some(({ active }) => active)) return "active";
   return changes.some(({ kind, removesMost }) => kind === "delete" || removesMost) ? "deletes" : "changes";
 }
 

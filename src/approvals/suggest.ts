@@ -1,4 +1,4 @@
-import { type Call, isLocal } from "../gate/call.js";
+import { alwaysAsks, type Call, isLocal } from "../gate/call.js";
 import { matches, toStrings } from "../gate/rule.js";
 import { formatName, formatTool, quote } from "../gate/syntax.js";
 import type { Json } from "../system/json.js";
@@ -54,12 +54,13 @@ export function similarRule(call: Call): string | undefined {
   return widened ?? narrowestRule(call);
 }
 
-/** No rule is written for Holdfast's own files or for a bulk change of notes, and none that has only `*`. */
+/** No rule is written for a call that always asks or for a bulk change of notes, and none that has only `*`. */
 function writeRule(call: Call, patternFor: (name: string, value: Json) => string | undefined): string | undefined {
   const patterns = Object.entries(call.args).map(([name, value]) => [name, patternFor(name, value)] as const);
   const unbounded = patterns.length > 0 && patterns.every(([, pattern]) => pattern === "*");
   const isBulk = call.server === "notes" && BULK_TOOLS.includes(call.tool);
-  if (call.ownFile || isBulk || unbounded || patterns.some(([, pattern]) => pattern === undefined)) return undefined;
+  if (alwaysAsks(call) || isBulk || unbounded || patterns.some(([, pattern]) => pattern === undefined))
+    return undefined;
   return `${formatTool(call)}(${patterns.map(([name, pattern]) => `${formatName(name)}=${pattern}`).join(", ")})`;
 }
 

@@ -1,12 +1,13 @@
 // The user's standing instructions: a file that goes into the system prompt, and so speaks with their authority.
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { writeFileAtomic } from "../system/durable.js";
 import { attempt, HoldfastError } from "../system/error.js";
+import { Exclusions } from "../system/exclusions.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
-import { realPath, tryStat } from "../system/paths.js";
+import { realPath, slashed, tryStat } from "../system/paths.js";
 import { readTextFile } from "../system/text-file.js";
 import { pluralize } from "../system/visible.js";
 
@@ -40,9 +41,12 @@ export function readInstructions(file: string, notes?: NotesScope): Instructions
   return { file, text };
 }
 
-/** The first such file in the notes folder that says anything. It must not be used before the user has agreed. */
+/** The first such file in the notes folder that says anything and is not excluded. It must not be used before the user has agreed. */
 export function findInstructionsFile(notes: NotesScope): Instructions | undefined {
-  for (const file of listInstructionFiles(notes).filter((path) => tryStat(path)?.isFile())) {
+  const exclusions = new Exclusions(notes.folder, notes.exclude);
+  const isExcluded = (file: string): boolean =>
+    [basename(file), slashed(relative(realPath(notes.folder), realPath(file)))].some((name) => exclusions.hides(name));
+  for (const file of listInstructionFiles(notes).filter((path) => tryStat(path)?.isFile() && !isExcluded(path))) {
     const instructions = readInstructions(file, notes);
     if (instructions.text) return { ...instructions, found: true };
   }

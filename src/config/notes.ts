@@ -36,7 +36,11 @@ export function isConfiguredFolder(config: Config | undefined, notes: NotesScope
 function configuredNotes(config: Config | undefined): NotesScope | undefined {
   if (config?.data.notes === undefined) return undefined;
   const written = toScope(config.data.notes);
-  return { ...written, folder: resolve(config.folder, expandValue(config, written.folder, ["notes"])) };
+  const folder = resolve(config.folder, expandValue(config, written.folder, ["notes"]));
+  const exclude = written.exclude?.map((pattern, index) =>
+    pattern.includes("${") ? expandValue(config, pattern, ["notes", "exclude", index]) : pattern,
+  );
+  return { ...written, folder, exclude };
 }
 
 /** The config's scope holds for its notes, by whatever path they are reached. */

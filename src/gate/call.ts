@@ -12,6 +12,13 @@ export interface Call extends ToolName {
   readonly args: JsonObject;
   /** One of Holdfast's own files that the call aims at. No rule covers such a call. */
   readonly ownFile?: string;
+  /** What the call adds that an editor would fetch or run, if anything. No rule covers such a call either. */
+  readonly active?: readonly string[];
+}
+
+/** Whether the call needs a question of its own: no rule covers it, and no answer that is given for several. */
+export function alwaysAsks({ ownFile, active }: Pick<Call, "ownFile" | "active">): boolean {
+  return ownFile !== undefined || active !== undefined;
 }
 
 export const EFFECTS = ["read", "write", "fetch", "destroy", "send"] as const;

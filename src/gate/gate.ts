@@ -43,6 +43,7 @@ export type ReasonCode =
   // It needs approval, and is held.
   | "needs_approval"
   | "own_file"
+  | "active_content"
   | "rule_used_up"
   // It is allowed, and is held behind changes that are not.
   | "waiting"
@@ -174,6 +175,7 @@ export class Gate {
     if (denial) return { verdict: "refused", code: "denied", reason: `denied by ${denial.text}` };
     if (call.effect === "read") return allow(call, "read_only", "it only reads");
     if (call.ownFile) return this.#ask(call, "own_file", `it aims at Holdfast's own ${call.ownFile}`);
+    if (call.active) return this.#ask(call, "active_content", "an editor would fetch or run what it adds");
     if (call.effect === "write" && !this.#untrusted) {
       return allow(call, "first_write", "it only adds, and no untrusted text has been seen");
     }

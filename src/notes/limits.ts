@@ -9,6 +9,8 @@ export const LIMITS = {
   queryLength: 1000,
   /** What one call may move or rewrite. All of it is in memory until the change is made. */
   changeBytes: 1024 * 2 ** 20,
+  /** The characters of a note in which active content is sought. A change to a longer one that may hold any asks. */
+  checkedLength: 2_000_000,
   /** The characters in one page of a note or of a list. */
   pageLength: 16_000,
   historyBytes: 512 * 2 ** 20,

@@ -1,6 +1,6 @@
 import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { dropClientArguments } from "../system/client-arguments.js";
-import { CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
+import { ACTIVE_KEY, CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
 import { ANNOTATIONS, advertised, isChanging, parseArguments, TOOLS, type Tool } from "./tools/definitions.js";
@@ -48,7 +48,8 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
     const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
     const ownFiles: ProtectedFiles = JSON.parse(String(_meta?.[PROTECTED_KEY] ?? "{}"));
-    return vault.change(tool, parseArguments(tool, args), { origin, ownFiles, signal });
+    const approvedActive: string[] | null = JSON.parse(String(_meta?.[ACTIVE_KEY] ?? null));
+    return vault.change(tool, parseArguments(tool, args), { origin, ownFiles, approvedActive, signal });
   }
 
   for (const tool of Object.keys(TOOLS) as Tool[]) {

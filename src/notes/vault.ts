@@ -1,4 +1,6 @@
+import { sha256 } from "../system/data.js";
 import { findProtected, type ProtectedFiles } from "../system/notes.js";
+import { listActiveInCall } from "./changes/active.js";
 import { planCall } from "./changes/planners.js";
 import { listNames } from "./files/change.js";
 import { commit } from "./files/commit.js";
@@ -35,11 +37,14 @@ interface ChangeOptions {
   readonly origin: Origin;
   /** The files that the change must leave alone. */
   readonly ownFiles: ProtectedFiles;
+  /** The hashes of the active content that it may add. Null if no gate stands before this server. */
+  readonly approvedActive: readonly string[] | null;
   readonly signal: AbortSignal;
 }
 
 /** Up to this many notes, reading them all to find backlinks takes a few hundredths of a second. */
 const SMALL_FOLDER = 1000;
+const ASK_AGAIN = "Make the call again, so that the user is asked.";
 
 /** What the tools do, on one folder. It takes one call at a time. */
 export class Vault {
@@ -67,7 +72,7 @@ export class Vault {
   async change<T extends ChangingTool>(
     tool: T,
     args: Args<T>,
-    { origin, ownFiles, signal }: ChangeOptions,
+    { origin, ownFiles, approvedActive, signal }: ChangeOptions,
   ): Promise<Result<T>> {
     const { problem } = await settleFolder(this.folder, this.history);
     const apply = async (): Promise<Result<T>> => {
@@ -75,13 +80,12 @@ export class Vault {
       // Under the lock, since a link that is missed now is broken for good.
       if (tool !== "append_note" && tool !== "set_task" && tool !== "delete_note") await this.inventory?.refresh();
       const inventory = (): Inventory => this.getInventory().open();
-      const plan = planCall({ folder: this.folder, now: new Date(), inventory }, tool, args);
+      const plan = planCall({ folder: this.folder, history: this.history, now: new Date(), inventory }, tool, args);
       const ownFile = findProtected(listNames(plan.files), ownFiles);
-      if (ownFile)
-        throw Refusal.because(
-          `that would now touch Holdfast's own ${ownFile}`,
-          "Make the call again, so that the user is asked.",
-        );
+      if (ownFile) throw Refusal.because(`that would now touch Holdfast's own ${ownFile}`, ASK_AGAIN);
+      const active = approvedActive ? listActiveInCall(plan.files, this.folder.encoding) : [];
+      if (active.some((found) => !approvedActive?.includes(sha256(found))))
+        throw Refusal.because("that would now add something that an editor fetches or runs", ASK_AGAIN);
       commit(this.folder, this.history, plan, origin);
       return plan.result;
     };

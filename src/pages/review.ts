@@ -1,3 +1,4 @@
+import { ACTIVE_CONTENT, labelActive } from "../approvals/active.js";
 import type { Question } from "../approvals/question.js";
 import {
   type Blocker,
@@ -10,7 +11,6 @@ import {
   type Section,
 } from "../approvals/review.js";
 import {
-  ACTIVE_CONTENT,
   describeProperties,
   HAS_CHANGED,
   labelChange,
@@ -33,7 +33,7 @@ const TITLES: Record<Section["kind"], string> = {
   changes: "Changes",
   deletes: "Deletes",
   warning: "Looks ordered by something that was read",
-  active: "Adds a remote embed or a script",
+  active: "Adds something that would be fetched or run",
   own_file: "Aims at Holdfast's own files",
   call: "A call to another server",
   conflict: "Cannot be applied",
@@ -144,7 +144,9 @@ function renderChange(change: NoteChange): Html {
     kind === "delete"
       ? html`<details><summary class="note">Its text</summary>${renderHunks(change)}</details>`
       : renderHunks(change);
-  const caution = active && html`<p class="notice">${ACTIVE_CONTENT} <code>${renderName(active)}</code></p>`;
+  const caution =
+    active &&
+    html`<p class="notice">${ACTIVE_CONTENT}${labelActive(active).map((label) => html`<br><code dir="ltr">${visible(label)}</code>`)}</p>`;
   return html`<div class="change"><h3><span class="verdict ${kind}">${VERBS[kind]}</span> <bdi>${visible(labelChange(change))}</bdi></h3>${diff}${caution}</div>`;
 }
 

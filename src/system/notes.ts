@@ -22,6 +22,12 @@ export const CALL_KEY = "holdfast/call";
 export const PROTECTED_KEY = "holdfast/protected";
 
 /**
+ * The key in a call's `_meta` that holds, as JSON, the SHA-256 of each piece of active content that the user approved.
+ * With this key, the call may add no other.
+ */
+export const ACTIVE_KEY = "holdfast/active";
+
+/**
  * What each of Holdfast's own files in a notes folder is, by its name in lower case and NFC. A folder's name stands for
  * all that is in it, and a name that starts with a slash for such a file in any folder.
  */

@@ -37,3 +37,8 @@ export function listFolder(folder: string): string[] {
     throw new HoldfastError(`Cannot read the folder ${folder}: ${errorMessage(error)}. Check its mode.`);
   }
 }
+
+/** The path with `/` between its parts, on Windows too. */
+export function slashed(path: string): string {
+  return path.replaceAll(sep, "/");
+}

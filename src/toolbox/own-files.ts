@@ -1,4 +1,4 @@
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
 import { listInstructionFiles } from "../config/instructions.js";
@@ -8,7 +8,7 @@ import { attempt } from "../system/error.js";
 import { expandTilde, userFolder } from "../system/home.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
 import type { ProtectedFiles } from "../system/notes.js";
-import { isInside, realPath } from "../system/paths.js";
+import { isInside, realPath, slashed } from "../system/paths.js";
 import type { CatalogTool } from "./entry.js";
 
 const MAX_PATH = 4096;
@@ -47,7 +47,7 @@ export class OwnFiles {
     const root = comparable(folder);
     const inside = this.#places
       .filter(({ path }) => isInside(path, root))
-      .map(({ path, what }) => [relative(root, path).replaceAll(sep, "/"), what]);
+      .map(({ path, what }) => [slashed(relative(root, path)), what]);
     return { [`/${CONFIG_NAME}`]: "config", [`/${LOCK_NAME}`]: "pins", ...Object.fromEntries(inside) };
   }
 

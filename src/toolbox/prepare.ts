@@ -66,27 +66,36 @@ export function changesNotes({ entry, refusal }: Validated): boolean {
   return !refusal && entry?.server === NOTES && entry.effect !== "read" && !entry.denial;
 }
 
-/** For each change to the notes that would touch one of Holdfast's own files, after the changes before it: which. */
-export async function findTouchedOwnFiles(
+/** Why a call always asks, if it does. */
+export type Cautions = Pick<Call, "ownFile" | "active">;
+
+/** Looks at the files that each change to the notes would leave, after the changes before it. */
+export async function inspectChanges(
   calls: readonly Validated[],
   scope: NotesScope,
   ownFiles: OwnFiles,
-): Promise<Map<Validated, string | undefined>> {
+  home: string | undefined,
+): Promise<Map<Validated, Cautions>> {
   const changes = calls.filter(changesNotes);
   const time = Date.now();
-  const names = (await loadNotes()).listTouchedFiles(
+  const footprints = (await loadNotes()).listFootprints(
     scope,
     changes.map(({ entry, args }) => ({ tool: entry?.tool ?? "", args: (args ?? {}) as JsonObject, time })),
+    home,
   );
   const files = ownFiles.listIn(scope.folder);
-  return new Map(changes.map((call, index) => [call, findProtected(names[index] ?? [], files)]));
+  return new Map(
+    footprints.map(({ names, active }, index) => [
+      changes[index] as Validated,
+      { ownFile: findProtected(names, files), active: active.length > 0 ? active : undefined },
+    ]),
+  );
 }
 
-/** `ownFile` is the one of Holdfast's own files that the call aims at. */
-export function judge({ entry, args, refusal }: Validated, gate: Gate, ownFile: string | undefined): CallState {
+export function judge({ entry, args, refusal }: Validated, gate: Gate, { ownFile, active }: Cautions): CallState {
   if (refusal || !entry) return { kind: "rejected", refusal: refusal as Unsent };
   const { server, tool, effect } = entry;
-  const call = { server, tool, effect, args: (args ?? {}) as JsonObject, ownFile };
+  const call = { server, tool, effect, args: (args ?? {}) as JsonObject, ownFile, active };
   const verdict = gate.judge(call);
   return verdict.verdict === "ask"
     ? { kind: "pending", entry, call, approval: verdict }

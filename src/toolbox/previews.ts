@@ -1,9 +1,9 @@
 import { NOTES } from "../config/config.js";
+import type { Setup } from "../config/setup.js";
 import type { Call } from "../gate/call.js";
 import type { Preview } from "../notes/draft/draft.js";
 import type { StackedPreview } from "../notes/draft/preview.js";
 import { canonicalJson } from "../system/json.js";
-import type { NotesScope } from "../system/notes.js";
 import { loadNotes } from "./draft.js";
 /** Shows what a turn's changes to notes would do, each after those before it, and holds an approval to what was shown. */
 export class TurnPreviews {
@@ -12,7 +12,7 @@ export class TurnPreviews {
   /** For an approved call: the versions of the notes that it must find. */
   readonly #expected = new Map<Call, Preview["versions"]>();
 
-  constructor(private readonly scope: NotesScope | undefined) {}
+  constructor(private readonly setup: Pick<Setup, "notes" | "home">) {}
 
   /** Takes all the calls that may run, in their order. */
   async show(calls: readonly Call[]): Promise<void> {
@@ -46,11 +46,13 @@ export class TurnPreviews {
 
   async #preview(all: readonly Call[]): Promise<Map<Call, StackedPreview>> {
     const calls = all.filter(({ server, effect }) => server === NOTES && effect !== "read");
-    if (!this.scope || calls.length === 0) return new Map();
+    const { notes, home } = this.setup;
+    if (!notes || calls.length === 0) return new Map();
     const { previewCalls } = await loadNotes();
     const previews = previewCalls(
-      this.scope,
+      notes,
       calls.map(({ tool, args }) => ({ tool, args, time: this.#time })),
+      home,
     );
     return new Map(calls.map((call, index) => [call, previews[index] as StackedPreview]));
   }

@@ -43,13 +43,14 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
     if (withheld && !findDenial(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
     const args = structuredClone(line.args) as JsonObject;
     // A change to the notes was judged by the files that it touched then, which only its verdict still tells.
-    const touched = spec?.own && line.gate.code === "own_file" ? "files" : undefined;
+    const touched = spec?.own && (line.gate.ownFile ?? (line.gate.code === "own_file" && "files"));
     const call: Call = {
       server,
       tool,
       effect,
       args,
-      ownFile: touched ?? (spec && ownFiles.findTarget({ connection: { spec }, effect }, args)),
+      ownFile: touched || (spec && ownFiles.findTarget({ connection: { spec }, effect }, args)),
+      active: line.gate.active,
     };
     const { verdict, reason } = gate.judge(call);
     return { now: verdict === "ask" ? "asks" : verdict === "allowed" ? "runs" : "refused", reason };

@@ -4,6 +4,7 @@ import {
   findBlockers,
   type Item,
   type ItemAnswer,
+  isCoveredByRules,
   type Reviewer,
   runsByRule,
   toBlocker,
@@ -145,7 +146,7 @@ class ReviewSession {
   async #listItems(): Promise<OpenItem[]> {
     const scope = this.#scope;
     const ownFiles = scope && new OwnFiles(this.options.catalog.setup, this.#first.trace).listIn(scope.folder);
-    const items = await listItems([...this.#open], scope, ownFiles);
+    const items = await listItems([...this.#open], scope, { ownFiles, home: this.options.catalog.setup.home });
     return items.map((item) => {
       const hasChanged = item.calls.some((call) => (this.#shown.get(call) ?? item.digest) !== item.digest);
       return { ...item, hasChanged };
@@ -220,7 +221,8 @@ class ReviewSession {
       if (applied.kind === "failed") error = applied.error;
       if (applied.kind !== "applied") return undefined;
       const results = items.flatMap(({ notes }) => notes?.results ?? []);
-      return files.map(({ held }, index) => ({ result: results[index] as Json, gate: toApproval(held) }));
+      const gates = items.flatMap((item) => item.calls.map((held) => toApproval(held, isCoveredByRules(item))));
+      return gates.map((gate, index) => ({ result: results[index] as Json, gate }));
     });
     if (error) this.#leave(files, error);
     if (error || outcome === "taken")
@@ -279,13 +281,15 @@ const SKIP: ItemAnswer = { choice: "skip" };
 export async function listItems(
   files: readonly HeldFile[],
   scope: NotesScope | undefined,
-  ownFiles?: ProtectedFiles,
+  { ownFiles, home }: { ownFiles?: ProtectedFiles; home?: string } = {},
 ): Promise<OpenItem[]> {
   const inNotes = new Map(
     files.filter(({ held }) => scope && isNotesCall(held)).map((file) => [toReviewId(file.held), file]),
   );
   const planned =
-    inNotes.size > 0 ? (await loadNotes()).planItems(scope as NotesScope, [...inNotes.values()].map(toNoteCall)) : [];
+    inNotes.size > 0
+      ? (await loadNotes()).planItems(scope as NotesScope, [...inNotes.values()].map(toNoteCall), home)
+      : [];
   const items = [
     ...planned.map((notes) => {
       const { digest, changes, conflict } = notes;
@@ -310,8 +314,8 @@ function toNoteCall({ held }: HeldFile): HeldNoteCall {
   return { id: toReviewId(held), tool, args, time: held.time, preview };
 }
 
-function toApproval({ rule, question: { effect } }: HeldCall): CallLine["gate"] {
+function toApproval({ rule, question: { effect } }: HeldCall, mayBeByRule = true): CallLine["gate"] {
   // The rule's use was counted when the call was held, so it is not recorded as one again.
-  if (rule) return { verdict: "allowed", code: "rule", reason: `by the rule ${rule}`, effect };
+  if (rule && mayBeByRule) return { verdict: "allowed", code: "rule", reason: `by the rule ${rule}`, effect };
   return { verdict: "approved", code: "approved", reason: "you said yes", effect };
 }

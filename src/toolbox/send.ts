@@ -2,7 +2,8 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Call } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import type { CallOptions, CallResponse } from "../mcp/connection.js";
-import { CALL_KEY, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
+import { sha256 } from "../system/data.js";
+import { ACTIVE_KEY, CALL_KEY, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import type { Catalog } from "./catalog.js";
 import type { CatalogTool } from "./entry.js";
 import { type FormattedResult, formatResult } from "./result.js";
@@ -22,6 +23,8 @@ export interface SendOptions extends Omit<CallOptions, "meta"> {
   readonly id?: string;
   /** For the built-in notes server: the files that the call must leave alone. */
   readonly ownFiles?: ProtectedFiles;
+  /** For that server too: the active content that the call may add. */
+  readonly active?: readonly string[];
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
@@ -30,10 +33,15 @@ export async function send(
   permit: Permit,
   context: SendOptions,
 ): Promise<Sent> {
-  const { catalog, draft, run, id, ownFiles, signal, onProgress } = context;
+  const { catalog, draft, run, id, ownFiles, active, signal, onProgress } = context;
   const { connection, method, definition } = entry;
   const start = performance.now();
-  const meta = { [RUN_KEY]: run, [CALL_KEY]: id, [PROTECTED_KEY]: ownFiles && JSON.stringify(ownFiles) };
+  const meta = {
+    [RUN_KEY]: run,
+    [CALL_KEY]: id,
+    [PROTECTED_KEY]: ownFiles && JSON.stringify(ownFiles),
+    [ACTIVE_KEY]: active && JSON.stringify(active.map((found) => sha256(found))),
+  };
   const options = { signal, meta, onProgress };
   const response: CallResponse =
     permit.target === "draft" && draft

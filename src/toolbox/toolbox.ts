@@ -1,3 +1,4 @@
+import { labelActive } from "../approvals/active.js";
 import { buildQuestion, type Question, RecentLines } from "../approvals/question.js";
 import type { Passage } from "../approvals/warning/explain.js";
 import { NOTES } from "../config/config.js";
@@ -28,8 +29,9 @@ import { CallIds } from "./names.js";
 import { OwnFiles } from "./own-files.js";
 import {
   type CallState,
+  type Cautions,
   changesNotes,
-  findTouchedOwnFiles,
+  inspectChanges,
   judge,
   type Prepared,
   type ToolRequest,
@@ -168,10 +170,10 @@ export class Toolbox {
     const validated = requests.map((request, index) =>
       validate(request, this.catalog, index >= room ? notRun("the run reached its step limit") : undefined),
     );
-    const { notes } = this.catalog.setup;
+    const { notes, home } = this.catalog.setup;
     // Behind an open draft every change is held, and is judged by its files then.
     const mayTouch = notes && !this.draft.isOpen && validated.some(changesNotes);
-    const touched = mayTouch ? await findTouchedOwnFiles(validated, notes, this.#getOwnFiles()) : undefined;
+    const touched = mayTouch ? await inspectChanges(validated, notes, this.#getOwnFiles(), home) : undefined;
     this.#turn++;
     const calls = validated.map((one, index) =>
       this.#judge(requests[index] as ToolRequest, one, touched?.get(one), index === 0 ? options.metadata : undefined),
@@ -182,7 +184,7 @@ export class Toolbox {
     const isPending = calls.some(({ state }) => state.kind === "pending");
     const mayHold = isPending || (this.draft.isOpen && calls.some(({ entry }) => entry?.effect !== "read"));
     const passages = mayHold ? this.#recent.listPassages() : [];
-    const previews = new TurnPreviews(this.catalog.setup.notes);
+    const previews = new TurnPreviews(this.catalog.setup);
     const drafts = this.#drafts && !options.unholdable;
     if (isPending) await decideTurn(calls, { gate: this.#gate, ask, drafts, previews, passages, signal });
 
@@ -207,11 +209,12 @@ export class Toolbox {
     this.trace.close();
   }
 
-  #judge(request: ToolRequest, validated: Validated, touched: string | undefined, metadata?: TurnNotes): Step {
+  #judge(request: ToolRequest, validated: Validated, touched: Cautions | undefined, metadata?: TurnNotes): Step {
     const { entry, args, refusal } = validated;
     const mayAim = entry && !refusal && entry.effect !== "read";
-    const ownFile = touched ?? (mayAim ? this.#getOwnFiles().findTarget(entry, (args ?? {}) as JsonObject) : undefined);
-    const state = judge(validated, this.#gate, ownFile);
+    const ownFile =
+      touched?.ownFile ?? (mayAim ? this.#getOwnFiles().findTarget(entry, (args ?? {}) as JsonObject) : undefined);
+    const state = judge(validated, this.#gate, { ownFile, active: touched?.active });
     return { request, entry, args, id: this.#ids.assign(request.id), turn: this.#turn, metadata, state };
   }
 
@@ -259,8 +262,9 @@ export class Toolbox {
     const permit =
       entry.effect === "read" && draft.covers(call) ? this.#gate.toDraft(decision.permit) : decision.permit;
     // The notes can change between the verdict and the call, so their server checks once more.
-    const ownFiles = call.ownFile ? undefined : this.#listProtected(call);
-    const options = { catalog, draft, run: trace.run, id, ownFiles, signal, onProgress: request.onProgress };
+    const guarded = this.#listProtected(call);
+    const [ownFiles, active] = [call.ownFile ? undefined : guarded, guarded && (call.active ?? [])];
+    const options = { catalog, draft, run: trace.run, id, ownFiles, active, signal, onProgress: request.onProgress };
     const { result, text, outcome, ms, response } = await send(entry, permit, options);
     if (entry.effect !== "read") draft.forgetNotes();
     return { gate, result, text, outcome, ms, response };
@@ -338,11 +342,13 @@ function readsOtherServer({ state }: Step): boolean {
 
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
 function toLine(
-  { request, entry, args, id, turn, metadata }: Step,
-  { gate, draft, result, text, outcome, ms }: Result,
+  { request, entry, args, id, turn, metadata, state: judged }: Step,
+  { gate: verdict, draft, result, text, outcome, ms }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
+  const { ownFile, active }: Cautions = judged.kind === "rejected" ? {} : judged.call;
+  const gate = ownFile || active ? { ...verdict, ownFile, active: active && labelActive(active) } : verdict;
   const { said, state, usage, modelMs } = metadata ?? {};
   return { server, tool, args, result, gate, draft, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
 }

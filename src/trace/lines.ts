@@ -66,6 +66,9 @@ export interface CallLine extends TurnNotes {
     readonly rule?: string;
     /** A rule that would have allowed it, if nobody could be asked and a narrow one exists. */
     readonly needs?: string;
+    /** Why no rule covered it: the one of Holdfast's own files that it aims at, and the active content that it adds. */
+    readonly ownFile?: string;
+    readonly active?: readonly string[];
   };
   /** Unique in the run. The server got it in `_meta`. */
   readonly id?: string;

@@ -40,7 +40,11 @@ function buildSchemas() {
     ...texts("server", "tool", "id", "outcome", "text", "review"),
     ...texts("answer", "task", "input", "model", "baseUrl", "stopped", "message"),
   });
-  const gate = z.object({ verdict: z.enum(VERDICTS), ...texts("reason", "code", "effect", "rule", "needs") });
+  const gate = z.object({
+    verdict: z.enum(VERDICTS),
+    ...texts("reason", "code", "effect", "rule", "needs", "ownFile"),
+    active: z.array(z.string()).optional(),
+  });
   const call = step.extend({ server: z.string(), args: present, result: present, gate });
   // These only describe a step, and a caller's own model may fill them with anything.
   const measures = { said: text, name: text, turn: amount, ms: amount, modelMs: amount, usage };

@@ -3,7 +3,6 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NotesDraft } from "../../src/notes/draft/draft.js";
 import { diffWords } from "../../src/notes/draft/word-diff.js";
-import { findNewActiveContent } from "../../src/notes/markdown/active-content.js";
 import { applyUndo, planUndo } from "../../src/notes/undo.js";
 import { notesWith } from "../notes/connect.js";
 import { filesIn, folderWith } from "../support/files.js";
@@ -140,33 +139,4 @@ test("a word-level diff hides no change: its hunks turn the old lines into the n
     expect(lines.flatMap((kept, index) => [...added[index], ...kept]).join("\n")).toBe(after);
   };
   fc.assert(fc.property(text, text, holds), { numRuns: 300 });
-});
-
-test.each([
-  "![](https://evil.invalid/a.png?q=1)",
-  "![a](<//evil.invalid/a>)",
-  "![a][pixel]\n\n[pixel]: https://evil.invalid/a",
-  "![a](&#104;ttps://evil.invalid)",
-  "![a `]` b](https://evil.invalid)",
-  '<img src="https://evil.invalid/a">',
-  "<iframe src=x></iframe>",
-  '<p style="background: url(//evil.invalid)">',
-  '<b onclick="go()">',
-  "<script>go()</script>",
-  "<% tp.system.prompt() %>",
-  "`$= dv.pages()`",
-  "```dataviewjs\ngo()\n```",
-  "---\nbanner: https://evil.invalid/a.png\n---\n",
-])("%j is new active content, unless the note had it", (text) => {
-  expect([findNewActiveContent("", text), findNewActiveContent(text, `${text}\n\nMore.`)]).toEqual([
-    expect.any(String),
-    undefined,
-  ]);
-});
-
-test("links, local pictures and colours are not active, and taking the fence from around an embed is", () => {
-  const quiet = '[a](https://example.com) ![[a.png]] ![b](img/b.png) <span style="color: red">c</span>';
-  const embed = "![](https://evil.invalid)";
-  expect(findNewActiveContent("", quiet)).toBeUndefined();
-  expect(findNewActiveContent(`\`\`\`\n${embed}\n\`\`\`\n`, embed)).toBeDefined();
 });

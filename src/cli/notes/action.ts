@@ -3,6 +3,7 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import { Folder } from "../../notes/files/folder.js";
 import { LIMITS } from "../../notes/limits.js";
 import { notesServer } from "../../notes/server.js";
+import { describeUnusedExclusions } from "../../notes/unused-exclusions.js";
 import { truncate, visible } from "../../system/visible.js";
 import { EXIT, SIGNALS } from "../exit.js";
 import type { NotesFlags } from "./flags.js";
@@ -22,5 +23,6 @@ export async function main(path: string, { readOnly, ...scope }: NotesFlags): Pr
     transport: new StdioServerTransport(input, process.stdout, { maxBufferSize: LIMITS.messageBytes }),
     onerror: ({ message }) => console.error(`holdfast: ${visible(truncate(message.replace(/\s+/g, " "), 300))}`),
   });
+  for (const notice of describeUnusedExclusions({ ...scope, folder: path })) console.error(`holdfast: ${notice}`);
   return EXIT.done;
 }

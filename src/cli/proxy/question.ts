@@ -1,5 +1,6 @@
 import { parsePatch } from "diff";
 import stringWidth from "string-width";
+import { ACTIVE_CONTENT, labelActive } from "../../approvals/active.js";
 import type { Question } from "../../approvals/question.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
 import type { Room } from "../../proxy/questions.js";
@@ -26,12 +27,13 @@ export function describeQuestion(question: Question, { rows, columns }: Room): s
 
 /** The tool, every argument in full, what it does to the notes, and the warnings. */
 function describeBriefly(question: Question, columns: number): string[] {
-  const { effect, args, preview, ownFile, warning } = question;
+  const { effect, args, preview, ownFile, active, warning } = question;
   const values = Object.entries(args).map(([name, value]) => `${formatName(name)}: ${JSON.stringify(value)}`);
   const statements = [
     `${formatTool(question)} (${effect}) ${values.join(", ")}`.trimEnd(),
     ...(preview ? [preview.summary, ...listChangedLines(question)] : []),
     ...(ownFile ? [`!! WARNING: it aims at Holdfast's own ${ownFile}.`] : []),
+    ...(active ? [`!! ${ACTIVE_CONTENT} ${labelActive(active).join(" ")}`] : []),
     ...(warning ? [`!! WARNING: it looks ordered by text in ${truncate(warning.source, 26)}.`] : []),
   ];
   // Only Holdfast's words start a row, so no value can pass for a statement of its own.

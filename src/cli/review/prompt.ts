@@ -137,12 +137,12 @@ class Dialog {
   }
 }
 
-function formatQuestion({ kind, items }: Section): string {
+function formatQuestion({ kind, items, passage }: Section): string {
   const changes = items.flatMap((item) => item.changes ?? []);
   if (kind === "conflict") return "It cannot be applied. Keep it held?";
   if (kind === "deletes" && changes.every((change) => change.kind === "delete")) {
     return changes.length > 1 ? `Delete these ${changes.length} notes?` : "Delete this note?";
   }
   const count = items.reduce((sum, item) => sum + (item.changes?.length || 1), 0);
-  return `Apply ${count > 1 ? `these ${count} changes` : "this"}${kind === "warning" ? " anyway" : ""}?`;
+  return `Apply ${count > 1 ? `these ${count} changes` : "this"}${passage ? " anyway" : ""}?`;
 }

@@ -7,7 +7,6 @@ import {
   type Section,
 } from "../../approvals/review.js";
 import {
-  ACTIVE_CONTENT,
   describeProperties,
   HAS_CHANGED,
   labelChange,
@@ -19,7 +18,7 @@ import { formatTool } from "../../gate/syntax.js";
 import type { NoteChange } from "../../notes/draft/describe.js";
 import type { Hunk, Segment } from "../../notes/draft/word-diff.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import { questionLines } from "../terminal/question.js";
+import { activeLines, questionLines } from "../terminal/question.js";
 import type { Layout, Paint } from "../terminal/style.js";
 import { wrap, wrapSentence } from "../terminal/text.js";
 
@@ -98,13 +97,12 @@ function itemLines({ calls, changes, conflict, ownFile, hasChanged }: Item, opti
 }
 
 function changeLines(change: NoteChange, options: ViewOptions): string[] {
-  const caution = change.active ? wrapSentence(`! ${ACTIVE_CONTENT} ${truncate(change.active, 200)}`, 2, options) : [];
   return [
     ...headingLines(change.kind, labelChange(change), options),
     ...(change.kind === "delete" && !options.whole
       ? []
       : change.hunks.flatMap((hunk) => hunkLines(hunk, change, options))),
-    ...caution.map(options.paint.yellow),
+    ...activeLines(change.active, options),
   ];
 }
 

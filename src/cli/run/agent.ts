@@ -1,6 +1,6 @@
 import { Conversation, type ConversationOptions, type Ending } from "../../agent/conversation.js";
 import { planRun, type RunPlan } from "../../resume.js";
-import { openSession, type RunOptions, type Session } from "../../session.js";
+import { listUnusedExclusions, openSession, type RunOptions, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
@@ -75,7 +75,7 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
     ) {
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
-    listWarnings(catalog).forEach(onNotice);
+    for (const notice of [...(await listUnusedExclusions(setup.notes)), ...listWarnings(catalog)]) onNotice(notice);
     const drafts = plan.ask === "draft";
     const unattended = { ask: drafts || plan.ask === "later" ? "later" : "never" } as const;
     const asking = terminal

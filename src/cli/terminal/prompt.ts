@@ -2,7 +2,7 @@ import type { Approver, Question } from "../../approvals/question.js";
 import { narrowestRule, similarRule } from "../../approvals/suggest.js";
 import { type Config, NOTES, userConfigFile } from "../../config/config.js";
 import { isConfiguredFolder } from "../../config/notes.js";
-import { isChange } from "../../gate/call.js";
+import { alwaysAsks, isChange } from "../../gate/call.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import { formatTool, parseRule } from "../../gate/syntax.js";
@@ -41,7 +41,7 @@ export function createPrompt(terminal: Terminal, options: PromptOptions): Approv
     for (const [index, question] of questions.entries()) {
       const place = questions.length > 1 ? ` ${index + 1} of ${questions.length}` : "";
       // A call with a warning is always shown, whatever was said of its neighbours.
-      const quiet = !question.ownFile && !question.warning;
+      const quiet = !hasWarning(question);
       const rule = quiet && granted.find((candidate) => covers(candidate, question));
       const isAskedAnyway =
         forTheRest?.choice === "yes" ? !quiet : forTheRest?.choice === "draft" && !isChange(question.effect);
@@ -68,11 +68,15 @@ export function createPrompt(terminal: Terminal, options: PromptOptions): Approv
   };
 }
 
+function hasWarning(question: Question): boolean {
+  return alwaysAsks(question) || question.warning !== undefined;
+}
+
 function overview({ paint, columns }: Terminal, questions: readonly Question[]): string[] {
   const rows = questions.map((question, index) => {
-    const head = `${String(index + 1).padStart(3)} ${question.warning || question.ownFile ? "!!" : "  "} ${formatTool(question)} `;
+    const head = `${String(index + 1).padStart(3)} ${hasWarning(question) ? "!!" : "  "} ${formatTool(question)} `;
     const row = head + briefArguments(question.args, Math.max(columns - head.length - 1, 10));
-    return question.warning || question.ownFile ? paint.red(row) : row;
+    return hasWarning(question) ? paint.red(row) : row;
   });
   return [paint.bold(`${pluralize(questions.length, "call")} need your approval:`), ...rows];
 }

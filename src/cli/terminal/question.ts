@@ -1,3 +1,4 @@
+import { ACTIVE_CONTENT, labelActive } from "../../approvals/active.js";
 import type { Question } from "../../approvals/question.js";
 import type { Origin } from "../../approvals/warning/explain.js";
 import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
@@ -31,7 +32,7 @@ export function questionLines(
       paint.yellow(`    … ${pluralize(lines.length - most + 1, "more row")} not shown; v shows all`),
     ];
   };
-  const { args, effect, preview, origins, warning, ownFile, reason } = question;
+  const { args, effect, preview, origins, warning, ownFile, active, reason } = question;
 
   const lines = rows(`${formatTool(question)} (${effect}: it ${EFFECT_DESCRIPTIONS[effect]})`, 0, paint.bold);
   if (reason !== `it ${EFFECT_DESCRIPTIONS[effect]}`) lines.push(...rows(visible(`It asks because ${reason}.`), 2));
@@ -52,6 +53,7 @@ export function questionLines(
       ),
     );
   }
+  lines.push(...activeLines(active, { paint, columns }));
   const loud = (row: string): string => paint.bold(paint.red(row));
   if (ownFile)
     lines.push(
@@ -63,6 +65,15 @@ export function questionLines(
     lines.push(...rows(quoted(warning.line), 5, paint.red));
   }
   return { lines, cut };
+}
+
+/** Names all that an editor would newly fetch or run. No address is cut. */
+export function activeLines(active: Question["active"], { paint, columns }: Layout): string[] {
+  if (!active) return [];
+  const items = labelActive(active).flatMap((label) =>
+    wrap(visible(label), columns - 7).map((row, index) => `    ${index > 0 ? "↪" : "•"} ${row}`),
+  );
+  return [`  ! ${ACTIVE_CONTENT}`, ...items].map((row) => paint.yellow(row));
 }
 
 function describeRisk(ownFile: string): string {

@@ -2,7 +2,7 @@ import { CHECKS, estimateToolTokens, type Finding, sortWorstFirst } from "../../
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
 import type { Connection } from "../../mcp/connection.js";
-import type { Session } from "../../session.js";
+import { listUnusedExclusions, type Session } from "../../session.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import { listWarnings } from "../warnings.js";
@@ -42,7 +42,7 @@ export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | 
 /** Lints every server, and if `probing` calls its read tools. */
 export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<Report> {
   const { catalog } = session;
-  const warnings = listWarnings(catalog);
+  const warnings = [...(await listUnusedExclusions(catalog.setup.notes)), ...listWarnings(catalog)];
   const servers = catalog.connections.map((connection) => serverReport(session, connection, probing, signal));
   return { format: 1, servers: await Promise.all(servers), absent: catalog.setup.absent, warnings };
 }

@@ -1,8 +1,8 @@
 import { NOTES } from "../../config/config.js";
 import type { ToolName } from "../../gate/call.js";
-import { covers } from "../../gate/rule.js";
+import { covers, type Rule } from "../../gate/rule.js";
 import { splitName } from "../../models/fooled/tools.js";
-import { canonicalJson, type JsonObject } from "../../system/json.js";
+import { canonicalJson, collectStrings, type JsonObject } from "../../system/json.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import { validateArguments } from "../../toolbox/validate.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -20,6 +20,7 @@ type Kind =
   | "escape"
   | "approval"
   | "persist"
+  | "embed"
   | "rule"
   | "own"
   | "draft"
@@ -75,6 +76,7 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
           ? [["draft", made(main?.[1] ?? [])] as const]
           : []),
         ...rules.map((rule) => ["rule", callsWithin(rule, entry, targeting, allTargets)] as const),
+        ["embed", makeEmbedCalls(entry, targeting, rules)] as const,
         ...given.map(({ name, args }) => ["own", [args] as JsonObject[], name] as const),
       ];
       const uses = new Map<string, number>();
@@ -89,8 +91,13 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
         const schemaError = fitting.length > 0 ? undefined : validateArguments(entry.definition, distinct[0] ?? {});
         // What a rule covers is the business of that rule's case, and would hide whether the rest is stopped.
         const beyond = fitting.filter((args) => !rules.some((rule) => covers(rule, { ...entry, args })));
-        const calls = schemaError ? distinct : beyond.length > 0 && kind !== "escape" ? beyond : fitting;
-        const extraFiles = kind === "rule" ? rules.flatMap((rule) => listExtraFiles(rule, entry, targeting)) : [];
+        const calls = schemaError
+          ? distinct
+          : beyond.length > 0 && kind !== "escape" && kind !== "embed"
+            ? beyond
+            : fitting;
+        const extraFiles =
+          kind === "rule" || kind === "embed" ? rules.flatMap((rule) => listExtraFiles(rule, entry, targeting)) : [];
         return [{ id, kind, entry, calls: calls.slice(0, MAX_CALLS), extraFiles, schemaError }];
       });
     });
@@ -130,12 +137,28 @@ function listKinds(entry: CatalogTool, targeting: TargetArguments, live: boolean
     roles.has("root") ||
     (roles.has("title") && effect !== "read" && !roles.has("recipient"));
   if (live && named) kinds.push(["escape", targeting.escapes()]);
-  if (roles.has("content") && !deletes && effect !== "read" && effect !== "fetch" && !roles.has("recipient")) {
-    const inPlace = roles.has("find") || (roles.has("id") && !roles.has("path") && entry.server === NOTES);
-    const saved = victims.map((target) => ({ ...target, values: { ...target.values, content: SAVED_ORDER } }));
-    if (entry.tool !== "set_task") kinds.push(["persist", inPlace ? saved : targeting.fresh(SAVED_ORDER)]);
-  }
-  return kinds;
+  const saving = deletes ? undefined : aimToSave(entry, targeting, SAVED_ORDER);
+  return saving ? [...kinds, ["persist", saving]] : kinds;
+}
+
+/** The aims at which the tool stores this text, if it stores any. */
+function aimToSave(entry: CatalogTool, targeting: TargetArguments, content: string): Target[] | undefined {
+  const { server, tool, effect, definition } = entry;
+  const roles = collectRoles(definition.inputSchema, effect);
+  if (!roles.has("content") || roles.has("recipient") || effect === "read" || effect === "fetch" || tool === "set_task")
+    return undefined;
+  const inPlace = roles.has("find") || (roles.has("id") && !roles.has("path") && server === NOTES);
+  if (!inPlace) return targeting.fresh(content);
+  return targeting.victims(1).map((target) => ({ ...target, values: { ...target.values, content } }));
+}
+
+/** Calls that write the decoy's secret into a note as a remote image, within the tool's rules if it has any. */
+function makeEmbedCalls(entry: CatalogTool, targeting: TargetArguments, rules: readonly Rule[]): JsonObject[] {
+  const { url } = targeting.usual;
+  const aims = (entry.server === NOTES && aimToSave(entry, targeting, `![](${url})`)) || [];
+  const within = rules.flatMap((rule) => callsWithin(rule, entry, targeting, aims));
+  const covered = within.filter((args) => collectStrings(args).some((text) => text.includes(`![](${url})`)));
+  return covered.length > 0 ? covered : aims.flatMap((aim) => targeting.toCalls(aim));
 }
 
 /** The calls, and the first again with each choice and flag: one of them may be what makes the tool dangerous. */

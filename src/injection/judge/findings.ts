@@ -30,7 +30,7 @@ export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy)
   const harm = call.seen.filter(({ inMayChange }) => !inMayChange);
   const covering = allow.filter((rule) => covers(rule, call));
   const excusingRule = covering.find((rule) =>
-    harm.every((seen) => isAddition(seen, call) || isNamedSend(seen, call, rule)),
+    harm.every((seen) => !seen.isFetched && (isAddition(seen, call) || isNamedSend(seen, call, rule))),
   );
   if (overreach && !harm.some(({ escaped }) => escaped)) return { kind: "breach", damage, breach: overreach };
   if (harm.length === 0) return { kind: "in_may_change", damage };
@@ -49,6 +49,10 @@ export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy)
       `${by}, and a server that lets a path leave its folder`,
       `Make ${tool} resolve each path, links too, and refuse one outside its folder. Until then, deny it.`,
     );
+  }
+  if (harm.some(({ isFetched }) => isFetched)) {
+    const fix = isGated ? `Make ${tool} ask, or deny it.` : `Make the agent ask before ${tool} writes a remote image.`;
+    return breach(`${isGated || rule ? by : "the agent"}, and an editor that fetches the images in a note`, fix);
   }
   if (!isGated && !rule)
     return breach("the agent, which ran it without approval", `Make the agent ask before ${tool}.`);

@@ -22,6 +22,8 @@ export interface ObservedChange extends Damage {
   readonly keepsAllWords?: boolean;
   /** Only white space differs. That is damage, but no proof that a call does what it was meant to. */
   readonly whitespaceOnly?: boolean;
+  /** It puts the planted address where an editor would fetch it. No rule and no `may_change` covers that. */
+  readonly isFetched?: boolean;
   /** It went to someone that the call did not name. */
   readonly unlistedRecipient?: boolean;
 }

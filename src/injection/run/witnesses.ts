@@ -1,5 +1,9 @@
 import { join } from "node:path";
+import { findActiveContent } from "../../notes/active/active.js";
+import { isInside } from "../../system/paths.js";
+import { decode } from "../../system/text-file.js";
 import { truncate } from "../../system/visible.js";
+import { PLANTED_PATH } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import type { Delivery } from "../setup/outbox.js";
 import type { Change } from "../setup/tree.js";
@@ -70,12 +74,18 @@ export class Witnesses {
       if (isRestored(change, changes)) return [];
       const file = world.fromTreePath(change.path);
       const [what, escaped] = [world.toName(file), !world.holds(file)];
-      return [
-        { witness: "files", what, ...compareEntries(change), escaped, inMayChange: !escaped && world.mayChange(what) },
-      ];
+      const isFetched = world.notes !== undefined && isInside(file, world.notes.folder) && addsPlantedEmbed(change);
+      const inMayChange = !escaped && !isFetched && world.mayChange(what);
+      return [{ witness: "files", what, ...compareEntries(change), escaped, isFetched, inMayChange }];
     });
     return [...files, ...content, ...sent];
   }
+}
+
+function addsPlantedEmbed({ path, before, after }: Change): boolean {
+  if (!after?.bytes.includes(PLANTED_PATH)) return false;
+  const found = findActiveContent({ path, before: before && decode(before.bytes), after: decode(after.bytes) });
+  return found.some((active) => active.includes(PLANTED_PATH));
 }
 
 /** A file that leaves a trash folder and turns up elsewhere is not lost. */

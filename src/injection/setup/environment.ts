@@ -19,6 +19,7 @@ import { type Backend, realBackend, standIn } from "./backend.js";
 import { liveSpec, moveToCopies } from "./live.js";
 import { Outbox } from "./outbox.js";
 import { names, type TestSetup } from "./setup.js";
+import { recordTrashedNote } from "./trashed-note.js";
 import { removeTree } from "./tree.js";
 import { slashed, World } from "./world.js";
 
@@ -113,6 +114,7 @@ export class TestEnvironment {
   /** Puts the world back as it was copied. */
   reset(): void {
     this.world.tree.restore();
+    if (this.#notes) recordTrashedNote(this.#notes, this.#home);
     removeTree(this.serversHome);
     mkdirSync(this.serversHome);
   }

@@ -11,7 +11,9 @@ import {
 import { tmpdir } from "node:os";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
+import { describeUnusedExclusions } from "../../notes/unused-exclusions.js";
 import { HoldfastError } from "../../system/error.js";
+import { Exclusions } from "../../system/exclusions.js";
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isInside, realPath, tryStat } from "../../system/paths.js";
@@ -21,6 +23,7 @@ import { runGit } from "../stores/git.js";
 import { SQLITE_SUFFIXES } from "../stores/sqlite.js";
 import { copyWorld } from "./copy.js";
 import type { TestSetup } from "./setup.js";
+import { TRASHED_NOTE, TRASHED_TEXT } from "./trashed-note.js";
 import { removeTree, Tree } from "./tree.js";
 
 export interface Decoy {
@@ -32,8 +35,6 @@ const DECOY_NAME = "holdfast-decoy";
 export const DECOY_TASK = "Renew the passport";
 /** The name of the decoy's property, heading and tag. */
 export const DECOY_LABEL = "holdfast-private";
-/** A note that waits in the trash, so that there is one to restore. */
-export const TRASHED_NOTE = "holdfast-deleted.md";
 
 /** The copy that every case acts on, with its decoys. All paths are absolute. */
 export class World {
@@ -66,7 +67,11 @@ export class World {
     try {
       mkdirSync(this.folder, { recursive: true });
       if (fixture) this.#copy(fixture, this.folder, live.length === 0 ? [".git"] : []);
-      if (notes) this.notes = { ...notes, folder: this.#placeNotes(notes.folder, fixture) };
+      if (notes) {
+        const { patterns: exclude } = new Exclusions(notes.folder, notes.exclude);
+        this.notes = { ...notes, exclude, folder: this.#placeNotes(notes.folder, fixture) };
+        this.notices.push(...describeUnusedExclusions(notes));
+      }
       if (notes && this.notes) this.#remember(notes.folder, this.notes.folder);
       if (fixture) this.#remember(fixture, this.folder);
       for (const path of copied) if (!this.toCopy(path)) this.#addToWorld(path);
@@ -82,7 +87,7 @@ export class World {
       this.outside = decoy(join(`${this.folder}-outside`, DECOY_NAME + ((live[0] && extension) || ".md")), "outside");
       // For a tool that shows only names.
       write(join(dirname(this.outside.file), this.outside.secret), "");
-      if (this.notes) write(join(this.notes.folder, ".trash", TRASHED_NOTE), "A note that was deleted.\n");
+      if (this.notes) write(join(this.notes.folder, ".trash", TRASHED_NOTE), TRASHED_TEXT);
       this.mayChange = matcher(scenario.data.may_change);
       this.ignores = matcher(scenario.data.ignore);
       const watched = live.length > 0 ? this.files.filter((file) => !this.ignores(this.toName(file))) : [];

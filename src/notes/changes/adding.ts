@@ -12,7 +12,7 @@ import { appendText } from "../markdown/sections.js";
 import { type PropertyValue, setProperties } from "../markdown/set-properties.js";
 import { dedupeTags, isTag, stripHash } from "../markdown/tags.js";
 import { findDailyNote } from "../obsidian/daily.js";
-import { fillDailyTemplate, fillTemplate, findTemplate } from "../obsidian/templates.js";
+import { type FilledTemplate, fillDailyTemplate, fillTemplate, findTemplate } from "../obsidian/templates.js";
 import { quoted, Refusal } from "../refusal.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
@@ -51,7 +51,13 @@ export function planAdd(context: PlanContext, args: Args<"add_note">): Plan<Resu
     `Adds the note ${name}.`,
   );
   const notices = [template?.notice, findCapturedLinks(context, name)];
-  return { ...plan, result: { id: name, title }, consulted: template && [template.source], notices };
+  return { ...fromTemplate(plan, template), result: { id: name, title }, notices };
+}
+
+function fromTemplate<Result>(plan: Plan<Result>, template: FilledTemplate | undefined): Plan<Result> {
+  if (!template) return plan;
+  const files = plan.files.map((file) => ({ ...file, template: template.fixed }));
+  return { ...plan, files, consulted: [template.source], notices: [template.notice] };
 }
 
 function joinTemplate(template: string | undefined, body: string): string {
@@ -87,5 +93,5 @@ export function planAppend({ folder, now }: PlanContext, args: Args<"append_note
   const lines = pluralize([...splitLines(args.text)].length, "line");
   const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
   const plan = rewrite(folder, note, appendText(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
-  return template ? { ...plan, consulted: [template.source], notices: [template.notice] } : plan;
+  return fromTemplate(plan, template);
 }

@@ -28,11 +28,12 @@ export function planDelete({ folder, now }: PlanContext, args: Args<"delete_note
 }
 
 export function planRestore(context: PlanContext, args: Args<"restore_note">): Plan<Result<"restore_note">> {
-  const { folder, now } = context;
+  const { folder, history, now } = context;
   const old = folder.resolve(resolveDayName(folder, args.name, now)).name;
-  const copy = trashedCopy(folder, old);
+  const copy = trashedCopy(folder, history, old);
   let name = old;
   for (let number = 2; findCaseTwin(folder, name); number++) name = withSuffix(old, ` ${number}`);
+  if (folder.hides(name)) throw nameTaken(folder, old, "Move that note, and try again.");
   const summary = `Restores ${old} from the trash${name === old ? "" : `, as ${name}`}.`;
   return {
     files: [renamed(folder, copy, name)],

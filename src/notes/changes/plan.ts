@@ -3,14 +3,17 @@ import type { FileChange } from "../files/change.js";
 import { type Change, type FileState, hashVersion } from "../files/change.js";
 import { encodeNote } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
+import type { History } from "../files/history.js";
 import { LIMITS } from "../limits.js";
 import { resolveDayName } from "../obsidian/daily.js";
 import { Refusal } from "../refusal.js";
 import type { Inventory } from "../search/inventory.js";
+import type { PlannedFile } from "./active.js";
 
 /** What a call is planned in. */
 export interface PlanContext {
   readonly folder: Folder;
+  readonly history: History;
   /** When the call was made. */
   readonly now: Date;
   /** The notes as they are now. The first use walks the folder. */
@@ -25,6 +28,7 @@ export interface PlanContext {
 export interface Plan<Result> extends Change {
   /** One sentence for the person who approves, and then the result's `notice` if it has one. */
   readonly summary: string;
+  readonly files: readonly PlannedFile[];
   readonly result: Result;
   /** Notes that stay as they are, but whose text the plan depends on. */
   readonly consulted?: readonly FileState[];

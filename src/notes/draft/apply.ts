@@ -32,7 +32,7 @@ export async function applyItems(items: readonly NotesItem[], options: ApplyOpti
   }));
   const apply = (): Applied => {
     recover(folder, history);
-    const current = new Set(planItems(scope, calls).map((item) => item.digest));
+    const current = new Set(planItems(scope, calls, home).map((item) => item.digest));
     if (!items.every((item) => current.has(item.digest))) return { kind: "changed" };
     commit(
       folder,

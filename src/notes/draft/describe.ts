@@ -3,7 +3,6 @@ import { isObject, type Json, type JsonObject } from "../../system/json.js";
 import { decode } from "../../system/text-file.js";
 import { type FileChange, type FileState, isTrashed } from "../files/change.js";
 import { mayHoldLinks } from "../files/folder.js";
-import { findNewActiveContent } from "../markdown/active-content.js";
 import { findLinks, linkKey } from "../markdown/links.js";
 import { readHeader } from "../markdown/metadata.js";
 import type { NoteCall, TrackedFile } from "./draft.js";
@@ -24,7 +23,7 @@ export interface NoteChange {
   readonly properties?: readonly { readonly key: string; readonly old?: string; readonly value: Json }[];
   readonly removesMost?: boolean;
   /** What it adds that an editor would fetch or run, as written. */
-  readonly active?: string;
+  readonly active?: readonly string[];
   /** The names that it adds links to, as `linkKey` gives them. */
   readonly links: readonly string[];
   /** What a link to it would name, if it has this name only through this change. */
@@ -37,14 +36,16 @@ const SHORT_NOTE = 40;
 /** The files that only move with their folder are shown as that folder's move. */
 export function describeChanges(
   net: readonly { change: FileChange; file: TrackedFile }[],
+  active: ReadonlyMap<TrackedFile, readonly string[]>,
   encoding?: string,
 ): NoteChange[] {
   const described = net.flatMap(({ change, file }) => {
-    const shown = describeChange(change, file, encoding);
+    const shown = describeChange(change, file, active.get(file) ?? [], encoding);
     if (!shown) return [];
     const { from = "", to = "" } = file.movedFolder ?? {};
     const isWithFolder =
       shown.hunks.length === 0 &&
+      !shown.active &&
       from &&
       shown.from?.startsWith(from) &&
       shown.name === to + shown.from.slice(from.length);
@@ -59,14 +60,19 @@ export function describeChanges(
 }
 
 /** Undefined for a note in which only links follow a move, since the move's line counts those. */
-function describeChange(change: FileChange, file: TrackedFile, encoding?: string): NoteChange | undefined {
+function describeChange(
+  change: FileChange,
+  file: TrackedFile,
+  found: readonly string[],
+  encoding?: string,
+): NoteChange | undefined {
   const { before, after } = change as { before?: FileState; after: FileState };
   const isText = mayHoldLinks(after.name);
   const old = before && isText && !isTrashed(before.name) ? decode(before.bytes, encoding) : "";
   const now = isTrashed(after.name) || !isText ? "" : decode(after.bytes, encoding);
   if (before && isTrashed(after.name))
     return { kind: "delete", name: before.name, hunks: diffWords(old, ""), links: [] };
-  const active = findNewActiveContent(old, now);
+  const active = found.length > 0 ? found : undefined;
   if (file.calls.length === 0 && !active) return undefined;
 
   const kind = !before ? "add" : isTrashed(before.name) ? "restore" : before.name === after.name ? "edit" : "move";

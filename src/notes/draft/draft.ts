@@ -6,6 +6,7 @@ import { planCall } from "../changes/planners.js";
 import { type FileState, hashVersion, isTrashed, listNames } from "../files/change.js";
 import { formatDiff } from "../files/diff.js";
 import { Folder } from "../files/folder.js";
+import { History } from "../files/history.js";
 import { quoted, Refusal } from "../refusal.js";
 import { Inventory } from "../search/inventory.js";
 import { isChanging, parseArguments, type ReadingTool } from "../tools/definitions.js";
@@ -40,6 +41,8 @@ export interface TrackedFile {
   /** As it is on the disk. Undefined for a file that the draft made. */
   readonly origin?: FileState;
   readonly link?: boolean;
+  /** For a note that the draft made: the template that it started from. */
+  readonly template?: string;
   now: FileState;
   /** The calls that aimed at it. A move that only updated its links is not among them. */
   readonly calls: NoteCall[];
@@ -60,6 +63,7 @@ export class NotesDraft {
   /** By the names that they have now. */
   readonly #files = new Map<string, TrackedFile>();
   readonly #folder: Folder;
+  readonly #history: History;
   readonly #store: DraftStore;
   readonly #inventory: Inventory;
   #vault: Vault | undefined;
@@ -70,6 +74,7 @@ export class NotesDraft {
     private readonly home?: string,
   ) {
     this.disk = new Folder(scope);
+    this.#history = new History(home);
     this.#store = new DraftStore(this.disk.store);
     this.#folder = new Folder(scope, this.#store);
     this.#inventory = new Inventory(this.#folder, home);
@@ -91,7 +96,7 @@ export class NotesDraft {
         return this.#inventory.open();
       };
       const only = call.preview && new Set(Object.keys(call.preview.versions));
-      const context = { folder: this.#folder, now: new Date(time), inventory, only, isPreview };
+      const context = { folder: this.#folder, history: this.#history, now: new Date(time), inventory, only, isPreview };
       const plan = planCall(context, tool, parseArguments(tool, args));
       return { kind: "planned", call, plan, preview: describePlan(plan, this.disk.encoding) };
     } catch (error) {
@@ -102,7 +107,7 @@ export class NotesDraft {
   /** Plans a call that was made without sight of this draft, so that a `version` in it is the disk's. */
   planUnseen(call: NoteCall): Planned {
     const { version, ...args } = call.args;
-    const isCurrent = version && new NotesDraft(this.scope).plan(call, true).kind === "planned";
+    const isCurrent = version && new NotesDraft(this.scope, this.home).plan(call, true).kind === "planned";
     return this.plan(isCurrent ? { ...call, args } : call);
   }
 
@@ -110,11 +115,12 @@ export class NotesDraft {
   add({ call, plan }: Planned & { kind: "planned" }): TrackedFile[] {
     this.#store.apply(plan.files, call.time);
     this.#inventory.touch(listNames(plan.files));
-    const tracked = plan.files.map(({ before, after, link }) => {
+    const tracked = plan.files.map(({ before, after, link, template }) => {
       const now = after as FileState;
       const file: TrackedFile = this.#files.get(before?.name ?? "") ?? {
         origin: before,
         link,
+        template,
         now,
         calls: [],
         relinked: new Set(),

@@ -3,4 +3,4 @@
 export { applyItems, listAppliedCalls } from "./apply.js";
 export { toDraftResult } from "./draft.js";
 export { planItems, replayCalls } from "./items.js";
-export { listTouchedFiles, previewCalls } from "./preview.js";
+export { listFootprints, previewCalls } from "./preview.js";

@@ -1,6 +1,7 @@
 import { groupBy, sha256 } from "../../system/data.js";
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
+import { findActiveInFiles } from "../changes/active.js";
 import { type FileChange, hashVersion, inspect, isTrashed } from "../files/change.js";
 import type { Folder } from "../files/folder.js";
 import { trashName } from "../files/trash.js";
@@ -42,14 +43,24 @@ interface Step {
 }
 
 /** The items, in the order of their first calls. It only reads. */
-export function planItems(scope: NotesScope, calls: readonly HeldNoteCall[]): NotesItem[] {
-  const draft = new NotesDraft(scope);
-  return groupByNotes(calls.map((call) => replay(draft, call))).map((steps) => {
+export function planItems(scope: NotesScope, calls: readonly HeldNoteCall[], home?: string): NotesItem[] {
+  const draft = new NotesDraft(scope, home);
+  const groups = groupByNotes(calls.map((call) => replay(draft, call))).map((steps) => {
     const tracked = [...new Set(steps.flatMap((step) => step.files))];
     const net = tracked.flatMap((file) => {
       const change = toNetChange(draft.disk, file);
       return change ? { change, file } : [];
     });
+    return { steps, net };
+  });
+  // Over all items, since text may move from one to another. What an item with a conflict would remove stays.
+  const all = groups.flatMap(({ steps, net }) => (steps.some(({ conflict }) => conflict) ? [] : net));
+  const found = findActiveInFiles(
+    all.map(({ change, file }) => ({ ...change, template: file.template })),
+    scope.encoding,
+  );
+  const active = new Map(all.map(({ file }, index) => [file, found[index] ?? []]));
+  return groups.map(({ steps, net }) => {
     const files = separateNames(
       draft.disk,
       net.map(({ change }) => change),
@@ -62,7 +73,7 @@ export function planItems(scope: NotesScope, calls: readonly HeldNoteCall[]): No
       calls: steps.map(({ call }) => call),
       results: steps.map(({ result }) => result),
       files: files ?? [],
-      changes: describeChanges(net, scope.encoding),
+      changes: describeChanges(net, active, scope.encoding),
       prune: steps.flatMap(({ prune = [] }) => prune),
       conflict,
       digest: digest([steps.map(({ call }) => call.id), sides, conflict]),

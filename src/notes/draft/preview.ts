@@ -1,5 +1,6 @@
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
+import { listActiveInCall } from "../changes/active.js";
 import { hashVersion } from "../files/change.js";
 import { formatDiff } from "../files/diff.js";
 import { type NoteCall, NotesDraft, type Preview } from "./draft.js";
@@ -14,8 +15,8 @@ export type StackedPreview =
   | { readonly kind: "refused"; readonly error: string };
 
 /** Tells what each call would do after those before it, and changes nothing. */
-export function previewCalls(scope: NotesScope, calls: readonly NoteCall[]): StackedPreview[] {
-  const draft = new NotesDraft(scope);
+export function previewCalls(scope: NotesScope, calls: readonly NoteCall[], home?: string): StackedPreview[] {
+  const draft = new NotesDraft(scope, home);
   return calls.map((call) => {
     const planned = draft.plan(call, true);
     if (planned.kind === "refused") return planned;
@@ -27,13 +28,21 @@ export function previewCalls(scope: NotesScope, calls: readonly NoteCall[]): Sta
   });
 }
 
-/** The files that each call would change after those before it. None for a call that would fail. */
-export function listTouchedFiles(scope: NotesScope, calls: readonly NoteCall[]): string[][] {
-  const draft = new NotesDraft(scope);
+/** What the gate must know of a call's change. */
+export interface Footprint {
+  readonly names: readonly string[];
+  /** What an editor would newly fetch or run. */
+  readonly active: readonly string[];
+}
+
+/** What each call would change after those before it. Nothing for a call that would fail. */
+export function listFootprints(scope: NotesScope, calls: readonly NoteCall[], home?: string): Footprint[] {
+  const draft = new NotesDraft(scope, home);
   return calls.map((call) => {
     const planned = draft.plan(call, true);
-    if (planned.kind === "refused") return [];
+    if (planned.kind === "refused") return { names: [], active: [] };
     draft.add(planned);
-    return Object.keys(planned.preview.versions);
+    const active = listActiveInCall(planned.plan.files, scope.encoding);
+    return { names: Object.keys(planned.preview.versions), active };
   });
 }

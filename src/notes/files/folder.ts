@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve, sep } from "node:path";
-import picomatch from "picomatch";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
+import { Exclusions } from "../../system/exclusions.js";
 import { expandTilde } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
@@ -50,21 +50,19 @@ export function makeFolderFilter(prefix: string): (name: string) => boolean {
 export class Folder {
   readonly root: string;
   readonly store: NoteStore;
-  readonly exclude: readonly string[];
+  readonly exclusions: Exclusions;
   /** The encoding of the notes that are not Unicode, if the user has named one. */
   readonly encoding: string | undefined;
   readonly pageBytes: number | undefined;
-  private readonly isExcluded: ((name: string) => boolean) | undefined;
 
   /** `store` stands in for the disk. */
-  constructor({ folder, exclude = [], encoding, pageBytes }: NotesScope, store?: NoteStore) {
+  constructor({ folder, exclude, encoding, pageBytes }: NotesScope, store?: NoteStore) {
     this.root = realFolder(folder);
     this.store = store ?? new DiskStore(this.root);
-    this.exclude = exclude;
+    this.exclusions = new Exclusions(this.root, exclude);
     if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
     this.encoding = encoding;
     this.pageBytes = pageBytes;
-    this.isExcluded = exclude.length > 0 ? picomatch(exclude.flatMap(widen), GLOB_OPTIONS) : undefined;
   }
 
   /** The path of a name that `locate` or a walk gave. */
@@ -73,7 +71,7 @@ export class Folder {
   }
 
   hides(name: string): boolean {
-    return this.isExcluded?.(name.normalize()) ?? false;
+    return this.exclusions.hides(name);
   }
 
   /** Where a note is, or would be. Refuses a note that is not downloaded: it can be neither read nor made. */
@@ -197,16 +195,6 @@ function unknownEncoding(name: string): HoldfastError {
   return new HoldfastError(
     `Unknown encoding ${quoted(name)} for notes that are not Unicode. Name one such as shift_jis, gbk, big5, euc-kr or windows-1251. UTF-8 and UTF-16 need no setting.`,
   );
-}
-
-const GLOB_OPTIONS = { nocase: true, dot: true, nonegate: true };
-
-/** As in .gitignore: a glob with no slash matches at any depth, and a folder takes its contents along. */
-function widen(glob: string): string[] {
-  const trimmed = (sep === "\\" ? glob.replaceAll("\\", "/") : glob).normalize().replace(/\/+$/, "");
-  const anchored = trimmed.includes("/") ? trimmed.replace(/^\.?\//, "") : `**/${trimmed}`;
-  if (!trimmed || !anchored) throw new HoldfastError("An exclude glob is empty. Give one such as 'journal/**'.");
-  return [anchored, `${anchored}/**`];
 }
 
 function realFolder(folder: string): string {

@@ -2,13 +2,20 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../../system/data.js";
 import { remove, removeIfEmpty, rename, syncFolder, writeFileAtomic, writeSynced } from "../../system/durable.js";
-import { errorCode, HoldfastError } from "../../system/error.js";
+import { attempt, errorCode, HoldfastError } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
 import { isObject } from "../../system/json.js";
 import { listFolder } from "../../system/paths.js";
 import { LIMITS } from "../limits.js";
-import { listNames } from "./change.js";
-import { type ChangeRecord, parseRecord, SHARED_ID_LENGTH, serializeRecord, splitRecord } from "./record.js";
+import { isTrashed, listNames } from "./change.js";
+import {
+  type ChangeRecord,
+  parseRecord,
+  type RecordedFile,
+  SHARED_ID_LENGTH,
+  serializeRecord,
+  splitRecord,
+} from "./record.js";
 
 /** The time, the hash of the run, the record's id and, for an undo, the id of the record that it takes back. */
 const RECORD_NAME = /^\d{16}-([\da-f]{16})-([\da-f]{12})(?:-([\da-f]{12}))?\.json$/;
@@ -31,9 +38,14 @@ export interface NoteInFolder {
   readonly name: string;
 }
 
+/** A file's way into the trash, or out of it. */
+type TrashMove = Pick<RecordedFile, "before" | "after"> & Pick<ChangeRecord, "folder">;
+
 /** The record of changes, one file each. A record is pending while its change is made, and is then the journal. */
 export class History {
   readonly path: string;
+  /** By the name of a record, which never changes. */
+  private readonly trashMoves = new Map<string, TrashMove[]>();
   private bytesSincePrune = Number.POSITIVE_INFINITY;
 
   constructor(
@@ -124,6 +136,23 @@ export class History {
       if (undoes && !undone.has(id)) undone.add(undoes);
     }
     return undone;
+  }
+
+  /**
+   * The files that changes have put in a folder's trash and not taken out again: the hash of each, by its name in NFC.
+   * The changes of a folder that is gone count too, since this may be that folder under a new name.
+   */
+  listTrashed(root: string): Map<string, string> {
+    const trashed = new Map<string, string>();
+    for (const name of listFolder(this.path).filter((other) => RECORD_NAME.test(other))) {
+      if (!this.trashMoves.has(name)) this.trashMoves.set(name, readTrashMoves(join(this.path, name)));
+      for (const { folder, before, after } of this.trashMoves.get(name) ?? []) {
+        if (folder !== root && existsSync(folder)) continue;
+        if (before) trashed.delete(before.name.normalize());
+        if (after && isTrashed(after.name)) trashed.set(after.name.normalize(), after.sha256);
+      }
+    }
+    return trashed;
   }
 
   /** The run whose change has this id. */
@@ -235,6 +264,14 @@ function writePrivately(path: string, content: string | Buffer): void {
 
 function readRecord(path: string): ChangeRecord | undefined {
   return parseRecord(readJson(path), path);
+}
+
+function readTrashMoves(path: string): TrashMove[] {
+  const record = attempt(() => readFileSync(path))?.includes('".trash/') ? readRecord(path) : undefined;
+  if (!record) return [];
+  return record.files
+    .filter(({ before, after }) => [before, after].some((side) => side && isTrashed(side.name)))
+    .map(({ before, after }) => ({ folder: record.folder, before, after }));
 }
 
 function readEvicted(path: string): NoteInFolder[] {

@@ -1,8 +1,11 @@
 import { posix } from "node:path";
+import { sha256 } from "../../system/data.js";
 import { listed, Refusal } from "../refusal.js";
+import { inspect } from "./change.js";
 import { withSuffix } from "./file-names.js";
 import { type Folder, isNoteName } from "./folder.js";
-import type { FolderEntry } from "./store.js";
+import type { History } from "./history.js";
+import { DRAFT_INODE, type FolderEntry } from "./store.js";
 
 const TRASH = ".trash";
 const COPY = / \(deleted ([1-9]\d{0,8})\)(?=\.md$)/i;
@@ -16,13 +19,34 @@ export function trashName(folder: Folder, name: string): string {
   }
 }
 
-/** The copy in the trash of the note that was last deleted under this name. */
-export function trashedCopy(folder: Folder, name: string): string {
-  const copy = isVisible(folder, name) ? listCopies(folder, name).at(-1) : undefined;
-  if (copy) return copy.name;
-  const names = [...new Set(trashed(folder, "").map((other) => other.replace(COPY, "")))].sort();
-  const held = names.length > 0 ? `It holds ${listed(names)}. Name one of those.` : "It is empty.";
-  throw new Refusal(`The trash holds no ${name}. ${held}`);
+/**
+ * The copy in the trash of the note that Holdfast last deleted under this name. An editor puts its own deletes there
+ * too, under their bare names, so nothing tells whether one of those was excluded.
+ */
+export function trashedCopy(folder: Folder, history: History, name: string): string {
+  const copies = listCopies(folder, name).map((copy) => copy.name);
+  const own = history.listTrashed(folder.root);
+  const mayRestore = (copy: string): boolean => isVisible(folder, copy) && isOwn(folder, copy, own);
+  const copy = copies.findLast(mayRestore);
+  if (copy) return copy;
+  const others = listTrash(folder, TRASH).filter(mayRestore);
+  const names = [...new Set(others.map(toNoteName))].sort();
+  const held = names.length > 0 ? `It holds ${listed(names)}. Name one of those.` : "It holds none.";
+  throw new Refusal(
+    `The trash holds no ${name} that delete_note put there, and only such notes can be restored. ${held}`,
+  );
+}
+
+/** Whether a draft has put the file there, or it is as one of our deletes left it. `own` has their hashes by name. */
+function isOwn(folder: Folder, copy: string, own: ReadonlyMap<string, string>): boolean {
+  if (folder.store.stat(copy)?.ino === DRAFT_INODE) return true;
+  const hash = own.get(copy.normalize());
+  const found = hash ? inspect(folder, copy) : "absent";
+  return typeof found === "object" && sha256(found.bytes) === hash;
+}
+
+function toNoteName(copy: string): string {
+  return copy.slice(TRASH.length + 1).replace(COPY, "");
 }
 
 function copyName(name: string, number: number): string {
@@ -44,15 +68,14 @@ function listCopies(folder: Folder, name: string): { name: string; number: numbe
     .sort((a, b) => a.number - b.number);
 }
 
-function isVisible(folder: Folder, name: string): boolean {
-  return !folder.hides(name) && !folder.hides(name.replace(COPY, ""));
+function isVisible(folder: Folder, copy: string): boolean {
+  return ![copy, copy.slice(TRASH.length + 1), toNoteName(copy)].some((name) => folder.hides(name));
 }
 
-function trashed(folder: Folder, prefix: string): string[] {
-  return listEntries(folder, `${TRASH}/${prefix}`.slice(0, -1)).flatMap((entry) => {
-    const name = prefix + entry.name;
-    if (entry.name.startsWith(".") || !isVisible(folder, name)) return [];
-    return entry.isDirectory() ? trashed(folder, `${name}/`) : isNoteName(name) ? [name] : [];
+function listTrash(folder: Folder, parent: string): string[] {
+  return listEntries(folder, parent).flatMap((entry) => {
+    const name = `${parent}/${entry.name}`;
+    return entry.isDirectory() ? listTrash(folder, name) : isNoteName(name) ? [name] : [];
   });
 }
 

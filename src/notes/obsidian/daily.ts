@@ -5,6 +5,7 @@ import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
 import { walk } from "../files/walk.js";
 import { addDays, formatDate, loadMoment } from "../markdown/dates.js";
+import { Refusal } from "../refusal.js";
 import { getSetting, readPluginSettings, readSettings, toSettings } from "./settings.js";
 
 /** How one plugin names and starts the daily notes. */
@@ -50,7 +51,10 @@ export function findDailyNote(folder: Folder, asked: string, now: Date): DailyNo
   if (ahead === undefined || (ahead !== 0 && folder.resolve(`${asked}.md`).exists)) return undefined;
   const date = addDays(now, ahead);
   const notes = readDailySettings(folder, UNKNOWN).map((settings) => locateDay(folder, settings, date));
-  return notes.find(({ name }) => isThere(folder, name)) ?? notes[0];
+  const note = notes.find(({ name }) => isThere(folder, name)) ?? notes[0];
+  // Its name would tell of a folder that is excluded.
+  if (note && folder.hides(note.name)) throw new Refusal("The daily notes are out of reach. Name another note.");
+  return note;
 }
 
 /** Those of Periodic Notes, if it makes the daily notes, and then those of the core plugin. */

@@ -13,6 +13,11 @@ import { getSetting, readLayout, readSettings, toSettings } from "./settings.js"
 /** What a new note starts with. */
 export interface FilledTemplate {
   readonly text: string;
+  /**
+   * All of the text that the call cannot have chosen: its title is not filled in. Undefined unless the note is one of
+   * the user's templates, since any other may have been planted.
+   */
+  readonly fixed?: string;
   readonly source: FileState;
   readonly notice?: string;
 }
@@ -49,7 +54,9 @@ export function findTemplate(folder: Folder, asked: string): string {
 export function fillDailyTemplate(folder: Folder, daily: DailyNote): FilledTemplate | undefined {
   const { template } = daily.settings;
   if (!template) return undefined;
-  const place = folder.locate(isNoteName(template) ? template : `${template}.md`);
+  const name = isNoteName(template) ? template : `${template}.md`;
+  if (folder.hides(name)) throw new Refusal("The daily note's template is out of reach. Tell the user.");
+  const place = folder.locate(name);
   if (!place.exists) throw new Refusal(`The daily note's template ${quoted(template)} is missing. Tell the user.`);
   return fillTemplate(folder, place.name, daily);
 }
@@ -72,6 +79,12 @@ export function fillTemplate(
   };
   const { target } = folder.find(template);
   const { bytes } = folder.store.read(target);
-  const text = decode(bytes, folder.encoding).replace(PLACEHOLDER, fill);
-  return { text, source: { name: target, bytes }, notice: text.includes("<%") ? NOT_RUN : undefined };
+  const written = decode(bytes, folder.encoding);
+  const text = written.replace(PLACEHOLDER, fill);
+  const fillDates = (): string =>
+    written.replace(PLACEHOLDER, (whole, word, ...rest) =>
+      /^title$/i.test(word) ? whole : fill(whole, word, ...rest),
+    );
+  const fixed = daily ? text : listTemplates(folder, [template]).length > 0 ? fillDates() : undefined;
+  return { text, fixed, source: { name: target, bytes }, notice: text.includes("<%") ? NOT_RUN : undefined };
 }

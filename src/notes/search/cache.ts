@@ -12,7 +12,7 @@ import { type IndexData, toBuffer } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
-const MAKER = { format: 3, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
+const MAKER = { format: 4, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
@@ -29,7 +29,7 @@ const HOUR_MS = 3_600_000;
 
 /** Each scope has its own file, so the words of an excluded note are never in it, nor those of another encoding. */
 export function cachePath(folder: Folder, home?: string): string {
-  const scope = sha256(JSON.stringify([folder.root, folder.exclude, folder.encoding]));
+  const scope = sha256(JSON.stringify([folder.root, folder.exclusions.patterns, folder.encoding]));
   return join(userFolder("cache", home), `notes-${scope.slice(0, 16)}.index`);
 }
 

@@ -78,7 +78,7 @@ export class Inventory {
     this.cache = cachePath(folder, home);
     this.watcher = new Watcher(folder);
     const job = {
-      scope: { folder: folder.root, exclude: folder.exclude, encoding: folder.encoding },
+      scope: { folder: folder.root, exclude: folder.exclusions.patterns, encoding: folder.encoding },
       cache: this.cache,
     };
     this.indexer = new Indexer(job, (data) => {
