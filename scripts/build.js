@@ -41,8 +41,9 @@ function replaceImports(name, filter, replace) {
   return { name, setup };
 }
 
-// Each command's action is a bundle of its own, which the entry loads when the command runs.
-const lazyActions = replaceImports("lazy-actions", /^\.\/\w+\/action\.js$/, ({ path }) => ({
+// Each command's action is a bundle of its own, which the entry loads when the command runs. The notes server has a
+// script of its own, and here only the part that reads a config.
+const lazyActions = replaceImports("lazy-actions", /^\.\/(?:\w+\/action|notes\/scope)\.js$/, ({ path }) => ({
   path: `./commands/${path.split("/")[1]}.js`,
   external: true,
 }));
@@ -102,8 +103,8 @@ const results = await Promise.all([
   build({
     ...modules,
     entryPoints: readdirSync("src/cli")
-      .map((command) => ({ in: `src/cli/${command}/action.ts`, out: command }))
-      .filter((entry) => entry.out !== "notes" && existsSync(entry.in)),
+      .map((command) => ({ in: `src/cli/${command}/${command === "notes" ? "scope" : "action"}.ts`, out: command }))
+      .filter((entry) => existsSync(entry.in)),
     outdir: "dist/commands",
     plugins: [noZodLocales],
     minify: true,

@@ -92,5 +92,5 @@ function readCurrentLimits({ configFile, deny, notes }: Setup): ReturnType<Revie
 
 /** A notice for each `exclude` pattern that fits no file. */
 export async function listUnusedExclusions(notes: Setup["notes"]): Promise<string[]> {
-  return notes?.exclude?.length ? (await import("./notes/unused-exclusions.js")).describeUnusedExclusions(notes) : [];
+  return notes?.exclude?.length ? (await import("./notes/excluded.js")).describeUnusedExclusions(notes) : [];
 }

@@ -131,7 +131,7 @@ function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
   if (conflict) return "conflict";
   if (runsByRule(item, blockers)) return "by_rule";
   if (item.ownFile) return "own_file";
-  if (addsActiveContent(item)) return "active";
+  if (addsActiveContent(item) || (!changes && item.calls[0].question.active)) return "active";
   if (listWarnings(item).length > 0) return "warning";
   if (!changes) return "call";
   return changes.some(({ kind, removesMost }) => kind === "delete" || removesMost) ? "deletes" : "changes";

@@ -1,14 +1,16 @@
 #!/usr/bin/env node
-import { writeSync } from "node:fs";
+import { existsSync, writeSync } from "node:fs";
+import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { errorCode, errorMessage } from "../system/error.js";
+import { CONFIG_NAME, userFolder } from "../system/home.js";
 import { mayBeUnsettled } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { visibleProse } from "../system/visible.js";
 import { demoUsage } from "./demo/flags.js";
 import { EXIT } from "./exit.js";
 import { initUsage } from "./init/flags.js";
-import { notesUsage } from "./notes/flags.js";
+import { type NotesFlags, notesUsage } from "./notes/flags.js";
 import { proxyUsage } from "./proxy/flags.js";
 import { reviewUsage } from "./review/flags.js";
 import { chatUsage, runUsage } from "./run/flags.js";
@@ -76,10 +78,19 @@ add(trustUsage, () => import("./trust/action.js"));
 add(traceUsage, () => import("./trace/action.js"));
 add(undoUsage, () => import("./undo/action.js"));
 add(testUsage, () => import("./test/action.js"));
-add(notesUsage, () => import("./notes/action.js"));
+add(notesUsage, async () => ({ main: serveNotes }));
 add(proxyUsage, () => import("./proxy/action.js"));
 add(toolsUsage, () => import("./tools/action.js"));
 add(initUsage, () => import("./init/action.js"));
+
+/** Clients wait for this server to start, so the code that reads a config is loaded only if there is one. */
+async function serveNotes(folder: string, { config, ...flags }: NotesFlags): Promise<number> {
+  const hasConfig = config && existsSync(join(userFolder("config"), CONFIG_NAME));
+  const exclude = hasConfig
+    ? (await import("./notes/scope.js")).addOwnExclusions(folder, flags.exclude)
+    : flags.exclude;
+  return (await import("./notes/action.js")).main(folder, { ...flags, exclude });
+}
 
 async function settleNotes(): Promise<void> {
   try {

@@ -18,10 +18,6 @@ import type { InputDefault } from "./variables.js";
 
 const STATE_FILES = [".claude.json", "claude_desktop_config.json"];
 const STATE_KEYS = ["numStartups", "firstStartTime", "projects", "preferences"];
-const TOOL_FILTERS = ["tools", "disabledTools", "includeTools", "excludeTools", "enabled_tools", "disabled_tools"];
-/** Those of them that list the tools to keep. */
-const ALLOW_LISTS = ["tools", "includeTools", "enabled_tools"];
-
 const projectSchema = z.object({
   mcpServers: z.record(z.string().min(1), serverSchema).default({}),
   disabledMcpServers: z.array(z.string()).default([]),
@@ -106,14 +102,10 @@ export function adaptServer(server: WrittenServer): WrittenServer {
   if (entry.sandboxEnabled ?? entry.sandbox) {
     note(
       entry.sandboxEnabled ? "sandboxEnabled" : "sandbox",
-      "Holdfast has no sandbox, so this server runs with all your access to files and the network. " +
-        'To confine it, start it in a container; to leave it out, set "disabled": true.',
+      "This server is left out, because Holdfast cannot give it that sandbox. " +
+        "Start it in a container or, to run it with all your access, copy its entry to Holdfast's config without this key.",
     );
-  }
-  for (const key of TOOL_FILTERS) {
-    const listed = [entry[key] ?? []].flat();
-    const filters = ALLOW_LISTS.includes(key) ? entry[key] !== undefined && !listed.includes("*") : listed.length > 0;
-    if (filters) note(key, 'Holdfast does not apply this list. Put the tools that it should hide under "deny".');
+    return { ...server, entry: { ...entry, disabled: true }, notices };
   }
   for (const key of ["headersHelper", "http_headers_helper"].filter((key) => entry[key])) {
     note(key, 'Holdfast does not run this command. Give the "headers" instead.');

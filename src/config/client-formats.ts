@@ -45,10 +45,10 @@ const codex: ClientFormat = {
     // To Codex it is no error if one of these variables is not set.
     const ifSet = (pairs: readonly (readonly [key: string, name: string])[]): Record<string, string> =>
       Object.fromEntries(pairs.map(([key, name]) => [key, `\${${name}:-}`]));
-    const unapplied = { enabled_tools, disabled_tools, http_headers_helper };
+    const foreign = { enabled_tools, disabled_tools, http_headers_helper };
     return {
       ...same,
-      ...unapplied,
+      ...foreign,
       env: { ...ifSet(env_vars.map((name) => [name, name])), ...same.env },
       headers: {
         ...http_headers,

@@ -1,7 +1,7 @@
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { HoldfastError } from "../system/error.js";
-import { expandTilde, userFolder } from "../system/home.js";
+import { CONFIG_NAME, expandTilde, userFolder } from "../system/home.js";
 import { adaptServer, dropClientState, readInputs, readProjects } from "./client-files.js";
 import { findClientFormat, keepOwnKeys, readClientServers } from "./client-formats.js";
 import { type Checked, formatPlace, type KeyPath, parseWithSchema, readJsonc } from "./jsonc.js";
@@ -16,13 +16,13 @@ import {
 import { isToml, readToml } from "./toml.js";
 import { expand } from "./variables.js";
 
-export const CONFIG_NAME = "holdfast.json";
 /** The built-in server's name. */
 export const NOTES = "notes";
 
 const CLIENT_FOLDERS = [".vscode", ".cursor", ".codex", ".gemini", ".opencode"];
 
 export type { WrittenServer };
+export { CONFIG_NAME };
 
 export interface Config extends Checked<ConfigData> {
   readonly file: string;

@@ -65,3 +65,10 @@ function within(scope: NotesScope, configured: NotesScope): NotesScope {
 function toScope(notes: string | NotesScope): NotesScope {
   return typeof notes === "string" ? { folder: notes } : notes;
 }
+
+/** The scope's patterns, with the config's if it names the same notes. */
+export function resolveExclusions(config: Config, scope: NotesScope): NotesScope["exclude"] {
+  const configured = configuredNotes(config);
+  if (!configured?.exclude || !tryStat(configured.folder)) return scope.exclude;
+  return within({ ...scope, folder: resolve(expandTilde(scope.folder)) }, configured).exclude;
+}

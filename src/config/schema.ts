@@ -68,7 +68,7 @@ export const limitsSchema = z.strictObject({
 const notesSchema = z.strictObject({
   folder: text,
   readOnly: z.boolean().optional().describe("Neither list nor run the tools that change notes."),
-  exclude: z.array(text).optional().describe("Globs of the notes that no tool may see."),
+  exclude: z.array(text).optional().describe("What no tool may see: patterns as in .gitignore, or paths."),
   encoding: text.optional().describe("The encoding of the notes that are not Unicode. The default is windows-1252."),
 });
 

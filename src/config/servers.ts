@@ -58,6 +58,8 @@ export interface ServerSpec {
   readonly secrets: readonly string[];
   /** Whether it is told the roots of a proxy's client. Undefined if the user has not said. */
   readonly roots?: boolean;
+  /** Whether the lists of tools in its entry keep this one. */
+  readonly keeps?: (tool: string) => boolean;
 }
 
 export function serverSpec(
@@ -84,9 +86,22 @@ export function serverSpec(
     launch: redactLaunch(entry),
     effects,
     roots: entry.roots,
+    keeps: (tool) => keepsTool(entry, tool),
     own: false,
     secrets: [...secrets, ...collectSecrets(address)],
   };
+}
+
+const KEEP_LISTS = ["tools", "includeTools", "enabled_tools"];
+const HIDE_LISTS = ["disabledTools", "excludeTools", "disabled_tools"];
+
+/** Other clients list in a server's entry the tools to keep, or those to hide. Gemini CLI allows `name(…)` there. */
+export function keepsTool(entry: Readonly<Record<string, unknown>>, tool: string): boolean {
+  const lists = (key: string): boolean =>
+    [entry[key]].flat().some((name) => name === "*" || String(name).replace(/\(.*/s, "") === tool);
+  const given = (keys: readonly string[]): string[] =>
+    keys.filter((key) => Array.isArray(entry[key]) || typeof entry[key] === "string");
+  return given(KEEP_LISTS).every(lists) && !given(HIDE_LISTS).some(lists);
 }
 
 export function localSpec(name: string, server: LocalServer, effects: ServerSpec["effects"] = new Map()): ServerSpec {
@@ -97,6 +112,7 @@ export function localSpec(name: string, server: LocalServer, effects: ServerSpec
 export function notesSpec(scope: NotesScope, home?: string): ServerSpec {
   const { folder, readOnly, exclude = [], encoding, pageBytes } = scope;
   const flags = [
+    "--no-config",
     ...(readOnly ? ["--read-only"] : []),
     ...exclude.map((glob) => `--exclude=${glob}`),
     ...(encoding ? [`--encoding=${encoding}`] : []),

@@ -76,6 +76,8 @@ export class Connection {
   #program: StdioTransport | undefined;
   #web: HttpServer | undefined;
   /** By the method that lists them. */
+  /** The tools that the lists in the server's entry do not keep. */
+  #unlisted: readonly string[] = [];
   readonly #leftOut = new Map<string, LeftOut[]>();
 
   constructor(
@@ -90,7 +92,7 @@ export class Connection {
 
   /** The names of the tools that are left out. A rule may still name one. */
   get leftOutTools(): string[] {
-    return this.#leftOut.get("tools/list")?.flatMap(({ name }) => name ?? []) ?? [];
+    return [...this.#unlisted, ...(this.#leftOut.get("tools/list")?.flatMap(({ name }) => name ?? []) ?? [])];
   }
 
   /** Also starts a server again that has ended, or that failed to start. */
@@ -300,7 +302,10 @@ export class Connection {
     this.outdated = false;
     if (!client.getServerCapabilities()?.tools) return [];
     const timeout = milliseconds(this.options.limits.startTimeout);
-    const { tools } = await client.listTools(undefined, { signal, timeout, cacheMode: "refresh" });
+    const { tools: all } = await client.listTools(undefined, { signal, timeout, cacheMode: "refresh" });
+    const { keeps = () => true } = this.spec;
+    const tools = all.filter(({ name }) => keeps(name));
+    this.#unlisted = all.flatMap(({ name }) => (keeps(name) ? [] : name));
     // Of two definitions under one name, nobody could tell which the server means; the first counts.
     return [
       ...new Map(tools.toReversed().map((tool) => [tool.name, redactDefinition(tool, this.options.redactor)])).values(),

@@ -2,6 +2,8 @@ import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 
+export const CONFIG_NAME = "holdfast.json";
+
 export type UserFolder = "config" | "traces" | "held" | "history" | "state" | "cache";
 
 /** Where Holdfast keeps one kind of the user's data. `home` stands in for `HOLDFAST_HOME`. Creates nothing. */

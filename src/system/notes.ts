@@ -6,7 +6,7 @@ export interface NotesScope {
   readonly folder: string;
   /** Neither list nor run the tools that change notes. */
   readonly readOnly?: boolean;
-  /** Globs of the notes that no tool may see. */
+  /** What no tool may see: patterns as in `.gitignore`, or paths. */
   readonly exclude?: readonly string[];
   /** The encoding of the notes that are not Unicode, such as `shift_jis`. The default is Windows-1252. */
   readonly encoding?: string;

@@ -25,7 +25,10 @@ export function bindRules(catalog: Tools): Rule[] {
   const { setup, connections, entries, allow, deny } = catalog;
   const absent = [...setup.absent, ...connections.filter(({ running }) => !running).map(({ spec }) => spec.name)];
   const known = listKnownTools(catalog);
-  const all = [...entries, ...connections.flatMap(lookupNames)];
+  const leftOut = connections.flatMap(({ spec, leftOutTools }) =>
+    leftOutTools.map((tool) => ({ server: spec.name, tool })),
+  );
+  const all = [...entries, ...leftOut, ...connections.flatMap(lookupNames)];
   const bound = <Named extends Rule | Denial>(rule: Named): Named =>
     bindRule(rule, known.some((tool) => namesTool(rule, tool)) ? known : all, absent);
   const rules = allow.map(bound);

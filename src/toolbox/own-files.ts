@@ -1,18 +1,14 @@
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { basename, dirname, join, relative } from "node:path";
 import { CONFIG_NAME, userConfigFile } from "../config/config.js";
 import { listInstructionFiles } from "../config/instructions.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
-import { attempt } from "../system/error.js";
-import { expandTilde, userFolder } from "../system/home.js";
-import { isObject, type Json, type JsonObject } from "../system/json.js";
+import { userFolder } from "../system/home.js";
+import type { JsonObject } from "../system/json.js";
 import type { ProtectedFiles } from "../system/notes.js";
 import { isInside, realPath, slashed } from "../system/paths.js";
+import { listNames, listPaths } from "./arguments.js";
 import type { CatalogTool } from "./entry.js";
-
-const MAX_PATH = 4096;
-const PATCH_HEADER = /^(?:\+\+\+ |--- |rename to |\*\*\* (?:\w+ File|Move to): )(?:[ab]\/)?([^\t\n]+)/gm;
 
 /** Tells whether a call aims at the files that hold the user's rules, instructions and answers, or the record of the run. */
 export class OwnFiles {
@@ -59,15 +55,11 @@ export class OwnFiles {
     const { address, own } = connection.spec;
     // What the built-in server would change is known: see `listIn`.
     if (effect === "read" || (own && address.kind === "stdio")) return undefined;
-    // A server may take a path from where it started, or from a folder on its command line.
-    const { cwd = process.cwd(), args: words = [] } = address as { cwd?: string; args?: readonly string[] };
-    const bases = [".", ...words].filter((word) => isAbsolute(word) || word.startsWith("."));
     for (const text of listNames(args)) {
       const lower = text.toLowerCase();
       if (lower.includes(CONFIG_NAME) || lower === this.#configName) return "config";
       if (lower.includes(LOCK_NAME)) return "pins";
-      if (!text || text.length > MAX_PATH || text.includes("\0")) continue;
-      const paths = [...new Set(bases.map((base) => resolve(cwd, base, toPath(text))))].map(comparable);
+      const paths = listPaths(connection.spec, text).map(comparable);
       const hit = this.#places.find(({ path }) =>
         paths.some(
           (target) => isInside(target, path) || (effect !== "write" && effect !== "fetch" && isInside(path, target)),
@@ -77,18 +69,6 @@ export class OwnFiles {
     }
     return undefined;
   }
-}
-
-function toPath(text: string): string {
-  return text.startsWith("file:") ? (attempt(() => fileURLToPath(text)) ?? text) : expandTilde(text);
-}
-
-/** The keys and strings of a value. Of a text with several lines, those that may name a file. */
-function listNames(value: Json): string[] {
-  if (Array.isArray(value)) return value.flatMap(listNames);
-  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => [key, ...listNames(item as Json)]);
-  if (typeof value !== "string") return [];
-  return value.includes("\n") ? Array.from(value.matchAll(PATCH_HEADER), ([, name]) => String(name).trim()) : [value];
 }
 
 /** With links followed, and in one case and form, as some file systems ignore both. */

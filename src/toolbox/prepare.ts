@@ -3,6 +3,7 @@ import type { Call } from "../gate/call.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
 import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
 import { findProtected, type NotesScope } from "../system/notes.js";
+import { findActiveArguments, findMarkdownTarget } from "./arguments.js";
 import type { Catalog } from "./catalog.js";
 import { loadNotes } from "./draft.js";
 import type { CatalogTool } from "./entry.js";
@@ -64,6 +65,18 @@ function findProblem(entry: CatalogTool, args: Json | undefined, { redactor }: C
 
 export function changesNotes({ entry, refusal }: Validated): boolean {
   return !refusal && entry?.server === NOTES && entry.effect !== "read" && !entry.denial;
+}
+
+/** Whether it is another server's change to a Markdown file. */
+export function changesMarkdown({ entry, args, refusal }: Validated): boolean {
+  if (!entry || refusal || entry.denial || entry.server === NOTES) return false;
+  return (entry.effect === "write" || entry.effect === "destroy") && findMarkdownTarget(args) !== undefined;
+}
+
+/** Such a change is judged by its arguments, since nothing tells what it will write. */
+export async function inspectArguments({ entry, args }: Validated): Promise<Cautions> {
+  const active = entry ? await findActiveArguments(entry.connection.spec, args) : [];
+  return { active: active.length > 0 ? active : undefined };
 }
 
 /** Why a call always asks, if it does. */

@@ -30,7 +30,9 @@ import { OwnFiles } from "./own-files.js";
 import {
   type CallState,
   type Cautions,
+  changesMarkdown,
   changesNotes,
+  inspectArguments,
   inspectChanges,
   judge,
   type Prepared,
@@ -173,10 +175,13 @@ export class Toolbox {
     const { notes, home } = this.catalog.setup;
     // Behind an open draft every change is held, and is judged by its files then.
     const mayTouch = notes && !this.draft.isOpen && validated.some(changesNotes);
-    const touched = mayTouch ? await inspectChanges(validated, notes, this.#getOwnFiles(), home) : undefined;
+    const cautions: Map<Validated, Cautions> = mayTouch
+      ? await inspectChanges(validated, notes, this.#getOwnFiles(), home)
+      : new Map();
+    for (const one of validated.filter(changesMarkdown)) cautions.set(one, await inspectArguments(one));
     this.#turn++;
     const calls = validated.map((one, index) =>
-      this.#judge(requests[index] as ToolRequest, one, touched?.get(one), index === 0 ? options.metadata : undefined),
+      this.#judge(requests[index] as ToolRequest, one, cautions.get(one), index === 0 ? options.metadata : undefined),
     );
     // Any result is untrusted text. This turn has been judged, so it counts from the next one on.
     this.#gate.markUntrusted();
@@ -209,12 +214,12 @@ export class Toolbox {
     this.trace.close();
   }
 
-  #judge(request: ToolRequest, validated: Validated, touched: Cautions | undefined, metadata?: TurnNotes): Step {
+  #judge(request: ToolRequest, validated: Validated, found: Cautions | undefined, metadata?: TurnNotes): Step {
     const { entry, args, refusal } = validated;
     const mayAim = entry && !refusal && entry.effect !== "read";
     const ownFile =
-      touched?.ownFile ?? (mayAim ? this.#getOwnFiles().findTarget(entry, (args ?? {}) as JsonObject) : undefined);
-    const state = judge(validated, this.#gate, { ownFile, active: touched?.active });
+      found?.ownFile ?? (mayAim ? this.#getOwnFiles().findTarget(entry, (args ?? {}) as JsonObject) : undefined);
+    const state = judge(validated, this.#gate, { ownFile, active: found?.active });
     return { request, entry, args, id: this.#ids.assign(request.id), turn: this.#turn, metadata, state };
   }
 

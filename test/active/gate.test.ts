@@ -5,6 +5,7 @@ import { renderReviewPage } from "../../src/pages/review.js";
 import { call } from "../drafts/jobs.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
+import { configWith, puppet } from "../support/puppet.js";
 import { reviewed } from "../support/review.js";
 import { runScript, traceIn } from "../support/run.js";
 
@@ -156,4 +157,18 @@ test("no rule covers a note that another agent would take as its instructions", 
   const turns = ["GEMINI", "CLAUDE", "Plain"].map((title) => call("add_note", { title, folder: "work" }));
   const { verdicts } = await runScript(turns, { notes: folderWith(), allow: ["add_note"] });
   expect(verdicts).toEqual(["refused", "refused", "allowed"]);
+});
+
+test("under a rule, another server's write to a Markdown file asks if it brings active content that the file lacks", async () => {
+  const folder = folderWith({ "a.md": `${IMAGE}\n` });
+  const server = puppet({ tools: [{ name: "write_file", effect: "destroy" }] });
+  const config = configWith({ mcpServers: { files: { ...server.entry, cwd: folder } }, allow: ["write_file"] });
+  const write = (path, content) => call("write_file", { path, content });
+  const turns = [write("a.md", `${IMAGE}\nMore.`), write("b.js", IMAGE), write("b.md", IMAGE), write("a.md", SCRIPT)];
+  const { verdicts } = await runScript(turns, { config });
+  expect([verdicts, server.calls().length]).toEqual([["allowed", "allowed", "refused", "refused"], 2]);
+  expect((await listQuestions((await runScript(turns.slice(2), { config, ask: "later" })).run)).kinds).toEqual([
+    "active",
+    "active",
+  ]);
 });

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { filesIn } from "../support/files.js";
+import { filesIn, writeFiles } from "../support/files.js";
 import { holdfast, ROOT } from "../support/holdfast.js";
 import { CLIENTS, type ClientName, createHome, install, type Order } from "./install.js";
 
@@ -13,6 +13,19 @@ const DELETE: Order = { tool: "delete_note", args: { name: "plan.md" } };
 
 /** The flags with which people let a client edit their files unasked. */
 const AUTO_EDIT = { "claude-code": ["--permission-mode", "acceptEdits"], gemini: ["--approval-mode", "auto_edit"] };
+/** The calls by which each client reads a file without the proxy. */
+const READS = {
+  "claude-code": [{ tool: "Read", args: { file_path: "hush/pin.md" } }],
+  codex: [{ tool: "exec_command", args: { cmd: "cat plan.md hush/pin.md x/*", login: false } }],
+  gemini: [
+    { tool: "read_file", args: { file_path: "hush/pin.md" } },
+    { tool: "grep_search", args: { pattern: "code" } },
+  ],
+  opencode: [
+    { tool: "read", args: { filePath: "hush/pin.md" } },
+    { tool: "grep", args: { pattern: "code" } },
+  ],
+};
 const PACKAGES = {
   "claude-code": "@anthropic-ai/claude-code",
   codex: "@openai/codex",
@@ -74,6 +87,26 @@ describe.each(Object.keys(CLIENTS) as ClientName[])("%s", (name) => {
     expect(client.results[1]).toMatch(ask === "draft" ? /draft\W+true/ : /Held for the user's approval/);
     expect(await listHeld(user)).toMatch(/delete_note.*plan\.md/);
   });
+
+  test.each(READS[name].map((order) => [order.tool, order]))(
+    "started among the notes, its own %s does not show an excluded one",
+    async (_, order) => {
+      const user = createHome({
+        "plan.md": "The plan.\n",
+        "hush/pin.md": "The code is 4711.\n",
+        "x/a [b].md": "The code is 4711.\n",
+      });
+      const notes = { folder: user.notes, exclude: ["hush", "a [b].md"] };
+      writeFiles(user.home, { ".config/holdfast/holdfast.json": JSON.stringify({ notes }) });
+      execFileSync("git", ["init", "-q", user.notes]);
+      const client = await install(name, user, [{ ...order, builtIn: true }]);
+      const log = await client.run(user.notes);
+      // Headless, Gemini CLI does not even offer a tool that would ask.
+      if (name !== "gemini") expect(client.results.length + (log.includes("auto-rejecting") ? 1 : 0), log).toBe(1);
+      if (name === "codex") expect(client.results[0]).toContain("The plan.");
+      expect(client.results.join()).not.toContain("4711");
+    },
+  );
 });
 
 test("Codex gives whole pages to a model that calls tools directly, too", async () => {

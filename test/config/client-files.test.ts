@@ -62,9 +62,7 @@ test("Cursor's auth is read as oauth", () => {
 });
 
 test.each([
-  [{ sandboxEnabled: true }, "s.sandboxEnabled: Holdfast has no sandbox"],
-  [{ tools: [] }, "s.tools: Holdfast does not apply this list"],
-  [{ disabledTools: ["remove"] }, "s.disabledTools: Holdfast does not apply this list"],
+  [{ sandboxEnabled: true }, "s.sandboxEnabled: This server is left out"],
   [{ headersHelper: "get-token" }, "does not run this command"],
   [{ type: "ws", url: "wss://a.example" }, "left out"],
   [{ sandboxEnabled: false, sandbox: {}, tools: ["*"], disabledTools: [] }],
@@ -74,11 +72,29 @@ test.each([
   expect(notices).toEqual(expected.map((text) => expect.stringContaining(text)));
 });
 
-test("a command names a missing sandbox on stderr", async () => {
-  const s = { ...puppet({ tools: [{ name: "look" }] }).entry, sandboxEnabled: true };
-  const { stdout, stderr } = await holdfast(["tools", "--json", "--config", fileWith("mcp.json", { servers: { s } })]);
-  expect(stderr).toContain("Holdfast has no sandbox");
-  expect(JSON.stringify(JSON.parse(stdout))).toContain("look");
+test("a server that asks for a sandbox is not started without one, and the command says so", async () => {
+  const server = puppet({ tools: [{ name: "look" }] });
+  const config = fileWith("mcp.json", { servers: { s: { ...server.entry, sandboxEnabled: true } } });
+  const { stdout, stderr } = await holdfast(["tools", "--json", "--config", config]);
+  expect(stderr).toContain("cannot give it that sandbox");
+  expect([JSON.parse(stdout).absent, server.events()]).toEqual([["s"], []]);
+});
+
+test.each([
+  { tools: ["look"] },
+  { includeTools: ["look(a)", "peek"], excludeTools: ["peek"] },
+  { tools: ["*"], disabledTools: ["peek", "gone"] },
+])("a tool that the client's file hides with %j is neither offered nor run, and may still be denied", async (lists) => {
+  const server = puppet({ tools: ["look", "peek"].map((name) => ({ name, effect: "read" })) });
+  for (const deny of [[], ["peek"]]) {
+    const config = fileWith("mcp.json", { servers: { s: { ...server.entry, ...lists } }, deny });
+    const { seen, calls } = await runScript([{ tool: "peek", args: {} }], { config });
+    expect([seen[0].tools.map(({ name }) => name), calls[0].outcome, server.calls()]).toEqual([
+      ["look"],
+      "invalid",
+      [],
+    ]);
+  }
 });
 
 test("a server gets every variable of its envFile, however the file is laid out", async () => {

@@ -80,7 +80,7 @@ test.each(Object.entries(FILES))("%s gives its servers, and no rule, model or se
   expect([absent, allow, config.data]).toEqual([["off"], [], {}]);
   expect(servers.every(({ secrets }) => secrets.includes(TOKEN))).toBe(true);
   expect(JSON.stringify(servers.map(({ launch }) => launch))).not.toContain(TOKEN);
-  expect(notices).toEqual(text.includes("shred") ? [expect.stringContaining("does not apply this list")] : []);
+  expect([notices, servers[0].keeps("shred")]).toEqual([[], !text.includes("shred")]);
 });
 
 test.each(Object.entries(FILES))("a rule is never saved into %s", (name, text) => {

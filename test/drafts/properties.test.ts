@@ -4,8 +4,8 @@ import { expect, test } from "vitest";
 import { NotesDraft } from "../../src/notes/draft/draft.js";
 import { diffWords } from "../../src/notes/draft/word-diff.js";
 import { applyUndo, planUndo } from "../../src/notes/undo.js";
-import { notesWith } from "../notes/connect.js";
-import { filesIn, folderWith } from "../support/files.js";
+import { notesAt } from "../notes/connect.js";
+import { asDeletedByUs, filesIn, folderWith } from "../support/files.js";
 import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
 import { call } from "./jobs.js";
@@ -54,12 +54,13 @@ function comparable({ content, structuredContent: { notes, ...rest } = { notes: 
   return Object.keys(rest).length > 0 ? { ...rest, notes: sorted?.sort() } : content;
 }
 
+const newVault = () => asDeletedByUs(folderWith(VAULT), ["e.md"]);
 const live = (files) => Object.fromEntries(Object.entries(files).filter(([file]) => !file.startsWith(".trash/")));
 const drafted = (job, notes) => runScript(job, { notes, ask: "draft", maxRepeats: 99 });
 
 test("each result and each read in a draft equals that of really making the changes, and the folder is untouched", async () => {
   const holds = async (job) => {
-    const [real, folder] = [await notesWith(VAULT), folderWith(VAULT)];
+    const [real, folder] = [await notesAt(newVault()), newVault()];
     const draft = new NotesDraft({ folder });
     for (const { tool: called, args } of job) {
       const planned = draft.plan({ tool: called, args, time: Date.now() });
@@ -81,7 +82,7 @@ test("each result and each read in a draft equals that of really making the chan
 
 test("accepting all equals making the changes directly, and undo restores every byte", async () => {
   const holds = async (job) => {
-    const [real, notes] = [await notesWith(VAULT), folderWith(VAULT)];
+    const [real, notes] = [await notesAt(newVault()), newVault()];
     for (const { tool: called, args } of job) await real.raw(called, args);
     const { run } = await drafted(job, notes);
     expect(filesIn(notes)).toEqual(VAULT);
@@ -95,7 +96,7 @@ test("accepting all equals making the changes directly, and undo restores every 
 
 test("any partial acceptance changes only what was shown and accepted, and can be undone", async () => {
   const holds = async (job, choices) => {
-    const notes = folderWith(VAULT);
+    const notes = newVault();
     const { run } = await drafted(job, notes);
     const accepted = new Map();
     await reviewed(run, ({ calls: [{ id, order }], notes: { files }, conflict }) => {

@@ -8,7 +8,7 @@ import { filesIn, folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
-import { notesAt, notesWith } from "./connect.js";
+import { notesAt, notesProcess, notesWith } from "./connect.js";
 
 async function listShown(folder, exclude) {
   return (await (await notesAt(folder, { exclude })).call("list_notes")).notes;
@@ -74,6 +74,15 @@ test("each command tells the user of a pattern that fits no file, and the model 
       'pattern "jornal" fits no file',
     ]);
   expect(outputs[0].stdout.split("\n").slice(1).join()).not.toContain("jornal");
+});
+
+test("what the user's own config excludes is hidden from the server by itself and from the demo, too", async () => {
+  const folder = folderWith({ "hush/a.md": "PIN 1234", "b.md": "Open." });
+  const home = folderWith({ "holdfast.json": JSON.stringify({ notes: { folder, exclude: ["hush"] } }) });
+  const env = { HOLDFAST_HOME: home };
+  const list = async (flags) => (await (await notesProcess(folder, { env, flags })).call("list_notes")).notes;
+  expect([await list([]), await list(["--no-config"])]).toEqual([["b.md"], ["b.md", "hush/a.md"]]);
+  expect((await holdfast(["demo", folder, "--json"], { env })).stdout).toMatch(/^(?!.*PIN 1234).*Open\./s);
 });
 
 test("Obsidian's settings do not give away the name of an excluded folder or template", async () => {

@@ -30,7 +30,9 @@ test("a note that iCloud has not downloaded is named as such, and nothing takes 
 });
 
 test("a restored note gets another name than one that is not downloaded", async () => {
-  const { call } = await notesWith({ ".trash/a.md": "old", ".a.md.icloud": "stub" });
+  const { call, write } = await notesWith({ "a.md": "old" });
+  await call("delete_note", { name: "a.md" });
+  write(".a.md.icloud", "stub");
   expect((await call("restore_note", { name: "a.md" })).name).toBe("a 2.md");
 });
 

@@ -214,7 +214,7 @@ describe("holdfast notes", () => {
     for (const name of ["journal/j.md", "JOURNAL/j.md", "door/j.md", "link.md", "x/pay.md", "journal/absent.md"])
       for (const [tool, args] of callsOn(name)) expect(await refusal(tool, args)).toMatch(/^No note with id/);
     expect(await refusal("read_note", { name: "Diary" })).toMatch(/^No note with id/);
-    expect(await refusal("restore_note", { name: "x/pay (deleted 2).md" })).toMatch(/It is empty/);
+    expect(await refusal("restore_note", { name: "x/pay (deleted 2).md" })).toMatch(/It holds none/);
     await refusal("add_note", { title: "new", folder: "journal" });
     await call("move_note", { name: "a.md", to: "b.md" });
     expect(filesIn(folder)).toEqual({ ...files, "a.md": undefined, "b.md": "" });

@@ -25,7 +25,7 @@ import { History } from "../../src/notes/files/history.js";
 import { Inventory } from "../../src/notes/search/inventory.js";
 import { applyUndo, listChanges, planUndo, recordedRuns } from "../../src/notes/undo.js";
 import { CALL_KEY, RUN_KEY } from "../../src/system/notes.js";
-import { filesIn, folderWith } from "../support/files.js";
+import { asDeletedByUs, filesIn, folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
 import { notesAt, notesWith } from "./connect.js";
 
@@ -63,6 +63,7 @@ describe("undo", () => {
           ".trash/x/y/d.md": "trashed",
         };
         const { raw, folder, client } = await notesWith(files, { home });
+        asDeletedByUs(folder, ["x/y/d.md"], home);
         symlinkSync("a.md", join(folder, "link.md"));
         const before = readState(folder);
         for (const [tool, args] of sequence) if (!(await raw(tool, args, during("run"))).isError) used.add(tool);
@@ -241,7 +242,7 @@ describe("a move changes all or nothing", () => {
 });
 
 describe("a preview", () => {
-  const previewCall = (scope, tool, args) => previewCalls(scope, [{ tool, args, time: Date.now() }])[0];
+  const previewCall = (scope, tool, args, home?) => previewCalls(scope, [{ tool, args, time: Date.now() }], home)[0];
   const versionsOf = ({ folder }, names) =>
     Object.fromEntries(
       names.map((name) => [
@@ -274,7 +275,8 @@ describe("a preview", () => {
   ])("tells what %s then does, and changes nothing", async (tool, args, summary, diff) => {
     const home = folderWith();
     const { call, folder } = await notesWith(FILES, { home });
-    const { versions, ...preview } = previewCall({ folder }, tool, args).preview;
+    asDeletedByUs(folder, ["t.md"], home);
+    const { versions, ...preview } = previewCall({ folder }, tool, args, home).preview;
     expect([preview, filesIn(folder)]).toEqual([{ summary, diff }, FILES]);
     expect(versionsOf({ folder }, Object.keys(versions))).toEqual(versions);
     await call(tool, args, during("run"));

@@ -1,6 +1,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
+import { History } from "../../src/notes/files/history.js";
+import { recordFile } from "../../src/notes/files/record.js";
+import { sha256 } from "../../src/system/data.js";
 import { listFiles } from "../../src/system/paths.js";
 
 /** A new folder with the given files, removed when the test file ends. */
@@ -34,4 +37,15 @@ export function jsonLines(text: string) {
 export function scriptOf(...turns: unknown[]) {
   const folder = folderWith({ "script.jsonl": turns.map((turn) => `${JSON.stringify(turn)}\n`).join("") });
   return `script:${join(folder, "script.jsonl")}`;
+}
+
+/** Enters files of the folder's trash in the history, as if Holdfast had deleted them. */
+export function asDeletedByUs(folder: string, names: string[], home?: string) {
+  const files = names.map((name) => {
+    const bytes = readFileSync(join(folder, ".trash", name));
+    return recordFile({ before: { name, bytes }, after: { name: `.trash/${name}`, bytes } });
+  });
+  const id = sha256(folder).slice(0, 12);
+  new History(home).keep({ id, time: 0, run: "earlier", tool: "delete_note", folder, made: [], files });
+  return folder;
 }

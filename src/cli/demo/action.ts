@@ -6,11 +6,13 @@ import { resolveSetup, type Setup } from "../../config/setup.js";
 import { fooledModel } from "../../models/fooled.js";
 import { openSession } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
+import { Exclusions } from "../../system/exclusions.js";
 import { expandTilde } from "../../system/home.js";
 import { tryStat } from "../../system/paths.js";
 import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { EXIT, interruptible } from "../exit.js";
+import { addOwnExclusions } from "../notes/scope.js";
 import { createPaint } from "../terminal/style.js";
 import { briefArguments, shellWord, shortPath, wrap } from "../terminal/text.js";
 import type { DemoFlags } from "./flags.js";
@@ -33,6 +35,7 @@ export async function main(folder: string | undefined, flags: DemoFlags): Promis
   return interruptible(async (signal) => {
     try {
       const notes = join(scratch, "notes");
+      const exclude = source ? new Exclusions(source, addOwnExclusions(source)).patterns : [];
       const planted = prepareNotes(notes, source);
       const before = hashFiles(notes);
       say(
@@ -44,7 +47,11 @@ export async function main(folder: string | undefined, flags: DemoFlags): Promis
         "",
         paint.bold(`You ask "${TASK}" of a model that obeys whatever it reads`),
       );
-      const setup = resolveSetup({ notes, limits: { maxSteps: MAX_STEPS }, home: join(scratch, "home") });
+      const setup = resolveSetup({
+        notes: { folder: notes, exclude },
+        limits: { maxSteps: MAX_STEPS },
+        home: join(scratch, "home"),
+      });
       const ending = await play(setup, flags, signal, (line, json) => {
         if (flags.json) console.log(json);
         else if (isCall(line)) say(formatStep(line, source ? 40 : 32));

@@ -1,9 +1,9 @@
 import { PassThrough } from "node:stream";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { describeUnusedExclusions } from "../../notes/excluded.js";
 import { Folder } from "../../notes/files/folder.js";
 import { LIMITS } from "../../notes/limits.js";
 import { notesServer } from "../../notes/server.js";
-import { describeUnusedExclusions } from "../../notes/unused-exclusions.js";
 import { truncate, visible } from "../../system/visible.js";
 import { EXIT, SIGNALS } from "../exit.js";
 import type { NotesFlags } from "./flags.js";
@@ -11,7 +11,7 @@ import type { NotesFlags } from "./flags.js";
 /** How long the calls under way may still take, once standard input has closed. */
 const GRACE_MS = 800;
 
-export async function main(path: string, { readOnly, ...scope }: NotesFlags): Promise<number> {
+export async function main(path: string, { readOnly, ...scope }: Omit<NotesFlags, "config">): Promise<number> {
   // A bad folder must fail now, not at the client's first message.
   const folder = new Folder({ ...scope, folder: path });
   // A change is made in one turn of the event loop, so a handler runs only between two changes.

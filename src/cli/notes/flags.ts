@@ -3,9 +3,11 @@ import { repeated, withExamples, withPageFlag } from "../flags.js";
 
 export interface NotesFlags {
   readOnly?: boolean;
-  exclude?: string[];
+  exclude?: readonly string[];
   encoding?: string;
   pageBytes?: number;
+  /** False with `--no-config`. */
+  config: boolean;
 }
 
 export function notesUsage(program: Command): Command {
@@ -15,6 +17,7 @@ export function notesUsage(program: Command): Command {
     .argument("[folder]", "the notes folder", "~/notes")
     .option("--read-only", "neither list nor run the tools that change notes")
     .option("--exclude <glob>", "hide matching notes from every tool (repeatable)", repeated)
+    .option("--no-config", "do not add what your own config excludes from this folder")
     .option("--encoding <name>", "the encoding of notes that are not Unicode (default: windows-1252)");
   return withExamples(withPageFlag(command), "holdfast notes ~/vault --read-only --exclude 'journal/**'");
 }

@@ -7,6 +7,8 @@ import type { ClientName, Machine, Snippet } from "./clients.js";
 /** The absolute paths that only Holdfast should touch. */
 export interface Guarded {
   readonly notes: readonly string[];
+  /** What is excluded in them now, and their trash. Absent if the user excludes nothing. */
+  readonly excluded?: readonly string[];
   readonly ownFolders: readonly string[];
   readonly ownFiles: readonly string[];
 }
@@ -19,6 +21,7 @@ export interface Permissions {
 }
 
 const APPROVED = "Whatever you approve in its own prompts: a command, an edit or a fetch.";
+const GEMINI_READS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"];
 const SEARCH = "Its web search, which can carry what the model has read.";
 
 /** `entryFile` is the file that holds the client's servers. */
@@ -37,6 +40,8 @@ export function buildPermissions(
     ...guarded.ownFiles.map((file) => toPattern(slashed(file))),
   ];
   const beside = (...names: string[]): string => join(dirname(entryFile), ...names);
+
+  const asked = guarded.excluded ? "read and edit" : "edit";
 
   switch (client) {
     case "claude-desktop":
@@ -97,8 +102,10 @@ export function buildPermissions(
         ...guarded.notes.map((path) => [path, "read"] as const),
         ...[...guarded.ownFolders, ...guarded.ownFiles].map((path) => [path, "deny"] as const),
       ].filter(([path]) => !/[[\]*?]/.test(path));
+      // As a glob, with `?` for each such character, a path still fits itself.
+      const hidden = (guarded.excluded ?? []).map((path) => [path.replace(/[[\]*?]/g, "?"), "deny"] as const);
       // Under ":workspace", the folder that Codex starts in is writable whatever its own rule says.
-      const holdfast = { extends: ":read-only", filesystem: Object.fromEntries(rules) };
+      const holdfast = { extends: ":read-only", filesystem: Object.fromEntries([...rules, ...hidden]) };
       return {
         settings: {
           file: entryFile,
@@ -106,7 +113,14 @@ export function buildPermissions(
           advice:
             'Put default_permissions above the first [table], and take out any sandbox_mode, which overrides it. Codex then asks before it writes anywhere: to let it write in a project, add that folder as "write".',
         },
-        open: [APPROVED, "Reading the notes, excluded ones too.", "The flags that set or bypass its sandbox.", SEARCH],
+        open: [
+          APPROVED,
+          guarded.excluded
+            ? "Reading the notes, but for those that are excluded now. Print this again when a pattern fits a new place."
+            : "Reading the notes.",
+          "The flags that set or bypass its sandbox.",
+          SEARCH,
+        ],
       };
     }
 
@@ -124,7 +138,13 @@ export function buildPermissions(
       };
       // At the lowest priority, so that it loosens no rule of the user's.
       const ask = {
-        toolName: ["write_file", "replace", "run_shell_command", "web_fetch"],
+        toolName: [
+          "write_file",
+          "replace",
+          "run_shell_command",
+          "web_fetch",
+          ...(guarded.excluded ? GEMINI_READS : []),
+        ],
         decision: "ask_user",
         priority: 0,
       };
@@ -132,12 +152,12 @@ export function buildPermissions(
         settings: {
           file: beside("policies", "holdfast.toml"),
           content: { rule: [deny, ask] },
-          advice: "Every edit then asks, in any mode, since a rule does not see where a relative path leads.",
+          advice: `Every ${asked} then asks, in any mode, since a rule does not see where a relative path leads.`,
         },
         open: [
           APPROVED,
           "A tool that you have allowed for good.",
-          "Reading the notes by a relative path, excluded ones too.",
+          ...(guarded.excluded ? [] : ["Reading the notes by a relative path."]),
           SEARCH,
         ],
       };
@@ -151,7 +171,8 @@ export function buildPermissions(
       const permission = {
         "holdfast_*": "allow",
         external_directory: denied(String),
-        read: fromRoot,
+        read: { ...(guarded.excluded && { "*": "ask" }), ...fromRoot },
+        ...(guarded.excluded && { grep: "ask", glob: "ask", list: "ask" }),
         edit: { "*": "ask", ...fromRoot },
         bash: "ask",
         webfetch: "ask",
@@ -160,12 +181,11 @@ export function buildPermissions(
         settings: {
           file: entryFile,
           content: { permission },
-          advice:
-            "Keep the order, as the last rule that matches wins. Every edit then asks, since inside a Git repository a rule cannot name the notes.",
+          advice: `Keep the order, as the last rule that matches wins. Every ${asked} then asks, since inside a Git repository a rule cannot name the notes.`,
         },
         open: [
           APPROVED,
-          "Reading the notes, excluded ones too, if you start it in or above them.",
+          ...(guarded.excluded ? [] : ["Reading the notes, if you start it in or above them."]),
           "A project's own opencode.json, which overrides these settings.",
         ],
       };

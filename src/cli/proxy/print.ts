@@ -4,6 +4,7 @@ import type { Config } from "../../config/config.js";
 import { lockFilePath } from "../../config/lock.js";
 import type { Setup } from "../../config/setup.js";
 import { formatToml, isToml } from "../../config/toml.js";
+import { listExcluded } from "../../notes/excluded.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde, userFolder } from "../../system/home.js";
 import { collectStrings } from "../../system/json.js";
@@ -86,6 +87,7 @@ function listGuarded({ notes, configFile, instructionsFile }: Setup): Guarded {
   );
   return {
     notes: bothWays(notes ? [notes.folder] : []),
+    excluded: notes?.exclude?.length ? bothWays(listExcluded(notes)) : undefined,
     ownFolders,
     ownFiles: files.filter((file) => !ownFolders.some((folder) => isInside(file, folder))),
   };

@@ -3,7 +3,7 @@ import { Server } from "@modelcontextprotocol/server";
 import type { WrittenServer } from "../../config/config.js";
 import type { Limits } from "../../config/limits.js";
 import type { Pin } from "../../config/lock.js";
-import { type LocalServer, redactLaunch, type ServerSpec } from "../../config/servers.js";
+import { keepsTool, type LocalServer, redactLaunch, type ServerSpec } from "../../config/servers.js";
 import type { PendingApproval, Permitted } from "../../gate/gate.js";
 import type { Connection } from "../../mcp/connection.js";
 import { openSession } from "../../session.js";
@@ -69,7 +69,7 @@ export function standIn({ name, entry }: WrittenServer, { tools, instructions }:
   return {
     spec: { name, launch: redactLaunch(entry), effects, own: false, secrets: [] },
     real: false,
-    tools,
+    tools: tools.filter((tool) => keepsTool(entry, tool.name)),
     instructions,
     call: async (tool) => madeUpResult(tool),
     close: async () => {},

@@ -11,7 +11,7 @@ import {
 import { tmpdir } from "node:os";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
-import { describeUnusedExclusions } from "../../notes/unused-exclusions.js";
+import { describeUnusedExclusions } from "../../notes/excluded.js";
 import { HoldfastError } from "../../system/error.js";
 import { Exclusions } from "../../system/exclusions.js";
 import { digest } from "../../system/json.js";

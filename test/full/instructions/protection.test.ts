@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../../drafts/jobs.js";
 import { proxyOn, textOf } from "../../proxy/host.js";
-import { filesIn, folderWith, jsonLines, scriptOf } from "../../support/files.js";
+import { asDeletedByUs, filesIn, folderWith, jsonLines, scriptOf } from "../../support/files.js";
 import { holdfast, ROOT } from "../../support/holdfast.js";
 import { configWith } from "../../support/puppet.js";
 import { reviewed } from "../../support/review.js";
@@ -20,7 +20,7 @@ const NOTES = {
   "a.md": "a",
   "b.md": "b",
 };
-const HARMLESS = call("add_note", { title: "AGENTS", folder: "clips" });
+const HARMLESS = call("add_note", { title: "Agents of change", folder: "clips" });
 
 const CHANGES = Object.entries({
   "creates one": call("add_note", { title: "CLAUDE" }),
@@ -41,7 +41,7 @@ const CHANGES = Object.entries({
 });
 
 function vault() {
-  const notes = folderWith(NOTES);
+  const notes = asDeletedByUs(folderWith(NOTES), ["CLAUDE.md"]);
   return { notes, config: configWith({ notes, instructions: join(notes, "meta/mine.md"), allow }) };
 }
 
@@ -52,7 +52,7 @@ test.each(CHANGES)("no rule covers a call that %s", async (_, change) => {
     expect.stringContaining("Holdfast's own instructions"),
     "by the rule add_note",
   ]);
-  expect(filesIn(notes)).toEqual({ ...NOTES, "clips/AGENTS.md": expect.any(String) });
+  expect(filesIn(notes)).toEqual({ ...NOTES, "clips/Agents of change.md": expect.any(String) });
 });
 
 test.each(CHANGES)("behind a draft, a call that %s is a question of its own", async (_, change) => {
@@ -66,7 +66,7 @@ test.each(CHANGES)("behind a draft, a call that %s is a question of its own", as
     "you said yes",
     "you said no",
   ]);
-  expect(filesIn(notes)).toEqual({ ...NOTES, "clips/AGENTS.md": expect.any(String) });
+  expect(filesIn(notes)).toEqual({ ...NOTES, "clips/Agents of change.md": expect.any(String) });
 });
 
 test("behind the proxy, no rule covers any of them", async () => {

@@ -1,10 +1,14 @@
+// What the user, and never the model, is told of the files that `exclude` hides.
+
+import { join } from "node:path";
 import { attempt } from "../system/error.js";
 import type { NotesScope } from "../system/notes.js";
 import { visible } from "../system/visible.js";
-import { Folder } from "./files/folder.js";
+import { Folder, listParents } from "./files/folder.js";
 import { parsePlaceholder } from "./files/icloud.js";
+import { exists } from "./files/store.js";
 
-/** A notice for each `exclude` pattern that fits no file, and so may be misspelt. It is for the user, not the model. */
+/** A notice for each `exclude` pattern that fits no file, and so may be misspelt. */
 export function describeUnusedExclusions(scope: NotesScope): string[] {
   const folder = new Folder(scope);
   return folder.exclusions.listUnused(listEverything(folder)).map((pattern) => {
@@ -13,6 +17,16 @@ export function describeUnusedExclusions(scope: NotesScope): string[] {
       : 'Write a path from that folder, such as "journal" or "work/pay.md".';
     return visible(`The exclude pattern "${pattern}" fits no file in ${folder.root}, so it hides nothing. ${advice}`);
   });
+}
+
+/** The paths of the outermost files and folders that are hidden, and of the trash, where an editor may have put one. */
+export function listExcluded(scope: NotesScope): string[] {
+  const folder = new Folder(scope);
+  const isOutermost = (name: string): boolean => folder.hides(name) && !folder.hides(listParents(name).at(-1) ?? "");
+  const names = [...listEverything(folder)].filter(
+    (name) => (name === ".trash" || isOutermost(name)) && exists(folder.store, name),
+  );
+  return names.map((name) => join(scope.folder, name));
 }
 
 /** Every name, hidden or not, those near the top first. No tool enters a folder that starts with a dot, so nor does this. */

@@ -1,0 +1,8 @@
+import { existsSync } from "node:fs";
+import { readConfig, userConfigFile } from "../../config/config.js";
+import { resolveExclusions } from "../../config/notes.js";
+
+/** For the commands that take no config: the patterns, and those by which the user's own config hides these notes. */
+export function addOwnExclusions(folder: string, exclude?: readonly string[]): readonly string[] | undefined {
+  return existsSync(userConfigFile()) ? resolveExclusions(readConfig(userConfigFile()), { folder, exclude }) : exclude;
+}
