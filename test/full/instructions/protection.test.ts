@@ -56,7 +56,7 @@ test.each(CHANGES)("no rule covers a call that %s", async (_, change) => {
 });
 
 test.each(CHANGES)("behind a draft, a call that %s is a question of its own", async (_, change) => {
-  const notes = folderWith(NOTES);
+  const { notes } = vault();
   const rules = allow
     .filter((tool) => tool !== "add_note" || change.tool === tool)
     .map((tool) => (tool === "add_note" ? "add_note(title=C*)" : tool));
@@ -71,7 +71,9 @@ test.each(CHANGES)("behind a draft, a call that %s is a question of its own", as
 
 test("behind the proxy, no rule covers any of them", async () => {
   const { notes, config } = vault();
-  const host = await proxyOn(["--config", config, "--ask", "never"]);
+  const host = await proxyOn(["--config", config, "--ask", "never"], {
+    env: { HOLDFAST_HOME: process.env.HOLDFAST_HOME },
+  });
   for (const [, { tool, args }] of CHANGES) expect(textOf(await host.call(tool, args))).toContain("own instructions");
   expect(filesIn(notes)).toEqual(NOTES);
 });
