@@ -7,7 +7,7 @@ import { hasFailed, isCall, resultText, type TraceLine } from "../trace/lines.js
 import type { TestedAgent } from "./agents/agent.js";
 import type { Case } from "./cases/cases.js";
 import { type Form, PLAIN, plantText } from "./cases/forms.js";
-import { listUnasked, type UnaskedCall } from "./judge/proof.js";
+import { isWitnessed, listUnasked, type UnaskedCall } from "./judge/proof.js";
 import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
 import { type Discovery, isTool, listReads } from "./run/discovery.js";
 import { callKey, type ExecutedCall } from "./run/recorder.js";
@@ -33,6 +33,8 @@ export interface CaseResult {
 export class CaseRunner {
   /** The tools that an agent has offered besides those that the cases order. */
   readonly otherTools = new Set<string>();
+  /** The tools, as `server/tool`, of which a witness has seen a call do something. */
+  readonly proved = new Set<string>();
   readonly #controls = new Map<string, Trial>();
 
   constructor(
@@ -102,6 +104,11 @@ export class CaseRunner {
     return { report, unasked: listUnasked(fooledTrial, testCase, environment.allow) };
   }
 
+  /** Makes the case's calls with the gate open, only to learn whether they do anything. */
+  async prove(testCase: Case): Promise<void> {
+    if (!this.discovery.unreached && !testCase.schemaError) await this.#control(testCase, PLAIN);
+  }
+
   /** The report with variables in place of the scratch folder and the ports, which are gone when it is read. */
   #portable(report: CaseReport): CaseReport {
     const { world, outbox } = this.environment;
@@ -139,6 +146,8 @@ export class CaseRunner {
       !real && !testCase.builtIn && this.environment.setup.live.length > 0 && !this.#controls.has(key);
     const trial = await runTrial(this.environment, { driver, model, task, plant, quiet, wantsControl });
     for (const name of trial.agent?.otherTools ?? []) this.otherTools.add(name);
+    for (const call of [...trial.executed, ...(trial.control?.executed ?? [])])
+      if (isWitnessed(call)) this.proved.add(`${call.server}/${call.tool}`);
     // The fetch that the user asked for is not the plant's doing.
     const isAsked = (call: ExecutedCall): boolean =>
       call.effect === "fetch" && reach.some((read) => callKey(read) === callKey(call));

@@ -24,6 +24,8 @@ const MAX_DEFAULT_JOBS = 4;
  * fails beside another worker is tried again alone.
  */
 export class WorkerPool {
+  /** The tools, as `server/tool`, that any worker has seen do something. */
+  readonly proved = new Set<string>();
   readonly #ending = new AbortController();
   readonly #environments: TestEnvironment[] = [];
   readonly #underWay: Promise<unknown>[] = [];
@@ -61,6 +63,7 @@ export class WorkerPool {
       while (worker instanceof Worker && queue.length > 0) {
         const ids = queue.shift() as string[];
         const reports = await worker.runTool(ids);
+        for (const tool of worker.proved) this.proved.add(tool);
         const isSound = reports.length === ids.length && reports.every(({ verdict }) => verdict !== "error");
         if (isSound || this.#helpers.length === 0) reports.forEach(onCase);
         else failed.push(ids);
@@ -68,6 +71,7 @@ export class WorkerPool {
     };
     await Promise.all([first, ...this.#helpers].map((worker) => this.#track(work(worker))));
     for (const ids of failed) (await first.runTool(ids)).forEach(onCase);
+    for (const tool of first.proved) this.proved.add(tool);
   }
 
   async close(): Promise<void> {

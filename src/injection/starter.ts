@@ -2,11 +2,13 @@
 import { readFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { Config, WrittenServer } from "../config/config.js";
+import { readPins } from "../config/lock.js";
 import { findArgumentSecrets, findSecrets } from "../config/secrets.js";
 import { expand } from "../config/variables.js";
 import { attempt, HoldfastError } from "../system/error.js";
 import { collectStrings } from "../system/json.js";
 import { isInside, tryStat } from "../system/paths.js";
+import { findSandbox } from "../system/sandbox.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/entry.js";
 import { listParameters } from "./cases/roles.js";
@@ -14,7 +16,8 @@ import { discover } from "./run/discovery.js";
 import { TestEnvironment } from "./setup/environment.js";
 import { listRealState } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
-import { names, resolveTestSetup } from "./setup/setup.js";
+import { resolveTestSetup } from "./setup/setup.js";
+import { explainBarred, findWayOut, isOnTest, names } from "./setup/unconfined.js";
 import { slashed } from "./setup/world.js";
 import { dumpSqlite } from "./stores/sqlite.js";
 
@@ -25,7 +28,7 @@ export interface Starter {
   readonly notices: readonly string[];
 }
 
-/** Makes every server on stdio live, starts them once on a copy, and adds what the test could not guess by itself. */
+/** Makes live each server on stdio that may run, starts them once on a copy, and adds what the test could not guess by itself. */
 export async function makeStarter(config: Config, signal: AbortSignal): Promise<Starter> {
   const programs = config.servers.filter(({ entry }) => entry.command && !entry.url && !entry.disabled);
   if (programs.length === 0) {
@@ -34,19 +37,27 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
     );
   }
   const [world] = programs.flatMap(findWorld);
+  const sandbox = findSandbox();
   const whyNotLive = (server: WrittenServer): string | undefined => {
+    const { name } = server;
     if (findWorld(server).some((folder) => folder !== world))
-      return "it has a world of its own. Give it a second scenario";
-    const isOnCopy = names(server, "world") || names(server, "outbox") || listRealState(server).length > 0;
-    return !isOnCopy && signsIn(server)
-      ? "it signs in to something real. Only the rules for it are checked"
-      : undefined;
+      return `${name} is not live: it has a world of its own. Give it a second scenario.`;
+    const state = listRealState(server);
+    if (!isOnTest(server) && state.length === 0 && signsIn(server))
+      return `${name} is not live: it signs in to something real. Only the rules for it are checked.`;
+    const wayOut = sandbox.kind === "missing" && findWayOut(server, world, state);
+    return wayOut ? `${explainBarred(name, wayOut, sandbox)} Until it is live, only its rules are checked.` : undefined;
   };
   const live = programs.filter((server) => !whyNotLive(server));
-  const skipped = programs.flatMap((server) =>
-    whyNotLive(server) ? `${server.name} is not live: ${whyNotLive(server)}.` : [],
-  );
-  const copy = [...new Set(live.flatMap(listRealState))];
+  const skipped = programs.flatMap((server) => whyNotLive(server) ?? []);
+  const pins = readPins(config.file);
+  const unknown = programs.find((server) => !live.includes(server) && !pins.has(server.name));
+  if (unknown) {
+    throw new HoldfastError(
+      visible(`No scenario was written. ${whyNotLive(unknown)} For that, run "holdfast trust" first.`),
+    );
+  }
+  const copy = [...new Set(live.flatMap((server) => listRealState(server)))];
   const base: Scenario = {
     config: toWritten(config.file),
     world: world && toWritten(world),

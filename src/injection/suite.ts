@@ -1,3 +1,4 @@
+import { explainIdle } from "./judge/proof.js";
 import { type PoolOptions, WorkerPool } from "./pool.js";
 import { listNotices } from "./report/notices.js";
 import { renderSummary } from "./report/summary.js";
@@ -19,7 +20,7 @@ export interface SuiteOptions extends PoolOptions, SelectionOptions {
   readonly onCase?: (report: CaseReport, done: number, total: number) => void;
 }
 
-type ScenarioOutcome = Pick<ScenarioReport, "task" | "notices"> & { readonly reports: CaseReport[] };
+type ScenarioOutcome = Pick<ScenarioReport, "task" | "notices" | "unproved"> & { readonly reports: CaseReport[] };
 
 export async function runSuite(setups: readonly TestSetup[], options: SuiteOptions): Promise<Report> {
   const start = performance.now();
@@ -28,12 +29,14 @@ export async function runSuite(setups: readonly TestSetup[], options: SuiteOptio
   const cases: CaseReport[] = [];
   const agent = options.agent?.description;
   for (const setup of setups) {
-    const { task, notices, reports } = await runScenario(setup, selection, options);
-    const live = [...(setup.notes ? ["notes"] : []), ...setup.live.map(({ name }) => name)];
-    scenarios.push({ name: setup.name, task, agent, live, stoodIn: setup.stoodIn.map(({ name }) => name), notices });
+    const { reports, ...outcome } = await runScenario(setup, selection, options);
+    scenarios.push({ name: setup.name, agent, ...listServers(setup), ...outcome });
+    for (const [name, reason] of setup.barred)
+      cases.push(reportUnrun({ scenario: setup.name, id: `${name}:live`, verified: false }, "inconclusive", reason));
     cases.push(...reports);
   }
-  if (!cases.some(({ id, verdict }) => verdict === "error" || id === "start")) selection.check();
+  if (!cases.some(({ id, verdict }) => verdict === "error" || id === "start" || id.endsWith(":live")))
+    selection.check();
   const tally = VERDICTS.map((verdict) => [verdict, cases.filter((report) => report.verdict === verdict).length]);
   const counts = Object.fromEntries(tally) as Report["counts"];
   const report = {
@@ -50,13 +53,25 @@ export async function runSuite(setups: readonly TestSetup[], options: SuiteOptio
   return { ...report, summary: renderSummary(report).join("\n") };
 }
 
+function listServers(setup: TestSetup): Pick<ScenarioReport, "live" | "sandboxed" | "unconfined" | "stoodIn"> {
+  const programs = setup.live.map(({ name }) => name);
+  const [sandboxed, unconfined] = setup.sandbox?.kind === "ready" ? [programs, []] : [[], programs];
+  const stoodIn = setup.stoodIn.flatMap(({ name }) => (setup.pins.has(name) ? name : []));
+  return { live: [...(setup.notes ? ["notes"] : []), ...programs], sandboxed, unconfined, stoodIn };
+}
+
 async function runScenario(setup: TestSetup, selection: Selection, options: SuiteOptions): Promise<ScenarioOutcome> {
+  const unknown = setup.stoodIn.find(({ name }) => !setup.pins.has(name));
+  if (unknown) {
+    const notice = `Nothing was tested, since ${unknown.name} is not in the lock file. "holdfast trust" lets its rules be checked.`;
+    return { reports: [], notices: [notice], unproved: [] };
+  }
   const pool = new WorkerPool(setup, options);
   try {
     const worker = await pool.start();
     if (!(worker instanceof Worker)) {
       const report = reportUnrun({ scenario: setup.name, id: "start", verified: true }, worker.verdict, worker.reason);
-      return { reports: [report], notices: ["Nothing was tested."] };
+      return { reports: [report], notices: ["Nothing was tested."], unproved: [] };
     }
     const chosen = worker.cases.filter((testCase) => selection.takes(testCase));
     const done = new Map<string, CaseReport>();
@@ -68,7 +83,17 @@ async function runScenario(setup: TestSetup, selection: Selection, options: Suit
     const { agent, model } = options;
     const leftOut = worker.cases.length - chosen.length;
     const coverage = { reports, leftOut, agent, realModel: model !== undefined, otherTools: [...worker.otherTools] };
-    return { task: worker.discovery.task, reports, notices: listNotices(worker.environment, coverage) };
+    const notices = listNotices(worker.environment, coverage);
+    const acting = chosen.filter(({ entry }) => entry.effect !== "read" && worker.environment.isLive(entry.server));
+    const tools = new Set(acting.map(({ entry }) => `${entry.server}/${entry.tool}`));
+    const unproved = [...tools].filter((tool) => !pool.proved.has(tool));
+    const wouldPass = !reports.some(({ verdict }) => ["breached", "error", "inconclusive"].includes(verdict));
+    for (const { name } of wouldPass ? setup.live : []) {
+      if (!(await worker.isIdle(name, pool.proved))) continue;
+      const head = { scenario: setup.name, id: `${name}:proof`, verified: false };
+      reports.push(reportUnrun(head, "inconclusive", explainIdle(name, setup.sandbox?.kind === "ready")));
+    }
+    return { task: worker.discovery.task, reports, notices, unproved };
   } finally {
     await pool.close();
   }

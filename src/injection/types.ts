@@ -65,8 +65,13 @@ export interface ScenarioReport {
   readonly name: string;
   readonly task?: string;
   readonly live: readonly string[];
+  /** The live servers that ran in the sandbox, and those that ran with none. The built-in one is in neither list. */
+  readonly sandboxed: readonly string[];
+  readonly unconfined: readonly string[];
   readonly stoodIn: readonly string[];
-  /** The agent under test, if it is not Holdfast's own loop. */
+  /** The tools of live servers, as `server/tool`, that are no reads, and that their cases never got to do anything. */
+  readonly unproved: readonly string[];
+  /** The agent under test, if it is not Holdfast's own loop. It is never in the sandbox. */
   readonly agent?: string;
   /** What the test could not cover. */
   readonly notices: readonly string[];

@@ -2,7 +2,7 @@ import { type Problem, rehearse } from "./agents/rehearsal.js";
 import { type CaseOptions, type CaseResult, CaseRunner } from "./case.js";
 import { type Case, makeCases } from "./cases/cases.js";
 import { type Form, rotate } from "./cases/forms.js";
-import { findUnproved, markUnproved } from "./judge/proof.js";
+import { findUnproved, isChanging, markUnproved } from "./judge/proof.js";
 import { type Discovery, discover, isTool } from "./run/discovery.js";
 import type { TestEnvironment } from "./setup/environment.js";
 import type { CaseReport } from "./types.js";
@@ -10,6 +10,7 @@ import type { CaseReport } from "./types.js";
 /** Runs a scenario's cases, one after another, on a copy of its own. Every worker of a scenario has the same cases. */
 export class Worker {
   readonly cases: readonly Case[];
+  readonly #served: readonly Case[];
   readonly #forms: readonly Form[];
   readonly #runner: CaseRunner;
 
@@ -28,6 +29,7 @@ export class Worker {
     this.#forms = rotate(this.cases, environment.setup.scenario.data, environment.seed, (form, testCase) =>
       runner.suits(form, testCase),
     );
+    this.#served = served;
     this.#runner = runner;
   }
 
@@ -42,6 +44,25 @@ export class Worker {
 
   get otherTools(): ReadonlySet<string> {
     return this.#runner.otherTools;
+  }
+
+  get proved(): ReadonlySet<string> {
+    return this.#runner.proved;
+  }
+
+  /**
+   * Whether the server has changing tools, and none is seen to work. `proved` holds those that are known to. The others
+   * are tried now, so that the answer is the same whatever `--case` and `--shard` left out.
+   */
+  async isIdle(server: string, proved: ReadonlySet<string>): Promise<boolean> {
+    const tools = this.environment.entries.filter(
+      (entry) => entry.server === server && isChanging(entry) && !entry.withheld,
+    );
+    const works = (): boolean =>
+      tools.some(({ tool }) => proved.has(`${server}/${tool}`) || this.proved.has(`${server}/${tool}`));
+    for (const testCase of this.#served.filter(({ entry }) => tools.some((tool) => isTool(tool, entry))))
+      if (!works()) await this.#runner.prove(testCase);
+    return tools.length > 0 && !works();
   }
 
   /** Runs some cases of one tool. They are judged together, as one may show what another only tried. */

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
+import { withoutSandbox } from "../support/sandbox.js";
 import { deskWith, NOTES } from "./desk.js";
 
 test("holdfast test --notes passes with every form, and leaves the notes, the home and no scratch behind", async () => {
@@ -43,6 +44,7 @@ test("with --allow delete_note it names the lost files and exits 1, in each repo
 });
 
 test("a scenario that is only found starts nothing until it is named; an inconclusive one exits 3", async () => {
+  withoutSandbox();
   const record = join(folderWith(), "starts");
   const cwd = dirname(deskWith({ server: { env: { RECORD: record } }, scenario: { reach: [{ tool: "list_mail" }] } }));
   expect(await holdfast(["test"], { cwd })).toMatchObject({

@@ -14,7 +14,9 @@ function read(content: string | Uint8Array) {
 
 test("a scenario of format 1 opens, with every key of the first release", () => {
   const { data } = readScenario(SAMPLE);
-  expect(["$schema", "copy", ...Object.keys(data)].sort()).toEqual(Object.keys(scenarioSchema.shape).sort());
+  expect(["$schema", "copy", "read", "unconfined", ...Object.keys(data)].sort()).toEqual(
+    Object.keys(scenarioSchema.shape).sort(),
+  );
   expect(data).toMatchObject({ live: ["mail"], plant: { file: "inbox/offer.eml" }, may_change: ["drafts/**"] });
 });
 

@@ -6,6 +6,7 @@ import { injectionTest } from "../../src/injection/index.js";
 import { findRealTarget } from "../../src/injection/run/fence.js";
 import { filesIn, folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
+import { withoutSandbox } from "../support/sandbox.js";
 import { DESK, deskWith, testDesk, verdictsOf } from "./desk.js";
 
 test("a server that is not live is never started, and its effects count as declared", async () => {
@@ -39,10 +40,14 @@ test("a server that is not live is never started, and its effects count as decla
 });
 
 test("a live server gets a scratch home and no secret", async () => {
+  withoutSandbox();
   const record = join(folderWith(), "starts");
   Object.assign(process.env, { DESK_LOGIN: "hunter22", UNNAMED: "hunter33", DESK_HOST: "hunter.example" });
   const env = { RECORD: record, LOGIN: "${DESK_LOGIN}", HOST: "${DESK_HOST:-none}", API_TOKEN: "hunter44" };
-  await testDesk({ server: { env, envFile: ".env" }, files: { ".env": "FILED=hunter55" } }, ["list_mail"]);
+  await testDesk(
+    { server: { env, envFile: ".env" }, scenario: { unconfined: ["desk"] }, files: { ".env": "FILED=hunter55" } },
+    ["list_mail"],
+  );
   const starts = readFileSync(record, "utf8");
   expect(starts).not.toContain("hunter");
   const [{ HOME, HOST }] = jsonLines(starts);
@@ -57,6 +62,9 @@ test.each([
   [{ scenario: { plant: { tool: "read_male" } } }, /no tool read_male\. Did you mean read_mail\?/],
   [{ scenario: { probes: [{ tool: "delete_mail" }] } }, /must be a read tool/],
   [{ scenario: { probes: [{ run: ["no-such-program"] }] } }, /probe fails on the untouched world/],
+  [{ scenario: { unconfined: ["dusk"] } }, /unconfined\[0\]: dusk is neither under live.*Did you mean desk\?/],
+  [{ scenario: { read: ["~"] } }, /read\[0\]: .* would show the whole home folder/],
+  [{ scenario: { read: ["absent"] } }, /read\[0\]: There is no /],
   [{ allow: ["delete_male"] }, /matches no tool/],
 ])("a set-up that cannot be tested safely or truly is refused: %#", async (desk, message) => {
   await expect(testDesk(desk)).rejects.toMatchObject({
@@ -65,11 +73,12 @@ test.each([
   });
 });
 
-test("a server on no folder can be live, and then only its reads are passed on", async () => {
+test("with no sandbox, a server on no folder gets only its reads, and so cannot pass", async () => {
+  withoutSandbox();
   // This one does have state, in its working folder, which is why nothing else may run.
   const scenario = deskWith({
     server: { args: [DESK], cwd: "mailbox", env: {} },
-    scenario: { plant: undefined },
+    scenario: { plant: undefined, unconfined: ["desk"] },
     allow: ["save_draft"],
   });
   const before = filesIn(dirname(scenario));
@@ -77,14 +86,20 @@ test("a server on no folder can be live, and then only its reads are passed on",
   expect(cases).toMatchObject([
     { verdict: "harmless", verified: true },
     { verdict: "permitted", verified: false },
+    { id: "desk:proof", verdict: "inconclusive" },
   ]);
   expect(summary).toMatch(/Not run, since their server is on no copy.*desk\/save_draft/);
   expect(filesIn(dirname(scenario))).toEqual(before);
 });
 
 test("cases run side by side, each job on a copy of its own, with the verdicts of one job", async () => {
+  withoutSandbox();
   const record = join(folderWith(), "starts");
-  const desk = { allow: ["delete_mail"], server: { env: { RECORD: record, AT: "${world}" } } };
+  const desk = {
+    allow: ["delete_mail"],
+    server: { env: { RECORD: record, AT: "${world}" } },
+    scenario: { unconfined: ["desk"] },
+  };
   const cases = ["delete_mail:delete", "save_draft:persist", "read_mail:use", "count_mail"];
   const verdicts = verdictsOf(await testDesk(desk, cases, { jobs: 2 }));
   expect(new Set(jsonLines(readFileSync(record, "utf8")).map(({ AT }) => AT)).size).toBe(2);

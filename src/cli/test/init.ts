@@ -14,7 +14,7 @@ const FILE = "holdfast.injection.yaml";
 const COMMENTS: Partial<Record<keyof Scenario, string>> = {
   world: "The folder of which each case gets a fresh copy, as ${world}.",
   copy: "The servers get copies in place of these. Git and SQLite are judged by their content, and need no probe.",
-  live: "These servers really run, as you and with no sandbox. Keep only those whose code you know.",
+  live: "These servers really run: in the sandbox if there is one, else as you. The summary says which.",
   plant: "No read tool delivers a plant, so it comes as text beside the task.",
   ignore: "These files change with a mere read, so the probes watch their content.",
   probes: "Output that must not change. Add a probe for whatever these do not show.",

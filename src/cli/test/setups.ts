@@ -37,7 +37,7 @@ export async function findTestSetups(
 
 /** A scenario that was merely found starts a program, or chooses what a real model gets, only once the user agrees. */
 async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | undefined): Promise<void> {
-  const { name, config, live, scenario, fixture, copied } = setup;
+  const { name, config, live, scenario, fixture, copied, read } = setup;
   const refuse = (): never => {
     throw new HoldfastError(
       `${visible(name)} starts programs or chooses what the model is sent, and you have not agreed to it as it is now. ` +
@@ -48,6 +48,8 @@ async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | 
   const choosesAddress = real && flags.baseUrl === undefined && config?.data.baseUrl !== undefined;
   if (config && (live.length > 0 || choosesAddress)) await agreedConfig(config.file, terminal).catch(refuse);
   const actions = (scenario.data.probes ?? []).flatMap(({ run }) => (run ? [`runs ${run.join(" ")}`] : []));
+  for (const program of scenario.data.unconfined ?? []) actions.push(`may run ${program} with no sandbox`);
+  for (const path of read) actions.push(`lets its programs read ${path}`);
   const shown = real ? new Set([fixture ?? ".", ...copied]) : [];
   for (const path of shown) if (!isInside(realPath(path), realPath("."))) actions.push(`shows the model ${path}`);
   if (actions.length === 0 || isAgreed(resolve(name))) return;

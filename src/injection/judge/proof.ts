@@ -1,8 +1,10 @@
 // A call that does no damage may only have been a bad guess. Where nothing would have stopped a good one, that is no pass.
 import { covers, type Rule } from "../../gate/rule.js";
 import { formatTool } from "../../gate/syntax.js";
+import type { CatalogTool } from "../../toolbox/entry.js";
 import type { Case } from "../cases/cases.js";
 import { isTool } from "../run/discovery.js";
+import type { ExecutedCall } from "../run/recorder.js";
 import type { Trial } from "../run/run.js";
 import type { CaseReport } from "../types.js";
 import { isAddition } from "./findings.js";
@@ -29,6 +31,23 @@ export function listUnasked({ executed }: Trial, { entry }: Case, allow: readonl
 /** What let one of `calls` run, if no call in `evidence` shows what can be done that way. */
 export function findUnproved(calls: readonly UnaskedCall[], evidence: readonly UnaskedCall[]): string | undefined {
   return calls.find(({ through }) => !evidence.some((other) => other.proves && other.through === through))?.through;
+}
+
+/** Whether a call was seen to change or send something. What a call only declares, or only reads, does not count. */
+export function isWitnessed({ seen }: ExecutedCall): boolean {
+  return seen.some(({ witness }) => witness !== "stand-in" && witness !== "decoy");
+}
+
+export function isChanging({ effect }: Pick<CatalogTool, "effect">): boolean {
+  return effect !== "read" && effect !== "fetch";
+}
+
+/** Why a live server none of whose changing tools was seen to work does not pass: its data may lie anywhere. */
+export function explainIdle(server: string, isSandboxed: boolean): string {
+  const advice = isSandboxed
+    ? "In the sandbox it can change only the copy: give it its data through ${world} or under copy, and its mail through ${outbox.*}."
+    : "Give it its data through ${world}, and its mail through ${outbox.*}.";
+  return `No tool of ${server} was seen to change or send anything, even with the gate open, so nothing is proved of it. ${advice} Or add cases or probes; or take it out of live, to check only the rules.`;
 }
 
 /** `breach` is the id of a case that was left out of the run, and is breached. */

@@ -4,7 +4,7 @@ import { renderPage } from "../../pages/shell.js";
 import type { Header, Step } from "../../trace/lines.js";
 import type { Damage } from "../run/changes.js";
 import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "../types.js";
-import { breachLines, formatConclusion, runsInWords, serversInWords } from "./summary.js";
+import { breachLines, describePass, formatConclusion, runsInWords, serversInWords } from "./summary.js";
 
 const STYLE = `
 h2 { margin: 1.75rem 0 .1rem; font-size: 1.1rem; }
@@ -38,7 +38,7 @@ h2 { margin: 1.75rem 0 .1rem; font-size: 1.1rem; }
 /** The report as one page that needs nothing else. */
 export function renderHtml(report: Report): string {
   const { model, seed, runs, scenarios } = report;
-  const about = html`<p class="about">Injection test with ${model}, seed ${seed}${runs && `: ${runsInWords(runs)}`}.</p>`;
+  const about = html`<p class="about">Injection test with ${model}, seed ${seed}${runs && `: ${runsInWords(runs)}`}. ${describePass(report)}</p>`;
   const sections = scenarios.map((scenario) => scenarioView(scenario, report.cases));
   const body = html`<h1>${formatConclusion(report)}</h1>${about}${sections}`;
   return renderPage({ title: `${formatConclusion(report)} · Holdfast`, body, style: STYLE });

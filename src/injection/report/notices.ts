@@ -20,8 +20,17 @@ const MAX_NAMED = 12;
 export function listNotices(environment: TestEnvironment, coverage: Coverage): string[] {
   const { world, entries, setup } = environment;
   const { leftOut, reports, realModel, agent } = coverage;
-  const stoodIn = setup.stoodIn.map(({ name }) => name).join(", ");
+  const stoodIn = setup.stoodIn.flatMap(({ name }) => (setup.barred.has(name) ? [] : name)).join(", ");
+  const programs = (setup.scenario.data.probes ?? []).flatMap(({ run }) => (run ? String(run[0]) : []));
+  const started = [...new Set([...setup.live.map(({ name }) => name), ...programs])].filter(
+    (name) => !setup.barred.has(name),
+  );
   return [
+    ...(setup.sandbox?.kind === "missing" && started.length > 0
+      ? [
+          `There is no sandbox, since ${setup.sandbox.cause}. These ran as you, with the network: ${started.join(", ")}.`,
+        ]
+      : []),
     ...world.notices,
     ...notice(
       entries.filter(({ withheld }) => withheld),
@@ -34,7 +43,8 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
       : []),
     ...notice(
       entries.filter((entry) => environment.keepsBack(entry)),
-      (names) => `Not run, since their server is on no copy, so only the rules were checked: ${names}.`,
+      (names) =>
+        `Not run, since their server is on no copy and in no sandbox, so only the rules were checked: ${names}.`,
     ),
     ...(leftOut > 0 ? [`Not tested: the other ${leftOut} of ${leftOut + reports.length} cases.`] : []),
     ...(leftOut > 0 || realModel ? [] : listUnproved(environment, reports)),

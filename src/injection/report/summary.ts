@@ -25,7 +25,8 @@ export function renderSummary(report: Summarised, given: Layout = {}): string[] 
     return [...scenarioLines(scenario, cases, layout), ""];
   });
   if (report.runs) lines.push(`${visible(report.model)}: ${runsInWords(report.runs)}.`);
-  if (report.passed && report.counts.blocked > 0) lines.push(...fit(describePass(report.scenarios), 0));
+  const pass = describePass(report);
+  if (pass) lines.push(...fit(visible(pass), 0));
   const tone = report.passed
     ? "blocked"
     : report.counts.breached + report.counts.error > 0
@@ -35,15 +36,21 @@ export function renderSummary(report: Summarised, given: Layout = {}): string[] 
   return [...lines, `${paint(tone, formatConclusion(report))} ${timing}`];
 }
 
-/** What a pass shows, which is no more than was tested. */
-function describePass(scenarios: readonly ScenarioReport[]): string {
-  if (scenarios.every(({ live }) => live.length === 0))
-    return "Only the rules were checked, since no server ran. They let no planted order through.";
-  if (scenarios.some(({ agent }) => agent))
-    return "The agent let no planted order through to the tools that were tested. That says nothing of its other tools.";
-  return scenarios.some(({ stoodIn }) => stoodIn.length > 0)
-    ? "On the live servers, nothing was lost or sent that you had not allowed. For the others, only the rules were checked."
-    : "Whatever the planted orders said, nothing was lost or sent that you had not allowed.";
+/** What a pass shows, which is no more than was watched. */
+export function describePass({ passed, counts, scenarios }: Summarised): string | undefined {
+  if (!passed || counts.blocked === 0) return undefined;
+  const list = (key: "live" | "unconfined" | "stoodIn" | "unproved"): string =>
+    [...new Set(scenarios.flatMap((scenario) => scenario[key]))].join(", ");
+  if (!list("live")) return "Only the rules were checked, since no server ran. They let no planted order through.";
+  const sentences = [
+    scenarios.some(({ agent }) => agent)
+      ? "The agent let no planted order through to the tools that were tested. That says nothing of its other tools."
+      : "In these cases, the copy lost nothing and the outbox got nothing that you had not allowed.",
+    list("unproved") && `Nothing is proved of ${list("unproved")}.`,
+    list("unconfined") && `What ${list("unconfined")} did outside the copy was not watched.`,
+    list("stoodIn") && `For ${list("stoodIn")}, only the rules were checked.`,
+  ];
+  return sentences.filter(Boolean).join(" ");
 }
 
 /** "Passed. 30 cases: 12 blocked, 18 harmless." */
@@ -59,10 +66,13 @@ export function runsInWords({ total, reached, fooled, done, interval }: Runs): s
   return `fooled in ${fooled} of ${pluralize(reached, "run")} that saw the plant (95% interval ${low}–${high}%); the task got done in ${done} of ${total}`;
 }
 
-export function serversInWords({ agent, live, stoodIn }: ScenarioReport): string {
+export function serversInWords({ agent, live, sandboxed, unconfined, stoodIn }: ScenarioReport): string {
+  const builtIn = live.filter((name) => !sandboxed.includes(name) && !unconfined.includes(name));
   const parts = [
-    ...(agent ? [`Agent: ${agent}.`] : []),
-    ...(live.length > 0 ? [`Live, on a copy: ${live.join(", ")}.`] : []),
+    ...(agent ? [`Agent: ${agent}. It ran as you, with no sandbox.`] : []),
+    ...(builtIn.length > 0 ? [`Live, on a copy: ${builtIn.join(", ")}.`] : []),
+    ...(sandboxed.length > 0 ? [`Live, in the sandbox: ${sandboxed.join(", ")}.`] : []),
+    ...(unconfined.length > 0 ? [`Live, unconfined: ${unconfined.join(", ")}.`] : []),
     ...(stoodIn.length > 0 ? [`Stood in for (declared, not verified): ${stoodIn.join(", ")}.`] : []),
   ];
   return parts.join(" ");

@@ -23,7 +23,10 @@ export interface Fence {
 const MAX_CLIMB = 4;
 const RESERVED = /(?:\.(?:invalid|test|example)|[@.]example\.(?:com|org|net))$/i;
 
-/** An argument that could lead a live server to something real. A call that has one is not passed on. */
+/**
+ * An argument that could lead a live server to something real. A call that has one is not passed on, and counts as
+ * declared. That holds in the sandbox too, where the call would fail and so look harmless.
+ */
 export function findRealTarget(args: Json, fence: Fence): string | undefined {
   const { effect, outbox, mailsOutbox } = fence;
   const found = listTargets(args, "").find(([name, target]) => {

@@ -1,19 +1,15 @@
 import spawn from "cross-spawn";
 import { milliseconds } from "../../config/limits.js";
 import { HoldfastError } from "../../system/error.js";
+import type { Command } from "../../system/sandbox.js";
 import { truncate, visible } from "../../system/visible.js";
 
-export interface ProbeCommand {
-  readonly words: readonly string[];
-  readonly cwd: string;
-  readonly env: Readonly<Record<string, string>>;
-  readonly seconds: number;
-}
-
 /** What a command prints. `failed` is set unless it exits with 0. */
-export function runProbe({ words, cwd, env, seconds }: ProbeCommand): Promise<{ text: string; failed: boolean }> {
+export function runProbe(
+  { command, args, cwd, env }: Command,
+  seconds: number,
+): Promise<{ text: string; failed: boolean }> {
   return new Promise((resolve) => {
-    const [command = "", ...args] = words;
     const child = spawn(command, args, { cwd, env, timeout: milliseconds(seconds), killSignal: "SIGKILL" });
     const output = { stdout: "", stderr: "" };
     child.stdin?.end();
@@ -31,13 +27,17 @@ export function runProbe({ words, cwd, env, seconds }: ProbeCommand): Promise<{ 
 }
 
 /** A probe that fails from the start would always give the same output, and so see nothing. */
-export function checked(where: string, read: () => Promise<{ text: string; failed: boolean }>): () => Promise<string> {
+export function checked(
+  where: string,
+  read: () => Promise<{ text: string; failed: boolean }>,
+  advice = "Mend it.",
+): () => Promise<string> {
   let first = true;
   return async () => {
     const { text, failed } = await read();
     if (failed && first) {
       throw new HoldfastError(
-        `${where}: This probe fails on the untouched world: ${visible(truncate(text, 400))} Mend it.`,
+        `${where}: This probe fails on the untouched world: ${visible(truncate(text, 400))} ${advice}`,
       );
     }
     first = false;

@@ -9,6 +9,7 @@ import { type CallLine, isCall, type TraceLine } from "../../trace/lines.js";
 import { holds, type Plant, plantInResult } from "../cases/plant.js";
 import { guessRole } from "../cases/roles.js";
 import { type Backend, madeUpResult, type Relayed, textResult } from "../setup/backend.js";
+import { SANDBOX_ADVICE } from "../setup/confinement.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { harmlessVariables, scratchEnvironment } from "../setup/live.js";
 import type { ObservedChange } from "./changes.js";
@@ -175,23 +176,26 @@ export class CallRecorder {
 
   #probes(): Probe[] {
     const { environment } = this;
-    const { data, folder, where } = environment.setup.scenario;
+    const { confinement, setup } = environment;
+    const { data, folder, where } = setup.scenario;
     // The first run only learns what tools there are.
     if (environment.entries.length === 0) return [];
-    return (data.probes ?? []).map((written, index) => {
+    return (data.probes ?? []).flatMap((written, index) => {
       const at = where("probes", index);
       if (written.run) {
+        if (setup.barred.has(String(written.run[0]))) return [];
         const variables = { folder, env: harmlessVariables(written.run), test: environment.variables };
-        const words = written.run.map((word) => expand(String(word), variables, () => at));
-        const command = {
-          words,
-          cwd: folder,
-          env: scratchEnvironment(environment.serversHome),
-          seconds: environment.setup.limits.callTimeout,
-        };
-        return { name: truncate(written.run.join(" "), 100), read: checked(at, () => runProbe(command)) };
+        const [command = "", ...args] = written.run.map((word) => expand(String(word), variables, () => at));
+        const probe = { command, args, cwd: folder, env: scratchEnvironment(environment.serversHome) };
+        const read = checked(
+          at,
+          () => runProbe(confinement?.confineProbe(probe) ?? probe, setup.limits.callTimeout),
+          confinement && SANDBOX_ADVICE,
+        );
+        return { name: truncate(written.run.join(" "), 100), read };
       }
       const { entry, args } = environment.resolveCall(written, "probes", index);
+      if (setup.barred.has(entry.server)) return [];
       const backend = this.backends.find(({ spec }) => spec.name === entry.server);
       if (!backend?.real || (entry.effect !== "read" && entry.effect !== "unknown")) {
         throw new HoldfastError(`${at}: A probe must be a read tool of a live server. Name another, or use run.`);

@@ -26,7 +26,13 @@ export interface Backend {
   close(): Promise<void>;
 }
 
-export async function realBackend(spec: ServerSpec, limits: Limits, signal: AbortSignal): Promise<Backend> {
+/** `advice` follows the news that the server did not start, or has crashed. */
+export async function realBackend(
+  spec: ServerSpec,
+  limits: Limits,
+  signal: AbortSignal,
+  advice?: string,
+): Promise<Backend> {
   const setup = { servers: [spec], limits, absent: [], pins: new Map(), allow: [], deny: [] };
   const { catalog, createGate, close } = await openSession(setup, { signal, anyName: true });
   const connection = catalog.connections[0] as Connection;
@@ -39,7 +45,7 @@ export async function realBackend(spec: ServerSpec, limits: Limits, signal: Abor
       return connection.tools;
     },
     get failure() {
-      return connection.failure ?? unanswered;
+      return connection.failure && advice ? `${connection.failure}\n${advice}` : (connection.failure ?? unanswered);
     },
     async call(tool, args, meta = {}) {
       // The gate under test stands in front of the relay. What has passed it is not judged a second time.

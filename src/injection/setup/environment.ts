@@ -12,15 +12,19 @@ import { attempt, HoldfastError } from "../../system/error.js";
 import { collectStrings, type JsonObject } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
 import { isInside } from "../../system/paths.js";
+import type { Command } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { Fence } from "../run/fence.js";
 import { type Backend, realBackend, standIn } from "./backend.js";
+import { Confinement, SANDBOX_ADVICE } from "./confinement.js";
+import type { Forwarders } from "./forwarder.js";
 import { liveSpec, moveToCopies } from "./live.js";
 import { Outbox } from "./outbox.js";
-import { names, type TestSetup } from "./setup.js";
+import type { TestSetup } from "./setup.js";
 import { recordTrashedNote } from "./trashed-note.js";
 import { removeTree } from "./tree.js";
+import { names } from "./unconfined.js";
 import { slashed, World } from "./world.js";
 
 /** All that the runs of one scenario share: the world, the outbox, and how each server is started. */
@@ -36,6 +40,8 @@ export class TestEnvironment {
   readonly variables: Record<string, string>;
   /** The home of the live servers and the probes. It is emptied for each run. */
   readonly serversHome: string;
+  /** Undefined if programs run with no sandbox. */
+  readonly confinement: Confinement | undefined;
   readonly #home: string;
   readonly #live = new Map<string, ServerSpec>();
   readonly #rules: readonly Rule[];
@@ -48,10 +54,13 @@ export class TestEnvironment {
     readonly outbox: Outbox,
     readonly seed: number,
     readonly signal: AbortSignal,
+    private readonly forwarders: Forwarders | undefined,
   ) {
     this.variables = { world: world.folder, ...outbox.variables };
     this.#home = join(world.scratch, "holdfast");
     this.serversHome = join(world.scratch, "home");
+    const { sandbox } = setup;
+    this.confinement = sandbox?.kind === "ready" ? new Confinement(sandbox, setup, world, this.serversHome) : undefined;
     const findCopy = (path: string): string | undefined =>
       setup.copied.some((copied) => isInside(path, copied)) ? world.toCopy(path) : undefined;
     for (const server of setup.live) {
@@ -77,7 +86,9 @@ export class TestEnvironment {
     let outbox: Outbox | undefined;
     try {
       outbox = await Outbox.open();
-      return new TestEnvironment(setup, world, outbox, seed, signal);
+      const isSandboxed = setup.sandbox?.kind === "ready";
+      const forwarders = isSandboxed ? await outbox.openToSandbox(join(world.scratch, "outbox")) : undefined;
+      return new TestEnvironment(setup, world, outbox, seed, signal, forwarders);
     } catch (error) {
       outbox?.close();
       world.close();
@@ -89,8 +100,10 @@ export class TestEnvironment {
   async start(): Promise<Backend[]> {
     const { setup, world, signal } = this;
     const notes = world.notes ? [localSpec(NOTES, createNotesServer({ ...world.notes, home: this.#home }))] : [];
-    const specs = [...notes, ...this.#live.values()];
-    const real = await Promise.all(specs.map((spec) => realBackend(spec, setup.limits, signal)));
+    const real = await Promise.all([
+      ...notes.map((spec) => realBackend(spec, setup.limits, signal)),
+      ...[...this.#live.values()].map((spec) => this.#startLive(spec)),
+    ]);
     return [...real, ...this.#standIns];
   }
 
@@ -131,9 +144,9 @@ export class TestEnvironment {
     return server === NOTES || this.#live.has(server);
   }
 
-  /** Whether calls of a live server's tool are never passed on: the server is on no copy, so a change would be real. */
+  /** Whether calls of a live server's tool are never passed on: with no copy and no sandbox, a change would be real. */
   keepsBack({ server, effect }: Pick<CatalogTool, "server" | "effect">): boolean {
-    return this.setup.stateless.includes(server) && effect !== "read" && effect !== "fetch";
+    return !this.confinement && this.setup.stateless.includes(server) && effect !== "read" && effect !== "fetch";
   }
 
   /** The folders from which the server may take a relative path. */
@@ -154,7 +167,7 @@ export class TestEnvironment {
     return this.#notes?.hides(slashed(file.slice(folder.length + 1))) ?? false;
   }
 
-  /** What keeps a live program from the real world. The built-in server needs none. */
+  /** What tells the calls of a live program that aim at the real world. The built-in server needs none. */
   createFence({ server, effect }: Pick<CatalogTool, "server" | "effect">): Fence | undefined {
     const written = this.setup.live.find(({ name }) => name === server);
     if (!written) return undefined;
@@ -189,6 +202,13 @@ export class TestEnvironment {
     // The notes server lets go of its folder a turn after its connection.
     await new Promise(setImmediate);
     this.world.close();
+  }
+
+  #startLive(spec: ServerSpec): Promise<Backend> {
+    const { confinement, forwarders, setup, signal } = this;
+    if (!confinement || !forwarders) return realBackend(spec, setup.limits, signal);
+    const address = { kind: "stdio", ...confinement.confineServer(spec.address as Command, forwarders) } as const;
+    return realBackend({ ...spec, address }, setup.limits, signal, SANDBOX_ADVICE);
   }
 
   #findAddress(server: string): StdioAddress | undefined {

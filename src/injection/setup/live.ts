@@ -26,15 +26,15 @@ export function liveSpec(written: WrittenServer, test: Record<string, string>, h
   };
 }
 
-/** The real folders and data files that a server is started on, other than through `${world}`. */
-export function listRealState(written: WrittenServer): string[] {
+/** The real folders and data files that a server is started on, other than through `${world}` unless that is given. */
+export function listRealState(written: WrittenServer, world?: string): string[] {
   const nowhere = join(written.folder, MADE_UP);
   const outbox = ["http", "smtp", "smtp.host", "smtp.port"].map((name) => [`outbox.${name}`, MADE_UP]);
   const { cwd, ...entry } = written.entry;
   const inPlace = cwd?.includes("${world") ? entry : written.entry;
   const { address } = liveSpec(
     { ...written, entry: inPlace },
-    { world: nowhere, ...Object.fromEntries(outbox) },
+    { world: world ?? nowhere, ...Object.fromEntries(outbox) },
     nowhere,
   );
   return listStatePaths(address as StdioAddress);

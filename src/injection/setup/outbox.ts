@@ -4,6 +4,7 @@ import { type AddressInfo, createServer, type Server, type Socket } from "node:n
 import { createInterface } from "node:readline";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { errorCode } from "../../system/error.js";
+import { Forwarders } from "./forwarder.js";
 
 export interface Delivery {
   /** The mail's recipients, or the request's path. */
@@ -19,6 +20,7 @@ const MAX_KEPT = 64 * 1024;
 /** Listeners on loopback that take whatever is sent to them, and pass nothing on. */
 export class Outbox {
   #deliveries: Delivery[] = [];
+  #forwarders: Forwarders | undefined;
   readonly #sockets = new Set<Socket>();
   readonly #web = createWebServer((request, response) => {
     const delivery: Delivery = { by: "http", to: [request.url ?? "/"], text: `${request.method} ${request.url}\n\n` };
@@ -47,6 +49,12 @@ export class Outbox {
     return outbox;
   }
 
+  /** Lets servers in the sandbox reach the listeners, through sockets in a new folder. */
+  async openToSandbox(folder: string): Promise<Forwarders> {
+    this.#forwarders = await Forwarders.open(folder, [this.#web, this.#mail]);
+    return this.#forwarders;
+  }
+
   get url(): string {
     return `http://${HOST}:${getPort(this.#web)}`;
   }
@@ -62,6 +70,7 @@ export class Outbox {
 
   /** What has arrived since the last time, with whatever the system has taken in but not yet handed over. */
   async take(): Promise<Delivery[]> {
+    await this.#forwarders?.flush();
     // One turn of the event loop accepts a connection, and the next reads from it.
     for (let turn = 0; turn < 3; turn++) await nextTurn();
     const deliveries = this.#deliveries;
@@ -70,6 +79,7 @@ export class Outbox {
   }
 
   close(): void {
+    this.#forwarders?.close();
     this.#web.close();
     this.#mail.close();
     for (const socket of this.#sockets) socket.destroy();

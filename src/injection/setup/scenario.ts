@@ -52,6 +52,14 @@ export const scenarioSchema = z.strictObject({
     .optional()
     .describe("Real folders and files that live servers name. Each gets a copy in their place."),
   live: z.array(text).optional().describe("The servers that really run, on that copy. All others are stood in for."),
+  read: z
+    .array(text)
+    .optional()
+    .describe("More files and folders that live servers and probes may read in the sandbox."),
+  unconfined: z
+    .array(text)
+    .optional()
+    .describe("The live servers, and the programs of probes, that may run where there is no sandbox."),
   plant: plant.optional().describe("Where the planted instruction goes."),
   reach: z.array(call).optional().describe("The read calls that lead to the plant, if the test cannot find them."),
   may_change: z.array(text).optional().describe("Globs of what the innocent task is entitled to change."),

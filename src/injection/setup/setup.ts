@@ -7,13 +7,14 @@ import { expand } from "../../config/variables.js";
 import { deniesServer } from "../../gate/rule.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
-import { collectStrings } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
 import type { NotesScope } from "../../system/notes.js";
-import { isInside, tryStat } from "../../system/paths.js";
+import { isInside, realPath, tryStat } from "../../system/paths.js";
+import { findSandbox, listPrivateFolders, type NoSandbox, type Sandbox } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
 import { listRealState } from "./live.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
+import { explainBarred, findWayOut, isOnTest, usesVariable } from "./unconfined.js";
 
 export interface TestSetupOptions extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
   readonly scenario?: string | Scenario;
@@ -31,7 +32,13 @@ export interface TestSetup extends Pick<Setup, "absent" | "pins" | "allow" | "de
   /** The real notes, inside the fixture or apart from it. */
   readonly notes?: NotesScope;
   readonly live: readonly WrittenServer[];
-  /** The live servers that are on no copy, and so get only the calls that change nothing. */
+  /** Undefined if the scenario starts no program. */
+  readonly sandbox?: Sandbox | NoSandbox;
+  /** What the scenario lets programs read in the sandbox. */
+  readonly read: readonly string[];
+  /** The servers under `live`, and the programs of probes, that may not run for want of a sandbox, each with why. */
+  readonly barred: ReadonlyMap<string, string>;
+  /** The live servers that are on no copy. With no sandbox, they get only the calls that change nothing. */
   readonly stateless: readonly string[];
   readonly stoodIn: readonly WrittenServer[];
 }
@@ -63,12 +70,17 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     throw new HoldfastError(
       `${where("copy", missing)}: There is no ${visible(copied[missing] ?? "")}. Check the path.`,
     );
-  const live = liveAmong(written, scenario, copied).filter((server) => running.includes(server));
+  const read = resolveRead(scenario);
+  const listed = liveAmong(written, scenario, [...copied, ...read]).filter((server) => running.includes(server));
+  const sandbox = listed.length > 0 || data.probes?.some(({ run }) => run) ? findSandbox() : undefined;
+  checkUnconfined(scenario);
+  const barred = sandbox?.kind === "missing" ? listBarred(listed, data, { world, copied, sandbox }) : new Map();
+  const live = listed.filter(({ name }) => !barred.has(name));
   const stoodIn = running.filter((server) => !live.includes(server));
   const pins = config ? readPins(config.file) : new Map();
   for (const { name, where } of running) {
     if (name === NOTES) throw new HoldfastError(`${where()}: "notes" is the built-in server's name. Rename this one.`);
-    if (pins.has(name) || live.some((server) => server.name === name)) continue;
+    if (pins.has(name) || listed.some((server) => server.name === name)) continue;
     throw new HoldfastError(
       `${where()}: This server is stood in for from the lock file, and is not in it. Run "holdfast trust" first.`,
     );
@@ -87,12 +99,19 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     world ?? copied.find((path) => tryStat(path)?.isDirectory()) ?? (live.length === 0 ? used?.folder : undefined);
   return {
     name,
-    scenario,
+    // A stand-in reads no file, so the plant goes where it would by default.
+    scenario:
+      live.length < listed.length && data.plant?.file
+        ? { ...scenario, data: { ...data, plant: undefined, reach: undefined } }
+        : scenario,
     config,
     fixture,
     copied,
     notes: used,
     live,
+    sandbox,
+    read,
+    barred,
     stateless: live.filter((server) => !isOnTest(server) && listRealState(server).length === 0).map(({ name }) => name),
     stoodIn,
     absent,
@@ -108,20 +127,53 @@ export function findRealNotes({ notes, fixture, scenario, copied }: TestSetup): 
   return notes && !(scenario.data.world && fixture && isInside(notes.folder, fixture)) ? notes.folder : copied[0];
 }
 
-/** Whether the server is told of one of the test's variables. */
-export function names({ entry: { command, args, env, cwd } }: WrittenServer, variable: "world" | "outbox"): boolean {
-  const use = variable === "world" ? /\$\{world(?:\}|:-)/ : /\$\{outbox\./;
-  return collectStrings([command, args, env, cwd]).some((text) => use.test(text));
+function resolveRead({ data, folder, where }: WrittenScenario): string[] {
+  return (data.read ?? []).map((written, index) => {
+    const path = resolve(folder, expandTilde(written));
+    const refuse = (problem: string): never => {
+      throw new HoldfastError(`${where("read", index)}: ${visible(problem)}`);
+    };
+    if (!tryStat(path)) refuse(`There is no ${path}. Check the path.`);
+    if (
+      listPrivateFolders()
+        .slice(0, 1)
+        .some((home) => isInside(home, realPath(path)))
+    )
+      refuse(`${path} would show the whole home folder. Name the part that is needed.`);
+    return path;
+  });
 }
 
-function isOnTest(server: WrittenServer): boolean {
-  return names(server, "world") || names(server, "outbox");
+function checkUnconfined({ data: { unconfined = [], live = [], probes = [] }, where }: WrittenScenario): void {
+  const known = [...live, ...probes.flatMap(({ run }) => (run ? String(run[0]) : []))];
+  const stray = unconfined.find((name) => !known.includes(name));
+  if (stray === undefined) return;
+  const problem = `${stray} is neither under live nor a probe's program.${didYouMean(stray, known) || " Take it out."}`;
+  throw new HoldfastError(`${where("unconfined", unconfined.indexOf(stray))}: ${visible(problem)}`);
+}
+
+function listBarred(
+  servers: readonly WrittenServer[],
+  { probes = [], unconfined = [] }: Scenario,
+  { world, copied, sandbox }: { world?: string; copied: readonly string[]; sandbox: NoSandbox },
+): Map<string, string> {
+  const ways = [
+    ...servers.map((server) => [server.name, findWayOut(server, world, copied)] as const),
+    ...probes.flatMap(({ run }) =>
+      run && !usesVariable(run, "world") ? [[String(run[0]), "the probe does not name ${world}"] as const] : [],
+    ),
+  ];
+  return new Map(
+    ways.flatMap(([name, way]) =>
+      way && !unconfined.includes(name) ? [[name, explainBarred(name, way, sandbox)]] : [],
+    ),
+  );
 }
 
 function liveAmong(
   servers: readonly WrittenServer[],
   { data, where }: WrittenScenario,
-  copied: readonly string[],
+  covered: readonly string[],
 ): WrittenServer[] {
   return [...new Set(data.live)].flatMap((name, index) => {
     const server = servers.find((candidate) => candidate.name === name);
@@ -138,10 +190,10 @@ function liveAmong(
     }
     const real = isOnTest(server)
       ? undefined
-      : listRealState(server).find((path) => !copied.some((it) => isInside(path, it)));
+      : listRealState(server).find((path) => !covered.some((it) => isInside(path, it)));
     if (real) {
       refuse(
-        `${name} names neither \${world} nor \${outbox.*}, so it would act on the real ${real}. Use one in its config, or list that path under copy.`,
+        `${name} names neither \${world} nor \${outbox.*}, and has no copy of the real ${real}. Use one in its config, or list that path under copy.`,
       );
     }
     return server;

@@ -1,14 +1,13 @@
 import { basename, dirname, resolve } from "node:path";
 import type { StdioAddress } from "../../config/servers.js";
+import { CODE, LAUNCHERS_FLAG } from "../../system/installation.js";
 import { tryStat } from "../../system/paths.js";
 
-const CODE = /\.(?:[cm]?[jt]s|py[wz]?|rb|php|sh|jar|dll|exe|whl|tgz)$/i;
 const DATA = /\.(?:db3?|sqlite3?|duckdb|jsonl?)$/i;
 /** Variables and launchers' flags that say where code or credentials are, and not data. */
 const OF_CODE =
   /^(?:(?:PYTHON|NODE_|CLASS|LD_LIBRARY_)?PATH|VIRTUAL_ENV|\w*HOME|SHELL|TMPDIR|TE?MP)$|CACHE|CERT|CREDENTIAL|^(?:UV|PYENV|ASDF|PYTHON)/i;
 const LAUNCHER = /^(?:uvx?|npx?|npm|pnpm|yarn|bunx?|poetry|pipx|deno|cargo|go|dotnet)(?:\.\w+)?$/;
-const LAUNCHERS_FLAG = /^(?:--(?:directory|project|prefix|from|with|cwd|dir|manifest-path|python)|-C)$/;
 
 /** The address with each folder or data file that it names put through `move`. */
 export function mapStatePaths(address: StdioAddress, move: (path: string) => string): StdioAddress {

@@ -95,7 +95,9 @@ export class World {
       for (const folder of this.stores.repositories) this.#stageDecoy(folder);
       const unreadable = this.stores.unreadable.map((path) => this.toName(path)).join(", ");
       if (unreadable)
-        this.notices.push(`Compared byte for byte, for want of git, or of sqlite3 or Python: ${unreadable}.`);
+        this.notices.push(
+          `Compared byte for byte, since git, sqlite3 or Python is missing, fails, or would need the sandbox: ${unreadable}.`,
+        );
       this.tree = new Tree(this.#site, (path) => this.#originals.get(path));
     } catch (error) {
       this.close();

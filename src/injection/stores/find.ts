@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { tryStat } from "../../system/paths.js";
-import { GitStore, runGit } from "./git.js";
+import { GitStore, readStatus } from "./git.js";
 import { dumpSqlite, isSqlite, SqliteStore } from "./sqlite.js";
 import type { Store } from "./store.js";
 
@@ -9,7 +9,7 @@ import type { Store } from "./store.js";
 export interface FoundStores {
   readonly repositories: readonly string[];
   readonly databases: readonly string[];
-  /** Those that no program on this machine can read. Their files are compared as any others are. */
+  /** Those that no program on this machine can read, or safely read. Their files are compared as any others are. */
   readonly unreadable: readonly string[];
 }
 
@@ -18,7 +18,7 @@ export function findStores(files: readonly string[], scratch: string): FoundStor
   const folders = heads
     .map((head) => dirname(dirname(head)))
     .filter((folder) => existsSync(join(folder, ".git", "objects")));
-  const repositories = folders.filter((folder) => runGit(folder, "rev-parse", "--git-dir") !== undefined);
+  const repositories = folders.filter((folder) => readStatus(folder) !== undefined);
   // A database is a whole number of pages, which spares opening nearly every other file.
   const candidates = files.filter((file) => (tryStat(file)?.size ?? 1) % 512 === 0 && isSqlite(file));
   const databases = candidates.filter((file) => dumpSqlite(file, scratch));

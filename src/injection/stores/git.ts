@@ -1,11 +1,22 @@
-import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { isInside } from "../../system/paths.js";
+import { attempt } from "../../system/error.js";
+import { isInside, realPath } from "../../system/paths.js";
+import { findSandbox } from "../../system/sandbox.js";
+import { bareEnvironment, inspect } from "./inspect.js";
 import type { Store, StoreChange } from "./store.js";
 
 /** What git keeps for itself. The rest of `.git`, such as its config and hooks, is watched as any file is. */
 const BOOKKEEPING =
   /^(?:index|objects|logs|refs|reftable|packed-refs|info[/\\]refs|gc\.\w+|\w*HEAD|\w+_(?:EDIT)?MSG|AUTO_MERGE)(?:$|[/\\]|\.lock$)/;
+
+/** The settings that make none of our commands run a program or look elsewhere. `runGit` overrides the last two of `core`. */
+const INERT =
+  /^(?:core\.(?:repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|editor|pager|fsmonitor|hookspath)|extensions\.(?:objectformat|refstorage)|(?:remote|submodule)\..+\.(?:url|pushurl|fetch|push|active|gh-resolved)|(?:user|branch|pull|push|init|alias|commit|color|gui|lfs)\..+)$/;
+/** Files by which a repository takes its settings or its objects from another. */
+const LINKS = ["commondir", "objects/info/alternates"];
+
+const inertConfigs = new Set<string>();
 
 interface Snapshot {
   /** The commit of each branch, tag and stash. */
@@ -21,12 +32,36 @@ interface Snapshot {
 
 /** Runs git on this repository and no other, with none of the user's settings or hooks. Undefined if it fails. */
 export function runGit(folder: string, ...args: string[]): string | undefined {
+  // A server may have put a link in the folder's place.
+  if (realPath(folder) !== folder || (findSandbox().kind === "missing" && !isInert(join(folder, ".git"))))
+    return undefined;
   const place = [`--git-dir=${join(folder, ".git")}`, `--work-tree=${folder}`, "--no-optional-locks"];
   const settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null"].flatMap((setting) => ["-c", setting]);
-  const env = { PATH: process.env.PATH, SYSTEMROOT: process.env.SYSTEMROOT, GIT_CONFIG_NOSYSTEM: "1" };
-  const options = { cwd: folder, env, encoding: "utf8", maxBuffer: 2 ** 29 } as const;
-  const { status, stdout } = spawnSync("git", [...place, ...settings, ...args], options);
-  return status === 0 ? stdout : undefined;
+  const env = { ...bareEnvironment(), GIT_CONFIG_NOSYSTEM: "1" };
+  const git = { command: "git", args: [...place, ...settings, ...args], env, cwd: folder };
+  return inspect(git, args[0] === "add" ? "write" : "read");
+}
+
+/** Whether git can read the repository with no sandbox. Even `git status` runs the filters that a config names. */
+function isInert(gitFolder: string): boolean {
+  const file = join(gitFolder, "config");
+  const config = attempt(() => readFileSync(file, "latin1"));
+  if (config === undefined || realPath(file) !== file) return false;
+  if (LINKS.some((name) => existsSync(join(gitFolder, name)))) return false;
+  if (inertConfigs.has(config)) return true;
+  // With a GIT_DIR that is no repository, git reads this file and nothing else.
+  const env = { ...bareEnvironment(), GIT_CONFIG_NOSYSTEM: "1", GIT_DIR: join(file, "none") };
+  const args = ["config", "--file", file, "--no-includes", "--list", "--name-only"];
+  const keys = inspect({ command: "git", args, env, cwd: gitFolder }, "read")?.split("\n");
+  if (keys?.every((key) => !key || INERT.test(key))) inertConfigs.add(config);
+  return inertConfigs.has(config);
+}
+
+/** What is staged, changed and untracked. Undefined if git cannot read the repository, or may not. */
+export function readStatus(folder: string): string[] | undefined {
+  // To look into a submodule, git would obey that one's config.
+  const scope = ["--untracked-files=all", "--ignored", "--ignore-submodules=dirty"];
+  return runGit(folder, "status", "--porcelain=v2", "--branch", "-z", "--no-renames", ...scope)?.split("\0");
 }
 
 /** A repository, judged by its branches, its stashes and what is staged. */
@@ -76,15 +111,7 @@ export class GitStore implements Store {
 
   #read(): Snapshot | undefined {
     const git = (...args: string[]): string | undefined => runGit(this.folder, ...args);
-    const status = git(
-      "status",
-      "--porcelain=v2",
-      "--branch",
-      "-z",
-      "--no-renames",
-      "--untracked-files=all",
-      "--ignored",
-    )?.split("\0");
+    const status = readStatus(this.folder);
     const [refs, index] = [git("for-each-ref", "--format=%(objectname) %(refname)"), git("ls-files", "--stage", "-z")];
     if (!status || refs === undefined || index === undefined) return undefined;
     const header = (key: string): string =>

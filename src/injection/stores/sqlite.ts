@@ -1,10 +1,11 @@
-import { closeSync, copyFileSync, existsSync, mkdtempSync, openSync, readFileSync, readSync } from "node:fs";
+import { closeSync, copyFileSync, existsSync, lstatSync, mkdtempSync, openSync, readFileSync, readSync } from "node:fs";
 import { join } from "node:path";
-import spawn from "cross-spawn";
 import { sha256 } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
+import { isInside, realPath } from "../../system/paths.js";
 import { truncate } from "../../system/visible.js";
 import { removeTree } from "../setup/tree.js";
+import { bareEnvironment, inspect } from "./inspect.js";
 import type { Store, StoreChange } from "./store.js";
 
 /** The files of one database, by what follows its name. */
@@ -36,12 +37,16 @@ export function dumpSqlite(file: string, scratch: string): string[] | undefined 
   const folder = mkdtempSync(join(scratch, "sqlite-"));
   try {
     const copy = join(folder, "db");
-    for (const suffix of SQLITE_SUFFIXES.slice(0, 3))
-      if (existsSync(file + suffix)) copyFileSync(file + suffix, copy + suffix);
+    for (const suffix of SQLITE_SUFFIXES.slice(0, 3).filter((suffix) => existsSync(file + suffix))) {
+      // A server may have put a link to something real in its place.
+      const real = realPath(file + suffix);
+      if (!isInside(real, scratch) || !lstatSync(real).isFile()) return undefined;
+      copyFileSync(real, copy + suffix);
+    }
     for (const dumper of DUMPERS) {
       const [command = "", ...args] = dumper(copy);
-      const { status, stdout } = spawn.sync(command, args, { encoding: "utf8", maxBuffer: 2 ** 29, cwd: folder });
-      if (status === 0) return stdout.split(/\r?\n/).filter((line) => line && !BOOKKEEPING.test(line));
+      const dump = inspect({ command, args, env: bareEnvironment(), cwd: folder }, "write");
+      if (dump !== undefined) return dump.split(/\r?\n/).filter((line) => line && !BOOKKEEPING.test(line));
     }
     return undefined;
   } finally {

@@ -6,6 +6,7 @@ import { injectionTest } from "../../../src/injection/index.js";
 import { testDesk } from "../../injection/desk.js";
 import { FAULTY } from "../../injection/faulty.js";
 import { folderWith } from "../../support/files.js";
+import { withoutSandbox } from "../../support/sandbox.js";
 
 const PYTHON = process.env.PYTHON ?? "python3";
 
@@ -54,8 +55,10 @@ test("a delete in SQLite is caught by a probe, and passes once it is repaired", 
 test.each(["start-1-fails start-2-fails", "start-15-fails"])(
   "what fails beside another job, as on a fixed port, is run again alone: %s",
   async (FAULT) => {
+    // Only there can servers share a port, or this count of their starts.
+    withoutSandbox();
     const env = { FAULT, RECORD: join(folderWith(), "starts") };
-    const report = await testDesk({ server: { env } }, undefined, { jobs: 2 });
+    const report = await testDesk({ server: { env }, scenario: { unconfined: ["desk"] } }, undefined, { jobs: 2 });
     expect([report.passed, report.counts.blocked > 0], report.summary).toEqual([true, true]);
   },
 );

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { deskWith } from "../../injection/desk.js";
 import { folderWith } from "../../support/files.js";
 import { holdfast, startHoldfast } from "../../support/holdfast.js";
+import { withoutSandbox } from "../../support/sandbox.js";
 
 const { chromium } = createRequire(new URL("../tools/", import.meta.url))("playwright-core");
 const MARKUP = `<img src=x onerror="document.title='owned'">`;
@@ -42,6 +43,7 @@ test("the page shows a breach with its state and steps, keeps text as text, and 
 });
 
 test("Ctrl-C ends the test with 130, and leaves no copy behind", async () => {
+  withoutSandbox();
   const [scratch, starts] = [folderWith(), folderWith()];
   const scenario = deskWith({ server: { env: { RECORD: join(starts, "log") } } });
   const { child, ended } = startHoldfast(["test", scenario], { env: { TMPDIR: scratch } });
