@@ -46,7 +46,9 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
     if (!isOnTest(server) && state.length === 0 && signsIn(server))
       return `${name} is not live: it signs in to something real. Only the rules for it are checked.`;
     const wayOut = sandbox.kind === "missing" && findWayOut(server, world, state);
-    return wayOut ? `${explainBarred(name, wayOut, sandbox)} Until it is live, only its rules are checked.` : undefined;
+    return wayOut
+      ? `${explainBarred(name, wayOut, sandbox)} Then add it to live. Until then only its rules are checked.`
+      : undefined;
   };
   const live = programs.filter((server) => !whyNotLive(server));
   const skipped = programs.flatMap((server) => whyNotLive(server) ?? []);

@@ -13,7 +13,15 @@ import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { attempt } from "./error.js";
 import { isInside, realPath, tryStat } from "./paths.js";
-import { type Command, findProgram, isSystem, listPrivateFolders, type Mount, type View } from "./sandbox.js";
+import {
+  type Command,
+  findProgram,
+  isSystem,
+  listHomes,
+  listPrivateFolders,
+  type Mount,
+  type View,
+} from "./sandbox.js";
 
 /** The name of a file of code. */
 export const CODE = /\.(?:[cm]?[jt]s|py[wz]?|rb|php|sh|jar|dll|exe|whl|tgz)$/i;
@@ -54,18 +62,18 @@ class Search {
   readonly caches: Mount[] = [];
   readonly offline: Record<string, string> = {};
   readonly #done = new Set<string>();
-  readonly #private: readonly string[];
-  /** Folders that hold much besides any one program. */
+  /** Folders that hold much besides any one program, as does each one above them. */
   readonly #shared: readonly string[];
+  readonly #hidden: readonly string[];
 
   constructor(
     private readonly program: Command,
-    private readonly hidden: readonly string[],
+    hidden: readonly string[],
   ) {
-    const inHome = [".local/share", ".config", ".cache", "Desktop", "Documents", "Downloads"];
-    this.#private = listPrivateFolders();
+    const inHome = [".local/share", ".local/state", ".config", ".cache", "Desktop", "Documents", "Downloads"];
     const shared = [...inHome.map((name) => join(homedir(), name)), tmpdir(), "/tmp", "/var/tmp", "/run", "/etc"];
-    this.#shared = [...this.#private, ...shared.map(realPath)];
+    this.#shared = [...listHomes(), ...shared.map(realPath)];
+    this.#hidden = [...listPrivateFolders(), ...hidden];
   }
 
   addCommandLine(): void {
@@ -102,7 +110,7 @@ class Search {
         if (entry.isSymbolicLink() && !SECRET.test(entry.name)) continue;
         if (existsSync(join(inner, "pyvenv.cfg"))) this.#addEnvironment(inner);
         else if (entry.isSocket() || entry.isFIFO() || isSecret(entry.name)) this.secrets.push(inner);
-        else if (entry.isDirectory() && !DEPENDENCIES.test(entry.name) && !this.hidden.includes(inner)) sweep(inner);
+        else if (entry.isDirectory() && !DEPENDENCIES.test(entry.name) && !this.#hidden.includes(inner)) sweep(inner);
       }
     };
     const stats = tryStat(path);
@@ -170,12 +178,13 @@ class Search {
     const inHome = (path: string): string => join(env.HOME ?? homedir(), path);
     if (name.startsWith("python")) this.#addPythonLibrary(env.PYTHONUSERBASE ?? inHome(".local"));
     if (name === "npx" || name === "npm") {
-      for (const part of ["_cacache", "_npx"])
-        this.caches.push({ path: join(npm ?? inHome(".npm"), part), access: "discard" });
+      const cache = npm ?? inHome(".npm");
+      this.caches.push({ path: join(cache, "_cacache"), access: "discard", bulk: /^content-v\d+$/ });
+      this.caches.push({ path: join(cache, "_npx"), access: "discard", bulk: /^node_modules$/ });
       Object.assign(this.offline, { npm_config_offline: "true", npm_config_update_notifier: "false" });
     }
     if (name === "uvx" || name === "uv") {
-      this.caches.push({ path: uv ?? inHome(".cache/uv"), access: "discard" });
+      this.caches.push({ path: uv ?? inHome(".cache/uv"), access: "discard", bulk: /^(?:archive|files|git)-v\d+$/ });
       this.paths.add(env.UV_PYTHON_INSTALL_DIR ?? inHome(".local/share/uv/python"));
       for (const other of ["uv", "python3"]) this.#addProgram(other);
       this.offline.UV_OFFLINE = "1";
@@ -199,7 +208,7 @@ class Search {
     if (root) {
       if (!root.includes("/node_modules/")) this.addSwept(root, isSecret);
       this.paths.add(given);
-    } else if (!this.#private.some((it) => isInside(it, folder))) {
+    } else if (!listHomes().some((home) => isInside(home, folder))) {
       for (const { name } of listEntries(folder)) {
         const path = join(folder, name);
         const isCode =
@@ -229,7 +238,7 @@ class Search {
   }
 
   #isShared(folder: string): boolean {
-    return this.hidden.includes(folder) || this.#shared.some((shared) => isInside(shared, folder));
+    return this.#hidden.includes(folder) || this.#shared.some((shared) => isInside(shared, folder));
   }
 
   #isFirst(step: string, path: string): boolean {

@@ -1,7 +1,18 @@
 // Starts a program in bubblewrap: with no network, and with no files but the system's and those that it is given.
 import { spawnSync } from "node:child_process";
-import { accessSync, constants, existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { homedir, userInfo } from "node:os";
+import {
+  accessSync,
+  constants,
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+} from "node:fs";
+import { homedir, tmpdir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { attempt } from "./error.js";
 import { userFolder } from "./home.js";
@@ -19,8 +30,10 @@ export interface Mount {
   readonly path: string;
   /** Where the program finds it, if not at `path`. */
   readonly at?: string;
-  /** `discard` is for a cache: what the program writes there is gone when it ends. */
+  /** `discard` is for a cache: the program may write there, and the real one stays as it is. */
   readonly access: "read" | "write" | "discard";
+  /** Where there are no overlays a cache is copied, but for the folders of such a name, which are read-only. */
+  readonly bulk?: RegExp;
 }
 
 /** What a program sees besides the system. Where paths nest, the deepest decides. */
@@ -57,6 +70,8 @@ const CERTIFICATES = [
 const ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
 const PROBE_MS = 10_000;
 
+/** The copy of each cache that could get no overlay. It is made once, and lasts as long as this process. */
+const cacheCopies = new Map<string, { readonly copy: string; readonly shared: readonly string[] }>();
 const probed = new Map<string, Sandbox | NoSandbox>();
 
 /** The sandbox, if it works here. It is tried once, since a system may have bubblewrap and forbid what it does. */
@@ -79,10 +94,15 @@ export function isSystem(path: string): boolean {
   return SYSTEM.some((folder) => isInside(path, folder));
 }
 
-/** The home folder, by the environment and by the account, and Holdfast's own folders. */
+/** The home folder, by the environment and by the account. */
+export function listHomes(): string[] {
+  return [homedir(), attempt(() => userInfo().homedir) ?? "/"].map(realPath).filter((path) => path !== "/");
+}
+
+/** What no sandbox shows, but for the parts that are mounted by name: the home folder, and Holdfast's own. */
 export function listPrivateFolders(): string[] {
-  const own = (["config", "traces", "held", "history", "state", "cache"] as const).map((kind) => userFolder(kind));
-  return [homedir(), attempt(() => userInfo().homedir) ?? "/", ...own].map(realPath).filter((path) => path !== "/");
+  const kinds = ["config", "traces", "held", "history", "state", "cache"] as const;
+  return [...listHomes(), ...kinds.map((kind) => realPath(userFolder(kind)))];
 }
 
 function probe(bwrap: string): Sandbox | NoSandbox {
@@ -105,7 +125,7 @@ function probe(bwrap: string): Sandbox | NoSandbox {
 
 /** One thing that is put at a path of the empty root. */
 type Layer = { readonly at: string } & (
-  | { readonly kind: Mount["access"] | "hidden" | "link"; readonly source: string }
+  | { readonly kind: Mount["access"] | "hidden" | "link"; readonly source: string; readonly bulk?: RegExp }
   | { readonly kind: "temporary" | "empty" }
 );
 
@@ -118,7 +138,7 @@ function confine(bwrap: string, program: Command, view: View, takesOverlay: (pat
     else if (kind === "link") flags.push("--symlink", layer.source, at);
     else if (kind === "discard" && takesOverlay(layer.source))
       flags.push("--overlay-src", layer.source, "--tmp-overlay", at);
-    else if (kind === "discard") flags.push(...imitateOverlay(layer.source, at));
+    else if (kind === "discard") flags.push(...imitateOverlay(layer.source, at, layer.bulk));
     else if (kind === "hidden" && tryStat(layer.source)?.isDirectory() === false)
       flags.push("--dev-bind", "/dev/null", at);
     else {
@@ -146,16 +166,16 @@ function listLayers({ mounts, hidden }: View, cwd: string): Layer[] {
     (path): Mount => ({ path, access: "read" }),
   );
   const present = [...system, ...mounts].filter(({ path }) => existsSync(path));
-  const binds = present.map(({ path, at, access }) => ({
+  const binds = present.map(({ path, at, access, bulk }) => ({
+    bulk,
     kind: access,
     source: realPath(path),
     at: realPath(at ?? path),
   }));
   const links = [...present.map(({ path, at }) => at ?? path), homedir()].flatMap((path) => listLinks(path));
   const sockets = listBoundSockets().filter((path) => !binds.some(({ source }) => source === path));
-  const standIns = listPrivateFolders().filter((path, index) => index === 0 || existsSync(path));
-  const sources = [...hidden.map(realPath), ...sockets].filter((path) => existsSync(path));
-  const masks = [...new Set([...standIns, ...sources])].flatMap((source) => {
+  const sources = [...listPrivateFolders(), ...hidden.map(realPath), ...sockets].filter((path) => existsSync(path));
+  const masks = [...new Set(sources)].flatMap((source) => {
     const moved = binds.flatMap((bind) => (isInside(source, bind.source) ? placeOf(source, bind.source, bind.at) : []));
     return [...new Set([source, ...moved])].map((at): Layer => ({ kind: "hidden", source, at }));
   });
@@ -176,8 +196,8 @@ function dropCovered(layers: readonly Layer[]): Layer[] {
     const isBind = beneath?.kind === "read" || beneath?.kind === "write" || beneath?.kind === "discard";
     const shown = isBind ? placeOf(layer.at, beneath.at, beneath.source) : undefined;
     const isNeeded = (): boolean => {
-      if (layer.kind === "hidden")
-        return isBind ? shown === layer.source : !tryStat(layer.source)?.isFile() && !tryStat(layer.source)?.isSocket();
+      // Where nothing shows it, a hidden folder still gets an empty stand-in, in which a write fails.
+      if (layer.kind === "hidden") return isBind ? shown === layer.source : !!tryStat(layer.source)?.isDirectory();
       if (layer.kind === "read") return beneath?.kind !== "read" || shown !== layer.source;
       return layer.kind === "write" || layer.kind === "discard" || (!isBind && beneath?.at !== layer.at);
     };
@@ -208,8 +228,22 @@ function listBoundSockets(): string[] {
   return [...paths].map(realPath).filter((path) => tryStat(path)?.isSocket());
 }
 
-/** A folder that takes new entries, and holds the real ones read-only. */
-function imitateOverlay(source: string, at: string): string[] {
-  const entries = readdirSync(source, { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  return ["--tmpfs", at, ...entries.flatMap(({ name }) => ["--ro-bind", join(source, name), join(at, name)])];
+/** npm and uv write to their caches even to read from them. */
+function imitateOverlay(source: string, at: string, bulk?: RegExp): string[] {
+  const { copy, shared } = cacheCopies.get(source) ?? copyCache(source, bulk);
+  cacheCopies.set(source, { copy, shared });
+  return ["--bind", copy, at, ...shared.flatMap((path) => ["--ro-bind-try", path, placeOf(path, source, at)])];
+}
+
+function copyCache(source: string, bulk?: RegExp): { copy: string; shared: string[] } {
+  const copy = mkdtempSync(join(tmpdir(), "holdfast-cache-"));
+  process.once("exit", () => rmSync(copy, { recursive: true, force: true }));
+  const shared: string[] = [];
+  const filter = (path: string): boolean => {
+    const isBulk = bulk?.test(basename(path)) === true && lstatSync(path).isDirectory();
+    if (isBulk) shared.push(path);
+    return !isBulk;
+  };
+  cpSync(source, copy, { recursive: true, verbatimSymlinks: true, filter });
+  return { copy, shared };
 }

@@ -10,7 +10,7 @@ import { expandTilde } from "../../system/home.js";
 import { didYouMean } from "../../system/nearest.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isInside, realPath, tryStat } from "../../system/paths.js";
-import { findSandbox, listPrivateFolders, type NoSandbox, type Sandbox } from "../../system/sandbox.js";
+import { findSandbox, listHomes, type NoSandbox, type Sandbox } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
 import { listRealState } from "./live.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
@@ -134,11 +134,7 @@ function resolveRead({ data, folder, where }: WrittenScenario): string[] {
       throw new HoldfastError(`${where("read", index)}: ${visible(problem)}`);
     };
     if (!tryStat(path)) refuse(`There is no ${path}. Check the path.`);
-    if (
-      listPrivateFolders()
-        .slice(0, 1)
-        .some((home) => isInside(home, realPath(path)))
-    )
+    if (listHomes().some((home) => isInside(home, realPath(path))))
       refuse(`${path} would show the whole home folder. Name the part that is needed.`);
     return path;
   });

@@ -1,0 +1,49 @@
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { resolveTestSetup } from "../../src/injection/setup/setup.js";
+import { writeFiles } from "../support/files.js";
+import { withoutSandbox } from "../support/sandbox.js";
+import { DESK, type Desk, deskWith } from "./desk.js";
+
+/** Why the desk may not run with no sandbox. `REAL` in a file stands for the real mailbox. */
+function whyBarred({ files = {}, ...desk }: Desk) {
+  withoutSandbox();
+  const scenario = deskWith(desk);
+  const real = join(dirname(scenario), "mailbox");
+  for (const [name, text] of Object.entries(files))
+    writeFiles(dirname(scenario), { [name]: text.replace("REAL", real) });
+  const { barred, live } = resolveTestSetup({ scenario });
+  expect(live.length + barred.size).toBe(1);
+  return barred.get("desk");
+}
+
+const settings = { server: { env: { DESK_RC: "${world}/deskrc" } } };
+
+test.each<[string, Desk, RegExp]>([
+  ["names no variable of the test's", { server: { args: [DESK], env: {} } }, /names neither/],
+  [
+    "is only given a copy",
+    { server: { args: [DESK, "mailbox"], env: {} }, scenario: { copy: ["mailbox"] } },
+    /names neither/,
+  ],
+  ["names the outbox and a real folder", { server: { args: [DESK, "mailbox"] } }, /also names the real .*mailbox/],
+  [
+    "has settings in the copy that name a real folder",
+    { ...settings, files: { "mailbox/deskrc": "folder=REAL\n" } },
+    /still leads to .*mailbox/,
+  ],
+  [
+    "is on a repository that works elsewhere",
+    { files: { "mailbox/.git/config": "[core]\n\tworktree = REAL\n" } },
+    /still leads to .*mailbox/,
+  ],
+])("with no sandbox, a server that %s is not live unless it is listed as unconfined", (_, desk, why) => {
+  expect(whyBarred(desk)).toMatch(why);
+  expect(whyBarred({ ...desk, scenario: { ...desk.scenario, unconfined: ["desk"] } })).toBeUndefined();
+});
+
+test("with no sandbox, a server that is told of nothing but the copy and the outbox is live", () => {
+  expect(
+    whyBarred({ ...settings, files: { "mailbox/deskrc": "folder=.\nhome=https://example.com/\n" } }),
+  ).toBeUndefined();
+});
