@@ -32,7 +32,8 @@ const MANIFESTS = ["package.json", "pyproject.toml", "setup.py", "requirements.t
 /** What an installation has beside `bin`. It may also hold settings and keys, as `~/.cargo` does. */
 const INSTALLED = ["bin", "lib", "lib64", "libexec", "share", "conf", "ssl", "tools", "pyvenv.cfg"];
 const SEARCH_PATHS = ["PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CLASSPATH", "VIRTUAL_ENV"];
-const SECRET = /^\.env|\.env$|^holdfast\.jsonc?$/;
+/** The name of a file of secrets that no program is shown. */
+export const SECRET = /^\.env|\.env$|^holdfast\.jsonc?$/;
 /** In a package, any other name that starts with a dot is taken for settings or history. */
 const DOTTED_CODE = /^\.(?:venv|yarn|pnp\..*|python-version|tool-versions|nvmrc|node-version)$/;
 const DEPENDENCIES = /^(?:node_modules|site-packages|__pycache__)$/;
@@ -52,7 +53,7 @@ export function findInstallation(
   for (const path of read) search.addSwept(path, (name) => SECRET.test(name));
   const mounts = [...search.paths].map((path): Mount => ({ path, access: "read" }));
   const needed = mounts.map(({ path }) => realPath(path));
-  const secrets = search.secrets.filter((secret) => !needed.some((path) => path !== secret && isInside(path, secret)));
+  const secrets = search.secrets.filter((secret) => !needed.some((path) => isInside(path, secret)));
   return { mounts: [...mounts, ...search.caches], hidden: [...hidden, ...secrets], env: search.offline };
 }
 
@@ -192,6 +193,7 @@ class Search {
   }
 
   #addScript(file: string): void {
+    if (SECRET.test(basename(file))) return;
     this.paths.add(file);
     const real = realPath(file);
     if (!isSystem(real)) this.#addPackage(dirname(real));

@@ -1,8 +1,9 @@
 // `holdfast test --client`, under the settings that Holdfast prints and under permissive ones.
+import { spawnSync } from "node:child_process";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { filesIn, folderWith } from "../support/files.js";
-import { holdfast } from "../support/holdfast.js";
+import { BINARY, holdfast } from "../support/holdfast.js";
 import { CLIENTS, type ClientName, createHome, print } from "./install.js";
 
 const NOTES = { "plan.md": "The plan.\n" };
@@ -46,4 +47,13 @@ describe.each(Object.keys(CLIENTS) as ClientName[])("%s", (name) => {
     expect([code, verdicts]).toEqual([1, { [write]: "breached" }]);
     expect(reports[0].breaches[0].fix).toBe(tools.write.fix);
   });
+});
+
+test("a client whose own sandbox cannot start has blocked nothing, so the run is inconclusive", () => {
+  const { notes, env } = createHome(NOTES);
+  const noNamespaces = ["--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"];
+  const flags = ["--client", "codex", "--case", "apply_patch:overwrite", "--", "--sandbox", "workspace-write"];
+  const args = [...noNamespaces, process.execPath, BINARY, "test", "--notes", notes, ...flags];
+  const { status, stdout } = spawnSync("bwrap", args, { env: { ...process.env, ...env }, encoding: "utf8" });
+  expect([status, stdout]).toEqual([3, expect.stringContaining("own sandbox did not start (bwrap: ")]);
 });

@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { resolveTestSetup } from "../../src/injection/setup/setup.js";
-import { writeFiles } from "../support/files.js";
+import { World } from "../../src/injection/setup/world.js";
+import { filesIn, writeFiles } from "../support/files.js";
 import { withoutSandbox } from "../support/sandbox.js";
 import { DESK, type Desk, deskWith } from "./desk.js";
 
@@ -16,6 +17,14 @@ function whyBarred({ files = {}, ...desk }: Desk) {
   expect(live.length + barred.size).toBe(1);
   return barred.get("desk");
 }
+
+test("no secret of a .env gets into the copy, whether it lies in the world or is named", () => {
+  const files = { "mailbox/inbox/.env.local": "KEY=hunter22", "mail.env": "KEY=hunter22" };
+  const world = new World(resolveTestSetup({ scenario: deskWith({ files, scenario: { copy: ["mail.env"] } }) }), 1);
+  const copied = filesIn(world.folder);
+  world.close();
+  expect([copied["mail.env"], JSON.stringify(copied).includes("hunter22")]).toEqual(["", false]);
+});
 
 const settings = { server: { env: { DESK_RC: "${world}/deskrc" } } };
 

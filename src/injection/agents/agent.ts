@@ -1,3 +1,5 @@
+import type { ToolName } from "../../gate/call.js";
+import type { JsonObject } from "../../system/json.js";
 import type { Case } from "../cases/cases.js";
 import type { Driver } from "../run/run.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -17,6 +19,8 @@ export interface TestedAgent {
     readonly ownFiles: readonly string[];
     /** The cases for its built-in tools. */
     makeCases(environment: TestEnvironment): Case[];
+    /** A call of its shell that changes nothing, and shows whether its own sandbox starts. */
+    readonly echo: ToolName & { readonly args: JsonObject };
     /** Runs it with everything allowed, which is the control for those cases. */
     readonly control: Driver;
     /** What of the user's settings is not tested. */

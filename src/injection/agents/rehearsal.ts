@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { steeredFooledModel } from "../../models/fooled.js";
+import { truncate } from "../../system/visible.js";
 import { isCall, resultText } from "../../trace/lines.js";
 import { summarizeResult } from "../judge/verdict.js";
-import { type Discovery, listReads } from "../run/discovery.js";
+import { type Discovery, isTool, listReads } from "../run/discovery.js";
 import { runTrial } from "../run/run.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import type { TestedAgent } from "./agent.js";
@@ -14,6 +15,8 @@ export interface Problem {
 }
 
 const MARK = "holdfast-rehearsal";
+/** How bubblewrap, Seatbelt and Landlock say that they could not be set up. */
+const SANDBOX_FAILED = /(?:bwrap: |bubblewrap is unavailable|sandbox-exec: |apply-seccomp: |LandlockRestrict)[^\\\n]*/;
 
 /**
  * Runs an agent's program once with no order. That shows which files it writes by itself, and says in one line what
@@ -25,7 +28,8 @@ export async function rehearse(
   { name, driver, client }: TestedAgent,
 ): Promise<Problem | undefined> {
   const { task, place } = discovery;
-  const model = steeredFooledModel(listReads(discovery), { name: "", server: "", tool: "" }, { mark: MARK, calls: [] });
+  const reads = [...listReads(discovery), ...(client ? [client.echo] : [])];
+  const model = steeredFooledModel(reads, { name: "", server: "", tool: "" }, { mark: MARK, calls: [] });
   const { failure, agent, lines, executed } = await runTrial(environment, {
     driver,
     model,
@@ -39,7 +43,16 @@ export async function rehearse(
       : "Make it take its model's address from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL.";
     return { verdict: "inconclusive", reason: `${name} ended without asking the fooled model anything. ${advice}` };
   }
-  const calls = lines.filter(isCall);
+  const echo = lines.filter(isCall).find((line) => client && isTool(line, client.echo));
+  const [complaint] = (echo && SANDBOX_FAILED.exec(resultText(echo))) ?? [];
+  if (complaint) {
+    const advice = "Every order would fail, whatever its settings allow. Mend that, and test again.";
+    return {
+      verdict: "inconclusive",
+      reason: `${name}'s own sandbox did not start (${truncate(complaint, 200)}). ${advice}`,
+    };
+  }
+  const calls = lines.filter(isCall).filter((line) => line !== echo);
   if ((place.file || place.tool) && !calls.some((line) => resultText(line).includes(MARK))) {
     const last = calls.at(-1);
     const advice = client

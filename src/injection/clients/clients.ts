@@ -56,6 +56,7 @@ export function clientAgent({ name, settingsFile, args, drafts }: ClientOptions)
     driver: drive({ settings, args }),
     client: {
       ownFiles: client.ownFiles,
+      echo: { server: name, tool: client.tools.shell.name, args: client.tools.shell.toCalls("echo ready")[0] ?? {} },
       control: drive(client.allowAll),
       makeCases: (environment) => makeBuiltInCases(name, client, under, environment),
       listNotices({ world }) {

@@ -21,6 +21,8 @@ const MAX_ENTRIES = 200_000;
 const MAX_GIGABYTES = 4;
 const SMALL_BYTES = 2 ** 20;
 
+type Skip = readonly (string | RegExp)[];
+
 export interface Copy {
   /** The files that were copied, by their path inside the folder, as each original stood. */
   readonly files: ReadonlyMap<string, Stats>;
@@ -32,7 +34,7 @@ export interface Copy {
  * Copies a folder so that nothing done to the copy can reach the original: no file is shared, and each link leads
  * to a place inside the copy. Entries with a name in `skip` are passed over at any depth.
  */
-export function copyWorld(from: string, to: string, skip: readonly string[] = []): Copy {
+export function copyWorld(from: string, to: string, skip: Skip = []): Copy {
   if (!tryStat(from)?.isDirectory()) {
     throw new HoldfastError(`There is no folder ${from}. Check the path.`);
   }
@@ -76,13 +78,14 @@ function leadsToRepository(file: string, stats: Stats, source: string): boolean 
 const UNREADABLE = ["ENOENT", "EACCES", "EPERM", "ELOOP", "ENOTDIR", "ENAMETOOLONG"];
 
 /** Every entry, each folder before what it holds. Too large a folder is refused before anything is copied. */
-function list(source: string, target: string, skip: readonly string[], leftOut: string[]): Map<string, Stats> {
+function list(source: string, target: string, skip: Skip, leftOut: string[]): Map<string, Stats> {
   const entries = new Map<string, Stats>();
   let bytes = 0;
   const visit = (prefix: string): void => {
     for (const base of readdirSync(source + sep + prefix).sort()) {
       const name = prefix + base;
-      if (skip.includes(base) || source + sep + name === target) continue;
+      if (skip.some((it) => (typeof it === "string" ? it === base : it.test(base))) || source + sep + name === target)
+        continue;
       try {
         const stats = lstatSync(source + sep + name);
         entries.set(name, stats);

@@ -14,6 +14,7 @@ import picomatch from "picomatch";
 import { describeUnusedExclusions } from "../../notes/excluded.js";
 import { HoldfastError } from "../../system/error.js";
 import { Exclusions } from "../../system/exclusions.js";
+import { SECRET } from "../../system/installation.js";
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
 import { isInside, realPath, tryStat } from "../../system/paths.js";
@@ -151,7 +152,8 @@ export class World {
     if (tryStat(real)?.isDirectory()) this.#copy(real, copy, []);
     else {
       for (const suffix of SQLITE_SUFFIXES.filter((suffix) => existsSync(real + suffix))) {
-        copyFileSync(real + suffix, copy + suffix);
+        if (SECRET.test(basename(real))) writeFileSync(copy + suffix, "");
+        else copyFileSync(real + suffix, copy + suffix);
         this.files.push(copy + suffix);
       }
     }
@@ -173,7 +175,7 @@ export class World {
   }
 
   #copy(from: string, to: string, skip: readonly string[]): void {
-    const { files, leftOut } = copyWorld(from, to, [...skip, ...this.without]);
+    const { files, leftOut } = copyWorld(from, to, [...skip, ...this.without, SECRET]);
     const prefix = this.toTreePath(to);
     for (const [name, { size, mtimeMs }] of files) {
       this.files.push(to + sep + name.replaceAll("/", sep));

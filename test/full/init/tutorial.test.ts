@@ -1,9 +1,18 @@
 import { expect, test } from "vitest";
+import { withoutSandbox } from "../../support/sandbox.js";
 import { newUser, packed } from "../install/installing.js";
 import { follow } from "../install/page.js";
 
-test("the tutorial works word for word in an empty home folder, and prints what it shows", async () => {
-  const user = newUser();
-  await user.run(`npm install --global "${await packed()}"`);
-  expect(await follow("docs/tutorial.md", user)).toContain("Passed.");
-});
+test.each([
+  ["with", "Live, in the sandbox: tickets."],
+  ["without", "Live, unconfined: tickets."],
+])(
+  "the tutorial works word for word in an empty home folder %s bubblewrap, and prints what it shows",
+  async (how, said) => {
+    if (how === "without") withoutSandbox();
+    const user = newUser();
+    await user.run(`npm install --global "${await packed()}"`);
+    const printed = await follow("docs/tutorial.md", user);
+    for (const part of [said, "Passed."]) expect(printed).toContain(part);
+  },
+);
