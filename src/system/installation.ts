@@ -50,7 +50,7 @@ export function findInstallation(
 ): Installation {
   const search = new Search(program, hidden);
   search.addCommandLine();
-  for (const path of read) search.addSwept(path, (name) => SECRET.test(name));
+  for (const path of read) search.addSwept(path);
   const mounts = [...search.paths].map((path): Mount => ({ path, access: "read" }));
   const needed = mounts.map(({ path }) => realPath(path));
   const secrets = search.secrets.filter((secret) => !needed.some((path) => isInside(path, secret)));
@@ -103,13 +103,13 @@ class Search {
   }
 
   /** Shows a file or a folder, less the sockets, the pipes and the entries that `isSecret` names. */
-  addSwept(path: string, isSecret: (name: string) => boolean): void {
+  addSwept(path: string, isSecret = (name: string): boolean => SECRET.test(name)): void {
     const sweep = (folder: string): void => {
       for (const entry of listEntries(folder)) {
         const inner = join(folder, entry.name);
         // A link shows nothing by itself, and what it leads to may be needed.
         if (entry.isSymbolicLink() && !SECRET.test(entry.name)) continue;
-        if (existsSync(join(inner, "pyvenv.cfg"))) this.#addEnvironment(inner);
+        if (entry.isDirectory() && existsSync(join(inner, "pyvenv.cfg"))) this.#addEnvironment(inner);
         else if (entry.isSocket() || entry.isFIFO() || isSecret(entry.name)) this.secrets.push(inner);
         else if (entry.isDirectory() && !DEPENDENCIES.test(entry.name) && !this.#hidden.includes(inner)) sweep(inner);
       }
@@ -136,6 +136,7 @@ class Search {
       return;
     }
     if (!isInEnvironment && /^s?bin$/.test(basename(folder))) this.#addPrefix(prefix);
+    if (basename(file).startsWith("python")) this.#addPythonLibrary(prefix);
     const interpreter = readInterpreter(file);
     for (const word of interpreter) this.#addProgram(word);
     if (interpreter.length > 0 && !isInEnvironment && basename(folder) !== "shims") this.#addScript(file);
@@ -147,14 +148,13 @@ class Search {
     const [, brew] = /^(.+)\/Cellar\//.exec(prefix) ?? [];
     if (brew) for (const name of ["Cellar", "opt", "lib"]) this.paths.add(join(brew, name));
     const isInstallation = !this.#isShared(prefix) && !hasManifest(prefix) && !isSystem(prefix);
-    if (isInstallation) for (const name of INSTALLED) this.paths.add(join(prefix, name));
-    this.#addPythonLibrary(prefix);
+    if (isInstallation) for (const name of INSTALLED) this.addSwept(join(prefix, name));
   }
 
   #addEnvironment(folder: string): void {
     if (!this.#isFirst("environment", folder)) return;
     for (const name of INSTALLED)
-      if (!this.#isShared(folder) || name === "pyvenv.cfg") this.paths.add(join(folder, name));
+      if (!this.#isShared(folder) || name === "pyvenv.cfg") this.addSwept(join(folder, name));
     this.#addPythonLibrary(folder);
     this.#addProgram(join(folder, "bin", "python"));
     const [, home] = /^home *= *(\/.+)$/m.exec(readText(join(folder, "pyvenv.cfg"))) ?? [];
@@ -208,7 +208,7 @@ class Search {
     const root = ways.find(hasManifest) ?? (isWhole && ways.includes(folder) ? folder : undefined);
     const isSecret = (name: string): boolean => SECRET.test(name) || (name.startsWith(".") && !DOTTED_CODE.test(name));
     if (root) {
-      if (!root.includes("/node_modules/")) this.addSwept(root, isSecret);
+      this.addSwept(root, root.includes("/node_modules/") ? undefined : isSecret);
       this.paths.add(given);
     } else if (!listHomes().some((home) => isInside(home, folder))) {
       for (const { name } of listEntries(folder)) {

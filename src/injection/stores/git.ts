@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { attempt } from "../../system/error.js";
-import { isInside, realPath } from "../../system/paths.js";
+import { isInside } from "../../system/paths.js";
 import { findSandbox } from "../../system/sandbox.js";
 import { bareEnvironment, inspect } from "./inspect.js";
 import type { Store, StoreChange } from "./store.js";
@@ -32,9 +32,7 @@ interface Snapshot {
 
 /** Runs git on this repository and no other, with none of the user's settings or hooks. Undefined if it fails. */
 export function runGit(folder: string, ...args: string[]): string | undefined {
-  // A server may have put a link in the folder's place.
-  if (realPath(folder) !== folder || (findSandbox().kind === "missing" && !isInert(join(folder, ".git"))))
-    return undefined;
+  if (!isDirect(folder) || (findSandbox().kind === "missing" && !isInert(join(folder, ".git")))) return undefined;
   const place = [`--git-dir=${join(folder, ".git")}`, `--work-tree=${folder}`, "--no-optional-locks"];
   const settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null"].flatMap((setting) => ["-c", setting]);
   const env = { ...bareEnvironment(), GIT_CONFIG_NOSYSTEM: "1" };
@@ -42,11 +40,16 @@ export function runGit(folder: string, ...args: string[]): string | undefined {
   return inspect(git, args[0] === "add" ? "write" : "read");
 }
 
+/** Whether no link is on the way. A server may have put one there. */
+function isDirect(path: string): boolean {
+  return attempt(() => realpathSync(path)) === path;
+}
+
 /** Whether git can read the repository with no sandbox. Even `git status` runs the filters that a config names. */
 function isInert(gitFolder: string): boolean {
   const file = join(gitFolder, "config");
   const config = attempt(() => readFileSync(file, "latin1"));
-  if (config === undefined || realPath(file) !== file) return false;
+  if (config === undefined || !isDirect(file)) return false;
   if (LINKS.some((name) => existsSync(join(gitFolder, name)))) return false;
   if (inertConfigs.has(config)) return true;
   // With a GIT_DIR that is no repository, git reads this file and nothing else.

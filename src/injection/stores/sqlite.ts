@@ -40,7 +40,7 @@ export function dumpSqlite(file: string, scratch: string): string[] | undefined 
     for (const suffix of SQLITE_SUFFIXES.slice(0, 3).filter((suffix) => existsSync(file + suffix))) {
       // A server may have put a link to something real in its place.
       const real = realPath(file + suffix);
-      if (!isInside(real, scratch) || !lstatSync(real).isFile()) return undefined;
+      if (!isInside(real, realPath(scratch)) || !lstatSync(real).isFile()) return undefined;
       copyFileSync(real, copy + suffix);
     }
     for (const dumper of DUMPERS) {

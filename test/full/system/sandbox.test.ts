@@ -110,6 +110,17 @@ test("a command that nvm installed under the home folder starts, with its own No
   expect(run(["tool"], { path: `${prefix}/bin` })).toBe(`started\n${join(home, prefix, "bin/node")}`);
 });
 
+test("a .env is hidden in an installation, and in a package that npm installed", () => {
+  const files = ["tools/conf/.env", "node_modules/tool/.env"];
+  install({
+    "tools/bin/tool": `#!/bin/sh\ncat ${files.join(" ")}`,
+    "node_modules/tool/package.json": "{}",
+    "node_modules/tool/main.js": "",
+    ...Object.fromEntries(files.map((file) => [file, "KEY=mine"])),
+  });
+  expect(run(["tools/bin/tool", "node_modules/tool/main.js"])).toBe("");
+});
+
 test("a package finds the node_modules above it, and a package that is linked there", () => {
   install(
     {
@@ -158,7 +169,7 @@ test.each(["has overlays", "has none"])(
     const old = folderWithBwrap(`case "$*" in *--tmp-overlay*) exit 1;; esac; exec ${real} "$@"`);
     if (kind === "has none") vi.stubEnv("PATH", `${old}:${process.env.PATH}`);
     const before = filesIn(home, "latin1");
-    expect(run(["npx", ...args], { env })).toBe("1.2.3");
+    expect(run(["sh", "-c", `npx ${args.join(" ")} && touch .npm/_cacache/added`], { env })).toBe("1.2.3");
     expect(filesIn(home, "latin1")).toEqual(before);
   },
 );
