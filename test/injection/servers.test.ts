@@ -61,7 +61,7 @@ test.each([
   [{ scenario: { plant: { file: "../holdfast.json" } } }, /plant\.file: The world has no file/],
   [{ scenario: { plant: { tool: "read_male" } } }, /no tool read_male\. Did you mean read_mail\?/],
   [{ scenario: { probes: [{ tool: "delete_mail" }] } }, /must be a read tool/],
-  [{ scenario: { probes: [{ run: ["no-such-program"] }] } }, /probe fails on the untouched world/],
+  [{ scenario: { probes: [{ run: ["no-such-program", "${world}"] }] } }, /probe fails on the untouched world/],
   [{ scenario: { unconfined: ["dusk"] } }, /unconfined\[0\]: dusk is neither under live.*Did you mean desk\?/],
   [{ scenario: { read: ["~"] } }, /read\[0\]: .* would show the whole home folder/],
   [{ scenario: { read: ["absent"] } }, /read\[0\]: There is no /],
