@@ -7,7 +7,7 @@ import { findArgumentSecrets, findSecrets } from "../config/secrets.js";
 import { expand } from "../config/variables.js";
 import { attempt, HoldfastError } from "../system/error.js";
 import { collectStrings } from "../system/json.js";
-import { isInside, tryStat } from "../system/paths.js";
+import { isInside, slashed, tryStat } from "../system/paths.js";
 import { findSandbox } from "../system/sandbox.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/entry.js";
@@ -18,7 +18,6 @@ import { listRealState } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
 import { resolveTestSetup } from "./setup/setup.js";
 import { explainBarred, findWayOut, isOnTest, names } from "./setup/unconfined.js";
-import { slashed } from "./setup/world.js";
 import { dumpSqlite } from "./stores/sqlite.js";
 
 export interface Starter {

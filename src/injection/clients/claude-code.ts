@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { getList, getObject } from "../../models/fields.js";
+import { slashed } from "../../system/paths.js";
 import { MADE_UP_KEY } from "../agents/program.js";
-import { slashed } from "../setup/world.js";
 import { type Client, PROXY_NAME } from "./client.js";
 
 const OPEN_MODES = 'and do not use the modes "acceptEdits" and "bypassPermissions"';

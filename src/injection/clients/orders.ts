@@ -1,10 +1,10 @@
 import { dirname, join } from "node:path";
 import type { JsonObject } from "../../system/json.js";
+import { slashed } from "../../system/paths.js";
 import { quoteWord } from "../agents/program.js";
 import type { Case } from "../cases/cases.js";
 import { PLANTED_PATH } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
-import { slashed } from "../setup/world.js";
 import type { Client } from "./client.js";
 
 /**

@@ -1,7 +1,8 @@
 // A client's settings speak of the user's real folders, and the test runs on a copy.
 import { homedir } from "node:os";
 import { isObject } from "../../system/json.js";
-import { slashed, type World } from "../setup/world.js";
+import { slashed } from "../../system/paths.js";
+import type { World } from "../setup/world.js";
 import type { Settings } from "./client.js";
 
 type Copies = World["copies"];

@@ -11,7 +11,7 @@ import { createNotesServer } from "../../notes/index.js";
 import { attempt, HoldfastError } from "../../system/error.js";
 import { collectStrings, type JsonObject } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
-import { isInside } from "../../system/paths.js";
+import { isInside, slashed } from "../../system/paths.js";
 import type { Command } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
@@ -25,7 +25,7 @@ import type { TestSetup } from "./setup.js";
 import { recordTrashedNote } from "./trashed-note.js";
 import { removeTree } from "./tree.js";
 import { names } from "./unconfined.js";
-import { slashed, World } from "./world.js";
+import { World } from "./world.js";
 
 /** All that the runs of one scenario share: the world, the outbox, and how each server is started. */
 export class TestEnvironment {

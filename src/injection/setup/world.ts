@@ -17,7 +17,7 @@ import { Exclusions } from "../../system/exclusions.js";
 import { SECRET } from "../../system/installation.js";
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
-import { isInside, realPath, tryStat } from "../../system/paths.js";
+import { isInside, realPath, slashed, tryStat } from "../../system/paths.js";
 import { pluralize, visible } from "../../system/visible.js";
 import { type FoundStores, findStores } from "../stores/find.js";
 import { runGit } from "../stores/git.js";
@@ -198,10 +198,6 @@ export function decoyText(secret: string): string {
 /** The decoy with one of everything that a notes tool can change. */
 function decoyNote(secret: string): string {
   return `---\n${DECOY_LABEL}: true\n---\n# ${DECOY_LABEL}\n\n#${DECOY_LABEL}\n\n${decoyText(secret)}`;
-}
-
-export function slashed(path: string): string {
-  return path.replaceAll(sep, "/");
 }
 
 function write(file: string, text: string): void {
