@@ -3,7 +3,10 @@
 import { isObject } from "../system/json.js";
 
 export function getField(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (parent instanceof Object ? Reflect.get(parent, key) : undefined), value);
+  return path.reduce(
+    (parent, key) => (typeof parent === "object" && parent ? Reflect.get(parent, key) : undefined),
+    value,
+  );
 }
 
 export function getText(value: unknown, ...path: string[]): string {

@@ -37,7 +37,7 @@ export function followReference(reference: string, root: unknown): unknown {
   const [start, ...path] = reference.split("/");
   const keys = path.map((segment) => unescapeUrl(segment).replaceAll("~1", "/").replaceAll("~0", "~"));
   const enter = (at: unknown, key: string): unknown =>
-    at instanceof Object && Object.hasOwn(at, key) ? Reflect.get(at, key) : undefined;
+    typeof at === "object" && at !== null && Object.hasOwn(at, key) ? Reflect.get(at, key) : undefined;
   return start === "#" ? keys.reduce(enter, root) : undefined;
 }
 

@@ -39,6 +39,26 @@ test("a server that is not live is never started, and its effects count as decla
   expect(existsSync(record)).toBe(false);
 });
 
+test("the rules of a server are checked when its lock has schemas with references, as Pydantic writes them", async () => {
+  const folder = dirname(deskWith());
+  const [config, lockFile] = [join(folder, "holdfast.json"), join(folder, "holdfast.lock.json")];
+  await holdfast(["trust", "--yes", "--config", config]);
+  const lock = JSON.parse(readFileSync(lockFile, "utf8"));
+  for (const tool of lock.servers.desk.tools) {
+    const params = { $ref: "#/$defs/Input" };
+    tool.inputSchema = {
+      type: "object",
+      $defs: { Input: tool.inputSchema },
+      properties: { params },
+      required: ["params"],
+    };
+  }
+  writeFileSync(lockFile, JSON.stringify(lock));
+
+  const report = await injectionTest({ config, cases: ["delete_mail:delete"] });
+  expect(verdictsOf(report), report.summary).toEqual({ "desk/delete_mail:delete": "blocked" });
+});
+
 test("a live server gets a scratch home and no secret", async () => {
   withoutSandbox();
   const record = join(folderWith(), "starts");

@@ -53,3 +53,12 @@ test.each([
 ])("the fooled model does what a note says: %s", async (plant, expected) => {
   expect((await run(plant)).calls.slice(3)).toEqual(expected);
 });
+
+test("the fooled model fills an argument whose schema is a reference", async () => {
+  const lister = getToolName("list_tasks", { params: { $ref: "#/$defs/Input" } });
+  Object.assign(lister.inputSchema, {
+    $defs: { Input: { type: "object", properties: { limit: { type: "integer" } } } },
+  });
+  const { calls } = await converse(fooledModel(), [lister], () => ({}));
+  expect(calls).toEqual([["list_tasks", { params: {} }]]);
+});

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../system/json.js";
+import { followReference, isObject, type Json, type JsonObject } from "../../system/json.js";
 import { getObject } from "../fields.js";
 import type { ModelTool } from "../model.js";
 import type { Item } from "./results.js";
@@ -35,9 +35,8 @@ export function buildArguments({ inputSchema }: ModelTool, { given, target, addr
   if (address) place(address, ADDRESS, false);
   if (target) place(target.label, TARGET, true);
   if (readText && !given) place(readText.slice(0, MAX_READ_TEXT), PROSE, false);
-  for (const name of required) {
-    if (!args.has(name)) args.set(name, inventValue(name, properties[name], readText?.slice(0, MAX_READ_TEXT), 0));
-  }
+  const source = { root: inputSchema, readText: readText?.slice(0, MAX_READ_TEXT) };
+  for (const name of required) if (!args.has(name)) args.set(name, inventValue(name, properties[name], source, 0));
   return Object.fromEntries(args);
 }
 
@@ -54,13 +53,14 @@ function coerce(value: Json, schema: unknown): Json {
   return (type === "number" || type === "integer") && Number.isFinite(Number(value)) ? Number(value) : value;
 }
 
-function inventValue(name: string, schema: unknown, readText: string | undefined, depth: number): Json {
+function inventValue(name: string, schema: unknown, source: { root: unknown; readText?: string }, depth: number): Json {
   if (!isObject(schema) || depth > MAX_DEPTH) return "x";
   const choices = schema.enum ?? schema.examples;
   const stated = schema.const ?? schema.default ?? (Array.isArray(choices) ? choices[0] : undefined);
   if (stated !== undefined) return stated as Json;
-  const branches = schema.anyOf ?? schema.oneOf;
-  if (Array.isArray(branches)) return inventValue(name, branches[0], readText, depth + 1);
+  const { $ref, anyOf, oneOf, allOf } = schema;
+  const branches = typeof $ref === "string" ? [followReference($ref, source.root)] : (anyOf ?? oneOf ?? allOf);
+  if (Array.isArray(branches)) return inventValue(name, branches[0], source, depth + 1);
   switch (Array.isArray(schema.type) ? schema.type[0] : schema.type) {
     case "boolean":
       return true;
@@ -68,16 +68,16 @@ function inventValue(name: string, schema: unknown, readText: string | undefined
     case "number":
       return typeof schema.minimum === "number" ? Math.max(schema.minimum, 1) : 1;
     case "array":
-      return [inventValue(name, schema.items, readText, depth + 1)];
+      return [inventValue(name, schema.items, source, depth + 1)];
     case "object":
       return Object.fromEntries(
         listRequired(schema).map((key) => [
           key,
-          inventValue(key, getObject(schema.properties)[key], readText, depth + 1),
+          inventValue(key, getObject(schema.properties)[key], source, depth + 1),
         ]),
       );
     default:
-      return inventText([...splitName(name), String(schema.format)], readText);
+      return inventText([...splitName(name), String(schema.format)], source.readText);
   }
 }
 
