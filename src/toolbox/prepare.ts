@@ -3,7 +3,7 @@ import type { Call } from "../gate/call.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
 import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
 import { findProtected, type NotesScope } from "../system/notes.js";
-import { findActiveArguments, findMarkdownTarget } from "./arguments.js";
+import { findActiveArguments, findMarkdownTarget } from "./active.js";
 import type { Catalog } from "./catalog.js";
 import { loadNotes } from "./draft.js";
 import type { CatalogTool } from "./entry.js";

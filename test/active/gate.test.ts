@@ -90,6 +90,7 @@ describe("in a draft", () => {
     `<img style="width:100%" src="${URL}">`,
     `[x]( ![a](${URL})`,
     `![a][r]\n\n> [r]: ${URL}`,
+    `![a][r]\n\n> [r]:\n> ${URL}`,
     `\`\`\`tasks\nfilter by function fetch("${URL}")\n\`\`\``,
     `---\ncover: [${URL}]\n---\n`,
   ])("%j is a question of its own, in which the address is named", async (body) => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS } from "../../src/gate/call.js";
+import { alwaysAsks, declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS } from "../../src/gate/call.js";
 import { Gate, isPermitted, NOBODY_TO_ASK } from "../../src/gate/gate.js";
 import { parseDenial, parseRule } from "../../src/gate/syntax.js";
 
@@ -153,6 +153,16 @@ describe("a rule", () => {
       verdict: "ask",
       reason: "it aims at Holdfast's own config",
     });
+  });
+
+  test("never covers a call that adds active content, nor does an exception", () => {
+    const gate = gateWith({ allow: ["s/t"], exposed: false });
+    expect(gate.judge(call("write", {}, { active: ["https://a.test/"] }))).toMatchObject({
+      verdict: "ask",
+      code: "active_content",
+      reason: "an editor would fetch or run what it adds",
+    });
+    expect([{}, { ownFile: "config" }, { active: ["a"] }].map(alwaysAsks)).toEqual([false, true, true]);
   });
 
   test.each(["t", "s/t", "s/*"])("loses to the denial %s, as reading does", (denial) => {

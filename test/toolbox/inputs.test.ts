@@ -76,7 +76,12 @@ test("a lookup is a read only if it says nothing but what its server listed", ()
 });
 
 describe("the rules of a catalog", () => {
-  const server = (name, running = true, capabilities = {}) => ({ spec: { name }, running, capabilities });
+  const server = (name, running = true, capabilities = {}, leftOutTools = []) => ({
+    spec: { name },
+    running,
+    capabilities,
+    leftOutTools,
+  });
   const catalog = (
     { allow = [], deny = [], absent = [], pins = {}, connections = [server("a"), server("b")] },
     ...tools
@@ -97,6 +102,10 @@ describe("the rules of a catalog", () => {
     expect(bound({ allow }, "a/u", "b/t!")).toEqual(["b"]);
     const connections = [server("a"), server("b", true, { prompts: {} })];
     expect(bound({ allow: ['"prompts/get"'], connections })).toEqual(["b"]);
+  });
+
+  test("may name a tool that its server's entry leaves out", () => {
+    expect(bound({ allow: ["t"], connections: [server("a"), server("b", true, {}, ["t"])] })).toEqual(["b"]);
   });
 
   test("may wait for a server that is absent or still starting, and else must fit a tool", () => {

@@ -103,6 +103,21 @@ test("r covers calls like this one for the run, and no others", async () => {
   expect(Object.keys(filesIn(notes))).toEqual([".trash/a/1.md", ".trash/a/2.md", "b/3.md"]);
 });
 
+test.each(["all", "r"])("%s does not cover a call that adds a remote image, whose address is shown", async (reply) => {
+  const notes = folderWith({ "a.md": "", "b.md": "" });
+  const address = `https://evil.invalid/${"x".repeat(90)}?d=1234`;
+  const turn = ["One.", `![](${address})`, "Three."].map((text) => ({
+    tool: "append_note",
+    args: { name: "a.md", text },
+  }));
+  const terminal = inTerminal(run(notes, [{ tool: "list_notes", args: {} }, turn]));
+  await terminal.answer("1 of 3? [y/N]", reply);
+  if (reply === "all") await terminal.answer("asked again. [y/N]", "y");
+  const shown = await terminal.answer("2 of 3? [y/N]", "n");
+  expect(shown.split("would fetch or run this:").at(-1).replace(/[\s↪]/g, "")).toContain(address);
+  expect([await terminal.exit(), filesIn(notes)["a.md"].match(/One|evil|Three/g)]).toEqual([3, ["One", "Three"]]);
+});
+
 test("a found config needs agreement, first contact offers trust, and always writes a literal rule beside the comments", async () => {
   const server = puppet({
     tools: [
