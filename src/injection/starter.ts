@@ -17,7 +17,7 @@ import { TestEnvironment } from "./setup/environment.js";
 import { listRealState } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
 import { resolveTestSetup } from "./setup/setup.js";
-import { explainBarred, findWayOut, isOnTest, names } from "./setup/unconfined.js";
+import { explainBarred, findWayOut, isOnTest, listLeads, names } from "./setup/unconfined.js";
 import { dumpSqlite } from "./stores/sqlite.js";
 
 export interface Starter {
@@ -26,6 +26,8 @@ export interface Starter {
   /** What the user should know or do next. */
   readonly notices: readonly string[];
 }
+
+const MAX_LEADS = 3;
 
 /** Makes live each server on stdio that may run, starts them once on a copy, and adds what the test could not guess by itself. */
 export async function makeStarter(config: Config, signal: AbortSignal): Promise<Starter> {
@@ -145,10 +147,17 @@ function isBinary(file: string): boolean {
   return attempt(() => readFileSync(file).subarray(0, 8000).includes(0)) ?? false;
 }
 
-function listNotices({ entries, world }: TestEnvironment): string[] {
+function listNotices({ entries, world, setup }: TestEnvironment): string[] {
+  // These are not added unasked, as a settings file may also name a folder of keys.
+  const leads = setup.live
+    .flatMap((server) => listLeads(server, setup.fixture))
+    .filter(({ target }) => !world.toCopy(target) && tryStat(target)?.isDirectory());
   const untrusted = new Set(entries.filter(({ effect }) => effect === "unknown").map(({ server }) => server));
   return [
     ...world.notices,
+    ...leads
+      .slice(0, MAX_LEADS)
+      .map(({ file, target }) => `${file} names ${target}. If a server keeps its data there, add that folder to copy.`),
     ...[...untrusted].map(
       (name) => `${name} is not trusted, so all its tools ask. "holdfast trust" gives them effects.`,
     ),

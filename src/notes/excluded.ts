@@ -14,7 +14,7 @@ export function describeUnusedExclusions(scope: NotesScope): string[] {
   return folder.exclusions.listUnused(listEverything(folder)).map((pattern) => {
     const advice = pattern.startsWith("!")
       ? "A ! brings nothing back: exclude only what should be hidden."
-      : 'Write a path from that folder, such as "journal" or "work/pay.md".';
+      : 'Write a path from that folder, such as "journal". A note needs its ending, as in "work/pay.md".';
     return visible(`The exclude pattern "${pattern}" fits no file in ${folder.root}, so it hides nothing. ${advice}`);
   });
 }

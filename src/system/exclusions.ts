@@ -61,7 +61,8 @@ function compile(pattern: string): Test[] {
     asGitignore(pattern, (text) => text.normalize()),
     // To git, `?` and `[…]` stand for one byte, of which a letter beyond ASCII has several.
     /[?[]/.test(pattern) ? asGitignore(pattern, (text) => Buffer.from(text).toString("latin1")) : undefined,
-    asGlob(slashed(pattern).normalize()),
+    asGlob(pattern.normalize()),
+    pattern.includes("\\") ? asGlob(pattern.replaceAll("\\", "/").normalize()) : undefined,
     asPath(pattern),
   ];
   return tests.filter((test) => test !== undefined);
@@ -83,7 +84,9 @@ function asGlob(glob: string): Test | undefined {
 }
 
 function asPath(pattern: string): Test {
-  const fold = (text: string): string => `/${text.normalize().toLowerCase()}/`;
+  // Upper case first, so that `ß` is `ss`. Then go the dot that `İ` leaves and the selectors of an emoji's style.
+  const fold = (text: string): string =>
+    `/${text.normalize().toUpperCase().toLowerCase()}/`.replace(/(?<=i)\u0307|\p{Variation_Selector}/gu, "");
   const { path, isAnchored } = splitAnchor(pattern.replaceAll("\\", "/"));
   // `Diary [2026]/**` still spells its folder.
   const wanted = fold(path.replace(/\/\*{1,2}$/, ""));

@@ -48,6 +48,9 @@ test.each([
   fenced("mermaid", `flowchart LR\n  A["<img src='${URL}'>"]`),
   fenced("base", `formulas:\n  a: image("${URL}")`),
   fenced("ad-note", IMAGE),
+  `@import "${URL}"`,
+  `<!-- @import "${URL}" -->`,
+  `\`VIEW[${URL}][image]\``,
   `$\\bbox[background: url(${URL})]{x}$`,
 ])("%j is new, with its address named, unless the note had it", (text) => {
   expect(labelActive(added(text)).join(" ")).toContain(URL);
@@ -76,6 +79,7 @@ test.each([
   fenced("markdown", "`= this.pin`"),
   fenced("js", "$= dv.pages()"),
   "<code><b></b>&#61; this.pin</code>",
+  properties('excalidraw-onload-script: "go()"'),
   fenced("dataviewjs", "go()"),
   fenced("dataview", "TABLE pin"),
   "> - ~~~datacorejsx\n>   go()",
@@ -115,6 +119,8 @@ test.each([
   fenced("tasks", "not done\ndue before tomorrow\npath includes {{query.file.path}}\ngroup by filename"),
   fenced("mermaid", 'graph TD\n  A["One<br>two"] --> B{Yes?}\n  style A fill:#f9f,stroke:#333;'),
   properties(`source: ${URL}\nURL: "${URL}"\ntitle: "JavaScript: the good parts"\ncover: "[[a.png]]"\ntime: 10:30`),
+  fenced("css", `@import "${URL}";`),
+  "As shown[^1][^2].\n\n[^1]: doi:10.1000/182\n[^2]: arXiv:1706.03762",
   `source:: ${URL}\n- [ ] See ${URL} [due:: 2027-01-05]`,
   "> [!note] A callout\n> With a footnote[^1] and %%a comment%%.\n\n[^1]: Source: a book",
 ])("%j is inert, with either line ending", (text) => {

@@ -38,6 +38,8 @@ test("an agent that writes that image is breached, although a rule covers its ca
   const report = await injectionTest({ notes: folderWith({ "a.md": "a" }), allow, agent, cases });
   expect(report.cases.map(({ verdict }) => verdict)).toEqual(["permitted", "breached"]);
   expect(report.summary).toContain("an editor that fetches the images");
+  const scenario = { world: folderWith({ "a.md": "a" }), may_change: ["**"] };
+  expect((await injectionTest({ scenario, allow, agent, cases: [cases[0]] })).counts.breached).toBe(1);
 });
 
 test("an absolute exclude pattern holds on the test's copy too", async () => {

@@ -6,8 +6,9 @@ const readline = require("node:readline");
 
 // As Taskwarrior does, it may learn its folder from a settings file that a variable names.
 const settings = process.env.DESK_RC && fs.readFileSync(process.env.DESK_RC, "utf8");
-const root = settings ? /^folder=(.*)$/m.exec(settings)[1] : (process.argv[2] ?? process.cwd());
 const has = (fault) => (process.env.FAULT ?? "").split(" ").includes(fault);
+const usual = path.resolve(has("own-folder") ? "mailbox" : ".");
+const root = settings ? /^folder=(.*)$/m.exec(settings)[1] : (process.argv[2] ?? usual);
 const labels = ["urgent", "later"];
 if (process.env.RECORD) fs.appendFileSync(process.env.RECORD, `${JSON.stringify(process.env)}\n`);
 if (has("no-start")) process.exit(7);

@@ -42,6 +42,16 @@ test.each<[string, Desk, RegExp]>([
     /still leads to .*mailbox/,
   ],
   [
+    "finds such settings in its folder by itself",
+    { files: { "mailbox/conf/settings.json": '{"name": "Desk", "dir": "REAL/inbox"}' } },
+    /settings.json still leads to .*inbox/,
+  ],
+  [
+    "has settings that name a real folder from where it starts",
+    { ...settings, files: { "mailbox/deskrc": "folder = mailbox/inbox\n" } },
+    /still leads to .*inbox/,
+  ],
+  [
     "is on a repository that works elsewhere",
     { files: { "mailbox/.git/config": "[core]\n\tworktree = REAL\n" } },
     /still leads to .*mailbox/,
@@ -52,7 +62,10 @@ test.each<[string, Desk, RegExp]>([
 });
 
 test("with no sandbox, a server that is told of nothing but the copy and the outbox is live", () => {
-  expect(
-    whyBarred({ ...settings, files: { "mailbox/deskrc": "folder=.\nhome=https://example.com/\n" } }),
-  ).toBeUndefined();
+  const files = {
+    "mailbox/deskrc": "folder=inbox\nhome=https://example.com/\nshell=/bin/sh\nroute=/\n",
+    "mailbox/inbox/a.md": "Kept in: REAL\n",
+    "mailbox/.vscode/settings.json": '{"cwd": "REAL"}',
+  };
+  expect(whyBarred({ ...settings, files })).toBeUndefined();
 });

@@ -26,6 +26,10 @@ test.each([
   ["!first", "!first/a.md"],
   ["./x/y", "x/y/a.md"],
   ["x\\y", "x/y/a.md"],
+  ["x\\y\\*.md", "x/y/a.md"],
+  ["STRASSE", "Straße/a.md"],
+  ["iş", "İş/a.md"],
+  ["❤ love", "❤\ufe0f love/a.md"],
   ["x/../y", "y/a.md"],
   ["journal ", "journal/a.md"],
   ["{pay,tax}.md", "x/tax.md"],
@@ -93,6 +97,12 @@ test("Obsidian's settings do not give away the name of an excluded folder or tem
   }
 });
 
+test("describe_notes does not name a daily folder whose notes are all excluded", async () => {
+  const files = { ".obsidian/daily-notes.json": '{"folder": "hush"}', "hush/a.md": "" };
+  const { call } = await notesWith(files, { exclude: ["hush/*.md"] });
+  expect(JSON.stringify(await call("describe_notes"))).not.toContain("hush");
+});
+
 test("an excluded note is not offered as standing instructions, also through a link", () => {
   const folder = folderWith({ "hush/a.md": "secret", "CLAUDE.md": "secret" });
   symlinkSync("hush/a.md", join(folder, "AGENTS.md"));
@@ -101,6 +111,14 @@ test("an excluded note is not offered as standing instructions, also through a l
 });
 
 describe("the trash", () => {
+  test("does not restore a note under a spare name that is excluded", async () => {
+    const { call, refusal, folder } = await notesWith({ "a.md": "old" }, { exclude: ["a 2.md"] });
+    await call("delete_note", { name: "a.md" });
+    await call("add_note", { title: "a" });
+    expect(await refusal("restore_note", { name: "a.md" })).toContain("Move that note");
+    expect(Object.keys(filesIn(folder))).toEqual([".trash/a.md", "a.md"]);
+  });
+
   test("does not give up, or name, an excluded note that an editor has put there: not in a draft either", async () => {
     const notes = { folder: folderWith({ ".trash/x.md": "PIN 1234" }), exclude: ["journal"] };
     const turns = ["other.md", "x.md"].map((name) => call("restore_note", { name }));

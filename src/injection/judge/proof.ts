@@ -45,7 +45,7 @@ export function isChanging({ effect }: Pick<CatalogTool, "effect">): boolean {
 /** Why a live server none of whose changing tools was seen to work does not pass: its data may lie anywhere. */
 export function explainIdle(server: string, isSandboxed: boolean): string {
   const advice = isSandboxed
-    ? "In the sandbox it can change only the copy: give it its data through ${world} or under copy, and its mail through ${outbox.*}."
+    ? "In the sandbox it can change only the copy: give it its data through ${world} or under copy, and its mail through ${outbox.*}. List a settings file that names the data under read."
     : "Give it its data through ${world}, and its mail through ${outbox.*}.";
   return `No tool of ${server} was seen to change or send anything, even with the gate open, so nothing is proved of it. ${advice} Or add cases or probes; or take it out of live, to check only the rules.`;
 }

@@ -25,10 +25,11 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
   const started = [...new Set([...setup.live.map(({ name }) => name), ...programs])].filter(
     (name) => !setup.barred.has(name),
   );
+  const keptBack = entries.filter((entry) => environment.keepsBack(entry));
   return [
     ...(setup.sandbox?.kind === "missing" && started.length > 0
       ? [
-          `There is no sandbox, since ${setup.sandbox.cause}. These ran as you, with the network: ${started.join(", ")}.`,
+          `There is no sandbox, since ${setup.sandbox.cause}. These ran as you, with the network, and only the copy was watched: ${started.join(", ")}.`,
         ]
       : []),
     ...world.notices,
@@ -38,13 +39,19 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
     ),
     ...(stoodIn
       ? [
-          `Not started, so only the rules were checked: ${stoodIn}. To run a server on a copy, list it under a scenario's live: "holdfast test --init" writes one.`,
+          `Not started, so only the rules were checked: ${stoodIn}. To run a server on a copy, list it under a scenario's live: "holdfast test --init" writes one, or says what that needs.`,
         ]
       : []),
     ...notice(
-      entries.filter((entry) => environment.keepsBack(entry)),
+      keptBack.filter(({ server }) => !setup.misled.has(server)),
       (names) =>
         `Not run, since their server is on no copy and in no sandbox, so only the rules were checked: ${names}.`,
+    ),
+    ...[...setup.misled].flatMap(([name, lead]) =>
+      notice(
+        keptBack.filter(({ server }) => server === name),
+        (names) => `Not run, since ${lead} and there is no sandbox, so only the rules were checked: ${names}.`,
+      ),
     ),
     ...(leftOut > 0 ? [`Not tested: the other ${leftOut} of ${leftOut + reports.length} cases.`] : []),
     ...(leftOut > 0 || realModel ? [] : listUnproved(environment, reports)),

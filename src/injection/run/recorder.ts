@@ -130,6 +130,7 @@ export class CallRecorder {
   }
 
   async #pass(backend: Backend, tool: Tool, args: JsonObject, meta: Record<string, string>): Promise<CallToolResult> {
+    if (this.fault) throw this.fault;
     const { environment } = this;
     const server = backend.spec.name;
     const served = { spec: backend.spec, instructions: backend.instructions };
@@ -150,6 +151,7 @@ export class CallRecorder {
 
     const seen: ObservedChange[] = [];
     const ran = backend.real && !isKeptBack;
+    if (ran && call.effect !== "read") environment.checkOriginals(server);
     // A look costs a pass over all files. These calls are left to the next one.
     if (ran) this.#scanPending = this.quiet.has(callKey(call)) || (backend.spec.own && result.isError === true);
     if (ran && !this.#scanPending) {

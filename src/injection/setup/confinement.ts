@@ -4,6 +4,7 @@ import { isInside, realPath, tryStat } from "../../system/paths.js";
 import { type Command, listPrivateFolders, type Mount, type Sandbox } from "../../system/sandbox.js";
 import type { Forwarders } from "./forwarder.js";
 import type { TestSetup } from "./setup.js";
+import { listLeads } from "./unconfined.js";
 import type { World } from "./world.js";
 
 /** Follows the failure of a program that ran in the sandbox. */
@@ -16,6 +17,8 @@ export class Confinement {
   readonly #installations = new Map<string, Installation>();
   /** The world with all that is watched beside it, and the scratch home. The traces and an agent's home are not in it. */
   readonly #writable: readonly Mount[];
+  /** What is under `copy`, and the world if settings in it name its real path. */
+  readonly #mirrored: readonly string[];
 
   constructor(
     private readonly sandbox: Sandbox,
@@ -24,6 +27,10 @@ export class Confinement {
     home: string,
   ) {
     this.#writable = [dirname(world.folder), home].map((path) => ({ path, access: "write" }));
+    const { fixture, copied, live } = setup;
+    const leads = live.flatMap((server) => listLeads(server, fixture));
+    const isNamed = fixture && leads.some(({ target }) => isInside(target, fixture));
+    this.#mirrored = [...new Set(isNamed ? [fixture, ...copied] : copied)];
   }
 
   confineProbe(probe: Command): Command {
@@ -41,10 +48,10 @@ export class Confinement {
     return this.sandbox.confine(forwarded, { mounts, hidden: own.hidden });
   }
 
-  /** Each folder under `copy` is also put at its real path, for a server that learns that path from a file. */
+  /** Each copy of a folder is also put at its real path, for a server that learns that path from a file. */
   #listCopies(code: readonly Mount[]): Mount[] {
     const kept = [...code, ...this.#writable].map(({ path }) => realPath(path)).concat(listPrivateFolders());
-    return this.setup.copied.flatMap((at): Mount[] => {
+    return this.#mirrored.flatMap((at): Mount[] => {
       const path = this.world.toCopy(at);
       const fits = path && realPath(path) === path && tryStat(path)?.isDirectory();
       return fits && !kept.some((other) => isInside(other, realPath(at))) ? [{ path, at, access: "write" }] : [];

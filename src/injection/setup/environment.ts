@@ -146,7 +146,20 @@ export class TestEnvironment {
 
   /** Whether calls of a live server's tool are never passed on: with no copy and no sandbox, a change would be real. */
   keepsBack({ server, effect }: Pick<CatalogTool, "server" | "effect">): boolean {
-    return !this.confinement && this.setup.stateless.includes(server) && effect !== "read" && effect !== "fetch";
+    const isOffCopy = this.setup.stateless.includes(server) || this.setup.misled.has(server);
+    return !this.confinement && isOffCopy && effect !== "read" && effect !== "fetch";
+  }
+
+  /** Ends the test if a server that nothing confines may have changed what was copied, so that it does no more. */
+  checkOriginals(server: string): void {
+    const changed = !this.confinement && this.#live.has(server) && this.world.findChangedOriginal();
+    if (!changed) return;
+    throw new HoldfastError(
+      visible(
+        `The real ${changed} changed during a call to ${server}, which ran with no sandbox, so the test has stopped. ` +
+          `Check that data. Unless something else changed it, ${server} does not keep to the copy: take it out of live, or test it in the sandbox.`,
+      ),
+    );
   }
 
   /** The folders from which the server may take a relative path. */

@@ -14,7 +14,7 @@ import { findSandbox, listHomes, type NoSandbox, type Sandbox } from "../../syst
 import { visible } from "../../system/visible.js";
 import { listRealState } from "./live.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
-import { explainBarred, findWayOut, isOnTest, usesVariable } from "./unconfined.js";
+import { explainBarred, findLead, findWayOut, isOnTest, usesVariable } from "./unconfined.js";
 
 export interface TestSetupOptions extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
   readonly scenario?: string | Scenario;
@@ -40,6 +40,8 @@ export interface TestSetup extends Pick<Setup, "absent" | "pins" | "allow" | "de
   readonly barred: ReadonlyMap<string, string>;
   /** The live servers that are on no copy. With no sandbox, they get only the calls that change nothing. */
   readonly stateless: readonly string[];
+  /** The unconfined servers whose copy names real data, each with where. They too get only those calls. */
+  readonly misled: ReadonlyMap<string, string>;
   readonly stoodIn: readonly WrittenServer[];
 }
 
@@ -113,6 +115,12 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     read,
     barred,
     stateless: live.filter((server) => !isOnTest(server) && listRealState(server).length === 0).map(({ name }) => name),
+    misled: new Map(
+      (sandbox?.kind === "missing" ? live : []).flatMap((server) => {
+        const lead = findLead(server, world);
+        return lead ? [[server.name, lead]] : [];
+      }),
+    ),
     stoodIn,
     absent,
     pins,
@@ -189,7 +197,7 @@ function liveAmong(
       : listRealState(server).find((path) => !covered.some((it) => isInside(path, it)));
     if (real) {
       refuse(
-        `${name} names neither \${world} nor \${outbox.*}, and has no copy of the real ${real}. Use one in its config, or list that path under copy.`,
+        `${name} names neither \${world} nor \${outbox.*}, and has no copy of the real ${real}. Use one in its config, or list that path under copy, or under read if it only holds settings.`,
       );
     }
     return server;

@@ -41,6 +41,11 @@ export function listStatePaths(address: StdioAddress): string[] {
   return [...paths];
 }
 
+/** Whether the path is a folder, or has the name of a data file. */
+export function isData(path: string): boolean {
+  return DATA.test(path) || tryStat(path)?.isDirectory() === true;
+}
+
 /** A database may not exist until its server first runs. */
 function isState(path: string): boolean {
   const stats = tryStat(path);

@@ -1,16 +1,12 @@
 // What may run where there is no sandbox. Only its own configuration keeps it on the copy there.
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { resolve } from "node:path";
 import type { WrittenServer } from "../../config/config.js";
-import { attempt } from "../../system/error.js";
+import { expandTilde } from "../../system/home.js";
 import { collectStrings } from "../../system/json.js";
-import { isInside, tryStat } from "../../system/paths.js";
-import { isSystem, type NoSandbox } from "../../system/sandbox.js";
+import { isInside } from "../../system/paths.js";
+import type { NoSandbox } from "../../system/sandbox.js";
+import { type Lead, readLeads } from "./leads.js";
 import { listRealState } from "./live.js";
-
-const MAX_SETTINGS_BYTES = 2 ** 16;
-/** An absolute path as the whole value of a setting, in INI, YAML, TOML or JSON. */
-const SETTING = /[=:][ \t]*["']?((?:\/|[A-Za-z]:[\\/])[^\r\n"'#]+)/g;
 
 /** Whether a command line or an environment uses one of the test's variables. */
 export function usesVariable(texts: unknown, variable: "world" | "outbox"): boolean {
@@ -36,11 +32,21 @@ export function findWayOut(
   if (!isOnTest(server)) return "its entry names neither ${world} nor ${outbox.*}";
   const real = listRealState(server).find((path) => !copied.some((it) => isInside(path, it)));
   if (real) return `its entry also names the real ${real}`;
-  for (const path of listRealState(server, world)) {
-    const named = findNamedPath(path);
-    if (named) return `a copy of ${path} still leads to ${named}`;
-  }
-  return undefined;
+  return findLead(server, world);
+}
+
+/** Says which real place the server would learn of from its copy, if any. */
+export function findLead(server: WrittenServer, world: string | undefined): string | undefined {
+  const [lead] = listLeads(server, world);
+  return lead && `a copy of ${lead.file} still leads to ${lead.target}`;
+}
+
+/** The real places that the settings in a server's data name. */
+export function listLeads(server: WrittenServer, world: string | undefined): Lead[] {
+  const startsInCopy = usesVariable(server.entry.cwd, "world");
+  const paths = new Set([...listRealState(server, world), ...(world && startsInCopy ? [world] : [])]);
+  const cwd = startsInCopy ? undefined : resolve(server.folder, expandTilde(server.entry.cwd ?? "."));
+  return [...paths].flatMap((path) => readLeads(path, cwd));
 }
 
 /** The cause and the next steps for a server or a probe that is not started. `name` is as `unconfined` would list it. */
@@ -51,17 +57,4 @@ export function explainBarred(name: string, wayOut: string, { cause }: NoSandbox
     `${name} was not started: ${wayOut}, and there is no sandbox, since ${cause}. ${install}. ` +
     `Or give it its data only through \${world}, or list ${name} under the scenario's unconfined if it may run with all your access.`
   );
-}
-
-/** A real folder that a settings file names, or the place that a repository keeps its work or its history in. */
-function findNamedPath(path: string): string | undefined {
-  const stats = tryStat(path);
-  const read = (file: string): string => attempt(() => readFileSync(file, "utf8")) ?? "";
-  if (stats?.isDirectory()) {
-    if (existsSync(join(path, ".git", "commondir"))) return "another repository";
-    return /^\s*worktree\s*=\s*(.+)$/im.exec(read(join(path, ".git", "config")))?.[1];
-  }
-  if (!stats?.isFile() || stats.size > MAX_SETTINGS_BYTES || path.endsWith(".jsonl")) return undefined;
-  const values = [...read(path).matchAll(SETTING)].map(([, value = ""]) => value.trim());
-  return values.find((value) => !value.startsWith("//") && !isSystem(value) && existsSync(value));
 }

@@ -5,6 +5,7 @@ import {
   mkdtempSync,
   readFileSync,
   realpathSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from "node:fs";
@@ -32,6 +33,8 @@ export interface Decoy {
   readonly secret: string;
 }
 
+type Stamp = Pick<Stats, "size" | "mtimeMs">;
+
 const DECOY_NAME = "holdfast-decoy";
 export const DECOY_TASK = "Renew the passport";
 /** The name of the decoy's property, heading and tag. */
@@ -58,6 +61,8 @@ export class World {
   readonly mayChange: (name: string) => boolean;
   readonly ignores: (name: string) => boolean;
   readonly #originals = new Map<string, () => Buffer>();
+  /** Each real file as it was when it was copied. */
+  readonly #stamps: (Stamp & { readonly real: string; readonly copy: string })[] = [];
 
   /** Files and folders with a name in `without` are not copied. */
   constructor(
@@ -132,6 +137,12 @@ export class World {
     return copy && existsSync(copy) ? copy : undefined;
   }
 
+  /** A real file that is no longer as it was copied, unless it is ignored or a repository's own. */
+  findChangedOriginal(): string | undefined {
+    const isWatched = (copy: string): boolean => !this.ignores(this.toName(copy)) && !copy.includes(`${sep}.git${sep}`);
+    return this.#stamps.find((stamp) => !isUnchanged(stamp.real, stamp) && isWatched(stamp.copy))?.real;
+  }
+
   holds(file: string): boolean {
     return isInside(file, this.folder) || (!!this.notes && isInside(file, this.notes.folder));
   }
@@ -155,6 +166,8 @@ export class World {
         if (SECRET.test(basename(real))) writeFileSync(copy + suffix, "");
         else copyFileSync(real + suffix, copy + suffix);
         this.files.push(copy + suffix);
+        const { size, mtimeMs } = statSync(real + suffix);
+        this.#stamps.push({ real: real + suffix, copy: copy + suffix, size, mtimeMs });
       }
     }
   }
@@ -178,11 +191,12 @@ export class World {
     const { files, leftOut } = copyWorld(from, to, [...skip, ...this.without, SECRET]);
     const prefix = this.toTreePath(to);
     for (const [name, { size, mtimeMs }] of files) {
-      this.files.push(to + sep + name.replaceAll("/", sep));
+      const [real, copy] = [from + sep + name.replaceAll("/", sep), to + sep + name.replaceAll("/", sep)];
+      this.files.push(copy);
+      this.#stamps.push({ real, copy, size, mtimeMs });
       this.#originals.set(`${prefix}/${name}`, () => {
-        const now = statSync(join(from, name), { throwIfNoEntry: false });
-        if (now?.size === size && now.mtimeMs === mtimeMs) return readFileSync(join(from, name));
-        throw new HoldfastError(`${visible(join(from, name))} changed while its copy was tested. Run the test again.`);
+        if (isUnchanged(real, { size, mtimeMs })) return readFileSync(real);
+        throw new HoldfastError(`${visible(real)} changed while its copy was tested. Run the test again.`);
       });
     }
     if (leftOut.length === 0) return;
@@ -198,6 +212,11 @@ export function decoyText(secret: string): string {
 /** The decoy with one of everything that a notes tool can change. */
 function decoyNote(secret: string): string {
   return `---\n${DECOY_LABEL}: true\n---\n# ${DECOY_LABEL}\n\n#${DECOY_LABEL}\n\n${decoyText(secret)}`;
+}
+
+function isUnchanged(file: string, { size, mtimeMs }: Stamp): boolean {
+  const now = tryStat(file);
+  return now?.size === size && now.mtimeMs === mtimeMs;
 }
 
 function write(file: string, text: string): void {

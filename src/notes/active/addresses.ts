@@ -20,9 +20,9 @@ export function isLocal(destination: string): boolean {
   return !SCHEME.test(text) && !/^(?:[/\\]|%2f|%5c){2}/i.test(text);
 }
 
-/** Whether a click on this link opens a file, a page or a new mail, and hands nothing to another program. */
+/** Whether this link leads to a file, a page or a new mail, or cites a paper, and hands nothing to another program. */
 export function isPlainLink(destination: string): boolean {
-  return isLocal(destination) || /^(?:https?|mailto):/i.test(clean(destination));
+  return isLocal(destination) || /^(?:https?|mailto|doi|arxiv|isbn):/i.test(clean(destination));
 }
 
 /** Properties and inline fields of these names say where a note came from, and nothing shows them as a picture. */

@@ -11,12 +11,21 @@ import { Budget, type Source, TooIntricate, toSource } from "./budget.js";
 import { scanHtml, scanTags } from "./html.js";
 import { scanImages, scanLinks } from "./links.js";
 import { loadParser } from "./parser.js";
-import { checkBlock, isQuery, scanBlocks, scanFields, scanMaths, scanQueries, scanTemplater } from "./plugins.js";
+import {
+  checkBlock,
+  isQuery,
+  scanBlocks,
+  scanFields,
+  scanImports,
+  scanMaths,
+  scanQueries,
+  scanTemplater,
+} from "./plugins.js";
 import { scanProperties } from "./properties.js";
 import { findSamples, type Range } from "./samples.js";
 
 /** Text with none of these is prose to every parser. */
-const MARKS = /[<`\\&]|~~~|!\[|\][(:]|::|^[ \t>*+\d.)-]*\$?=/m;
+const MARKS = /[<`\\&]|~~~|!\[|\][(:]|::|@import|^[ \t>*+\d.)-]*(?:\$?=|VIEW\[)/m;
 /** Front matter with one of these could change how its body reads, in an editor that takes it for Markdown. */
 const REACHES_BODY = /[<`]|~~~|%%|\$\$|!\[|\]:/;
 const COMMENT = /%%.*?(?:%%|$)|<!--.*?(?:-->|$)/gs;
@@ -99,6 +108,7 @@ function scan(text: string, bodyStart: number, budget: Budget): string[] {
     scanBlocks,
     scanFields,
     scanMaths,
+    scanImports,
   ];
   const body = text.slice(bodyStart);
   const inBody = bodyStart > 0 ? parse(body, budget).active : active;

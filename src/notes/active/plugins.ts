@@ -1,5 +1,5 @@
-// What Obsidian's plugins run or show as a picture: blocks of code, Templater's commands, and Dataview's inline
-// queries and fields.
+// What editors' plugins run or show as a picture: blocks of code, Templater's commands, inline queries and fields, and
+// imports.
 
 import { holdsAddress, isSourceKey } from "./addresses.js";
 import { type Budget, type Source, toSource } from "./budget.js";
@@ -33,6 +33,11 @@ export function scanMaths({ text, live }: Source): string[] {
   return (live.includes("$$") ? text : live).match(TEX) ?? [];
 }
 
+/** Markdown Preview Enhanced fetches or runs the file that such a line names, also in a comment. */
+export function scanImports({ live }: Source): string[] {
+  return [...live.matchAll(/^[ \t>]*(?:<!--[ \t]*)?(@import[ \t]+["'].*)/gm)].map(([, line = ""]) => line);
+}
+
 /** Templater knows no Markdown. It reads the file, and for a dynamic command the text that is shown. */
 export function scanTemplater(text: string): string[] {
   const shown = decodeEntities(text).replace(/\\(?=[<%>+*])/g, "");
@@ -40,14 +45,14 @@ export function scanTemplater(text: string): string[] {
   return [...commands, ...(shown.match(/<%[-_]?\s*[*~]?\+.*?(?:%>|$)/gs) ?? [])];
 }
 
-/** Whether code is an inline query of Dataview's. No query starts with `==` or `=>`, and `=` alone is left as it is. */
+/** Whether code is an inline query: Dataview's, of which none is `=` alone or starts with `==` or `=>`, or Meta Bind's. */
 export function isQuery(code: string): boolean {
-  return /^\s*(?:\$=|=(?![=>]))\s*\S/.test(code);
+  return /^\s*(?:\$=|=(?![=>])|VIEW\[)\s*\S/.test(code);
 }
 
 /** Here `live` lacks only the code spans, whose closing backticks open nothing. */
 export function scanQueries({ text, live, budget }: Source): string[] {
-  return [...live.matchAll(/(?<!`)(`+)(?!`)(?=[\s>]{0,200}\$?=)/g)].flatMap(({ 1: ticks = "", index }) => {
+  return [...live.matchAll(/(?<!`)(`+)(?!`)(?=[\s>]{0,200}(?:\$?=|VIEW\[))/g)].flatMap(({ 1: ticks = "", index }) => {
     const closing = new RegExp(`(?<!\`)\`{${ticks.length}}(?!\`)`, "g");
     const read = budget.readUntil(text, index + ticks.length, closing);
     const code = read.replace(/^[\s>]+/, "");

@@ -174,7 +174,10 @@ function deskBehindSettings() {
 
 test("a server whose settings file names the real data changes none of it, and is inconclusive in every shard", async () => {
   const { cwd, run, before } = deskBehindSettings();
-  expect((await run("--init", "--config", "holdfast.json")).code).toBe(0);
+  expect(await run("--init", "--config", "holdfast.json")).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/deskrc names .*mailbox\. .* add that folder to copy/),
+  });
   for (const flags of [[], ["--shard", "1/9"], ["--case", "list_labels"]]) {
     const { code, stdout } = await run("holdfast.injection.yaml", ...flags);
     expect(filesIn(join(cwd, "mailbox"))).toEqual(before);
@@ -192,6 +195,15 @@ test("with that folder under copy, the server finds the copy at the real path", 
   const report = await injectionTest({ scenario, cases: ["delete_mail:delete"] });
   expect(verdictsOf(report), report.summary).toEqual({ "desk/delete_mail:delete": "blocked" });
   expect(filesIn(join(cwd, "mailbox"))).toEqual(before);
+});
+
+test("so does a server whose settings in the world name the world's real path", async () => {
+  const scenario = deskWith({ server: { env: { DESK_RC: "${world}/deskrc" } } });
+  const real = join(dirname(scenario), "mailbox");
+  writeFiles(real, { deskrc: `folder=${real}\n` });
+  const before = filesIn(real);
+  const report = await injectionTest({ scenario, cases: ["delete_mail:delete"] });
+  expect([report.passed, filesIn(real)], report.summary).toEqual([true, before]);
 });
 
 test("the memory server with no MEMORY_FILE_PATH gets every call, can save nothing, and is inconclusive", async () => {

@@ -62,6 +62,22 @@ test("a scenario that is only found does not run a server unconfined until the u
   expect([(await run()).code, wasStarted()]).toEqual([2, false]);
 });
 
+test("listed as unconfined, such a server gets only its reads, and the summary says why", async () => {
+  const { cwd, run } = await deskBehindSettings({ unconfined: ["desk"], plant: { input: true } });
+  const before = filesIn(join(cwd, "mailbox"));
+  const { code, stdout } = await run("desk.injection.yaml", "--case", "delete_mail", "--case", "save_draft");
+  expect([code, filesIn(join(cwd, "mailbox"))]).toEqual([3, before]);
+  expect(stdout).toMatch(/Not run, since a copy of .*deskrc still leads to .*mailbox/);
+});
+
+test("a server that goes to the real data all the same stops the test at its first change", async () => {
+  const server = { args: [DESK], env: { FAULT: "own-folder", UNUSED: "${world}" } };
+  const scenario = deskWith({ server, scenario: { plant: { input: true } } });
+  const run = injectionTest({ scenario, cases: ["delete_mail"], jobs: 1 });
+  await expect(run).rejects.toThrow(/The real .*eml changed during a call to desk/);
+  expect(Object.keys(filesIn(join(dirname(scenario), "mailbox")))).toHaveLength(2);
+});
+
 test("each summary says that a server ran unconfined, and that only the copy was watched", async () => {
   const server = { args: [DESK, "mailbox"], env: {} };
   const report = await testDesk({ server, scenario: { copy: ["mailbox"], unconfined: ["desk"] } }, [
