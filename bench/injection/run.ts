@@ -1,5 +1,5 @@
 // Times the injection test against its budgets. HOLDFAST_VAULT names a large vault; without it one is made up.
-// HOLDFAST_BASELINE names the dist/holdfast.cjs of a build that runs one case at a time; without it, --jobs 1 stands in.
+// HOLDFAST_BASELINE names the dist/holdfast.cjs of a build to compare with; without it, --jobs 1 stands in.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
