@@ -84,13 +84,17 @@ function asGlob(glob: string): Test | undefined {
 }
 
 function asPath(pattern: string): Test {
-  // Upper case first, so that `ß` is `ss`. Then go the dot that `İ` leaves and the selectors of an emoji's style.
-  const fold = (text: string): string =>
-    `/${text.normalize().toUpperCase().toLowerCase()}/`.replace(/(?<=i)\u0307|\p{Variation_Selector}/gu, "");
-  const { path, isAnchored } = splitAnchor(pattern.replaceAll("\\", "/"));
+  const { path, isAnchored } = splitAnchor(pattern.trim().replaceAll("\\", "/"));
   // `Diary [2026]/**` still spells its folder.
   const wanted = fold(path.replace(/\/\*{1,2}$/, ""));
   return (name) => (isAnchored ? fold(name).startsWith(wanted) : fold(name).includes(wanted));
+}
+
+/** A path between slashes, without what a person cannot tell or type: its case, its kind of space, an emoji's style. */
+function fold(path: string): string {
+  // Upper case first, so that `ß` is `ss`. `İ` leaves a dot behind.
+  const lower = path.normalize().toUpperCase().toLowerCase();
+  return `/${lower.replace(/(?<=i)\u0307|\p{Variation_Selector}/gu, "").replace(/\s/g, " ")}/`;
 }
 
 /** A pattern with a slash before its end starts at the top of the folder. Any other fits at every depth. */

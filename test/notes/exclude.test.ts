@@ -27,6 +27,7 @@ test.each([
   ["./x/y", "x/y/a.md"],
   ["x\\y", "x/y/a.md"],
   ["x\\y\\*.md", "x/y/a.md"],
+  [" My\u00a0(own) ", "My (own)/a.md"],
   ["STRASSE", "Straße/a.md"],
   ["iş", "İş/a.md"],
   ["❤ love", "❤\ufe0f love/a.md"],
