@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { alwaysAsks, declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS } from "../../src/gate/call.js";
+import { alwaysAsks, declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS, isChange } from "../../src/gate/call.js";
 import { Gate, isPermitted, NOBODY_TO_ASK } from "../../src/gate/gate.js";
 import { parseDenial, parseRule } from "../../src/gate/syntax.js";
 
@@ -31,6 +31,10 @@ describe("an effect", () => {
   ])("declared as %j is %s", (hints, effect) => {
     expect(declaredEffect(hints)).toBe(effect);
     expect(EFFECT_DESCRIPTIONS[effect]).toMatch(/^\w+ \w+/);
+  });
+
+  test("is a change if it writes, destroys or sends", () => {
+    expect([...EFFECTS, "unknown"].filter(isChange)).toEqual(["write", "destroy", "send"]);
   });
 });
 
@@ -171,6 +175,19 @@ describe("a rule", () => {
     expect(verdicts(gate, call("send"))).toEqual(["refused"]);
   });
 
+  test.each(["edit_note", "move_note"])(
+    "loses to the denial %s in the notes' bulk tools, and in no other",
+    (denial) => {
+      const tools = [
+        ["notes", "edit_notes"],
+        ["notes", "add_note"],
+        ["s", "edit_notes"],
+      ];
+      const calls = tools.map(([server, tool]) => call("destroy", {}, { server, tool }));
+      expect(verdicts(gateWith({ deny: [denial] }), ...calls)).toEqual(["refused", "ask", "ask"]);
+    },
+  );
+
   test("is left alone by the denials of other tools and servers", () => {
     expect(verdicts(gateWith({ allow: ["s/t"], deny: ["u", "s/u", "r/t", "r/*"] }), call("send"))).toEqual(["allowed"]);
   });
@@ -251,6 +268,16 @@ test("a permit gives the call that was judged, frozen, once", () => {
   expect(args).toEqual({ names: ["a"] });
   expect([permit, args, args.names].every(Object.isFrozen)).toBe(true);
   expect(() => permit.spend()).toThrow("used twice");
+});
+
+test("a permit for the draft never reaches a server", async () => {
+  const gate = gateWith();
+  const [drafted] = await settle(gate, [{ choice: "draft" }]);
+  expect(drafted.verdict).toBe("held");
+  for (const permit of [drafted.permit, gate.toDraft(gate.judge(call("read")).permit)]) {
+    expect(() => permit.spend()).toThrow("This permit is for the draft.");
+    expect(permit.spend("draft").tool).toBe("t");
+  }
 });
 
 test("an error while judging refuses", () => {

@@ -104,6 +104,15 @@ describe("the rules of a catalog", () => {
     expect(bound({ allow: ['"prompts/get"'], connections })).toEqual(["b"]);
   });
 
+  test("by a bare name go to another server's tool before a later one of the notes", () => {
+    const [allow, ours] = [["list_links"], "notes/list_links"];
+    expect([bound({ allow }, ours), bound({ allow }, ours, "a/list_links")]).toEqual([["notes"], ["a"]]);
+    expect([allow, [ours]].map((rules) => bound({ allow: rules, absent: ["c"] }, ours))).toEqual([
+      [undefined],
+      ["notes"],
+    ]);
+  });
+
   test("may name a tool that its server's entry leaves out", () => {
     expect(bound({ allow: ["t"], connections: [server("a"), server("b", true, {}, ["t"])] })).toEqual(["b"]);
   });
@@ -179,6 +188,12 @@ describe("Holdfast's own files", () => {
       "project/café.json": "config",
       "runs/run.jsonl": "trace",
     });
+  });
+
+  test("include the standing instructions, also those that the notes do not have yet", () => {
+    const setup = { instructionsFile: at("project/rules.md"), notes: { folder: at("work") }, home: at("home") };
+    const among = new OwnFiles(setup, at("runs/run.jsonl"));
+    for (const name of ["../project/rules.md", "AGENTS.md"]) expect(target(name, { among })).toBe("instructions");
   });
 
   test("are reached through a folder above them only by a tool that destroys or sends", () => {
