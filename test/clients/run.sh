@@ -13,4 +13,6 @@ if ! cmp -s test/clients/{package-lock.json,node_modules/installed.json}; then
   cp test/clients/{package-lock.json,node_modules/installed.json}
 fi
 
-exec scripts/isolated.sh PATH="$PWD/test/clients/node_modules/.bin:$PATH" node_modules/.bin/vitest run --project clients "$@"
+# opencode would download ripgrep for its search, and Codex brings one.
+ripgrep=$(dirname "$(find "$PWD/test/clients/node_modules/@openai" -name rg -type f -print -quit)")
+exec scripts/isolated.sh PATH="$PWD/test/clients/node_modules/.bin:$PATH:$ripgrep" node_modules/.bin/vitest run --project clients "$@"
