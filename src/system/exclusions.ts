@@ -17,6 +17,8 @@ export class Exclusions {
   /** The patterns, and for each that leads into the folder its path from there. These also fit a copy of the folder. */
   readonly patterns: readonly string[];
   readonly #tests = new Map<string, Test>();
+  /** By name, since each walk of the folder asks again. */
+  readonly #verdicts = new Map<string, boolean>();
 
   constructor(folder: string, written: readonly string[] = []) {
     const all = written.flatMap((pattern) => {
@@ -29,8 +31,10 @@ export class Exclusions {
 
   /** Whether the file or folder is hidden, by itself or with a folder that holds it. */
   hides(name: string): boolean {
-    for (const test of this.#tests.values()) if (name && test(name)) return true;
-    return false;
+    if (!name || this.#tests.size === 0) return false;
+    const isHidden = this.#verdicts.get(name) ?? [...this.#tests.values()].some((test) => test(name));
+    this.#verdicts.set(name, isHidden);
+    return isHidden;
   }
 
   /** The patterns, as written, that hide none of these names. It stops reading them once each has hidden one. */
