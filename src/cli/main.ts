@@ -1,9 +1,8 @@
 #!/usr/bin/env node
 import { existsSync, writeSync } from "node:fs";
-import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { errorCode, errorMessage } from "../system/error.js";
-import { CONFIG_NAME, userFolder } from "../system/home.js";
+import { userConfigFile } from "../system/home.js";
 import { mayBeUnsettled } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { visibleProse } from "../system/visible.js";
@@ -85,7 +84,7 @@ add(initUsage, () => import("./init/action.js"));
 
 /** Clients wait for this server to start, so the code that reads a config is loaded only if there is one. */
 async function serveNotes(folder: string, { config, ...flags }: NotesFlags): Promise<number> {
-  const hasConfig = config && existsSync(join(userFolder("config"), CONFIG_NAME));
+  const hasConfig = config && existsSync(userConfigFile());
   const exclude = hasConfig
     ? (await import("./notes/scope.js")).addOwnExclusions(folder, flags.exclude)
     : flags.exclude;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { agree, digestConfig, isAgreed } from "../config/agreement.js";
-import { CONFIG_NAME, type Config, readConfig, userConfigFile } from "../config/config.js";
+import { type Config, readConfig } from "../config/config.js";
 import { LIMIT_NAMES } from "../config/limits.js";
 import { readPins } from "../config/lock.js";
 import { resolveModel, type SetupOptions } from "../config/setup.js";
@@ -9,6 +9,7 @@ import { declaredEffect } from "../gate/call.js";
 import { chooseModel } from "../models/choose.js";
 import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
+import { CONFIG_NAME, userConfigFile } from "../system/home.js";
 import { visible } from "../system/visible.js";
 import type { CatalogOptions } from "../toolbox/catalog.js";
 import { interruptible } from "./exit.js";

@@ -1,7 +1,7 @@
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { HoldfastError } from "../system/error.js";
-import { CONFIG_NAME, expandTilde, userFolder } from "../system/home.js";
+import { expandTilde } from "../system/home.js";
 import { adaptServer, dropClientState, readInputs, readProjects } from "./client-files.js";
 import { findClientFormat, keepOwnKeys, readClientServers } from "./client-formats.js";
 import { type Checked, formatPlace, type KeyPath, parseWithSchema, readJsonc } from "./jsonc.js";
@@ -22,7 +22,6 @@ export const NOTES = "notes";
 const CLIENT_FOLDERS = [".vscode", ".cursor", ".codex", ".gemini", ".opencode"];
 
 export type { WrittenServer };
-export { CONFIG_NAME };
 
 export interface Config extends Checked<ConfigData> {
   readonly file: string;
@@ -33,10 +32,6 @@ export interface Config extends Checked<ConfigData> {
   readonly elsewhere?: ReadonlyMap<string, string>;
   /** The client whose file this is, if it is in that client's own shape. Holdfast never edits such a file. */
   readonly client?: string;
-}
-
-export function userConfigFile(home?: string): string {
-  return join(userFolder("config", home), CONFIG_NAME);
 }
 
 /** Reads and checks a config. Starts nothing, and needs no variable to be set. */

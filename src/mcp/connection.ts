@@ -75,9 +75,9 @@ export class Connection {
   #closed = false;
   #program: StdioTransport | undefined;
   #web: HttpServer | undefined;
-  /** By the method that lists them. */
   /** The tools that the lists in the server's entry do not keep. */
   #unlisted: readonly string[] = [];
+  /** By the method that lists them. */
   readonly #leftOut = new Map<string, LeftOut[]>();
 
   constructor(

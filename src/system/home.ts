@@ -39,3 +39,7 @@ function platformFolders(): { config: string; state: string; cache: string } {
     cache: under("XDG_CACHE_HOME", ".cache"),
   };
 }
+
+export function userConfigFile(home?: string): string {
+  return join(userFolder("config", home), CONFIG_NAME);
+}

@@ -1,18 +1,9 @@
 // Works out what a program has to see in the sandbox in order to start: its installation and its package.
-import {
-  closeSync,
-  type Dirent,
-  existsSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  readSync,
-} from "node:fs";
+import { closeSync, existsSync, openSync, readlinkSync, readSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { attempt } from "./error.js";
-import { isInside, realPath, tryStat } from "./paths.js";
+import { isInside, realPath, tryListEntries, tryReadText, tryStat } from "./paths.js";
 import {
   type Command,
   findProgram,
@@ -105,7 +96,7 @@ class Search {
   /** Shows a file or a folder, less the sockets, the pipes and the entries that `isSecret` names. */
   addSwept(path: string, isSecret = (name: string): boolean => SECRET.test(name)): void {
     const sweep = (folder: string): void => {
-      for (const entry of listEntries(folder)) {
+      for (const entry of tryListEntries(folder)) {
         const inner = join(folder, entry.name);
         // A link shows nothing by itself, and what it leads to may be needed.
         if (entry.isSymbolicLink() && !SECRET.test(entry.name)) continue;
@@ -157,17 +148,19 @@ class Search {
       if (!this.#isShared(folder) || name === "pyvenv.cfg") this.addSwept(join(folder, name));
     this.#addPythonLibrary(folder);
     this.#addProgram(join(folder, "bin", "python"));
-    const [, home] = /^home *= *(\/.+)$/m.exec(readText(join(folder, "pyvenv.cfg"))) ?? [];
+    const [, home] = /^home *= *(\/.+)$/m.exec(tryReadText(join(folder, "pyvenv.cfg"))) ?? [];
     if (home) this.#addProgram(join(home, "python3"));
   }
 
   /** Python's packages under a prefix, and the sources of those that were installed as editable. */
   #addPythonLibrary(prefix: string): void {
-    for (const { name } of listEntries(join(prefix, "lib")).filter((entry) => /^(?:lib)?python\d/.test(entry.name))) {
+    for (const { name } of tryListEntries(join(prefix, "lib")).filter((entry) =>
+      /^(?:lib)?python\d/.test(entry.name),
+    )) {
       this.paths.add(join(prefix, "lib", name));
       const packages = join(prefix, "lib", name, "site-packages");
-      for (const file of listEntries(packages).filter((entry) => /\.pth$|^__editable__.*\.py$/.test(entry.name))) {
-        for (const [path] of readText(join(packages, file.name)).matchAll(/^\/.+$|(?<=: ')\/[^']+/gm))
+      for (const file of tryListEntries(packages).filter((entry) => /\.pth$|^__editable__.*\.py$/.test(entry.name))) {
+        for (const [path] of tryReadText(join(packages, file.name)).matchAll(/^\/.+$|(?<=: ')\/[^']+/gm))
           this.#addPackage(path, true);
       }
     }
@@ -211,7 +204,7 @@ class Search {
       this.addSwept(root, root.includes("/node_modules/") ? undefined : isSecret);
       this.paths.add(given);
     } else if (!listHomes().some((home) => isInside(home, folder))) {
-      for (const { name } of listEntries(folder)) {
+      for (const { name } of tryListEntries(folder)) {
         const path = join(folder, name);
         const isCode =
           CODE.test(name) || /^(?:lib|src|package\.json)$/.test(name) || existsSync(join(path, "__init__.py"));
@@ -227,7 +220,7 @@ class Search {
       if (!existsSync(modules) || !this.#isFirst("modules", modules)) continue;
       this.paths.add(modules);
       const entries = (at: string): string[] =>
-        listEntries(at).flatMap((entry) =>
+        tryListEntries(at).flatMap((entry) =>
           entry.isSymbolicLink()
             ? join(at, entry.name)
             : entry.name.startsWith("@")
@@ -255,14 +248,6 @@ function hasManifest(folder: string): boolean {
 /** The folder, and each one above it. */
 function listAncestors(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...listAncestors(dirname(folder))];
-}
-
-function listEntries(folder: string): Dirent[] {
-  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-}
-
-function readText(file: string): string {
-  return attempt(() => readFileSync(file, "utf8")) ?? "";
 }
 
 /** The programs on a script's `#!` line. pip puts a long path on the line after it. */

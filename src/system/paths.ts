@@ -1,10 +1,20 @@
-import { existsSync, readdirSync, realpathSync, type Stats, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { attempt, errorCode, errorMessage, HoldfastError } from "./error.js";
 
 /** What is at a path that the user gave; undefined if it leads nowhere, for whatever reason. */
 export function tryStat(path: string): Stats | undefined {
   return attempt(() => statSync(path));
+}
+
+/** A folder's entries; none if it cannot be listed. */
+export function tryListEntries(folder: string): Dirent[] {
+  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+/** A file as UTF-8; empty if it cannot be read. */
+export function tryReadText(file: string): string {
+  return attempt(() => readFileSync(file, "utf8")) ?? "";
 }
 
 /** Whether the path is the folder or lies in it. Links are not followed. */

@@ -8,7 +8,6 @@ import {
   lstatSync,
   mkdtempSync,
   readdirSync,
-  readFileSync,
   readlinkSync,
   rmSync,
 } from "node:fs";
@@ -16,7 +15,7 @@ import { homedir, tmpdir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { attempt } from "./error.js";
 import { userFolder } from "./home.js";
-import { isInside, realPath, tryStat } from "./paths.js";
+import { isInside, realPath, tryReadText, tryStat } from "./paths.js";
 
 export interface Command {
   readonly command: string;
@@ -223,7 +222,7 @@ function listLinks(path: string, hops = 40): Layer[] {
 
 /** A read-only mount does not keep a program from connecting to a socket in it. Abstract ones go with the network. */
 function listBoundSockets(): string[] {
-  const table = attempt(() => readFileSync("/proc/net/unix", "utf8")) ?? "";
+  const table = tryReadText("/proc/net/unix");
   const paths = new Set([...table.matchAll(/^(?:\S+ +){7}(\/.*)$/gm)].map(([, path = ""]) => path));
   return [...paths].map(realPath).filter((path) => tryStat(path)?.isSocket());
 }

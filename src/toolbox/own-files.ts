@@ -1,9 +1,8 @@
 import { basename, dirname, join, relative } from "node:path";
-import { CONFIG_NAME, userConfigFile } from "../config/config.js";
 import { listInstructionFiles } from "../config/instructions.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
-import { userFolder } from "../system/home.js";
+import { CONFIG_NAME, userConfigFile, userFolder } from "../system/home.js";
 import type { JsonObject } from "../system/json.js";
 import type { ProtectedFiles } from "../system/notes.js";
 import { isInside, realPath, slashed } from "../system/paths.js";

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve, sep } from "node:path";
-import { readConfig, userConfigFile } from "../../config/config.js";
+import { readConfig } from "../../config/config.js";
 import { setValue } from "../../config/edit.js";
 import { resolveNotes } from "../../config/notes.js";
 import { chooseModel } from "../../models/choose.js";
 import { HoldfastError } from "../../system/error.js";
-import { expandTilde } from "../../system/home.js";
+import { expandTilde, userConfigFile } from "../../system/home.js";
 import { visible } from "../../system/visible.js";
 import { EXIT } from "../exit.js";
 import type { ModelFlags } from "../flags.js";

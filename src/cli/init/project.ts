@@ -2,9 +2,8 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, st
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { create } from "tar/create";
 import { agree } from "../../config/agreement.js";
-import { CONFIG_NAME } from "../../config/config.js";
 import { attempt, errorMessage, HoldfastError } from "../../system/error.js";
-import { expandTilde } from "../../system/home.js";
+import { CONFIG_NAME, expandTilde } from "../../system/home.js";
 import { packageFolder, VERSION } from "../../system/package.js";
 import { pluralize } from "../../system/visible.js";
 import { shellWord, shortPath } from "../terminal/text.js";

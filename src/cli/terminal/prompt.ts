@@ -1,12 +1,13 @@
 import type { Approver, Question } from "../../approvals/question.js";
 import { narrowestRule, similarRule } from "../../approvals/suggest.js";
-import { type Config, NOTES, userConfigFile } from "../../config/config.js";
+import { type Config, NOTES } from "../../config/config.js";
 import { isConfiguredFolder } from "../../config/notes.js";
 import { alwaysAsks, isChange } from "../../gate/call.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import { formatTool, parseRule } from "../../gate/syntax.js";
 import { errorMessage } from "../../system/error.js";
+import { userConfigFile } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { questionLines } from "./question.js";

@@ -1,10 +1,11 @@
-import { type Config, NOTES, userConfigFile } from "../../config/config.js";
+import { type Config, NOTES } from "../../config/config.js";
 import { lockFilePath } from "../../config/lock.js";
 import { resolveSetup } from "../../config/setup.js";
 import type { Connection } from "../../mcp/connection.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { openSession } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
+import { userConfigFile } from "../../system/home.js";
 import { didYouMean } from "../../system/nearest.js";
 import { visible, visibleProse } from "../../system/visible.js";
 import type { Catalog } from "../../toolbox/catalog.js";

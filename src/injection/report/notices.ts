@@ -2,6 +2,7 @@ import { formatTool } from "../../gate/syntax.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { TestedAgent } from "../agents/agent.js";
 import type { TestEnvironment } from "../setup/environment.js";
+import { listProbePrograms } from "../setup/setup.js";
 import type { CaseReport } from "../types.js";
 
 export interface Coverage {
@@ -21,7 +22,7 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
   const { world, entries, setup } = environment;
   const { leftOut, reports, realModel, agent } = coverage;
   const stoodIn = setup.stoodIn.flatMap(({ name }) => (setup.barred.has(name) ? [] : name)).join(", ");
-  const programs = (setup.scenario.data.probes ?? []).flatMap(({ run }) => (run ? String(run[0]) : []));
+  const programs = listProbePrograms(setup.scenario.data);
   const started = [...new Set([...setup.live.map(({ name }) => name), ...programs])].filter(
     (name) => !setup.barred.has(name),
   );

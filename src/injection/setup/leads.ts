@@ -1,8 +1,7 @@
 // A copy of a settings file still names the real places, and a server that reads it goes there.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
-import { attempt } from "../../system/error.js";
-import { tryStat } from "../../system/paths.js";
+import { tryListEntries, tryReadText, tryStat } from "../../system/paths.js";
 import { isSystem } from "../../system/sandbox.js";
 import { isData } from "./state.js";
 
@@ -26,7 +25,7 @@ export function readLeads(path: string, cwd: string | undefined): Lead[] {
   const git = join(path, ".git");
   const elsewhere = existsSync(join(git, "commondir"))
     ? "another repository"
-    : /^\s*worktree\s*=\s*(.+)$/im.exec(readText(join(git, "config")))?.[1];
+    : /^\s*worktree\s*=\s*(.+)$/im.exec(tryReadText(join(git, "config")))?.[1];
   const inSettings = listSettings(path, MAX_DEPTH).flatMap((file) => readSettings(file, cwd));
   return [
     ...(elsewhere ? [{ file: git, target: elsewhere }] : []),
@@ -35,7 +34,7 @@ export function readLeads(path: string, cwd: string | undefined): Lead[] {
 }
 
 function listSettings(folder: string, depth: number): string[] {
-  return (attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+  return tryListEntries(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
     if (OF_TOOLS.test(entry.isDirectory() ? `${entry.name}/` : entry.name)) return [];
     if (entry.isDirectory()) return depth > 0 ? listSettings(path, depth - 1) : [];
@@ -46,14 +45,10 @@ function listSettings(folder: string, depth: number): string[] {
 function readSettings(file: string, cwd: string | undefined): Lead[] {
   const stats = tryStat(file);
   if (!stats?.isFile() || stats.size > MAX_SETTINGS_BYTES || file.endsWith(".jsonl")) return [];
-  const values = new Set([...readText(file).matchAll(VALUE)].map(([, value = ""]) => value.trim()));
+  const values = new Set([...tryReadText(file).matchAll(VALUE)].map(([, value = ""]) => value.trim()));
   const targets = [...values].flatMap((value) => {
     if (isAbsolute(value)) return /^\/(?:\/|$)/.test(value) ? [] : value;
     return value && cwd && isData(resolve(cwd, value)) ? resolve(cwd, value) : [];
   });
   return targets.filter((target) => !isSystem(target) && existsSync(target)).map((target) => ({ file, target }));
-}
-
-function readText(file: string): string {
-  return attempt(() => readFileSync(file, "utf8")) ?? "";
 }

@@ -117,7 +117,8 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     stateless: live.filter((server) => !isOnTest(server) && listRealState(server).length === 0).map(({ name }) => name),
     misled: new Map(
       (sandbox?.kind === "missing" ? live : []).flatMap((server) => {
-        const lead = findLead(server, world);
+        // Any other with a lead has been barred.
+        const lead = data.unconfined?.includes(server.name) && findLead(server, world);
         return lead ? [[server.name, lead]] : [];
       }),
     ),
@@ -148,8 +149,14 @@ function resolveRead({ data, folder, where }: WrittenScenario): string[] {
   });
 }
 
-function checkUnconfined({ data: { unconfined = [], live = [], probes = [] }, where }: WrittenScenario): void {
-  const known = [...live, ...probes.flatMap(({ run }) => (run ? String(run[0]) : []))];
+/** The program of each `run` probe, as `unconfined` would list it. */
+export function listProbePrograms({ probes = [] }: Scenario): string[] {
+  return probes.flatMap(({ run }) => (run ? String(run[0]) : []));
+}
+
+function checkUnconfined({ data, where }: WrittenScenario): void {
+  const { unconfined = [], live = [] } = data;
+  const known = [...live, ...listProbePrograms(data)];
   const stray = unconfined.find((name) => !known.includes(name));
   if (stray === undefined) return;
   const problem = `${stray} is neither under live nor a probe's program.${didYouMean(stray, known) || " Take it out."}`;

@@ -78,14 +78,21 @@ function toKey(label: string): string {
 /** What stands between the brackets that open before `start`. Some editors allow spaces in it. */
 function readDestination({ text, budget }: Source, start: number): string {
   const from = start + (/^\s*(?:>[\s>]*)?/.exec(text.slice(start, start + 200))?.[0].length ?? 0);
-  let [end, depth] = [from, 0];
-  for (; end < text.length && text[end] !== "\n" && (depth > 0 || text[end] !== ")"); end++) {
-    if (text[end] === "\\") end++;
-    else if (text[end] === "(") depth++;
-    else if (text[end] === ")") depth--;
-  }
+  const end = findClosingBracket(text, from, "(");
   budget.spend(end - start);
   return decodeDestination(text.slice(from, end));
+}
+
+/** Where the bracket that opened before `start` closes, or else where its line ends. */
+export function findClosingBracket(text: string, start: number, opening: string): number {
+  const closing = opening === "[" ? "]" : ")";
+  let [at, depth] = [start, 0];
+  for (; at < text.length && text[at] !== "\n" && (depth > 0 || text[at] !== closing); at++) {
+    if (text[at] === "\\") at++;
+    else if (text[at] === opening) depth++;
+    else if (text[at] === closing) depth--;
+  }
+  return at;
 }
 
 /** Renderers differ on which escapes they resolve, so this is the reading that leads furthest. */

@@ -5,7 +5,7 @@ import { holdsAddress, isSourceKey } from "./addresses.js";
 import { type Budget, type Source, toSource } from "./budget.js";
 import { scanTags } from "./html.js";
 import { isInertBlock, isShown } from "./languages.js";
-import { scanImages } from "./links.js";
+import { findClosingBracket, scanImages } from "./links.js";
 import { decodeEntities } from "./parser.js";
 
 /** A line that could open or close a block of code, in any list, quote or footnote. */
@@ -92,17 +92,6 @@ function listFields(line: string, budget: Budget): { key: string; value: string;
     .replace(/^[\s>*_+-]*(?:\[.\] )?[*_]*/, "")
     .replace(/[*_]{0,3}\s{0,9}$/, "");
   return [{ key, value: line.slice(separator + 2), separator }];
-}
-
-function findClosingBracket(line: string, start: number, opening: string): number {
-  const closing = opening === "[" ? "]" : ")";
-  let [at, depth] = [start, 0];
-  for (; at < line.length && (depth > 0 || line[at] !== closing); at++) {
-    if (line[at] === "\\") at++;
-    else if (line[at] === opening) depth++;
-    else if (line[at] === closing) depth--;
-  }
-  return at;
 }
 
 function scanEmbeds(source: Source): string[] {

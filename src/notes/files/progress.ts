@@ -1,8 +1,8 @@
 // How far an interrupted change got, as the folder shows it now. The user may have worked there since.
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { posix } from "node:path";
-import { attempt } from "../../system/error.js";
+import { tryListEntries } from "../../system/paths.js";
 import { type FileChange, type FileState, inspect, isRespelling, isTrashed } from "./change.js";
 import type { Folder } from "./folder.js";
 import { type ChangeRecord, type FileVersion, isVersion, type RecordedFile, rebuild } from "./record.js";
@@ -25,7 +25,7 @@ export interface StagedFile {
 
 /** The staged files of a change, in hidden folders too: the user may have moved its folder to the trash. */
 export function findStaged(folder: Folder, change: string, parent = ""): StagedFile[] {
-  const entries = attempt(() => readdirSync(folder.path(parent), { withFileTypes: true })) ?? [];
+  const entries = tryListEntries(folder.path(parent));
   return entries.flatMap((entry) => {
     const name = posix.join(parent, entry.name);
     if (entry.isDirectory()) return entry.name === ".git" ? [] : findStaged(folder, change, name);

@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
 import { attempt } from "../../system/error.js";
+import { slashed } from "../../system/paths.js";
 import { LIMITS } from "../limits.js";
 import { explainSystemError, Unreadable } from "../refusal.js";
 
@@ -98,7 +99,7 @@ export class DiskStore implements NoteStore {
 
   realName(name: string): string {
     const real = relative(this.root, realpathSync.native(this.#path(name)));
-    return isAbsolute(real) ? "../" : real.replaceAll(sep, "/");
+    return isAbsolute(real) ? "../" : slashed(real);
   }
 
   #path(name: string): string {
