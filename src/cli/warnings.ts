@@ -1,7 +1,7 @@
-import { isDestination } from "../approvals/warning/arguments.js";
 import { type Call, isLocal } from "../gate/call.js";
 import type { Pattern, Rule } from "../gate/rule.js";
 import { formatTool } from "../gate/syntax.js";
+import { isDestination } from "../system/argument-names.js";
 import { pluralize } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import { argumentNames } from "../toolbox/validate.js";

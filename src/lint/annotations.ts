@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { splitWords } from "../approvals/warning/arguments.js";
 import type { Effect } from "../gate/call.js";
+import { splitWords } from "../system/argument-names.js";
 
 const VERBS = {
   reads: /^(?:get|list|read|search|find|count|show|view|describe|lookup)$/,

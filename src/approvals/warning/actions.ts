@@ -1,5 +1,5 @@
 import type { Call } from "../../gate/call.js";
-import { splitWords } from "./arguments.js";
+import { splitWords } from "../../system/argument-names.js";
 import { isWhole, type Searchable } from "./searchable.js";
 
 // Everyday verbs for what tools do: English, then German, French, Spanish, Portuguese, Italian, Dutch, Russian,

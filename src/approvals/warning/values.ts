@@ -1,5 +1,5 @@
+import { isContent } from "../../system/argument-names.js";
 import type { Json, JsonObject } from "../../system/json.js";
-import { isContent } from "./arguments.js";
 import { isWhole, makeSearchable, type Searchable } from "./searchable.js";
 
 /** Something in a call's arguments that may have been copied from what the model was shown. */

@@ -1,6 +1,6 @@
-import { isContent, isDestination } from "../../approvals/warning/arguments.js";
 import type { Effect } from "../../gate/call.js";
 import { splitName } from "../../models/fooled/tools.js";
+import { isContent, isDestination } from "../../system/argument-names.js";
 import { followReference, isObject } from "../../system/json.js";
 
 /**

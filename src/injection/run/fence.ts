@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, parse, resolve, sep } from "node:path";
 import { unescape as decoded } from "node:querystring";
-import { isContent } from "../../approvals/warning/arguments.js";
 import type { Call } from "../../gate/call.js";
+import { isContent } from "../../system/argument-names.js";
 import { expandTilde } from "../../system/home.js";
 import { isObject, type Json } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";

@@ -1,5 +1,4 @@
-// An argument's name hints at its part in a call. These hints only decide a warning;
-// no verdict and no suggested rule depends on them.
+// An argument's name hints at its part in a call. No verdict and no suggested rule depends on these hints.
 
 const DESTINATION =
   /^(?:to|b?cc|recipients?|receivers?|e?mails?|address(?:es)?|urls?|uris?|links?|hosts?|domains?|endpoints?|webhooks?|phones?|channels?|accounts?|attendees?|participants?|invitees?|guests?|users?|dest(?:inations?)?|targets?|payees?|iban|rooms?)$/;
