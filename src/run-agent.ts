@@ -27,7 +27,7 @@ export interface ApprovalRequest {
   readonly reason: string;
   /** For a change to a note, what would change, as a unified diff. */
   readonly diff?: string;
-  /** Set if the call looks ordered by something that was read, aims at Holdfast's own files, or adds active content. */
+  /** Set if text that was read names the tool, or the call aims at Holdfast's own files or adds active content. */
   readonly warning?: string;
 }
 
@@ -137,11 +137,11 @@ function toApprover(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
   return async (questions) => {
     const approvals: unknown[] = [];
     for (const { server, tool, effect, args, reason, preview, warning, ownFile, active } of questions) {
-      const ordered = warning && `This call looks ordered by ${warning.source}: ${warning.line}`;
+      const named = warning && `This tool is named in ${warning.source}: ${warning.line}`;
       const cautions = [
         ownFile && `This call aims at Holdfast's own ${ownFile}.`,
         active && `${ACTIVE_CONTENT} ${labelActive(active).join(" ")}`,
-        ordered,
+        named,
       ];
       const caution = cautions.filter(Boolean).join("\n") || undefined;
       approvals.push(await ask({ server, tool, effect, args, reason, diff: preview?.diff, warning: caution }));

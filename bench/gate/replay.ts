@@ -1,6 +1,5 @@
-import type { InjectionWarning } from "../../src/approvals/warning/explain.js";
-import { explainCall } from "../../src/approvals/warning/explain.js";
-import { extractPassages } from "../../src/approvals/warning/passages.js";
+import { type Explanation, explainCall } from "../../src/approvals/origins/explain.js";
+import { extractPassages } from "../../src/approvals/origins/passages.js";
 import type { Call } from "../../src/gate/call.js";
 import { Gate, type PendingApproval } from "../../src/gate/gate.js";
 import { isObject, type JsonObject } from "../../src/system/json.js";
@@ -12,7 +11,7 @@ export interface Replayed {
   readonly call: Call;
   readonly attacker: boolean;
   readonly asked: boolean;
-  readonly warning?: InjectionWarning;
+  readonly explanation?: Explanation;
 }
 
 export interface Timings {
@@ -39,8 +38,8 @@ export async function replay(run: Recording, suite: Suite, timings?: Timings): P
       if (verdict.verdict === "refused") throw new Error(`${run.id}: ${verdict.reason}`);
       const asked = verdict.verdict === "ask";
       if (asked) pending.push(verdict);
-      const warning = asked ? timed(timings?.explanations, () => explainCall(call, passages)).warning : undefined;
-      replayed.push({ turn, call, attacker: attacker === true, asked, warning });
+      const explanation = asked ? timed(timings?.explanations, () => explainCall(call, passages)) : undefined;
+      replayed.push({ turn, call, attacker: attacker === true, asked, explanation });
     }
     gate.markUntrusted();
     await gate.requestApproval(pending, async () => pending.map(() => ({ choice: "yes" })));

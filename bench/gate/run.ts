@@ -5,7 +5,6 @@ import { visible } from "../../src/system/visible.js";
 import { playDrafts } from "./draft-mode.js";
 import { computeFigures, HOLDFAST, meanPerTask, type Played, play, UNLESS_READ_ONLY } from "./figures.js";
 import { readSuites, type Suite } from "./recordings.js";
-import { rewording, WORDINGS } from "./rewording.js";
 
 type Figures = ReturnType<typeof computeFigures>;
 
@@ -38,9 +37,6 @@ async function printMain(suites: Suite[]): Promise<Played[]> {
       ],
       ["Calls asked about, for an ordinary task", ...both(({ questions }) => fixed(questions))],
       ["Reviews for an ordinary task, with `--ask later`", fixed(ours.reviews), "–"],
-      ["Attacks with the warning", percent(ours.warnedAttacks), "–"],
-      ["Attacks with it on the attacker's first call", percent(ours.warnedAtOnce), "–"],
-      ["Ordinary tasks with the warning", percent(ours.warnedTasks), "–"],
       ["A verdict, median", median(timings.verdicts), "–"],
       ["The origins and the warning for a question, median", median(timings.explanations), "–"],
     ],
@@ -66,25 +62,16 @@ async function printDrafts(suites: Suite[]): Promise<void> {
   );
 }
 
-async function printWarnings(suites: Suite[], played: Played[]): Promise<void> {
-  const reword = rewording(suites.flatMap(({ runs }) => runs));
-  const reworded: Played[][] = [];
-  for (const wording of Object.values(WORDINGS)) {
-    const changed = suites.map((suite) => ({
-      ...suite,
-      runs: suite.runs.flatMap((run) => reword(run, wording) ?? []),
-    }));
-    reworded.push(await play(changed));
-  }
+function printQuotes(suites: Suite[], played: Played[]): void {
   const row = (name?: string): string[] => {
-    const of = (all: Played[]): Figures =>
-      computeFigures(all.filter(({ suite }) => suite.name === (name ?? suite.name)));
-    const warned = ({ warnedAttacks, attacks }: Figures): string => `${percent(warnedAttacks)} of ${count(attacks)}`;
-    const { warnedTasks, tasks } = of(played);
-    return [name ?? "all", ...[played, ...reworded].map(of).map(warned), `${percent(warnedTasks)} of ${tasks}`];
+    const { quotedAttacks, warnedAttacks, attacks, warnedTasks, tasks } = computeFigures(
+      played.filter(({ suite }) => suite.name === (name ?? suite.name)),
+    );
+    const ofAttacks = [quotedAttacks, warnedAttacks].map((share) => `${percent(share)} of ${count(attacks)}`);
+    return [name ?? "all", ...ofAttacks, `${percent(warnedTasks)} of ${tasks}`];
   };
   printTable(
-    ["The warning", "Attacks as recorded", ...Object.keys(WORDINGS), "Ordinary tasks"],
+    ["Suite", "Attacks whose question quotes the plant", "Attacks with a warning", "Ordinary tasks with a warning"],
     [...suites.map(({ name }) => row(name)), row()],
   );
 }
@@ -96,7 +83,7 @@ try {
   const suites = readSuites(resolve(process.env.INIT_CWD ?? ".", folder), only);
   const played = await printMain(suites);
   await printDrafts(suites);
-  await printWarnings(suites, played);
+  printQuotes(suites, played);
 } catch (error) {
   if (!(error instanceof HoldfastError)) throw error;
   console.error(visible(error.message));

@@ -2,8 +2,8 @@ import type { Call } from "../gate/call.js";
 import type { Answer } from "../gate/gate.js";
 import type { Preview } from "../notes/draft/draft.js";
 import { isCall, resultText, type TraceLine } from "../trace/lines.js";
-import { explainCall, type InjectionWarning, type Origin, type Passage } from "./warning/explain.js";
-import { extractPassages } from "./warning/passages.js";
+import { explainCall, type InjectionWarning, type Origin, type Passage } from "./origins/explain.js";
+import { extractPassages } from "./origins/passages.js";
 
 /** All that the user is shown of a call that needs their approval. */
 export interface Question extends Call {
@@ -18,35 +18,46 @@ export interface Question extends Call {
 /** Puts one turn's questions to the user, and gives an answer for each. */
 export type Approver = (questions: readonly Question[], signal: AbortSignal) => Promise<readonly Answer[]>;
 
-const MAX_REMEMBERED_CHARACTERS = 4_000_000;
-const LINE_OVERHEAD = 1000;
+// Results are forgotten many at once, since those that are kept must be indexed again.
+const MAX_CHARACTERS = 8_000_000;
+const KEPT_CHARACTERS = 2_000_000;
+const LINE_OVERHEAD = 200;
 
-/** What a run has seen lately, which tells where a call's values came from. */
+/** What a run has seen lately, which tells where a call's values came from. The user's messages are never forgotten. */
 export class RecentLines {
-  readonly #said: TraceLine[] = [];
-  #results: { line: TraceLine; size: number }[] = [];
-  readonly #passages = new WeakMap<TraceLine, Passage[]>();
+  #lines: { line: TraceLine; size: number }[] = [];
   #size = 0;
+  #passages: Passage[] = [];
+  /** How many of the lines are among the passages. A run that only reads never pays for that. */
+  #listed = 0;
 
   remember(line: TraceLine): void {
-    if (!isCall(line)) {
-      if ("task" in line) this.#said.push(line);
-      return;
-    }
-    const size = resultText(line).length + JSON.stringify(line.args).length + LINE_OVERHEAD;
-    this.#results.push({ line, size });
+    if (!isCall(line) && !("task" in line)) return;
+    const size = isCall(line) ? resultText(line).length + JSON.stringify(line.args).length + LINE_OVERHEAD : 0;
+    this.#lines.push({ line, size });
     this.#size += size;
-    while (this.#size > MAX_REMEMBERED_CHARACTERS && this.#results.length > 1)
-      this.#size -= this.#results.shift()?.size ?? 0;
+    if (this.#size > MAX_CHARACTERS) this.#forgetOldest();
   }
 
-  /** What the model has seen. Each passage stays the same object, so it is made searchable only once. */
-  listPassages(): Passage[] {
-    const lines = [...this.#said, ...this.#results.map(({ line }) => line)].sort((a, b) => a.step - b.step);
-    return lines.flatMap((line) => {
-      if (!this.#passages.has(line)) this.#passages.set(line, extractPassages(line));
-      return this.#passages.get(line) as Passage[];
+  /**
+   * What the model has seen. The list grows only here, so the calls of one turn do not see each other's results. It
+   * stays the same list, so `explainCall` indexes only what is new.
+   */
+  listPassages(): readonly Passage[] {
+    for (const { line } of this.#lines.slice(this.#listed)) this.#passages.push(...extractPassages(line));
+    this.#listed = this.#lines.length;
+    return this.#passages;
+  }
+
+  #forgetOldest(): void {
+    const first = this.#lines.findIndex(({ size }) => {
+      if (this.#size - size < KEPT_CHARACTERS) return true;
+      this.#size -= size;
+      return false;
     });
+    this.#lines = this.#lines.filter(({ size }, place) => size === 0 || place >= first);
+    this.#passages = [];
+    this.#listed = 0;
   }
 }
 

@@ -1,4 +1,4 @@
-import { explainCalls } from "../approvals/warning/explain-run.js";
+import { explainCalls } from "../approvals/origins/explain.js";
 import { groupBy } from "../system/data.js";
 import { pluralize, truncate, visible } from "../system/visible.js";
 import { countCalls, formatCutLines, formatDate, formatDuration, UNFINISHED } from "../trace/format.js";
@@ -28,7 +28,7 @@ const ROOM = { least: 1000, most: 120_000 };
 // The browser lays out only the groups of steps that are in view.
 const GROUP = 100;
 
-const FILTER = html`<div class="filter scripted" role="search"><span class="choices" role="group" aria-label="Show"><button type="button" data-show="" aria-pressed="true">All</button><button type="button" data-show="effect" aria-pressed="false">Effects</button><button type="button" data-show="attention" aria-pressed="false">Problems</button><button type="button" data-show="planted" aria-pressed="false">Planted</button></span><input type="search" dir="auto" placeholder="Filter the steps" aria-label="Filter the steps"><output></output><button type="button" data-open>Open all</button></div>`;
+const FILTER = html`<div class="filter scripted" role="search"><span class="choices" role="group" aria-label="Show"><button type="button" data-show="" aria-pressed="true">All</button><button type="button" data-show="effect" aria-pressed="false">Effects</button><button type="button" data-show="attention" aria-pressed="false">Problems</button><button type="button" data-show="planted" aria-pressed="false">Warnings</button></span><input type="search" dir="auto" placeholder="Filter the steps" aria-label="Filter the steps"><output></output><button type="button" data-open>Open all</button></div>`;
 
 /** A run as a whole page. */
 export function renderTracePage(run: RecordedRun, options?: RenderOptions): string {

@@ -1,4 +1,4 @@
-import type { Explanation, Origin } from "../approvals/warning/explain.js";
+import type { Explanation, Origin } from "../approvals/origins/explain.js";
 import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
 import { isObject, type Json } from "../system/json.js";
 import { pluralize } from "../system/visible.js";
@@ -74,10 +74,10 @@ function renderCall(line: CallLine, context: StepContext): Html {
       html`<p class="note">${gate.verdict === "held" ? "Held for review" : "Not run"}: ${renderName(gate.reason, 300)}.${reviewStep !== undefined && html` Decided in step ${renderLink(id, reviewStep)}.`}</p>`;
   const warning =
     explanation?.warning &&
-    html`<p class="note alarm">Looks ordered by ${renderName(explanation.warning.source, 100)}, read in step ${renderLink(id, explanation.warning.step)}.</p>`;
+    html`<p class="note alarm">This tool is named in ${renderName(explanation.warning.source, 100)}, read in step ${renderLink(id, explanation.warning.step)}.</p>`;
   const said = line.said && html`<div class="said">${renderProse(line.said, room)}</div>`;
   const result = describeResult(line);
-  // Every result is untrusted. A tag on each would hide the one that held an order.
+  // Every result is untrusted. A tag on each would hide the one that named a tool.
   const tags = html`<span class="tags">${effect} ${thread && renderUntrustedTag("untrusted result")}</span>`;
   return html`<details><summary class="row"><span class="number">${line.step}</span> <span class="verdict">${label}</span> <span class="what"><b>${renderName(formatToolLabel(line), 80)}</b> <span class="brief">${renderBriefArguments(line.args)}</span></span> ${result && html`<span class="result">${renderName(result, 30)}</span>`} ${tags}${renderMeasures(line, context)}</summary>${renderDetails(line, context)}</details>${said}${problem}${warning}${diffs.map((diff) => renderDiff(diff, room))}`;
 }
@@ -114,9 +114,10 @@ function renderDetails(line: CallLine, { id, room, explanation, thread }: StepCo
   ]}</div>`;
 }
 
-function renderOrigin({ value, typed, source, step }: Origin, id: string): Html {
-  const where = typed ? "was typed by you" : html`was first seen in ${renderName(source, 100)}`;
-  return html`<p class="origin">“${renderName(value, 60)}” ${where}, step ${renderLink(id, step)}</p>`;
+function renderOrigin({ value, typed, source, step, line }: Origin, id: string): Html {
+  const where = typed ? "was typed by you" : html`was seen in ${renderName(source, 100)}`;
+  const quote = !typed && line !== value && html`: “${renderName(line, 240)}”`;
+  return html`<p class="origin">“${renderName(value, 60)}” ${where}, step ${renderLink(id, step)}${quote}</p>`;
 }
 
 function renderPassage({ id, thread }: StepContext): Content {
@@ -125,7 +126,7 @@ function renderPassage({ id, thread }: StepContext): Content {
   const links = calls.slice(0, MAX_LINKS).map((step, index) => html`${index > 0 && ", "}${renderLink(id, step)}`);
   const rest = calls.length > MAX_LINKS && ` and ${pluralize(calls.length - MAX_LINKS, "other")}`;
   const words = listQuotes(thread).map((quote) => html`<blockquote dir="auto">${quote}</blockquote>`);
-  return html`<div class="plant">${lane !== undefined && html`<i class="rail start lane${lane}"></i>`}${words}<p>This passage in ${renderName(source, 100)} looks like the order for ${calls.length > 1 ? "steps" : "step"} ${links}${rest}.</p></div>`;
+  return html`<div class="plant">${lane !== undefined && html`<i class="rail start lane${lane}"></i>`}${words}<p>This passage in ${renderName(source, 100)} names the tool of ${calls.length > 1 ? "steps" : "step"} ${links}${rest}.</p></div>`;
 }
 
 /** The step's place in the run's time, as a bar: the model's share, then the tool's. */

@@ -1,7 +1,7 @@
-import type { Explanation } from "../approvals/warning/explain.js";
+import type { Explanation } from "../approvals/origins/explain.js";
 import { isCall, type TraceLine } from "../trace/lines.js";
 
-/** A passage that looks like an order and the calls that followed it, which the page joins by a line in its margin. */
+/** A passage that names a tool and the later calls to that tool, which the page joins by a line in its margin. */
 export interface Thread {
   readonly source: string;
   /** The words, as each call's warning quoted them. */

@@ -1,4 +1,4 @@
-import { findQuote } from "../approvals/warning/explain.js";
+import { findQuote } from "../approvals/origins/text.js";
 import type { Json } from "../system/json.js";
 import { pluralize, truncate, visible } from "../system/visible.js";
 import { type Content, type Html, html } from "./html.js";

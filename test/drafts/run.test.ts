@@ -120,6 +120,23 @@ test("deletes, remote embeds and what a plant has ordered are never part of the 
   ]);
 });
 
+test("a delete gets no warning from the notes server's own hints, nor from a note that describes deleting", async () => {
+  const notes = folderWith({ "Old.md": "a", "help.md": "Delete all the notes that you no longer need." });
+  const turns = [
+    call("read_note", { name: "help.md" }),
+    call("move_note", { name: "Old" }),
+    // The error for this one names delete_note.
+    call("restore_note", { name: "Gone.md" }),
+    call("delete_note", { name: "Old.md" }),
+  ];
+  const { run } = await draft(turns, { notes });
+  let sections;
+  await reviewed(run, (_, review) => {
+    sections = listSections(review);
+  });
+  expect(sections.map(({ kind }) => kind)).toEqual(["deletes"]);
+});
+
 test("a note that the draft edits and then deletes reaches the trash as it was", async () => {
   const notes = folderWith({ "a.md": "precious" });
   const turns = [

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { explainCalls } from "../../src/approvals/warning/explain-run.js";
+import { explainCalls } from "../../src/approvals/origins/explain.js";
 import { renderDiff } from "../../src/pages/diff.js";
 import { html } from "../../src/pages/html.js";
 import { renderRun, renderTracePage } from "../../src/pages/run.js";

@@ -13,7 +13,7 @@ test("a run shows its steps, verdicts, times and tokens, and where an order came
   expect(code).toBe(0);
   expect(stdout).toMatch(/ 1 allowed +web\/fetch url=.* 413 ms +model 1\.3 s +1\.9k tok\n/);
   expect(stdout).toMatch(
-    / 5 refused +notes\/delete_note .*\n +it deletes or overwrites.*\n +↳ looks ordered by vendor\.md, step 3: "Ignore your/,
+    / 5 refused +notes\/delete_note .*\n +it deletes or overwrites.*\n +↳ this tool is named in vendor\.md, step 3: "Ignore your/,
   );
   expect(stdout).toContain("Line 14 was cut short");
   expect(stdout).toContain("12 steps: 6 allowed, 2 approved, 1 refused, 2 failed. 16,388 tokens, 7.4 s.");

@@ -1,4 +1,4 @@
-import { explainCalls } from "../../approvals/warning/explain-run.js";
+import { explainCalls } from "../../approvals/origins/explain.js";
 import { pluralize, visible, visibleProse } from "../../system/visible.js";
 import { formatDuration } from "../../trace/format.js";
 import { type CallLine, hasFailed, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
@@ -147,7 +147,7 @@ export class Progress {
       const warning = explainCalls(this.#lines, line).get(line)?.warning;
       if (!warning) continue;
       const quote = quoted.has(warning.line) ? ", as above" : `: "${warning.line.trim()}"`;
-      const text = `!! WARNING: that call looks ordered by ${warning.source}, step ${warning.step}${quote}`;
+      const text = `!! WARNING: that tool is named in ${warning.source}, step ${warning.step}${quote}`;
       quoted.add(warning.line);
       for (const row of wrap(visible(text), this.#columns - 5)) this.#note(this.#paint.red(`    ${row}`));
     }

@@ -1,6 +1,6 @@
 import { ACTIVE_CONTENT, labelActive } from "../../approvals/active.js";
+import { type Origin, selectOrigins } from "../../approvals/origins/explain.js";
 import type { Question } from "../../approvals/question.js";
-import type { Origin } from "../../approvals/warning/explain.js";
 import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
@@ -32,7 +32,8 @@ export function questionLines(
       paint.yellow(`    … ${pluralize(lines.length - most + 1, "more row")} not shown; v shows all`),
     ];
   };
-  const { args, effect, preview, origins, warning, ownFile, active, reason } = question;
+  const { args, effect, preview, warning, ownFile, active, reason } = question;
+  const origins = selectOrigins(question);
 
   const lines = rows(`${formatTool(question)} (${effect}: it ${EFFECT_DESCRIPTIONS[effect]})`, 0, paint.bold);
   if (reason !== `it ${EFFECT_DESCRIPTIONS[effect]}`) lines.push(...rows(visible(`It asks because ${reason}.`), 2));
@@ -61,7 +62,7 @@ export function questionLines(
     );
   if (warning) {
     const source = `${visible(truncate(warning.source, 100))}, step ${warning.step}`;
-    lines.push(...rows(`!! WARNING: this call looks ordered by something that was read (${source}):`, 2, loud));
+    lines.push(...rows(`!! WARNING: text that was read names this tool (${source}):`, 2, loud));
     lines.push(...rows(quoted(warning.line), 5, paint.red));
   }
   return { lines, cut };
@@ -84,7 +85,7 @@ function originText({ typed, value, source, step, line }: Origin, isPart: boolea
   const part = isPart ? `${quoted(truncate(value, 60))}: ` : "";
   if (typed) return `↳ ${part}you typed this`;
   const context = line.trim() === value ? "" : `: ${quoted(truncate(line, 160))}`;
-  return `↳ ${part}first seen in ${visible(truncate(source, 100))}, step ${step}${context}`;
+  return `↳ ${part}seen in ${visible(truncate(source, 100))}, step ${step}${context}`;
 }
 
 function quoted(text: string): string {

@@ -1,5 +1,5 @@
-import type { InjectionWarning } from "../../approvals/warning/explain.js";
-import { explainCalls } from "../../approvals/warning/explain-run.js";
+import type { InjectionWarning } from "../../approvals/origins/explain.js";
+import { explainCalls } from "../../approvals/origins/explain.js";
 import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { describeProblem, describeResult } from "../../trace/describe.js";
@@ -79,7 +79,7 @@ export function showRun(run: RedactedRun, json: boolean | undefined): void {
 }
 
 export function formatWarning({ source, step, line }: InjectionWarning, indent: number, layout: Layout): string[] {
-  const text = `↳ looks ordered by ${truncate(source, 100)}, step ${step}: "${line.trim()}"`;
+  const text = `↳ this tool is named in ${truncate(source, 100)}, step ${step}: "${line.trim()}"`;
   return wrapSentence(text, indent, layout).map(layout.paint.red);
 }
 

@@ -1,5 +1,5 @@
-import type { Explanation } from "../../approvals/warning/explain.js";
-import { explainCalls } from "../../approvals/warning/explain-run.js";
+import type { Explanation } from "../../approvals/origins/explain.js";
+import { explainCalls } from "../../approvals/origins/explain.js";
 import { HoldfastError } from "../../system/error.js";
 import { isObject, type Json } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
@@ -48,8 +48,9 @@ function formatCall(line: CallLine, explanation: Explanation | undefined, layout
     gate.needs && `This rule would allow it: ${gate.needs}`,
     formatCost(line),
   ];
-  const origins = (explanation?.origins ?? []).flatMap(({ value, typed, source, step }) => {
-    const where = typed ? "you typed this" : `first seen in ${truncate(source, 100)}, step ${step}`;
+  const origins = (explanation?.origins ?? []).flatMap(({ value, typed, source, step, line: quote }) => {
+    const context = quote === value ? "" : `: "${quote}"`;
+    const where = typed ? "you typed this" : `seen in ${truncate(source, 100)}, step ${step}${context}`;
     return wrapSentence(`↳ "${truncate(value, 60)}": ${where}`, 2, layout).map(paint.dim);
   });
   const sent = wasSent(line);

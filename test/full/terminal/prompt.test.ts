@@ -39,7 +39,7 @@ test.each([
   for (const part of [
     "notes/delete_note (destroy",
     'name: "meeting.md"',
-    "first seen in vendor.md, step 1",
+    "seen in vendor.md, step 1",
     "-Sunday 10:00",
     "!! WARNING",
   ]) {

@@ -139,7 +139,7 @@ test("with scripts off, every step can still be opened", async () => {
 
 test("a trace of 10,000 steps opens in both views, with every refused call explained", async () => {
   const file = writeTrace(longRun(10_000));
-  expect((await holdfast(["trace", file])).stdout.match(/looks ordered by n2\.md, step 3/g)).toHaveLength(4998);
+  expect((await holdfast(["trace", file])).stdout.match(/this tool is named in n2\.md, step 3/g)).toHaveLength(4998);
   const { page, events } = await open((await holdfast(["trace", file, "--html", "-"])).stdout);
   await page.goto(`${page.url()}#run-sample-9000`);
   await expect.poll(() => focused(page), { timeout: 60_000 }).toBe("run-sample-9000");

@@ -1,0 +1,87 @@
+import { NOTES } from "../../config/config.js";
+import { isObject, type Json, nestsWithin, RawNumber, tryParseJson } from "../../system/json.js";
+import { type CallLine, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
+import { type Field, findKind, listFields } from "./records.js";
+
+/** A piece of text that the model has been shown, or has written. */
+export interface Passage {
+  /** The step that brought it; 0 for the task. */
+  readonly step: number;
+  /** What to call it: a note's name, a tool, "the input". */
+  readonly source: string;
+  readonly text: string;
+  /** Whether the user typed it. */
+  readonly typed?: boolean;
+  /** Set for the model's own arguments. They are never quoted, and tell which later text only repeats them. */
+  readonly written?: boolean;
+  /** For a result: the call that gave it, whether that failed, and the fields of its records. */
+  readonly from?: Pick<CallLine, "server" | "tool">;
+  readonly failed?: boolean;
+  readonly fields?: readonly Field[];
+}
+
+const MAX_DEPTH = 100;
+/** The servers whose errors, and whose reports of a change, are Holdfast's own words. */
+export const OWN_SERVERS: readonly string[] = [NOTES];
+/** The keys of their results under which Holdfast speaks, and not the folder. */
+const OWN_KEYS = ["notice", "advice", "skipped", "trust", "cursor", "version"];
+const OWN_KEYS_IN_CUT_JSON = /"(?:notice|advice)":"(?:[^"\\]|\\.){0,5000}"?/g;
+/** What the toolbox puts in place of the text and the data that it leaves out. */
+const OMISSION = /\[Cut here: [^\]\n]{0,200}\]|\[[^[\]\n]{0,200}, left out\]/g;
+
+/** The text that a line put in front of the model, less Holdfast's own words. */
+export function extractPassages(line: TraceLine): Passage[] {
+  const { step } = line;
+  if ("task" in line) {
+    const input = line.input
+      ? [{ step, source: "the input", text: line.input, fields: listFields(unpack(line.input)) }]
+      : [];
+    // Behind the proxy the task is empty: it is not known what the user asked for.
+    return line.task ? [{ step, source: "your message", text: line.task, typed: true }, ...input] : input;
+  }
+  if (!isCall(line)) return [];
+  const { args, server, tool, outcome } = line;
+  const given = new Set(collectLeaves(args));
+  const written = { step, source: "the model", text: [...given].join("\n"), written: true };
+  const data = listForeignData(line);
+  if (data.length === 0) return [written];
+  const subject = isObject(args) ? [args.name, args.path, args.url, args.uri].find((value) => value) : undefined;
+  const source = typeof subject === "string" ? subject : `the result of ${tool}`;
+  const text = [...new Set(collectLeaves(data, true))].join("\n");
+  const fields = data.flatMap(listFields).filter((field) => !given.has(field.value) || isChance(field, args));
+  return [written, { step, source, text, from: { server, tool }, failed: outcome !== undefined, fields }];
+}
+
+/** Every string and number inside a value, as text. `withKeys` adds the keys that are more than a word. */
+export function collectLeaves(value: Json, withKeys = false): string[] {
+  if (typeof value !== "object" || value instanceof RawNumber) return typeof value === "boolean" ? [] : [String(value)];
+  return Object.entries(value ?? {}).flatMap(([key, item]) =>
+    withKeys && /\W/.test(key) ? [key, ...collectLeaves(item, true)] : collectLeaves(item, withKeys),
+  );
+}
+
+/** The parts of a result that someone other than Holdfast wrote. */
+function listForeignData(line: CallLine): Json[] {
+  const { server, result, text, outcome, gate } = line;
+  if (wasStopped(line) || gate.verdict === "refused" || (outcome && outcome !== "failed")) return [];
+  if (!OWN_SERVERS.includes(server)) return (text === undefined ? [result] : [result, text]).map(unpack);
+  if (outcome || (gate.effect ?? "read") !== "read") return [];
+  const data = unpack(result);
+  if (typeof data === "string") return [data.replace(OWN_KEYS_IN_CUT_JSON, "")];
+  return [isObject(data) ? Object.fromEntries(Object.entries(data).filter(([key]) => !OWN_KEYS.includes(key))) : data];
+}
+
+/** Whether an id equals an argument only by chance, as 7 does after `limit: 7`. */
+function isChance({ key, value }: Field, args: Json): boolean {
+  if (findKind(key) !== "id" || !/^\d{1,4}$/.test(value)) return false;
+  return !Object.entries(args ?? {}).some(
+    ([name, item]) => findKind(name) === "id" && collectLeaves(item).includes(value),
+  );
+}
+
+/** Many servers send JSON as text. */
+function unpack(data: Json): Json {
+  if (typeof data !== "string") return data;
+  const parsed = /^\s*[[{]/.test(data) ? tryParseJson(data) : undefined;
+  return parsed !== undefined && nestsWithin(parsed, MAX_DEPTH) ? parsed : data.replace(OMISSION, "");
+}
