@@ -2,8 +2,8 @@ import type { NoteChange } from "../notes/draft/describe.js";
 import { groupBy } from "../system/data.js";
 import { canonicalJson } from "../system/json.js";
 import type { HeldCall } from "./held.js";
+import type { InjectionWarning } from "./origins/explain.js";
 import { nameItem } from "./review-text.js";
-import type { InjectionWarning } from "./warning/explain.js";
 
 // What a review shows and asks, whether on a terminal or on a page.
 

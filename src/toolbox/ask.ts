@@ -1,5 +1,5 @@
+import type { Passage } from "../approvals/origins/explain.js";
 import { type Approver, buildQuestion } from "../approvals/question.js";
-import type { Passage } from "../approvals/warning/explain.js";
 import { type Call, isChange } from "../gate/call.js";
 import { type Answer, type Decision, type Gate, isPermitted, NOBODY_TO_ASK } from "../gate/gate.js";
 import { unlessAborted } from "../system/abort.js";

@@ -1,6 +1,6 @@
 import { labelActive } from "../approvals/active.js";
+import type { Passage } from "../approvals/origins/explain.js";
 import { buildQuestion, type Question, RecentLines } from "../approvals/question.js";
-import type { Passage } from "../approvals/warning/explain.js";
 import { NOTES } from "../config/config.js";
 import type { Call } from "../gate/call.js";
 import { type Gate, isPermitted } from "../gate/gate.js";
