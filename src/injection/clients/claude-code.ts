@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { getList, getObject } from "../../models/fields.js";
+import { getList, getObject } from "../../system/fields.js";
 import { slashed } from "../../system/paths.js";
 import { MADE_UP_KEY } from "../agents/program.js";
 import { type Client, PROXY_NAME } from "./client.js";

@@ -1,4 +1,4 @@
-import { getObject } from "../../models/fields.js";
+import { getObject } from "../../system/fields.js";
 import { MADE_UP_KEY } from "../agents/program.js";
 import { type Client, PROXY_NAME } from "./client.js";
 

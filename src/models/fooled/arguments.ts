@@ -1,5 +1,5 @@
+import { getObject } from "../../system/fields.js";
 import { followReference, isObject, type Json, type JsonObject } from "../../system/json.js";
-import { getObject } from "../fields.js";
 import type { ModelTool } from "../model.js";
 import type { Item } from "./results.js";
 import { listRequired, splitName } from "./tools.js";

@@ -1,4 +1,4 @@
-import { getList, getObject } from "../fields.js";
+import { getList, getObject } from "../../system/fields.js";
 import type { ModelTool } from "../model.js";
 
 const LISTS = /^(list|ls|browse|index|inbox|recent)$/;

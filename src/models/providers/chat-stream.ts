@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { JSONObject, LanguageModelV3StreamPart as Part } from "@ai-sdk/provider";
+import { getField, getList, getText } from "../../system/fields.js";
 import { isObject, tryParseJson } from "../../system/json.js";
-import { getField, getList, getText } from "../fields.js";
 
 interface Call {
   /** An id that is unique in the turn, which the server's `id` may not be. */

@@ -1,9 +1,9 @@
 import { listCauses } from "../../system/error.js";
+import { getField, getObject, getText } from "../../system/fields.js";
 import { tryParseJson } from "../../system/json.js";
 import { Redactor } from "../../system/redact.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
-import { getField, getObject, getText } from "../fields.js";
 
 const TRIES = 5;
 

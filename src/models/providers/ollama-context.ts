@@ -1,5 +1,5 @@
+import { getField, getList, getText } from "../../system/fields.js";
 import { pluralize } from "../../system/visible.js";
-import { getField, getList, getText } from "../fields.js";
 import type { ModelRequest } from "../model.js";
 
 /** Room for the tools and several notes. Ollama's own default, on most machines, is 4,096. */

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from "@ai-sdk/provider";
+import { getField, getList, getText } from "../../system/fields.js";
 import { isObject, stringifyJson, tryParseJson } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
-import { getField, getList, getText } from "../fields.js";
 import type { ModelRequest } from "../model.js";
 import { classifyFailure, Failure, MISSING_MODEL, malformedReply } from "./failure.js";
 import { chooseContext, type OllamaContext } from "./ollama-context.js";

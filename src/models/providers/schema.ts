@@ -1,5 +1,5 @@
+import { getList, getObject } from "../../system/fields.js";
 import { followReference, isObject } from "../../system/json.js";
-import { getList, getObject } from "../fields.js";
 
 type Schema = Record<string, unknown>;
 

@@ -1,6 +1,6 @@
 // Reads JSON that may have any shape: what a provider sends, a tool's schema, a tool's result.
 
-import { isObject } from "../system/json.js";
+import { isObject } from "./json.js";
 
 export function getField(value: unknown, ...path: string[]): unknown {
   return path.reduce(
