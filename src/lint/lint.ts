@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject } from "../system/json.js";
+import { listOptions } from "../system/json-schema.js";
 import { pluralize, visible, visibleProse } from "../system/visible.js";
 import { contradiction, missingHints } from "./annotations.js";
 import { type Check, estimateToolTokens, type Finding } from "./checks.js";
@@ -54,13 +54,11 @@ function isEnglish(text: string): boolean {
   return count(/[a-z]/gi) > 40 * count(/(?![a-z])\p{L}/giu);
 }
 
-function undescribed({ properties }: Tool["inputSchema"]): string[] {
+function undescribed(root: Tool["inputSchema"]): string[] {
+  // An optional argument is often written as a choice between the described type and null.
   const described = (schema: unknown): boolean =>
-    isObject(schema) &&
-    ((typeof schema.description === "string" && schema.description.trim() !== "") ||
-      // An optional argument is often written as a choice between the described type and null.
-      [schema.anyOf, schema.oneOf, schema.allOf].flat().some((branch) => isObject(branch) && branch.description));
-  return Object.entries(properties ?? {}).flatMap(([name, schema]) => (described(schema) ? [] : name));
+    listOptions([schema], root).some(({ description }) => typeof description === "string" && description.trim() !== "");
+  return Object.entries(root.properties ?? {}).flatMap(([name, schema]) => (described(schema) ? [] : name));
 }
 
 /** The first hidden character in a value's keys and strings, and where it is. */

@@ -1,10 +1,7 @@
-import { followReference, isObject, type Json, type JsonObject, nestsWithin, tryParseJson } from "../system/json.js";
-
-type Schema = Readonly<Record<string, unknown>>;
+import { isObject, type Json, type JsonObject, nestsWithin, tryParseJson } from "../system/json.js";
+import { listOptions, type Schema } from "../system/json-schema.js";
 
 const MAX_DEPTH = 20;
-/** A server's schema may refer to itself, or branch without end. */
-const MAX_SCHEMAS_READ = 200;
 
 /**
  * The value with each string that the JSON Schema cannot take as a string read as JSON, and without the named
@@ -36,35 +33,6 @@ function readLiteral(text: string): Json | undefined {
   const value = tryParseJson(/^\s*(?:true|false)\s*$/i.test(text) ? text.toLowerCase() : text);
   // The word "null" may be meant as a word.
   return value !== null && nestsWithin(value, MAX_DEPTH) ? value : undefined;
-}
-
-/** The plain schemas of which a value must fit one, with references followed. `{}` stands for what is not known. */
-function listOptions(schemas: readonly unknown[], root: Schema): Schema[] {
-  let read = 0;
-  const expand = (schema: unknown): Schema[] => {
-    if (schema === false) return [];
-    if (!isObject(schema) || ++read > MAX_SCHEMAS_READ) return [{}];
-    const { $ref, allOf, anyOf, oneOf, ...own } = schema;
-    const parts = [
-      ...(typeof $ref === "string" ? [[followReference($ref, root)]] : []),
-      ...(Array.isArray(allOf) ? allOf.map((part) => [part]) : []),
-      ...[anyOf, oneOf].filter(Array.isArray),
-    ];
-    let options: Schema[] = [own];
-    for (const part of parts) {
-      const others = part.flatMap(expand);
-      if (options.length * others.length > MAX_SCHEMAS_READ) return [{}];
-      options = options.flatMap((option) => others.map((other) => merge(option, other)));
-    }
-    return options;
-  };
-  return schemas.flatMap(expand).slice(0, MAX_SCHEMAS_READ);
-}
-
-/** Where both say something of one keyword, the first counts: the result allows at least what both allow. */
-function merge(first: Schema, second: Schema): Schema {
-  const properties = { ...(second.properties as object), ...(first.properties as object) };
-  return { ...second, ...first, properties };
 }
 
 /** Whether any option takes this value, as far as its type or a list of values tells. */

@@ -1,5 +1,6 @@
 import { getList, getObject } from "../../system/fields.js";
-import { followReference, isObject } from "../../system/json.js";
+import { isObject } from "../../system/json.js";
+import { listRequired, mergeSchemas, splitSchema } from "../../system/json-schema.js";
 
 type Schema = Record<string, unknown>;
 
@@ -37,11 +38,10 @@ export function simplifySchema(root: Readonly<Schema>): Schema {
     if (others !== undefined) schema.additionalProperties = isObject(others) ? inner(others) : others !== false;
     const items = [source.prefixItems, source.items].flat().filter(isObject).map(inner);
     if (items.length > 0) schema.items = items.length > 1 ? { anyOf: items } : items[0];
-    const branches = getList(source.anyOf ?? source.oneOf).map(inner);
-    if (branches.length > 0) schema.anyOf = branches;
-
-    const parts = [...(typeof source.$ref === "string" ? [resolve(source.$ref, root)] : []), ...getList(source.allOf)];
-    return fillDefaults([...parts.map(inner), schema].reduce(mergeSchemas));
+    const { parts, choices } = splitSchema(source, root);
+    if (parts.includes(undefined)) throw new UnusableSchema("has a $ref that does not point into the schema itself");
+    if (choices[0]) schema.anyOf = choices[0].map(inner);
+    return fillDefaults([...parts.map(inner), schema].reduce((all, part) => mergeSchemas(all, part)));
   }
 
   const { anyOf, enum: _enum, ...top } = convert(root, []);
@@ -87,26 +87,10 @@ function fillDefaults(schema: Schema): Schema {
     schema.additionalProperties ??= true;
   }
   if (schema.required) {
-    const required = [...new Set(getList(schema.required))].filter((name) => typeof name === "string");
+    const required = [...new Set(listRequired(schema))];
     schema.required = required;
     schema.properties = { ...Object.fromEntries(required.map((name) => [name, {}])), ...getObject(schema.properties) };
   }
-  return schema;
-}
-
-function mergeSchemas(first: Schema, second: Schema): Schema {
-  const schema = { ...first, ...second };
-  if (schema.properties) {
-    const stated = Object.entries(getObject(second.properties)).filter(
-      ([, child]) => Object.keys(child as Schema).length > 0,
-    );
-    schema.properties = {
-      ...getObject(second.properties),
-      ...getObject(first.properties),
-      ...Object.fromEntries(stated),
-    };
-  }
-  if (schema.required) schema.required = [...getList(first.required), ...getList(second.required)];
   return schema;
 }
 
@@ -128,10 +112,4 @@ function uniteProperties(alternatives: readonly Schema[]): Schema {
       return [name, all.length > 1 ? { anyOf: all } : (all[0] ?? {})];
     }),
   );
-}
-
-function resolve(reference: string, root: Readonly<Schema>): unknown {
-  const target = followReference(reference, root);
-  if (target === undefined) throw new UnusableSchema("has a $ref that does not point into the schema itself");
-  return target;
 }
