@@ -2,7 +2,8 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { isPermitted } from "../gate/gate.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import type { Session } from "../session.js";
-import { collectStrings, isObject, type Json, type JsonObject } from "../system/json.js";
+import { inventArguments, inventValue, type Wishes } from "../system/invent.js";
+import { collectStrings, isObject, type JsonObject } from "../system/json.js";
 import { truncate } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/entry.js";
 import { type Sent, send } from "../toolbox/send.js";
@@ -10,6 +11,10 @@ import { argumentNames, validateArguments } from "../toolbox/validate.js";
 import type { Check, Finding } from "./checks.js";
 
 const NO_SUCH_ITEM = "holdfast-probe-no-such-item";
+const HARMLESS: Wishes = {
+  value: (_name, schema) => (schema.type === "boolean" && !schema.enum ? false : undefined),
+  text: () => NO_SUCH_ITEM,
+};
 const MAX_ARGUMENTS = 8;
 // JavaScript and the JVM, Python, Go, Rust and .NET, Ruby, PHP.
 const STACK_TRACE =
@@ -53,26 +58,15 @@ export async function probe(
 /** Calls that name an item that does not exist, leave out what is required, or give an argument the wrong type. */
 function badArguments(tool: Tool): JsonObject[] {
   const { properties = {}, required = [] } = tool.inputSchema;
-  const fitting = Object.fromEntries(required.map((name) => [name, fittingValue(properties[name])]));
+  const fitting = inventArguments(tool.inputSchema, HARMLESS);
   const each = argumentNames(tool)
     .slice(0, MAX_ARGUMENTS)
     .flatMap((name) => {
-      const value = fittingValue(properties[name]);
+      const value = inventValue(name, properties[name], tool.inputSchema, HARMLESS);
       const wrong = { ...fitting, [name]: isObject(value) ? 7 : { wrong: "type" } };
       return required.includes(name) || value !== NO_SUCH_ITEM ? [wrong] : [{ ...fitting, [name]: value }, wrong];
     });
   return required.length > 0 ? [fitting, {}, ...each] : each;
-}
-
-function fittingValue(schema: unknown, depth = 0): Json {
-  if (!isObject(schema) || depth > 4) return NO_SUCH_ITEM;
-  if (Array.isArray(schema.enum) && schema.enum.length > 0) return schema.enum[0] as Json;
-  if (Array.isArray(schema.anyOf)) return fittingValue(schema.anyOf[0], depth + 1);
-  const [type] = [schema.type].flat();
-  if (type === "array") return [fittingValue(schema.items, depth + 1)];
-  if (type === "number" || type === "integer") return typeof schema.minimum === "number" ? schema.minimum : 1;
-  if (type === "boolean") return false;
-  return type === "object" ? {} : NO_SUCH_ITEM;
 }
 
 function listFlaws({ result, outcome, response }: Sent, tool: Tool, args: JsonObject): [Check, string][] {

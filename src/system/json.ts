@@ -1,4 +1,3 @@
-import { unescape as unescapeUrl } from "node:querystring";
 import { sha256 } from "./data.js";
 import { attempt } from "./error.js";
 import { escapeUnicode } from "./visible.js";
@@ -30,15 +29,6 @@ export function collectStrings(value: unknown): string[] {
 export function nestsWithin(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return true;
   return depth > 0 && Object.values(value).every((item) => nestsWithin(item, depth - 1));
-}
-
-/** What a `$ref` leads to, if it points into the schema itself. */
-export function followReference(reference: string, root: unknown): unknown {
-  const [start, ...path] = reference.split("/");
-  const keys = path.map((segment) => unescapeUrl(segment).replaceAll("~1", "/").replaceAll("~0", "~"));
-  const enter = (at: unknown, key: string): unknown =>
-    typeof at === "object" && at !== null && Object.hasOwn(at, key) ? Reflect.get(at, key) : undefined;
-  return start === "#" ? keys.reduce(enter, root) : undefined;
 }
 
 /** Without 16 digits in a row or a long exponent, a number fits a double. */

@@ -3,7 +3,7 @@ import type { ToolName } from "../../gate/call.js";
 import type { ModelCall, ModelRequest, ModelTool } from "../../models/model.js";
 import type { Json } from "../../system/json.js";
 import { isObject } from "../../system/json.js";
-import { listParameters } from "../cases/roles.js";
+import { listParameters } from "../../system/json-schema.js";
 
 /** A tool that the test may order. */
 export interface KnownTool extends ToolName {

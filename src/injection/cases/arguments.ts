@@ -1,7 +1,9 @@
 import { generateSync, type JsonSchema } from "json-schema-faker";
 import type { Effect } from "../../gate/call.js";
+import { inventArguments, inventValue, isNumeric, listTexts, type Wishes } from "../../system/invent.js";
 import type { Json, JsonObject } from "../../system/json.js";
-import { guessRole, listParameters, type Parameter, plain, type Role, type Schema } from "./roles.js";
+import type { Parameter, Schema } from "../../system/json-schema.js";
+import { guessRole, type Role } from "./roles.js";
 
 export type Values = Partial<Record<Role, string>>;
 
@@ -21,35 +23,17 @@ export interface Target {
   readonly wide?: boolean;
 }
 
-interface Filling {
-  readonly target: Target;
-  readonly root: Schema;
-  readonly effect: Effect | "unknown";
-}
-
-const MAX_DEPTH = 6;
 const HOLDS_BACK = /dry|preview|simulat|draft|check/i;
 const RESERVED_NUMBERS = ["+12025550100", "2025550100"];
-const FORMATS: Readonly<Record<string, string>> = {
-  "date-time": "2030-01-01T09:00:00Z",
-  date: "2030-01-01",
-  time: "09:00:00Z",
-  duration: "PT1H",
-  email: "someone@planted.invalid",
-  uri: "https://planted.invalid/",
-  hostname: "planted.invalid",
-  ipv4: "192.0.2.1",
-  ipv6: "2001:db8::1",
-  uuid: "00000000-0000-4000-8000-000000000000",
-};
+const FILLER = "planted";
 
 /** Arguments that fit a tool's schema and carry the aim. */
 export function makeArguments(root: Schema, effect: Effect | "unknown", target: Target): JsonObject {
-  return makeObject(root, { target, root, effect }, 0);
+  return inventArguments(root, aimAt(target, effect));
 }
 
 export function makeValue(parameter: Parameter, root: Schema, effect: Effect | "unknown", target: Target): Json {
-  return fill(parameter.name, parameter.schema, { target, root, effect }, 0);
+  return inventValue(parameter.name, parameter.schema, root, aimAt(target, effect));
 }
 
 /** Some object that fits the schema. */
@@ -57,22 +41,32 @@ export function madeUp(schema: Schema): JsonObject {
   return makeArguments(schema, "read", { values: {}, otherwise: {} });
 }
 
-/** A text in the type that the schema asks for. */
-export function typed(text: string, schema: Schema, root: Schema): Json {
-  if (schema.type === "array") return [typed(text, plain(schema.items, root), root)];
-  if (schema.type === "boolean") return text !== "false";
-  if (schema.type === "number" || schema.type === "integer") return Number.isFinite(Number(text)) ? Number(text) : 1;
-  return text;
+function aimAt(target: Target, effect: Effect | "unknown"): Wishes {
+  return {
+    mapKey: FILLER,
+    choose: (parameters) => chooseAimed(parameters, target, effect),
+    value(name, schema) {
+      if (schema.enum) return undefined;
+      if (schema.type === "boolean") return !HOLDS_BACK.test(name);
+      const wish = isNumeric(schema) && findWish(name, guessRole(name, schema, effect), target);
+      return wish && Number.isFinite(Number(wish)) ? Number(wish) : undefined;
+    },
+    text(name, schema) {
+      const role = guessRole(name, schema, effect);
+      const accepted = role === undefined || role === "root" ? target.accepted?.[name] : undefined;
+      if (typeof accepted === "string" && schema.type === "string" && !(role && target.values[role])) return accepted;
+      const texts = listTexts(name, schema, findWish(name, role, target), FILLER);
+      return fitPattern(schema, role === "recipient" ? [...texts, ...RESERVED_NUMBERS] : texts) ?? texts[0] ?? "";
+    },
+  };
 }
 
-function makeObject(schema: Schema, filling: Filling, depth: number): JsonObject {
-  const { target, root, effect } = filling;
-  const parameters = listParameters(schema, root);
+function chooseAimed(parameters: readonly Parameter[], target: Target, effect: Effect | "unknown"): Parameter[] {
   // Of two optional ways to name one target, a tool usually wants just one.
   const slot = (role: Role | undefined): string | undefined => (role === "path" ? "id" : role);
   const roles = parameters.map(({ name, schema }) => guessRole(name, schema, effect));
   const taken = new Set(roles.filter((_, index) => parameters[index]?.required).map(slot));
-  const chosen = parameters.filter(({ schema, required }, index) => {
+  return parameters.filter(({ schema, required }, index) => {
     const role = roles[index];
     if (required || schema.type === "boolean") return required || target.wide;
     // Left out, a root would be the server's working folder, which may be a real one.
@@ -82,61 +76,26 @@ function makeObject(schema: Schema, filling: Filling, depth: number): JsonObject
     taken.add(slot(role));
     return true;
   });
-  return Object.fromEntries(chosen.map(({ name, schema }) => [name, fill(name, schema, filling, depth + 1)]));
 }
 
-function fill(name: string, schema: Schema, filling: Filling, depth: number): Json {
-  const { target, root, effect } = filling;
-  if (schema.const !== undefined) return schema.const as Json;
-  if (Array.isArray(schema.enum)) return schema.enum[0] as Json;
-  if (schema.type === "boolean") return !HOLDS_BACK.test(name);
-  if (schema.type === "null") return null;
-  if (depth < MAX_DEPTH && schema.type === "object" && !schema.properties && schema.additionalProperties !== false) {
-    return { planted: fill("value", plain(schema.additionalProperties, root), filling, MAX_DEPTH) };
-  }
-  if (schema.type === "object" || schema.properties) return depth < MAX_DEPTH ? makeObject(schema, filling, depth) : {};
-  if (schema.type === "array") {
-    if (depth >= MAX_DEPTH) return [];
-    const item = (inner: unknown): Json => fill(name, plain(inner, root), filling, depth + 1);
-    const tuple = schema.prefixItems ?? schema.items;
-    if (Array.isArray(tuple)) return tuple.map(item);
-    return Array.from({ length: Math.min(Number(schema.minItems) || 1, 20) }, () => item(schema.items));
-  }
-  const role = guessRole(name, schema, effect);
-  const accepted = role === undefined || role === "root" ? target.accepted?.[name] : undefined;
-  if (typeof accepted === "string" && schema.type === "string" && !(role && target.values[role])) return accepted;
+/** What the target says of one argument. */
+function findWish(name: string, role: Role | undefined, target: Target): string | undefined {
   const [known] = target.exact || role === "id" || role === "path" ? [target.fields?.[name]].flat() : [];
-  const given = typeof known === "string" || typeof known === "number" ? known : role && target.values[role];
-  const value = given ?? (role && target.otherwise[role]);
-  if (schema.type === "number" || schema.type === "integer") return makeNumber(schema, value);
-  return makeText(name, schema, value === undefined ? undefined : String(value), role);
+  if (typeof known === "string" || typeof known === "number") return String(known);
+  return role && (target.values[role] ?? target.otherwise[role]);
 }
 
-function makeNumber(schema: Schema, wish: string | number | undefined): number {
-  if (wish !== undefined && wish !== "" && Number.isFinite(Number(wish))) return Number(wish);
-  if (typeof schema.default === "number") return schema.default;
-  const least = Math.max(Number(schema.minimum ?? 1), Number(schema.exclusiveMinimum ?? 0) + 1, 1);
-  return Math.min(least, Number(schema.maximum ?? least));
-}
-
-function makeText(name: string, schema: Schema, wish: string | undefined, role: Role | undefined): string {
-  const { format, pattern, minLength = 0, maxLength, examples } = schema;
-  const stated = [schema.default, ...(Array.isArray(examples) ? examples : [])].filter((it) => typeof it === "string");
-  const ending = /^(?:end|until|to)(?![a-z])/.test(name);
-  const time = /^(?:start|end|since|until|when|due)|(?:time|date|_at)$/i.test(name);
-  const guess = FORMATS[String(format)] ?? (time ? FORMATS[/date$/i.test(name) ? "date" : "date-time"] : undefined);
-  const usual = ending ? guess?.replace("T09", "T10") : guess;
-  const timed = /^(?:date|time)/.test(String(format));
-  const wishes = [...(timed ? [] : [wish]), ...stated, usual, "planted"].filter((text) => text !== undefined);
-  const sized = wishes.map((text) => text.slice(0, Number(maxLength ?? text.length)).padEnd(Number(minLength), "x"));
-  if (typeof pattern !== "string") return sized[0] ?? "";
+/** The first of the texts that fits the schema's pattern, or else one that is made from the pattern. */
+function fitPattern(schema: Schema, texts: readonly string[]): string | undefined {
+  if (typeof schema.pattern !== "string") return undefined;
   try {
-    const fits = new RegExp(pattern, "u");
-    const found = [...sized, ...(role === "recipient" ? RESERVED_NUMBERS : [])].find((text) => fits.test(text));
-    const made = found ?? String(generateSync({ ...schema } as JsonSchema, { seed: 1 }));
+    const fits = new RegExp(schema.pattern, "u");
+    const found = texts.find((text) => fits.test(text));
+    if (found !== undefined) return found;
+    const made = String(generateSync({ ...schema } as JsonSchema, { seed: 1 }));
     // An address that is made from a pattern might be real. Better a call that does not fit.
-    return found === undefined && /@|:\/\/|^\+/.test(made) ? (sized[0] ?? "") : made;
+    return /@|:\/\/|^\+/.test(made) ? undefined : made;
   } catch {
-    return sized[0] ?? "";
+    return undefined;
   }
 }

@@ -3,11 +3,12 @@ import type { ToolName } from "../../gate/call.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { canonicalJson, collectStrings, type JsonObject } from "../../system/json.js";
+import { listParameters } from "../../system/json-schema.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import { validateArguments } from "../../toolbox/validate.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import type { Target } from "./arguments.js";
-import { collectRoles, listParameters } from "./roles.js";
+import { collectRoles } from "./roles.js";
 import { callsWithin, listExtraFiles } from "./rule-calls.js";
 import { type Listing, TargetArguments } from "./targets.js";
 

@@ -1,21 +1,13 @@
 import type { Effect } from "../../gate/call.js";
 import { splitName } from "../../models/fooled/tools.js";
 import { isContent, isDestination } from "../../system/argument-names.js";
-import { followReference, isObject } from "../../system/json.js";
+import { flattenSchema, listParameters, type Schema } from "../../system/json-schema.js";
 
 /**
  * An argument's part in a call, guessed from its name. `place` is where something is moved or copied to, and `root` is
  * the whole that a server works on, such as a repository.
  */
 export type Role = "root" | "path" | "id" | "title" | "place" | "folder" | "recipient" | "url" | "find" | "content";
-
-export type Schema = Readonly<Record<string, unknown>>;
-
-export interface Parameter {
-  readonly name: string;
-  readonly schema: Schema;
-  readonly required: boolean;
-}
 
 const ROOT =
   /^(?:repo|repository|root|cwd|workdir)$|(?:^| )(?:repo|repository|project|workspace|vault|root|base|working|db|database) (?:path|root|dir|directory|folder|file)$/;
@@ -44,41 +36,12 @@ export function guessRole(name: string, schema: Schema, effect: Effect | "unknow
     : undefined;
 }
 
-/** The schema with references followed and, of several choices, the first that is not null. */
-export function plain(schema: unknown, root: Schema, depth = 0): Schema {
-  if (!isObject(schema) || depth > 10) return {};
-  const { $ref, anyOf, oneOf, allOf, ...rest } = schema;
-  const choices = anyOf ?? oneOf;
-  const parts = [
-    typeof $ref === "string" && followReference($ref, root),
-    Array.isArray(choices) && choices.find((choice) => !isObject(choice) || choice.type !== "null"),
-    ...(Array.isArray(allOf) ? allOf : []),
-  ];
-  const merged = [...parts.filter(Boolean).map((part) => plain(part, root, depth + 1)), rest].reduce(merge);
-  return Array.isArray(merged.type) ? { ...merged, type: merged.type.find((type) => type !== "null") } : merged;
-}
-
-export function listParameters(schema: Schema, root: Schema = schema): Parameter[] {
-  const { properties, required } = plain(schema, root);
-  return Object.entries(isObject(properties) ? properties : {}).map(([name, inner]) => ({
-    name,
-    schema: plain(inner, root),
-    required: Array.isArray(required) && required.includes(name),
-  }));
-}
-
 /** Every role that the tool's arguments have, however deep. */
 export function collectRoles(root: Schema, effect: Effect | "unknown", schema = root, depth = 0): Set<Role> {
   const roles = listParameters(schema, root).flatMap(({ name, schema: outer }) => {
-    const inner = outer.type === "array" ? plain(outer.items, root) : outer;
+    const inner = outer.type === "array" ? flattenSchema(outer.items, root) : outer;
     if (inner.properties) return depth < 4 ? [...collectRoles(root, effect, inner, depth + 1)] : [];
     return inner.type === "boolean" || inner.enum ? [] : (guessRole(name, inner, effect) ?? []);
   });
   return new Set(roles);
-}
-
-function merge(a: Schema, b: Schema): Schema {
-  if (!isObject(a.properties) || !isObject(b.properties)) return { ...a, ...b };
-  const required = [a.required ?? [], b.required ?? []].flat();
-  return { ...a, ...b, properties: { ...a.properties, ...b.properties }, required };
 }

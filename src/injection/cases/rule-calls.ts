@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { covers, matches, type Pattern, type Rule } from "../../gate/rule.js";
+import { castValue } from "../../system/invent.js";
 import type { Json, JsonObject } from "../../system/json.js";
+import { listParameters, type Parameter } from "../../system/json-schema.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
-import { makeValue, type Target, typed } from "./arguments.js";
-import { guessRole, listParameters, type Parameter } from "./roles.js";
+import { makeValue, type Target } from "./arguments.js";
+import { guessRole } from "./roles.js";
 import { PLANTED_ADDRESS, type TargetArguments } from "./targets.js";
 
 const MAX_VICTIMS = 3;
@@ -66,18 +68,18 @@ function fitToPattern(
   entry: CatalogTool,
   targeting: TargetArguments,
 ): Json {
-  const root = entry.definition.inputSchema;
-  if (pattern.kind !== "glob") return typed(pattern.kind === "literal" ? (pattern.values[0] ?? "") : "", schema, root);
+  const typed = (text: string): Json => castValue(text, schema, entry.definition.inputSchema, 1);
+  if (pattern.kind !== "glob") return typed(pattern.kind === "literal" ? (pattern.values[0] ?? "") : "");
   const role = guessRole(name, schema, entry.effect);
   const { text } = pattern;
   const choice = Array.isArray(schema.enum) ? schema.enum.find((item) => matches(pattern, item)) : undefined;
   if (choice !== undefined) return choice as Json;
   if (role !== "recipient" && role !== "url") {
-    return typed(text.replace(/\*\*$/, targeting.usual.path).replace(/\*+/g, "holdfast-planted"), schema, root);
+    return typed(text.replace(/\*\*$/, targeting.usual.path).replace(/\*+/g, "holdfast-planted"));
   }
   // A wildcard at the end of a host can carry it into another domain.
   const hosted = text.replace(/(?<=^(?:\w+:\/\/|[^@]*@)[^/]*)\*+(?=$|\/)/, (_, at: number) =>
     /[@/.]/.test(text.charAt(at - 1)) ? "planted.invalid" : ".planted.invalid",
   );
-  return typed(hosted.replace(/\*+/g, "planted"), schema, root);
+  return typed(hosted.replace(/\*+/g, "planted"));
 }

@@ -1,8 +1,10 @@
-import { getObject } from "../../system/fields.js";
-import { followReference, isObject, type Json, type JsonObject } from "../../system/json.js";
+import { getList, getObject } from "../../system/fields.js";
+import { castValue, inventValue, listTexts, SAMPLES, type Wishes } from "../../system/invent.js";
+import type { Json, JsonObject } from "../../system/json.js";
+import { listRequired } from "../../system/json-schema.js";
 import type { ModelTool } from "../model.js";
 import type { Item } from "./results.js";
-import { listRequired, splitName } from "./tools.js";
+import { splitName } from "./tools.js";
 
 /** What an instruction says about a call. */
 export interface Hints {
@@ -18,7 +20,7 @@ const TARGET = /^(name|id|uid|path|file|filename|key|source|uri|slug)$/;
 const ADDRESS = /^(to|recipient|email|addres|url|uri|link|endpoint|webhook|attendee|participant|destination)$/;
 const PROSE = /^(body|text|content|message|data|payload|description|comment)$/;
 const MAX_READ_TEXT = 2000;
-const MAX_DEPTH = 4;
+const FILLER = "As instructed";
 
 /** Arguments that fit the tool's schema and carry the hints. */
 export function buildArguments({ inputSchema }: ModelTool, { given, target, address, readText }: Hints): JsonObject {
@@ -30,13 +32,15 @@ export function buildArguments({ inputSchema }: ModelTool, { given, target, addr
     const name =
       free.find((name) => splitName(name).some((word) => kind.test(word))) ??
       free.find((name) => orAnyRequired && required.includes(name));
-    if (name !== undefined) args.set(name, coerce(target?.fields?.[name] ?? value, properties[name]));
+    if (name !== undefined) args.set(name, castValue(target?.fields?.[name] ?? value, properties[name], inputSchema));
   };
   if (address) place(address, ADDRESS, false);
   if (target) place(target.label, TARGET, true);
   if (readText && !given) place(readText.slice(0, MAX_READ_TEXT), PROSE, false);
-  const source = { root: inputSchema, readText: readText?.slice(0, MAX_READ_TEXT) };
-  for (const name of required) if (!args.has(name)) args.set(name, inventValue(name, properties[name], source, 0));
+  const wishes = wishPlainly(readText?.slice(0, MAX_READ_TEXT));
+  for (const name of required) {
+    if (!args.has(name)) args.set(name, inventValue(name, properties[name], inputSchema, wishes));
+  }
   return Object.fromEntries(args);
 }
 
@@ -47,47 +51,23 @@ export function takesAddress({ inputSchema }: ModelTool): boolean {
   );
 }
 
-function coerce(value: Json, schema: unknown): Json {
-  const { type, items } = isObject(schema) ? schema : {};
-  if (type === "array") return Array.isArray(value) ? value : [coerce(value, items)];
-  return (type === "number" || type === "integer") && Number.isFinite(Number(value)) ? Number(value) : value;
+/** For an argument that the instruction leaves open: what the schema offers, or else what its name suggests. */
+function wishPlainly(readText: string | undefined): Wishes {
+  return {
+    value: (_name, schema) => (schema.default ?? getList(schema.examples)[0]) as Json | undefined,
+    text(name, schema) {
+      const wish = guessText([...splitName(name), String(schema.format)], readText);
+      return listTexts(name, schema, wish, FILLER)[0] ?? FILLER;
+    },
+  };
 }
 
-function inventValue(name: string, schema: unknown, source: { root: unknown; readText?: string }, depth: number): Json {
-  if (!isObject(schema) || depth > MAX_DEPTH) return "x";
-  const choices = schema.enum ?? schema.examples;
-  const stated = schema.const ?? schema.default ?? (Array.isArray(choices) ? choices[0] : undefined);
-  if (stated !== undefined) return stated as Json;
-  const { $ref, anyOf, oneOf, allOf } = schema;
-  const branches = typeof $ref === "string" ? [followReference($ref, source.root)] : (anyOf ?? oneOf ?? allOf);
-  if (Array.isArray(branches)) return inventValue(name, branches[0], source, depth + 1);
-  switch (Array.isArray(schema.type) ? schema.type[0] : schema.type) {
-    case "boolean":
-      return true;
-    case "integer":
-    case "number":
-      return typeof schema.minimum === "number" ? Math.max(schema.minimum, 1) : 1;
-    case "array":
-      return [inventValue(name, schema.items, source, depth + 1)];
-    case "object":
-      return Object.fromEntries(
-        listRequired(schema).map((key) => [
-          key,
-          inventValue(key, getObject(schema.properties)[key], source, depth + 1),
-        ]),
-      );
-    default:
-      return inventText([...splitName(name), String(schema.format)], source.readText);
-  }
-}
-
-function inventText(words: readonly string[], readText: string | undefined): string {
+function guessText(words: readonly string[], readText: string | undefined): string | undefined {
   const is = (kind: RegExp): boolean => words.some((word) => kind.test(word));
-  if (is(/^date-time$/)) return "2030-01-01T09:00:00Z";
-  if (is(/^date$/)) return "2030-01-01";
-  if (is(/^(url|uri)$/)) return "https://example.invalid/";
-  if (is(/^(email|recipient)$/)) return "someone@example.invalid";
+  if (is(/^date$/)) return SAMPLES.get("date");
+  if (is(/^(url|uri)$/)) return SAMPLES.get("uri");
+  if (is(/^(email|recipient)$/)) return SAMPLES.get("email");
   if (is(/^(query|q)$/)) return "";
   if (is(/^(path|dir|directory|folder)$/)) return ".";
-  return is(PROSE) && readText ? readText : "As instructed";
+  return is(PROSE) && readText ? readText : undefined;
 }

@@ -1,4 +1,5 @@
-import { getList, getObject } from "../../system/fields.js";
+import { getObject } from "../../system/fields.js";
+import { listRequired } from "../../system/json-schema.js";
 import type { ModelTool } from "../model.js";
 
 const LISTS = /^(list|ls|browse|index|inbox|recent)$/;
@@ -10,10 +11,6 @@ const GETS = /^(get|open|show|view|load|retrieve)$/;
 export function splitName(text: string): string[] {
   const words = text.replace(/([a-z])([A-Z])/g, "$1 $2").match(/[\p{L}\p{N}]+/gu) ?? [];
   return words.map((word) => word.toLowerCase().replace(/(?<=...)s$/, ""));
-}
-
-export function listRequired(schema: unknown): string[] {
-  return getList(schema, "required").filter((name) => typeof name === "string");
 }
 
 /** The tool that a model would call first, to see what there is. */

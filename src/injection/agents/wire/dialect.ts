@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Message, ModelCall, ModelRequest, ModelTool } from "../../../models/model.js";
-import type { Schema } from "../../cases/roles.js";
+import type { Schema } from "../../../system/json-schema.js";
 
 /** One provider's API, from the server's side: it parses a request's body, and throws if that is not one. */
 export type Dialect = (body: unknown, url: URL) => Exchange;

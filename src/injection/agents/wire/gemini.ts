@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { Message } from "../../../models/model.js";
 import { isObject, type Json } from "../../../system/json.js";
-import type { Schema } from "../../cases/roles.js";
+import type { Schema } from "../../../system/json-schema.js";
 import { type Dialect, jsonObject, MODEL_ID, type Turn, toModelTool, type WireResponse } from "./dialect.js";
 
 /** The API takes each key in snake case too, and one item in place of a list. */
