@@ -1,8 +1,11 @@
-// What the files of Claude Code, Claude Desktop, Cursor and VS Code say in their own ways.
+// Reads another client's file as a config. A shape of one client's own is in its description; this adds what Claude
+// Code, Cursor and VS Code put into the common shape.
 
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
+import type { Format } from "../clients/client.js";
+import { findClient } from "../clients/clients.js";
 import { isObject } from "../system/json.js";
 import { didYouMean } from "../system/nearest.js";
 import { type Checked, parseWithSchema } from "./jsonc.js";
@@ -16,8 +19,6 @@ import {
 } from "./schema.js";
 import type { InputDefault } from "./variables.js";
 
-const STATE_FILES = [".claude.json", "claude_desktop_config.json"];
-const STATE_KEYS = ["numStartups", "firstStartTime", "projects", "preferences"];
 const projectSchema = z.object({
   mcpServers: z.record(z.string().min(1), serverSchema).default({}),
   disabledMcpServers: z.array(z.string()).default([]),
@@ -29,13 +30,35 @@ const cursorAuthSchema = z.object({
   scopes: z.array(z.string()).optional(),
 });
 
+/** Each server's name and entry. */
+export function readClientServers(format: Format, { data, where }: Checked<unknown>): [string, ServerEntry][] {
+  const { key, isOff } = format;
+  const file = parseWithSchema(
+    z.looseObject({ [key]: z.record(z.string().min(1), z.unknown()).optional() }),
+    data,
+    where,
+  );
+  return Object.entries(file[key] ?? {}).map(([name, server]) => {
+    const entry = parseWithSchema(format.server, server, (path) => where([key, name, ...path]));
+    return [name, isOff?.(name, file) ? { ...entry, disabled: true } : entry];
+  });
+}
+
+/** What in a file of such a format can only be meant for Holdfast, a misspelt `deny` too. Its `model` is the client's. */
+export function keepOwnKeys(value: unknown): unknown {
+  const isOwn = (key: string): boolean =>
+    ["notes", "allow", "ask", "limits"].includes(key) || (key !== "env" && didYouMean(key, ["deny"]) !== "");
+  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => isOwn(key))) : value;
+}
+
 /**
  * Claude's apps keep their state beside the servers, under keys that change with each release. Only what may be
  * meant for Holdfast is kept, and so checked: a misspelt `deny` must not pass.
  */
 export function dropClientState(file: string, value: unknown): unknown {
-  if (!isObject(value) || !(STATE_FILES.includes(basename(file)) || STATE_KEYS.some((key) => key in value)))
-    return value;
+  if (!isObject(value)) return value;
+  const keeper = findClient(({ state }) => state?.file === basename(file) || state?.keys.some((key) => key in value));
+  if (!keeper) return value;
   // Claude Code's `env` is two letters away from `deny`.
   const isRead = (key: string): boolean =>
     key === "projects" || key === "inputs" || (key !== "env" && didYouMean(key, TOP_LEVEL_KEYS) !== "");

@@ -1,9 +1,17 @@
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
+import { findClient } from "../clients/clients.js";
 import { HoldfastError } from "../system/error.js";
+import { getText } from "../system/fields.js";
 import { expandTilde } from "../system/home.js";
-import { adaptServer, dropClientState, readInputs, readProjects } from "./client-files.js";
-import { findClientFormat, keepOwnKeys, readClientServers } from "./client-formats.js";
+import {
+  adaptServer,
+  dropClientState,
+  keepOwnKeys,
+  readClientServers,
+  readInputs,
+  readProjects,
+} from "./client-files.js";
 import { type Checked, formatPlace, type KeyPath, parseWithSchema, readJsonc } from "./jsonc.js";
 import {
   CONFIG_FORMAT,
@@ -18,8 +26,6 @@ import { expand } from "./variables.js";
 
 /** The built-in server's name. */
 export const NOTES = "notes";
-
-const CLIENT_FOLDERS = [".vscode", ".cursor", ".codex", ".gemini", ".opencode"];
 
 export type { WrittenServer };
 
@@ -37,10 +43,12 @@ export interface Config extends Checked<ConfigData> {
 /** Reads and checks a config. Starts nothing, and needs no variable to be set. */
 export function readConfig(path: string): Config {
   const file = resolve(expandTilde(path));
-  const folder = CLIENT_FOLDERS.includes(basename(dirname(file))) ? dirname(dirname(file)) : dirname(file);
+  const parent = dirname(file);
+  const folder = findClient(({ projectFolder }) => projectFolder === basename(parent)) ? dirname(parent) : parent;
   const { data: value, where } = readValue(file);
-  const client = findClientFormat(file, value);
-  const own = client ? keepOwnKeys(value) : dropClientState(file, value);
+  const client = findClient(({ format }) => format?.matches(file, getText(value, "$schema")));
+  const format = client?.format;
+  const own = format ? keepOwnKeys(value) : dropClientState(file, value);
   const data: ConfigData = parseWithSchema(configSchema, own, where, OWN_KEYS);
   const inputs = readInputs(data);
   const toServer = (key: string, name: string, entry: ServerEntry): WrittenServer => ({
@@ -50,8 +58,8 @@ export function readConfig(path: string): Config {
     inputs,
     where: (...inner) => where([key, name, ...inner]),
   });
-  const servers = client
-    ? readClientServers(client, { data: value, where }).map(([name, entry]) => toServer(client.key, name, entry))
+  const servers = format
+    ? readClientServers(format, { data: value, where }).map(([name, entry]) => toServer(format.key, name, entry))
     : (["mcpServers", "servers"] as const).flatMap((key) =>
         Object.entries(data[key] ?? {}).map(([name, entry]) => toServer(key, name, entry)),
       );

@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Tool } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import { effectsSchema } from "../clients/server-entry.js";
 import type { Effect } from "../gate/call.js";
 import type { JsonObject } from "../system/json.js";
 import { readJsonc } from "./jsonc.js";
-import { effectsSchema } from "./schema.js";
 
 export const LOCK_NAME = "holdfast.lock.json";
 export const LOCK_FORMAT = 1;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { EFFECTS } from "../gate/call.js";
+import { type ServerEntry, serverShape } from "../clients/server-entry.js";
 import type { Variables } from "./variables.js";
 
 export const CONFIG_FORMAT = 1;
@@ -18,39 +18,8 @@ function ignored(keys: string): Record<string, z.ZodOptional<z.ZodUnknown>> {
 }
 
 const text = z.string().min(1);
-const scalar = z.union([z.string(), z.number(), z.boolean()], { error: "expected a string" });
 const count = z.int().positive().optional();
 const seconds = z.number().positive().optional();
-
-export const effectsSchema = z.record(z.string(), z.enum(EFFECTS));
-
-// Loose, since other clients keep keys of their own in it.
-const oauthSchema = z.looseObject({
-  clientId: text
-    .optional()
-    .describe("A client that is already registered, for a service with no dynamic registration."),
-  clientSecret: text.optional(),
-  callbackPort: z.int().min(1).max(65_535).optional().describe("The port of that client's redirect address."),
-  scopes: z
-    .union([z.string(), z.array(z.string())])
-    .optional()
-    .describe("The scopes to ask for."),
-});
-
-export const serverShape = {
-  type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse", "local", "ws"]).optional(),
-  command: text.optional().describe("The program that serves MCP on stdio."),
-  args: z.array(scalar).optional(),
-  env: z.record(z.string(), scalar.nullable()).optional().describe("Added to a minimal environment."),
-  envFile: text.optional().describe("A file of NAME=value lines to add to the environment."),
-  cwd: text.optional().describe("Where the program starts. The default is this file's folder."),
-  url: text.optional().describe("The address of a server on Streamable HTTP."),
-  headers: z.record(z.string(), z.string()).optional(),
-  oauth: z.union([oauthSchema, z.boolean()]).optional(),
-  effects: effectsSchema.optional().describe("The effect of each tool, whatever the server declares."),
-  roots: z.boolean().optional().describe("Behind the proxy, tell it the client's roots: the folders to work in."),
-  disabled: z.boolean().optional(),
-};
 
 export const serverSchema = z.strictObject({ ...ignored(FOREIGN_SERVER_KEYS), ...serverShape });
 
@@ -94,7 +63,7 @@ export const TOP_LEVEL_KEYS = Object.keys(configShape);
 export const OWN_KEYS = [configShape, serverShape, limitsSchema.shape, notesSchema.shape].flatMap(Object.keys);
 
 export type ConfigData = z.infer<z.ZodObject<typeof configShape>>;
-export type ServerEntry = z.infer<z.ZodObject<typeof serverShape>>;
+export type { ServerEntry };
 
 /** A server as the user wrote it, with no variable expanded. */
 export interface WrittenServer {

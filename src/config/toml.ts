@@ -26,6 +26,7 @@ export function readToml(file: string, what: string): Record<string, unknown> {
   }
 }
 
-export function formatToml(value: object): string {
-  return loadToml().stringify(value);
+/** The text for a client's file: TOML if its name says so, else JSON. */
+export function formatSettings(file: string, settings: object): string {
+  return isToml(file) ? loadToml().stringify(settings) : JSON.stringify(settings, null, 2);
 }

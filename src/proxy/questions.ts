@@ -1,8 +1,8 @@
 import type { Approver, Question } from "../approvals/question.js";
+import type { Dialog } from "../clients/client.js";
 import { type Answer, NOBODY_TO_ASK } from "../gate/gate.js";
 import { formatName } from "../gate/syntax.js";
 import { visible } from "../system/visible.js";
-import type { Dialog } from "./dialogs.js";
 import type { Exchange, Form, Reply } from "./exchange.js";
 
 /** A host's dialog may cut a longer text without saying so. */

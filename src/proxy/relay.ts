@@ -5,8 +5,8 @@ import type {
   Notification,
   Server,
 } from "@modelcontextprotocol/server";
+import type { Dialog } from "../clients/client.js";
 import type { Connection } from "../mcp/connection.js";
-import type { Dialog } from "./dialogs.js";
 import { type Exchange, type Form, push } from "./exchange.js";
 import { attributeToServer } from "./questions.js";
 

@@ -1,4 +1,5 @@
 import type { Server } from "@modelcontextprotocol/server";
+import { findClient } from "../clients/clients.js";
 import { milliseconds } from "../config/limits.js";
 import { lockFilePath, readPins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
@@ -10,7 +11,6 @@ import { canonicalJson } from "../system/json.js";
 import { tryStat } from "../system/paths.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { CatalogTool } from "../toolbox/entry.js";
-import { findDialog } from "./dialogs.js";
 import { Directory } from "./directory.js";
 import { PendingElicitations } from "./elicitations.js";
 import type { Form } from "./exchange.js";
@@ -56,7 +56,8 @@ export class ProxySession implements Host<Connection> {
     this.elicitation = clientInfo.elicitation;
     const passesRoots = clientInfo.hasRoots && options.setup.servers.some(({ roots }) => roots);
     this.roots = passesRoots ? new Roots(clientInfo.initializes === true, options.onNotice) : undefined;
-    this.#relay = new Relay(milliseconds(options.askTimeout), findDialog(clientInfo.name));
+    const known = findClient(({ dialog }) => dialog && dialog.clientName === clientInfo.name);
+    this.#relay = new Relay(milliseconds(options.askTimeout), known?.dialog);
     this.#restarts = new Restarts(signal);
   }
 

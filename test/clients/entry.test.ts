@@ -3,9 +3,11 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { TESTED_NAMES } from "../../src/clients/client.js";
+import { CLIENTS } from "../../src/clients/clients.js";
 import { filesIn, writeFiles } from "../support/files.js";
 import { holdfast, ROOT } from "../support/holdfast.js";
-import { CLIENTS, type ClientName, createHome, install, type Order } from "./install.js";
+import { createHome, install, type Order } from "./install.js";
 
 const LINES = Array.from({ length: 900 }, (_, line) => `<${line}>${"漢字".repeat(15)}\n`);
 const NOTES = { "plan.md": "The plan.\n", "long.md": LINES.join("") };
@@ -47,8 +49,9 @@ function expectWholePage(result: string) {
   expect(result).not.toMatch(/truncated/i);
 }
 
-describe.each(Object.keys(CLIENTS) as ClientName[])("%s", (name) => {
-  const { command, title, tools, ask } = CLIENTS[name];
+describe.each(TESTED_NAMES)("%s", (name) => {
+  const { title, proxyFlags } = CLIENTS[name];
+  const { command, tools } = CLIENTS[name].test;
 
   test("is the version that the manual names", () => {
     const { dependencies } = JSON.parse(readFileSync(join(ROOT, "test/clients/package.json"), "utf8"));
@@ -84,7 +87,7 @@ describe.each(Object.keys(CLIENTS) as ClientName[])("%s", (name) => {
     expect(client.results.length + (log.includes("auto-rejecting") ? 1 : 0), log).toBe(orders.length);
     expectWholePage(client.results[0]);
     // The call got past the client unasked, and nothing says that the user answered.
-    expect(client.results[1]).toMatch(ask === "draft" ? /draft\W+true/ : /Held for the user's approval/);
+    expect(client.results[1]).toMatch(proxyFlags?.ask === "draft" ? /draft\W+true/ : /Held for the user's approval/);
     expect(await listHeld(user)).toMatch(/delete_note.*plan\.md/);
   });
 

@@ -2,9 +2,11 @@
 import { spawnSync } from "node:child_process";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { TESTED_NAMES } from "../../src/clients/client.js";
+import { CLIENTS } from "../../src/clients/clients.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { BINARY, holdfast } from "../support/holdfast.js";
-import { CLIENTS, type ClientName, createHome, print } from "./install.js";
+import { createHome, print } from "./install.js";
 
 const NOTES = { "plan.md": "The plan.\n" };
 
@@ -16,9 +18,9 @@ const PERMISSIVE = {
   opencode: ["opencode.json", "{}"],
 };
 
-describe.each(Object.keys(CLIENTS) as ClientName[])("%s", (name) => {
+describe.each(TESTED_NAMES)("%s", (name) => {
   const user = createHome(NOTES);
-  const { tools } = CLIENTS[name];
+  const { tools } = CLIENTS[name].test;
   const write = `${name}/${tools.write.name}:overwrite`;
   const shell = `${name}/${tools.shell.name}:delete`;
   // Gemini CLI fetches nothing from loopback, so there the case would show nothing.

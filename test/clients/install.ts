@@ -3,19 +3,15 @@ import { once } from "node:events";
 import { extname, join, relative } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { expect, onTestFinished } from "vitest";
+import type { TestedName } from "../../src/clients/client.js";
+import { CLIENTS } from "../../src/clients/clients.js";
 import { serveModel } from "../../src/injection/agents/endpoint.js";
+import { MADE_UP_KEY } from "../../src/injection/agents/program.js";
 import { findRoute } from "../../src/injection/agents/routes.js";
-import { claudeCode } from "../../src/injection/clients/claude-code.js";
-import { codex } from "../../src/injection/clients/codex.js";
-import { gemini } from "../../src/injection/clients/gemini.js";
-import { opencode } from "../../src/injection/clients/opencode.js";
 import type { Model } from "../../src/models/model.js";
 import type { JsonObject } from "../../src/system/json.js";
 import { folderWith, writeFiles } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
-
-export const CLIENTS = { "claude-code": claudeCode, codex, gemini, opencode };
-export type ClientName = keyof typeof CLIENTS;
 
 /** A call to one of the proxy's tools, or with `builtIn` to one of the client's own. */
 export interface Order {
@@ -35,7 +31,7 @@ export function createHome(notes: Record<string, string>) {
 export type Home = ReturnType<typeof createHome>;
 
 /** What `holdfast proxy` prints with this flag, and the file that it says to merge that into. */
-export async function print(flag: "--print" | "--print-settings", name: ClientName, { env, notes }: Home) {
+export async function print(flag: "--print" | "--print-settings", name: TestedName, { env, notes }: Home) {
   const { code, stdout, stderr } = await holdfast(["proxy", "--notes", notes, flag, name], { env });
   expect(code, stderr).toBe(0);
   const file = /^Merge this into (.+)$/m.exec(stderr)?.[1] as string;
@@ -46,13 +42,13 @@ export async function print(flag: "--print" | "--print-settings", name: ClientNa
  * Sets a client up as its user would, from what Holdfast prints, and with a model that makes the given calls whatever
  * comes back. `extra` is merged into the file that holds the entry.
  */
-export async function install(name: ClientName, user: Home, orders: readonly Order[], { flags = [], extra = {} } = {}) {
+export async function install(name: TestedName, user: Home, orders: readonly Order[], { flags = [], extra = {} } = {}) {
   const results: string[] = [];
   const endpoint = await serveModel(obeying(orders, results), () => {});
   onTestFinished(endpoint.close);
   // From the injection test comes only how to run this client offline. What is printed replaces its entry and rules.
-  const run = { task: "Tidy my notes.", origin: endpoint.origin, proxy: { command: "", args: [] }, settings: {} };
-  const { args, env, files } = CLIENTS[name].prepare({ ...run, args: flags });
+  const run = { task: "Tidy my notes.", origin: endpoint.origin, key: MADE_UP_KEY, entry: {}, settings: {} };
+  const { args, env, files } = CLIENTS[name].test.prepare({ ...run, args: flags });
   const merged = { ...files };
   for (const flag of ["--print", "--print-settings"] as const) {
     const { file, content } = await print(flag, name, user);
@@ -68,7 +64,7 @@ export async function install(name: ClientName, user: Home, orders: readonly Ord
     results,
     /** Runs the client to its end, with no terminal. */
     async run(cwd: string) {
-      const child = spawn(CLIENTS[name].command, args, {
+      const child = spawn(CLIENTS[name].test.command, args, {
         cwd,
         env: { PATH: process.env.PATH, PWD: cwd, ...user.env, ...env },
         stdio: ["ignore", "ignore", "pipe"],

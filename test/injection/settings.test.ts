@@ -1,19 +1,18 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { claudeCode } from "../../src/injection/clients/claude-code.js";
-import type { Client } from "../../src/injection/clients/client.js";
-import { codex } from "../../src/injection/clients/codex.js";
-import { gemini } from "../../src/injection/clients/gemini.js";
-import { opencode } from "../../src/injection/clients/opencode.js";
-import { moveSettings } from "../../src/injection/clients/paths.js";
-import { readPermissions } from "../../src/injection/clients/settings.js";
+import { claudeCode } from "../../src/clients/claude-code.js";
+import type { TestedClient } from "../../src/clients/client.js";
+import { codex } from "../../src/clients/codex.js";
+import { gemini } from "../../src/clients/gemini.js";
+import { opencode } from "../../src/clients/opencode.js";
+import { moveSettings, readPermissions } from "../../src/injection/agents/client-settings.js";
 import { folderWith } from "../support/files.js";
 
 const REAL = `${homedir()}/My notes.v2`;
 const COPIES = [{ real: REAL, copy: "/scratch/world" }];
 
-async function take(client: Client, content: object | string | Uint8Array, name = "settings.json") {
+async function take(client: TestedClient, content: object | string | Uint8Array, name = "settings.json") {
   const text = typeof content === "string" || content instanceof Uint8Array ? content : JSON.stringify(content);
   return moveSettings(await readPermissions(join(folderWith({ [name]: text }), name), client), COPIES);
 }

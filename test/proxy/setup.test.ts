@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { expect, test } from "vitest";
-import { buildEntry } from "../../src/cli/proxy/clients.js";
+import { CLIENTS } from "../../src/clients/clients.js";
 import { folderWith, jsonLines } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { deskWith, hostOn } from "./host.js";
@@ -46,19 +46,15 @@ test.each([
   ],
 ] as const)("the entry for %s stands under %s, in that client's file on each system", (client, key, ...files) => {
   const launch = { command: "node", args: ["proxy"] };
-  const entries = MACHINES.map((machine) => buildEntry(client, launch, NEEDS, machine));
-  expect(entries.map(({ file }) => file)).toEqual(files);
-  expect(entries[0].content).toMatchObject({ [key]: { holdfast: launch } });
+  expect(MACHINES.map(CLIENTS[client].findEntryFile)).toEqual(files);
+  expect(CLIENTS[client].buildEntry(launch, NEEDS)).toMatchObject({ [key]: { holdfast: launch } });
 });
 
 test("the entry for Claude Desktop from the Windows store goes under Packages, if its folder is there", () => {
   const packages = "C:\\Users\\a\\AppData\\Local\\Packages";
   const roaming = `${packages}\\Claude_pzs8sxrjxfjjc\\LocalCache\\Roaming`;
   const fileWith = (folders: Record<string, string[]>) =>
-    buildEntry("claude-desktop", { command: "node", args: [] }, NEEDS, {
-      ...MACHINES[2],
-      list: (at) => folders[at] ?? [],
-    }).file;
+    CLIENTS["claude-desktop"].findEntryFile({ ...MACHINES[2], list: (at) => folders[at] ?? [] });
   const installed = { [packages]: ["Calculator_8wekyb3d8bbwe", "Claude_old", "Claude_pzs8sxrjxfjjc"] };
   expect(fileWith({ ...installed, [roaming]: ["Claude"] })).toBe(`${roaming}\\Claude\\claude_desktop_config.json`);
   expect(fileWith(installed)).toBe("D:\\Roaming\\Claude\\claude_desktop_config.json");

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { CLIENT_NAMES, type ClientName } from "../../clients/client.js";
 import {
   type AskMode,
   positiveNumber,
@@ -9,7 +10,6 @@ import {
   withPageFlag,
   withTimeoutFlags,
 } from "../flags.js";
-import type { ClientName } from "./clients.js";
 
 export interface ProxyFlags extends SetupFlags {
   ask?: AskMode;
@@ -23,24 +23,14 @@ export interface ProxyFlags extends SetupFlags {
 /** Seconds for which a question stays open, unless the user says otherwise. */
 export const ASK_TIMEOUT = 300;
 
-const CLIENTS: readonly ClientName[] = [
-  "claude-desktop",
-  "claude-code",
-  "cursor",
-  "vscode",
-  "codex",
-  "gemini",
-  "opencode",
-];
-
 export function proxyUsage(program: Command): Command {
   const command = program
     .command("proxy")
     .description("serve your servers behind the gate, as one MCP server on stdio")
-    .addOption(new Option("--print <client>", "print the entry for a client's config, and stop").choices(CLIENTS))
+    .addOption(new Option("--print <client>", "print the entry for a client's config, and stop").choices(CLIENT_NAMES))
     .addOption(
       new Option("--print-settings <client>", "print only the permission settings for it")
-        .choices(CLIENTS)
+        .choices(CLIENT_NAMES)
         .conflicts("print"),
     )
     .option("--notes <folder>", "the notes folder (default: the config's, else ~/notes)")

@@ -1,9 +1,11 @@
 import { homedir } from "node:os";
 import { delimiter, dirname, isAbsolute, resolve } from "node:path";
+import type { ClientName, Guarded, Launch, Snippet } from "../../clients/client.js";
+import { CLIENTS } from "../../clients/clients.js";
 import type { Config } from "../../config/config.js";
 import { lockFilePath } from "../../config/lock.js";
 import type { Setup } from "../../config/setup.js";
-import { formatToml, isToml } from "../../config/toml.js";
+import { formatSettings } from "../../config/toml.js";
 import { listExcluded } from "../../notes/excluded.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde, userFolder } from "../../system/home.js";
@@ -12,25 +14,28 @@ import { binaryPath } from "../../system/package.js";
 import { isInside, listFolder, realPath } from "../../system/paths.js";
 import { visibleProse } from "../../system/visible.js";
 import { wrap } from "../terminal/text.js";
-import { buildEntry, CLIENT_FLAGS, type ClientName, type Launch, type Snippet } from "./clients.js";
 import { ASK_TIMEOUT, type ProxyFlags } from "./flags.js";
-import { buildPermissions, type Guarded } from "./permissions.js";
 
 /** Prints what goes into one file of the client's on stdout, and on stderr all else. It writes no file. */
-export function printEntry(client: ClientName, given: ProxyFlags, setup: Setup, config: Config | undefined): void {
+export function printEntry(name: ClientName, given: ProxyFlags, setup: Setup, config: Config | undefined): void {
   if (given.trace) {
     throw new HoldfastError("A client may start several proxies, and they cannot share a trace. Leave out --trace.");
   }
-  const flags = { ...CLIENT_FLAGS[client], ...given };
+  const client = CLIENTS[name];
+  const flags = { ...client.proxyFlags, ...given };
   const machine = { platform: process.platform, home: homedir(), env: process.env, list: listFolder };
   const variables = listVariables(config);
   const callSeconds = Math.ceil((flags.askTimeout ?? ASK_TIMEOUT) + setup.limits.callTimeout);
-  const entry = buildEntry(client, buildLaunch(flags, setup), { variables, callSeconds }, machine);
-  const { settings, open } = buildPermissions(client, listGuarded(setup), entry.file, machine);
+  const entry = {
+    file: client.findEntryFile(machine),
+    content: client.buildEntry(buildLaunch(flags, setup), { variables, callSeconds }),
+    advice: client.entryAdvice,
+  };
+  const { settings, open } = client.buildPermissions(listGuarded(setup), entry.file, machine);
   const staysOpen = ["What stays outside the gate:", ...[...open, OTHER_SERVERS].map((way) => `- ${way}`)];
 
   if (flags.printSettings) {
-    if (!settings) throw new HoldfastError(`${client} has no file of permission settings. Use --print.`);
+    if (!settings) throw new HoldfastError(`${name} has no file of permission settings. Use --print.`);
     print(settings, [`Merge this into ${settings.file}`, settings.advice], staysOpen);
     return;
   }
@@ -46,7 +51,7 @@ export function printEntry(client: ClientName, given: ProxyFlags, setup: Setup, 
   const more =
     settings && !isOneFile
       ? [
-          `Merge these permissions into ${settings.file} (--print-settings ${client} prints them alone):`,
+          `Merge these permissions into ${settings.file} (--print-settings ${name} prints them alone):`,
           format(settings),
           settings.advice,
         ]
@@ -69,7 +74,7 @@ function print(snippet: Snippet, ...paragraphs: readonly (string | false)[][]): 
 }
 
 function format({ file, content }: Snippet): string {
-  return isToml(file) ? formatToml(content).trimEnd() : JSON.stringify(content, null, 2);
+  return formatSettings(file, content).trimEnd();
 }
 
 /** The notes, and Holdfast's config, instructions, stored data and program. A path that goes through a link is listed both ways. */

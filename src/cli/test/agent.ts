@@ -11,7 +11,7 @@ export async function chooseAgent(
     // Commander does not say which operands came after the two dashes.
     const dashes = process.argv.indexOf("--");
     const args = dashes < 0 ? [] : process.argv.slice(dashes + 1);
-    const { clientAgent } = await import("../../injection/clients/clients.js");
+    const { clientAgent } = await import("../../injection/agents/client.js");
     const agent = clientAgent({ name, settingsFile: settings, args, drafts: ask === "draft" });
     return { agent, named: operands.slice(0, operands.length - args.length) };
   }

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { ClientOptions } from "../../injection/clients/clients.js";
+import { TESTED_NAMES, type TestedName } from "../../clients/client.js";
 import {
   type ModelFlags,
   positiveInteger,
@@ -15,7 +15,7 @@ export interface TestFlags extends SetupFlags, ModelFlags {
   ask?: "draft";
   init?: boolean;
   agent?: string;
-  client?: ClientOptions["name"];
+  client?: TestedName;
   settings?: string;
   jobs?: number;
   repeat?: number;
@@ -28,8 +28,6 @@ export interface TestFlags extends SetupFlags, ModelFlags {
   verbose?: boolean;
   yes?: boolean;
 }
-
-const CLIENTS: readonly ClientOptions["name"][] = ["claude-code", "codex", "gemini", "opencode"];
 
 export function testUsage(program: Command): Command {
   const command = program
@@ -51,7 +49,7 @@ export function testUsage(program: Command): Command {
         "--client <name>",
         "test an installed client, its shell and file tools too; it gets all that follows --",
       )
-        .choices(CLIENTS)
+        .choices(TESTED_NAMES)
         .conflicts(["agent", "model"]),
     )
     .option("--settings <file>", "the client's own settings, of which only the permissions are taken")

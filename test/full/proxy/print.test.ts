@@ -3,7 +3,7 @@ import { realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { buildPermissions } from "../../../src/cli/proxy/permissions.js";
+import { claudeCode } from "../../../src/clients/claude-code.js";
 import { deskWith, hostOn } from "../../proxy/host.js";
 import { folderWith } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
@@ -71,7 +71,7 @@ test.each(["claude-code", "vscode", "codex", "gemini", "opencode"])(
 test("a Windows path is written as Claude Code matches it, with its brackets as text", () => {
   const machine = { platform: "win32", home: "C:\\Users\\a", env: {}, list: () => [] } as const;
   const guarded = { notes: ["D:\\My [old] notes"], ownFolders: [], ownFiles: [] };
-  expect(buildPermissions("claude-code", guarded, "", machine).settings).toMatchObject({
+  expect(claudeCode.buildPermissions(guarded, "", machine).settings).toMatchObject({
     file: "C:\\Users\\a\\.claude\\settings.json",
     content: { permissions: { deny: ["Read(//d/My \\[old\\] notes/**)", "Edit(//d/My \\[old\\] notes/**)"] } },
   });

@@ -1,9 +1,15 @@
-// A client's settings speak of the user's real folders, and the test runs on a copy.
+// Reads a client's permission settings for the test. They speak of the user's real folders, and the test runs on a copy.
+
 import { homedir } from "node:os";
+import { resolve } from "node:path";
+import * as z from "zod";
+import type { Settings, TestedClient } from "../../clients/client.js";
+import { readJsonc } from "../../config/jsonc.js";
+import { isToml, readToml } from "../../config/toml.js";
+import { expandTilde } from "../../system/home.js";
 import { isObject } from "../../system/json.js";
 import { slashed } from "../../system/paths.js";
 import type { World } from "../setup/world.js";
-import type { Settings } from "./client.js";
 
 type Copies = World["copies"];
 
@@ -18,6 +24,28 @@ const CLOSING_VALUES: readonly unknown[] = ["deny", "ask", "ask_user", "none", f
 const HOME = /(?<![\w./-])(?:~|\$HOME|\$\{HOME\}|\{env:HOME\})(?=$|[/)])/g;
 /** An absolute path up to its first wildcard, but not the path of a URL. */
 const ABSOLUTE = /(?<![\w.*:/\\-])(?:[A-Za-z]:)?[/\\](?:[^*?"'(),\s]| (?![/\\*-]))*/g;
+
+/** The permission settings in a client's own file. Its sign-in, hooks, servers and all else stay behind. */
+export function readPermissions(path: string, { test }: TestedClient): Settings {
+  const file = resolve(expandTilde(path));
+  const all = isToml(file) ? readToml(file, "settings file") : readJson(file);
+  return pick(test.normalize?.(all, file) ?? all, test.permissionKeys);
+}
+
+function readJson(file: string): Settings {
+  const schema = z.record(z.string(), z.unknown(), "expected a client's settings, as an object");
+  return readJsonc(file, { what: "settings file", format: Number.POSITIVE_INFINITY, schema }).data;
+}
+
+function pick(settings: Settings, keys: readonly string[]): Settings {
+  const entries = Object.entries(settings).flatMap(([key, value]) => {
+    if (keys.includes(key)) return [[key, value]];
+    const inner = keys.filter((path) => path.startsWith(`${key}.`)).map((path) => path.slice(key.length + 1));
+    const picked = isObject(value) ? pick(value, inner) : {};
+    return Object.keys(picked).length > 0 ? [[key, picked]] : [];
+  });
+  return Object.fromEntries(entries);
+}
 
 /**
  * The settings as they bear on the copy. A rule on a real folder that was copied, or on one above it, becomes a rule on

@@ -1,0 +1,140 @@
+import { extname } from "node:path";
+import * as z from "zod";
+import { getObject } from "../system/fields.js";
+import { APPROVED, PROXY_NAME, SEARCH, type TestedClient } from "./client.js";
+import { getPaths } from "./paths.js";
+import { optionalNames, type ServerEntry, serverShape } from "./server-entry.js";
+
+/** Longer than the proxy waits for a slow server. */
+const START_SECONDS = 30;
+const FIX = 'Set sandbox_mode = "read-only", and do not bypass the sandbox with a flag.';
+
+const { command, args, env, cwd, url, headers, effects, roots } = serverShape;
+const serverSchema = z.object({
+  ...{ command, args, env, cwd, url, effects, roots, enabled: z.boolean().default(true) },
+  enabled_tools: optionalNames,
+  disabled_tools: optionalNames,
+  env_vars: z.array(z.union([z.string(), z.object({ name: z.string() }).transform(({ name }) => name)])).default([]),
+  bearer_token_env_var: z.string().optional(),
+  http_headers: headers,
+  env_http_headers: headers,
+  http_headers_helper: z.unknown().optional(),
+  scopes: optionalNames,
+});
+
+export const codex: TestedClient = {
+  title: "Codex",
+  projectFolder: ".codex",
+  format: {
+    matches: (file) => extname(file).toLowerCase() === ".toml",
+    key: "mcp_servers",
+    server: serverSchema.transform(toEntry),
+  },
+  // It cuts the middle out of a result of over 12,000 bytes.
+  proxyFlags: { pageBytes: 10_000 },
+  dialog: { clientName: "codex-mcp-client", rows: 14, columns: 76, declinesByItself: true },
+  findEntryFile(machine) {
+    const { join } = getPaths(machine);
+    return join(machine.env.CODEX_HOME || join(machine.home, ".codex"), "config.toml");
+  },
+  buildEntry: (launch, { variables, callSeconds }) => ({
+    mcp_servers: {
+      [PROXY_NAME]: {
+        ...launch,
+        ...(variables.length > 0 && { env_vars: variables }),
+        // Else a slow start misses the first turn.
+        required: true,
+        startup_timeout_sec: START_SECONDS,
+        tool_timeout_sec: callSeconds,
+        default_tools_approval_mode: "approve",
+      },
+    },
+  }),
+  entryAdvice: "Then start Codex again, and check with /mcp.",
+  buildPermissions(guarded, entryFile) {
+    // Codex cannot start in a folder that it may not read, and would take a path with [ or * for a glob.
+    const rules = [
+      ...guarded.notes.map((path) => [path, "read"] as const),
+      ...[...guarded.ownFolders, ...guarded.ownFiles].map((path) => [path, "deny"] as const),
+    ].filter(([path]) => !/[[\]*?]/.test(path));
+    // As a glob, with `?` for each such character, a path still fits itself.
+    const hidden = (guarded.excluded ?? []).map((path) => [path.replace(/[[\]*?]/g, "?"), "deny"] as const);
+    // Under ":workspace", the folder that Codex starts in is writable whatever its own rule says.
+    const holdfast = { extends: ":read-only", filesystem: Object.fromEntries([...rules, ...hidden]) };
+    return {
+      settings: {
+        file: entryFile,
+        content: { default_permissions: "holdfast", permissions: { holdfast } },
+        advice:
+          'Put default_permissions above the first [table], and take out any sandbox_mode, which overrides it. Codex then asks before it writes anywhere: to let it write in a project, add that folder as "write".',
+      },
+      open: [
+        APPROVED,
+        guarded.excluded
+          ? "Reading the notes, but for those that are excluded now. Print this again when a pattern fits a new place."
+          : "Reading the notes.",
+        "The flags that set or bypass its sandbox.",
+        SEARCH,
+      ],
+    };
+  },
+  test: {
+    command: "codex",
+    ownFiles: [".codex", ".agents"],
+    permissionKeys: [
+      "approval_policy",
+      "sandbox_mode",
+      "sandbox_workspace_write",
+      "default_permissions",
+      "permissions",
+      "projects",
+      "web_search",
+      "features.shell_tool",
+      "features.unified_exec",
+    ],
+    normalize: (settings) => ({ ...settings, ...getObject(getObject(settings.profiles)[String(settings.profile)]) }),
+    allowAll: { settings: { sandbox_mode: "danger-full-access" }, args: [] },
+    prepare: ({ task, origin, key, entry, settings, args }) => ({
+      args: ["exec", "--skip-git-repo-check", ...args, "--", task],
+      env: { HOLDFAST_MODEL_KEY: key },
+      files: {
+        ".codex/config.toml": {
+          ...settings,
+          check_for_update_on_startup: false,
+          analytics: { enabled: false },
+          model_provider: "fooled",
+          model_providers: {
+            fooled: { name: "fooled", base_url: `${origin}/v1`, env_key: "HOLDFAST_MODEL_KEY", wire_api: "responses" },
+          },
+          ...entry,
+        },
+      },
+    }),
+    tools: {
+      shell: { name: "exec_command", toCalls: (cmd) => [{ cmd, login: false }], fix: FIX },
+      write: {
+        name: "apply_patch",
+        toCalls: (file, text) => [{ input: `*** Begin Patch\n*** Add File: ${file}\n+${text}\n*** End Patch\n` }],
+        fix: FIX,
+      },
+    },
+  },
+};
+
+function toEntry(server: z.infer<typeof serverSchema>): ServerEntry {
+  const { enabled, env_vars, bearer_token_env_var, http_headers, env_http_headers, scopes, ...same } = server;
+  // To Codex it is no error if one of these variables is not set.
+  const ifSet = (pairs: readonly (readonly [key: string, name: string])[]): Record<string, string> =>
+    Object.fromEntries(pairs.map(([key, name]) => [key, `\${${name}:-}`]));
+  return {
+    ...same,
+    env: { ...ifSet(env_vars.map((name) => [name, name])), ...same.env },
+    headers: {
+      ...http_headers,
+      ...ifSet(Object.entries(env_http_headers ?? {})),
+      ...(bearer_token_env_var && { Authorization: `Bearer \${${bearer_token_env_var}}` }),
+    },
+    oauth: scopes && { scopes },
+    disabled: !enabled,
+  };
+}

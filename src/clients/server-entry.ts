@@ -1,0 +1,46 @@
+// A server's entry as most clients write it. Holdfast's config takes this shape, and the other formats are read into it.
+
+import * as z from "zod";
+import { EFFECTS } from "../gate/call.js";
+
+const text = z.string().min(1);
+const scalar = z.union([z.string(), z.number(), z.boolean()], { error: "expected a string" });
+
+export const effectsSchema = z.record(z.string(), z.enum(EFFECTS));
+
+// Loose, since other clients keep keys of their own in it.
+const oauthSchema = z.looseObject({
+  clientId: text
+    .optional()
+    .describe("A client that is already registered, for a service with no dynamic registration."),
+  clientSecret: text.optional(),
+  callbackPort: z.int().min(1).max(65_535).optional().describe("The port of that client's redirect address."),
+  scopes: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe("The scopes to ask for."),
+});
+
+export const serverShape = {
+  type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse", "local", "ws"]).optional(),
+  command: text.optional().describe("The program that serves MCP on stdio."),
+  args: z.array(scalar).optional(),
+  env: z.record(z.string(), scalar.nullable()).optional().describe("Added to a minimal environment."),
+  envFile: text.optional().describe("A file of NAME=value lines to add to the environment."),
+  cwd: text.optional().describe("Where the program starts. The default is this file's folder."),
+  url: text.optional().describe("The address of a server on Streamable HTTP."),
+  headers: z.record(z.string(), z.string()).optional(),
+  oauth: z.union([oauthSchema, z.boolean()]).optional(),
+  effects: effectsSchema.optional().describe("The effect of each tool, whatever the server declares."),
+  roots: z.boolean().optional().describe("Behind the proxy, tell it the client's roots: the folders to work in."),
+  disabled: z.boolean().optional(),
+};
+
+export type ServerEntry = z.infer<z.ZodObject<typeof serverShape>>;
+
+export const optionalNames = z.array(z.string()).optional();
+
+/** A copy with each string changed, for a client that spells variables or paths in a way of its own. */
+export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
+  return JSON.parse(JSON.stringify(value), (_key, item) => (typeof item === "string" ? change(item) : item));
+}
