@@ -10,7 +10,6 @@ import { didYouMean } from "../system/nearest.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "./entry.js";
 import { lookupNames } from "./lookups.js";
-import { yieldsName } from "./names.js";
 
 /** The part of a catalog that rules are bound to. */
 interface Tools extends Policy {
@@ -20,7 +19,7 @@ interface Tools extends Policy {
   readonly pins: Pins;
 }
 
-/** The rules, each tied to its server. Throws for a rule or a denial that fits no tool, or several servers. */
+/** The rules, each tied to its server. Throws for a rule or a denial that fits no tool, and a rule that fits several. */
 export function bindRules(catalog: Tools): Rule[] {
   const { setup, connections, entries, allow, deny } = catalog;
   const absent = [...setup.absent, ...connections.filter(({ running }) => !running).map(({ spec }) => spec.name)];
@@ -41,7 +40,7 @@ export function bindRules(catalog: Tools): Rule[] {
 export function bindLateServer(catalog: Tools, { spec }: Connection): Rule[] {
   const known = listKnownTools(catalog);
   return catalog.allow.map((rule) => {
-    const fitting = known.filter((tool) => tool.tool === rule.tool && !yieldsName(tool));
+    const fitting = known.filter((tool) => tool.tool === rule.tool);
     const fits = !rule.server && fitting.length > 0 && fitting.every(({ server }) => server === spec.name);
     return fits ? { ...rule, server: spec.name } : rule;
   });
@@ -58,20 +57,19 @@ function listKnownTools({ setup, connections, entries, pins }: Tools): ToolName[
 /**
  * Ties a rule to the one tool that it names, so that a tool which turns up later cannot inherit it.
  * `absent` names the servers whose tools are not known; a rule that may be theirs comes back as it is.
+ * So does a denial that fits several servers, since it holds for them all.
  */
 export function bindRule<Named extends Rule | Denial>(
   rule: Named,
   tools: readonly ToolName[],
   absent: readonly string[] = [],
 ): Named {
-  const fitting = tools.filter((tool) => namesTool(rule, tool));
-  const older = fitting.filter((tool) => !yieldsName(tool));
-  // A bare name may be meant for a server that is not running, and must not pass to a newer tool of ours.
-  const named = !rule.server && (older.length > 0 || absent.length > 0) ? older : fitting;
+  const named = tools.filter((tool) => namesTool(rule, tool));
   const servers = [...new Set(named.map(({ server }) => server))];
   const complain = (problem: string): never => {
     throw new HoldfastError(visible(`${rule.source ? `${rule.source}: ` : ""}The rule '${rule.text}' ${problem}`));
   };
+  if (servers.length > 1 && !("patterns" in rule)) return rule;
   if (servers.length > 1) complain(`fits several servers. Write ${named.map(formatTool).join(" or ")}.`);
   if (servers.length === 1) return { ...rule, server: servers[0] };
   if (absent.some((server) => server === (rule.server ?? server))) return rule;

@@ -104,15 +104,6 @@ describe("the rules of a catalog", () => {
     expect(bound({ allow: ['"prompts/get"'], connections })).toEqual(["b"]);
   });
 
-  test("by a bare name go to another server's tool before a later one of the notes", () => {
-    const [allow, ours] = [["list_links"], "notes/list_links"];
-    expect([bound({ allow }, ours), bound({ allow }, ours, "a/list_links")]).toEqual([["notes"], ["a"]]);
-    expect([allow, [ours]].map((rules) => bound({ allow: rules, absent: ["c"] }, ours))).toEqual([
-      [undefined],
-      ["notes"],
-    ]);
-  });
-
   test("may name a tool that its server's entry leaves out", () => {
     expect(bound({ allow: ["t"], connections: [server("a"), server("b", true, {}, ["t"])] })).toEqual(["b"]);
   });
@@ -124,7 +115,7 @@ describe("the rules of a catalog", () => {
     for (const rules of [{ allow: ["t"] }, { deny: ["t"] }, { deny: ["c/*"] }]) {
       expect(() => bound(rules, "a/u")).toThrow("matches no tool");
     }
-    expect(() => bound({ deny: ["t"], absent: ["c"] }, "a/t", "b/t")).toThrow("fits several servers");
+    expect(() => bound({ allow: ["t"], absent: ["c"] }, "a/t", "b/t")).toThrow("fits several servers");
   });
 
   test("reach a late server only if they name no other, and no other has that tool", () => {
