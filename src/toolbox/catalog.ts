@@ -4,13 +4,14 @@ import type { Policy } from "../gate/gate.js";
 import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { Connection, type ConnectionOptions } from "../mcp/connection.js";
 import { unlessAborted } from "../system/abort.js";
+import { errorMessage } from "../system/error.js";
 import { canonicalJson, type Json } from "../system/json.js";
 import { Redactor } from "../system/redact.js";
 import { bindLateServer, bindRules } from "./binding.js";
 import type { CatalogTool } from "./entry.js";
 import type { Lookup } from "./lookups.js";
 import { lookupEntry } from "./lookups.js";
-import { ToolNames, toolKey, yieldsName } from "./names.js";
+import { ToolNames, toolKey } from "./names.js";
 import { resolveTrust } from "./trust.js";
 
 export interface CatalogOptions extends Pick<ConnectionOptions, "signIn" | "host"> {
@@ -124,7 +125,14 @@ export class Catalog implements Policy {
   readonly #onStart = (connection: Connection): void => {
     if (!this.#late) return;
     this.#rebuild();
-    if (this.#late.delete(connection)) this.allow = bindLateServer(this, connection);
+    if (!this.#late.delete(connection)) return;
+    this.allow = bindLateServer(this, connection);
+    try {
+      bindRules({ ...this, allow: this.setup.allow });
+    } catch (error) {
+      // This would have stopped the start, had the server been there. Now it must not end a session that is under way.
+      console.error(`holdfast: ${errorMessage(error)}`);
+    }
   };
 
   #rebuild(): void {
@@ -136,7 +144,6 @@ export class Catalog implements Policy {
       }),
     );
     // The hidden tools come second, so that none of them costs an offered tool its own name.
-    this.#names.add(found.filter((tool) => isOffered(tool) && !yieldsName(tool)));
     this.#names.add(found.filter(isOffered));
     this.#names.add(found);
     const describe = ({ definition, effect, trusted, withheld }: Omit<CatalogTool, "name">): string =>

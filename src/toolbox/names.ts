@@ -1,7 +1,5 @@
-import { NOTES } from "../config/config.js";
 import type { ToolName } from "../gate/call.js";
 import { digest } from "../system/json.js";
-import { LATER_TOOLS } from "../system/notes.js";
 
 // What every provider takes.
 const LEGAL = /^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$/;
@@ -80,9 +78,4 @@ export class CallIds {
     this.#taken.add(wished);
     return wished;
   }
-}
-
-/** Whether it is a notes tool that leaves its bare name, on the wire and in rules, to any other server that has it. */
-export function yieldsName({ server, tool }: ToolName): boolean {
-  return server === NOTES && LATER_TOOLS.includes(tool);
 }
