@@ -48,5 +48,3 @@ export function mayBeUnsettled(): boolean {
 
 /** The tools that change many notes in one call. */
 export const BULK_TOOLS: readonly string[] = ["edit_notes", "rename_in_notes"];
-/** The tools that the first release did not have. Another server's tool of such a name keeps its meaning. */
-export const LATER_TOOLS: readonly string[] = ["describe_notes", "list_links", ...BULK_TOOLS];
