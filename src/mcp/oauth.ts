@@ -95,8 +95,7 @@ export class OAuth {
       } catch (error) {
         // A service that is down or busy has not ended the sign-in.
         if (!(error instanceof OAuthError) || ![200, 400, 401, 403].includes(status)) throw error;
-        // An earlier release takes no lock, and may have refreshed meanwhile.
-        return this.readToken() === refused ? { tokens: undefined } : {};
+        return { tokens: undefined };
       }
     };
     await this.#store.update(refresh).catch((error: unknown) => {
