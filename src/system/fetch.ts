@@ -8,9 +8,8 @@ const HTTPS_VARIABLES = ["https_proxy", "HTTPS_PROXY"];
 
 let dispatcher: Promise<Dispatcher> | undefined;
 
-/** `fetch`, through the proxy that the environment names for each address. With no proxy set, it is `fetch` itself. */
+/** `fetch`, through the proxy that the environment names for each address, if any. */
 export const proxyFetch: typeof fetch = async (input, init) => {
-  if (!findVariable([...HTTP_VARIABLES, ...HTTPS_VARIABLES])) return fetch(input, init);
   // Node's own fetch takes only the dispatchers of its own undici, and callers expect Node's own Response.
   const { default: undici } = await import("undici");
   const request = new Request(input, init);
@@ -20,15 +19,15 @@ export const proxyFetch: typeof fetch = async (input, init) => {
     body: request.body && (await request.arrayBuffer()),
     redirect: request.redirect,
     signal: init?.signal ?? request.signal,
-    dispatcher: await loadProxyDispatcher(),
+    dispatcher: await loadDispatcher(),
   });
   const { status, statusText, headers, body, url, redirected } = response;
   const result = new Response(body as ReadableStream | null, { status, statusText, headers: [...headers] });
   return Object.defineProperties(result, { url: { value: url }, redirected: { value: redirected } });
 };
 
-/** An undici dispatcher that routes each request by `findProxy`, so a redirect is routed afresh. */
-export function loadProxyDispatcher(): Promise<Dispatcher> {
+/** The dispatcher of every request. It routes each by `findProxy`, so a redirect is routed afresh. */
+export function loadDispatcher(): Promise<Dispatcher> {
   // Not undici's EnvHttpProxyAgent: it prints a warning, proxies loopback, and knows no subdomains or ranges.
   dispatcher ??= import("undici").then(({ default: { Agent, ProxyAgent } }) => {
     const agents = new Map<string, Dispatcher>();

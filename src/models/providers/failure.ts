@@ -40,11 +40,6 @@ export function malformedReply(): Failure {
   return new Failure("sent a reply that is cut off or malformed", { tries: 3 });
 }
 
-export function silentServer({ silenceSeconds }: Endpoint): Failure {
-  const advice = "If it is only slow, set HOLDFAST_MODEL_TIMEOUT to more seconds.";
-  return new Failure(`sent nothing for ${silenceSeconds} s`, { advice, tries: 2 });
-}
-
 /** Ollama's words for a model that has not been pulled. */
 export const MISSING_MODEL = /\bmodel\b.{0,300}not found/;
 
@@ -67,7 +62,7 @@ const REQUEST_TOO_LARGE =
   /request.too.large|context_length_exceeded|(prompt|input) (is )?too long|maximum context length/i;
 const NO_CREDIT = /insufficient_quota|credit balance|insufficient balance/i;
 const TRANSIENT_NETWORK_ERROR =
-  /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_SOCKET)$/;
+  /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|UND_ERR_(SOCKET|RES_CONTENT_LENGTH_MISMATCH))$/;
 const MILLISECONDS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 /** Classifies whatever a provider's client threw, or reported inside a stream. */
@@ -147,7 +142,10 @@ function classifyOllamaFailure(said: string, { id }: Endpoint): Failure | undefi
 
 function networkFailure(code: string, endpoint: Endpoint): Failure {
   const { url, provider, proxy } = endpoint;
-  if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code)) return silentServer(endpoint);
+  if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code)) {
+    const advice = "If it is only slow, set HOLDFAST_MODEL_TIMEOUT to more seconds.";
+    return new Failure(`sent nothing for ${endpoint.silenceSeconds} s`, { advice, tries: 2 });
+  }
   let advice = "Check the network, that the server runs, and --base-url.";
   if (TRANSIENT_NETWORK_ERROR.test(code)) return new Failure(`lost its connection (${code})`, { advice, tries: TRIES });
   if (provider === "ollama") advice = "Start Ollama (ollama serve), or give its address as OLLAMA_HOST or --base-url.";

@@ -1,9 +1,8 @@
-import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
-import { request as httpsRequest } from "node:https";
 import { Readable } from "node:stream";
-import { loadProxyDispatcher } from "../../system/fetch.js";
+import type { Dispatcher } from "undici";
+import { loadDispatcher } from "../../system/fetch.js";
 import type { Endpoint } from "../endpoint.js";
-import { Failure, silentServer } from "./failure.js";
+import { Failure } from "./failure.js";
 
 const MAX_MEGABYTES = 64;
 // JSON.stringify escapes only those surrogates that lack their other half, and providers refuse them.
@@ -16,12 +15,6 @@ interface Outgoing {
   readonly signal?: AbortSignal | null;
 }
 
-interface Incoming {
-  readonly statusCode: number;
-  readonly headers: IncomingHttpHeaders;
-  readonly body: Readable;
-}
-
 /**
  * One request to the endpoint. Unlike `fetch`, it follows no redirect, which would take the key and the notes
  * elsewhere, and it can wait longer than five minutes, which a model on a CPU may need.
@@ -32,7 +25,19 @@ export async function sendRequest(endpoint: Endpoint, address: string, outgoing:
   for (const [name, value] of endpoint.url.searchParams) url.searchParams.set(name, value);
   const body = outgoing.body?.replace(BACKSLASH_OR_SURROGATE, (match) => (match.length > 2 ? "\\ufffd" : match));
 
-  const incoming = await (endpoint.proxy ? sendThroughProxy : sendDirectly)(endpoint, url, { ...outgoing, body });
+  const silenceMs = Math.ceil(endpoint.silenceSeconds * 1000);
+  const incoming = await (await loadDispatcher()).request({
+    origin: url.origin,
+    path: url.pathname + url.search,
+    method: body === undefined ? "GET" : "POST",
+    headers: Object.fromEntries(new Headers(outgoing.headers)),
+    body,
+    signal: outgoing.signal,
+    headersTimeout: silenceMs,
+    bodyTimeout: silenceMs,
+  });
+  // A body that nobody reads can still fail. Its reader, if there is one, gets the error too.
+  incoming.body.on("error", () => {});
   try {
     return createResponse(incoming);
   } catch (error) {
@@ -41,53 +46,13 @@ export async function sendRequest(endpoint: Endpoint, address: string, outgoing:
   }
 }
 
-async function sendThroughProxy(endpoint: Endpoint, url: URL, { headers, body, signal }: Outgoing): Promise<Incoming> {
-  const dispatcher = await loadProxyDispatcher();
-  const incoming = await dispatcher.request({
-    origin: url.origin,
-    path: url.pathname + url.search,
-    method: body === undefined ? "GET" : "POST",
-    headers: Object.fromEntries(new Headers(headers)),
-    body,
-    signal,
-    headersTimeout: Math.ceil(endpoint.silenceSeconds * 1000),
-    bodyTimeout: Math.ceil(endpoint.silenceSeconds * 1000),
-  });
-  incoming.body.on("error", () => {});
-  return incoming;
-}
-
-function sendDirectly(endpoint: Endpoint, url: URL, { headers, body, signal }: Outgoing): Promise<Incoming> {
-  return new Promise((resolve, reject) => {
-    let incoming: IncomingMessage | undefined;
-    const outgoing = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, {
-      method: body === undefined ? "GET" : "POST",
-      headers: Object.fromEntries(new Headers(headers)),
-      timeout: endpoint.silenceSeconds * 1000,
-    });
-    // Not the `signal` option: that stays on the socket, and an abort would end it once it is back in the pool.
-    const stop = (error: Error): void => void (incoming ?? outgoing).destroy(error);
-    const abort = (): void => stop(new Failure("was interrupted"));
-    signal?.addEventListener("abort", abort);
-    outgoing.on("close", () => signal?.removeEventListener("abort", abort));
-    outgoing.on("error", reject);
-    outgoing.on("timeout", () => stop(silentServer(endpoint)));
-    outgoing.on("response", (response) => {
-      incoming = response.on("error", () => {});
-      resolve({ statusCode: response.statusCode ?? 0, headers: response.headers, body: response });
-    });
-    if (signal?.aborted) abort();
-    else outgoing.end(body);
-  });
-}
-
-function createResponse(incoming: Incoming): Response {
+function createResponse(incoming: Dispatcher.ResponseData): Response {
   const status = incoming.statusCode;
   if (status >= 300 && status < 400) {
     const advice = "If you trust that one, give it as --base-url.";
     throw new Failure("redirects to another address", { advice, kind: "address" });
   }
-  if (status < 300 && (status !== 200 || /^text\/html/.test(incoming.headers["content-type"] ?? ""))) {
+  if (status < 300 && (status !== 200 || /^text\/html/.test(String(incoming.headers["content-type"])))) {
     throw new Failure("does not answer like a model's API", { advice: "Check --base-url.", kind: "address" });
   }
   const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
