@@ -1,9 +1,10 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3FunctionTool } from "@ai-sdk/provider";
+import { rewriteEvents } from "../../system/events.js";
 import { markNumbers } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
 import type { ProviderName } from "../keys.js";
 import { repairChatStream } from "./chat-stream.js";
-import { readLines, sendRequest } from "./transport.js";
+import { sendRequest } from "./transport.js";
 
 /** All that differs between providers. */
 export interface Dialect {
@@ -109,10 +110,5 @@ function createSettings(
  */
 function protectNumbers(response: Response, callKey: string): Response {
   if (!response.ok) return response;
-  async function* mark(): AsyncGenerator<Buffer> {
-    for await (const line of readLines(response.body)) {
-      yield Buffer.from(line.includes(`"${callKey}"`) ? markNumbers(line) : line);
-    }
-  }
-  return new Response(mark(), response);
+  return rewriteEvents(response, (data) => (data.includes(`"${callKey}"`) ? markNumbers(data) : data));
 }
