@@ -35,14 +35,6 @@ test("later turns and later runs do not load the model again", async (context) =
   expect([mock.requests.length, mock.ollama.loads]).toEqual([3, loads]);
 });
 
-test("an Ollama too old to refuse an overflow is pointed out once, and not relied on", async (context) => {
-  const { ask, mock, model, notices } = await connect(context, "ollama", [HI]);
-  mock.ollama.version = "0.9.6";
-  await ask();
-  await ask();
-  expect([model.refusesOverflow, notices]).toEqual([false, [expect.stringContaining("Update it to 0.12.6")]]);
-});
-
 test("thinking, calls and results go back in Ollama's own fields", async (context) => {
   const turn = { signature: "Let me see.\n", calls: [{ id: "c1", name: "read_note", args: { name: "a" } }] };
   const { model, requests } = await connect(context, "ollama", [turn, HI]);
@@ -108,13 +100,12 @@ test.for([
   expect(mock.requests.map((request) => request.url)).toEqual([url]);
 });
 
-test("a gateway that passes on only /v1 still works, with one warning", async () => {
+test("a gateway that passes on only /v1 gets advice that works", async () => {
   const mock = await mockModel("openai-compatible", [HI]);
-  const model = await chooseWith({}, "ollama:mock", `${mock.baseUrl}/v1`);
-  const notices: string[] = [];
-  const ask = () => model.reply(toModelRequest({ onNotice: (notice) => notices.push(notice) }));
-  expect([await ask(), await ask()]).toMatchObject([HI, HI]);
-  expect([model.refusesOverflow, notices]).toEqual([false, [expect.stringContaining("OLLAMA_CONTEXT_LENGTH")]]);
+  const ask = async (spec) => (await chooseWith({}, spec, `${mock.baseUrl}/v1`)).reply(toModelRequest());
+  const { message } = await ask("ollama:mock");
+  expect(message).toMatch(/answered 404 at \/api\/chat/);
+  expect(await ask(/--model (\S+)$/.exec(message)[1])).toMatchObject(HI);
 });
 
 test("OLLAMA_HOST is where the request goes", async () => {

@@ -29,7 +29,6 @@ export type MockReply =
 
 /** The state of a mock Ollama, for a test to set and read. Sizes are in tokens. */
 interface MockOllama {
-  version: string;
   maximum: number;
   serverDefault: number;
   modelfile?: number;
@@ -57,7 +56,7 @@ const OVERFLOWS = {
 export async function mockModel(provider: Provider, replies: MockReply[], finished = onTestFinished) {
   const requests: { url: string; headers: IncomingHttpHeaders; text: string; body: ReturnType<typeof JSON.parse> }[] =
     [];
-  const ollama: MockOllama = { version: "0.24.0", maximum: 131_072, serverDefault: 4096, loads: 0, overflows: 0 };
+  const ollama: MockOllama = { maximum: 131_072, serverDefault: 4096, loads: 0, overflows: 0 };
   const server = createServer(async (request, response) => {
     const text = Buffer.concat(await request.toArray().catch(() => [])).toString() || "{}";
     const body = JSON.parse(text);
@@ -93,7 +92,6 @@ function answerAsOllama(ollama: MockOllama, url: string, body, response: ServerR
     return true;
   }
   const answers = {
-    version: { version: ollama.version },
     generate: { done: true, done_reason: "load" },
     ps: { models: ollama.loaded ? [{ name: "mock:latest", context_length: ollama.loaded }] : [] },
     show: {

@@ -8,10 +8,7 @@ import { sendRequest } from "./transport.js";
 
 /** All that differs between providers. */
 export interface Dialect {
-  client(endpoint: Endpoint, tools: readonly LanguageModelV3FunctionTool[]): Promise<LanguageModelV3>;
-  readonly options?: Partial<LanguageModelV3CallOptions>;
   readonly toolOptions?: Partial<LanguageModelV3FunctionTool>;
-  readonly repairStream?: typeof repairChatStream;
   readonly maxTools?: number;
   /** The server holds the numbers in a call as doubles, so a large integer may be rounded before it gets here. */
   readonly roundsNumbers?: boolean;
@@ -21,18 +18,16 @@ export interface Dialect {
   readonly windows?: readonly (readonly [family: RegExp, tokens: number])[];
 }
 
+/** A provider that is spoken to through its package. Ollama is not: see `OllamaChat`. */
+export interface ClientDialect extends Dialect {
+  client(endpoint: Endpoint, tools: readonly LanguageModelV3FunctionTool[]): Promise<LanguageModelV3>;
+  readonly options?: Partial<LanguageModelV3CallOptions>;
+  readonly repairStream?: typeof repairChatStream;
+}
+
 const PLAIN_ID = /^[\w-]{1,64}$/;
 
-const compatible: Dialect = {
-  async client(endpoint) {
-    const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-    return createOpenAICompatible({ ...createSettings(endpoint), name: "chat", includeUsage: true })(endpoint.id);
-  },
-  options: { includeRawChunks: true },
-  repairStream: repairChatStream,
-};
-
-export const DIALECTS: Record<ProviderName, Dialect> = {
+export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect : ClientDialect } = {
   anthropic: {
     async client(endpoint) {
       const { createAnthropic } = await import("@ai-sdk/anthropic");
@@ -77,9 +72,15 @@ export const DIALECTS: Record<ProviderName, Dialect> = {
     roundsNumbers: true,
     windows: [[/^gemini-(?!.*(image|tts|audio))/, 1_000_000]],
   },
-  // For an address that does not serve Ollama's own API.
-  ollama: { ...compatible, roundsNumbers: true },
-  "openai-compatible": compatible,
+  ollama: { roundsNumbers: true },
+  "openai-compatible": {
+    async client(endpoint) {
+      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      return createOpenAICompatible({ ...createSettings(endpoint), name: "chat", includeUsage: true })(endpoint.id);
+    },
+    options: { includeRawChunks: true },
+    repairStream: repairChatStream,
+  },
 };
 
 interface RequestOptions {

@@ -16,8 +16,8 @@ interface FailureDetails {
   readonly waitMs?: number;
   /** The provider's own words, without the key. */
   readonly said?: string;
-  /** The history is too long, something else in the request was refused, or no model's API is at the address. */
-  readonly kind?: "overflow" | "request" | "address";
+  /** The history is too long, or something else in the request was refused. */
+  readonly kind?: "overflow" | "request";
 }
 
 /** Why one request gave no turn. The message completes "The model …". */
@@ -41,7 +41,7 @@ export function malformedReply(): Failure {
 }
 
 /** Ollama's words for a model that has not been pulled. */
-export const MISSING_MODEL = /\bmodel\b.{0,300}not found/;
+const MISSING_MODEL = /\bmodel\b.{0,300}not found/;
 
 const OVERFLOW = new RegExp(
   [
@@ -87,7 +87,7 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
 
   if (status === 429 && exceedsRateLimit(all)) return new Failure(what, { said, kind: "overflow" });
   if (status === 413 || (status !== 429 && OVERFLOW.test(all))) return new Failure(what, { kind: "overflow" });
-  const ollamaFailure = endpoint.provider === "ollama" && classifyOllamaFailure(said, endpoint);
+  const ollamaFailure = endpoint.provider === "ollama" && classifyOllamaFailure(status, said, endpoint);
   if (ollamaFailure) return ollamaFailure;
   // A provider's words about a wrong key often quote a part of it.
   if (status === 401 || /API_KEY_INVALID/.test(all)) {
@@ -97,8 +97,7 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
   if (status === 402 || NO_CREDIT.test(all)) return new Failure(what, { said, advice: "Check the account's credit." });
   if (status === 403) return new Failure(what, { said, advice: `Check what ${endpoint.keyVariable} may use.` });
   if (status === 404) {
-    const pull = endpoint.provider === "ollama" ? `, or run: ollama pull ${visible(endpoint.id)}` : ".";
-    return new Failure(what, { said, advice: `Check the model's id and --base-url${pull}` });
+    return new Failure(what, { said, advice: "Check the model's id and --base-url." });
   }
   if (status && status < 500 && ![408, 409, 429].includes(status)) return new Failure(what, { said, kind: "request" });
   const waitMs = readWait(getObject(responseHeaders), body, said);
@@ -131,8 +130,12 @@ function exceedsRateLimit(text: string): boolean {
   return REQUEST_TOO_LARGE.test(text) || Number(requested) > Number(limit);
 }
 
-function classifyOllamaFailure(said: string, { id }: Endpoint): Failure | undefined {
+function classifyOllamaFailure(status: number | undefined, said: string, { id }: Endpoint): Failure | undefined {
   if (MISSING_MODEL.test(said)) return new Failure("is not installed", { advice: `Run: ollama pull ${visible(id)}` });
+  if (status === 404 || status === 405 || status === 501) {
+    const advice = `Check --base-url. For a gateway that serves only /v1, use --model openai-compatible:${visible(id)}`;
+    return new Failure(`answered ${status} at /api/chat`, { said, advice });
+  }
   if (/does not support (tools|chat)/.test(said)) {
     return new Failure("cannot call tools", { advice: "Choose a model that can, such as ollama:qwen3." });
   }

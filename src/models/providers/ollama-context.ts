@@ -4,8 +4,6 @@ import type { ModelRequest } from "../model.js";
 
 /** Room for the tools and several notes. Ollama's own default, on most machines, is 4,096. */
 const DEFAULT_TOKENS = 16_384;
-/** Earlier versions ignore `truncate` and `shift`. */
-const FIRST_STRICT_VERSION = "0.12.6";
 
 export interface OllamaContext {
   /** Left open only for a cloud model whose maximum is not known. */
@@ -25,7 +23,7 @@ type Query = (path: string, body?: object) => Promise<unknown>;
  */
 export async function chooseContext(query: Query, model: string, request: ModelRequest): Promise<OllamaContext> {
   const { contextTokens: requested, onNotice } = request;
-  const [details, server] = await Promise.all([query("show", { model }), query("version")]);
+  const details = await query("show", { model });
   const described = details !== undefined;
   const architecture = getText(details, "model_info", "general.architecture");
   const maximum = Number(getField(details, "model_info", `${architecture}.context_length`)) || undefined;
@@ -38,15 +36,11 @@ export async function chooseContext(query: Query, model: string, request: ModelR
   if (getText(details, "remote_host") || /[:-]cloud$/.test(model)) {
     return { tokens: requested ? limit(requested) : maximum, refusesOverflow: false, described };
   }
-  const refusesOverflow = !isOutdated(getText(server, "version"));
-  if (!refusesOverflow) {
-    onNotice?.(`This Ollama may cut a long prompt without a word. Update it to ${FIRST_STRICT_VERSION} or later.`);
-  }
-  if (requested) return { tokens: limit(requested), refusesOverflow, described };
+  if (requested) return { tokens: limit(requested), refusesOverflow: true, described };
 
   const fromModelfile = Number(/^num_ctx\s+(\S+)/m.exec(getText(details, "parameters"))?.[1]) || 0;
   const fromServer = limit(Infinity) > DEFAULT_TOKENS ? await measureServerContext(query, model) : 0;
-  return { tokens: limit(Math.max(DEFAULT_TOKENS, fromModelfile, fromServer)), refusesOverflow, described };
+  return { tokens: limit(Math.max(DEFAULT_TOKENS, fromModelfile, fromServer)), refusesOverflow: true, described };
 }
 
 /** No route tells the server's setting. It shows only in a model that was loaded without a size. */
@@ -63,9 +57,4 @@ async function measureServerContext(query: Query, model: string): Promise<number
   if (before === DEFAULT_TOKENS) return before;
   await query("generate", { model, stream: false, shift: false });
   return Math.max(before, await measure());
-}
-
-/** A build from source calls itself 0.0.0. */
-function isOutdated(version: string): boolean {
-  return /^0\.[1-9]/.test(version) && version.localeCompare(FIRST_STRICT_VERSION, "en", { numeric: true }) < 0;
 }

@@ -4,7 +4,7 @@ import { getField, getList, getText } from "../../system/fields.js";
 import { isObject, stringifyJson, tryParseJson } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
 import type { ModelRequest } from "../model.js";
-import { classifyFailure, Failure, MISSING_MODEL, malformedReply } from "./failure.js";
+import { classifyFailure, malformedReply } from "./failure.js";
 import { chooseContext, type OllamaContext } from "./ollama-context.js";
 import { readLines, sendRequest } from "./transport.js";
 import type { StreamPart } from "./turn.js";
@@ -15,29 +15,21 @@ interface ChatCall {
   readonly abortSignal: AbortSignal;
 }
 
-/** What a gateway answers for a path that it does not pass on. */
-const NO_ROUTE = [403, 404, 405, 501];
-const ONLY_COMPATIBLE =
-  "This address does not serve Ollama's own API, so its Chat Completions are used. There Ollama may cut a long " +
-  "prompt without a word: start it with OLLAMA_CONTEXT_LENGTH=16384 or more, and give that as --context-tokens.";
-
 /** A model on Ollama's own chat API. Unlike its Chat Completions, that can set the context and refuse an overflow. */
 export class OllamaChat {
   /** Known once Ollama has accepted a request or described the model. */
   context: OllamaContext | undefined;
   #requestedTokens: number | undefined;
-  #unavailable = false;
 
   constructor(private readonly endpoint: Endpoint) {}
 
   /** Assumed until Ollama has been asked, so that a resumed history is not cut on an estimate. */
   get refusesOverflow(): boolean {
-    return !this.#unavailable && (this.context?.refusesOverflow ?? true);
+    return this.context?.refusesOverflow ?? true;
   }
 
-  /** Starts a turn. Gives nothing if the address serves only Chat Completions. */
-  async stream(call: ChatCall, request: ModelRequest): Promise<AsyncIterable<StreamPart> | undefined> {
-    if (this.#unavailable) return undefined;
+  /** Starts a turn. */
+  async stream(call: ChatCall, request: ModelRequest): Promise<AsyncIterable<StreamPart>> {
     const known = this.#requestedTokens === request.contextTokens ? this.context : undefined;
     const context =
       known ??
@@ -46,17 +38,11 @@ export class OllamaChat {
     this.context = context.described ? context : known;
 
     const response = await this.#chat(call, context);
-    if (response) {
-      this.context = context;
-      return readParts(response);
-    }
-    this.context = undefined;
-    this.#unavailable = true;
-    request.onNotice?.(ONLY_COMPATIBLE);
-    return undefined;
+    this.context = context;
+    return readParts(response);
   }
 
-  async #chat({ prompt, tools, abortSignal }: ChatCall, context: OllamaContext): Promise<Response | undefined> {
+  async #chat({ prompt, tools, abortSignal }: ChatCall, context: OllamaContext): Promise<Response> {
     const body = {
       model: this.endpoint.id,
       messages: prompt.flatMap(convertMessage),
@@ -70,15 +56,10 @@ export class OllamaChat {
       shift: false,
       options: { num_ctx: context.tokens },
     };
-    const response = await this.#sendRequest(this.endpoint, "chat", body, abortSignal).catch((error: unknown) => {
-      if (error instanceof Failure && error.details.kind === "address" && !context.described) return undefined;
-      throw error;
-    });
-    if (!response || response.headers.get("content-type")?.startsWith("text/event-stream")) return undefined;
+    const response = await this.#sendRequest(this.endpoint, "chat", body, abortSignal);
     if (response.ok) return response;
 
     const responseBody = await response.text();
-    if (!context.described && NO_ROUTE.includes(response.status) && !MISSING_MODEL.test(responseBody)) return undefined;
     const responseHeaders = Object.fromEntries(response.headers);
     throw classifyFailure({ message: "", statusCode: response.status, responseBody, responseHeaders }, this.endpoint);
   }

@@ -3,7 +3,7 @@ import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 import type { Message, Model, ModelRequest, ModelTool, Reply } from "../model.js";
-import { DIALECTS } from "./dialects.js";
+import { type ClientDialect, DIALECTS } from "./dialects.js";
 import { classifyFailure, type Failure } from "./failure.js";
 import { ToolOffer } from "./offer.js";
 import { OllamaChat } from "./ollama.js";
@@ -22,16 +22,17 @@ export function providerModel(endpoint: Endpoint): Model {
   const offers = new WeakMap<readonly ModelTool[], ToolOffer>();
   const refusedStates = new WeakSet<Message>();
   const familyTokens = dialect.windows?.find(([family]) => family.test(endpoint.id))?.[1];
-  const ollama = endpoint.provider === "ollama" ? new OllamaChat(endpoint) : undefined;
+  const api = endpoint.provider === "ollama" ? new OllamaChat(endpoint) : DIALECTS[endpoint.provider];
+  const ollama = api instanceof OllamaChat ? api : undefined;
   const knownTokens = (): number | undefined => ollama?.context?.tokens ?? familyTokens;
 
   async function streamFromClient(
+    { client, options, repairStream }: ClientDialect,
     call: LanguageModelV3CallOptions,
     { tools }: ToolOffer,
   ): Promise<AsyncIterable<StreamPart>> {
-    const client = await dialect.client(endpoint, tools);
-    const { stream } = await client.doStream({ ...call, ...dialect.options });
-    return dialect.repairStream?.(stream) ?? stream;
+    const { stream } = await (await client(endpoint, tools)).doStream({ ...call, ...options });
+    return repairStream?.(stream) ?? stream;
   }
 
   async function ask(request: ModelRequest, offer: ToolOffer): Promise<Reply> {
@@ -44,7 +45,7 @@ export function providerModel(endpoint: Endpoint): Model {
     request.signal.addEventListener("abort", close);
     try {
       const call = { prompt, tools: offer.tools, abortSignal: connection.signal };
-      const stream = (await ollama?.stream(call, request)) ?? (await streamFromClient(call, offer));
+      const stream = await (api instanceof OllamaChat ? api.stream(call, request) : streamFromClient(api, call, offer));
       const contextTokens = knownTokens() ?? request.contextTokens;
       return await readTurn({ model: name, contextTokens, roundsNumbers: dialect.roundsNumbers }, stream, request);
     } finally {

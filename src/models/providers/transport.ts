@@ -50,10 +50,10 @@ function createResponse(incoming: Dispatcher.ResponseData): Response {
   const status = incoming.statusCode;
   if (status >= 300 && status < 400) {
     const advice = "If you trust that one, give it as --base-url.";
-    throw new Failure("redirects to another address", { advice, kind: "address" });
+    throw new Failure("redirects to another address", { advice });
   }
   if (status < 300 && (status !== 200 || /^text\/html/.test(String(incoming.headers["content-type"])))) {
-    throw new Failure("does not answer like a model's API", { advice: "Check --base-url.", kind: "address" });
+    throw new Failure("does not answer like a model's API", { advice: "Check --base-url." });
   }
   const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
   const body = Readable.toWeb(Readable.from(limitSize(incoming.body), { objectMode: false }));
