@@ -1,4 +1,4 @@
-import { chooseEncoding, decode, decodeAs, encodeAs } from "./text-file.js";
+import { chooseEncoding, decode, decodeAs, encodeAs, startsWithZero } from "./text-file.js";
 
 export type Replacement =
   | { readonly kind: "replaced"; readonly bytes: Buffer }
@@ -12,6 +12,7 @@ export type Replacement =
  * of all that did not change stay as they are.
  */
 export function replaceText(before: Buffer, text: string, legacy?: string): Replacement {
+  if (startsWithZero(before) || startsWithZero(Buffer.from(text.slice(0, 2)))) return { kind: "damaged" };
   const encoding = chooseEncoding(before, legacy);
   const old = decodeAs(before, encoding);
   const now = (/^\ufeff+/.exec(old)?.[0] ?? "") + text;

@@ -1,4 +1,4 @@
-import { isAscii, isUtf8 } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import type Iconv from "iconv-lite";
@@ -30,22 +30,20 @@ export function isLegacyEncoding(name: string): boolean {
   return loadIconv().encodingExists(name) && decodeAs(Buffer.from(sample), name) === sample;
 }
 
-/** What `head -c`, `tail -c` or a crash leaves of a UTF-8 letter, with each byte as one character. */
-const CUT_LETTER =
-  /^[\x80-\xbf]{1,3}|(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})(?![\x80-\xff])/g;
-
-/** The encoding to read bytes in: Unicode if they are that, else `legacy`, by default Windows-1252. */
-export function chooseEncoding(bytes: Buffer, legacy?: string): string {
-  const [a, b, c, d] = bytes;
-  // Without a byte order mark, UTF-16 shows by the zeros in its first two characters.
-  const isEven = bytes.length >= 4 && bytes.length % 2 === 0;
-  if ((a === 0xff && b === 0xfe) || (isEven && a && !b && c && !d)) return "UTF-16LE";
-  if ((a === 0xfe && b === 0xff) || (isEven && !a && b && !c && d)) return "UTF-16BE";
-  if ((a === 0xef && b === 0xbb && c === 0xbf) || isUtf8(bytes)) return "UTF-8";
-  if (legacy) return legacy;
-  const uncut = Buffer.from(bytes.toString("latin1").replace(CUT_LETTER, ""), "latin1");
-  return isUtf8(uncut) && !isAscii(uncut) ? "UTF-8" : DEFAULT_ENCODING;
+/** The encoding to read bytes in: that of their byte order mark, else UTF-8 if they are that, else `legacy`. */
+export function chooseEncoding(bytes: Buffer, legacy = DEFAULT_ENCODING): string {
+  const [a, b, c] = bytes;
+  if (a === 0xff && b === 0xfe) return "UTF-16LE";
+  if (a === 0xfe && b === 0xff) return "UTF-16BE";
+  return (a === 0xef && b === 0xbb && c === 0xbf) || isUtf8(bytes) ? "UTF-8" : legacy;
 }
+
+/** Whether a file starts as UTF-16 with no byte order mark does. `decode` misreads that, and an editor may not. */
+export function startsWithZero(bytes: Buffer): boolean {
+  return bytes[0] === 0 || bytes[1] === 0;
+}
+
+export const STARTS_WITH_ZERO = "it is not text, or is UTF-16 with no byte order mark";
 
 /** The text of a file or a pipe, with no byte order mark. `legacy` is the encoding of bytes that are not Unicode. */
 export function decode(bytes: Buffer, legacy?: string): string {
@@ -57,15 +55,22 @@ export function readTextFile(file: string, what: string, maxMegabytes = 16, lega
   return decode(readBytes(file, what, maxMegabytes), legacy);
 }
 
-/** Like `readTextFile`, by lines. */
+/** Like `readTextFile`, by lines. A letter that a crash cut short spoils only its own line. */
 export function readLines(file: string, what: string, maxMegabytes: number): string[] {
-  return readTextFile(file, what, maxMegabytes).split(/\r\n?|\n/);
+  const bytes = readBytes(file, what, maxMegabytes);
+  const split = (text: string): string[] => text.split(/\r\n?|\n/);
+  if (chooseEncoding(bytes) !== DEFAULT_ENCODING) return split(decode(bytes));
+  return split(bytes.toString("latin1")).map((line) => decode(Buffer.from(line, "latin1")));
 }
 
 function readBytes(file: string, what: string, maxMegabytes: number): Buffer {
   let problem = `it is larger than ${maxMegabytes} MB. Name a smaller file.`;
   try {
-    if (statSync(file).size <= maxMegabytes * 2 ** 20) return readFileSync(file);
+    if (statSync(file).size <= maxMegabytes * 2 ** 20) {
+      const bytes = readFileSync(file);
+      if (!startsWithZero(bytes)) return bytes;
+      problem = `${STARTS_WITH_ZERO}. Save it as UTF-8.`;
+    }
   } catch (error) {
     problem = PROBLEMS[errorCode(error) ?? ""] ?? errorMessage(error);
   }

@@ -49,6 +49,12 @@ test("piped input is material and untrusted, and --json prints the trace's lines
   expect([code, filesIn(notes)]).toEqual([3, {}]);
 });
 
+test("piped input that is cut inside a letter keeps its other letters, and the user is told", async () => {
+  const args = ["run", "File it.", "--notes", folderWith(), "--model", scriptOf({ answer: "Done." }), "--json"];
+  const { stdout, stderr } = await holdfast(args, { input: Buffer.from("Noël 字").subarray(0, -1) });
+  expect([jsonLines(stdout)[0].input, stderr]).toEqual(["Noël \ufffd", expect.stringContaining("is not UTF-8")]);
+});
+
 test("--resume takes up the run's notes, model and denials, and a limit outranks a refusal", async () => {
   const notes = folderWith({ "it's.md": "mine" });
   const model = scriptOf(remove, { tool: "count_notes" }, remove, { answer: "Done." });

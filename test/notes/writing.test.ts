@@ -24,7 +24,6 @@ const SAVED_AS = {
   CR: (text) => Buffer.from(text.replaceAll("\n", "\r")),
   "UTF-8 with a BOM": (text) => Buffer.from(`\ufeff${text}`),
   "UTF-16 LE": (text) => utf16(`\ufeff${text}`),
-  "UTF-16 LE with no BOM": utf16,
   "UTF-16 BE with CRLF": (text) => utf16(`\ufeff${text.replaceAll("\n", "\r\n")}`).swap16(),
   "Windows-1252": (text) => Buffer.from(text.replaceAll("€", "\x80"), "latin1"),
 };
@@ -216,7 +215,7 @@ describe("edit_note", () => {
   );
 
   test("what the encoding cannot hold is refused, not replaced", async () => {
-    const damaged = Buffer.concat([Buffer.from("été à Noël "), Buffer.from([0xe2, 0x82])]);
+    const damaged = Buffer.concat([Buffer.from("\ufeffété à Noël "), Buffer.from([0xe2, 0x82])]);
     const { refusal, call, folder } = await notesWith({
       "a.md": Buffer.from("caf\xe9", "latin1"),
       "b.md": damaged,

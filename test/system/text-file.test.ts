@@ -1,15 +1,18 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { decode } from "../../src/system/text-file.js";
+import { decode, readLines, readTextFile } from "../../src/system/text-file.js";
+import { folderWith } from "../support/files.js";
 
-test("UTF-8 that is cut at any byte, at either end, loses only that letter", () => {
-  const whole = "Grüße é 字 😀 Noël";
-  const bytes = Buffer.from(whole);
-  const intact = (part) => decode(part).replaceAll("\ufffd", "");
-  for (let at = 4; at < bytes.length - 3; at++) {
-    const [head, tail] = [bytes.subarray(0, at), bytes.subarray(at)];
-    expect(whole.startsWith(intact(head))).toBe(true);
-    expect(whole.endsWith(intact(tail))).toBe(true);
-    expect(intact(Buffer.concat([head, Buffer.from("\nmore é")]))).toBe(`${intact(head)}\nmore é`);
+const fileWith = (bytes) => join(folderWith({ file: bytes }), "file");
+
+test("a letter that is cut short spoils only its own line", () => {
+  const bytes = Buffer.concat([Buffer.from("Grüße\n字").subarray(0, -1), Buffer.from("\r\nNoël")]);
+  expect(readLines(fileWith(bytes), "trace", 1)).toEqual(["Grüße", expect.any(String), "Noël"]);
+});
+
+test("UTF-16 with no byte order mark is refused by name", () => {
+  for (const bytes of [Buffer.from("{}", "utf16le"), Buffer.from("{}", "utf16le").swap16()]) {
+    expect(() => readTextFile(fileWith(bytes), "config")).toThrow(/UTF-16 with no byte order mark\. Save it as UTF-8/);
   }
 });
 
@@ -17,6 +20,6 @@ test.each([
   ["caf\xe9", "café"],
   ["\x84Gru\xdf\x93 f\xfcr 5 \x80", "„Gruß“ für 5 €"],
   ["un \xab\xa0\xe9t\xe9\xa0\xbb", "un «\u00a0été\u00a0»"],
-])("Windows-1252 is not taken for UTF-8 that was cut: %j", (bytes, text) => {
+])("what is not Unicode is read as Windows-1252: %j", (bytes, text) => {
   expect(decode(Buffer.from(bytes, "latin1"))).toBe(text);
 });

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { fstatSync } from "node:fs";
 import { HoldfastError } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
@@ -30,7 +31,15 @@ export async function pipedInput(): Promise<string | undefined> {
   if (size > MAX_MEGABYTES * 2 ** 20) {
     throw new HoldfastError(`The piped input is over ${MAX_MEGABYTES} MB. Pipe less, or put it in the notes folder.`);
   }
-  const text = decode(Buffer.concat(chunks));
-  if (text.includes("\0")) throw new HoldfastError("The piped input is not text. Convert it to text first.");
+  const bytes = Buffer.concat(chunks);
+  const text = decode(bytes, "UTF-8");
+  if (text.includes("\0")) {
+    throw new HoldfastError("The piped input is not text, or is UTF-16 with no byte order mark. Convert it to UTF-8.");
+  }
+  if (text.includes("\ufffd") && !isUtf8(bytes)) {
+    process.stderr.write(
+      "Some of the piped input is not UTF-8, and is read as \ufffd. To keep it, convert it with iconv.\n",
+    );
+  }
   return text.trim() ? text : undefined;
 }
