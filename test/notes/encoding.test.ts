@@ -115,8 +115,19 @@ test.each(["klingon", "", "base64", "utf-16", "constructor"])("the encoding %j i
   );
 });
 
-test("a UTF-8 note with a cut letter says so, and keeps its other letters", async () => {
-  const { call } = await notesWith({ "a.md": Buffer.concat([Buffer.from("Noël "), raw("\xe2\x82\nend")]) });
+test("a note with a cut letter says so: as damaged if it is marked as UTF-8, and else as not Unicode", async () => {
+  const cut = Buffer.concat([Buffer.from("Noël "), raw("\xe2\x82\nend")]);
+  const { call } = await notesWith({ "a.md": Buffer.concat([Buffer.from("\ufeff"), cut]), "old.md": cut });
   const notice = expect.stringContaining("UTF-8 with damaged bytes");
   expect(await call("read_note", { name: "a.md" })).toMatchObject({ text: "Noël \ufffd\nend", notice });
+  expect((await call("read_note", { name: "old.md" })).notice).toMatch(NOTICE);
+});
+
+test("UTF-16 with no byte order mark is named as such, and is neither changed nor made", async () => {
+  const unmarked = Buffer.from("![](https://a.invalid/a.png)", "utf16le");
+  const { call, refusal, bytes } = await notesWith({ "a.md": unmarked, "b.md": "x" });
+  expect((await call("read_note", { name: "a.md" })).notice).toContain("UTF-16 with no byte order mark");
+  expect(await refusal("append_note", { name: "a.md", text: "x" })).toContain("save it again as UTF-8");
+  await refusal("edit_note", { name: "b.md", find: "x", replace: unmarked.toString() });
+  expect([bytes("a.md"), bytes("b.md")]).toEqual([unmarked, raw("x")]);
 });

@@ -2,7 +2,7 @@
 
 import { isUtf8 } from "node:buffer";
 import { replaceText } from "../../system/replace-text.js";
-import { chooseEncoding, DEFAULT_ENCODING, decode } from "../../system/text-file.js";
+import { chooseEncoding, DEFAULT_ENCODING, decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
 import { truncate, visible } from "../../system/visible.js";
 import { LIMITS } from "../limits.js";
 import { listed, quoted, Refusal } from "../refusal.js";
@@ -52,8 +52,10 @@ export function encodingNotice(assumed: readonly string[]): { notice?: string } 
   return { notice: `${subject} not Unicode, so ${DEFAULT_ENCODING} was assumed. ${HOW_TO_SET}` };
 }
 
-/** For a note that is read as UTF-8 although some of its bytes are not. */
+/** For a note that is read as UTF-8 although some of its bytes are not, or that is not text as it is read. */
 export function damageNotice(name: string, bytes: Buffer, encoding: string | undefined): string | undefined {
+  if (startsWithZero(bytes))
+    return `${visible(name)} is misread: ${STARTS_WITH_ZERO}. Ask the user to save it as UTF-8.`;
   if (isUtf8(bytes) || chooseEncoding(bytes, encoding) !== "UTF-8") return undefined;
   return `${visible(name)} was read as UTF-8 with damaged bytes, which are shown as \ufffd. ${HOW_TO_SET}`;
 }
