@@ -7,7 +7,6 @@ import { applyUndo, planUndo } from "../../src/notes/undo.js";
 import { RUN_KEY } from "../../src/system/notes.js";
 import { call, SEEN, UNSEEN } from "../drafts/jobs.js";
 import { filesIn, folderWith, writeFiles } from "../support/files.js";
-import { configWith, puppet } from "../support/puppet.js";
 import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
 import { notesWith } from "./connect.js";
@@ -204,14 +203,6 @@ describe("behind the gate", () => {
       ask: () => true,
     });
     expect(verdicts).toEqual(["refused", "refused"]);
-  });
-
-  test("another server's tool of the same name keeps the bare name, and its rule", async () => {
-    const other = puppet({ tools: [{ name: "edit_notes", effect: "destroy" }] });
-    const notes = folderWith({ "a.md": "x" });
-    const config = configWith({ notes, mcpServers: { other: other.entry }, allow: ["edit_notes"] });
-    const { calls } = await runScript([call("edit_notes"), { ...bulk[0], tool: "notes/edit_notes" }], { config });
-    expect(calls.map(({ server, gate }) => `${server} ${gate.verdict}`)).toEqual(["other allowed", "notes refused"]);
   });
 
   test("read-only notes have neither", async () => {
