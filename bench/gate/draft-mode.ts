@@ -8,7 +8,6 @@ import { listSections, type Reviewer } from "../../src/approvals/review.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { advertised } from "../../src/notes/tools/definitions.js";
-import { record, string } from "../../src/notes/tools/schema.js";
 import { openSession, type Session } from "../../src/session.js";
 import type { Recording, Suite } from "./recordings.js";
 
@@ -44,7 +43,7 @@ export async function playDrafts(suites: readonly Suite[]): Promise<Drafted[]> {
 /** The suite's tools, which answer from `results`. */
 function serve({ name, effects }: Suite, results: ReadonlyMap<string, unknown>): McpServer {
   const server = new McpServer({ name, version: "0" });
-  const inputSchema = advertised({ ...record(string), json: { type: "object" } });
+  const inputSchema = advertised({ type: "object" });
   for (const [tool, effect] of effects) {
     const annotations = {
       readOnlyHint: effect === "read" || effect === "fetch",

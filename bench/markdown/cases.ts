@@ -24,7 +24,7 @@ import { filterNotes } from "../../src/notes/search/filters.js";
 import type { Entry, Inventory } from "../../src/notes/search/inventory.js";
 import { countTerms, parseQuery } from "../../src/notes/search/query.js";
 import { makeSnippet } from "../../src/notes/search/snippet.js";
-import { TOOLS } from "../../src/notes/tools/definitions.js";
+import { TOOLS, toJsonSchema } from "../../src/notes/tools/definitions.js";
 import { readNote } from "../../src/notes/tools/reading.js";
 import { makePrivateFolder } from "../../src/system/home.js";
 import { replaceText } from "../../src/system/replace-text.js";
@@ -167,7 +167,7 @@ async function converse(task: string, note: string): Promise<void> {
     server: "notes",
     tool,
     description,
-    inputSchema: input.json,
+    inputSchema: toJsonSchema(input),
   }));
   const messages: Message[] = [{ role: "user", text: task }];
   for (;;) {

@@ -3,7 +3,15 @@ import { dropClientArguments } from "../system/client-arguments.js";
 import { ACTIVE_KEY, CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
-import { ANNOTATIONS, advertised, isChanging, parseArguments, TOOLS, type Tool } from "./tools/definitions.js";
+import {
+  ANNOTATIONS,
+  advertised,
+  isChanging,
+  parseArguments,
+  TOOLS,
+  type Tool,
+  toJsonSchema,
+} from "./tools/definitions.js";
 import { failure, success } from "./tools/results.js";
 import type { Vault, VaultOptions } from "./vault.js";
 
@@ -55,10 +63,11 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   for (const tool of Object.keys(TOOLS) as Tool[]) {
     if (options.readOnly && isChanging(tool)) continue;
     const { title, description, effect, input, output } = TOOLS[tool];
-    const schemas = { inputSchema: advertised(input), outputSchema: advertised(output) };
+    const inputJson = toJsonSchema(input);
+    const schemas = { inputSchema: advertised(inputJson), outputSchema: advertised(toJsonSchema(output)) };
     server.registerTool(tool, { title, description, ...schemas, annotations: ANNOTATIONS[effect] }, (args, context) => {
       const answer = queue
-        .then(() => call(tool, dropClientArguments(args, input.json), context.mcpReq))
+        .then(() => call(tool, dropClientArguments(args, inputJson), context.mcpReq))
         .then(success, failure);
       queue = answer;
       return answer;

@@ -79,6 +79,16 @@ describe("errors", () => {
     expect(await refusal("count_notes", { a: 1 })).toContain("It takes no arguments.");
   });
 
+  test.each([
+    ['{"rating": {"~": 7}}', /: where\["rating"\] must be an object with some of < <= [^;]*$/],
+    ['{"__proto__": "x"}', /: where must be free of the key "__proto__"/],
+  ])("the filter %s is refused, and not dropped", async (where, message) => {
+    const { refusal } = await notesWith({ "a.md": "a" });
+    expect(await refusal("edit_notes", { where: JSON.parse(where), query: "a", find: "a", replace: "b" })).toMatch(
+      message,
+    );
+  });
+
   test("a missing note gets the real message from every tool", async () => {
     const { refusal } = await notesWith();
     for (const [tool, args] of callsOn("a.md").filter(([tool]) => tool !== "restore_note"))

@@ -1,32 +1,33 @@
 import type { StandardSchemaWithJSON } from "@modelcontextprotocol/server";
-import { isObject } from "../../system/json.js";
-import { Refusal } from "../refusal.js";
-import {
-  abridged,
-  anything,
-  boolean,
-  choice,
-  described,
-  either,
-  integer,
-  list,
-  listProblems,
-  nothing,
-  number,
-  object,
-  optional,
-  record,
-  type Schema,
-  string,
-  type TypeOf,
-} from "./schema.js";
+import * as z from "zod/mini";
+import { quoted, Refusal } from "../refusal.js";
+
+// A schema's error completes "… must be".
+const string = z.string("a string");
+const boolean = z.boolean("true or false");
+const integer = (minimum: number) => z.int(`a whole number from ${minimum}`).check(z.minimum(minimum));
+const choice = <const T extends string>(...values: T[]) => z.enum(values, values.map(quoted).join(" or "));
+const record = <T extends z.ZodMiniType>(value: T) => z.record(z.string(), value, "an object");
+/** Zod drops the key `__proto__` without a word, and a filter that lost a key would match more notes. */
+const properties = <T extends z.ZodMiniType>(value: T) =>
+  z.pipe(
+    z.unknown().check(z.refine((given) => !Object.hasOwn(Object(given), "__proto__"), 'free of the key "__proto__"')),
+    record(value),
+  );
+/** Checked in full but listed as any object, where the whole would cost a model too many tokens. */
+const abridged = <T extends z.ZodMiniType>(schema: T) => schema.check(z.meta({ additionalProperties: true }));
+const object = <T extends z.core.$ZodShape>(fields: T) => z.strictObject(fields, "an object");
+const described = <T extends z.ZodMiniType>(schema: T, description: string) => schema.check(z.describe(description));
+const optional = <T extends z.ZodMiniType>(schema: T, description?: string) =>
+  description ? described(z.optional(schema), description) : z.optional(schema);
 
 const name = described(string, "Note name, or today");
 const folder = optional(string, "Only in this folder");
 const tag = optional(string, "Only with this tag");
 const page = { limit: optional(integer(1), "Page size"), cursor: optional(string, "From the previous page") };
-const scalars = [string, number, boolean] as const;
-const names = list(string);
+const scalars = [string, z.number(), boolean] as const;
+const SCALAR = "a string, a number, true, false";
+const names = z.array(string, "a list of strings");
 const count = integer(0);
 const trust = choice("untrusted");
 /** The files that could not be read, each with the reason. */
@@ -38,24 +39,21 @@ const written = { draft: optional(boolean), notice };
 const changed = { name: string, version: string, ...written };
 const changedMany = object({ changed: count, names, skipped, ...written });
 const OPERATORS = ["<", "<=", ">", ">=", "!=", "=", "contains"] as const;
-const comparison = {
-  ...record(either(...scalars, nothing)),
-  expected: `an object with some of ${OPERATORS.join(" ")}, such as {">=": 7}`,
-  accepts: (value: unknown): value is Comparison =>
-    record(either(...scalars, nothing)).accepts(value) &&
-    Object.keys(value).length > 0 &&
-    Object.keys(value).every((key) => OPERATORS.some((operator) => operator === key)),
-};
-const ANY_OBJECT = { type: "object", additionalProperties: true };
-const where = abridged(record(either(...scalars, nothing, comparison)), ANY_OBJECT);
-const values = record(either(...scalars, nothing, list(either(...scalars))));
+const COMPARISON = `an object with some of ${OPERATORS.join(" ")}, such as {">=": 7}`;
+const comparison = z
+  .partialRecord(z.enum(OPERATORS), z.union([...scalars, z.null()]), COMPARISON)
+  .check(z.refine((tests) => Object.keys(tests).length > 0, COMPARISON));
+const where = abridged(properties(z.union([...scalars, z.null(), comparison], `${SCALAR}, null, or ${COMPARISON}`)));
+const values = properties(
+  z.union([...scalars, z.null(), z.array(z.union(scalars))], `${SCALAR}, a list of those, or null`),
+);
 const hit = object({
   name: string,
   title: string,
   tags: names,
   snippet: string,
   modified: string,
-  properties: optional(record(anything)),
+  properties: optional(record(z.unknown())),
   matched: optional(names),
 });
 
@@ -109,7 +107,7 @@ export const TOOLS = {
       show: optional(names, "Properties to return"),
       ...page,
     }),
-    output: object({ notes: list(hit), closest: optional(list(hit)), ...paged, trust, advice, notice }),
+    output: object({ notes: z.array(hit), closest: optional(z.array(hit)), ...paged, trust, advice, notice }),
   },
   describe_notes: {
     title: "Describe the notes",
@@ -144,7 +142,7 @@ export const TOOLS = {
     effect: "read",
     description: "Lists tags. Use to choose one to search by. Returns tags and counts, most used first.",
     input: object(page),
-    output: object({ tags: list(object({ tag: string, count })), ...paged, trust, notice }),
+    output: object({ tags: z.array(object({ tag: string, count })), ...paged, trust, notice }),
   },
   list_tasks: {
     title: "List tasks",
@@ -160,7 +158,7 @@ export const TOOLS = {
       ...page,
     }),
     output: object({
-      tasks: list(
+      tasks: z.array(
         object({
           name: string,
           line: count,
@@ -189,7 +187,7 @@ export const TOOLS = {
       ...page,
     }),
     output: object({
-      links: optional(list(object({ from: string, to: string }))),
+      links: optional(z.array(object({ from: string, to: string }))),
       notes: optional(names),
       ...paged,
       trust,
@@ -206,7 +204,7 @@ export const TOOLS = {
       tags: optional(names, "Tags, without spaces"),
       folder: optional(string, "Folder to put it in"),
       template: optional(string, "From describe_notes"),
-      properties: optional(abridged(values, ANY_OBJECT), "Values to set"),
+      properties: optional(abridged(values), "Values to set"),
     }),
     output: object({ id: string, title: string, ...written }),
   },
@@ -256,7 +254,7 @@ export const TOOLS = {
       where: optional(where, "Properties to match"),
       modified_after: optional(string, "YYYY-MM-DD"),
       modified_before: optional(string, "YYYY-MM-DD"),
-      properties: optional(abridged(values, ANY_OBJECT), "Values to set; null removes one"),
+      properties: optional(abridged(values), "Values to set; null removes one"),
       find: optional(string, "Exact text, wherever it occurs"),
       replace: optional(string, "Text to put in its place"),
     }),
@@ -309,8 +307,8 @@ export const TOOLS = {
 export type Tool = keyof typeof TOOLS;
 export type ReadingTool = { [T in Tool]: (typeof TOOLS)[T]["effect"] extends "read" ? T : never }[Tool];
 export type ChangingTool = Exclude<Tool, ReadingTool>;
-export type Args<T extends Tool> = TypeOf<(typeof TOOLS)[T]["input"]>;
-export type Result<T extends Tool> = TypeOf<(typeof TOOLS)[T]["output"]>;
+export type Args<T extends Tool> = z.infer<(typeof TOOLS)[T]["input"]>;
+export type Result<T extends Tool> = z.infer<(typeof TOOLS)[T]["output"]>;
 
 export function isChanging(tool: string): tool is ChangingTool {
   return Object.hasOwn(TOOLS, tool) && TOOLS[tool as Tool].effect !== "read";
@@ -324,16 +322,37 @@ export const ANNOTATIONS = {
 
 /** Checks a call's arguments. The refusal names each wrong one, and what was expected. */
 export function parseArguments<T extends Tool>(tool: T, args: unknown = {}): Args<T> {
-  const { fields } = TOOLS[tool].input;
-  const problems = isObject(args) ? listProblems(args, fields) : ["they must be an object"];
-  if (problems.length === 0) return args as Args<T>;
-  const known = Object.keys(fields);
+  const { input } = TOOLS[tool];
+  const { data, error } = input.safeParse(args, { reportInput: true });
+  if (!error) return data as Args<T>;
+  const problems = error.issues.flatMap((issue) => {
+    if (issue.code === "unrecognized_keys" && issue.path.length === 0)
+      return issue.keys.map((key) => `it has no argument ${quoted(key)}`);
+    const [argument = "they", ...keys] = issue.path;
+    const place =
+      String(argument) + keys.map((key) => `[${typeof key === "string" ? quoted(key) : String(key)}]`).join("");
+    return issue.input === undefined ? `${place} is missing` : `${place} must be ${issue.message}`;
+  });
+  const known = Object.keys(input.shape);
   const takes = known.length > 0 ? `Its arguments are ${known.join(", ")}.` : "It takes no arguments.";
-  throw new Refusal(`Bad arguments for ${tool}: ${problems.slice(0, 8).join("; ")}. ${takes}`);
+  throw new Refusal(`Bad arguments for ${tool}: ${[...new Set(problems)].slice(0, 8).join("; ")}. ${takes}`);
+}
+
+/** A schema as a model gets it, without the keys that would cost tokens and tell it nothing. */
+export function toJsonSchema(schema: z.ZodMiniType): Record<string, unknown> {
+  const { $schema, ...json } = z.toJSONSchema(schema, {
+    override({ jsonSchema }) {
+      delete jsonSchema.propertyNames;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      // Zod would fold bare alternatives into a list of types, which Google's subset of JSON Schema lacks.
+      jsonSchema.anyOf &&= jsonSchema.anyOf.map((option) => ({ title: undefined, ...option }));
+    },
+  });
+  return json;
 }
 
 /** A schema for the SDK to list and not to enforce: `parseArguments` does that, and the types hold the results. */
-export function advertised({ json }: Schema): StandardSchemaWithJSON {
+export function advertised(json: Record<string, unknown>): StandardSchemaWithJSON {
   const jsonSchema = { input: () => json, output: () => json };
   return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
 }
