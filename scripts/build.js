@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
+import { tsImport } from "tsx/esm/api";
 import { writeDeclarations } from "./declarations.js";
 import { licences } from "./licences.js";
 import { writeCodeCache } from "./notes-code-cache.js";
@@ -59,6 +60,14 @@ const noSchemaValidator = replaceImports("no-validator", /^@modelcontextprotocol
   pluginData: 'export { default as process } from "node:process"; export class DefaultJsonSchemaValidator {}',
 }));
 
+// To build the tools' schemas and turn them into JSON would add a seventh to the notes server's start.
+const { ADVERTISED } = await tsImport("../src/notes/tools/advertised.ts", import.meta.url);
+const storedToolList = replaceImports("stored-tool-list", /^\.\/tools\/advertised\.js$/, ({ path }) => ({
+  path,
+  namespace: "stub",
+  pluginData: `export const ADVERTISED = ${JSON.stringify(ADVERTISED)};`,
+}));
+
 // Commander loads child_process, and with it the network modules, for a feature that Holdfast does not use.
 const lightCommander = replaceImports("light-commander", /^node:child_process$/, ({ importer, path }) =>
   /[\\/]commander[\\/]/.test(importer) ? { path, namespace: "stub", pluginData: "" } : undefined,
@@ -98,7 +107,7 @@ const results = await Promise.all([
     outdir: "dist",
     outExtension: { ".js": ".cjs" },
     supported: { "dynamic-import": false },
-    plugins: [noSchemaValidator],
+    plugins: [noSchemaValidator, storedToolList],
   }),
   build({
     ...modules,

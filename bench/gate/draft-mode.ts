@@ -7,7 +7,7 @@ import { McpServer } from "@modelcontextprotocol/server";
 import { listSections, type Reviewer } from "../../src/approvals/review.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
-import { advertised } from "../../src/notes/tools/definitions.js";
+import { advertised } from "../../src/notes/server.js";
 import { openSession, type Session } from "../../src/session.js";
 import type { Recording, Suite } from "./recordings.js";
 

@@ -1,17 +1,10 @@
-import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import { McpServer, type ServerContext, type StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import { dropClientArguments } from "../system/client-arguments.js";
 import { ACTIVE_KEY, CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
-import {
-  ANNOTATIONS,
-  advertised,
-  isChanging,
-  parseArguments,
-  TOOLS,
-  type Tool,
-  toJsonSchema,
-} from "./tools/definitions.js";
+import { ADVERTISED } from "./tools/advertised.js";
+import type { Tool } from "./tools/definitions.js";
 import { failure, success } from "./tools/results.js";
 import type { Vault, VaultOptions } from "./vault.js";
 
@@ -52,6 +45,7 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   const idle = options.resident ? setTimeout(warmUp, IDLE_MS).unref() : undefined;
 
   async function call(tool: Tool, args: unknown, { _meta, signal }: ServerContext["mcpReq"]): Promise<object> {
+    const { isChanging, parseArguments } = await import("./tools/definitions.js");
     const vault = await openVault();
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
     const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
@@ -60,14 +54,12 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     return vault.change(tool, parseArguments(tool, args), { origin, ownFiles, approvedActive, signal });
   }
 
-  for (const tool of Object.keys(TOOLS) as Tool[]) {
-    if (options.readOnly && isChanging(tool)) continue;
-    const { title, description, effect, input, output } = TOOLS[tool];
-    const inputJson = toJsonSchema(input);
-    const schemas = { inputSchema: advertised(inputJson), outputSchema: advertised(toJsonSchema(output)) };
-    server.registerTool(tool, { title, description, ...schemas, annotations: ANNOTATIONS[effect] }, (args, context) => {
+  for (const { tool, input, output, ...about } of ADVERTISED) {
+    if (options.readOnly && !about.annotations.readOnlyHint) continue;
+    const schemas = { inputSchema: advertised(input), outputSchema: advertised(output) };
+    server.registerTool(tool, { ...about, ...schemas }, (args, context) => {
       const answer = queue
-        .then(() => call(tool, dropClientArguments(args, inputJson), context.mcpReq))
+        .then(() => call(tool, dropClientArguments(args, input), context.mcpReq))
         .then(success, failure);
       queue = answer;
       return answer;
@@ -85,4 +77,10 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
 
 function toId(value: unknown): string | undefined {
   return (typeof value === "string" && value) || typeof value === "number" ? String(value) : undefined;
+}
+
+/** A schema for the SDK to list and not to enforce: `parseArguments` does that, and the types hold the results. */
+export function advertised(json: Record<string, unknown>): StandardSchemaWithJSON {
+  const jsonSchema = { input: () => json, output: () => json };
+  return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
 }

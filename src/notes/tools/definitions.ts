@@ -1,4 +1,3 @@
-import type { StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
 import { quoted, Refusal } from "../refusal.js";
 
@@ -349,10 +348,4 @@ export function toJsonSchema(schema: z.ZodMiniType): Record<string, unknown> {
     },
   });
   return json;
-}
-
-/** A schema for the SDK to list and not to enforce: `parseArguments` does that, and the types hold the results. */
-export function advertised(json: Record<string, unknown>): StandardSchemaWithJSON {
-  const jsonSchema = { input: () => json, output: () => json };
-  return { "~standard": { version: 1, vendor: "holdfast", validate: (value) => ({ value }), jsonSchema } };
 }
