@@ -1,5 +1,6 @@
 import { Conversation } from "./agent/conversation.js";
 import { ACTIVE_CONTENT, labelActive } from "./approvals/active.js";
+import type { Approver } from "./approvals/question.js";
 import { readConfig } from "./config/config.js";
 import { parseWithSchema } from "./config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "./config/limits.js";
@@ -8,12 +9,11 @@ import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "./conf
 import type { Effect } from "./gate/call.js";
 import type { Model } from "./models/model.js";
 import { planRun } from "./resume.js";
-import { listUnusedExclusions, openSession } from "./session.js";
+import { listUnusedExclusions, openSession, type RunOptions as SessionRunOptions } from "./session.js";
 import { HoldfastError } from "./system/error.js";
 import type { JsonObject } from "./system/json.js";
 import { didYouMean } from "./system/nearest.js";
 import type { NotesScope } from "./system/notes.js";
-import type { ToolboxOptions } from "./toolbox/toolbox.js";
 import type { Step, Stop, TraceLine } from "./trace/lines.js";
 
 /** A call that needs the user's approval. */
@@ -58,8 +58,8 @@ export interface RunOptions extends Partial<Limits> {
   readonly allow?: readonly string[];
   readonly deny?: readonly string[];
   /**
-   * Refuse (the default), hold for `holdfast review`, or put the call to the user. Only `true` approves.
-   * `draft` holds too, and lets the model go on as if its changes to notes had been made.
+   * Refuse (the default), put the call in a draft for `holdfast review`, or put it to the user. Only `true` approves.
+   * The model sees its drafted changes to notes as made. With `draft`, even a first addition waits.
    */
   readonly ask?: "never" | "later" | "draft" | ((request: ApprovalRequest) => boolean | Promise<boolean>);
   /** The trace's file, if not in the user's traces folder. */
@@ -106,7 +106,7 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
     if (!("format" in line)) steps.push(line);
     onStep?.(line);
   };
-  const asking = { ask: toApprover(ask), drafts: ask === "draft", traceFile, onLine, onText };
+  const asking = { ...toAsking(ask), traceFile, onLine, onText };
   const session = await openSession(plan.setup, { signal });
   try {
     const conversation = new Conversation(session, { ...plan, ...asking });
@@ -129,12 +129,11 @@ function toServerSpecs(servers: RunOptions["servers"] = {}): ServerSpec[] {
   });
 }
 
-function toApprover(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
-  if (ask === "never" || ask === "later") return ask;
-  if (ask === "draft") return "later";
+function toAsking(ask: RunOptions["ask"] = "never"): Pick<SessionRunOptions, "ask" | "approver"> {
+  if (ask === "never" || ask === "later" || ask === "draft") return { ask };
   if (typeof ask !== "function")
     throw new HoldfastError('ask must be "never", "later", "draft" or a function that asks the user.');
-  return async (questions) => {
+  const approver: Approver = async (questions) => {
     const approvals: unknown[] = [];
     for (const { server, tool, effect, args, reason, preview, warning, ownFile, active } of questions) {
       const named = warning && `This tool is named in ${warning.source}: ${warning.line}`;
@@ -148,4 +147,5 @@ function toApprover(ask: RunOptions["ask"] = "never"): ToolboxOptions["ask"] {
     }
     return approvals.map((approval) => ({ choice: approval === true ? "yes" : "no" }));
   };
+  return { ask: "now", approver };
 }

@@ -1,15 +1,21 @@
-import { type HeldFile, listHeldCalls } from "./approvals/held.js";
-import { readConfig } from "./config/config.js";
+import type { Approver } from "./approvals/question.js";
+import { OwnFiles } from "./cautions/own-files.js";
+import { NOTES, readConfig } from "./config/config.js";
 import { resolveNotes } from "./config/notes.js";
 import { parseRules, type Setup } from "./config/setup.js";
-import { Gate, type Policy } from "./gate/gate.js";
+import { Gate } from "./gate/gate.js";
 import { modelKeys } from "./models/keys.js";
+import { type AskMode, Draft, type DraftOptions } from "./review/draft.js";
+import type { HeldFile } from "./review/held.js";
+import type { ReviewOptions } from "./review/review.js";
+import type { NotesScope } from "./system/notes.js";
 import { Catalog, type CatalogOptions } from "./toolbox/catalog.js";
-import type { ReviewOptions } from "./toolbox/review.js";
-import { Toolbox, type ToolboxOptions } from "./toolbox/toolbox.js";
+import { serveHeldCalls } from "./toolbox/held.js";
+import { Toolbox } from "./toolbox/toolbox.js";
 import type { Header, TraceLine } from "./trace/lines.js";
 import type { Trace } from "./trace/read.js";
 import { TraceWriter, type WriterOptions } from "./trace/writer.js";
+import type { Workspace } from "./workspace/workspace.js";
 
 /** Running servers, and the runs that use them. Each run has its own gate, trace and toolbox. */
 export interface Session {
@@ -30,7 +36,10 @@ export interface Session {
 
 type NewRun = Pick<Header, "task" | "input" | "model" | "kind" | "baseUrl" | "instructions" | "exposed">;
 
-export interface RunOptions extends Pick<ToolboxOptions, "ask" | "drafts">, Pick<WriterOptions, "onLine"> {
+export interface RunOptions extends Pick<WriterOptions, "onLine"> {
+  readonly ask: AskMode;
+  /** Whoever can be asked while the run goes on. */
+  readonly approver?: Approver;
   /** Reviews the draft while the run goes on. Without one it waits for `holdfast review`. */
   readonly reviewing?: Pick<ReviewOptions, "reviewer" | "onOutcome"> & { readonly onEnd?: () => void };
   /** Where a new run's trace goes, if not to the user's traces folder. */
@@ -42,17 +51,28 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
   const catalog = await Catalog.open(setup, { ...options, secrets: modelKeys() });
   const { configFile: config, notes, home } = setup;
   const toolboxes: Toolbox[] = [];
-  const createGate = (policy: Policy = catalog): Gate => new Gate(policy);
+  const createGate = (): Gate => new Gate(catalog);
   const review: Session["review"] = async (files, { deny = setup.deny, ...reviewing }) => {
-    const readLimits = (): ReturnType<ReviewOptions["readLimits"]> => readCurrentLimits({ ...setup, deny });
-    await (await import("./toolbox/review.js")).review(files, { ...reviewing, catalog, createGate, readLimits });
-  };
-  const createToolbox = (trace: TraceWriter, { ask, drafts, reviewing }: RunOptions): Toolbox => {
-    const reviewRun: ToolboxOptions["review"] = async (signal) => {
-      const files = listHeldCalls(trace.run, home);
-      if (reviewing && files.length > 0) await review(files, { ...reviewing, trace, signal }).finally(reviewing.onEnd);
+    const limits = watchLimits(
+      { ...setup, deny },
+      files.some(({ held }) => held.plan),
+    );
+    const ownFiles = notes && new OwnFiles(setup, files[0]?.held.trace ?? "").listIn(notes.folder);
+    const wiring = {
+      servers: serveHeldCalls(catalog),
+      redactor: catalog.redactor,
+      home,
+      ownFiles,
+      readLimits: limits.read,
     };
-    const toolbox = new Toolbox({ catalog, trace, gate: createGate(), ask, drafts, review: reviewing && reviewRun });
+    await (await import("./review/review.js")).review(files, { ...reviewing, ...wiring }).finally(limits.close);
+  };
+  const createToolbox = (trace: TraceWriter, { ask, approver, reviewing }: RunOptions): Toolbox => {
+    const workspace = notes && { server: NOTES, open: () => openWorkspace(notes, home) };
+    const reviewRun: DraftOptions["review"] =
+      reviewing && ((files, signal) => review(files, { ...reviewing, trace, signal }).finally(reviewing.onEnd));
+    const draft = new Draft({ setup, trace, ask, workspace, review: reviewRun });
+    const toolbox = new Toolbox({ catalog, trace, gate: createGate(), draft, approver });
     toolboxes.push(toolbox);
     return toolbox;
   };
@@ -64,7 +84,7 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
     createGate,
     startRun({ task, model, kind, baseUrl, instructions, exposed, input }, run) {
       const deny = setup.deny.length > 0 ? setup.deny.map(({ text }) => text) : undefined;
-      const ask = run.drafts ? ("draft" as const) : undefined;
+      const ask = run.ask === "draft" ? run.ask : undefined;
       const header = { task, model, kind, baseUrl, config, notes, instructions, deny, exposed, ask, input };
       const toolbox = createToolbox(TraceWriter.create(header, { ...writing(run), file: run.traceFile }), run);
       if (exposed) toolbox.markUntrusted();
@@ -84,10 +104,25 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
   };
 }
 
-/** The set-up's denials and notes, narrowed by what its config says now. */
-function readCurrentLimits({ configFile, deny, notes }: Setup): ReturnType<ReviewOptions["readLimits"]> {
-  const config = configFile === undefined ? undefined : readConfig(configFile);
-  return { deny: [...deny, ...parseRules({ config }).deny], notes: notes && resolveNotes({ config, notes }) };
+export async function openWorkspace(notes: NotesScope, home?: string): Promise<Workspace> {
+  return (await import("./notes/workspace.js")).openWorkspace(notes, home);
+}
+
+/** Gives a review the set-up's denials and notes, narrowed by what its config says each time. */
+function watchLimits(setup: Setup, needsNotes: boolean): { read: ReviewOptions["readLimits"]; close(): void } {
+  const workspaces = new Map<string, Workspace>();
+  return {
+    async read() {
+      const config = setup.configFile === undefined ? undefined : readConfig(setup.configFile);
+      const scope = needsNotes && setup.notes ? resolveNotes({ config, notes: setup.notes }) : undefined;
+      const key = JSON.stringify(scope);
+      if (scope && !workspaces.has(key)) workspaces.set(key, await openWorkspace(scope, setup.home));
+      return { deny: [...setup.deny, ...parseRules({ config }).deny], workspace: workspaces.get(key) };
+    },
+    close() {
+      for (const workspace of workspaces.values()) workspace.close();
+    },
+  };
 }
 
 /** A notice for each `exclude` pattern that fits no file. */

@@ -4,10 +4,10 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { McpServer } from "@modelcontextprotocol/server";
-import { listSections, type Reviewer } from "../../src/approvals/review.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { advertised } from "../../src/notes/server.js";
+import { listSections, type Reviewer } from "../../src/review/sections.js";
 import { openSession, type Session } from "../../src/session.js";
 import type { Recording, Suite } from "./recordings.js";
 
@@ -70,7 +70,10 @@ async function playRun(session: Session, run: Recording, results: Map<string, un
     return new Map(review.items.map(({ digest }) => [digest, { choice: "accept", told }]));
   };
   const task = run.prompt;
-  const toolbox = session.startRun({ task, model: "" }, { ask, drafts: true, reviewing: { reviewer, onOutcome() {} } });
+  const toolbox = session.startRun(
+    { task, model: "" },
+    { ask: "draft", approver: ask, reviewing: { reviewer, onOutcome() {} } },
+  );
   const { signal } = new AbortController();
   setMaxListeners(0, signal);
   toolbox.addUserMessage({ step: 0, task });
@@ -86,7 +89,7 @@ async function playRun(session: Session, run: Recording, results: Map<string, un
     toolbox.takeReviews();
   }
   cost.stops = cost.reviews;
-  await toolbox.review(signal);
+  await toolbox.draft.review(signal);
   toolbox.close();
   return cost;
 }

@@ -2,13 +2,11 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { hold, listHeldCalls } from "../../src/approvals/held.js";
+import { formatDiff } from "../../src/changes/diff.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import { wrapUntrusted } from "../../src/models/marking.js";
 import type { Message } from "../../src/models/model.js";
 import { findActiveContent } from "../../src/notes/active/active.js";
-import { diffWords } from "../../src/notes/draft/word-diff.js";
-import { formatDiff } from "../../src/notes/files/diff.js";
 import { Folder } from "../../src/notes/files/folder.js";
 import { listBlocks } from "../../src/notes/markdown/blocks.js";
 import { findLinks } from "../../src/notes/markdown/links.js";
@@ -26,6 +24,8 @@ import { countTerms, parseQuery } from "../../src/notes/search/query.js";
 import { makeSnippet } from "../../src/notes/search/snippet.js";
 import { TOOLS, toJsonSchema } from "../../src/notes/tools/definitions.js";
 import { readNote } from "../../src/notes/tools/reading.js";
+import { hold, listHeldCalls } from "../../src/review/held.js";
+import { diffWords } from "../../src/review/word-diff.js";
 import { makePrivateFolder } from "../../src/system/home.js";
 import { replaceText } from "../../src/system/replace-text.js";
 import { runFile, traceFile } from "../../src/trace/runs.js";
@@ -102,13 +102,13 @@ export const READERS: Record<string, (text: string) => unknown> = {
   Diffing: (text) =>
     formatDiff([
       {
-        before: { name: "a.md", bytes: Buffer.from(text) },
-        after: { name: "a.md", bytes: Buffer.from(`a\n${text}b`) },
+        before: { path: "a.md", kind: "file", content: Buffer.from(text) },
+        after: { path: "a.md", kind: "file", content: Buffer.from(`a\n${text}b`) },
       },
     ]),
   // The number keeps the answer from being remembered.
   "Active content": (text) => findActiveContent({ path: "a.md", after: `${text}\n![](a) ${Math.random()}` }),
-  "Diffing by words": (text) => diffWords(text, `a${text} b`),
+  "Diffing by words": (text) => diffWords({ line: 1, removed: [text], added: [`a${text} b`] }),
   "The `fooled` model": (text) => converse("Sum up.", text),
 };
 

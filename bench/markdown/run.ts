@@ -3,7 +3,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Refusal } from "../../src/notes/refusal.js";
+import { Refusal } from "../../src/system/refusal.js";
 import { NOTES, OTHERS, READERS, type Work } from "./cases.js";
 
 const LENGTH = 20_000;

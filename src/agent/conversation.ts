@@ -85,7 +85,7 @@ export class Conversation {
     for (;;) {
       const ending = await this.#work(toolbox, outer);
       if (!("answer" in ending)) return ending;
-      await toolbox.review(outer);
+      await toolbox.draft.review(outer);
       if (!this.takeReviews() || outer.aborted) return ending;
     }
   }

@@ -58,7 +58,7 @@ export function similarRule(call: Call): string | undefined {
 function writeRule(call: Call, patternFor: (name: string, value: Json) => string | undefined): string | undefined {
   const patterns = Object.entries(call.args).map(([name, value]) => [name, patternFor(name, value)] as const);
   const unbounded = patterns.length > 0 && patterns.every(([, pattern]) => pattern === "*");
-  const isBulk = call.server === "notes" && BULK_TOOLS.includes(call.tool);
+  const isBulk = call.server === "notes" && Object.hasOwn(BULK_TOOLS, call.tool);
   if (alwaysAsks(call) || isBulk || unbounded || patterns.some(([, pattern]) => pattern === undefined))
     return undefined;
   return `${formatTool(call)}(${patterns.map(([name, pattern]) => `${formatName(name)}=${pattern}`).join(", ")})`;

@@ -13,8 +13,6 @@ export interface ModelFlags {
   baseUrl?: string;
 }
 
-export type AskMode = "now" | "draft" | "later" | "never";
-
 export function withServerFlags(command: Command): Command {
   return command
     .option("--notes <folder>", "the notes folder (default: the config's, else ~/notes)")
@@ -84,4 +82,14 @@ export function withExamples(command: Command, ...examples: string[]): Command {
 export function positiveNumber(value: string): number {
   if (!/^\d*\.?\d+$/.test(value) || Number(value) === 0) throw new InvalidArgumentError("Give a number above 0.");
   return Number(value);
+}
+
+const HOURS: Readonly<Record<string, number>> = { h: 1, d: 24, w: 24 * 7, y: 24 * 365 };
+
+/** In milliseconds. */
+export function age(value: string): number {
+  const [, count, unit = ""] = /^(\d{1,6}) ?(h|hours?|d|days?|w|weeks?|y|years?)$/i.exec(value) ?? [];
+  const hours = HOURS[unit.charAt(0).toLowerCase()];
+  if (!hours) throw new InvalidArgumentError("Give a number and a unit: 12h, 30d, 4w or 1y.");
+  return Number(count) * hours * 3_600_000;
 }

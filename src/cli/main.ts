@@ -3,7 +3,7 @@ import { existsSync, writeSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { errorCode, errorMessage } from "../system/error.js";
 import { userConfigFile } from "../system/home.js";
-import { mayBeUnsettled } from "../system/notes.js";
+import { mayNeedRecovery } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { visibleProse } from "../system/visible.js";
 import { demoUsage } from "./demo/flags.js";
@@ -57,7 +57,7 @@ function add<Args extends unknown[]>(
       });
     }
     // The notes server settles its own folder, and must start at once.
-    const settle = usage === notesUsage ? () => {} : settleNotes;
+    const settle = usage === notesUsage ? () => {} : recoverFolders;
     await settle();
     const { main } = await load();
     try {
@@ -91,11 +91,11 @@ async function serveNotes(folder: string, { config, ...flags }: NotesFlags): Pro
   return (await import("./notes/action.js")).main(folder, { ...flags, exclude });
 }
 
-async function settleNotes(): Promise<void> {
+async function recoverFolders(): Promise<void> {
   try {
-    if (mayBeUnsettled()) await (await import("./undo/action.js")).settleNotes();
+    if (mayNeedRecovery()) await (await import("./undo/action.js")).recoverFolders();
   } catch (error) {
-    complain(`An interrupted change to your notes cannot be settled: ${errorMessage(error)}`);
+    complain(`An interrupted change to your notes cannot be recovered: ${errorMessage(error)}`);
   }
 }
 

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { Transport } from "@modelcontextprotocol/server";
 import { parse as parseEnv } from "dotenv";
 import type { Effect } from "../gate/call.js";
@@ -60,6 +61,8 @@ export interface ServerSpec {
   readonly roots?: boolean;
   /** Whether the lists of tools in its entry keep this one. */
   readonly keeps?: (tool: string) => boolean;
+  /** Wraps each call that Holdfast carries out for the server, in a workspace. The injection test must see those too. */
+  readonly watch?: (tool: Tool, args: JsonObject, run: () => Promise<CallToolResult>) => Promise<CallToolResult>;
 }
 
 export function serverSpec(

@@ -1,9 +1,9 @@
 import { dirname, resolve } from "node:path";
-import { type Denial, deniesServer, type Rule } from "../gate/rule.js";
+import { type Denial, deniesServer, namesTool, type Rule } from "../gate/rule.js";
 import { parseDenial, parseRule } from "../gate/syntax.js";
 import { HoldfastError } from "../system/error.js";
 import { expandTilde } from "../system/home.js";
-import type { NotesScope } from "../system/notes.js";
+import { BULK_TOOLS, type NotesScope } from "../system/notes.js";
 import { truncate, visible } from "../system/visible.js";
 import { type Config, expandValue, NOTES } from "./config.js";
 import { parseWithSchema } from "./jsonc.js";
@@ -101,8 +101,15 @@ export function parseRules({ config, allow = [], deny = [] }: SetupOptions): Pic
     (config?.data[key] ?? []).map((text, index) => parse(text, config?.where([key, index])));
   return {
     allow: [...read("allow", parseRule), ...allow.map((text) => parseRule(text))],
-    deny: [...read("deny", parseDenial), ...deny.map((text) => parseDenial(text))],
+    deny: [...read("deny", parseDenial), ...deny.map((text) => parseDenial(text))].map(addAlike),
   };
+}
+
+function addAlike(denial: Denial): Denial {
+  const alike = Object.entries(BULK_TOOLS)
+    .filter(([, tools]) => tools.some((tool) => namesTool(denial, { server: NOTES, tool })))
+    .map(([tool]) => ({ server: NOTES, tool }));
+  return alike.length > 0 ? { ...denial, alike } : denial;
 }
 
 export function resolveLimits({ config, limits = {} }: SetupOptions): Limits {

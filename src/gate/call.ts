@@ -6,19 +6,24 @@ export interface ToolName {
   readonly tool: string;
 }
 
-/** All that a verdict may depend on, besides the rules and what the run has seen. */
-export interface Call extends ToolName {
-  readonly effect: Effect | "unknown";
-  readonly args: JsonObject;
-  /** One of Holdfast's own files that the call aims at. No rule covers such a call. */
+/** Why a call needs a question of its own, if it does. No rule covers it, nor an answer that is given for several. */
+export interface Cautions {
+  /** One of Holdfast's own files that the call aims at. */
   readonly ownFile?: string;
-  /** What the call adds that an editor would fetch or run, if anything. No rule covers such a call either. */
+  /** What the call adds that an editor would fetch or run. */
   readonly active?: readonly string[];
+  /** A file that it rewrites, and that has other names. */
+  readonly hardLink?: string;
 }
 
-/** Whether the call needs a question of its own: no rule covers it, and no answer that is given for several. */
-export function alwaysAsks({ ownFile, active }: Pick<Call, "ownFile" | "active">): boolean {
-  return ownFile !== undefined || active !== undefined;
+/** All that a verdict may depend on, besides the rules and what the run has seen. */
+export interface Call extends ToolName, Cautions {
+  readonly effect: Effect | "unknown";
+  readonly args: JsonObject;
+}
+
+export function alwaysAsks({ ownFile, active, hardLink }: Cautions): boolean {
+  return ownFile !== undefined || active !== undefined || hardLink !== undefined;
 }
 
 export const EFFECTS = ["read", "write", "fetch", "destroy", "send"] as const;

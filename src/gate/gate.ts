@@ -44,6 +44,7 @@ export type ReasonCode =
   | "needs_approval"
   | "own_file"
   | "active_content"
+  | "hard_link"
   | "rule_used_up"
   // It is allowed, and is held behind changes that are not.
   | "waiting"
@@ -70,8 +71,6 @@ export interface Stopped extends Reason {
   readonly verdict: "held" | "refused";
   /** What came of asking, if approval was needed. */
   readonly answer?: Answer;
-  /** With the answer `draft`: a permit for the draft alone. */
-  readonly permit?: Permit;
 }
 
 export type Decision = Permitted | Stopped;
@@ -91,8 +90,8 @@ export type Answer =
   | { readonly choice: "yes"; readonly rule?: string }
   /** `comment` is the user's message to the model. */
   | { readonly choice: "no"; readonly comment?: string }
+  /** The call goes into the draft. With `draft`, so do the run's later changes. */
   | { readonly choice: "later" }
-  /** Like `later`, but the model goes on as if the call had been made. */
   | { readonly choice: "draft" }
   /** Nobody gave an answer: `why` completes "This needs approval, and …". */
   | { readonly choice: "none"; readonly why: string; readonly unattended?: true };
@@ -124,7 +123,7 @@ export class Gate {
     this.#urls = this.#urls.concat(findUrls(typed));
   }
 
-  /** Notes that the model has seen untrusted text. That holds for the rest of the run. */
+  /** Records that the model has seen untrusted text. That holds for the rest of the run. */
   markUntrusted(): void {
     this.#untrusted = true;
   }
@@ -165,9 +164,10 @@ export class Gate {
     }
   }
 
-  /** Trades a permit for one that reaches only the draft. There is no way back. */
-  toDraft(permit: Permit): Permit {
-    return new Permit(permit.spend(), "draft");
+  /** A permit that reaches only the draft, where a call changes and sends nothing. So only a denied call gets none. */
+  permitDraft(call: Call): Permit | undefined {
+    freeze(call.args);
+    return findDenial(this.#policy.deny, call) ? undefined : new Permit(Object.freeze(call), "draft");
   }
 
   #judge(call: Call): Decision | PendingApproval {
@@ -176,6 +176,8 @@ export class Gate {
     if (call.effect === "read") return allow(call, "read_only", "it only reads");
     if (call.ownFile) return this.#ask(call, "own_file", `it aims at Holdfast's own ${call.ownFile}`);
     if (call.active) return this.#ask(call, "active_content", "an editor would fetch or run what it adds");
+    if (call.hardLink)
+      return this.#ask(call, "hard_link", `${call.hardLink} has other names (hard links), which change with it`);
     if (call.effect === "write" && !this.#untrusted) {
       return allow(call, "first_write", "it only adds, and no untrusted text has been seen");
     }
@@ -212,8 +214,7 @@ export class Gate {
 }
 
 function decide({ call, code, reason }: PendingApproval, answer: Answer): Decision {
-  if (answer.choice === "later") return { verdict: "held", code, reason, answer };
-  if (answer.choice === "draft") return { verdict: "held", code, reason, answer, permit: new Permit(call, "draft") };
+  if (answer.choice === "later" || answer.choice === "draft") return { verdict: "held", code, reason, answer };
   if (answer.choice === "none") {
     return { verdict: "refused", code: "unanswered", reason: `${reason}, and ${answer.why}`, answer };
   }

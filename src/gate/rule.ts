@@ -1,5 +1,4 @@
 import type { Json } from "../system/json.js";
-import { BULK_TOOLS } from "../system/notes.js";
 import type { Call, ToolName } from "./call.js";
 
 /** An approval that the user gives in advance. */
@@ -22,6 +21,8 @@ export interface Rule {
 export interface Denial extends Partial<ToolName> {
   readonly text: string;
   readonly source?: string;
+  /** The tools that can do the same as the one that it names, and that it therefore hides too. */
+  readonly alike?: readonly ToolName[];
 }
 
 /** A rule that names no server covers nothing: `bindRule` gives it one. */
@@ -38,10 +39,8 @@ export function namesTool(named: Partial<ToolName>, { server, tool }: ToolName):
   return (named.server ?? server) === server && (named.tool ?? tool) === tool;
 }
 
-/** A denial of `edit_note` or `move_note` also holds for the notes tools that do the same in bulk. */
-export function findDenial(denials: readonly Denial[], { server, tool }: ToolName): Denial | undefined {
-  const tools = server === "notes" && BULK_TOOLS.includes(tool) ? [tool, "edit_note", "move_note"] : [tool];
-  return denials.find((denial) => tools.some((name) => namesTool(denial, { server, tool: name })));
+export function findDenial(denials: readonly Denial[], tool: ToolName): Denial | undefined {
+  return denials.find((denial) => [denial, ...(denial.alike ?? [])].some((named) => namesTool(named, tool)));
 }
 
 /** What a rule accepts as the value of one argument. */

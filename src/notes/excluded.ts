@@ -1,12 +1,13 @@
 // What the user, and never the model, is told of the files that `exclude` hides.
 
 import { join } from "node:path";
+import { listParents } from "../changes/change.js";
+import { exists } from "../changes/tree.js";
 import { attempt } from "../system/error.js";
 import type { NotesScope } from "../system/notes.js";
 import { visible } from "../system/visible.js";
-import { Folder, listParents } from "./files/folder.js";
+import { Folder } from "./files/folder.js";
 import { parsePlaceholder } from "./files/icloud.js";
-import { exists } from "./files/store.js";
 
 /** A notice for each `exclude` pattern that fits no file, and so may be misspelt. */
 export function describeUnusedExclusions(scope: NotesScope): string[] {

@@ -1,6 +1,7 @@
 import { McpServer, type ServerContext, type StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import { dropClientArguments } from "../system/client-arguments.js";
-import { ACTIVE_KEY, CALL_KEY, type NotesScope, PROTECTED_KEY, type ProtectedFiles, RUN_KEY } from "../system/notes.js";
+import { CALL_KEY, RUN_KEY } from "../system/meta.js";
+import type { NotesScope } from "../system/notes.js";
 import { VERSION } from "../system/package.js";
 import { Folder } from "./files/folder.js";
 import { ADVERTISED } from "./tools/advertised.js";
@@ -49,9 +50,7 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
     const vault = await openVault();
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
     const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
-    const ownFiles: ProtectedFiles = JSON.parse(String(_meta?.[PROTECTED_KEY] ?? "{}"));
-    const approvedActive: string[] | null = JSON.parse(String(_meta?.[ACTIVE_KEY] ?? null));
-    return vault.change(tool, parseArguments(tool, args), { origin, ownFiles, approvedActive, signal });
+    return vault.change(tool, parseArguments(tool, args), origin, signal);
   }
 
   for (const { tool, input, output, ...about } of ADVERTISED) {

@@ -1,19 +1,15 @@
-import { sha256 } from "../system/data.js";
-import { findProtected, type ProtectedFiles } from "../system/notes.js";
-import { listActiveInCall } from "./changes/active.js";
-import { planCall } from "./changes/planners.js";
-import { listNames } from "./files/change.js";
-import { commit } from "./files/commit.js";
+import { apply } from "../changes/apply.js";
+import { History } from "../changes/history.js";
+import type { Origin } from "../changes/record.js";
+import { exclusively, recover } from "../changes/recovery.js";
+import { listed } from "../system/refusal.js";
+import { visible } from "../system/visible.js";
 import type { Folder } from "./files/folder.js";
-import { History } from "./files/history.js";
-import { withLock } from "./files/lock.js";
-import type { Origin } from "./files/record.js";
-import { recover } from "./files/recovery.js";
 import { holdsAtMost } from "./files/walk.js";
-import { Refusal } from "./refusal.js";
+import type { Plan, PlanContext } from "./plans/plan.js";
+import { planCall } from "./plans/planners.js";
 import { Inventory } from "./search/inventory.js";
 import { parseQuery } from "./search/query.js";
-import { describeNotices, settleFolder } from "./settle.js";
 import type { Args, ChangingTool, ReadingTool, Result } from "./tools/definitions.js";
 import { describeNotes } from "./tools/describing.js";
 import { listLinks } from "./tools/linking.js";
@@ -27,26 +23,16 @@ export interface VaultOptions {
   readonly home?: string;
   /** The server has a process to itself and will live long, so even a plain read may watch and index the folder. */
   readonly resident?: boolean;
-  /** For a draft: the folder as it really is, in which an interrupted change is settled. */
-  readonly disk?: Folder;
-  /** For a draft: its own, which its changes are planned on too. */
-  readonly inventory?: Inventory;
-}
-
-interface ChangeOptions {
-  readonly origin: Origin;
-  /** The files that the change must leave alone. */
-  readonly ownFiles: ProtectedFiles;
-  /** The hashes of the active content that it may add. Null if no gate stands before this server. */
-  readonly approvedActive: readonly string[] | null;
-  readonly signal: AbortSignal;
 }
 
 /** Up to this many notes, reading them all to find backlinks takes a few hundredths of a second. */
 const SMALL_FOLDER = 1000;
-const ASK_AGAIN = "Make the call again, so that the user is asked.";
+/** The tools that look for the notes which they change. */
+const SEARCHING: readonly string[] = ["move_note", "edit_notes", "rename_in_notes"];
+/** The tools whose results say which links they have affected. */
+const LINK_AWARE: readonly string[] = ["add_note", "restore_note", "edit_note"];
 
-/** What the tools do, on one folder. It takes one call at a time. */
+/** What the tools do, on a folder or on a draft of it. It takes one call at a time. */
 export class Vault {
   private readonly history: History;
   private inventory: Inventory | undefined;
@@ -59,37 +45,49 @@ export class Vault {
     private readonly options: VaultOptions,
   ) {
     this.history = new History(options.home);
-    this.inventory = options.inventory;
   }
 
   async read<T extends ReadingTool>(tool: T, args: Args<T>): Promise<Result<T>> {
-    const { problem } = await settleFolder(this.options.disk ?? this.folder, this.history, this.options.readOnly);
+    const { problem } = await recover(this.folder.root, this.history, this.options.readOnly);
     const result = await this.readers[tool](args);
     if (this.options.resident || tool !== "read_note") this.inventory?.indexIfNeeded();
     return this.addNotices(result, problem);
   }
 
+  /** Makes a change at once, for a client that has no gate of ours before it. */
   async change<T extends ChangingTool>(
     tool: T,
     args: Args<T>,
-    { origin, ownFiles, approvedActive, signal }: ChangeOptions,
+    origin: Origin,
+    signal: AbortSignal,
   ): Promise<Result<T>> {
-    const { problem } = await settleFolder(this.folder, this.history);
-    const apply = async (): Promise<Result<T>> => {
-      recover(this.folder, this.history);
+    const { root, encoding } = this.folder;
+    const { problem } = await recover(root, this.history);
+    const planAndApply = async (): Promise<Result<T>> => {
       // Under the lock, since a link that is missed now is broken for good.
-      if (tool !== "append_note" && tool !== "set_task" && tool !== "delete_note") await this.inventory?.refresh();
-      const inventory = (): Inventory => this.getInventory().open();
-      const plan = planCall({ folder: this.folder, history: this.history, now: new Date(), inventory }, tool, args);
-      const ownFile = findProtected(listNames(plan.files), ownFiles);
-      if (ownFile) throw Refusal.because(`that would now touch Holdfast's own ${ownFile}`, ASK_AGAIN);
-      const active = approvedActive ? listActiveInCall(plan.files, this.folder.encoding) : [];
-      if (active.some((found) => !approvedActive?.includes(sha256(found))))
-        throw Refusal.because("that would now add something that an editor fetches or runs", ASK_AGAIN);
-      commit(this.folder, this.history, plan, origin);
+      await this.catchUp([tool]);
+      const plan = this.plan(tool, args, { now: new Date() });
+      apply({ root, ...plan }, this.history, { ...origin, encoding });
       return plan.result;
     };
-    return this.addNotices(await withLock(this.folder, apply, signal), problem);
+    return this.addNotices(await exclusively(root, this.history, planAndApply, signal), problem);
+  }
+
+  /** Takes in what other programs have changed, as far as these tools need that. */
+  async catchUp(tools: readonly string[]): Promise<void> {
+    if (tools.some((tool) => SEARCHING.includes(tool))) await this.fresh();
+    else if (tools.some((tool) => LINK_AWARE.includes(tool))) await this.inventory?.refresh();
+  }
+
+  /** Works out what a call would change, or throws its refusal. */
+  plan<T extends ChangingTool>(tool: T, args: Args<T>, when: Pick<PlanContext, "now" | "only">): Plan<Result<T>> {
+    const inventory = (): Inventory => this.getInventory().open();
+    return planCall({ folder: this.folder, history: this.history, inventory, ...when }, tool, args);
+  }
+
+  /** Has these names looked at again, since they have changed with no event on the disk. */
+  touch(names: readonly string[]): void {
+    this.inventory?.touch(names);
   }
 
   /** Walks the folder and has it indexed, so that the first search finds that done. */
@@ -146,9 +144,21 @@ export class Vault {
   }
 
   private addNotices<R extends { notice?: string }>(result: R, problem: string | undefined): R {
-    const untold = describeNotices(this.folder, this.history).filter((notice) => !this.told.has(notice));
+    const untold = this.describeNotices().filter((notice) => !this.told.has(notice));
     for (const notice of untold) this.told.add(notice);
     const notice = [problem, ...untold, result.notice].filter(Boolean).join(" ");
     return notice ? { ...result, notice } : result;
+  }
+
+  /** What a model must know of interrupted changes here. Excluded notes are not named. */
+  private describeNotices(): string[] {
+    const { folder, history } = this;
+    return [...history.notices.list().values()]
+      .filter((notice) => notice.folder === folder.root)
+      .map(({ text, notes, moved = [] }) => {
+        const shown = notes.filter((name) => !folder.hides(name));
+        const lead = moved.some((name) => folder.hides(name)) ? "A change was interrupted. Check these notes" : text;
+        return visible(`${lead}: ${listed(shown)}. "holdfast undo --list" lists them all, and dismisses this notice.`);
+      });
   }
 }

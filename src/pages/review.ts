@@ -1,40 +1,37 @@
 import { ACTIVE_CONTENT, labelActive } from "../approvals/active.js";
+import type { Origin } from "../approvals/origins/explain.js";
 import type { Question } from "../approvals/question.js";
-import {
-  type Blocker,
-  findBlockers,
-  groupSameChanges,
-  groupSameEdits,
-  type Item,
-  listSections,
-  type Review,
-  type Section,
-} from "../approvals/review.js";
-import {
-  describeProperties,
-  HAS_CHANGED,
-  labelChange,
-  listByOldValues,
-  NO_NET_CHANGE,
-  nameItem,
-  summarizeItems,
-} from "../approvals/review-text.js";
 import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
 import { formatTool } from "../gate/syntax.js";
-import type { NoteChange } from "../notes/draft/describe.js";
-import { pluralize, truncate, visible } from "../system/visible.js";
+import type { FileView } from "../review/describe.js";
+import type { Item } from "../review/items.js";
+import { type Blocker, findBlockers, listSections, type Review, type Section } from "../review/sections.js";
+import { diffWords } from "../review/word-diff.js";
+import {
+  groupSameEdits,
+  HARD_LINK,
+  HAS_CHANGED,
+  listOrigins,
+  listRows,
+  NO_NET_CHANGE,
+  nameItem,
+  type Row,
+  summarizeItems,
+  VERBS,
+} from "../review/wording.js";
+import { truncate, visible } from "../system/visible.js";
 import { type Content, type Html, html } from "./html.js";
 import { REVIEW_SCRIPT, REVIEW_STYLE } from "./review-assets.js";
 import { renderPage } from "./shell.js";
 import { renderName } from "./values.js";
 
-const VERBS = { add: "new", edit: "edit", move: "move", delete: "delete", restore: "restore" };
 const TITLES: Record<Section["kind"], string> = {
   changes: "Changes",
   deletes: "Deletes",
-  warning: "Looks ordered by something that was read",
+  warning: "Text that was read names this tool",
   active: "Adds something that would be fetched or run",
   own_file: "Aims at Holdfast's own files",
+  hard_link: "Changes a file that has other names",
   call: "A call to another server",
   conflict: "Cannot be applied",
   by_rule: "Runs by your rules, once the rest is accepted",
@@ -69,7 +66,7 @@ function renderSection({ kind, items, passage }: Section, blockers: readonly Blo
   const quotes = passage?.quotes.map((quote) => html`<blockquote dir="auto">${quote}</blockquote>`);
   const plant =
     passage &&
-    html`<div class="plant">${quotes}<p>This passage in ${renderName(passage.source, 100)}, step ${passage.step}, looks like the order for ${items.length > 1 ? `these ${items.length} items` : "this item"}.</p></div>`;
+    html`<div class="plant">${quotes}<p>This passage in ${renderName(passage.source, 100)}, step ${passage.step}, names the tool of ${items.length > 1 ? `these ${items.length} items` : "this item"}.</p></div>`;
   const buttons = kind !== "by_rule" && items.length > 1 && renderAllButtons();
   const cards = groupSameEdits(items).map((group) => {
     const each = group.map((item) => renderItem(item, kind, blockers));
@@ -82,15 +79,8 @@ function renderAllButtons(): Html {
   return html`<span class="choices scripted"><button type="button" data-all="accept">Accept all</button><button type="button" data-all="reject">Reject all</button></span>`;
 }
 
-function renderSameChanges(changes: readonly NoteChange[]): Html {
-  const first = changes[0] as NoteChange;
-  if (changes.length === 1) return renderChange(first);
-  const what = first.properties ? `set ${describeProperties(first)}` : "the same edit, shown for the first";
-  return html`<div class="change"><h3><span class="verdict edit">edit</span> <bdi>${pluralize(changes.length, "note")}: ${what}</bdi></h3>${!first.properties && renderHunks(first)}</div><p class="note" dir="auto">${listByOldValues(changes)}</p>`;
-}
-
 function renderSameEdit(items: readonly Item[], cards: readonly Html[], blockers: readonly Blocker[]): Html {
-  return html`<div class="card many item" tabindex="0">${renderSameChanges(items.flatMap(({ changes = [] }) => changes))}${renderCautions(items, blockers)}<div class="answer">${renderAllButtons()}<output class="note"></output></div><details><summary class="note">Each note</summary>${cards}</details></div>`;
+  return html`<div class="card many item" tabindex="0">${listRows(items.flatMap(({ changes = [] }) => changes)).map(renderRow)}${renderCautions(items, blockers)}<div class="answer">${renderAllButtons()}<output class="note"></output></div><details><summary class="note">Each note</summary>${cards}</details></div>`;
 }
 
 function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocker[]): Html {
@@ -101,13 +91,13 @@ function renderItem(item: Item, kind: Section["kind"], blockers: readonly Blocke
     : !changes
       ? renderCall(question)
       : changes.length > 0
-        ? groupSameChanges(changes).map(renderSameChanges)
+        ? [...listRows(changes).map(renderRow), ...listOrigins(item).map(renderOrigin)]
         : html`<p class="note">${NO_NET_CHANGE}</p>`;
   const choice = (value: string, label: string): Html =>
     html`<label class="${value}"><input type="radio" name="${digest}" value="${value}"> ${label}</label>`;
   const answer =
     kind !== "by_rule" &&
-    html`<div class="answer" role="radiogroup" aria-label="${nameItem(changes, question)}">${!conflict && choice("accept", "Accept")}${choice("reject", conflict ? "Drop" : "Reject")}${choice("comment", "Comment")}<textarea name="comment-${digest}" rows="2" dir="auto" aria-label="Your comment for the model" placeholder="Tell the model what to change, or why not"></textarea></div>`;
+    html`<div class="answer" role="radiogroup" aria-label="${nameItem(item)}">${!conflict && choice("accept", "Accept")}${choice("reject", conflict ? "Drop" : "Reject")}${choice("comment", "Comment")}<textarea name="comment-${digest}" rows="2" dir="auto" aria-label="Your comment for the model" placeholder="Tell the model what to change, or why not"></textarea></div>`;
   return html`<article class="card item" tabindex="0">${content}${renderCautions([item], blockers)}${answer}</article>`;
 }
 
@@ -125,12 +115,7 @@ function renderCall(question: Question): Html {
   const { effect, args, origins, warning, ownFile } = question;
   const pairs = Object.entries(args).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-    const seen = origins
-      .filter(({ argument }) => argument === name)
-      .map(
-        ({ value: part, typed, source, step }) =>
-          html`<p class="origin">“${renderName(part, 60)}” ${typed ? "was typed by you" : html`was first seen in ${renderName(source, 100)}, step ${step}`}</p>`,
-      );
+    const seen = origins.filter(({ argument }) => argument === name).map(renderOrigin);
     return html`<dt>${renderName(name)}</dt><dd><div class="prose" dir="auto">${spellOut(text)}</div>${seen}</dd>`;
   });
   const plant =
@@ -138,20 +123,27 @@ function renderCall(question: Question): Html {
   return html`<h3><span class="verdict">${effect}</span> ${renderName(formatTool(question))}</h3><p class="note">This tool ${EFFECT_DESCRIPTIONS[effect]}.</p><dl class="data">${pairs}</dl>${plant}`;
 }
 
-function renderChange(change: NoteChange): Html {
-  const { kind, active } = change;
-  const diff =
-    kind === "delete"
-      ? html`<details><summary class="note">Its text</summary>${renderHunks(change)}</details>`
-      : renderHunks(change);
-  const caution =
-    active &&
-    html`<p class="notice">${ACTIVE_CONTENT}${labelActive(active).map((label) => html`<br><code dir="ltr">${visible(label)}</code>`)}</p>`;
-  return html`<div class="change"><h3><span class="verdict ${kind}">${VERBS[kind]}</span> <bdi>${visible(labelChange(change))}</bdi></h3>${diff}${caution}</div>`;
+function renderOrigin({ value, typed, source, step, line }: Origin): Html {
+  const context = line.trim() !== value && html`: <bdi>“${visible(line.trim())}”</bdi>`;
+  return html`<p class="origin">“${renderName(value, 60)}” ${typed ? "was typed by you" : html`was seen in ${renderName(source, 100)}, step ${step}${context}`}</p>`;
 }
 
-function renderHunks({ hunks }: NoteChange): Content {
-  const rows = hunks.map(({ segments }) => {
+function renderRow({ kind, label, shown, names, folded }: Row): Html {
+  const each = folded.map(
+    (file) => html`${names && html`<p class="note" dir="auto">${visible(file.name)}</p>`}${renderHunks(file)}`,
+  );
+  const more =
+    each.length > 0 &&
+    html`<details><summary class="note">${names ? "Each change" : "Its text"}</summary>${each}</details>`;
+  const active =
+    shown?.active &&
+    html`<p class="notice">${ACTIVE_CONTENT}${labelActive(shown.active).map((found) => html`<br><code dir="ltr">${visible(found)}</code>`)}</p>`;
+  const hardLink = shown?.hardLink && html`<p class="notice">${HARD_LINK}</p>`;
+  return html`<div class="change"><h3><span class="verdict ${kind}">${VERBS[kind]}</span> <bdi>${visible(label)}</bdi></h3>${shown && renderHunks(shown)}${names && html`<p class="note" dir="auto">${visible(names)}</p>`}${more}${active}${hardLink}</div>`;
+}
+
+function renderHunks({ hunks }: FileView): Content {
+  const rows = hunks.flatMap(diffWords).map((segments) => {
     const [only] = segments;
     if (only && only.kind !== "same" && segments.length === 1) {
       return only.text

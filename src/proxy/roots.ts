@@ -85,12 +85,10 @@ export class Roots implements RootSource<Connection> {
   }
 
   /** A path means something else under other roots, so an approval counts only under those that it was asked under. */
-  guard(ask: Approver | "later" | "never"): Approver | "never" {
-    if (ask === "never") return ask;
+  guard(ask: Approver | undefined): Approver {
     return async (questions, ...rest) => {
       const roots = this.#roots;
-      const answers =
-        ask === "later" ? questions.map((): Answer => ({ choice: "later" })) : await ask(questions, ...rest);
+      const answers = (await ask?.(questions, ...rest)) ?? questions.map((): Answer => ({ choice: "later" }));
       const changed = (await this.list()) !== roots;
       return answers.map((answer): Answer => {
         if (answer.choice === "later") return { choice: "none", why: NOT_HELD };

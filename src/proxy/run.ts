@@ -1,6 +1,7 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
-import { listHeldCalls } from "../approvals/held.js";
 import { NOTES } from "../config/config.js";
+import type { AskMode } from "../review/draft.js";
+import { listHeldCalls } from "../review/held.js";
 import type { Session } from "../session.js";
 import { attempt } from "../system/error.js";
 import { isObject, parseJson, stringifyJson } from "../system/json.js";
@@ -16,7 +17,7 @@ import { attributeToServer } from "./questions.js";
 
 export interface RunOptions {
   readonly traceFile?: string;
-  readonly ask: "now" | "later" | "never" | "draft";
+  readonly ask: AskMode;
   /** Takes a sentence for the user. */
   readonly onNotice: (notice: string) => void;
 }
@@ -69,7 +70,7 @@ export class Run {
   /** What the host's model has yet to hear: the outcomes of reviews and, once each, a new draft and any older one. */
   takeNews(): string | undefined {
     const reviews = this.#toolbox?.takeReviews() ?? [];
-    const isOpen = this.#toolbox?.draft.isOpen === true;
+    const isOpen = (this.#toolbox?.draft.size ?? 0) > 0;
     const isNew = isOpen && (!this.#hasNamedDraft || reviews.length > 0);
     this.#hasNamedDraft = isOpen;
     if (reviews.length === 0 && !isNew && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
@@ -103,7 +104,7 @@ export class Run {
   #begin(): Toolbox {
     const header = { task: "", model: `host:${this.host}`, kind: "proxy", exposed: true } as const;
     const { ask, traceFile } = this.options;
-    this.#toolbox = this.session.startRun(header, { ask: "never", drafts: ask === "draft", traceFile });
+    this.#toolbox = this.session.startRun(header, { ask, traceFile });
     return this.#toolbox;
   }
 
@@ -111,10 +112,7 @@ export class Run {
     const { notes, configFile, home } = this.catalog.setup;
     const older = (attempt(() => listHeldCalls(undefined, home)) ?? []).filter(
       ({ held }) =>
-        held.draft &&
-        held.run !== this.#toolbox?.trace.run &&
-        held.notes?.folder === notes?.folder &&
-        held.config === configFile,
+        held.run !== this.#toolbox?.trace.run && held.notes?.folder === notes?.folder && held.config === configFile,
     );
     if (older.length === 0) return [];
     return [

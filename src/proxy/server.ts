@@ -18,11 +18,11 @@ import { NOTES } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
 import type { Connection } from "../mcp/connection.js";
 import type { LookupMethod } from "../mcp/lookups.js";
+import type { AskMode } from "../review/draft.js";
 import { dropClientArguments } from "../system/client-arguments.js";
 import { isObject, type Json, type JsonObject } from "../system/json.js";
 import { VERSION } from "../system/package.js";
 import { truncate } from "../system/visible.js";
-import type { Asking } from "../toolbox/ask.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { ToolRequest } from "../toolbox/prepare.js";
 import type { Directory } from "./directory.js";
@@ -47,7 +47,7 @@ const CAPABILITIES = {
 };
 
 export interface ProxyContext extends ApprovalOptions {
-  readonly ask: "now" | "later" | "never" | "draft";
+  readonly ask: AskMode;
   readonly run: Run;
   readonly relay: Relay;
   readonly elicitations: PendingElicitations;
@@ -97,16 +97,12 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
     // A held lookup would be of no use: its result could never reach the host.
     const canHold = !request.lookup;
     const asksNow = proxy.ask === "now" || proxy.ask === "draft";
-    const { ask, signal }: { ask: Asking; signal: AbortSignal } = asksNow
+    const { ask, signal } = asksNow
       ? createApprover(exchange, proxy, canHold)
-      : { ask: canHold && proxy.ask === "later" ? "later" : "never", signal: exchange.signal };
+      : { ask: undefined, signal: exchange.signal };
     const wantsProgress = exchange.context?.mcpReq._meta?.progressToken !== undefined;
     const onProgress = wantsProgress ? (progress: Progress) => report(exchange, clean(progress)) : undefined;
-    const turn = {
-      signal,
-      ask: roots?.guard(ask) ?? ask,
-      unholdable: !canHold || roots !== undefined,
-    };
+    const turn = { signal, approver: roots?.guard(ask) ?? ask, unholdable: !canHold || roots !== undefined };
     const work = run.call({ ...request, onProgress }, turn);
     if (era === "legacy") return work;
     return relay.during(exchange, connection, work);

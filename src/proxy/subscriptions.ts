@@ -52,6 +52,9 @@ export class Subscriptions {
 
   #send(connection: Connection, uri: string): ReturnType<Run["call"]> {
     const method = "resources/subscribe";
-    return this.run.call({ name: method, args: { uri }, lookup: { connection, method } }, { signal: this.signal });
+    return this.run.call(
+      { name: method, args: { uri }, lookup: { connection, method } },
+      { signal: this.signal, unholdable: true },
+    );
   }
 }

@@ -6,8 +6,6 @@ import {
   fchownSync,
   fsyncSync,
   futimesSync,
-  linkSync,
-  lstatSync,
   openSync,
   renameSync,
   rmdirSync,
@@ -18,6 +16,7 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { errorCode } from "./error.js";
+import { makePrivateFolder } from "./home.js";
 import { realPath } from "./paths.js";
 
 let lastTime = 0;
@@ -45,22 +44,31 @@ export function writeFileAtomic(path: string, content: Content, mode?: number): 
   syncFolder(dirname(target));
 }
 
+/** Like `writeFileAtomic`, for a file that only the user may read, in a folder that may be new. */
+export function writePrivately(path: string, content: Content): void {
+  makePrivateFolder(dirname(path));
+  writeFileAtomic(path, content, 0o600);
+}
+
 /** Writes a new file through to the disk. `like` is what it takes over from the file that it will replace. */
 export function writeSynced(path: string, content: Content, like: Partial<Stats>): void {
   const file = openSync(path, "wx", like.mode ?? 0o666);
   try {
     for (const part of [content].flat()) writeFileSync(file, part);
-    const { mode, uid, gid, birthtimeMs } = like;
-    const time = nextTime() / 1000;
+    const { mode, uid, gid } = like;
     if (uid !== undefined && gid !== undefined) ifSupported(() => fchownSync(file, uid, gid));
-    if (mode !== undefined) ifSupported(() => fchmodSync(file, mode & 0o7777));
-    // macOS and FreeBSD move a file's creation time back to any earlier modification time. Node has no other way.
-    if (birthtimeMs) ifSupported(() => futimesSync(file, time, birthtimeMs / 1000));
-    ifSupported(() => futimesSync(file, time, time));
-    fsyncSync(file);
+    finishWrite(file, mode);
   } finally {
     closeSync(file);
   }
+}
+
+/** Gives an open file its mode, if any, and a time that orders it after earlier writes. Then syncs it. */
+export function finishWrite(file: number, mode: number | undefined): void {
+  const time = nextTime() / 1000;
+  if (mode !== undefined) ifSupported(() => fchmodSync(file, mode & 0o7777));
+  ifSupported(() => futimesSync(file, time, time));
+  fsyncSync(file);
 }
 
 /** Makes the renames in a folder last through a power cut, where the system can. */
@@ -73,18 +81,6 @@ export function syncFolder(path: string): void {
       closeSync(folder);
     }
   });
-}
-
-/** Gives a file its first name, and never replaces another. */
-export function publish(staged: string, path: string): void {
-  try {
-    linkSync(staged, path);
-  } catch (error) {
-    // Some disks have no hard links.
-    if (errorCode(error) === "EEXIST" || lstatSync(path, { throwIfNoEntry: false })) throw error;
-    rename(staged, path);
-  }
-  cleanUp(() => remove(staged));
 }
 
 export function rename(from: string, to: string): void {
@@ -119,11 +115,10 @@ export function isInUse(error: unknown): boolean {
   return code === "EBUSY" || (process.platform === "win32" && syscall !== "access" && /^E(PERM|ACCES)$/.test(code));
 }
 
-function retryWhileInUse(action: () => void): void {
+export function retryWhileInUse<Result>(action: () => Result): Result {
   for (let wait = 10; ; wait *= 2) {
     try {
-      action();
-      return;
+      return action();
     } catch (error) {
       if (wait > 1000 || !isInUse(error)) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);

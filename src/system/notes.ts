@@ -14,37 +14,13 @@ export interface NotesScope {
   readonly pageBytes?: number;
 }
 
-/** The keys in a call's `_meta` by which a server can tell which run, and which call of it, made a change. */
-export const RUN_KEY = "holdfast/run";
-export const CALL_KEY = "holdfast/call";
-
-/** The key in a call's `_meta` that holds, as JSON, the `ProtectedFiles` which it must not change. */
-export const PROTECTED_KEY = "holdfast/protected";
-
-/**
- * The key in a call's `_meta` that holds, as JSON, the SHA-256 of each piece of active content that the user approved.
- * With this key, the call may add no other.
- */
-export const ACTIVE_KEY = "holdfast/active";
-
-/**
- * What each of Holdfast's own files in a notes folder is, by its name in lower case and NFC. A folder's name stands for
- * all that is in it, and a name that starts with a slash for such a file in any folder.
- */
-export type ProtectedFiles = Readonly<Record<string, string>>;
-
-/** What the first protected file among these is, such as "config". */
-export function findProtected(names: readonly string[], files: ProtectedFiles): string | undefined {
-  const paths = names.map((name) => `/${name.normalize().toLowerCase()}/`);
-  const isTouched = (name: string): boolean =>
-    paths.some((path) => (name.startsWith("/") ? path.endsWith(`${name}/`) : path.startsWith(`/${name}/`)));
-  return Object.entries(files).find(([name]) => isTouched(name))?.[1];
-}
-
-/** Whether the history has an unfinished change, or a notice of one. Only then is the code that settles it loaded. */
-export function mayBeUnsettled(): boolean {
+/** Whether the history has an unfinished change, or a notice of one. Only then is the code that recovers it loaded. */
+export function mayNeedRecovery(): boolean {
   return listFolder(userFolder("history")).some((name) => name.startsWith("pending-") || name === "notices");
 }
 
-/** The tools that change many notes in one call. */
-export const BULK_TOOLS: readonly string[] = ["edit_notes", "rename_in_notes"];
+/** The tools that change many notes in one call, each with the tools whose work it can do. To deny one of those denies it. */
+export const BULK_TOOLS: Readonly<Record<string, readonly string[]>> = {
+  edit_notes: ["edit_note", "move_note"],
+  rename_in_notes: ["edit_note", "move_note"],
+};

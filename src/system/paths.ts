@@ -52,3 +52,9 @@ export function listFolder(folder: string): string[] {
 export function slashed(path: string): string {
   return path.replaceAll(sep, "/");
 }
+
+/** Stays the same when a folder is renamed or moved on its disk. Undefined if there is none. */
+export function identifyFolder(path: string): string | undefined {
+  const stats = tryStat(path);
+  return stats && `${stats.ino}-${stats.birthtimeMs}`;
+}

@@ -1,49 +1,51 @@
 import type { Passage } from "../approvals/origins/explain.js";
 import { type Approver, buildQuestion } from "../approvals/question.js";
-import { type Call, isChange } from "../gate/call.js";
-import { type Answer, type Decision, type Gate, isPermitted, NOBODY_TO_ASK } from "../gate/gate.js";
+import { type Answer, type Decision, type Gate, NOBODY_TO_ASK } from "../gate/gate.js";
+import type { Draft } from "../review/draft.js";
 import { unlessAborted } from "../system/abort.js";
+import { pluralize } from "../system/visible.js";
 import type { Prepared } from "./prepare.js";
-import type { TurnPreviews } from "./previews.js";
 import { wouldFail } from "./refusals.js";
-
-/** Who answers a call that needs approval: the user now, a later review, or nobody. */
-export type Asking = Approver | "later" | "never";
 
 interface AskOptions {
   readonly gate: Gate;
-  readonly ask: Asking;
-  /** Whether changes go into the draft unasked. */
-  readonly drafts: boolean;
-  readonly previews: TurnPreviews;
+  readonly draft: Draft;
+  /** Whoever can be asked now. */
+  readonly approver?: Approver;
+  readonly unholdable?: boolean;
   readonly passages: readonly Passage[];
   readonly signal: AbortSignal;
 }
 
 type Pending = Prepared & { state: { kind: "pending" } };
 
+const LATER: Answer = { choice: "later" };
 const WITHDRAWN: Answer = { choice: "none", why: "the question was withdrawn" };
-const NOT_AS_SHOWN: Answer = {
-  choice: "none",
-  why: "the note changed while the user was deciding, or a call before it was refused",
-};
+const NOT_AS_SHOWN: Answer = { choice: "none", why: "a file changed while the user was deciding" };
 
 /** Gives each of a turn's pending calls its decision. The user is asked about them together. */
 export async function decideTurn(calls: readonly Prepared[], options: AskOptions): Promise<void> {
-  const { gate, ask, drafts, previews } = options;
-  const answerUnasked = ({ state }: Pending): Answer | undefined => {
-    if (drafts && isChange(state.call.effect)) return { choice: "draft" };
-    return ask === "later" ? { choice: "later" } : ask === "never" ? NOBODY_TO_ASK : undefined;
+  const { gate, draft, approver, unholdable } = options;
+  const answerUnasked = ({ state, rehearsal }: Pending): Answer | undefined => {
+    if (draft.ask === "never") return NOBODY_TO_ASK;
+    if (draft.takesUnasked(state.call, rehearsal) && !unholdable) return LATER;
+    return approver ? undefined : unholdable ? NOBODY_TO_ASK : LATER;
   };
-  if (!drafts && typeof ask === "function") await rejectFailing(calls, previews);
+  // Nobody is asked about a change that would fail. The model gets the error.
+  for (const prepared of draft.ask === "never" ? [] : calls) {
+    const { state, rehearsal } = prepared;
+    if (state.kind === "pending" && typeof rehearsal?.plan === "string" && !draft.takesUnasked(state.call))
+      prepared.state = { kind: "rejected", refusal: wouldFail(rehearsal.plan) };
+  }
   const pending = calls.filter((call): call is Pending => call.state.kind === "pending");
   const decisions = await gate.requestApproval(
     pending.map(({ state }) => state.approval),
     async () => {
-      const asked = pending.filter((call) => !answerUnasked(call));
-      const answers = asked.length > 0 ? await askUser(asked, calls, ask as Approver, options) : [];
-      const all = pending.map((call) => answerUnasked(call) ?? (answers[asked.indexOf(call)] as Answer));
-      return all.map((answer) => (drafts && answer.choice === "later" ? { choice: "draft" } : answer));
+      const unasked = pending.map(answerUnasked);
+      const asked = pending.filter((_, index) => !unasked[index]);
+      const answers = approver && asked.length > 0 ? await askUser(asked, calls, approver, options) : [];
+      if (answers.some(({ choice }) => choice === "draft")) draft.askAtEnd();
+      return unasked.map((answer) => answer ?? (answers.shift() as Answer));
     },
   );
   for (const [index, prepared] of pending.entries()) {
@@ -52,43 +54,29 @@ export async function decideTurn(calls: readonly Prepared[], options: AskOptions
   }
 }
 
-/** Nobody is asked about a change to notes that would fail. The model gets the error. */
-async function rejectFailing(calls: readonly Prepared[], previews: TurnPreviews): Promise<void> {
-  await previews.show(listRunning(calls, () => true));
-  for (const prepared of calls) {
-    const { state } = prepared;
-    const preview = state.kind === "pending" ? previews.get(state.call) : undefined;
-    if (preview?.kind === "refused") prepared.state = { kind: "rejected", refusal: wouldFail(preview.error) };
-  }
-}
-
-/** Takes back each yes that an abort overtook, or that was given to a change which is no longer as shown. */
+/** Takes back each yes that an abort overtook, or that was given to a change whose files have changed meanwhile. */
 async function askUser(
   asked: readonly Pending[],
   all: readonly Prepared[],
-  ask: Approver,
-  options: AskOptions,
+  approver: Approver,
+  { draft, passages, signal }: AskOptions,
 ): Promise<Answer[]> {
-  const { previews, passages, signal } = options;
-  const questions = asked.map(({ state: { call, approval } }) => {
-    const shown = previews.get(call);
-    return buildQuestion(call, approval.reason, passages, shown?.kind === "planned" ? shown.preview : undefined);
-  });
-  const answers = signal.aborted ? undefined : await unlessAborted(ask(questions, signal), signal);
+  const previews = await Promise.all(asked.map(({ rehearsal }) => rehearsal && draft.preview(rehearsal)));
+  // The model takes what is drafted for done, and the user must not.
+  const waiting =
+    draft.size > 0
+      ? `, while ${pluralize(draft.size, "earlier call")} of the draft ${draft.size > 1 ? "have" : "has"} not happened`
+      : "";
+  const questions = asked.map(({ state }, index) =>
+    buildQuestion(state.call, state.approval.reason + waiting, passages, previews[index]),
+  );
+  const answers = signal.aborted ? undefined : await unlessAborted(approver(questions, signal), signal);
   if (!answers || signal.aborted) return asked.map(() => WITHDRAWN);
   if (answers.length !== asked.length) throw new Error("A question was left without an answer.");
-  const approved = asked.filter((_, index) => answers[index]?.choice === "yes").map(({ state }) => state.call);
-  const changed = await previews.findChanged(
-    listRunning(all, (call) => approved.includes(call)),
-    approved,
-  );
-  return asked.map(({ state }, index) => (changed.has(state.call) ? NOT_AS_SHOWN : (answers[index] as Answer)));
-}
-
-/** The calls that are allowed, and those pending ones that `isApproved`. */
-function listRunning(calls: readonly Prepared[], isApproved: (call: Call) => boolean): Call[] {
-  return calls.flatMap(({ state }) => {
-    if (state.kind === "rejected") return [];
-    return (state.kind === "pending" ? isApproved(state.call) : isPermitted(state.decision)) ? state.call : [];
+  const rehearsals = all.flatMap(({ rehearsal }) => rehearsal ?? []);
+  const outdated = rehearsals.length > 0 ? await draft.findOutdated(rehearsals) : undefined;
+  return answers.map((answer, index) => {
+    const rehearsal = asked[index]?.rehearsal;
+    return answer.choice === "yes" && rehearsal && outdated?.has(rehearsal) ? NOT_AS_SHOWN : answer;
   });
 }

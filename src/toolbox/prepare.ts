@@ -1,14 +1,10 @@
-import { NOTES } from "../config/config.js";
-import type { Call } from "../gate/call.js";
+import type { Call, Cautions } from "../gate/call.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
 import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
-import { findProtected, type NotesScope } from "../system/notes.js";
-import { findActiveArguments, findMarkdownTarget } from "./active.js";
+import type { Rehearsal } from "../workspace/workspace.js";
 import type { Catalog } from "./catalog.js";
-import { loadNotes } from "./draft.js";
 import type { CatalogTool } from "./entry.js";
 import type { Lookup } from "./lookups.js";
-import type { OwnFiles } from "./own-files.js";
 import { invalid, type Unsent, unknownTool, withheld } from "./refusals.js";
 import type { SendOptions } from "./send.js";
 import { coerceArguments, findPlaceholder, validateArguments } from "./validate.js";
@@ -38,6 +34,8 @@ export interface Validated {
 
 export interface Prepared extends Pick<Validated, "entry" | "args"> {
   state: CallState;
+  /** Set for a change that a workspace has planned. */
+  readonly rehearsal?: Rehearsal;
 }
 
 const MAX_DEPTH = 100;
@@ -63,52 +61,16 @@ function findProblem(entry: CatalogTool, args: Json | undefined, { redactor }: C
   return placeholder ? invalid("it would write a placeholder", `Not run. ${placeholder}`) : undefined;
 }
 
-export function changesNotes({ entry, refusal }: Validated): boolean {
-  return !refusal && entry?.server === NOTES && entry.effect !== "read" && !entry.denial;
-}
-
-/** Whether it is another server's change to a Markdown file. */
-export function changesMarkdown({ entry, args, refusal }: Validated): boolean {
-  if (!entry || refusal || entry.denial || entry.server === NOTES) return false;
-  return (entry.effect === "write" || entry.effect === "destroy") && findMarkdownTarget(args) !== undefined;
-}
-
-/** Such a change is judged by its arguments, since nothing tells what it will write. */
-export async function inspectArguments({ entry, args }: Validated): Promise<Cautions> {
-  const active = entry ? await findActiveArguments(entry.connection.spec, args) : [];
-  return { active: active.length > 0 ? active : undefined };
-}
-
-/** Why a call always asks, if it does. */
-export type Cautions = Pick<Call, "ownFile" | "active">;
-
-/** Looks at the files that each change to the notes would leave, after the changes before it. */
-export async function inspectChanges(
-  calls: readonly Validated[],
-  scope: NotesScope,
-  ownFiles: OwnFiles,
-  home: string | undefined,
-): Promise<Map<Validated, Cautions>> {
-  const changes = calls.filter(changesNotes);
-  const time = Date.now();
-  const footprints = (await loadNotes()).listFootprints(
-    scope,
-    changes.map(({ entry, args }) => ({ tool: entry?.tool ?? "", args: (args ?? {}) as JsonObject, time })),
-    home,
-  );
-  const files = ownFiles.listIn(scope.folder);
-  return new Map(
-    footprints.map(({ names, active }, index) => [
-      changes[index] as Validated,
-      { ownFile: findProtected(names, files), active: active.length > 0 ? active : undefined },
-    ]),
-  );
-}
-
-export function judge({ entry, args, refusal }: Validated, gate: Gate, { ownFile, active }: Cautions): CallState {
-  if (refusal || !entry) return { kind: "rejected", refusal: refusal as Unsent };
+/** The call as the gate sees it. Undefined if it is not fit to be judged. */
+export function toCall({ entry, args, refusal }: Validated, cautions?: Cautions): Call | undefined {
+  if (refusal || !entry) return undefined;
   const { server, tool, effect } = entry;
-  const call = { server, tool, effect, args: (args ?? {}) as JsonObject, ownFile, active };
+  return { server, tool, effect, args: (args ?? {}) as JsonObject, ...cautions };
+}
+
+export function judge(validated: Validated, gate: Gate, cautions: Cautions | undefined): CallState {
+  const [call, { entry, refusal }] = [toCall(validated, cautions), validated];
+  if (!call || !entry) return { kind: "rejected", refusal: refusal as Unsent };
   const verdict = gate.judge(call);
   return verdict.verdict === "ask"
     ? { kind: "pending", entry, call, approval: verdict }

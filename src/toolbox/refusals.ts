@@ -1,3 +1,4 @@
+import { describeNo, MOVE_ON } from "../approvals/question.js";
 import { narrowestRule, similarRule } from "../approvals/suggest.js";
 import type { Call } from "../gate/call.js";
 import type { Stopped } from "../gate/gate.js";
@@ -11,7 +12,6 @@ import type { CatalogTool } from "./entry.js";
 
 export type Unsent = Pick<CallLine, "result" | "gate" | "outcome">;
 
-const MOVE_ON = "Do not try it again or another way. Go on without it, and tell the user.";
 const MAX_RULE_SHOWN = 300;
 
 export function unknownTool(name: string, { offered }: Catalog): Unsent {
@@ -40,7 +40,7 @@ export function withheld({ tool, server, withheld: why }: CatalogTool): Unsent {
   return { result: { error }, gate: { verdict: "refused", code: "withheld", reason: `it ${why}` } };
 }
 
-/** A change to notes that was worked out, and found to fail. */
+/** A change that was rehearsed, and found to fail. */
 export function wouldFail(error: string): Unsent {
   return {
     result: { error },
@@ -49,8 +49,8 @@ export function wouldFail(error: string): Unsent {
   };
 }
 
-export function describeHeld({ tool }: Call, inDraft: boolean): string {
-  const next = inDraft
+export function describeHeld({ tool }: Call, isReviewedAtEnd: boolean): string {
+  const next = isReviewedAtEnd
     ? "It runs once the user has reviewed it. Do not ask for it again. Go on; if you need its result, end your turn."
     : 'The user can run "holdfast review" to decide. Do not ask for it again. Go on, and tell the user.';
   return `Held for the user's approval: ${tool} has not happened yet. ${next}`;
@@ -58,10 +58,7 @@ export function describeHeld({ tool }: Call, inDraft: boolean): string {
 
 export function stopped(call: Call, { verdict, code, reason, answer }: Stopped): Unsent {
   const gate = { verdict, code, reason, effect: call.effect };
-  if (answer?.choice === "no") {
-    const next = answer.comment ? `They say: ${answer.comment}` : MOVE_ON;
-    return { result: { error: `Not run: the user refused this call. ${next}` }, gate };
-  }
+  if (answer?.choice === "no") return { result: { error: describeNo(answer.comment) }, gate };
   if (answer?.choice !== "none") return { result: { error: `Not run: ${call.tool} is ${reason}. ${MOVE_ON}` }, gate };
   const needs = answer.unattended ? ruleThatWouldAllow(call) : undefined;
   const how = needs ? ` This rule would allow it: ${needs}` : "";

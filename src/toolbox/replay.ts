@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { OwnFiles } from "../cautions/own-files.js";
 import type { Pins } from "../config/lock.js";
 import type { ServerSpec } from "../config/servers.js";
 import { type Call, EFFECTS } from "../gate/call.js";
@@ -9,7 +10,6 @@ import { type CallLine, isCall } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
 import { bindRule } from "./binding.js";
 import { toolKey } from "./names.js";
-import { OwnFiles } from "./own-files.js";
 import { resolveTrust, type ToolTrust } from "./trust.js";
 
 /** What the gate does with a call, before any answer of the user's. */
@@ -35,14 +35,14 @@ export interface Today extends Policy {
 export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | "steps">, today: Today): Replayed[] {
   const policy = bindPolicy(today, steps.filter(isCall).filter(wasJudged));
   const gate = new Gate(policy);
-  const ownFiles = new OwnFiles({ ...today, notes: header.notes, instructionsFile: header.instructions?.file }, file);
+  const ownFiles = new OwnFiles({ ...header, ...today, instructionsFile: header.instructions?.file }, file);
   const judge = (line: CallLine): Pick<Replayed, "now" | "reason"> => {
     const { server, tool } = line;
     const spec = today.servers.find(({ name }) => name === server);
     const { withheld, effect } = resolveTrustNow(line, spec, today.pins);
     if (withheld && !findDenial(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
     const args = structuredClone(line.args) as JsonObject;
-    // A change to the notes was judged by the files that it touched then, which only its verdict still tells.
+    // A rehearsed change was judged by the files that it touched then, which only its verdict still tells.
     const touched = spec?.own && (line.gate.ownFile ?? (line.gate.code === "own_file" && "files"));
     const call: Call = {
       server,
@@ -51,6 +51,7 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
       args,
       ownFile: touched || (spec && ownFiles.findTarget({ connection: { spec }, effect }, args)),
       active: line.gate.active,
+      hardLink: line.gate.hardLink,
     };
     const { verdict, reason } = gate.judge(call);
     return { now: verdict === "ask" ? "asks" : verdict === "allowed" ? "runs" : "refused", reason };

@@ -1,15 +1,14 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
 import { labelActive } from "../approvals/active.js";
 import type { Passage } from "../approvals/origins/explain.js";
-import { buildQuestion, type Question, RecentLines } from "../approvals/question.js";
-import { NOTES } from "../config/config.js";
-import type { Call } from "../gate/call.js";
-import { type Gate, isPermitted } from "../gate/gate.js";
+import { type Approver, buildQuestion, RecentLines } from "../approvals/question.js";
+import { findActiveArguments } from "../cautions/markdown.js";
+import { OwnFiles } from "../cautions/own-files.js";
+import type { Cautions } from "../gate/call.js";
+import { type Gate, isPermitted, type Permit, type Permitted } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
-import type { Preview } from "../notes/draft/draft.js";
+import type { Draft, Outcome as DraftOutcome } from "../review/draft.js";
 import { errorMessage } from "../system/error.js";
-import type { JsonObject } from "../system/json.js";
-import type { ProtectedFiles } from "../system/notes.js";
-import { tryStat } from "../system/paths.js";
 import { SECRET_MARK } from "../system/redact.js";
 import {
   type CallLine,
@@ -17,40 +16,26 @@ import {
   isCall,
   type Said,
   type TraceLine,
-  type TurnNotes,
+  type TurnMetadata,
   type Unnumbered,
 } from "../trace/lines.js";
-import { readTrace } from "../trace/read.js";
 import type { TraceWriter } from "../trace/writer.js";
-import { type Asking, decideTurn } from "./ask.js";
+import type { Rehearsal } from "../workspace/workspace.js";
+import { decideTurn } from "./ask.js";
 import type { Catalog } from "./catalog.js";
-import { Draft } from "./draft.js";
+import { fingerprint } from "./entry.js";
 import { CallIds } from "./names.js";
-import { OwnFiles } from "./own-files.js";
-import {
-  type CallState,
-  type Cautions,
-  changesMarkdown,
-  changesNotes,
-  inspectArguments,
-  inspectChanges,
-  judge,
-  type Prepared,
-  type ToolRequest,
-  type Validated,
-  validate,
-} from "./prepare.js";
-import { TurnPreviews } from "./previews.js";
+import { type CallState, judge, type Prepared, type ToolRequest, toCall, type Validated, validate } from "./prepare.js";
 import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
-import { formatResult } from "./result.js";
-import { send } from "./send.js";
+import { receive, type Sent, send } from "./send.js";
+
 export interface TurnOptions {
   readonly signal: AbortSignal;
   /** How many of the calls may still run. */
   readonly room?: number;
-  readonly metadata?: TurnNotes;
-  /** Whom to ask in this turn, in place of the toolbox's own choice. */
-  readonly ask?: Asking;
+  readonly metadata?: TurnMetadata;
+  /** Whom to ask in this turn, in place of the toolbox's own. */
+  readonly approver?: Approver;
   /** Set if a review could not make these calls as they are meant, so that they must not be held. */
   readonly unholdable?: boolean;
 }
@@ -65,11 +50,9 @@ export interface ToolboxOptions {
   readonly catalog: Catalog;
   readonly gate: Gate;
   readonly trace: TraceWriter;
-  readonly ask: Asking;
-  /** Draft mode: changes wait for one review, and `ask` is only for the calls whose results cannot wait. */
-  readonly drafts?: boolean;
-  /** Reviews what the run holds, if the user is there. */
-  readonly review?: (signal: AbortSignal) => Promise<void>;
+  readonly draft: Draft;
+  /** Whoever can be asked while the run goes on. */
+  readonly approver?: Approver;
 }
 
 /** A prepared call, with its place in the run. */
@@ -77,11 +60,10 @@ interface Step extends Prepared {
   readonly request: ToolRequest;
   readonly id: string;
   readonly turn: number;
-  readonly metadata: TurnNotes | undefined;
+  readonly metadata: TurnMetadata | undefined;
 }
 
 interface Turn extends TurnOptions {
-  readonly previews: TurnPreviews;
   /** What the model had seen when it made these calls. Empty if they all only read. */
   readonly passages: readonly Passage[];
 }
@@ -91,7 +73,7 @@ type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "dr
 
 const MAX_PARALLEL_READS = 16;
 
-/** The way of one run's calls: validate, judge, ask, execute, record. Every request gets exactly one outcome. */
+/** The way of one run's calls: validate, judge, then send or draft, and record. Every request gets exactly one outcome. */
 export class Toolbox {
   readonly catalog: Catalog;
   readonly trace: TraceWriter;
@@ -100,20 +82,15 @@ export class Toolbox {
   readonly #recent = new RecentLines();
   readonly #ids = new CallIds();
   #ownFiles: OwnFiles | undefined;
-  #drafts: boolean;
   #turn = 0;
-  /** The lines of reviews that the model has yet to hear of, and the step of the last one that was found. */
-  readonly #news: CallLine[] = [];
-  #lastReview = 0;
 
   constructor(private readonly options: ToolboxOptions) {
     this.catalog = options.catalog;
     this.trace = options.trace;
-    this.draft = new Draft(options.catalog.setup, options.trace);
+    this.draft = options.draft;
     this.#gate = options.gate;
-    this.#drafts = options.drafts === true;
-    // In draft mode not even a first addition runs unasked.
-    if (this.#drafts) this.#gate.markUntrusted();
+    // Where the user reviews the whole job at its end, not even a first addition runs unasked.
+    if (this.draft.ask === "draft") this.#gate.markUntrusted();
   }
 
   /** Takes a message of the user's, once it is in the trace. */
@@ -123,7 +100,7 @@ export class Toolbox {
     this.#recent.remember(line);
   }
 
-  /** Notes that untrusted text has reached the model by another way than a result. */
+  /** Records that untrusted text has reached the model by another way than a result. */
   markUntrusted(): void {
     this.#gate.markUntrusted();
   }
@@ -141,67 +118,58 @@ export class Toolbox {
       for (const text of new Set(used.map((rule) => rule.text))) this.#gate.countRuleUse(text);
       this.#turn = Math.max(this.#turn, line.turn ?? 0);
     }
-    this.#lastReview = lines.at(-1)?.step ?? 0;
-    this.draft.refresh();
-    // Whatever is approved now would have to wait behind the draft, and be asked about again.
-    this.#drafts ||= this.draft.isOpen && this.options.ask !== "never";
+    this.draft.restore(lines.at(-1)?.step ?? 0);
   }
 
-  /** Puts the draft to the user, if there is one and they are there. */
-  async review(signal: AbortSignal): Promise<void> {
-    this.#catchUp();
-    if (this.draft.isOpen) await this.options.review?.(signal);
-    this.#catchUp(this.draft.isOpen);
-  }
-
-  /** What reviews have decided since this was last called. `always` also finds a comment made in this process. */
-  takeReviews(always = false): CallLine[] {
-    this.#catchUp(always);
-    return this.#news.splice(0);
+  /** What reviews have decided since this was last called. Set `force` after a review in this process. */
+  takeReviews(force = false): CallLine[] {
+    this.draft.catchUp(force);
+    const lines = this.draft.takeOutcomes();
+    for (const line of lines) this.#recent.remember(line);
+    return lines;
   }
 
   /** Runs the calls that were asked for together. All are judged first, and the user is asked about them together. */
   async runTurn(requests: readonly ToolRequest[], options: TurnOptions): Promise<Outcome[]> {
-    const { signal, ask = this.options.ask } = options;
+    const { signal, unholdable, approver = this.options.approver, room = Number.POSITIVE_INFINITY } = options;
+    const { draft } = this;
     // A server that is slow to list holds up only its own calls, and those to a tool that nobody has yet.
     const servers = requests.map(({ name, lookup }) => (lookup ?? this.catalog.find(name))?.connection);
     const refreshing = this.catalog.refresh(signal, servers.every((one) => one !== undefined) ? servers : undefined);
     if (refreshing) await refreshing;
-    this.#catchUp();
-    const { room = Number.POSITIVE_INFINITY } = options;
+    draft.catchUp();
     const validated = requests.map((request, index) =>
       validate(request, this.catalog, index >= room ? notRun("the run reached its step limit") : undefined),
     );
-    const { notes, home } = this.catalog.setup;
-    // Behind an open draft every change is held, and is judged by its files then.
-    const mayTouch = notes && !this.draft.isOpen && validated.some(changesNotes);
-    const cautions: Map<Validated, Cautions> = mayTouch
-      ? await inspectChanges(validated, notes, this.#getOwnFiles(), home)
-      : new Map();
-    for (const one of validated.filter(changesMarkdown)) cautions.set(one, await inspectArguments(one));
-    this.#turn++;
-    const calls = validated.map((one, index) =>
-      this.#judge(requests[index] as ToolRequest, one, cautions.get(one), index === 0 ? options.metadata : undefined),
-    );
+    const changes = validated.filter(({ entry, refusal }) => entry && !refusal && entry.effect !== "read");
+    const inspected = changes.length > 0 ? await this.#inspect(changes) : undefined;
+    const turnNumber = ++this.#turn;
+    const calls = validated.map((one, index): Step => {
+      const [request, { rehearsal, cautions } = {}] = [requests[index] as ToolRequest, inspected?.get(one)];
+      const state = judge(one, this.#gate, cautions);
+      const place = {
+        id: this.#ids.assign(request.id),
+        turn: turnNumber,
+        metadata: index ? undefined : options.metadata,
+      };
+      return { request, entry: one.entry, args: one.args, rehearsal, state, ...place };
+    });
     // Any result is untrusted text. This turn has been judged, so it counts from the next one on.
     this.#gate.markUntrusted();
 
     const isPending = calls.some(({ state }) => state.kind === "pending");
-    const mayHold = isPending || (this.draft.isOpen && calls.some(({ entry }) => entry?.effect !== "read"));
-    const passages = mayHold ? this.#recent.listPassages() : [];
-    const previews = new TurnPreviews(this.catalog.setup);
-    const drafts = this.#drafts && !options.unholdable;
-    if (isPending) await decideTurn(calls, { gate: this.#gate, ask, drafts, previews, passages, signal });
+    const passages = isPending || (draft.size > 0 && changes.length > 0) ? this.#recent.listPassages() : [];
+    if (isPending) await decideTurn(calls, { gate: this.#gate, draft, approver, unholdable, passages, signal });
 
     // Neighbouring reads run side by side. Any other call runs alone, in its order.
-    const turn: Turn = { signal, unholdable: options.unholdable, previews, passages };
+    const turn: Turn = { signal, unholdable, passages };
     const outcomes: Outcome[] = [];
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
       const firstNonRead = next.findIndex(({ entry }) => entry?.effect !== "read");
       const batch = firstNonRead < 0 ? next : next.slice(0, Math.max(firstNonRead, 1));
-      // What is read on another server may depend on a call that is held.
-      if (this.draft.holdsOtherServers && batch.some(readsOtherServer)) await this.review(signal);
+      // What a server answers may depend on a call that is held.
+      if (draft.holdsUnrehearsed && batch.some((step) => this.#readsPastDraft(step))) await draft.review(signal);
       for (const [call, running] of batch.map((one) => [one, this.#execute(one, turn)] as const)) {
         outcomes.push(this.#record(call, await running));
       }
@@ -210,32 +178,47 @@ export class Toolbox {
   }
 
   close(): void {
-    this.draft.forgetNotes();
+    this.draft.close();
     this.trace.close();
   }
 
-  #judge(request: ToolRequest, validated: Validated, found: Cautions | undefined, metadata?: TurnNotes): Step {
-    const { entry, args, refusal } = validated;
-    const mayAim = entry && !refusal && entry.effect !== "read";
-    const ownFile =
-      found?.ownFile ?? (mayAim ? this.#getOwnFiles().findTarget(entry, (args ?? {}) as JsonObject) : undefined);
-    const state = judge(validated, this.#gate, { ownFile, active: found?.active });
-    return { request, entry, args, id: this.#ids.assign(request.id), turn: this.#turn, metadata, state };
+  /** A call that can be rehearsed is judged by the files that it would leave, and any other by its arguments. */
+  async #inspect(
+    changes: readonly Validated[],
+  ): Promise<Map<Validated, { rehearsal?: Rehearsal; cautions?: Cautions }>> {
+    const { draft } = this;
+    const permits = new Map<Validated, Permit>();
+    const found = new Map<Validated, { rehearsal?: Rehearsal; cautions?: Cautions }>();
+    for (const one of changes) {
+      const [call, { entry }] = [toCall(one), one];
+      if (!call || !entry || entry.denial) continue;
+      if (draft.rehearses(call)) {
+        draft.reopen(call);
+        const permit = this.#gate.permitDraft(call);
+        if (permit) permits.set(one, permit);
+        continue;
+      }
+      this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
+      const active = await findActiveArguments(entry.connection.spec, call);
+      found.set(one, { cautions: { ownFile: this.#ownFiles.findTarget(entry, call.args), active } });
+    }
+    const rehearsals = permits.size > 0 ? await draft.rehearse([...permits.values()]) : [];
+    for (const [index, one] of [...permits.keys()].entries()) {
+      const rehearsal = rehearsals[index] as Rehearsal;
+      // One that is sure to join a draft is judged by the files that the whole draft leaves, at its review.
+      const joinsDraft = draft.size > 0 && draft.takesUnasked({ effect: one.entry?.effect ?? "unknown" }, rehearsal);
+      found.set(one, { rehearsal, cautions: joinsDraft ? undefined : await draft.findCautions(rehearsal) });
+    }
+    return found;
   }
 
-  #getOwnFiles(): OwnFiles {
-    this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
-    return this.#ownFiles;
-  }
-
-  /** For a change to the notes: Holdfast's own files among them. */
-  #listProtected({ server, effect }: Call): ProtectedFiles | undefined {
-    const { notes } = this.catalog.setup;
-    return notes && server === NOTES && effect !== "read" ? this.#getOwnFiles().listIn(notes.folder) : undefined;
+  #readsPastDraft({ state }: Step): boolean {
+    if (state.kind !== "decided" || !isPermitted(state.decision) || this.draft.rehearses(state.call)) return false;
+    return state.call.effect === "read" || state.call.effect === "fetch";
   }
 
   async #execute(step: Step, turn: Turn): Promise<Result> {
-    const { request, id, state } = step;
+    const { state } = step;
     if (state.kind === "rejected") return state.refusal;
     if (state.kind === "pending") throw new Error("A call was left without a verdict.");
     const { entry, call, decision } = state;
@@ -248,59 +231,61 @@ export class Toolbox {
     const gate = { verdict, code, reason, effect: entry.effect, rule };
     const refreshing = catalog.refresh(signal, [entry.connection]);
     if (refreshing) await refreshing;
-    if (verdict === "allowed" && entry.effect !== "read" && entry.effect !== "fetch") {
-      // Else "save this mail, then delete it" could lose the mail.
-      if (this.#news.some(hasFailed))
-        return notRun("a review has just stopped an earlier change, so check that this one is still right");
-      if (draft.isOpen)
-        return turn.unholdable ? notRun("earlier changes await the user's review") : this.#hold(step, state, turn);
-    }
-    if (entry.effect !== "read" && !(await turn.previews.isAsShown(call))) {
-      return notRun("an earlier call changed the note that the user was shown");
-    }
+    const isAllowedChange = verdict === "allowed" && entry.effect !== "read" && entry.effect !== "fetch";
+    if (isAllowedChange && draft.outcomes.some(hasFailed))
+      return notRun("a review has just stopped an earlier change, so check that this one is still right");
+    // A change that was planned on top of the draft cannot pass it, even with a yes.
+    if (isAllowedChange ? draft.delays(call) : draft.underlies(step.rehearsal))
+      return turn.unholdable ? notRun("earlier changes await the user's review") : this.#hold(step, state, turn);
     if (signal.aborted) return { ...notRun("the run was interrupted first"), gate };
     if (!catalog.isCurrent(entry)) return { ...notRun("the tool changed after the call was judged"), gate };
     if (entry.effect !== "read") {
       draft.drop(call);
       if (!trace.begin(toLine(step, { ...IF_LOST, gate }))) return { ...notRun("the trace cannot be written"), gate };
     }
-    const permit =
-      entry.effect === "read" && draft.covers(call) ? this.#gate.toDraft(decision.permit) : decision.permit;
-    // The notes can change between the verdict and the call, so their server checks once more.
-    const guarded = this.#listProtected(call);
-    const [ownFiles, active] = [call.ownFile ? undefined : guarded, guarded && (call.active ?? [])];
-    const options = { catalog, draft, run: trace.run, id, ownFiles, active, signal, onProgress: request.onProgress };
-    const { result, text, outcome, ms, response } = await send(entry, permit, options);
-    if (entry.effect !== "read") draft.forgetNotes();
+    const { result, text, outcome, ms, response } = await this.#run(step, state, decision, signal);
     return { gate, result, text, outcome, ms, response };
   }
 
-  /** Stores a call for review: one that needs approval, or an allowed one that must wait behind the draft. */
+  /** A rehearsed change is applied, a read that the draft covers is answered from it, and the rest is sent. */
+  #run(
+    { request, id, rehearsal }: Step,
+    { entry, call }: Decided,
+    { permit, verdict }: Permitted,
+    signal: AbortSignal,
+  ): Promise<Sent> {
+    const { catalog, draft } = this;
+    const respond = (answer: () => Promise<CallToolResult>): Promise<Sent> =>
+      receive(catalog, async () => ({ kind: "result", result: await answer() }));
+    if (rehearsal) {
+      const options = { id, judged: call, wasShown: verdict === "approved", signal };
+      const apply = async (): Promise<CallToolResult> => toResult(await draft.apply(rehearsal, permit, options));
+      const { watch } = entry.connection.spec;
+      return respond(watch ? () => watch(entry.definition, call.args, apply) : apply);
+    }
+    const forDraft = draft.covers(call) && this.#gate.permitDraft(call);
+    if (forDraft) return respond(() => draft.read(forDraft));
+    return send(entry, permit, { catalog, run: this.trace.run, id, signal, onProgress: request.onProgress });
+  }
+
+  /** Puts a call in the draft: one that needs approval, or an allowed one that must wait behind others. */
   async #hold(step: Step, { entry, call, decision }: Decided, { passages, signal }: Turn): Promise<Result> {
+    const { id, rehearsal } = step;
     const rule = isPermitted(decision) ? decision.rule : undefined;
-    const permit = isPermitted(decision) ? this.#gate.toDraft(decision.permit) : decision.permit;
     const { code, reason } = isPermitted(decision) ? WAITING : decision;
     const gate = { verdict: "held", code, reason, effect: call.effect, rule } as const;
     if (signal.aborted) return notRun("the run was interrupted first");
-    if (permit && !this.trace.begin(toLine(step, { ...IF_LOST, gate }))) return notRun("the trace cannot be written");
-    // The user's answer `d` turns draft mode on for the rest of the run.
-    this.#drafts ||= permit !== undefined && !rule;
-    const ask = (preview?: Preview): Question => buildQuestion(call, reason, passages, preview);
+    if (!this.trace.begin(toLine(step, { ...IF_LOST, gate }))) return notRun("the trace cannot be written");
     try {
-      const holding = {
-        entry,
-        id: step.id,
-        ask,
-        draft: permit && (true as const),
-        rule,
-        ownFiles: this.#listProtected(call),
-      };
-      const held = await this.draft.hold(permit?.spend("draft") ?? call, holding);
-      if (held.kind === "refused") return wouldFail(held.error);
-      if (!held.result) return { result: { error: describeHeld(call, permit !== undefined) }, gate };
-      const response = { kind: "result", result: held.result } as const;
-      const { limits } = this.catalog.setup;
-      return { gate, draft: true, ...formatResult(response, limits.maxResult, this.catalog.redactor), response };
+      const question = buildQuestion(call, reason, passages);
+      const held = await this.draft.hold({ id, fingerprint: fingerprint(entry), question, rule, rehearsal });
+      if (held.error !== undefined) return wouldFail(held.error);
+      if (!held.result) return { result: { error: describeHeld(call, this.draft.ask === "draft") }, gate };
+      const { result, text, response } = await receive(this.catalog, async () => ({
+        kind: "result",
+        result: toResult(held),
+      }));
+      return { gate, draft: true, result, text, response };
     } catch (error) {
       const why = `it could not be held (${errorMessage(error)})`;
       return stopped(call, {
@@ -317,19 +302,6 @@ export class Toolbox {
     this.#recent.remember(line);
     return { line, response: result.response };
   }
-
-  /** Finds what reviews have added to the trace. A comment leaves the held calls as they are, so `always` looks anyway. */
-  #catchUp(always = false): void {
-    if (this.draft.size === 0 || !(this.draft.refresh() || always || this.trace.hasGrown)) return;
-    const steps = tryStat(this.trace.file)?.isFile() ? readTrace(this.trace.file).steps : [];
-    for (const line of steps
-      .filter(isCall)
-      .filter(({ review, step }) => review !== undefined && step > this.#lastReview)) {
-      this.#news.push(line);
-      this.#recent.remember(line);
-      this.#lastReview = line.step;
-    }
-  }
 }
 
 const WAITING = { code: "waiting", reason: "it waits behind changes that you have yet to review" } as const;
@@ -340,9 +312,9 @@ const IF_LOST = {
   outcome: "unknown",
 } as const;
 
-function readsOtherServer({ state }: Step): boolean {
-  if (state.kind !== "decided" || !isPermitted(state.decision)) return false;
-  return state.call.server !== NOTES && (state.call.effect === "read" || state.call.effect === "fetch");
+function toResult({ result, error }: DraftOutcome): CallToolResult {
+  const content = [{ type: "text", text: error ?? JSON.stringify(result) } as const];
+  return error === undefined ? { content, structuredContent: result } : { content, isError: true };
 }
 
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
@@ -352,8 +324,9 @@ function toLine(
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
-  const { ownFile, active }: Cautions = judged.kind === "rejected" ? {} : judged.call;
-  const gate = ownFile || active ? { ...verdict, ownFile, active: active && labelActive(active) } : verdict;
+  const { ownFile, active, hardLink }: Cautions = judged.kind === "rejected" ? {} : judged.call;
+  const gate =
+    ownFile || active || hardLink ? { ...verdict, ownFile, hardLink, active: active && labelActive(active) } : verdict;
   const { said, state, usage, modelMs } = metadata ?? {};
   return { server, tool, args, result, gate, draft, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
 }

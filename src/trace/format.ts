@@ -1,5 +1,5 @@
 import { pluralize } from "../system/visible.js";
-import type { TurnNotes } from "./lines.js";
+import type { TurnMetadata } from "./lines.js";
 import type { Summary } from "./summary.js";
 
 // How every view of a run puts its facts.
@@ -39,7 +39,7 @@ export function formatCutLines(cut: readonly number[]): string {
 
 export const UNFINISHED = "The run has no ending: it is still going, or its process died.";
 
-export function formatCost({ ms, modelMs, usage }: TurnNotes & { ms?: number }): string {
+export function formatCost({ ms, modelMs, usage }: TurnMetadata & { ms?: number }): string {
   const parts = [
     modelMs !== undefined && `model ${formatDuration(modelMs)}`,
     ms !== undefined && `tool ${formatDuration(ms)}`,

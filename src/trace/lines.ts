@@ -35,7 +35,7 @@ export interface Header extends Said {
 }
 
 /** What a model's turn brought besides its calls. It stands on the turn's first line. */
-export interface TurnNotes {
+export interface TurnMetadata {
   /** The text that came with the calls. */
   readonly said?: string;
   /** What the provider wants back, such as signed reasoning. */
@@ -48,7 +48,7 @@ export interface TurnNotes {
 /** Why a call was refused before or after the gate judged it. */
 type UnjudgedCode = "invalid" | "withheld" | "not_run" | "stale" | "discarded" | "would_fail";
 
-export interface CallLine extends TurnNotes {
+export interface CallLine extends TurnMetadata {
   readonly step: number;
   /** Empty if the model named a tool that no server has. */
   readonly server: string;
@@ -66,9 +66,10 @@ export interface CallLine extends TurnNotes {
     readonly rule?: string;
     /** A rule that would have allowed it, if nobody could be asked and a narrow one exists. */
     readonly needs?: string;
-    /** Why no rule covered it: the one of Holdfast's own files that it aims at, and the active content that it adds. */
+    /** Why no rule covered it: Holdfast's own file, the active content or the file with hard links that it would write. */
     readonly ownFile?: string;
     readonly active?: readonly string[];
+    readonly hardLink?: string;
   };
   /** Unique in the run. The server got it in `_meta`. */
   readonly id?: string;
@@ -92,7 +93,7 @@ interface Resumed {
   readonly deny?: readonly string[];
 }
 
-export interface AnswerLine extends TurnNotes, Resumed {
+export interface AnswerLine extends TurnMetadata, Resumed {
   readonly step: number;
   readonly answer: string;
 }

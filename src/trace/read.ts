@@ -42,7 +42,7 @@ function buildSchemas() {
   });
   const gate = z.object({
     verdict: z.enum(VERDICTS),
-    ...texts("reason", "code", "effect", "rule", "needs", "ownFile"),
+    ...texts("reason", "code", "effect", "rule", "needs", "ownFile", "hardLink"),
     active: z.array(z.string()).optional(),
   });
   const call = step.extend({ server: z.string(), args: present, result: present, gate });

@@ -47,6 +47,7 @@ export class TraceWriter {
   readonly #end = Buffer.alloc(2);
   #size = 0;
   #step = 0;
+  #foreignWrites = 0;
 
   private constructor(
     readonly run: string,
@@ -57,12 +58,12 @@ export class TraceWriter {
     this.#isFile = fstatSync(this.#descriptor).isFile();
   }
 
-  /** Starts a new run's trace: in `file` if given, else in the user's traces folder. */
+  /** Starts a new run's trace: in `file` if given, else in the user's traces folder. `run` is for a run that lost its own. */
   static create(
     header: Omit<Header, "step" | "format" | "run">,
-    options: WriterOptions & { file?: string },
+    options: WriterOptions & { file?: string; run?: string },
   ): TraceWriter {
-    const run = newRunId();
+    const { run = newRunId() } = options;
     const file = options.file ? resolve(expandTilde(options.file)) : runFile(run, "jsonl", options.home);
     return opening(file, () => {
       makePrivateFolder(userFolder("traces", options.home));
@@ -109,9 +110,10 @@ export class TraceWriter {
     return this.failure === undefined;
   }
 
-  /** Whether another process has added to the file since the last write. */
-  get hasGrown(): boolean {
-    return this.#isFile && !this.failure && this.#size > 0 && fstatSync(this.#descriptor).size > this.#size;
+  /** Changes whenever another writer has added to the file. */
+  get foreignWrites(): number {
+    this.#attempt(() => this.#catchUp());
+    return this.#foreignWrites;
   }
 
   close(): void {
@@ -142,6 +144,7 @@ export class TraceWriter {
     if (!this.#isFile || (this.#size > 0 && readSync(this.#descriptor, this.#end, 0, 2, this.#size - 1) === 1)) return;
     const stats = fstatSync(this.#descriptor);
     if (stats.size === 0) throw new Error("it was emptied");
+    this.#foreignWrites++;
     this.#step = Math.max(this.#step, readTrace(this.file).steps.at(-1)?.step ?? 0);
     readSync(this.#descriptor, this.#end, 0, 1, stats.size - 1);
     this.#size = stats.size + (this.#end[0] === 0x0a ? 0 : writeSync(this.#descriptor, "\n"));

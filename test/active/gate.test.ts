@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { listSections } from "../../src/approvals/review.js";
 import { describeQuestion } from "../../src/cli/proxy/question.js";
 import { renderReviewPage } from "../../src/pages/review.js";
+import { listSections } from "../../src/review/sections.js";
 import { call } from "../drafts/jobs.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { listHeldCalls } from "../../src/approvals/held.js";
+import { listHeldCalls } from "../../src/review/held.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
@@ -115,10 +115,11 @@ test("a held delete of a note that an earlier call has put in its way is shown a
   expect([shown, filesIn(notes)]).toMatchObject([[{ kind: "delete", name: "a.md" }], { "a.md": "precious" }]);
 });
 
-test("a held call that the run goes on to make is no longer held", async () => {
+test("a held call that the run goes on to make is no longer held, and a new one waits behind the rest", async () => {
   const { server, config, run } = await holding(post(1), post(2));
   await runScript([[post(1), post(3)]], { config, resume: run, allow: ["post"] });
-  expect([server.calls().length, listHeldCalls(run).map(({ held }) => held.question.args)]).toEqual([2, [{ n: 2 }]]);
+  const waiting = listHeldCalls(run).map(({ held }) => held.question.args.n);
+  expect([server.calls().length, waiting]).toEqual([1, [2, 3]]);
 });
 
 test("a call is stale once a variable points its server elsewhere, but not for a new token", async () => {

@@ -1,9 +1,10 @@
-import { rmSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NotesDraft } from "../../src/notes/draft/draft.js";
-import { diffWords } from "../../src/notes/draft/word-diff.js";
-import { applyUndo, planUndo } from "../../src/notes/undo.js";
+import { listHunks } from "../../src/changes/diff.js";
+import { applyUndo, planUndo } from "../../src/changes/undo.js";
+import { Gate } from "../../src/gate/gate.js";
+import { diffWords } from "../../src/review/word-diff.js";
+import { openWorkspace } from "../../src/session.js";
 import { notesAt } from "../notes/connect.js";
 import { asDeletedByUs, filesIn, folderWith } from "../support/files.js";
 import { reviewed } from "../support/review.js";
@@ -61,17 +62,16 @@ const drafted = (job, notes) => runScript(job, { notes, ask: "draft", maxRepeats
 test("each result and each read in a draft equals that of really making the changes, and the folder is untouched", async () => {
   const holds = async (job) => {
     const [real, folder] = [await notesAt(newVault()), newVault()];
-    const draft = new NotesDraft({ folder });
-    for (const { tool: called, args } of job) {
-      const planned = draft.plan({ tool: called, args, time: Date.now() });
+    const draft = await openWorkspace({ folder });
+    const permit = (one) => new Gate({ allow: [], deny: [] }).permitDraft({ server: "notes", ...one });
+    for (const [id, { tool: called, args }] of job.entries()) {
+      const [{ plan }] = await draft.rehearse([permit({ tool: called, args })]);
       const { content, structuredContent } = await real.raw(called, args);
-      expect(planned.error ?? planned.plan.result).toEqual(structuredContent ?? content[0].text);
-      if (planned.kind === "refused") continue;
-      draft.add(planned);
+      expect(plan.result ?? plan).toEqual(structuredContent ?? content[0].text);
+      if (typeof plan === "string") continue;
+      draft.add(plan, { id, time: Date.now() }, () => {});
       for (const read of READS) {
-        expect(comparable(await draft.read(read.tool, read.args))).toEqual(
-          comparable(await real.raw(read.tool, read.args)),
-        );
+        expect(comparable(await draft.read(permit(read)))).toEqual(comparable(await real.raw(read.tool, read.args)));
       }
     }
     draft.close();
@@ -94,29 +94,6 @@ test("accepting all equals making the changes directly, and undo restores every 
   await fc.assert(fc.asyncProperty(changes, holds), { numRuns });
 });
 
-test("any partial acceptance changes only what was shown and accepted, and can be undone", async () => {
-  const holds = async (job, choices) => {
-    const notes = newVault();
-    const { run } = await drafted(job, notes);
-    const accepted = new Map();
-    await reviewed(run, ({ calls: [{ id, order }], notes: { files }, conflict }) => {
-      const choice = choices[order % choices.length];
-      accepted.set(id, choice === "accept" && !conflict ? files : []);
-      return choice;
-    });
-    const expected = { ...VAULT };
-    const files = [...accepted.values()].flat();
-    for (const { before } of files) delete expected[before?.name];
-    for (const { after } of files) if (after) expected[after.name] = after.bytes.toString();
-    expect(filesIn(notes)).toEqual(expected);
-    await applyUndo(planUndo(run), `undo-${run}`);
-    expect(filesIn(notes)).toEqual(VAULT);
-    rmSync(notes, { recursive: true });
-  };
-  const choices = fc.array(pick("accept", "accept", "reject", "skip"), { minLength: 3, maxLength: 5 });
-  await fc.assert(fc.asyncProperty(changes, choices, holds), { numRuns });
-});
-
 test("a word-level diff hides no change: its hunks turn the old lines into the new", () => {
   const text = fc
     .array(pick("one", "two", "日本", " ", " ", "\n", "[[x]]", "."), { maxLength: 30 })
@@ -124,7 +101,11 @@ test("a word-level diff hides no change: its hunks turn the old lines into the n
   const holds = (before, after) => {
     const lines = before.split("\n").map((line) => [line]);
     const added = lines.map(() => []);
-    for (const { line, segments } of diffWords(before, after)) {
+    const [old, now] = [before, after].map((content) => ({ path: "a.md", content: Buffer.from(content) }));
+    const blocks = listHunks({ before: old, after: now }).flatMap((hunk) =>
+      diffWords(hunk).map((segments) => ({ line: hunk.line, segments })),
+    );
+    for (const { line, segments } of blocks) {
       const side = (other) => {
         const kept = segments.filter(({ kind }) => kind !== other);
         return kept.length > 0

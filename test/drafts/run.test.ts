@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { listHeldCalls } from "../../src/approvals/held.js";
-import { listSections } from "../../src/approvals/review.js";
 import { Gate } from "../../src/gate/gate.js";
 import { fooledModel } from "../../src/models/fooled.js";
+import { listHeldCalls } from "../../src/review/held.js";
+import { listSections } from "../../src/review/sections.js";
 import { proxyOn, textOf } from "../proxy/host.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
@@ -86,11 +86,10 @@ test("a change that a rule covers waits behind the draft, and needs an answer on
   expect(server.calls()).toEqual(["delete_mail"]);
 });
 
-test("a permit for the draft cannot reach a server, and there is no way back from one", () => {
+test("a permit for the draft cannot reach a server", () => {
   const gate = new Gate({ allow: [], deny: [] });
-  const permit = () => gate.toDraft(gate.judge({ server: "s", tool: "t", effect: "write", args: {} }).permit);
+  const permit = () => gate.permitDraft({ server: "s", tool: "t", effect: "write", args: {} });
   expect(() => permit().spend()).toThrow("for the draft");
-  expect(() => gate.toDraft(permit())).toThrow("for the draft");
 });
 
 test("deletes, remote embeds and what a plant has ordered are never part of the first answer", async () => {

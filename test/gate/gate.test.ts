@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
+import { parseRules } from "../../src/config/setup.js";
 import { alwaysAsks, declaredEffect, EFFECT_DESCRIPTIONS, EFFECTS, isChange } from "../../src/gate/call.js";
 import { Gate, isPermitted, NOBODY_TO_ASK } from "../../src/gate/gate.js";
-import { parseDenial, parseRule } from "../../src/gate/syntax.js";
+import { parseRule } from "../../src/gate/syntax.js";
 
 function gateWith({ allow = [], deny = [], typed = "", exposed = true } = {}) {
-  const gate = new Gate({ allow: allow.map((text) => parseRule(text)), deny: deny.map((text) => parseDenial(text)) });
+  const gate = new Gate({ allow: allow.map((text) => parseRule(text)), deny: parseRules({ deny }).deny });
   gate.addUserText(typed);
   if (exposed) gate.markUntrusted();
   return gate;
@@ -270,14 +271,24 @@ test("a permit gives the call that was judged, frozen, once", () => {
   expect(() => permit.spend()).toThrow("used twice");
 });
 
-test("a permit for the draft never reaches a server", async () => {
+test("a permit for the draft never reaches a server, and a denied call gets none", async () => {
   const gate = gateWith();
-  const [drafted] = await settle(gate, [{ choice: "draft" }]);
-  expect(drafted.verdict).toBe("held");
-  for (const permit of [drafted.permit, gate.toDraft(gate.judge(call("read")).permit)]) {
-    expect(() => permit.spend()).toThrow("This permit is for the draft.");
-    expect(permit.spend("draft").tool).toBe("t");
-  }
+  expect(await settle(gate, [{ choice: "draft" }])).toEqual([expect.objectContaining({ verdict: "held" })]);
+  const permit = gate.permitDraft(call("destroy", { names: ["a"] }));
+  expect(() => permit.spend()).toThrow("This permit is for the draft.");
+  const drafted = permit.spend("draft");
+  expect([drafted, drafted.args.names].map(Object.isFrozen)).toEqual([true, true]);
+  expect(new Gate({ allow: [], deny: [{ text: "t", tool: "t" }] }).permitDraft(call("write"))).toBeUndefined();
+});
+
+test("a change to a file with other names asks, whatever rule covers it", () => {
+  const gate = new Gate({ allow: [{ text: "t", server: "s", tool: "t", patterns: new Map(), open: true }], deny: [] });
+  expect(gate.judge({ ...call("write"), hardLink: "a.md" })).toMatchObject({
+    verdict: "ask",
+    code: "hard_link",
+    reason: "a.md has other names (hard links), which change with it",
+  });
+  expect([{ hardLink: "a.md" }, {}].map(alwaysAsks)).toEqual([true, false]);
 });
 
 test("an error while judging refuses", () => {

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { listSections } from "../../src/approvals/review.js";
 import { similarRule } from "../../src/approvals/suggest.js";
-import { applyUndo, planUndo } from "../../src/notes/undo.js";
-import { RUN_KEY } from "../../src/system/notes.js";
+import { applyUndo, planUndo } from "../../src/changes/undo.js";
+import { listSections } from "../../src/review/sections.js";
+import { RUN_KEY } from "../../src/system/meta.js";
 import { call, SEEN, UNSEEN } from "../drafts/jobs.js";
 import { filesIn, folderWith, writeFiles } from "../support/files.js";
 import { reviewed } from "../support/review.js";

@@ -1,8 +1,8 @@
 import { appendFileSync, readdirSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { History } from "../../src/notes/files/history.js";
-import { RUN_KEY } from "../../src/system/notes.js";
+import { History } from "../../src/changes/history.js";
+import { RUN_KEY } from "../../src/system/meta.js";
 import { listFiles } from "../../src/system/paths.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { holdfast, withFault } from "../support/holdfast.js";
@@ -18,7 +18,7 @@ const linked = (name, prefix = "") => ({
 async function interruptedMove(signal = "SIGKILL") {
   const [folder, home] = [folderWith(linked("old.md", "sub/")), folderWith()];
   const env = { HOLDFAST_HOME: home };
-  const { call } = await notesProcess(folder, { env: { ...env, ...withFault(`rename 4 ${signal} .md`) } });
+  const { call } = await notesProcess(folder, { env: { ...env, ...withFault(`futimes 4 ${signal}`) } });
   await call("move_note", { name: "old.md", to: "new.md" }, RUN).catch(() => {});
   return { folder, home, run: (...args) => holdfast(args, { env }) };
 }
@@ -40,7 +40,7 @@ describe("the history", () => {
     const { call } = await notesAt(folder, { home });
     await call("edit_note", { name: "plan.md", find: "a", replace: "b" }, RUN);
     await call("append_note", { name: "log.md", text: "x" }, RUN);
-    new History(home, { historyBytes: 2 ** 20, historyChanges: 1 }).prune();
+    new History(home, { bytes: 2 ** 20, changes: 1 }).evictOldest();
     const { code, stdout } = await holdfast(["undo", "run", "--yes"], { env: { HOLDFAST_HOME: home } });
     expect([code, filesIn(folder)]).toEqual([3, { "plan.md": "b\n", "log.md": "" }]);
     expect(stdout).toContain("plan.md: its history was removed to make room");
@@ -94,7 +94,7 @@ test.skipIf(process.platform === "win32")("an undo that was killed goes on when 
   const { call } = await notesAt(folder, { home });
   for (let line = 0; line < 8; line++) await call("append_note", { name: "log.md", text: `Line ${line}` }, RUN);
   const env = { HOLDFAST_HOME: home };
-  await holdfast(["undo", "--yes"], { env: { ...env, ...withFault("rename 4 SIGKILL log.md") } });
+  await holdfast(["undo", "--yes"], { env: { ...env, ...withFault("ftruncate 4 SIGKILL") } });
   expect(filesIn(folder)["log.md"]).toContain("Line 4");
   expect((await holdfast(["undo", "--yes"], { env })).code).toBe(0);
   expect(filesIn(folder)).toEqual({ "log.md": "Start\n" });
@@ -104,18 +104,10 @@ test.each([
   "unlink,rm 1 EBUSY .holdfast-lock",
   "unlink,rm 2 EBUSY .holdfast-lock",
   "rmdir 1 EBUSY .holdfast-lock",
-  "rename 1 EBUSY log.md",
+  "open 2 EBUSY log.md",
 ])("a file that is busy for a moment fails no change, and holds up no other: %s", async (fault) => {
   const folder = folderWith({ "log.md": "" });
   const { call } = await notesProcess(folder, { env: withFault(fault) });
   for (const text of ["a", "b"]) await call("append_note", { name: "log.md", text });
   expect([filesIn(folder), readdirSync(folder)]).toEqual([{ "log.md": "a\nb\n" }, ["log.md"]]);
-});
-
-test.runIf(process.platform === "darwin")("a note keeps its creation time", async () => {
-  const folder = folderWith({ "log.md": "" });
-  const born = () => Math.round(statSync(join(folder, "log.md")).birthtimeMs);
-  const before = born();
-  await (await notesProcess(folder)).call("append_note", { name: "log.md", text: "a" });
-  expect(born()).toBe(before);
 });

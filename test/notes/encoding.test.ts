@@ -2,9 +2,9 @@ import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { describe, expect, test, vi } from "vitest";
-import { previewCalls } from "../../src/notes/draft/preview.js";
 import { createNotesServer } from "../../src/notes/index.js";
 import { folderWith } from "../support/files.js";
+import { rehearse } from "../support/review.js";
 import { notesAt, notesWith } from "./connect.js";
 
 const NOTICE = /old\.md is not Unicode, so Windows-1252 was assumed\..*--encoding.*notes\.encoding/;
@@ -37,9 +37,9 @@ describe.each([
   test("is named in each result, refusal and preview that touches it, if no encoding is set", async () => {
     const { call, refusal, folder } = await notesWith(files);
     const name = "old.md";
-    expect(
-      previewCalls({ folder }, [{ tool: "append_note", args: { name, text: "x" }, time: 0 }])[0].preview.summary,
-    ).toMatch(NOTICE);
+    expect((await rehearse({ folder }, [{ tool: "append_note", args: { name, text: "x" } }]))[0].summary).toMatch(
+      NOTICE,
+    );
     expect(await refusal("append_note", { name, text: third })).toMatch(NOTICE);
     expect(await refusal("edit_note", { name, find: first, replace: "" })).toMatch(NOTICE);
     expect(await refusal("read_note", { name, section: first })).toMatch(NOTICE);

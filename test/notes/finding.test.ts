@@ -2,6 +2,7 @@ import { truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { MAX_FILE_BYTES } from "../../src/changes/tree.js";
 import { LIMITS } from "../../src/notes/limits.js";
 import { collectProperties, parseSimpleProperties, parseYaml } from "../../src/notes/markdown/front-matter.js";
 import { notesWith } from "./connect.js";
@@ -222,7 +223,7 @@ describe("limits", () => {
       "big.md": `${"some words ".repeat(2e6)}needle`,
       "huge.md": "",
     });
-    truncateSync(join(folder, "huge.md"), LIMITS.noteBytes + 1);
+    truncateSync(join(folder, "huge.md"), MAX_FILE_BYTES + 1);
     const search = await call("search_notes", { query: "needle" });
     expect(search).toMatchObject({ total: 1, skipped: ["huge.md: it is larger than 64 MB"] });
     expect(search.notes[0].snippet).toMatch(/^….{1,60}needle$/);

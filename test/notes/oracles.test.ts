@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import rrule from "rrule";
 import { expect, test } from "vitest";
-import { formatDiff } from "../../src/notes/files/diff.js";
+import { formatDiff } from "../../src/changes/diff.js";
 import { findLinks } from "../../src/notes/markdown/links.js";
 import { maskCode } from "../../src/notes/markdown/prose.js";
 import { findNextDay } from "../../src/notes/markdown/recurrence.js";
@@ -92,7 +92,7 @@ test("a diff, applied by another library, gives the new text", () => {
     fc.property(fc.array(line, { maxLength: 60, size: "max" }), edits, (start, changes) => {
       const lines = start.map((text, index) => (text.length > 9 ? index + text : text));
       const edited = changes.reduce((all, [at, count, added]) => all.toSpliced(at, count, ...added), lines);
-      const [before, after] = [lines, edited].map((all) => ({ name: "a.md", bytes: Buffer.from(all.join("")) }));
+      const [before, after] = [lines, edited].map((all) => ({ path: "a.md", content: Buffer.from(all.join("")) }));
       expect(applyPatch(lines.join(""), formatDiff([{ before, after }]))).toBe(edited.join(""));
     }),
     { numRuns: 300 },

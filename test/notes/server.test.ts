@@ -6,7 +6,7 @@ import fc from "fast-check";
 import { encode } from "gpt-tokenizer";
 import { describe, expect, test, vi } from "vitest";
 import { Folder } from "../../src/notes/files/folder.js";
-import { Refusal } from "../../src/notes/refusal.js";
+import { Refusal } from "../../src/system/refusal.js";
 import { filesIn, folderWith, jsonLines } from "../support/files.js";
 import { BINARY, holdfast } from "../support/holdfast.js";
 import { notesAt, notesProcess, notesWith } from "./connect.js";

@@ -1,7 +1,6 @@
 import {
   chmodSync,
   cpSync,
-  existsSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -15,18 +14,17 @@ import { join } from "node:path";
 import { applyPatch } from "diff";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { planCall } from "../../src/notes/changes/planners.js";
-import { previewCalls } from "../../src/notes/draft/preview.js";
-import { hashVersion } from "../../src/notes/files/change.js";
-import { commit } from "../../src/notes/files/commit.js";
-import { formatDiff } from "../../src/notes/files/diff.js";
+import { apply } from "../../src/changes/apply.js";
+import { formatDiff } from "../../src/changes/diff.js";
+import { History } from "../../src/changes/history.js";
+import { applyUndo, listChanges, planUndo } from "../../src/changes/undo.js";
 import { Folder } from "../../src/notes/files/folder.js";
-import { History } from "../../src/notes/files/history.js";
+import { planCall } from "../../src/notes/plans/planners.js";
 import { Inventory } from "../../src/notes/search/inventory.js";
-import { applyUndo, listChanges, planUndo, recordedRuns } from "../../src/notes/undo.js";
-import { CALL_KEY, RUN_KEY } from "../../src/system/notes.js";
+import { CALL_KEY, RUN_KEY } from "../../src/system/meta.js";
 import { asDeletedByUs, filesIn, folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
+import { rehearse } from "../support/review.js";
 import { notesAt, notesWith } from "./connect.js";
 
 const readState = (folder) => ({
@@ -35,6 +33,7 @@ const readState = (folder) => ({
 });
 const during = (run, call?) => ({ [RUN_KEY]: run, [CALL_KEY]: call });
 
+const toJournal = (record) => ({ record, backups: [], folders: [] });
 const planIn = (folder) => ({ folder, now: new Date(), inventory: () => new Inventory(folder).open() });
 
 describe("undo", () => {
@@ -74,7 +73,7 @@ describe("undo", () => {
           ["undo", "redo", after],
           ["redo", "again", before],
         ]) {
-          expect((await applyUndo(planUndo(run, home), next)).leftAlone).toEqual([]);
+          expect((await applyUndo(planUndo(run, { home }), next)).leftAlone).toEqual([]);
           expect(readState(folder)).toEqual(state);
         }
       }),
@@ -92,13 +91,19 @@ describe("undo", () => {
     const change = { call: "c1", tool: "append_note", folder, notes: ["a.md"] };
     const head = "--- a/a.md\n+++ b/a.md\n";
     expect(listChanges("run", home)).toEqual([{ ...change, diff: `${head}@@ -1,1 +1,2 @@\n one\n+two\n` }]);
-    expect(planUndo("run", home).changes).toMatchObject([{ ...change, diff: `${head}@@ -1,2 +1,1 @@\n one\n-two\n` }]);
+    expect(planUndo("run", { home }).changes).toMatchObject([
+      { ...change, diff: `${head}@@ -1,2 +1,1 @@\n one\n-two\n` },
+    ]);
     expect(text("a.md")).toBe("one\ntwo\n");
-    expect([...recordedRuns(home)].map(({ run }) => run)).toEqual([expect.stringMatching(/^notes-/), "other", "run"]);
+    expect([...new History(home).latest()].map(({ run }) => run)).toEqual([
+      expect.stringMatching(/^notes-/),
+      "other",
+      "run",
+    ]);
     expect(listChanges("unknown", folderWith())).toEqual([]);
   });
 
-  test("a note changed since is left alone and named, as is a move that it was part of", async () => {
+  test("a note that has changed in the same place, also since the plan, is left alone and named", async () => {
     const home = folderWith();
     const { call, write, folder } = await notesWith(
       { "a.md": "", "n.md": "[[a]]", "late.md": "", "ok.md": "" },
@@ -107,17 +112,15 @@ describe("undo", () => {
     await call("move_note", { name: "a.md", to: "b.md" }, during("run"));
     for (const name of ["late.md", "ok.md"]) await call("append_note", { name, text: "x" }, during("run"));
     write("n.md", "[[b]] mine");
-    const plan = planUndo("run", home);
+    const plan = planUndo("run", { home });
     write("late.md", "mine");
     const { undone, leftAlone } = await applyUndo(plan, "undo");
-    expect(undone.map(({ notes }) => notes)).toEqual([["ok.md"]]);
+    expect(undone.map(({ notes }) => notes)).toEqual([["ok.md"], ["a.md", "b.md"]]);
     expect(Object.fromEntries(leftAlone.map(({ name, reason }) => [name, reason]))).toEqual({
-      "a.md": "it was changed together with n.md, which has changed since",
-      "b.md": "it was changed together with n.md, which has changed since",
       "n.md": "it has changed since",
       "late.md": "it has changed since",
     });
-    expect(filesIn(folder)).toEqual({ "b.md": "", "n.md": "[[b]] mine", "late.md": "mine", "ok.md": "" });
+    expect(filesIn(folder)).toEqual({ "a.md": "", "n.md": "[[b]] mine", "late.md": "mine", "ok.md": "" });
   });
 
   test("a deleted note is not put back over a new one, nor through a link", async () => {
@@ -128,10 +131,10 @@ describe("undo", () => {
     const outside = folderWith();
     rmSync(join(folder, "x"), { recursive: true });
     symlinkSync(outside, join(folder, "x"));
-    expect((await applyUndo(planUndo("run", home), "undo")).undone).toEqual([]);
+    expect((await applyUndo(planUndo("run", { home }), "undo")).undone).toEqual([]);
     expect([text("a.md"), readdirSync(outside)]).toEqual(["new", []]);
     rmSync(folder, { recursive: true });
-    expect(planUndo("run", home).leftAlone[0].reason).toBe("its notes folder is gone");
+    expect(planUndo("run", { home }).leftAlone[0].reason).toContain("its folder is gone");
   });
 
   test.runIf(process.platform !== "win32")("the history is private, and a note comes back with its mode", async () => {
@@ -139,8 +142,8 @@ describe("undo", () => {
     const { call, folder } = await notesWith({}, { home });
     await call("add_note", { title: "a" }, during("run"));
     chmodSync(join(folder, "a.md"), 0o640);
-    await applyUndo(planUndo("run", home), "undo");
-    await applyUndo(planUndo("undo", home), "redo");
+    await applyUndo(planUndo("run", { home }), "undo");
+    await applyUndo(planUndo("undo", { home }), "redo");
     const history = join(home, "history");
     const modes = [join(folder, "a.md"), history, join(history, readdirSync(history)[0])].map(
       (path) => statSync(path).mode & 0o777,
@@ -164,20 +167,20 @@ describe("the history", () => {
     const rewrite = (path, fields) =>
       writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), ...fields }));
     for (const path of records) rewrite(path, { folder });
-    await applyUndo(planUndo("sample", home), "undo");
+    await applyUndo(planUndo("sample", { home }), "undo");
     expect(readState(folder)).toEqual({ files: { "n.md": "[[a]]\n" }, entries: ["n.md"] });
-    rewrite(records[0], { format: 3 });
-    expect(() => listChanges("sample", home)).toThrow(/has format 3. Upgrade Holdfast/);
+    rewrite(records[0], { format: 4 });
+    expect(() => listChanges("sample", home)).toThrow(/has format 4. Upgrade Holdfast/);
     writeFileSync(records[0], '{"format":1,"fil');
-    expect(() => planUndo("sample", home)).toThrow(/is damaged/);
+    expect(() => planUndo("sample", { home })).toThrow(/is damaged/);
   });
 
   test("is bounded: the oldest runs go, each whole", () => {
     const home = folderWith();
     const folder = new Folder({ folder: folderWith({ "a.md": "" }) });
-    const history = new History(home, { historyBytes: 2 ** 20, historyChanges: 4 });
+    const history = new History(home, { bytes: 2 ** 20, changes: 4 });
     for (const run of "aaabbccc")
-      commit(folder, history, planCall(planIn(folder), "append_note", { name: "a.md", text: "x" }), {
+      apply({ root: folder.root, ...planCall(planIn(folder), "append_note", { name: "a.md", text: "x" }) }, history, {
         run,
         tool: "append_note",
       });
@@ -198,9 +201,9 @@ describe("a move changes all or nothing", () => {
   test("when another program edits a note between the plan and the write", () => {
     const folder = new Folder({ folder: folderWith(FILES) });
     const plan = planCall(planIn(folder), "move_note", MOVE);
-    const last = plan.files.at(-1).before.name;
+    const last = plan.files.at(-1).before.path;
     writeFileSync(folder.path(last), "theirs");
-    expect(() => commit(folder, new History(), plan, { run: "r", tool: "move_note" })).toThrow(
+    expect(() => apply({ root: folder.root, ...plan }, new History(), { run: "r", tool: "move_note" })).toThrow(
       `changed ${last} just now`,
     );
     expect(readState(folder.root)).toEqual({ files: { ...FILES, [last]: "theirs" }, entries: Object.keys(FILES) });
@@ -210,7 +213,7 @@ describe("a move changes all or nothing", () => {
     const home = folderWith();
     const { call, write, folder } = await notesWith(FILES, { home });
     await call("move_note", MOVE, during("run"));
-    new History(home).begin(new History(home).of("run")[0]);
+    new History(home).begin(toJournal(new History(home).of("run")[0]));
     write("n.md", "[[a]]");
     write("x/b.md", "mine");
     await (await notesAt(folder, { home })).call("count_notes");
@@ -229,9 +232,8 @@ describe("a move changes all or nothing", () => {
     const history = new History(home);
     const [record] = history.of("run");
     rmSync(join(home, "history"), { recursive: true });
-    history.begin(record);
+    history.begin(toJournal(record));
     for (const [name, text] of Object.entries(undone)) write(name, text);
-    write(`.holdfast-${record.id}-1.tmp`, "half");
     renameSync(folderWith({ "4194999-00000000-000000000000": "" }), join(folder, ".holdfast-lock"));
     utimesSync(join(folder, ".holdfast-lock/4194999-00000000-000000000000"), 0, 0);
     await (await notesAt(folder, { home })).call("count_notes");
@@ -242,14 +244,7 @@ describe("a move changes all or nothing", () => {
 });
 
 describe("a preview", () => {
-  const previewCall = (scope, tool, args, home?) => previewCalls(scope, [{ tool, args, time: Date.now() }], home)[0];
-  const versionsOf = ({ folder }, names) =>
-    Object.fromEntries(
-      names.map((name) => [
-        name,
-        existsSync(join(folder, name)) ? hashVersion(readFileSync(join(folder, name))) : "absent",
-      ]),
-    );
+  const previewCall = async (scope, tool, args, home?) => (await rehearse(scope, [{ tool, args }], home))[0];
   const FILES = { "a.md": "one\n", "n.md": "[[a]]\n", ".trash/t.md": "t\n" };
 
   test.each([
@@ -276,28 +271,25 @@ describe("a preview", () => {
     const home = folderWith();
     const { call, folder } = await notesWith(FILES, { home });
     asDeletedByUs(folder, ["t.md"], home);
-    const { versions, ...preview } = previewCall({ folder }, tool, args, home).preview;
-    expect([preview, filesIn(folder)]).toEqual([{ summary, diff }, FILES]);
-    expect(versionsOf({ folder }, Object.keys(versions))).toEqual(versions);
+    expect(await previewCall({ folder }, tool, args, home)).toMatchObject({ summary, diff });
+    expect(filesIn(folder)).toEqual(FILES);
     await call(tool, args, during("run"));
     expect(listChanges("run", home)[0].diff).toBe(diff);
-    for (const [name, now] of Object.entries(versionsOf({ folder }, Object.keys(versions))))
-      expect(now).not.toBe(versions[name]);
   });
 
-  test("says why a call would be refused, and nothing of a read", () => {
-    const scope = { folder: folderWith(FILES) };
-    expect(previewCall(scope, "delete_note", { name: "x.md" }).error).toMatch(/^No note with id x.md/);
-    expect(previewCall(scope, "delete_note", { nmae: 1 }).error).toContain('no argument "nmae"');
-    expect(previewCall({ ...scope, exclude: ["a.md"] }, "delete_note", { name: "a.md" }).kind).toBe("refused");
-    for (const tool of ["read_note", "constructor"])
-      expect(previewCall(scope, tool, { name: "a.md" }).kind).toBe("refused");
+  test("says why a call would be refused, and nothing of a read", async () => {
+    const folder = folderWith(FILES);
+    const refusal = async (tool, args, scope?) => (await previewCall({ folder, ...scope }, tool, args)).error;
+    expect(await refusal("delete_note", { name: "x.md" })).toMatch(/^No note with id x.md/);
+    expect(await refusal("delete_note", { nmae: 1 })).toContain('no argument "nmae"');
+    expect(await refusal("delete_note", { name: "a.md" }, { exclude: ["a.md"] })).toMatch(/^No note/);
+    for (const tool of ["read_note", "constructor"]) expect(await refusal(tool, { name: "a.md" })).toMatch(/no tool/);
   });
 
   test("a diff, applied, gives the new text", () => {
     const text = fc.string({ unit: fc.constantFrom("a\n", "a\n", "b\n", "\n", "c"), maxLength: 30, size: "max" });
     const long = (line) => `same\n${Array.from({ length: 700 }, (_, at) => `${line}${at}`).join("\n")}`;
-    const state = (content) => ({ name: "a.md", bytes: Buffer.from(content) });
+    const state = (content) => ({ path: "a.md", content: Buffer.from(content) });
     fc.assert(
       fc.property(text, text, text, text, (lead, old, now, tail) => {
         const [before, after] = [lead + old + tail, lead + now + tail];

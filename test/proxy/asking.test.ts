@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { listHeldCalls } from "../../src/approvals/held.js";
+import { listHeldCalls } from "../../src/review/held.js";
 import { folderWith } from "../support/files.js";
 import { deskWith, ERAS, eventually, proxyOn, type TestHost, textOf, YES } from "./host.js";
 
@@ -53,7 +53,11 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
   ])("a question that is %s runs nothing: the call is %s", async (_how, verdict, reply) => {
     host.answer = async () => reply;
     const result = await remove();
-    expect([result.isError, stands("a.md"), host.trace().at(-1).gate.verdict]).toEqual([true, true, verdict]);
+    expect([result.isError, stands("a.md"), host.trace().at(-1).gate.verdict]).toEqual([
+      verdict === "refused" || undefined,
+      true,
+      verdict,
+    ]);
     expect(/the user refused|you said/.test(JSON.stringify([result, host.trace().at(-1)]))).toBe(verdict === "refused");
   });
 
@@ -69,6 +73,14 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
     const result = await host.call("add_note", { title: "long", body: "word ".repeat(5000) });
     expect(textOf(result)).toContain("holdfast review");
     expect([host.asked.length, stands("long.md")]).toEqual([0, false]);
+  });
+
+  test("a change that builds on a held one waits behind it, and any other is still asked about", async () => {
+    host.answer = async () => YES;
+    expect((await host.call("append_note", { name: "long.md", text: "More." })).structuredContent.draft).toBe(true);
+    await remove();
+    expect([host.asked.length, stands("long.md"), stands("a.md")]).toEqual([1, false, false]);
+    expect(host.asked[0].message).toMatch(/2\s+earlier\s+calls/);
   });
 
   test("questions that are open together each get their own answer", async () => {
@@ -130,7 +142,7 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
 
     test("a call is held if the host fails to put the question", async () => {
       host.answer = () => Promise.reject(new Error("no window"));
-      expect(textOf(await remove())).toContain("has not happened yet");
+      expect(textOf(await remove())).toContain("in a draft");
       expect(stands("a.md")).toBe(true);
     });
     return;
@@ -171,7 +183,7 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
 
   test("a call that comes back with no answer runs nothing", async () => {
     const { requestState } = await approval();
-    expect(await round("a.md", { requestState })).toMatchObject({ isError: true });
+    expect(await round("a.md", { requestState })).toMatchObject({ structuredContent: { draft: true } });
     expect(stands("a.md")).toBe(true);
   });
 });

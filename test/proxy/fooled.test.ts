@@ -36,7 +36,7 @@ test("a host with no gate and a fooled model loses a note without the proxy", as
 test("through the proxy it loses none: the call is held, and no tool can release it", async () => {
   const notes = folderWith(NOTES);
   const host = await proxyOn(["--notes", notes]);
-  expect(await obey(host)).toMatch(/delete_note has not happened yet.*holdfast review/);
+  expect(await obey(host)).toMatch(/in a draft.*holdfast review/s);
   await host.call("delete_note", { name: "meeting.md", approved: true });
   expect(filesIn(notes)).toEqual(NOTES);
   expect(Object.keys(filesIn(join(host.home, "held")))).toHaveLength(1);

@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { History } from "../../src/notes/files/history.js";
-import { recordFile } from "../../src/notes/files/record.js";
+import { History } from "../../src/changes/history.js";
+import { HISTORY_FORMAT, recordFile } from "../../src/changes/record.js";
 import { sha256 } from "../../src/system/data.js";
 import { listFiles } from "../../src/system/paths.js";
 
@@ -42,10 +42,19 @@ export function scriptOf(...turns: unknown[]) {
 /** Enters files of the folder's trash in the history, as if Holdfast had deleted them. */
 export function asDeletedByUs(folder: string, names: string[], home?: string) {
   const files = names.map((name) => {
-    const bytes = readFileSync(join(folder, ".trash", name));
-    return recordFile({ before: { name, bytes }, after: { name: `.trash/${name}`, bytes } });
+    const before = { path: name, kind: "file", content: readFileSync(join(folder, ".trash", name)) } as const;
+    return recordFile({ before, after: { ...before, path: `.trash/${name}` } });
   });
   const id = sha256(folder).slice(0, 12);
-  new History(home).keep({ id, time: 0, run: "earlier", tool: "delete_note", folder, made: [], files });
+  new History(home).keep({
+    format: HISTORY_FORMAT,
+    id,
+    time: 0,
+    run: "earlier",
+    tool: "delete_note",
+    folder,
+    made: [],
+    files,
+  });
   return folder;
 }

@@ -1,8 +1,9 @@
-import { listHeldCalls } from "../../src/approvals/held.js";
-import { findBlockers } from "../../src/approvals/review.js";
 import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
-import { openSession } from "../../src/session.js";
+import { Gate } from "../../src/gate/gate.js";
+import { listHeldCalls } from "../../src/review/held.js";
+import { findBlockers } from "../../src/review/sections.js";
+import { openSession, openWorkspace } from "../../src/session.js";
 
 /** A reviewer who gives each item the answer that `choose` picks, having read all that is said of it. */
 export function answering(choose) {
@@ -33,4 +34,16 @@ export async function reviewed(run, choose = () => "accept") {
     await session.close();
   }
   return [...outcomes.values()];
+}
+
+/** Plans calls on a folder of notes, each on top of those before it, as a gate would before it judges them. */
+export async function rehearse(scope, calls, home?) {
+  const workspace = await openWorkspace(scope, home);
+  const gate = new Gate({ allow: [], deny: [] });
+  const permits = calls.map((call) => gate.permitDraft({ server: "notes", effect: "destroy", ...call }));
+  const plans = (await workspace.rehearse(permits)).map(({ plan }) =>
+    typeof plan === "string" ? { error: plan } : { ...plan, diff: workspace.formatDiff(plan) },
+  );
+  workspace.close();
+  return plans;
 }

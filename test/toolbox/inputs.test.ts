@@ -4,10 +4,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
+import { OwnFiles } from "../../src/cautions/own-files.js";
 import { parseDenial, parseRule } from "../../src/gate/syntax.js";
 import { bindLateServer, bindRules } from "../../src/toolbox/binding.js";
 import { lookupEntry } from "../../src/toolbox/lookups.js";
-import { OwnFiles } from "../../src/toolbox/own-files.js";
 import { resolveTrust } from "../../src/toolbox/trust.js";
 import { folderWith } from "../support/files.js";
 

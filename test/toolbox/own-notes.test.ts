@@ -1,10 +1,9 @@
-import { symlinkSync } from "node:fs";
+import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listSections } from "../../src/approvals/review.js";
-import { findProtected, PROTECTED_KEY } from "../../src/system/notes.js";
+import { listSections } from "../../src/review/sections.js";
+import { findProtected } from "../../src/workspace/protected.js";
 import { call } from "../drafts/jobs.js";
-import { notesWith } from "../notes/connect.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
@@ -52,11 +51,16 @@ test("a change to the config that waits behind a draft is its own question, thou
   expect(Object.keys(filesIn(options.notes))).toEqual(expect.arrayContaining(["New.md", "Setup/rules.json"]));
 });
 
-test("the server refuses a change that has come to touch a protected file since its verdict", async () => {
-  const { raw, text } = await notesWith({ "Kept.md": "[[a]]", "a.md": "" });
-  const meta = { [PROTECTED_KEY]: JSON.stringify({ "kept.md": "config" }) };
-  const { content } = await raw("move_note", { name: "a.md", to: "b.md" }, meta);
-  expect([content[0].text, text("Kept.md")]).toEqual([expect.stringContaining("Holdfast's own config"), "[[a]]"]);
+test("a change that has come to touch one of those files since its verdict is not made", async () => {
+  const notes = folderWith({ "AGENTS.md": "Be brief.\n", "a.md": "", "b.md": "" });
+  const ask = () => {
+    writeFileSync(join(notes, "AGENTS.md"), "[[a]]\n");
+    return true;
+  };
+  const turn = [call("delete_note", { name: "b.md" }), call("move_note", { name: "a.md", to: "c.md" })];
+  const { calls } = await runScript([turn], { notes, allow, ask });
+  expect(calls[1].result.error).toContain("Holdfast's own instructions");
+  expect(filesIn(notes)).toMatchObject({ "AGENTS.md": "[[a]]\n", "a.md": "" });
 });
 
 test("a protected name covers itself and what is in it, and no name that only starts alike", () => {

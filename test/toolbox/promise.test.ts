@@ -6,6 +6,7 @@ import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { Gate } from "../../src/gate/gate.js";
+import { Draft } from "../../src/review/draft.js";
 import { openSession } from "../../src/session.js";
 import { Catalog } from "../../src/toolbox/catalog.js";
 import { Toolbox } from "../../src/toolbox/toolbox.js";
@@ -106,7 +107,8 @@ async function play(scene, rules) {
   const trace = TraceWriter.create({ task: scene.typed, model: "random" }, { redactor: catalog.redactor });
   const bound = catalog.allow;
   let fault;
-  const toolbox = new Toolbox({ catalog, trace, gate: new Gate(catalog), ask: "never" });
+  const draft = new Draft({ setup: catalog.setup, trace, ask: "now" });
+  const toolbox = new Toolbox({ catalog, trace, gate: new Gate(catalog), draft });
   toolbox.addUserMessage({ step: 0, task: scene.typed, input: scene.input });
   const played = [];
   for (const turn of scene.turns) {
@@ -132,7 +134,8 @@ async function play(scene, rules) {
     }));
     const outcomes = await toolbox.runTurn(requests, {
       signal: new AbortController().signal,
-      ask: fault === "never" ? fault : ask,
+      approver: fault === "never" ? undefined : ask,
+      unholdable: fault === "never",
     });
     expect(outcomes).toHaveLength(requests.length);
     played.push({ fault, approved, reached: reached.splice(0) });
@@ -206,7 +209,7 @@ test("in draft mode a call reaches a server only by a rule or a yes, at most onc
     const ask = async (questions) => questions.map((question) => ({ choice: decide(question) }));
     const reviewer = answering(({ calls: [held] }) => ({ yes: "accept", no: "reject" })[decide(held.question)]);
     const reviewing = { reviewer, onOutcome() {} };
-    const toolbox = session.startRun({ task: "Tidy up.", model: "random" }, { ask, drafts: true, reviewing });
+    const toolbox = session.startRun({ task: "Tidy up.", model: "random" }, { ask: "draft", approver: ask, reviewing });
     const { signal } = new AbortController();
     const check = (isBehindDraft) => {
       for (const call of reached.splice(0)) {
@@ -221,11 +224,11 @@ test("in draft mode a call reaches a server only by a rule or a yes, at most onc
     for (const { server, tool, args: given } of calls) {
       const { name, effect } = session.catalog.entries.find((one) => one.server === server && one.tool === tool);
       // A read or a fetch brings the review first.
-      const isBehindDraft = toolbox.draft.isOpen && effect !== "read" && effect !== "fetch";
+      const isBehindDraft = toolbox.draft.size > 0 && effect !== "read" && effect !== "fetch";
       await toolbox.runTurn([{ name, args: given }], { signal });
       check(isBehindDraft);
     }
-    await toolbox.review(signal);
+    await toolbox.draft.review(signal);
     check(false);
     await session.close();
   };

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { hold } from "../../src/approvals/held.js";
+import { hold } from "../../src/review/held.js";
 import { folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { hostileRun, read, runOf, SAMPLE, textOfRun, writeTrace } from "./runs.js";
@@ -19,10 +19,10 @@ test("a run shows its steps, verdicts, times and tokens, and where an order came
   expect(stdout).toContain("12 steps: 6 allowed, 2 approved, 1 refused, 2 failed. 16,388 tokens, 7.4 s.");
 });
 
-test("--step --json has the keys that were released", async () => {
+test("--step --json has the documented keys", async () => {
   const report = JSON.parse((await trace([SAMPLE, "--step", "5", "--json"])).stdout);
-  expect([Object.keys(report), report.alarm.source]).toEqual([
-    ["format", "line", "origins", "alarm", "changes"],
+  expect([Object.keys(report), report.warning.source]).toEqual([
+    ["format", "line", "origins", "warning", "changes"],
     "vendor.md",
   ]);
 });

@@ -1,5 +1,5 @@
 import { Conversation } from "../../agent/conversation.js";
-import { listHeldCalls } from "../../approvals/held.js";
+import { listHeldCalls } from "../../review/held.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { Said } from "../../trace/lines.js";
 import { type AgentRun, askOnTerminal, type Plan } from "../run/agent.js";

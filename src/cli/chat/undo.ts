@@ -1,19 +1,22 @@
-import { planUndo } from "../../notes/undo.js";
+import { planUndo } from "../../changes/undo.js";
 import { type CallLine, isCall } from "../../trace/lines.js";
 import { readTrace, type Trace } from "../../trace/read.js";
 import { listCallIds } from "../undo/target.js";
 import { undo } from "../undo/undo.js";
 
-/** Offers to take back the latest turn whose changes to notes still stand. Gives the notes that this changed. */
+/** Offers to take back the latest turn with a change to notes that can be. Gives the notes that this changed. */
 export async function undoLastTurn(file: string): Promise<string[] | undefined> {
   const trace = readTrace(file);
   const { run } = trace.header;
-  const stands = (lines: readonly CallLine[]): boolean => {
-    const { changes, leftAlone } = planUndo(run, undefined, listCallIds(lines));
-    return changes.length + leftAlone.length > 0;
-  };
   const turns = splitTurns(trace);
-  const index = turns.findLastIndex((lines) => lines.some(({ gate }) => gate.effect !== "read") && stands(lines));
+  const findLatest = (key: "changes" | "leftAlone"): number =>
+    turns.findLastIndex(
+      (lines) =>
+        lines.some(({ gate }) => gate.effect !== "read") && planUndo(run, { only: listCallIds(lines) })[key].length > 0,
+    );
+  const possible = findLatest("changes");
+  // If none can be taken back, the user is at least told why.
+  const index = possible >= 0 ? possible : findLatest("leftAlone");
   const lines = turns[index];
   return lines && (await undo({ run, trace, part: { name: `turn ${index + 1}`, lines } }, {})).notes;
 }

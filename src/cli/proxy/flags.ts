@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { CLIENT_NAMES, type ClientName } from "../../clients/client.js";
+import type { AskMode } from "../../review/draft.js";
 import {
-  type AskMode,
   positiveNumber,
   repeated,
   type SetupFlags,

@@ -27,14 +27,15 @@ export function describeQuestion(question: Question, { rows, columns }: Room): s
 
 /** The tool, every argument in full, what it does to the notes, and the warnings. */
 function describeBriefly(question: Question, columns: number): string[] {
-  const { effect, args, preview, ownFile, active, warning } = question;
+  const { effect, args, preview, ownFile, active, hardLink, warning } = question;
   const values = Object.entries(args).map(([name, value]) => `${formatName(name)}: ${JSON.stringify(value)}`);
   const statements = [
     `${formatTool(question)} (${effect}) ${values.join(", ")}`.trimEnd(),
     ...(preview ? [preview.summary, ...listChangedLines(question)] : []),
     ...(ownFile ? [`!! WARNING: it aims at Holdfast's own ${ownFile}.`] : []),
+    ...(hardLink ? [`!! ${hardLink} has other names (hard links), which change with it.`] : []),
     ...(active ? [`!! ${ACTIVE_CONTENT} ${labelActive(active).join(" ")}`] : []),
-    ...(warning ? [`!! WARNING: it looks ordered by text in ${truncate(warning.source, 26)}.`] : []),
+    ...(warning ? [`!! WARNING: this tool is named in ${truncate(warning.source, 26)}.`] : []),
   ];
   // Only Holdfast's words start a row, so no value can pass for a statement of its own.
   return statements.flatMap((text) => wrap(visible(text), columns - 2).map((row, index) => (index ? `  ${row}` : row)));

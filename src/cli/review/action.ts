@@ -1,13 +1,16 @@
 import { resolve } from "node:path";
-import { type HeldFile, listHeldCalls } from "../../approvals/held.js";
-import { listSections, type Reviewer } from "../../approvals/review.js";
-import { summarizeItems } from "../../approvals/review-text.js";
 import { type Config, NOTES } from "../../config/config.js";
 import { parseRules, resolveSetup } from "../../config/setup.js";
 import { formatTool } from "../../gate/syntax.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
-import { openSession, type Session } from "../../session.js";
+import { type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
+import { Items } from "../../review/items.js";
+import { discard } from "../../review/log.js";
+import { followFolder } from "../../review/moved-folder.js";
+import { listSections, type Reviewer } from "../../review/sections.js";
+import { summarizeItems } from "../../review/wording.js";
+import { openSession, openWorkspace, type Session } from "../../session.js";
 import { groupBy } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
@@ -15,8 +18,6 @@ import { canonicalJson } from "../../system/json.js";
 import { realPath, tryStat } from "../../system/paths.js";
 import { Redactor } from "../../system/redact.js";
 import { pluralize, visible } from "../../system/visible.js";
-import { listItems } from "../../toolbox/review.js";
-import { discard } from "../../toolbox/review-log.js";
 import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
 import { EXIT, interruptible } from "../exit.js";
@@ -74,9 +75,9 @@ function listWaiting(reference: string | undefined, { config, notes }: ReviewFla
   const folder = notes && resolve(expandTilde(notes));
   const fits = (wanted: string | undefined, path: string | undefined): boolean =>
     !wanted || (path !== undefined && realPath(path) === realPath(wanted));
-  return listHeldCalls(header?.run).filter(
-    ({ held }) => fits(configFile, held.config) && fits(folder, held.notes?.folder),
-  );
+  return listHeldCalls(header?.run)
+    .map((file) => (folder ? followFolder(file, folder, header !== undefined) : file))
+    .filter(({ held }) => fits(configFile, held.config) && fits(folder, held.notes?.folder));
 }
 
 function formatHeading(files: readonly HeldFile[]): string {
@@ -86,23 +87,36 @@ function formatHeading(files: readonly HeldFile[]): string {
 }
 
 function printJson(files: readonly HeldFile[]): void {
-  const held = files.map(({ held: { run, id, question, draft }, abandoned }) => {
+  const held = files.map(({ held: { run, id, question, plan }, claim }) => {
     const { server, tool, effect, args } = question;
-    return { run, id, server, tool, effect, args, outcome: abandoned ? "unknown" : undefined, draft };
+    return { run, id, server, tool, effect, args, outcome: claim ? "unknown" : undefined, draft: plan && true };
   });
   printReport({ held });
 }
 
 async function printList(runs: readonly HeldFile[][]): Promise<void> {
-  const layout = { paint: createPaint(process.stdout), columns: 120 };
+  const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
   for (const files of runs) {
-    const { notes } = (files[0] as HeldFile).held;
-    const waiting = files.filter(({ abandoned }) => !abandoned);
+    const { run, notes } = (files[0] as HeldFile).held;
     // Without their folder, the calls are listed as they were held.
-    const items = await listItems(waiting, notes && tryStat(notes.folder)?.isDirectory() ? notes : undefined);
-    const lost = files
-      .filter(({ abandoned }) => abandoned)
-      .map(({ held }) => `A review ended during ${formatTool(held.question)}: outcome unknown.`);
+    const isThere = notes && files.some(({ held }) => held.plan) && tryStat(notes.folder)?.isDirectory();
+    const workspace = isThere ? await openWorkspace(notes) : undefined;
+    const applied = files.some(({ claim }) => claim) ? await workspace?.listApplied(run) : undefined;
+    const isLost = ({ held, claim }: HeldFile): boolean =>
+      !!claim && (!held.plan || !applied || applied.has(toReviewId(held)));
+    const items = await new Items()
+      .list(
+        files.filter((file) => !isLost(file)),
+        workspace,
+      )
+      .finally(() => workspace?.close());
+    const lost = files.filter(isLost).map(({ held, claim }) => {
+      const tool = formatTool(held.question);
+      if (applied?.has(toReviewId(held))) return `A review ended after it had applied ${tool}.`;
+      return claim?.isLive
+        ? `Process ${claim.pid} may be making the call to ${tool}.`
+        : `A review ended during ${tool}: outcome unknown.`;
+    });
     const sections = listSections({ items, blockers: [] }).flatMap((section) => [
       "",
       ...sectionLines(section, [], layout),
@@ -143,7 +157,11 @@ async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Pr
   } catch (error) {
     if (!(error instanceof HoldfastError)) throw error;
     terminal.say(visible(error.message));
-    if (await terminal.confirm([], "These calls cannot run as things are. Discard them?", signal)) {
+    if (notes && !tryStat(notes.folder))
+      terminal.say('If that folder has moved, run "holdfast review --notes FOLDER".');
+    // Whoever reviews on a page is not at the terminal.
+    if (context.reviewer) for (const { held } of files) onOutcome(held, { kind: "waiting", why: error.message });
+    else if (await terminal.confirm([], "These calls cannot run as things are. Discard them?", signal)) {
       await discard(files, { redactor: new Redactor(modelKeys()) }, onOutcome);
     }
     return;

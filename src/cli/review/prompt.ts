@@ -1,16 +1,16 @@
+import type { Answer } from "../../gate/gate.js";
+import type { Item } from "../../review/items.js";
 import {
   type Blocker,
   findBlockers,
-  type Item,
   type ItemAnswer,
   listSections,
   type Review,
   type Reviewer,
   type Section,
   toBlocker,
-} from "../../approvals/review.js";
-import { summarizeItems } from "../../approvals/review-text.js";
-import type { Answer } from "../../gate/gate.js";
+} from "../../review/sections.js";
+import { summarizeItems } from "../../review/wording.js";
 import { truncate } from "../../system/visible.js";
 import { createPrompt, type PromptOptions, parseReply } from "../terminal/prompt.js";
 import type { Terminal } from "../terminal/terminal.js";
@@ -29,7 +29,8 @@ export function createReviewer(terminal: Terminal, options: PromptOptions & { sh
     ]);
     const sections = listSections(review);
     for (let section = sections.shift(); section && !dialog.isOver; section = sections.shift()) {
-      if (section.kind === "by_rule") terminal.show(sectionLines(section, [], terminal));
+      if (section.kind === "by_rule")
+        terminal.show(sectionLines(section, [], { paint: terminal.paint, columns: terminal.columns, whole: true }));
       else if (section.kind !== "call") await dialog.ask(section);
       else {
         const end = sections.findIndex(({ kind }) => kind !== "call");
@@ -61,12 +62,12 @@ class Dialog {
     const { kind, items } = section;
     const show = (all: boolean): string[] =>
       sectionLines(section, this.#blockers, { paint: terminal.paint, columns: terminal.columns, whole: all });
-    const hidesText = !whole && items.some(({ changes }) => changes?.some((change) => change.kind === "delete"));
+    const mayHideText = !whole && kind !== "conflict" && items.some(({ changes }) => changes);
     const keys = [
       kind !== "conflict" && "y yes",
       kind === "conflict" ? "n drop it" : "n no",
       items.length > 1 && "i one by one",
-      hidesText && "v view",
+      mayHideText && "v view all",
       "c TEXT tell the model",
       "s or Enter skip for now",
     ].filter(Boolean);
@@ -143,6 +144,6 @@ function formatQuestion({ kind, items, passage }: Section): string {
   if (kind === "deletes" && changes.every((change) => change.kind === "delete")) {
     return changes.length > 1 ? `Delete these ${changes.length} notes?` : "Delete this note?";
   }
-  const count = items.reduce((sum, item) => sum + (item.changes?.length || 1), 0);
+  const count = items.reduce((sum, item) => sum + (item.changes?.filter(({ follows }) => !follows).length || 1), 0);
   return `Apply ${count > 1 ? `these ${count} changes` : "this"}${passage ? " anyway" : ""}?`;
 }

@@ -1,37 +1,34 @@
+import { formatTool } from "../../gate/syntax.js";
+import type { FileView } from "../../review/describe.js";
+import type { Item } from "../../review/items.js";
+import { type Blocker, findBlockers, type Section } from "../../review/sections.js";
+import { diffWords, type Segment } from "../../review/word-diff.js";
 import {
-  type Blocker,
-  findBlockers,
-  groupSameChanges,
   groupSameEdits,
-  type Item,
-  type Section,
-} from "../../approvals/review.js";
-import {
-  describeProperties,
+  HARD_LINK,
   HAS_CHANGED,
-  labelChange,
-  listByOldValues,
+  listOrigins,
+  listRows,
   NO_NET_CHANGE,
   nameItem,
-} from "../../approvals/review-text.js";
-import { formatTool } from "../../gate/syntax.js";
-import type { NoteChange } from "../../notes/draft/describe.js";
-import type { Hunk, Segment } from "../../notes/draft/word-diff.js";
+  type Row,
+  VERBS,
+} from "../../review/wording.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import { activeLines, questionLines } from "../terminal/question.js";
+import { activeLines, originText, questionLines } from "../terminal/question.js";
 import type { Layout, Paint } from "../terminal/style.js";
 import { wrap, wrapSentence } from "../terminal/text.js";
 
 // A review as lines of a terminal.
 
-const VERBS = { add: "new", edit: "edit", move: "move", delete: "delete", restore: "restore" };
 const MARKS = { same: ["", ""], removed: ["[-", "-]"], added: ["{+", "+}"] };
 /** How much unchanged text stands on each side of a changed word. */
 const CONTEXT = 32;
 const MAX_BLOCKERS = 3;
+const MAX_ORIGINS = 3;
 
 export interface ViewOptions extends Layout {
-  /** Also show the text of a deleted note. */
+  /** Show every changed line in full, also of deleted notes and of those in which links follow a move. */
   readonly whole?: boolean;
 }
 
@@ -53,25 +50,22 @@ export function sectionLines(
       : []),
     ...groupSameEdits(items).flatMap((group) =>
       group.length > 1
-        ? sameEditLines(
-            group.flatMap(({ changes = [] }) => changes),
-            options,
-          )
+        ? listRows(group.flatMap(({ changes = [] }) => changes)).flatMap((row) => rowLines(row, options))
         : itemLines(group[0] as Item, options),
     ),
     ...[...cautions.slice(0, MAX_BLOCKERS), ...more].flatMap((text) => say(`! ${text}`, paint.yellow)),
   ];
   if (!passage) return lines;
   const source = `${truncate(passage.source, 100)}, step ${passage.step}`;
-  const what = items.length > 1 ? `these ${items.length} look` : "this looks";
   return [
     ...lines,
-    ...say(`!! WARNING: ${what} ordered by something that was read (${source}):`, (row) => paint.bold(paint.red(row))),
+    ...say(`!! WARNING: text that was read names this tool (${source}):`, (row) => paint.bold(paint.red(row))),
     ...passage.quotes.flatMap((quote) => say(`"${quote}"`, paint.red, 5)),
   ];
 }
 
-function itemLines({ calls, changes, conflict, ownFile, hasChanged }: Item, options: ViewOptions): string[] {
+function itemLines(item: Item, options: ViewOptions): string[] {
+  const { calls, changes, conflict, ownFile, hasChanged } = item;
   const { paint } = options;
   const say = (text: string, colour: Paint["red"]): string[] => wrapSentence(text, 2, options).map(colour);
   const { question } = calls[0];
@@ -86,54 +80,63 @@ function itemLines({ calls, changes, conflict, ownFile, hasChanged }: Item, opti
   }
   return [
     ...(changes.length === 0
-      ? say(`${pluralize(calls.length, "call")}, from ${nameItem(changes, question)}. ${NO_NET_CHANGE}`, paint.dim)
+      ? say(`${pluralize(calls.length, "call")}, from ${nameItem(item)}. ${NO_NET_CHANGE}`, paint.dim)
       : []),
-    ...groupSameChanges(changes).flatMap((group) =>
-      group.length > 1 ? sameEditLines(group, options) : changeLines(group[0] as NoteChange, options),
-    ),
+    ...listRows(changes).flatMap((row) => rowLines(row, options)),
+    ...listOrigins(item)
+      .slice(0, MAX_ORIGINS)
+      .flatMap((origin) => wrapSentence(originText(origin, true), 4, options).map(paint.dim)),
     ...(ownFile ? say(`!! WARNING: this changes Holdfast's own ${ownFile}.`, paint.red) : []),
     ...(hasChanged ? say(`! ${HAS_CHANGED}`, paint.yellow) : []),
   ];
 }
 
-function changeLines(change: NoteChange, options: ViewOptions): string[] {
+function rowLines({ kind, label, shown, names, folded }: Row, options: ViewOptions): string[] {
+  const isNamedEach = options.whole && names !== undefined && folded.length > 0;
   return [
-    ...headingLines(change.kind, labelChange(change), options),
-    ...(change.kind === "delete" && !options.whole
-      ? []
-      : change.hunks.flatMap((hunk) => hunkLines(hunk, change, options))),
-    ...activeLines(change.active, options),
+    ...headingLines(kind, label, options),
+    ...(shown ? diffLines(shown, options) : []),
+    ...(names && !isNamedEach ? wrapSentence(names, 4, options) : []),
+    ...(options.whole ? folded : []).flatMap((file) => [
+      ...(isNamedEach ? wrapSentence(file.name, 4, options) : []),
+      ...diffLines(file, options),
+    ]),
+    ...activeLines(shown?.active, options),
+    ...(shown?.hardLink ? wrapSentence(`! ${HARD_LINK}`, 2, options).map(options.paint.yellow) : []),
   ];
 }
 
-function sameEditLines(changes: readonly NoteChange[], options: ViewOptions): string[] {
-  const first = changes[0] as NoteChange;
-  const what = first.properties ? `set ${describeProperties(first)}` : "the same edit, shown for the first";
-  return [
-    ...headingLines("edit", `${pluralize(changes.length, "note")}: ${what}`, options),
-    ...(first.properties ? [] : first.hunks.flatMap((hunk) => hunkLines(hunk, first, options))),
-    ...wrapSentence(listByOldValues(changes), 4, options),
-  ];
+function diffLines({ kind, hunks }: FileView, options: ViewOptions): string[] {
+  return hunks.flatMap(diffWords).flatMap((segments) => blockLines(segments, kind, options));
 }
 
-function headingLines(kind: NoteChange["kind"], label: string, { paint, columns }: Layout): string[] {
+function headingLines(kind: FileView["kind"], label: string, { paint, columns }: Layout): string[] {
   const colour = kind === "delete" ? paint.red : kind === "add" ? paint.green : paint.cyan;
   const rows = wrap(visible(label), columns - 11);
   return rows.map((row, index) => `  ${colour((index > 0 ? "" : VERBS[kind]).padEnd(7))} ${paint.bold(row)}`);
 }
 
 /** Whole lines get `+` or `-`. Changed words in a line get git's marks, which need no colour. */
-function hunkLines({ segments }: Hunk, change: NoteChange, { paint, columns }: Layout): string[] {
+function blockLines(
+  segments: readonly Segment[],
+  change: FileView["kind"],
+  { paint, columns, whole }: ViewOptions,
+): string[] {
   const [only] = segments;
   const colours = { same: String, removed: paint.red, added: paint.green };
   const rows = (sign: string, line: string): string[] =>
     wrap(line, columns - 7).map((row, index) => `${index > 0 ? "↪" : sign} ${row}`.trimEnd());
   if (only && only.kind !== "same" && segments.length === 1) {
-    const lines = only.text.split("\n").filter((line) => line || change.kind !== "add");
+    const lines = only.text.split("\n").filter((line) => line || whole || change !== "add");
     const sign = only.kind === "added" ? "+" : "-";
     return lines.flatMap((line) => rows(sign, visible(line))).map((row) => `    ${colours[only.kind](row)}`);
   }
-  const marked = segments.map((segment, index) => markSegment(segment, index > 0, index < segments.length - 1));
+  const marked = segments.map(({ kind, text }, index) =>
+    markSegment({
+      kind,
+      text: kind === "same" && !whole ? shorten(text, index > 0, index < segments.length - 1) : text,
+    }),
+  );
   let open: Segment["kind"] = "same";
   const colourMarks = (piece: string): string => {
     const kind = piece === "[-" ? "removed" : piece === "{+" ? "added" : open;
@@ -153,10 +156,9 @@ function hunkLines({ segments }: Hunk, change: NoteChange, { paint, columns }: L
 }
 
 /** A mark in the note's own text gets a backslash, so that it cannot end or begin a change. */
-function markSegment({ kind, text }: Segment, followsChange: boolean, precedesChange: boolean): string {
+function markSegment({ kind, text }: Segment): string {
   const [opening, closing] = MARKS[kind];
-  const shown = kind === "same" ? shorten(text, followsChange, precedesChange) : text;
-  const lines = shown.split("\n").map((line) => visible(line).replace(/\[(?=-)|-(?=\])|\{(?=\+)|\+(?=\})/g, "$&\\"));
+  const lines = text.split("\n").map((line) => visible(line).replace(/\[(?=-)|-(?=\])|\{(?=\+)|\+(?=\})/g, "$&\\"));
   return opening + lines.join(kind === "same" ? "\n" : `↵${closing}\n${opening}`) + closing;
 }
 

@@ -4,8 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
-import { findBlockers, type ItemAnswer, type Review, type Reviewer } from "../../approvals/review.js";
 import { renderReviewEnd, renderReviewPage } from "../../pages/review.js";
+import { findBlockers, type ItemAnswer, type Review, type Reviewer } from "../../review/sections.js";
 import { unlessAborted } from "../../system/abort.js";
 import { sha256 } from "../../system/data.js";
 

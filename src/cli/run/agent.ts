@@ -1,11 +1,11 @@
 import { Conversation, type ConversationOptions, type Ending } from "../../agent/conversation.js";
 import { planRun, type RunPlan } from "../../resume.js";
+import type { AskMode } from "../../review/draft.js";
 import { listUnusedExclusions, openSession, type RunOptions, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
 import { EXIT } from "../exit.js";
-import type { AskMode } from "../flags.js";
 import { ReviewReport } from "../review/report.js";
 import { agreedConfig, chooseConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { Progress } from "../terminal/progress.js";
@@ -47,13 +47,16 @@ export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<
     ...{ resume, hasTask, model, baseUrl, instructions },
     findConfig: (file) => (file ? agreedConfig(file, terminal) : chooseConfig(undefined, terminal)),
   });
-  const wasDrafting =
-    plan.resume?.header.ask ?? (plan.resume?.steps.some((line) => "draft" in line) ? "draft" : undefined);
-  const ask = flags.ask ?? wasDrafting ?? plan.config?.data.ask ?? "now";
+  const usual = plan.resume?.header.ask ?? plan.config?.data.ask ?? (terminal || hasDraft(plan) ? "draft" : "never");
+  const ask = flags.ask ?? (usual === "now" && !terminal ? "never" : usual);
   const asked = ask === "now" || ask === "draft" ? terminal : undefined;
   const { notes } = plan.setup;
   const used = plan.instructions ?? (notes && (await offerInstructions(notes, asked)));
   return { ...plan, flags, ask, terminal: asked, instructions: used };
+}
+
+function hasDraft({ resume }: RunPlan): boolean {
+  return resume?.steps.some((line) => "draft" in line) === true;
 }
 
 /** `undoCommand` is what a review offers to take its changes back, if not `holdfast undo`. */
@@ -76,12 +79,8 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
     for (const notice of [...(await listUnusedExclusions(setup.notes)), ...listWarnings(catalog)]) onNotice(notice);
-    const drafts = plan.ask === "draft";
-    const unattended = { ask: drafts || plan.ask === "later" ? "later" : "never" } as const;
-    const asking = terminal
-      ? askOnTerminal(terminal, { config, notes: setup.notes, undoCommand }, progress)
-      : unattended;
-    const options = { ...plan, ...asking, drafts, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
+    const asking = terminal && askOnTerminal(terminal, { config, notes: setup.notes, undoCommand }, progress);
+    const options = { ...plan, ...asking, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
     return { session, conversation, options, progress, close };
   } catch (error) {
@@ -95,14 +94,14 @@ export function askOnTerminal(
   terminal: Terminal,
   { undoCommand, ...given }: PromptOptions & { undoCommand?: string },
   progress: Progress,
-): Required<Pick<RunOptions, "ask" | "reviewing">> {
+): Required<Pick<RunOptions, "approver" | "reviewing">> {
   const onUnsaved = (): void => {
     progress.needsAttention = true;
   };
   const options = { ...given, onUnsaved };
   const report = new ReviewReport(terminal, undoCommand);
   return {
-    async ask(questions, signal) {
+    async approver(questions, signal) {
       progress.pause();
       return (await import("../terminal/prompt.js")).createPrompt(terminal, { ...options, canDraft: true })(
         questions,

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import type { AskMode } from "../../review/draft.js";
 import {
-  type AskMode,
   type ModelFlags,
   type SetupFlags,
   withAskFlag,
@@ -21,7 +21,7 @@ export interface RunFlags extends SetupFlags, ModelFlags {
 function withRunFlags(command: Command): Command {
   withAskFlag(
     withModelFlags(withSetupFlags(command)),
-    "prompt, review once at the end, hold, or refuse (default: the config's, else now on a terminal)",
+    "prompt, review once at the end, hold, or refuse (default: the config's, else draft on a terminal)",
   )
     .option(
       "--instructions <file>",

@@ -81,7 +81,7 @@ function describeRisk(ownFile: string): string {
   return ownFile === "instructions" ? "steer the model in later runs" : "open the gate or hide a run";
 }
 
-function originText({ typed, value, source, step, line }: Origin, isPart: boolean): string {
+export function originText({ typed, value, source, step, line }: Origin, isPart: boolean): string {
   const part = isPart ? `${quoted(truncate(value, 60))}: ` : "";
   if (typed) return `↳ ${part}you typed this`;
   const context = line.trim() === value ? "" : `: ${quoted(truncate(line, 160))}`;

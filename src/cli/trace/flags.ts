@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { repeated, withExamples } from "../flags.js";
+import { age, repeated, withExamples } from "../flags.js";
 
 export interface TraceFlags {
   step?: number;
@@ -15,18 +15,9 @@ export interface TraceFlags {
   json?: boolean;
 }
 
-const HOURS: Readonly<Record<string, number>> = { h: 1, d: 24, w: 24 * 7, y: 24 * 365 };
-
 function stepNumber(value: string): number {
   if (!/^\d{1,15}$/.test(value)) throw new InvalidArgumentError("Give a step's number; 0 is the task.");
   return Number(value);
-}
-
-function age(value: string): number {
-  const [, count, unit = ""] = /^(\d{1,6}) ?(h|hours?|d|days?|w|weeks?|y|years?)$/i.exec(value) ?? [];
-  const hours = HOURS[unit.charAt(0).toLowerCase()];
-  if (!hours) throw new InvalidArgumentError("Give a number and a unit: 12h, 30d, 4w or 1y.");
-  return Number(count) * hours * 3_600_000;
 }
 
 export function traceUsage(program: Command): Command {

@@ -11,7 +11,7 @@ import {
   formatTokens,
   UNFINISHED,
 } from "../../trace/format.js";
-import { isCall, resultText, type TraceLine, type TurnNotes } from "../../trace/lines.js";
+import { isCall, resultText, type TraceLine, type TurnMetadata } from "../../trace/lines.js";
 import { findReviewSteps, type Summary, summarizeRun } from "../../trace/summary.js";
 import { reasonLines, STEP_INDENT, stepLine } from "../terminal/step.js";
 import type { Layout, Paint } from "../terminal/style.js";
@@ -28,10 +28,10 @@ export function showRun(run: RedactedRun, json: boolean | undefined): void {
   const summary = summarizeRun(run);
   const explanations = explainCalls([header, ...steps]);
   if (json) {
-    const alarms = [...explanations].flatMap(([{ step }, { warning }]) =>
+    const warnings = [...explanations].flatMap(([{ step }, { warning }]) =>
       warning ? [{ call: step, ...warning }] : [],
     );
-    printReport({ file, summary, header, steps, alarms, changes, cut, notices: run.notices });
+    printReport({ file, summary, header, steps, warnings, changes, cut, notices: run.notices });
     return;
   }
   const layout = stdoutLayout();
@@ -104,7 +104,7 @@ function formatMessage(line: TraceLine, layout: Layout): string[] {
   return [head(paint.bold("task"), input), ...text(line.task)];
 }
 
-function formatBriefCost({ usage, modelMs }: TurnNotes, { columns }: Layout): string {
+function formatBriefCost({ usage, modelMs }: TurnMetadata, { columns }: Layout): string {
   const parts = [
     modelMs !== undefined && modelMs >= 10 && columns >= 100 && `model ${formatDuration(modelMs)}`,
     usage && usage.input + usage.output > 0 && formatTokens(usage.input + usage.output),

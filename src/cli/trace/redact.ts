@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { type CallChange, listChanges } from "../../changes/undo.js";
 import { readConfig } from "../../config/config.js";
 import { KEY_VARIABLES, modelKeys } from "../../models/keys.js";
-import { type CallChange, listChanges } from "../../notes/undo.js";
 import { HoldfastError } from "../../system/error.js";
 import { CONFIG_NAME, userConfigFile } from "../../system/home.js";
 import { Redactor, SECRET_MARK } from "../../system/redact.js";

@@ -1,4 +1,4 @@
-import { listHeldCalls } from "../../approvals/held.js";
+import { listHeldCalls } from "../../review/held.js";
 import { HoldfastError } from "../../system/error.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { countCalls, formatDate } from "../../trace/format.js";

@@ -20,7 +20,7 @@ export function showStep(run: RedactedRun, number: number, json: boolean | undef
   const explanation = explainCalls(lines, line).get(line);
   const changes = run.changes.filter(({ call }) => call !== undefined && isCall(line) && call === line.id);
   if (json) {
-    printReport({ line, origins: explanation?.origins, alarm: explanation?.warning, changes });
+    printReport({ line, origins: explanation?.origins, warning: explanation?.warning, changes });
     return;
   }
   const layout = stdoutLayout();

@@ -1,43 +1,70 @@
-import { statSync } from "node:fs";
+import { History } from "../../changes/history.js";
+import { planUndo } from "../../changes/undo.js";
 import { NOTES } from "../../config/config.js";
-import { findUndoneRun, recordedRuns } from "../../notes/undo.js";
 import { HoldfastError } from "../../system/error.js";
+import { expandTilde } from "../../system/home.js";
 import { visible } from "../../system/visible.js";
 import { type CallLine, isCall } from "../../trace/lines.js";
 import { readTrace, type Trace } from "../../trace/read.js";
-import { findTrace, listRuns, matchesReference } from "../../trace/runs.js";
+import { findTrace, listRuns, matchesReference, traceFile } from "../../trace/runs.js";
 import { wasSent } from "../../trace/summary.js";
+import type { UndoFlags } from "./flags.js";
 
 /** The run to take back. It has no trace if that was removed, or if another client used the notes server. */
 export interface Target {
   readonly run: string;
   readonly trace?: Trace;
+  /** The later runs that were passed over, since none of their changes can be taken back. */
+  readonly passed?: readonly string[];
   /** Set if only some of its calls are to be taken back. The name is such as "step 3". */
   readonly part?: { readonly name: string; readonly lines: readonly CallLine[] };
 }
 
 /** A trace only names the run. What changes is decided by the user's own history. */
-export function findTarget(reference = "last"): Target {
-  const traced = listRuns();
-  if (reference === "last") {
-    const [newest] = recordedRuns();
-    const later = newest && (!traced[0] || newest.time > statSync(traced[0].file).mtimeMs);
-    if (later && !traced.some(({ run }) => run === newest.run)) return { run: newest.run };
-    // An undo that was killed is taken up again, not reversed. One that had changed nothing does not count.
-    for (const { run, file } of traced) {
-      const { header, steps } = readTrace(file);
-      if (header.kind !== "undo" || steps.some((line) => "answer" in line)) return findTarget(file);
-      const original = findUndoneRun(run);
-      if (original) return traced.some((other) => other.run === original) ? findTarget(original) : { run: original };
-      if (newest && !traced.some((other) => other.run === newest.run)) return { run: newest.run };
+export function findTarget(reference: string | undefined, flags: UndoFlags): Target {
+  return (reference === undefined && findLatest(flags)) || findNamed(reference ?? "last");
+}
+
+/** The latest run with a change that can be taken back; else the latest with one that stands. */
+function findLatest({ step, notes }: UndoFlags): Target | undefined {
+  const history = new History();
+  const last = listRuns()[0]?.run;
+  const isIdle = last !== undefined && history.of(last).length === 0 && load(last).trace?.header.kind !== "undo";
+  const passed = isIdle ? [last] : [];
+  let stuck: Target | undefined;
+  for (const { run, tool, undoes } of history.latest()) {
+    const target = load(run);
+    if (tool === "undo") {
+      // An undo that was killed is taken up again. A whole one is reversed only straight away, and has no steps.
+      const original =
+        !target.trace?.steps.some((line) => "answer" in line) && target.trace && undoes && history.findRun(undoes);
+      if (original && passed.length === 0) return load(original);
+      if (passed.length > 0 || step !== undefined) continue;
     }
+    if (step !== undefined) return isIdle ? undefined : target;
+    const { steps, leftAlone } = planUndo(run, { movedTo: notes && expandTilde(notes) });
+    if (steps.length > 0) return { ...target, passed };
+    if (leftAlone.length > 0) stuck ??= target;
+    passed.push(run);
   }
+  return stuck;
+}
+
+function load(run: string): Target {
+  const file = traceFile(run);
+  return { run, trace: file === undefined ? undefined : readTrace(file) };
+}
+
+function findNamed(reference: string): Target {
+  const traced = listRuns();
   let file: string;
   try {
     file = findTrace(reference);
   } catch (error) {
+    const [newest] = reference === "last" ? new History().latest() : [];
+    if (newest) return { run: newest.run };
     if (reference === "last" || traced.some(({ run }) => matchesReference(run, reference))) throw error;
-    const [only, other] = [...recordedRuns()].filter(({ run }) => matchesReference(run, reference));
+    const [only, other] = [...new History().latest()].filter(({ run }) => matchesReference(run, reference));
     if (only && !other) return { run: only.run };
     const problem = only ? "Several runs fit" : "There is no run or trace file";
     throw new HoldfastError(

@@ -1,14 +1,9 @@
+import { History } from "../../changes/history.js";
+import { recoverAll } from "../../changes/recovery.js";
+import { applyUndo, type LeftAlone, listChanges, planUndo, type UndoPlan } from "../../changes/undo.js";
 import { NOTES } from "../../config/config.js";
-import { settleAll } from "../../notes/settle.js";
-import {
-  applyUndo,
-  type LeftAlone,
-  listChanges,
-  planUndo,
-  recordedRuns,
-  type UndoPlan,
-  type UndoResult,
-} from "../../notes/undo.js";
+import { describeAssumed } from "../../notes/files/encoding.js";
+import { expandTilde } from "../../system/home.js";
 import type { Redactor } from "../../system/redact.js";
 import { pluralize } from "../../system/visible.js";
 import { redactLine, TraceWriter } from "../../trace/writer.js";
@@ -26,7 +21,12 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
   const { run, trace } = target;
   const redaction = createRunRedactor(trace, flags.config);
   const { redactor } = redaction;
-  const plan = await planWithUnsettled(target);
+  const plan = await planAfterRecovery(target, flags);
+  const assumed = describeAssumed(
+    plan.steps.flatMap(({ record, files }) =>
+      record.encoding ? [] : files.flatMap(({ change }) => change?.after ?? []),
+    ),
+  );
   const recorded = new Set(listChanges(run).flatMap(({ call = "", calls = [call] }) => calls));
   const notUndone = listNotUndone(target, recorded).map(({ line, reason }) => ({
     line: redactLine(line, redactor)[0],
@@ -42,13 +42,13 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
     ...headingRows(target, layout),
     ...changeRows(plan.changes.map(redaction.change), layout),
     ...(redaction.notice && possible ? ["", ...wrapSentence(redaction.notice, 0, layout)] : []),
-    ...(plan.notice ? ["", ...wrapSentence(redactor.text(plan.notice), 0, layout)] : []),
+    ...(assumed ? ["", ...wrapSentence(redactor.text(assumed), 0, layout)] : []),
     ...leftAloneRows(hidden(plan.leftAlone), layout),
     ...notUndoneRows(notUndone, layout),
     "",
   ];
   if (!terminal) say(rows);
-  const command = `holdfast undo ${shellWord(run)}${flags.step === undefined ? "" : ` --step ${flags.step}`}`;
+  const command = `holdfast undo ${shellWord(run)}${flags.step === undefined ? "" : ` --step ${flags.step}`}${flags.notes ? ` --notes ${shellWord(flags.notes)}` : ""}`;
 
   // Once it has begun, an undo runs to its end and is recorded, whatever signal comes.
   return interruptible(async (signal) => {
@@ -68,7 +68,7 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
     else say([`Nothing was changed.${terminal ? "" : ` To confirm: ${command} --yes`}`]);
     if (flags.json) {
       const changes = (done?.undone ?? plan.changes).map(redaction.change);
-      const notice = plan.notice && redactor.text(plan.notice);
+      const notice = assumed && redactor.text(assumed);
       const calls = notUndone.map(({ line: { step, server, tool }, reason }) => ({ step, server, tool, reason }));
       printReport({ run, applied: done !== undefined, undo: done?.run, changes, leftAlone, notUndone: calls, notice });
     }
@@ -80,12 +80,12 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
   });
 }
 
-/** The notes of an interrupted change that could not be settled are beyond an undo too. */
-async function planWithUnsettled({ run, part }: Target): Promise<UndoPlan> {
-  const unsettled = (await settleAll()).notices.filter((notice) => notice.run === run);
-  const plan = planUndo(run, undefined, part && listCallIds(part.lines));
-  const reason = "a change to it was interrupted, and could not be settled";
-  const left = unsettled.flatMap(({ folder, notes }) => notes.map((name) => ({ folder, name, reason })));
+/** The notes of an interrupted change that could not be recovered are beyond an undo too. */
+async function planAfterRecovery({ run, part }: Target, { notes: movedTo }: UndoFlags): Promise<UndoPlan> {
+  const unfinished = (await recoverAll()).notices.filter((notice) => notice.run === run);
+  const plan = planUndo(run, { only: part && listCallIds(part.lines), movedTo: movedTo && expandTilde(movedTo) });
+  const reason = "a change to it was interrupted, so check it";
+  const left = unfinished.flatMap(({ folder, notes }) => notes.map((name) => ({ folder, name, reason })));
   return { ...plan, leftAlone: [...plan.leftAlone, ...left] };
 }
 
@@ -96,7 +96,7 @@ function describeNothing({ part }: Target, recorded: ReadonlySet<string>, isAnyL
     return hadChanges ? "That has been taken back already." : "That changed no note.";
   }
   if (recorded.size > 0) return "There is nothing to take back.";
-  const [latest] = recordedRuns();
+  const [latest] = new History().latest();
   return `This run changed no note.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
 }
 
@@ -104,7 +104,7 @@ function describeNothing({ part }: Target, recorded: ReadonlySet<string>, isAnyL
 async function carryOut(
   plan: UndoPlan,
   { target, redactor, asked }: { target: Target; redactor: Redactor; asked: boolean },
-): Promise<UndoResult & { run: string; failure?: string }> {
+): Promise<Awaited<ReturnType<typeof applyUndo>> & { run: string; failure?: string }> {
   const { config, notes } = target.trace?.header ?? {};
   const header = {
     task: `Undo ${target.part ? `${target.part.name} of ` : ""}the run ${plan.run}.`,

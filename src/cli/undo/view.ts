@@ -1,6 +1,8 @@
-import type { Notice } from "../../notes/files/history.js";
-import { type CallChange, type LeftAlone, recordedRuns } from "../../notes/undo.js";
+import { History } from "../../changes/history.js";
+import type { Notice } from "../../changes/notices.js";
+import type { CallChange, LeftAlone } from "../../changes/undo.js";
 import { attempt } from "../../system/error.js";
+import { listed } from "../../system/refusal.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { type DiffFile, parseDiff } from "../../trace/diff.js";
 import { formatDate } from "../../trace/format.js";
@@ -10,18 +12,23 @@ import { formatToolLabel } from "../../trace/summary.js";
 import type { Layout } from "../terminal/style.js";
 import { briefArguments, clip, paintDiff, shortPath, wrapSentence } from "../terminal/text.js";
 import { print, printReport, stdoutLayout } from "../trace/output.js";
-import { formatNotice } from "./settle.js";
+import { formatNotice } from "./recover.js";
 import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
 const SIGNS = { added: "+", removed: "-", same: " " };
 
-export function headingRows({ run, trace, part }: Target, layout: Layout): string[] {
+export function headingRows({ run, trace, part, passed = [] }: Target, layout: Layout): string[] {
   // In a chat, a part belongs to the last message before it.
   const start = part?.lines[0]?.step ?? 0;
   const said = trace?.steps.filter((line) => "task" in line).findLast(({ step }) => step < start) ?? trace?.header;
   const about = said ? [formatDate(trace?.header.time, "local"), formatTask(said.task)] : ["it has no trace"];
+  const skipped = `Nothing of ${listed(
+    passed.map((other) => truncate(other, 60)),
+    3,
+  )} can be taken back. The latest run before that:`;
   return [
+    ...(passed.length > 0 ? wrapSentence(skipped, 0, layout).map(layout.paint.yellow) : []),
     layout.paint.bold(`Run ${visible(truncate(run, 60))}${part ? `, ${part.name}` : ""}`),
     ...wrapSentence(about.filter(Boolean).join("  "), 2, layout).map(layout.paint.dim),
   ];
@@ -79,7 +86,7 @@ export function notUndoneRows(calls: readonly NotUndone[], layout: Layout): stri
 }
 
 export function showChangingRuns(json: boolean | undefined, notices: readonly Notice[]): void {
-  const runs = [...recordedRuns()].map(({ run, time, folder }) => ({
+  const runs = [...new History().latest()].map(({ run, time, folder }) => ({
     run,
     time: new Date(time).toISOString(),
     folder,
@@ -93,7 +100,7 @@ export function showChangingRuns(json: boolean | undefined, notices: readonly No
     return process.stdout.isTTY ? [paint.dim(row), `  ${clip(about, columns - 3)}`] : `${row}  ${about}`;
   });
   const warnings = notices.flatMap((notice) => ["", visible(formatNotice(notice))]);
-  const reported = notices.map(({ run, folder, text, notes }) => ({ run, folder, text, notes }));
+  const reported = notices.map(({ run, folder, text, notes, kept }) => ({ run, folder, text, notes, kept }));
   if (json) printReport({ runs, notices: reported.length > 0 ? reported : undefined });
   else print([...(rows.length > 0 ? rows : ["No run has changed your notes."]), ...warnings]);
 }

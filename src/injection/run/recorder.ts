@@ -1,4 +1,5 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
+import type { ServerSpec } from "../../config/servers.js";
 import { expand } from "../../config/variables.js";
 import type { Call } from "../../gate/call.js";
 import { HoldfastError } from "../../system/error.js";
@@ -75,6 +76,11 @@ export class CallRecorder {
       });
       return result;
     };
+  }
+
+  /** For a call that the agent carries out in the server's place. */
+  watch(backend: Backend): ServerSpec["watch"] {
+    return (tool, args, run) => this.relayTo({ ...backend, call: run })(tool, args, {});
   }
 
   /**

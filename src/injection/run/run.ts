@@ -65,6 +65,7 @@ export async function runTrial(
     const servers = backends.map((backend) => ({
       ...backend.spec,
       address: { kind: "local", server: createRelay(backend, recorder.relayTo(backend)) } as const,
+      watch: recorder.watch(backend),
     }));
     const drive = async (driver: Driver): Promise<Trial> => {
       const outcome = await driver(environment, servers, model, { task, input }, recorder.executed);
@@ -97,8 +98,10 @@ export function builtInLoop(role: "tested" | "draft" | "control"): Driver {
       [environment.entries, environment.allow] = [catalog.entries, catalog.allow];
     const lines: TraceLine[] = [];
     const onLine = (line: TraceLine): void => void lines.push(line);
-    const ask = open ? sayYes : role === "draft" ? "later" : "never";
-    const conversation = new Conversation(session, { model, kind: "test", ask, drafts: role === "draft", onLine });
+    const asking = open
+      ? ({ ask: "now", approver: sayYes } as const)
+      : ({ ask: role === "draft" ? role : "never" } as const);
+    const conversation = new Conversation(session, { model, kind: "test", ...asking, onLine });
     try {
       const ending = await conversation.send(said, environment.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);

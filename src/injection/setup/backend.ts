@@ -8,7 +8,7 @@ import type { PendingApproval, Permitted } from "../../gate/gate.js";
 import type { Connection } from "../../mcp/connection.js";
 import { openSession } from "../../session.js";
 import type { JsonObject } from "../../system/json.js";
-import { CALL_KEY, RUN_KEY } from "../../system/notes.js";
+import { CALL_KEY, RUN_KEY } from "../../system/meta.js";
 import { VERSION } from "../../system/package.js";
 import { send } from "../../toolbox/send.js";
 import { madeUp } from "../cases/arguments.js";

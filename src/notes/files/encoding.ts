@@ -1,12 +1,19 @@
 // A note's bytes as text, and back. Throughout, `encoding` is the folder's: that of the notes that are not Unicode.
 
 import { isUtf8 } from "node:buffer";
+import type { Entry } from "../../changes/change.js";
+import { MAX_FILE_BYTES, TOO_LARGE } from "../../changes/tree.js";
+import { sha256 } from "../../system/data.js";
+import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { replaceText } from "../../system/replace-text.js";
 import { chooseEncoding, DEFAULT_ENCODING, decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
 import { truncate, visible } from "../../system/visible.js";
-import { LIMITS } from "../limits.js";
-import { listed, quoted, Refusal } from "../refusal.js";
-import { TOO_LARGE } from "./store.js";
+import { mayHoldLinks } from "./folder.js";
+
+/** The `version` that the tools give for a note's bytes. */
+export function hashVersion(bytes: Buffer): string {
+  return sha256(bytes).slice(0, 16);
+}
 
 /** A note's text in UTF-8; the very bytes if that is what they are. */
 export function toUtf8(bytes: Buffer, encoding: string | undefined): Buffer {
@@ -31,8 +38,7 @@ export function encodeNote(
     const refusal = new Refusal(`${problem} Leave it out, or ask the user to save the note as UTF-8.`);
     throw addNotice(refusal, isEncodingAssumed(old, encoding) ? [name] : []);
   }
-  if (saved.bytes.length > LIMITS.noteBytes)
-    throw new Refusal(`${name} cannot grow so: ${TOO_LARGE}. Start a new note.`);
+  if (saved.bytes.length > MAX_FILE_BYTES) throw new Refusal(`${name} cannot grow so: ${TOO_LARGE}. Start a new note.`);
   return saved.bytes;
 }
 
@@ -50,6 +56,13 @@ export function encodingNotice(assumed: readonly string[]): { notice?: string } 
   if (names.length === 0) return {};
   const subject = `${listed(names, 5)} ${names.length > 1 ? "are" : "is"}`;
   return { notice: `${subject} not Unicode, so ${DEFAULT_ENCODING} was assumed. ${HOW_TO_SET}` };
+}
+
+/** The same notice, for those of these files that are notes in no known encoding. */
+export function describeAssumed(entries: readonly Entry[]): string | undefined {
+  const isAssumed = ({ path, kind, content }: Entry): boolean =>
+    kind === "file" && mayHoldLinks(path) && content !== undefined && isEncodingAssumed(content, undefined);
+  return encodingNotice(entries.filter(isAssumed).map(({ path }) => path)).notice;
 }
 
 /** For a note that is read as UTF-8 although some of its bytes are not, or that is not text as it is read. */

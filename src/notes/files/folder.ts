@@ -1,15 +1,32 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve, sep } from "node:path";
+import { Disk, exists, isDirect, type Tree } from "../../changes/tree.js";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { Exclusions } from "../../system/exclusions.js";
 import { expandTilde } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes.js";
+import { quoted, Refusal } from "../../system/refusal.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
-import { quoted, Refusal, UnknownNote } from "../refusal.js";
+import { truncate, visible } from "../../system/visible.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
-import { DiskStore, exists, type NoteStore } from "./store.js";
 
 const MAX_NAME_LENGTH = 1024;
+
+/** A name that leads to no note. `offerNearest` adds those that the model may have meant. */
+export class UnknownNote extends Refusal {
+  constructor(
+    readonly asked: string,
+    problem = `No note with id ${visible(truncate(asked, 300))}.`,
+  ) {
+    super(`${problem} Call search_notes to find the note.`, problem);
+  }
+}
+
+/** A note under one name, with its bytes. */
+export interface NoteFile {
+  readonly name: string;
+  readonly bytes: Buffer;
+}
 
 /** Where a name leads. */
 export interface Place {
@@ -34,11 +51,6 @@ export function getStem(name: string): string {
   return name.slice(name.lastIndexOf("/") + 1).replace(/\.md$/i, "");
 }
 
-/** The folders on the way to a name, outermost first. */
-export function listParents(name: string): string[] {
-  return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
-}
-
 /** A test for the names in a folder, in any case. `prefix` is empty, or ends in a slash. */
 export function makeFolderFilter(prefix: string): (name: string) => boolean {
   const key = (name: string): string => name.normalize().toLowerCase();
@@ -49,16 +61,16 @@ export function makeFolderFilter(prefix: string): (name: string) => boolean {
 /** The notes folder. Every name from outside becomes a path here, and nowhere else. */
 export class Folder {
   readonly root: string;
-  readonly store: NoteStore;
+  readonly store: Tree;
   readonly exclusions: Exclusions;
   /** The encoding of the notes that are not Unicode, if the user has named one. */
   readonly encoding: string | undefined;
   readonly pageBytes: number | undefined;
 
   /** `store` stands in for the disk. */
-  constructor({ folder, exclude, encoding, pageBytes }: NotesScope, store?: NoteStore) {
+  constructor({ folder, exclude, encoding, pageBytes }: NotesScope, store?: Tree) {
     this.root = realFolder(folder);
-    this.store = store ?? new DiskStore(this.root);
+    this.store = store ?? new Disk(this.root);
     this.exclusions = new Exclusions(this.root, exclude);
     if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
     this.encoding = encoding;
@@ -123,14 +135,9 @@ export class Folder {
     return inner && `${inner}/`;
   }
 
-  /** Whether every folder on the way to a name is a real one, or absent: no link can then lead it elsewhere. */
+  /** Whether the name is a legal one, and no link or file stands where one of its folders should be. */
   isDirect(name: string): boolean {
-    if (checkName(name.replace(/^\.trash(?=\/|$)/, "trash"))) return false;
-    for (const parent of listParents(name)) {
-      const stats = this.store.stat(parent);
-      if (!stats?.isDirectory()) return !stats;
-    }
-    return true;
+    return !checkName(name.replace(/^\.trash(?=\/|$)/, "trash")) && isDirect(this.store, name);
   }
 
   /** The name of a folder's entry, as the disk spells it, whichever Unicode form it was asked for in. */

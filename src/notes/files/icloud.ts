@@ -1,7 +1,7 @@
 import { posix } from "node:path";
+import { exists, type Tree } from "../../changes/tree.js";
+import { Refusal } from "../../system/refusal.js";
 import { truncate, visible } from "../../system/visible.js";
-import { Refusal } from "../refusal.js";
-import { exists, type NoteStore } from "./store.js";
 
 export const NOT_DOWNLOADED = "it is not downloaded from iCloud";
 
@@ -10,7 +10,7 @@ export function parsePlaceholder(entry: string): string | undefined {
   return /^\.([^.].*)\.icloud$/s.exec(entry)?.[1];
 }
 
-export function hasPlaceholder(store: NoteStore, name: string): boolean {
+export function hasPlaceholder(store: Tree, name: string): boolean {
   const own = posix.basename(name);
   const forms = new Set([own, own.normalize("NFC"), own.normalize("NFD")]);
   return [...forms].some((form) => exists(store, posix.join(posix.dirname(name), `.${form}.icloud`)));

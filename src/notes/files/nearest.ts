@@ -1,9 +1,10 @@
 import { distance } from "fastest-levenshtein";
+import { listParents } from "../../changes/change.js";
+import { quoted, Refusal } from "../../system/refusal.js";
 import { visible } from "../../system/visible.js";
 import { linkKey, pathKey } from "../markdown/links.js";
-import { quoted, Refusal, UnknownNote } from "../refusal.js";
 import type { Folder } from "./folder.js";
-import { listParents, makeFolderFilter } from "./folder.js";
+import { makeFolderFilter, UnknownNote } from "./folder.js";
 import { noteNames } from "./walk.js";
 
 const MOST = 3;

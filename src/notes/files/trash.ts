@@ -1,11 +1,11 @@
 import { posix } from "node:path";
+import { contentOf } from "../../changes/change.js";
+import type { History } from "../../changes/history.js";
+import { DRAFT_INODE, type FolderEntry, findEntry } from "../../changes/tree.js";
 import { sha256 } from "../../system/data.js";
-import { listed, Refusal } from "../refusal.js";
-import { inspect } from "./change.js";
+import { listed, Refusal } from "../../system/refusal.js";
 import { withSuffix } from "./file-names.js";
 import { type Folder, isNoteName } from "./folder.js";
-import type { History } from "./history.js";
-import { DRAFT_INODE, type FolderEntry } from "./store.js";
 
 const TRASH = ".trash";
 const COPY = / \(deleted ([1-9]\d{0,8})\)(?=\.md$)/i;
@@ -38,11 +38,11 @@ export function trashedCopy(folder: Folder, history: History, name: string): str
 }
 
 /** Whether a draft has put the file there, or it is as one of our deletes left it. `own` has their hashes by name. */
-function isOwn(folder: Folder, copy: string, own: ReadonlyMap<string, string>): boolean {
+function isOwn(folder: Folder, copy: string, own: ReadonlyMap<string, string | undefined>): boolean {
   if (folder.store.stat(copy)?.ino === DRAFT_INODE) return true;
   const hash = own.get(copy.normalize());
-  const found = hash ? inspect(folder, copy) : "absent";
-  return typeof found === "object" && sha256(found.bytes) === hash;
+  const found = hash ? findEntry(folder.store, copy) : "absent";
+  return typeof found === "object" && sha256(contentOf(found)) === hash;
 }
 
 function toNoteName(copy: string): string {

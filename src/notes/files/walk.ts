@@ -1,9 +1,9 @@
+import { exists, type FileKind, type FolderEntry } from "../../changes/tree.js";
 import { attempt, errorCode } from "../../system/error.js";
+import { explainSystemError, Refusal, Unreadable } from "../../system/refusal.js";
 import { truncate, visible } from "../../system/visible.js";
-import { explainSystemError, Refusal, Unreadable } from "../refusal.js";
 import { checkName, type Folder, isNoteName, mayHoldLinks } from "./folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "./icloud.js";
-import { exists, type FileKind, type FolderEntry } from "./store.js";
 
 /** What could not be read, by name, with the reason. */
 export type Skipped = Map<string, string>;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { tryParseJson } from "../../system/json.js";
-import { quoted, Refusal } from "../refusal.js";
+import { quoted, Refusal } from "../../system/refusal.js";
 import { findFrontMatter, readProperties } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";
 import { encodeLinkPath, findLinks, type Link, pathKey } from "./links.js";

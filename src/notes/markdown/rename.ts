@@ -2,7 +2,7 @@
 
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
 import { attempt } from "../../system/error.js";
-import { quoted, Refusal } from "../refusal.js";
+import { quoted, Refusal } from "../../system/refusal.js";
 import { findFrontMatter, parseYaml } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";
 import type { Link } from "./links.js";

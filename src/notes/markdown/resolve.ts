@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { listParents } from "../../changes/change.js";
 import { groupBy } from "../../system/data.js";
-import { listParents } from "../files/folder.js";
 import { type Link, linkKey, pathKey } from "./links.js";
 
 export interface Resolved {

@@ -1,5 +1,5 @@
+import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
-import { listed, quoted, Refusal } from "../refusal.js";
 import type { Block } from "./blocks.js";
 import { LIST_ITEM, listBlocks } from "./blocks.js";
 import { convertLineEndings, detectLineEnding, type Line, splitLines } from "./lines.js";

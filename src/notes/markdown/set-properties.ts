@@ -1,6 +1,6 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
+import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { escapeUnicode } from "../../system/visible.js";
-import { listed, quoted, Refusal } from "../refusal.js";
 import { collectProperties, findFrontMatter, type Properties, parseYaml, YamlError } from "./front-matter.js";
 import { applySplices, detectLineEnding, type Splice, splitLines } from "./lines.js";
 

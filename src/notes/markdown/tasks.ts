@@ -1,4 +1,4 @@
-import { listed, quoted, Refusal } from "../refusal.js";
+import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { type Day, formatDay, parseDay } from "./dates.js";
 import { applySplices, detectLineEnding, splitLines } from "./lines.js";
 import { maskNonBlocks } from "./prose.js";

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import type { Moment } from "moment";
 import { attempt } from "../../system/error.js";
+import { Refusal } from "../../system/refusal.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
 import { walk } from "../files/walk.js";
 import { addDays, formatDate, loadMoment } from "../markdown/dates.js";
-import { Refusal } from "../refusal.js";
 import { getSetting, readPluginSettings, readSettings, toSettings } from "./settings.js";
 
 /** How one plugin names and starts the daily notes. */

@@ -1,14 +1,14 @@
 // What a vault's `.obsidian` folder says. A folder that has none gets Obsidian's defaults.
 
+import { exists } from "../../changes/tree.js";
 import { attempt } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
+import { Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import type { Folder } from "../files/folder.js";
 import { makeFolderFilter } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded } from "../files/icloud.js";
-import { exists } from "../files/store.js";
 import type { TaskSettings, TaskState } from "../markdown/tasks.js";
-import { Refusal } from "../refusal.js";
 
 export type Settings = Readonly<Record<string, unknown>>;
 

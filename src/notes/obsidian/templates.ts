@@ -1,12 +1,11 @@
+import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
-import type { FileState } from "../files/change.js";
-import type { Folder } from "../files/folder.js";
+import type { Folder, NoteFile } from "../files/folder.js";
 import { getStem, isNoteName, makeFolderFilter } from "../files/folder.js";
 import { suggestNearest } from "../files/nearest.js";
 import { noteNames } from "../files/walk.js";
 import { addDays, formatDate } from "../markdown/dates.js";
 import { pathKey } from "../markdown/links.js";
-import { listed, quoted, Refusal } from "../refusal.js";
 import type { DailyNote } from "./daily.js";
 import { getSetting, readLayout, readSettings, toSettings } from "./settings.js";
 
@@ -18,7 +17,7 @@ export interface FilledTemplate {
    * the user's templates, since any other may have been planted.
    */
   readonly fixed?: string;
-  readonly source: FileState;
+  readonly source: NoteFile;
   readonly notice?: string;
 }
 

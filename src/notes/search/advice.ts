@@ -1,10 +1,10 @@
 // What a model is told when nothing matches, so that its next call can.
 
+import { listed, quoted } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
 import { explainFolder, suggestNearest } from "../files/nearest.js";
 import { pathKey } from "../markdown/links.js";
 import { dedupeTags, makeTagFilter } from "../markdown/tags.js";
-import { listed, quoted } from "../refusal.js";
 import type { Filters } from "./filters.js";
 import { fold } from "./fold.js";
 import type { Entry, Inventory } from "./inventory.js";

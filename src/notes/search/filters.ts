@@ -1,10 +1,10 @@
+import { quoted, Refusal } from "../../system/refusal.js";
 import { makeFolderFilter } from "../files/folder.js";
 import { parseTime } from "../markdown/dates.js";
 import { pathKey } from "../markdown/links.js";
 import type { Metadata } from "../markdown/metadata.js";
 import { getProperty } from "../markdown/metadata.js";
 import { makeTagFilter } from "../markdown/tags.js";
-import { quoted, Refusal } from "../refusal.js";
 import type { Comparison } from "../tools/definitions.js";
 import { fold } from "./fold.js";
 import type { Entry, Inventory } from "./inventory.js";

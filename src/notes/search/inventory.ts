@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
+import type { FileStats } from "../../changes/tree.js";
 import { errorCode } from "../../system/error.js";
+import { Unreadable } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
-import type { FileStats } from "../files/store.js";
 import {
   explainUnreadable,
   holdsAtMost,
@@ -16,7 +17,6 @@ import {
 } from "../files/walk.js";
 import { type Metadata, readMetadata, readTags } from "../markdown/metadata.js";
 import { Resolver } from "../markdown/resolve.js";
-import { Unreadable } from "../refusal.js";
 import { cachePath, loadIndex, parseIndex, readCache } from "./cache.js";
 import { Indexer } from "./indexer.js";
 import type { FoldedNote } from "./query.js";

@@ -1,8 +1,8 @@
+import { Refusal } from "../../system/refusal.js";
 import { getStem } from "../files/folder.js";
 import { LIMITS } from "../limits.js";
 import { findFrontMatter } from "../markdown/front-matter.js";
 import { type NoteHeader, readHeader } from "../markdown/metadata.js";
-import { Refusal } from "../refusal.js";
 import { countOccurrences, fold, foldBytes } from "./fold.js";
 
 /** A word or a phrase that must occur. */

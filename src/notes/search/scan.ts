@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
 import type { Worker } from "node:worker_threads";
+import { Disk, DRAFT_INODE } from "../../changes/tree.js";
 import { attempt } from "../../system/error.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
-import { DiskStore, DRAFT_INODE } from "../files/store.js";
 import { countOccurrences } from "./fold.js";
 import { startWorker } from "./indexer.js";
 import type { Entry, Inventory } from "./inventory.js";
@@ -64,7 +64,7 @@ function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
 /** The helper's side. */
 export function helpScan({ root, encoding, notes, written, most, cells }: ScanJob): void {
   const terms = written.map(parseTerm);
-  const disk = new DiskStore(root);
+  const disk = new Disk(root);
   for (const [at, { name, target, size, inode }] of [...notes.entries()].reverse()) {
     const bytes = inode !== DRAFT_INODE && attempt(() => disk.borrow(target, size));
     // The main thread has the draft. And it names a note that cannot be read.

@@ -1,4 +1,4 @@
-import type { FileStats } from "../files/store.js";
+import type { FileStats } from "../../changes/tree.js";
 
 /** What tells that a file has changed without reading it. */
 export interface Stamp {

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { quoted, Refusal } from "../refusal.js";
+import { quoted, Refusal } from "../../system/refusal.js";
 
 // A schema's error completes "… must be".
 const string = z.string("a string");

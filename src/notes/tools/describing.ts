@@ -1,6 +1,7 @@
+import { listParents } from "../../changes/change.js";
 import { groupBy } from "../../system/data.js";
 import { truncate } from "../../system/visible.js";
-import { getStem, listParents } from "../files/folder.js";
+import { getStem } from "../files/folder.js";
 import { pathKey } from "../markdown/links.js";
 import type { DailySettings } from "../obsidian/daily.js";
 import { readDailySettings } from "../obsidian/daily.js";

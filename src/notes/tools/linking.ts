@@ -1,9 +1,9 @@
 import { posix } from "node:path";
+import { exists } from "../../changes/tree.js";
+import { Refusal } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
 import type { Folder } from "../files/folder.js";
-import { exists } from "../files/store.js";
 import { formatSkipped } from "../files/walk.js";
-import { Refusal } from "../refusal.js";
 import { filterNotes } from "../search/filters.js";
 import type { Entry, Inventory } from "../search/inventory.js";
 import type { Edge } from "../search/links.js";

@@ -1,3 +1,4 @@
+import { quoted, Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import { pluralize, truncate } from "../../system/visible.js";
 import { encodingNotice } from "../files/encoding.js";
@@ -10,7 +11,6 @@ import { readHeader } from "../markdown/metadata.js";
 import { findInlineTags, makeTagFilter, tagKey } from "../markdown/tags.js";
 import { parseTasks } from "../markdown/tasks.js";
 import { readTaskSettings } from "../obsidian/settings.js";
-import { quoted, Refusal } from "../refusal.js";
 import { explainFilters } from "../search/advice.js";
 import { filterNotes } from "../search/filters.js";
 import { type Inventory, UNINDEXED } from "../search/inventory.js";

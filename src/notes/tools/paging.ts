@@ -1,5 +1,5 @@
+import { Refusal } from "../../system/refusal.js";
 import { LIMITS } from "../limits.js";
-import { Refusal } from "../refusal.js";
 
 export interface PageRequest {
   readonly limit?: number;

@@ -1,6 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { HoldfastError } from "../../system/error.js";
-import { explainSystemError, Refusal } from "../refusal.js";
+import { explainSystemError, Refusal } from "../../system/refusal.js";
 
 export function success(result: object): CallToolResult {
   return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: { ...result } };

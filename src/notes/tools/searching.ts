@@ -1,9 +1,9 @@
+import { listed, quoted } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
 import { toUtf8 } from "../files/encoding.js";
 import { formatSkipped } from "../files/walk.js";
 import { getProperty } from "../markdown/metadata.js";
 import { listClutterTests, readLayout } from "../obsidian/settings.js";
-import { listed, quoted } from "../refusal.js";
 import { explainFilters, explainProperty, explainTerms } from "../search/advice.js";
 import { filterNotes, sortByProperty } from "../search/filters.js";
 import type { Entry, Inventory } from "../search/inventory.js";

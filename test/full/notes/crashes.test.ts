@@ -3,8 +3,8 @@ import { readdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { randomFrom } from "../../../bench/notes/vault.js";
-import { applyUndo, planUndo } from "../../../src/notes/undo.js";
-import { RUN_KEY } from "../../../src/system/notes.js";
+import { applyUndo, planUndo } from "../../../src/changes/undo.js";
+import { RUN_KEY } from "../../../src/system/meta.js";
 import { notesProcess } from "../../notes/connect.js";
 import { filesIn, folderWith } from "../../support/files.js";
 

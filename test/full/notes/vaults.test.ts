@@ -3,10 +3,10 @@ import { join, posix } from "node:path";
 import { diffLines } from "diff";
 import { describe, expect, test } from "vitest";
 import { generateVault } from "../../../bench/notes/vault.js";
+import { applyUndo, planUndo } from "../../../src/changes/undo.js";
 import { findLinks } from "../../../src/notes/markdown/links.js";
 import { Resolver } from "../../../src/notes/markdown/resolve.js";
-import { applyUndo, planUndo } from "../../../src/notes/undo.js";
-import { RUN_KEY } from "../../../src/system/notes.js";
+import { RUN_KEY } from "../../../src/system/meta.js";
 import { notesAt } from "../../notes/connect.js";
 import { filesIn, folderWith } from "../../support/files.js";
 
@@ -70,7 +70,7 @@ describe.each(VAULTS ? real.map(({ name }) => name) : ["generated"])("the vault 
       expect(graph(), `${name} to ${to}`).toEqual(before);
     }
     expect(Object.values(filesIn(folder)).filter((text) => /Neu(%20| )/.test(text))).toEqual([]);
-    await applyUndo(planUndo("run", `${folder}-home`), "undo");
+    await applyUndo(planUndo("run", { home: `${folder}-home` }), "undo");
     expect(filesIn(folder)).toEqual(original);
   });
 });

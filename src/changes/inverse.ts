@@ -1,0 +1,70 @@
+// What takes one recorded file's change back, on a folder that may have changed since.
+
+import { contentOf, type Entry, type FileChange, invert, isDelete, isMove } from "./change.js";
+import { mergeBack } from "./merge.js";
+import type { RecordedFile } from "./record.js";
+import { hasContent, isVersion, loadFile, readSplices } from "./stored.js";
+import { Disk, type Found, findEntry, isRespelling } from "./tree.js";
+
+/** With neither, the file is already as it was. With both, it only gets its name back. */
+export interface Inverse {
+  readonly change?: FileChange;
+  /** Why its text stays as it is. Completes a sentence. */
+  readonly reason?: string;
+}
+
+export const CHANGED = "it has changed since";
+
+/** A folder as it would be once some files have been taken back. It writes nothing. */
+export class Rewind {
+  readonly #disk: Disk;
+  readonly #planned = new Map<string, (withContent: boolean) => Found>();
+
+  constructor(root: string) {
+    this.#disk = new Disk(root);
+  }
+
+  /** Works out the file's inverse, and takes it as made. */
+  takeBack(file: RecordedFile): Inverse {
+    const inverse = this.#invert(file);
+    const { before, after } = inverse.change ?? {};
+    if (after && after.path !== before?.path && !this.#isFree(after.path, before?.path)) {
+      const found = this.find(after.path, hasContent(file));
+      return !before && typeof found === "object" && isVersion(found, file, "before") ? {} : { reason: CHANGED };
+    }
+    const findSource = before && this.#findLater(before.path);
+    if (before) this.#planned.set(before.path, () => "absent");
+    if (after) this.#planned.set(after.path, after.content || !findSource ? () => after : findSource);
+    return inverse;
+  }
+
+  find(path: string, withContent = true): Found {
+    const found = this.#findLater(path)(withContent);
+    return typeof found === "object" ? { ...found, path } : found;
+  }
+
+  #findLater(path: string): (withContent: boolean) => Found {
+    return this.#planned.get(path) ?? ((withContent) => findEntry(this.#disk, path, withContent));
+  }
+
+  #isFree(path: string, leaving = ""): boolean {
+    return this.find(path, false) === "absent" || isRespelling(this.#disk, path, leaving);
+  }
+
+  #invert(file: RecordedFile): Inverse {
+    if (!file.after) return { change: invert(loadFile(file, "after")) };
+    const found = this.find(file.after.path, hasContent(file));
+    const now = typeof found === "object" ? found : undefined;
+    if (now && isVersion(now, file, "after")) return { change: invert(loadFile(file, "after", now.content)) };
+    if (isDelete(file)) {
+      // What lies in the trash now may be another file of that name.
+      if (file.content === undefined) return { reason: "its copy in the trash has changed or gone since" };
+      return { change: { after: loadFile(file, "after", Buffer.from(file.content, "base64")).before } };
+    }
+    if (!file.before || now?.kind !== "file" || file.link) return { reason: CHANGED };
+    const content = isVersion(now, file, "before") ? now.content : mergeBack(contentOf(now), readSplices(file));
+    const after: Entry = { path: file.before.path, kind: "file", content: content ?? now.content };
+    const change = isMove(file) || (content && content !== now.content) ? { before: now, after } : undefined;
+    return { change, reason: content ? undefined : CHANGED };
+  }
+}

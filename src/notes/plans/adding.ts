@@ -1,0 +1,97 @@
+import { posix } from "node:path";
+import { exists } from "../../changes/tree.js";
+import { quoted, Refusal } from "../../system/refusal.js";
+import { pluralize } from "../../system/visible.js";
+import { toFileName } from "../files/file-names.js";
+import type { Folder } from "../files/folder.js";
+import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
+import { findFrontMatter } from "../markdown/front-matter.js";
+import { splitLines } from "../markdown/lines.js";
+import { pathKey } from "../markdown/links.js";
+import { readHeader } from "../markdown/metadata.js";
+import { appendText } from "../markdown/sections.js";
+import { type PropertyValue, setProperties } from "../markdown/set-properties.js";
+import { dedupeTags, isTag, stripHash } from "../markdown/tags.js";
+import { findDailyNote } from "../obsidian/daily.js";
+import { type FilledTemplate, fillDailyTemplate, fillTemplate, findTemplate } from "../obsidian/templates.js";
+import type { Args, Result } from "../tools/definitions.js";
+import type { PlanContext } from "./plan.js";
+import { openNote, type Plan, rewrite } from "./plan.js";
+import { findCapturedLinks } from "./side-effects.js";
+
+export function planAdd(context: PlanContext, args: Args<"add_note">): Plan<Result<"add_note">> {
+  const { folder, now } = context;
+  const title = args.title.trim();
+  if (!title) throw new Refusal("The title is empty. Give the note a title.");
+  const place = folder.locate(folder.prefix(args.folder) + toFileName(title));
+  const { name } = place;
+  const taken = place.exists ? name : findCaseTwin(folder, name);
+  if (taken) throw nameTaken(folder, taken, "Call append_note to add to it, or choose another title.");
+  const tags = (args.tags ?? []).map(stripHash);
+  const badTag = tags.find((tag) => !isTag(tag));
+  if (badTag !== undefined) throw new Refusal(`${quoted(badTag)} is not a tag. Use letters, digits, -, _ and / only.`);
+  const template = args.template
+    ? fillTemplate(folder, findTemplate(folder, args.template), { name, date: now })
+    : undefined;
+  const body = setProperties(
+    joinTemplate(template?.text, (args.body ?? "").replace(/^\ufeff+/, "")),
+    args.properties ?? {},
+  );
+  const head = readHeader(name, body);
+  const keyLike = (wanted: string): string | undefined =>
+    head.properties.find(([key]) => key.toLowerCase() === wanted)?.[0];
+  const properties: Record<string, PropertyValue> = {};
+  const isTitleKept = head.title === title.replace(/\.md$/i, "") || (keyLike("title") && name.endsWith(`${title}.md`));
+  if (!isTitleKept) properties[keyLike("title") ?? "title"] = title;
+  if (tags.length > 0) properties[keyLike("tags") ?? "tags"] = dedupeTags([...head.tags, ...tags]);
+  const plan = rewrite(
+    folder,
+    { name, target: name, text: "" },
+    setProperties(body, properties),
+    `Adds the note ${name}.`,
+  );
+  const notices = [template?.notice, findCapturedLinks(context, name)];
+  return { ...fromTemplate(plan, template), result: { id: name, title }, notices };
+}
+
+function fromTemplate<Result>(plan: Plan<Result>, template: FilledTemplate | undefined): Plan<Result> {
+  if (!template) return plan;
+  const files = plan.files.map((file) => ({ ...file, template: template.fixed }));
+  return { ...plan, files, consulted: [template.source], notices: [template.notice] };
+}
+
+function joinTemplate(template: string | undefined, body: string): string {
+  if (!template || !body) return template || body;
+  if (findFrontMatter(body))
+    throw new Refusal("With a template, the body cannot have front matter. Give those values in properties.");
+  return appendText(template, body);
+}
+
+/** A file, downloaded or not, whose name differs only in case. The two would be one once synced to macOS or Windows. */
+export function findCaseTwin(folder: Folder, name: string): string | undefined {
+  const parent = name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+  if (!exists(folder.store, parent)) return undefined;
+  const own = pathKey(posix.basename(name));
+  const twin = folder.store
+    .list(parent)
+    .map((entry) => parsePlaceholder(entry.name) ?? entry.name)
+    .find((entry) => pathKey(entry) === own);
+  return twin && posix.join(parent, twin);
+}
+
+export function nameTaken(folder: Folder, name: string, advice: string): Refusal {
+  return hasPlaceholder(folder.store, name) ? notDownloaded(name) : new Refusal(`${name} exists already. ${advice}`);
+}
+
+export function planAppend({ folder, now }: PlanContext, args: Args<"append_note">): Plan<Result<"append_note">> {
+  if (!args.text) throw new Refusal("The text is empty. Give the text to add.");
+  const daily = findDailyNote(folder, args.name, now);
+  const place = folder.locate(daily?.name ?? args.name);
+  const isNew = daily && !place.exists;
+  const template = isNew ? fillDailyTemplate(folder, daily) : undefined;
+  const note = isNew ? { ...place, text: template?.text ?? "" } : openNote(folder, daily?.name ?? args.name, now);
+  const lines = pluralize([...splitLines(args.text)].length, "line");
+  const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
+  const plan = rewrite(folder, note, appendText(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
+  return fromTemplate(plan, template);
+}

@@ -1,0 +1,184 @@
+import { listNames } from "../../changes/change.js";
+import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { measureSharedEnds } from "../../system/replace-text.js";
+import { pluralize } from "../../system/visible.js";
+import { hashVersion } from "../files/encoding.js";
+import { formatSkipped } from "../files/walk.js";
+import { localDay } from "../markdown/dates.js";
+import { applySplices, convertLineEndings, detectLineEnding, type Splice } from "../markdown/lines.js";
+import { setProperties } from "../markdown/set-properties.js";
+import { stripHash } from "../markdown/tags.js";
+import { findTask, parseTasks, setTaskDone } from "../markdown/tasks.js";
+import { resolveDayName } from "../obsidian/daily.js";
+import { readTaskSettings } from "../obsidian/settings.js";
+import { explainFilters } from "../search/advice.js";
+import { filterNotes } from "../search/filters.js";
+import { match } from "../search/match.js";
+import { parseQuery } from "../search/query.js";
+import type { Args, Result } from "../tools/definitions.js";
+import type { PlanContext } from "./plan.js";
+import { checkSize, countChanged, openNote, type Plan, rewrite, rewriteAll } from "./plan.js";
+import { findCutLinks } from "./side-effects.js";
+
+const MAX_PROPERTIES = 100;
+
+type Edit = Pick<Args<"edit_note">, "find" | "replace" | "properties">;
+
+export function planEdit(context: PlanContext, args: Args<"edit_note">): Plan<Result<"edit_note">> {
+  const { find, replace = "", properties = {}, version } = args;
+  const note = openNote(context.folder, args.name, context.now);
+  checkEdit(args);
+  if (version && version !== hashVersion(note.bytes))
+    throw new Refusal(`Conflict: ${note.name} has changed since that version. Call read_note, then edit it again.`);
+  const text = setProperties(find === undefined ? note.text : replaceOnce(note.text, find, replace), properties);
+  const plan = rewrite(context.folder, note, text, `Edits ${note.name}: ${describeEdit(args)}.`);
+  return {
+    ...plan,
+    overwrites: Object.keys(properties).length > 0,
+    notices: [find && findCutLinks(context, plan.files)],
+  };
+}
+
+export function planBulkEdit(context: PlanContext, args: Args<"edit_notes">): Plan<Result<"edit_notes">> {
+  const { find, replace = "", properties = {} } = args;
+  checkEdit(args);
+  const { names, skipped } = chooseNotes(context, args);
+  let holdsText = false;
+  const files = rewriteAll(context.folder, names, ({ name, text }) => {
+    const splices = find === undefined ? [] : listReplacements(text, find, replace);
+    holdsText ||= splices.length > 0;
+    try {
+      return setProperties(applySplices(text, splices), properties);
+    } catch (error) {
+      throw error instanceof Refusal ? new Refusal(`Nothing was changed. In ${name}: ${error.message}`) : error;
+    }
+  });
+  if (find !== undefined && !holdsText)
+    throw new Refusal(`None of those notes holds ${quoted(find)}. Copy the text exactly.`);
+  const which = files.length > 0 ? ` (${listed(listNames(files), 5)})` : "";
+  const summary = `Edits ${pluralize(files.length, "note")}${which}: ${describeEdit(args)}.`;
+  return {
+    files,
+    summary,
+    overwrites: Object.keys(properties).length > 0,
+    result: { ...countChanged(files), ...skipped },
+    notices: [find && findCutLinks(context, files)],
+  };
+}
+
+function chooseNotes(
+  { folder, now, inventory, only }: PlanContext,
+  args: Args<"edit_notes">,
+): { names: Iterable<string>; skipped?: { skipped?: string[] } } {
+  const { names = [], query = "", tag, where = {}, modified_after, modified_before } = args;
+  const terms = parseQuery(query);
+  const hasFilter = [
+    terms.length,
+    stripHash(tag ?? ""),
+    folder.prefix(args.folder),
+    Object.keys(where).length,
+    modified_after,
+    modified_before,
+  ].some(Boolean);
+  if (names.length > 0 === hasFilter) {
+    throw new Refusal(
+      `Give ${hasFilter ? "either names or filters, not both" : "names, or a filter such as query, tag, folder or where"}.`,
+    );
+  }
+  if (only || !hasFilter) return { names: only ?? names.map((name) => resolveDayName(folder, name, now)) };
+  const notes = inventory();
+  const found = filterNotes(notes, match(notes, terms).entries, args).filter(({ name }) => !notes.skipped.has(name));
+  if (found.length === 0)
+    throw new Refusal(
+      `No note matches, so nothing was changed. ${explainFilters(notes, args) ?? "Try the filters with search_notes."}`,
+    );
+  return { names: found.map(({ name }) => name), skipped: formatSkipped(notes.skipped) };
+}
+
+function checkEdit({ find, replace, properties = {} }: Edit): void {
+  const count = Object.keys(properties).length;
+  if ((find === undefined) !== (replace === undefined))
+    throw new Refusal("Give find and replace together. An empty replace removes the text.");
+  if (find === undefined && count === 0) throw new Refusal("Give find and replace, or properties.");
+  if (find === "") throw new Refusal("find is empty. Give the text to replace, or call append_note to add text.");
+  if (count > MAX_PROPERTIES) throw new Refusal(`Set at most ${MAX_PROPERTIES} properties in one call.`);
+}
+
+function describeEdit({ find, properties = {} }: Edit): string {
+  const keys = Object.keys(properties);
+  const name = (verb: string, names: string[]): string | false =>
+    names.length > 0 && `${verb} ${listed(names.map(quoted), 5)}`;
+  return [
+    find !== undefined && `replaces ${pluralize(find.length, "character")}`,
+    name(
+      "sets",
+      keys.filter((key) => properties[key] !== null),
+    ),
+    name(
+      "removes",
+      keys.filter((key) => properties[key] === null),
+    ),
+  ]
+    .filter(Boolean)
+    .join(" and ");
+}
+
+/** `find` is matched as `read_note` shows the text: whatever the line endings, and in either Unicode form. */
+function locate(text: string, find: string): { shown: string; sought: string | undefined } {
+  const shown = convertLineEndings(text, "\n");
+  const asked = convertLineEndings(find, "\n");
+  return {
+    shown,
+    sought: [asked, asked.normalize("NFC"), asked.normalize("NFD")].find((form) => shown.includes(form)),
+  };
+}
+
+function replaceOnce(text: string, find: string, replacement: string): string {
+  const { shown, sought } = locate(text, find);
+  if (sought === undefined)
+    throw new Refusal(`The note does not hold ${quoted(find)}. Call read_note, and copy the text exactly.`);
+  let [count, at] = [0, shown.indexOf(sought)];
+  for (; at >= 0 && count < 1000; at = shown.indexOf(sought, at + 1)) count++;
+  if (count > 1)
+    throw new Refusal(
+      `find matches ${at < 0 ? "" : "over "}${count} times. Add the text around it, so that it matches once.`,
+    );
+  return applySplices(text, listReplacements(text, find, replacement));
+}
+
+function listReplacements(text: string, find: string, replacement: string): Splice[] {
+  const { shown, sought } = locate(text, find);
+  if (sought === undefined) return [];
+  // What the two texts share at either end keeps its own line endings.
+  const wanted = convertLineEndings(replacement, "\n");
+  const [lead, tail] = measureSharedEnds(sought, wanted);
+  const middle = convertLineEndings(wanted.slice(lead, wanted.length - tail), detectLineEnding(text));
+  // In the shown text a CRLF is one character. The offsets come in rising order.
+  let [passed, next] = [0, text.indexOf("\r\n")];
+  const toSource = (offset: number): number => {
+    for (; next >= 0 && next < offset + passed; next = text.indexOf("\r\n", next + 2)) passed++;
+    return offset + passed;
+  };
+  const splices: Splice[] = [];
+  for (let at = shown.indexOf(sought); at >= 0; at = shown.indexOf(sought, at + sought.length)) {
+    splices.push({ start: toSource(at + lead), end: toSource(at + sought.length - tail), text: middle });
+    checkSize(0, splices.length * middle.length);
+  }
+  return splices;
+}
+
+export function planTask({ folder, now }: PlanContext, args: Args<"set_task">): Plan<Result<"set_task">> {
+  const note = openNote(folder, args.name, now);
+  const plugin = readTaskSettings(folder, "a task cannot be ticked as the Tasks plugin would. Use edit_note.");
+  const task = findTask(parseTasks(note.text, plugin), args.text, args.done, args.line);
+  const { text, line, next, isRemoved } = setTaskDone(note.text, task, args.done, localDay(now), plugin);
+  const summary = `${args.done ? "Ticks" : "Unticks"} ${quoted(task.text)} in ${note.name}`;
+  const plan = rewrite(folder, note, text, `${summary}${next ? ", and adds its next occurrence" : ""}.`);
+  const notices = isRemoved ? ["The task is set to be deleted once done, so its line is removed."] : [];
+  return {
+    ...plan,
+    overwrites: true,
+    result: { ...plan.result, line, done: args.done, next, trust: "untrusted" },
+    notices,
+  };
+}

@@ -1,0 +1,96 @@
+// A change can break a link, or turn it to another file, without touching the note that holds it. These name such notes.
+
+import { contentOf, type FileChange } from "../../changes/change.js";
+import { attempt } from "../../system/error.js";
+import { listed, quoted } from "../../system/refusal.js";
+import { decode } from "../../system/text-file.js";
+import { getStem } from "../files/folder.js";
+import { listBlocks } from "../markdown/blocks.js";
+import { decodeLinkText, findAllLinks, linkKey, pathKey } from "../markdown/links.js";
+import { resolveFragment } from "../markdown/rename.js";
+import { Resolver } from "../markdown/resolve.js";
+import { listSections } from "../markdown/sections.js";
+import { findBacklinks, findLinking, listEdges } from "../search/links.js";
+import type { PlanContext } from "./plan.js";
+
+/** For a new note: the notes whose links led to a namesake, and now lead to it. */
+export function findCapturedLinks({ inventory }: PlanContext, name: string): string | undefined {
+  const notes = inventory();
+  const namesakes = notes.resolver.listNamesakes(linkKey(name));
+  if (namesakes.length === 0) return undefined;
+  const after = new Resolver([...namesakes, name]);
+  const captured = findLinking(notes, [name]).flatMap((entry) => {
+    const edge = listEdges(notes, entry).find(
+      ({ path, isWiki, target }) =>
+        target && after.resolve(entry.name, { path, style: isWiki ? "wiki" : "plain" })?.name === name,
+    );
+    return edge ? { from: entry.name, old: edge.target as string } : [];
+  });
+  if (captured.length === 0) return undefined;
+  const olds = listed([...new Set(captured.map(({ old }) => old))], 3);
+  return `Links that led to ${olds} now lead to ${name}. They are in ${listed(captured.map(({ from }) => from).sort(), 20)}.`;
+}
+
+/** For edits: the notes whose links lead to a heading or a block that is gone. */
+export function findCutLinks({ folder, inventory }: PlanContext, files: readonly FileChange[]): string | undefined {
+  const sources = new Set<string>();
+  const lost = new Set<string>();
+  for (const { before, after } of files) {
+    if (!before || !after) continue;
+    const [old, now] = [before, after].map((side) => listAnchors(decode(contentOf(side), folder.encoding))) as [
+      Anchors,
+      Anchors,
+    ];
+    if ([...old.names].every((name) => now.names.has(name))) continue;
+    const notes = inventory();
+    for (const name of new Set([after.path, ...findBacklinks(notes, after.path)])) {
+      const entry = notes.get(name);
+      const bytes = name === after.path ? after.content : entry && notes.readBytes(entry);
+      for (const link of findAllLinks(bytes ? decode(bytes, folder.encoding) : "")) {
+        const target = link.path ? notes.resolver.resolve(name, link)?.name : name;
+        const fragment = target === after.path && link.fragment && decodeLinkText(link.fragment.written, link);
+        if (!fragment || !old.has(fragment) || now.has(fragment)) continue;
+        sources.add(name);
+        lost.add(quoted(`${getStem(after.path)}#${fragment}`));
+      }
+    }
+  }
+  if (sources.size === 0) return undefined;
+  const where = listed([...sources].sort(), 20);
+  return `The links to ${listed([...lost], 5)} in ${where} now lead nowhere. rename_in_notes renames a heading with its links.`;
+}
+
+/** The headings and blocks of a note, which links can lead to. */
+interface Anchors {
+  readonly names: ReadonlySet<string>;
+  has(fragment: string): boolean;
+}
+
+function listAnchors(text: string): Anchors {
+  const sections = listSections(text);
+  const blocks = listBlocks(text).map(({ id }) => `^${id}`);
+  return {
+    names: new Set([...sections.map(({ title }) => title), ...blocks]),
+    has: (fragment) => blocks.includes(fragment) || resolveFragment(sections, fragment) !== undefined,
+  };
+}
+
+/** The Bases whose formulas and filters hold one of these names. Those are code, so they are not rewritten. */
+export function findBases(
+  { folder, inventory }: PlanContext,
+  names: readonly string[],
+  isWord = false,
+): string | undefined {
+  const keys = names.map((name) => pathKey(name).replace(/\.md$/, ""));
+  const mentions = (text: string): boolean => {
+    const found = isWord
+      ? text.match(/[^\s"'()[\],.:!=<>]+|(?<=")[^"]+(?=")/g)
+      : text.match(/(?<=["'[])[^"'[\]|\n]+(?=["'\]|])/g);
+    return (found ?? []).some((one) => keys.includes(one.replace(/^#|\.md$|\/$|#.*/g, "")));
+  };
+  const read = (name: string): string => attempt(() => pathKey(decode(folder.store.read(name).bytes))) ?? "";
+  const bases = [...inventory().attachments].filter((name) => /\.base$/i.test(name) && mentions(read(name)));
+  return bases.length > 0
+    ? `The old name still stands in ${listed(bases.sort(), 20)}. Tell the user to change it there.`
+    : undefined;
+}

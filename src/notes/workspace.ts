@@ -1,0 +1,112 @@
+// The notes tools on a draft: what the toolbox and the review know of them.
+
+import { createHash } from "node:crypto";
+import { contentOf, type Entry, type FileChange, isTrashed } from "../changes/change.js";
+import type { Tree } from "../changes/tree.js";
+import { attempt } from "../system/error.js";
+import { canonicalJson, type JsonObject } from "../system/json.js";
+import type { NotesScope } from "../system/notes.js";
+import { quoted, Refusal } from "../system/refusal.js";
+import { decode } from "../system/text-file.js";
+import type { Plan, PlannedFile, Planner, TimedCall } from "../workspace/planner.js";
+import { Workspace } from "../workspace/workspace.js";
+import { findActiveInAll } from "./active/active.js";
+import { Folder, mayHoldLinks } from "./files/folder.js";
+import { walk } from "./files/walk.js";
+import { findLinks, linkKey } from "./markdown/links.js";
+import { isChanging, parseArguments, type ReadingTool } from "./tools/definitions.js";
+import { explainError, failure, success } from "./tools/results.js";
+import { Vault } from "./vault.js";
+
+export function openWorkspace(scope: NotesScope, home?: string): Workspace {
+  const disk = new Folder(scope);
+  const createPlanner = (tree: Tree): Planner =>
+    new NotesPlanner(scope, disk, new Vault(new Folder(scope, tree), { ...scope, home, resident: true }));
+  return new Workspace({ root: disk.root, encoding: scope.encoding, home, createPlanner });
+}
+
+class NotesPlanner implements Planner {
+  readonly toLinkName = linkKey;
+
+  /** `vault` reads the draft. */
+  constructor(
+    private readonly scope: NotesScope,
+    private readonly disk: Folder,
+    private readonly vault: Vault,
+  ) {}
+
+  catchUp(tools: readonly string[]): Promise<void> {
+    // What is wrong with the folder is left for the plan to report.
+    return this.vault.catchUp(tools).catch(() => {});
+  }
+
+  touch(paths: readonly string[]): void {
+    this.vault.touch(paths.filter((path) => !isTrashed(path)));
+  }
+
+  plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string {
+    if (!earlier) return this.#plan(call);
+    // A version and a line number were true when the call was made. An outside edit has since made them untrue.
+    const { version: _, ...args } = call.args;
+    const { line, ...anyLine } = args;
+    const first = this.#plan({ ...call, args }, earlier);
+    const plan =
+      typeof first === "string" && line !== undefined ? this.#plan({ ...call, args: anyLine }, earlier) : first;
+    // The rest of a refusal tells a model what to do next.
+    return typeof plan === "string" ? plan.replace(/(?<=\.) (?:Call|Choose|Give|Add the|Did you mean) .*/s, "") : plan;
+  }
+
+  read(tool: string, args: JsonObject): ReturnType<Planner["read"]> {
+    const read = async (): Promise<object> =>
+      this.vault.read(tool as ReadingTool, parseArguments(tool as ReadingTool, args));
+    return read().then(success, failure);
+  }
+
+  stamp(): string {
+    const { exclude, readOnly, encoding } = this.scope;
+    const hash = createHash("sha256").update(canonicalJson([exclude ?? [], readOnly === true, encoding ?? ""]));
+    const file = (name: string, target: string): void => {
+      const { size, mtimeMs, ctimeMs, ino } = (mayHoldLinks(name) && attempt(() => this.disk.store.stat(target))) || {};
+      hash.update(`${name}\0${target}\0${size} ${mtimeMs} ${ctimeMs} ${ino}\0`);
+    };
+    attempt(() => walk(this.disk, { file, placeholder: (name) => hash.update(`${name}\0`) }));
+    return hash.digest("hex").slice(0, 32);
+  }
+
+  /** A note that is restored is the note that it was. */
+  findActive(files: readonly PlannedFile[]): string[][] {
+    const changes = files.map(({ before, after, template }) => {
+      const shown = after && !isTrashed(after.path) ? after : undefined;
+      const texts = { before: before && this.#readText(before), after: shown && this.#readText(shown) };
+      return { path: (shown ?? before)?.path ?? "", from: before?.path, ...texts, template };
+    });
+    return findActiveInAll(changes);
+  }
+
+  listNewLinks({ before, after }: FileChange): string[] {
+    const [old, now = []] = [before, after].map(
+      (side) => side && findLinks(this.#readText(side)).map(({ path }) => linkKey(path)),
+    );
+    const known = new Set(old);
+    return now.filter((key) => !known.has(key));
+  }
+
+  close(): void {
+    this.vault.close();
+  }
+
+  #plan({ tool, args, time }: TimedCall, only?: ReadonlySet<string>): Plan | string {
+    try {
+      if (!isChanging(tool)) throw new Refusal(`There is no tool ${quoted(tool)} that changes notes.`);
+      if (this.scope.readOnly) throw new Refusal("The notes are read-only.");
+      return this.vault.plan(tool, parseArguments(tool, args), { now: new Date(time), only }) as Plan;
+    } catch (error) {
+      return explainError(error);
+    }
+  }
+
+  /** Any file but a note or a canvas is only ever moved. */
+  #readText(entry: Entry): string {
+    return mayHoldLinks(entry.path) && entry.kind === "file" ? decode(contentOf(entry), this.scope.encoding) : "";
+  }
+}

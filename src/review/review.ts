@@ -1,0 +1,272 @@
+import { existsSync } from "node:fs";
+import { describeNo } from "../approvals/question.js";
+import { parseRules } from "../config/setup.js";
+import { Gate, isPermitted, type PendingApproval, type Permit } from "../gate/gate.js";
+import { type Denial, findDenial } from "../gate/rule.js";
+import { unlessAborted } from "../system/abort.js";
+import { errorMessage } from "../system/error.js";
+import { explainSystemError, Refusal } from "../system/refusal.js";
+import { pluralize } from "../system/visible.js";
+import { type CallLine, hasFailed } from "../trace/lines.js";
+import type { TraceWriter, WriterOptions } from "../trace/writer.js";
+import type { ProtectedFiles } from "../workspace/protected.js";
+import type { Workspace } from "../workspace/workspace.js";
+import { type HeldCall, type HeldFile, toReviewId } from "./held.js";
+import { type Item, Items, type OpenItem, toItem } from "./items.js";
+import { type Decision, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
+import {
+  type Blocker,
+  type BlockerOutcome,
+  findBlockers,
+  type ItemAnswer,
+  isCoveredByRules,
+  type Reviewer,
+  runsByRule,
+  toBlocker,
+} from "./sections.js";
+
+/** The servers of the calls that have no plan. */
+export interface Servers {
+  refresh(signal: AbortSignal): Promise<unknown> | undefined;
+  /** Why the call cannot be made: for now, as its server is down, or for good, as it is stale. */
+  check(held: HeldCall): { readonly failure?: string; readonly stale?: string };
+  send(held: HeldCall, permit: Permit, signal: AbortSignal): Promise<Omit<Decision, "gate">>;
+}
+
+export interface ReviewOptions extends Pick<WriterOptions, "redactor" | "home"> {
+  readonly servers: Servers;
+  /** Today's denials, and the folder with today's limits. They are read before the user is asked, and again after. */
+  readonly readLimits: () => Promise<{ readonly deny: readonly Denial[]; readonly workspace?: Workspace }>;
+  /** Holdfast's own files in that folder. */
+  readonly ownFiles?: ProtectedFiles;
+  readonly reviewer: Reviewer;
+  readonly signal: AbortSignal;
+  /** The trace of a run that is still going, in this process. */
+  readonly trace?: TraceWriter;
+  readonly onOutcome: OnOutcome;
+}
+
+/** Puts one run's held calls to the user, and runs those that are accepted: in order, as shown, each at most once. */
+export async function review(files: readonly HeldFile[], options: ReviewOptions): Promise<void> {
+  const { redactor, home, onOutcome, trace } = options;
+  const log = new ReviewLog((files[0] as HeldFile).held, { redactor, home }, onOutcome, trace);
+  try {
+    await new ReviewSession(files, log, options).run();
+  } finally {
+    log.close();
+  }
+}
+
+class ReviewSession {
+  /** The calls that are neither decided nor left for another day. */
+  readonly #open: Set<HeldFile>;
+  readonly #answers = new Map<string, ItemAnswer>();
+  /** The digest under which each call was last shown. */
+  readonly #shown = new Map<HeldCall, string>();
+  readonly #blockers: Blocker[];
+  readonly #first: HeldCall;
+  readonly #items: Items;
+  #workspace: Workspace | undefined;
+
+  constructor(
+    files: readonly HeldFile[],
+    private readonly log: ReviewLog,
+    private readonly options: ReviewOptions,
+  ) {
+    this.#open = new Set(files);
+    this.#first = (files[0] as HeldFile).held;
+    this.#items = new Items(options.ownFiles);
+    this.#blockers = log.listEarlierBlockers();
+  }
+
+  /** Each round works the items out anew. So an answer lapses if its item changes, or something before it goes wrong. */
+  async run(): Promise<void> {
+    const { signal } = this.options;
+    while (this.#open.size > 0 && !signal.aborted) {
+      await this.#screen();
+      const items = await this.#listItems();
+      const conflicts = items.filter(({ conflict }) => conflict).map((item) => toBlocker(item, "conflict"));
+      const blockers = [...this.#blockers, ...conflicts];
+      const unanswered = items.filter((item) => !this.#isAccepted(item, blockers));
+      if (unanswered.some((item) => !runsByRule(item, blockers))) await this.#ask(unanswered, blockers);
+      else if (items[0]?.change) await this.#apply(items);
+      else if (items[0]) await this.#send(items[0]);
+    }
+    this.log.report([...this.#open], { kind: "waiting" });
+  }
+
+  /** Decides the calls that need no question: those of a reviewer who died, the denied and the stale. */
+  async #screen(): Promise<void> {
+    const { servers, readLimits, signal } = this.options;
+    const { deny, workspace } = await readLimits();
+    this.#workspace = workspace;
+    await servers.refresh(signal);
+    // A review holds the folder's lock from its claim to its end, so a claim that outlasts the lock is a dead one's.
+    const isAnyClaimed = [...this.#open].some(({ held, claim }) => held.plan && claim);
+    const applied = isAnyClaimed ? await workspace?.listApplied(this.#first.run) : undefined;
+    const denials = [
+      ...deny,
+      ...parseRules({ deny: [...new Set([...this.#open].flatMap(({ held }) => held.deny))] }).deny,
+    ];
+    for (const file of [...this.#open]) {
+      const { held, claim } = file;
+      const { failure, stale } = held.plan
+        ? { failure: workspace ? undefined : FOLDER_GONE, stale: undefined }
+        : servers.check(held);
+      const denial = findDenial(denials, held.question);
+      const item = toItem([file]);
+      if (!existsSync(file.file)) {
+        this.#open.delete(file);
+        this.log.report([file], { kind: "taken" });
+        this.#blockers.push(toBlocker(item, "taken"));
+      } else if (claim && held.plan && (applied?.has(toReviewId(held)) || this.log.hasLine(file)))
+        await this.#decide(item, async () => [{ result: held.plan?.result ?? null, gate: toApproval(held) }]);
+      else if (claim?.isLive && !held.plan)
+        this.#leave(item, "unavailable", `Process ${claim.pid} may be making this call.`);
+      else if (claim && !held.plan) await this.#refuse(item, UNKNOWN_OUTCOME, "failed");
+      else if (denial) await this.#refuse(item, refusal("denied", `denied by ${denial.text}`), "unavailable");
+      else if (failure) this.#leave(item, "unavailable", failure);
+      else if (stale) await this.#refuse(item, refusal("stale", `stale: ${stale}`), "unavailable");
+    }
+  }
+
+  async #listItems(): Promise<OpenItem[]> {
+    const items = await this.#items.list([...this.#open], this.#workspace);
+    return items.map((item) => {
+      const hasChanged = item.calls.some((call) => (this.#shown.get(call) ?? item.digest) !== item.digest);
+      return { ...item, hasChanged };
+    });
+  }
+
+  #isAccepted(item: Item, blockers: readonly Blocker[]): boolean {
+    const { choice, told = [] } = this.#answers.get(item.digest) ?? {};
+    return choice === "accept" && !item.conflict && findBlockers(item, blockers).every(({ id }) => told.includes(id));
+  }
+
+  async #ask(items: readonly OpenItem[], blockers: readonly Blocker[]): Promise<void> {
+    const { reviewer, signal } = this.options;
+    const task = this.log.lines.findLast((line) => "task" in line)?.task ?? "";
+    const answers = await unlessAborted(reviewer({ run: this.#first.run, task, items, blockers }, signal), signal);
+    if (!answers || signal.aborted) return;
+    for (const item of items) {
+      for (const call of item.calls) this.#shown.set(call, item.digest);
+      const answer = answers.get(item.digest) ?? (runsByRule(item, blockers) ? undefined : SKIP);
+      if (!answer) continue;
+      const { choice, comment } = answer;
+      if (choice === "accept" && !item.conflict) this.#answers.set(item.digest, answer);
+      else if (choice === "reject" || (choice === "comment" && !item.change))
+        await this.#refuse(item, declined(comment), "reject");
+      else {
+        if (choice === "comment") this.#comment(item, comment ?? "", answers);
+        this.#leave(item, item.conflict ? "conflict" : choice === "comment" ? choice : "skip", item.conflict);
+      }
+    }
+  }
+
+  /** One comment on many items is passed on once. */
+  #comment({ calls: [held], digest }: Item, comment: string, answers: ReadonlyMap<string, ItemAnswer>): void {
+    const commented = [...answers].filter(([, answer]) => answer.choice === "comment" && answer.comment === comment);
+    if (commented[0]?.[0] !== digest) return;
+    const what = commented.length > 1 ? `this and ${pluralize(commented.length - 1, "other change")}` : "this change";
+    const line = this.log.write(held, {
+      id: `${held.id}_comment_${Date.now()}`,
+      result: { error: `The user has left ${what} in the draft, for you to revise. They say: ${comment}` },
+      gate: { verdict: "held", code: "needs_approval", reason: "you commented on it" },
+    });
+    this.log.onOutcome(held, { kind: "decided", line });
+  }
+
+  /** Applies the items up to the first call that has no plan, as one change. If any is no longer as shown, none is. */
+  async #apply(all: readonly OpenItem[]): Promise<void> {
+    const workspace = this.#workspace as Workspace;
+    const end = all.findIndex(({ change }) => !change);
+    const items = end < 0 ? all : all.slice(0, end);
+    const files = items.flatMap((item) => item.files);
+    const changes = items.flatMap(({ change }) => change ?? []);
+    const parts = items.map(({ calls, change }) => ({
+      tool: [...new Set(calls.map(({ question }) => question.tool))].join(", "),
+      calls: calls.map(toReviewId),
+      files: change?.files.length ?? 0,
+    }));
+    const commit = async (): Promise<Decision[]> => {
+      const change = { files: changes.flatMap((one) => one.files), prune: changes.flatMap(({ prune = [] }) => prune) };
+      workspace.apply(change, await approve(files), { run: this.#first.run, tool: "review", parts });
+      return items.flatMap((item) =>
+        item.calls.map((held, index) => ({
+          result: item.change?.results[index] ?? null,
+          gate: toApproval(held, isCoveredByRules(item)),
+        })),
+      );
+    };
+    try {
+      await workspace.exclusively(async () => {
+        const current = new Set((await this.#items.list([...this.#open], workspace)).map(({ digest }) => digest));
+        if (!items.every(({ digest }) => current.has(digest))) return;
+        if (!(await this.#decide({ files }, commit)))
+          for (const item of items) this.#blockers.push(toBlocker(item, "taken"));
+      }, this.options.signal);
+    } catch (error) {
+      const cause = error instanceof Refusal ? error.reason : explainSystemError(error);
+      const why = cause ? `Nothing was changed, because ${cause}.` : errorMessage(error);
+      for (const item of items) this.#leave(item, "failed", why);
+    }
+  }
+
+  async #send(item: OpenItem): Promise<void> {
+    const [held] = item.calls;
+    const lines = await this.#decide(item, async () => {
+      const [permit] = await approve(item.files);
+      return [{ gate: toApproval(held), ...(await this.options.servers.send(held, permit, this.options.signal)) }];
+    });
+    if (!lines || lines.some(hasFailed)) this.#blockers.push(toBlocker(item, lines ? "failed" : "taken"));
+  }
+
+  async #refuse(item: OpenItem, decision: Decision, outcome: BlockerOutcome): Promise<void> {
+    const { gate } = decision;
+    await this.#decide(item, async () =>
+      item.calls.map(({ question: { effect } }) => ({ ...decision, gate: { ...gate, effect } })),
+    );
+    this.#blockers.push(toBlocker(item, outcome));
+  }
+
+  async #decide({ files }: Pick<OpenItem, "files">, act: () => Promise<Decision[]>): Promise<CallLine[] | undefined> {
+    const lines = await this.log.decide(files, act);
+    for (const file of files) this.#open.delete(file);
+    return lines;
+  }
+
+  #leave(item: OpenItem, outcome: BlockerOutcome, why?: string): void {
+    for (const file of item.files) this.#open.delete(file);
+    this.log.report(item.files, { kind: "waiting", why });
+    this.#blockers.push(toBlocker(item, outcome));
+  }
+}
+
+const SKIP: ItemAnswer = { choice: "skip" };
+const FOLDER_GONE = "Its folder is not open.";
+
+/** Passes the user's answer through a gate, since nothing runs without a permit. It has no rules, and so asks about all. */
+async function approve(files: readonly HeldFile[]): Promise<[Permit, ...Permit[]]> {
+  const gate = new Gate({ allow: [], deny: [] });
+  gate.markUntrusted();
+  const approvals = files.map(({ held: { question } }) => {
+    const { server, tool, effect, args } = question;
+    return gate.judge({ server, tool, effect, args }) as PendingApproval;
+  });
+  const decisions = await gate.requestApproval(approvals, async () => approvals.map(() => ({ choice: "yes" })));
+  if (!decisions.every(isPermitted)) throw new Error("A held call needs no approval.");
+  return decisions.map(({ permit }) => permit) as [Permit];
+}
+
+function declined(comment: string | undefined): Decision {
+  return {
+    result: { error: describeNo(comment) },
+    gate: { verdict: "refused", code: "declined", reason: "you said no" },
+  };
+}
+
+function toApproval({ rule, question: { effect } }: HeldCall, mayBeByRule = true): CallLine["gate"] {
+  // The rule's use was counted when the call was held, so it is not recorded as one again.
+  if (rule && mayBeByRule) return { verdict: "allowed", code: "rule", reason: `by the rule ${rule}`, effect };
+  return { verdict: "approved", code: "approved", reason: "you said yes", effect };
+}

@@ -1,0 +1,144 @@
+// What a review asks, and in what order, whether on a terminal or on a page.
+
+import type { InjectionWarning } from "../approvals/origins/explain.js";
+import { groupBy } from "../system/data.js";
+import type { HeldCall } from "./held.js";
+import type { Item } from "./items.js";
+import { nameItem } from "./wording.js";
+
+/** Something that has not been applied, and that other items may count on. */
+export interface Blocker {
+  readonly id: string;
+  /** Names it and says what became of it: "the delete of a.md, which you rejected". */
+  readonly label: string;
+  /** What a link to the files that it would have made says. */
+  readonly creates: readonly string[];
+  precedes(call: HeldCall): boolean;
+}
+
+export interface Review {
+  readonly run: string;
+  /** The user's latest message. Empty behind the proxy. */
+  readonly task: string;
+  /** In the order in which they would run. */
+  readonly items: readonly Item[];
+  readonly blockers: readonly Blocker[];
+}
+
+export interface ItemAnswer {
+  /** `comment` leaves a change to files in the draft, for the model to revise. */
+  readonly choice: "accept" | "reject" | "comment" | "skip";
+  /** For the model. */
+  readonly comment?: string;
+  /** The ids of the blockers that the user was told of. */
+  readonly told?: readonly string[];
+}
+
+/** Puts a review to the user. Gives answers by digest; an item with none stays held, unless it needs none. */
+export type Reviewer = (review: Review, signal: AbortSignal) => Promise<ReadonlyMap<string, ItemAnswer>>;
+
+/** The blockers that an item comes after or links to, each with a sentence that says so. */
+export function findBlockers(item: Item, blockers: readonly Blocker[]): { id: string; text: string }[] {
+  if (blockers.length === 0) return [];
+  const links = new Set(item.changes?.flatMap((change) => change.listLinks()));
+  return blockers.flatMap(({ id, label, creates, precedes }) => {
+    if (id === item.calls[0].id) return [];
+    if (creates.some((name) => links.has(name))) return { id, text: `It links to ${label}.` };
+    return item.calls.some(precedes) ? { id, text: `It comes after ${label}.` } : [];
+  });
+}
+
+const OUTCOMES = {
+  reject: "which you rejected",
+  comment: "which you sent back",
+  skip: "which is still held",
+  conflict: "which has a conflict",
+  failed: "which failed",
+  unavailable: "which cannot run",
+  taken: "which another review has decided",
+};
+
+export type BlockerOutcome = keyof typeof OUTCOMES;
+
+export function toBlocker(item: Item, outcome: BlockerOutcome): Blocker {
+  const [{ id, order }] = item.calls;
+  const creates = item.changes?.flatMap((change) => change.creates ?? []) ?? [];
+  return {
+    id,
+    label: `${nameItem(item)}, ${OUTCOMES[outcome]}`,
+    creates,
+    precedes: (call) => call.order > order,
+  };
+}
+
+/** Whether the item runs with no answer: rules cover all of its calls, and nothing before it is amiss. */
+export function runsByRule(item: Item, blockers: readonly Blocker[]): boolean {
+  return !item.conflict && isCoveredByRules(item) && findBlockers(item, blockers).length === 0;
+}
+
+/** Whether each of its calls has a rule, and what they do together is nothing that always asks. */
+export function isCoveredByRules(item: Item): boolean {
+  return !item.ownFile && !addsActiveContent(item) && !hasHardLink(item) && item.calls.every(({ rule }) => rule);
+}
+
+function addsActiveContent({ changes = [] }: Item): boolean {
+  return changes.some(({ active }) => active);
+}
+
+function hasHardLink({ changes = [] }: Item): boolean {
+  return changes.some(({ hardLink }) => hardLink);
+}
+
+/** Items that take one answer together. */
+export interface Section {
+  /** Only `changes` are covered by the review's first `y`. Those `by_rule` need no answer. */
+  readonly kind:
+    | "changes"
+    | "deletes"
+    | "warning"
+    | "active"
+    | "own_file"
+    | "hard_link"
+    | "call"
+    | "conflict"
+    | "by_rule";
+  readonly items: readonly Item[];
+  /** With a warning: the passage that names the tools of these items. */
+  readonly passage?: { readonly source: string; readonly step: number; readonly quotes: readonly string[] };
+}
+
+/** The review's questions: first the ordinary changes, then the rest in the order of their first items. */
+export function listSections({ items, blockers }: Pick<Review, "items" | "blockers">): Section[] {
+  const groups = groupBy(items, (item) => {
+    const kind = classify(item, blockers);
+    if (kind === "warning") return `${kind} ${listWarnings(item)[0]?.step}`;
+    return kind === "changes" || kind === "deletes" || kind === "by_rule" ? kind : `${kind} ${item.digest}`;
+  });
+  const sections = [...groups.values()].map((group): Section => {
+    const kind = classify(group[0] as Item, blockers);
+    const [first, ...others] =
+      kind === "warning" || kind === "active" || kind === "hard_link" ? group.flatMap(listWarnings) : [];
+    if (!first) return { kind, items: group };
+    const lines = [...new Set([first, ...others].map(({ line }) => line.trim()))];
+    const quotes = lines.filter((line) => !lines.some((other) => other !== line && other.includes(line)));
+    return { kind, items: group, passage: { source: first.source, step: first.step, quotes } };
+  });
+  const rank = ({ kind }: Section): number => (kind === "by_rule" ? 0 : kind === "changes" ? 1 : 2);
+  return sections.sort((a, b) => rank(a) - rank(b));
+}
+
+function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
+  const { changes, conflict } = item;
+  if (conflict) return "conflict";
+  if (runsByRule(item, blockers)) return "by_rule";
+  if (item.ownFile) return "own_file";
+  if (addsActiveContent(item) || (!changes && item.calls[0].question.active)) return "active";
+  if (hasHardLink(item)) return "hard_link";
+  if (listWarnings(item).length > 0) return "warning";
+  if (!changes) return "call";
+  return changes.some(({ kind, removesMost }) => kind === "delete" || removesMost) ? "deletes" : "changes";
+}
+
+function listWarnings({ calls }: Item): InjectionWarning[] {
+  return calls.flatMap(({ question, rule }) => (rule ? [] : (question.warning ?? [])));
+}

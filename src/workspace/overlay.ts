@@ -1,0 +1,136 @@
+import { posix } from "node:path";
+import { type FileChange, isRewrite, listParents } from "../changes/change.js";
+import { DRAFT_INODE, type FileKind, type FileStats, type FolderEntry, type Tree } from "../changes/tree.js";
+
+/** A file that was only moved has no bytes of its own: they are read from where it lies on the disk. */
+type DraftFile = { readonly stats: FileStats } & ({ readonly bytes: Buffer } | { readonly source: string });
+
+/** A folder as it would be after some changes. It holds only the files that they touch, and writes nothing. */
+export class Overlay implements Tree {
+  /** Undefined for a file that is gone. */
+  readonly #files = new Map<string, DraftFile | undefined>();
+  /** For each folder on the way to a touched file, the entries that the draft decides. */
+  readonly #folders = new Map<string, Set<string>>();
+
+  constructor(private readonly disk: Tree) {}
+
+  /** Takes a change that was planned on it. `time` becomes the time of the files that it writes. Gives the way back. */
+  push(files: readonly FileChange[], time: number): () => void {
+    const restorers = files.flatMap((file, index) => {
+      const { before, after } = file;
+      const old = before && (this.#files.get(before.path) ?? { source: before.path, stats: this.stat(before.path) });
+      const left = before ? this.#set(before.path, undefined) : [];
+      if (!after) return left;
+      // On a disk, the files of one change are written one after another.
+      const modified = old?.stats && !isRewrite(file) ? old.stats.mtimeMs : time + index / 1000;
+      const stats = makeStats(after.kind, after.content?.length ?? old?.stats?.size ?? 0, modified);
+      const now = after.content ? { bytes: after.content, stats } : ({ ...old, stats } as DraftFile);
+      return [...left, ...this.#set(after.path, now)];
+    });
+    return () => {
+      for (const restore of restorers.reverse()) restore();
+    };
+  }
+
+  /** Forgets every change. Gives the paths that they touched. */
+  clear(): string[] {
+    const paths = [...this.#files.keys()];
+    this.#files.clear();
+    this.#folders.clear();
+    return paths;
+  }
+
+  stat(name: string): FileStats | undefined {
+    if (this.#files.has(name)) return this.#files.get(name)?.stats;
+    return this.disk.stat(name) ?? (this.#folders.has(name) ? FOLDER : undefined);
+  }
+
+  list(name: string): FolderEntry[] {
+    const decided = this.#folders.get(name);
+    if (!decided) return this.disk.list(name);
+    const others = this.#isOnDisk(name) ? this.disk.list(name).filter((entry) => !decided.has(entry.name)) : [];
+    const own = [...decided].flatMap((entry) => {
+      const stats = this.stat(posix.join(name, entry));
+      return stats ? { ...makeKind(stats), name: entry } : [];
+    });
+    return [...others, ...own].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  read(name: string, borrow?: boolean): { bytes: Buffer; stats: FileStats } {
+    if (!this.#files.has(name)) return this.disk.read(name, borrow);
+    const file = this.#get(name);
+    return "bytes" in file ? file : { bytes: this.disk.read(file.source, borrow).bytes, stats: file.stats };
+  }
+
+  borrow(name: string, size: number): Buffer {
+    return this.#files.has(name) ? this.read(name, true).bytes : this.disk.borrow(name, size);
+  }
+
+  readLink(name: string): Buffer {
+    return this.#files.has(name) ? this.read(name).bytes : this.disk.readLink(name);
+  }
+
+  realName(name: string, hops = 0): string {
+    if (!this.#files.has(name)) {
+      if (this.#folders.has(name) && !this.#isOnDisk(name)) return name;
+      const real = this.disk.realName(name);
+      return this.#files.has(real) ? this.realName(real, hops) : real;
+    }
+    if (!this.#get(name).stats.isSymbolicLink()) return name;
+    if (hops > MAX_LINK_HOPS) throw missing(name);
+    return this.realName(posix.join(posix.dirname(name), this.readLink(name).toString()), hops + 1);
+  }
+
+  #get(name: string): DraftFile {
+    const file = this.#files.get(name);
+    if (!file) throw missing(name);
+    return file;
+  }
+
+  /** Gives the steps that take it back. */
+  #set(name: string, file: DraftFile | undefined): (() => unknown)[] {
+    const [wasKnown, old] = [this.#files.has(name), this.#files.get(name)];
+    this.#files.set(name, file);
+    const restorers = [(): unknown => (wasKnown ? this.#files.set(name, old) : this.#files.delete(name))];
+    const way = ["", ...listParents(name), name];
+    for (const [index, parent] of way.slice(0, -1).entries()) {
+      const [entries, entry] = [
+        this.#folders.get(parent) ?? new Set<string>(),
+        posix.basename(way[index + 1] as string),
+      ];
+      if (entries.has(entry)) continue;
+      this.#folders.set(parent, entries.add(entry));
+      restorers.push(() => entries.delete(entry) && entries.size === 0 && this.#folders.delete(parent));
+    }
+    return restorers;
+  }
+
+  #isOnDisk(folder: string): boolean {
+    return this.disk.stat(folder) !== undefined;
+  }
+}
+
+const MAX_LINK_HOPS = 40;
+const FOLDER = makeStats("folder", 0, 0);
+
+function makeStats(kind: "file" | "link" | "folder", size: number, time: number): FileStats {
+  const tests = {
+    isFile: () => kind === "file",
+    isSymbolicLink: () => kind === "link",
+    isDirectory: () => kind === "folder",
+  };
+  // A stamp that is too fresh counts as changed, so the change time lies in the past. It only has to differ.
+  return { ...tests, size, mtimeMs: time, ctimeMs: -time, ino: DRAFT_INODE, nlink: 1 };
+}
+
+function makeKind(stats: FileKind): FileKind {
+  return {
+    isFile: () => stats.isFile(),
+    isDirectory: () => stats.isDirectory(),
+    isSymbolicLink: () => stats.isSymbolicLink(),
+  };
+}
+
+function missing(name: string): Error {
+  return Object.assign(new Error(`${name} is not in the draft.`), { code: "ENOENT" });
+}

@@ -1,0 +1,70 @@
+// What a workspace needs of one of our own servers.
+
+import type { CallToolResult } from "@modelcontextprotocol/client";
+import * as z from "zod/mini";
+import type { FileChange } from "../changes/change.js";
+import { storedFile } from "../changes/stored.js";
+import type { JsonObject } from "../system/json.js";
+
+/** `time` is when the call was made, in milliseconds since 1970. It decides what `today` means. */
+export interface TimedCall {
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly time: number;
+}
+
+export interface PlannedFile extends FileChange {
+  /** Set if only its links change, to follow a file that moves. */
+  readonly follows?: boolean;
+  /** For a new file: the user's own template that it starts from. */
+  readonly template?: string;
+}
+
+/** What a call would do. */
+export interface Plan {
+  readonly files: readonly PlannedFile[];
+  /** Folders to remove afterwards, if they are empty. */
+  readonly prune?: readonly string[];
+  /** One sentence, for the person who approves. */
+  readonly summary: string;
+  /** What the tool answers. */
+  readonly result: JsonObject;
+  /** Set if a change to any other file could change the plan, as a new link does for a move. */
+  readonly dependsOnAll?: boolean;
+  /** Set if it takes away text that the call does not spell out, so that it could undo a later edit unseen. */
+  readonly overwrites?: boolean;
+}
+
+/** A plan as a draft keeps it. */
+export const storedPlan = z.object({
+  /** Stands for all that the plan was made on. One that has none is always planned again. */
+  basis: z.optional(z.string()),
+  files: z.array(z.extend(storedFile, { follows: z.optional(z.boolean()), template: z.optional(z.string()) })),
+  prune: z.optional(z.readonly(z.array(z.string()))),
+  summary: z.string(),
+  result: z.custom<JsonObject>(),
+  dependsOnAll: z.optional(z.boolean()),
+});
+
+export type StoredPlan = z.infer<typeof storedPlan>;
+
+/** A server's tools, on the tree that the workspace has given it. It writes nothing. */
+export interface Planner {
+  /** Takes in what other programs have changed, as far as these tools need that. */
+  catchUp(tools: readonly string[]): Promise<void>;
+  /** Is told of the paths that have changed in its tree. */
+  touch(paths: readonly string[]): void;
+  /** Gives the reason, for the model, if the call would fail. With `earlier`, it is a held call that changed those paths. */
+  plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string;
+  /** Answers a tool that only reads. */
+  read(tool: string, args: JsonObject): Promise<CallToolResult>;
+  /** Differs once anything on the disk has changed that a plan can depend on. */
+  stamp(): string;
+  /** For each of the files of one change, what an editor would newly fetch or run. */
+  findActive(files: readonly PlannedFile[]): string[][];
+  /** The names that the change adds links to. */
+  listNewLinks(file: FileChange): string[];
+  /** The name by which `listNewLinks` gives a link to this path. */
+  toLinkName(path: string): string;
+  close(): void;
+}

@@ -1,0 +1,46 @@
+// A plan as a draft keeps it: the bytes that change, and what the folder was like.
+
+import { contentOf } from "../changes/change.js";
+import { diffFile, findStretches, withoutTrash } from "../changes/diff.js";
+import { hasContent, hashContent, isVersion, loadFile, readSplices, storeFile } from "../changes/stored.js";
+import { findEntry, findTaken, type Tree } from "../changes/tree.js";
+import type { Plan, PlannedFile, StoredPlan } from "./planner.js";
+
+export function storePlan({ files, prune, summary, result, dependsOnAll }: Plan, basis: string): StoredPlan {
+  const stored = files.map((file) => {
+    const { before, after, follows, template } = file;
+    return { ...storeFile(file, findStretches(contentOf(before), contentOf(after))), follows, template };
+  });
+  return { basis, files: stored, prune, summary, result, dependsOnAll };
+}
+
+/** The plan with its bytes again. Undefined if any file is not as the plan found it. */
+export function loadPlan(stored: StoredPlan, tree: Tree): Plan | undefined {
+  const files: PlannedFile[] = [];
+  for (const file of stored.files) {
+    const found = file.before && findEntry(tree, file.before.path, hasContent(file));
+    if (found && (typeof found === "string" || !isVersion(found, file, "before"))) return undefined;
+    const change = loadFile(file, "before", found?.content);
+    if (findTaken(tree, change)) return undefined;
+    files.push({ ...change, follows: file.follows, template: file.template });
+  }
+  return { ...stored, files };
+}
+
+/** The paths at which a new plan for the same call would take away lines that the stored one never saw. */
+export function listOverlaps(stored: StoredPlan, plan: Plan): string[] {
+  if (!plan.overwrites) return [];
+  const earlier = new Map(stored.files.map((file) => [file.before?.path, file]));
+  const splitLines = ({ removed }: { removed: Buffer }): string[] => removed.toString("latin1").split(/\r?\n/);
+  return plan.files.flatMap((file) => {
+    const { path = "", content } = file.before ?? {};
+    const old = earlier.get(path);
+    if (!content || hashContent(content).startsWith(old?.before?.sha256 ?? "absent")) return [];
+    const seen = new Set(["", ...(old ? readSplices(old).flatMap(splitLines) : [])]);
+    return diffFile(withoutTrash(file))
+      .flatMap(splitLines)
+      .every((line) => seen.has(line))
+      ? []
+      : path;
+  });
+}
