@@ -98,7 +98,7 @@ export function planUndo(run: string, options: UndoOptions = {}, untouchable?: R
   // The history no longer knows which calls it has lost.
   const evicted = only && steps.length > 0 ? [] : history.listEvicted(run);
   const left = [
-    ...all.flatMap(({ root, files }) => files.flatMap(({ file, reason }) => listLeft(root, [file], reason))),
+    ...all.flatMap(listLeftIn),
     ...evicted.map((file) => ({ ...file, reason: "its history was removed to make room" })),
   ];
   return { ...options, run, steps, changes, leftAlone: dropRepeats(left) };
@@ -191,6 +191,13 @@ function findChangedSince({ steps }: UndoPlan): Set<string> {
 
 function listFileChanges(steps: readonly UndoStep[]): FileChange[] {
   return steps.flatMap(({ files }) => files.flatMap(({ change }) => change ?? []));
+}
+
+/** A move that is taken back breaks the links that followed it, in each file that stays. */
+function listLeftIn({ root, files }: UndoStep): LeftAlone[] {
+  const moved = files.find(({ file, change }) => change && isMove(file) && !isDelete(file))?.file.after?.path;
+  const links = moved ? `, so its links may still name ${moved}` : "";
+  return files.flatMap(({ file, reason }) => listLeft(root, [file], reason && reason + links));
 }
 
 function listLeft(folder: string, files: readonly FilePaths[], reason: string | undefined): LeftAlone[] {

@@ -8,6 +8,9 @@ import { runScript } from "../support/run.js";
 
 export const REVIEWER = join(ROOT, "test/crash/reviewer.tmp.js");
 
+/** How many kills have left part of a write in a note. */
+export const tally = { torn: 0 };
+
 const append = (line: string) => ({ tool: "append_note", args: { name: "log.md", text: line } });
 const MOVE = { tool: "move_note", args: { name: "hub.md", to: "archive/moved.md" } };
 const JOB = [append("first addition"), MOVE, { tool: "add_note", args: { title: "new", body: "See [[moved]]." } }];
@@ -18,16 +21,24 @@ const SWAP = [
   ["c.md", "b.md"],
 ].map(([name, to]) => ({ tool: "move_note", args: { name, to } }));
 
+/** A note makes way for a new one of its name, and another is deleted. */
+const REPLACE = [
+  { tool: "move_note", args: { name: "work/e.md", to: "archive/" } },
+  { tool: "add_note", args: { title: "e", folder: "work", body: "A fresh start." } },
+  { tool: "delete_note", args: { name: "spare.md" } },
+];
+
 export interface Victim {
   /** Brings the notes and the user's folder to where the work starts. Gives a run's id. */
   prepare?(notes: string): Promise<string>;
   work(notes: string, run: string, env: object): Promise<{ killed: boolean; acknowledged: string[] }>;
   /** Does the rest of the work, after a kill. Says how the notes must then be, if nobody else wrote. */
-  finish?(run: string): Promise<"as before the run" | "all applied">;
+  finish?(run: string): Promise<{ ending: "as before the run" | "all applied"; output?: string }>;
 }
 
 async function runNode(args: string[], env: object, input = "") {
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: ["pipe", "pipe", "ignore"] });
+  const child = spawn(process.execPath, args, { env: { ...process.env, ...env }, stdio: "pipe" });
+  child.stderr.on("data", (chunk) => (tally.torn += Number(String(chunk).includes("torn\n"))));
   child.stdin.on("error", () => {}).write(input);
   return { child, ended: once(child, "close").then(([, signal]) => signal === "SIGKILL") };
 }
@@ -64,12 +75,12 @@ async function command(args: string[], env: object) {
 
 const review = (ask: string): Victim => ({
   prepare: async (notes) =>
-    (await runScript([{ tool: "list_notes" }, ...JOB, ...(ask === "draft" ? SWAP : [])], { notes, ask })).run,
+    (await runScript([{ tool: "list_notes" }, ...JOB, ...(ask === "draft" ? SWAP : REPLACE)], { notes, ask })).run,
   async work(_notes, run, env) {
     const { killed, output } = await command([REVIEWER, run], env);
     return { killed, acknowledged: output ? ["first addition"] : [] };
   },
-  finish: (run) => command([REVIEWER, run], {}).then(() => "all applied"),
+  finish: (run) => command([REVIEWER, run], {}).then(() => ({ ending: "all applied" })),
 });
 
 export const VICTIMS: Record<string, Victim> = {
@@ -89,7 +100,8 @@ export const VICTIMS: Record<string, Victim> = {
   undo: {
     prepare: async (notes) => (await runScript(JOB, { notes, allow: JOB.map(({ tool }) => tool) })).run,
     work: async (_notes, run, env) => ({ ...(await command([BINARY, "undo", run, "--yes"], env)), acknowledged: [] }),
-    finish: (run) => holdfast(["undo", run, "--yes"]).then(() => "as before the run"),
+    finish: (run) =>
+      holdfast(["undo", run, "--yes"]).then(({ stdout }) => ({ ending: "as before the run", output: stdout })),
   },
   review: review("later"),
   draft: review("draft"),

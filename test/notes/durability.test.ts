@@ -89,6 +89,42 @@ describe.skipIf(process.platform === "win32")("after a kill in the middle of a m
   });
 });
 
+describe.skipIf(process.platform === "win32")("a write that a kill has torn", () => {
+  const [OLD, NEW] = ["Short.", "A good deal longer."].map((start) => `${start}\nThe rest of the note stays.\n`);
+
+  /** The journal takes the first two writes. The note grows by the third, and is overwritten by the fourth. */
+  async function tornEdit(fault = "write 4 SIGKILL") {
+    const [folder, home] = [folderWith({ "a.md": OLD }), folderWith()];
+    const env = { HOLDFAST_HOME: home };
+    const { call } = await notesProcess(folder, { env: { ...env, ...withFault(fault), TEAR: "0.5" } });
+    const error = await call("edit_note", { name: "a.md", find: "Short.", replace: "A good deal longer." }).catch(
+      String,
+    );
+    return { folder, error, recover: () => holdfast(["undo", "--list", "--json"], { env }) };
+  }
+
+  test.each([3, 4])("is mended by the next command: write %i", async (count) => {
+    const { folder, recover } = await tornEdit(`write ${count} SIGKILL`);
+    expect([OLD, NEW]).not.toContain(filesIn(folder)["a.md"]);
+    await recover();
+    expect(filesIn(folder)).toEqual({ "a.md": OLD });
+  });
+
+  test("is left alone once somebody has edited it, and both versions are kept and named", async () => {
+    const { folder, recover } = await tornEdit();
+    appendFileSync(join(folder, "a.md"), "Mine.\n");
+    const edited = filesIn(folder)["a.md"];
+    const [{ notes, kept }] = JSON.parse((await recover()).stdout).notices;
+    expect([notes, filesIn(folder)]).toEqual([["a.md"], { "a.md": edited }]);
+    expect(filesIn(kept)).toEqual({ "before/a.md": OLD, "after/a.md": NEW });
+  });
+
+  test.each([3, 4])("is mended at once if the disk is full: write %i", async (count) => {
+    const { folder, error } = await tornEdit(`write ${count} ENOSPC`);
+    expect([error, filesIn(folder)]).toEqual([expect.stringContaining("the disk is full"), { "a.md": OLD }]);
+  });
+});
+
 test.skipIf(process.platform === "win32")("an undo that was killed goes on when it is repeated", async () => {
   const [folder, home] = [folderWith({ "log.md": "Start\n" }), folderWith()];
   const { call } = await notesAt(folder, { home });

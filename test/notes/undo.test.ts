@@ -117,7 +117,7 @@ describe("undo", () => {
     const { undone, leftAlone } = await applyUndo(plan, "undo");
     expect(undone.map(({ notes }) => notes)).toEqual([["ok.md"], ["a.md", "b.md"]]);
     expect(Object.fromEntries(leftAlone.map(({ name, reason }) => [name, reason]))).toEqual({
-      "n.md": "it has changed since",
+      "n.md": "it has changed since, so its links may still name b.md",
       "late.md": "it has changed since",
     });
     expect(filesIn(folder)).toEqual({ "a.md": "", "n.md": "[[b]] mine", "late.md": "mine", "ok.md": "" });
