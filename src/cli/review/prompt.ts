@@ -69,7 +69,7 @@ class Dialog {
       items.length > 1 && "i one by one",
       mayHideText && "v view all",
       "c TEXT tell the model",
-      "s or Enter skip for now",
+      "s skip",
     ].filter(Boolean);
     const help = wrapSentence(keys.join(" · "), 2, terminal).map(terminal.paint.dim);
     const prompt = terminal.paint.bold(`${place}${formatQuestion(section)} [${kind === "conflict" ? "" : "y/"}n/S] `);
