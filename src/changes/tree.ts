@@ -24,7 +24,8 @@ export type FolderEntry = FileKind & { readonly name: string };
 export interface Tree {
   /** Follows no link. Undefined if nothing has this name. */
   stat(name: string): FileStats | undefined;
-  list(name: string): FolderEntry[];
+  /** With `like`, it may leave out the entries whose `toFamily` is not that of this name. */
+  list(name: string, like?: string): FolderEntry[];
   /** With `borrow`, the bytes may be valid only until the next read, which spares a scan its garbage. */
   read(name: string, borrow?: boolean): { bytes: Buffer; stats: FileStats };
   /** Like `read` with `borrow`, and a system call sooner if the file still has this size. */
@@ -32,6 +33,14 @@ export interface Tree {
   readLink(name: string): Buffer;
   /** The name with every link followed. It starts with `../` if that leads out of the folder. */
   realName(name: string): string;
+}
+
+/** What an entry's name shares with its other spellings, `.name.md.icloud` and `name (2).md`. */
+export function toFamily(entry: string): string {
+  // How a sigma is lowered depends on what follows it.
+  return foldPath(entry)
+    .replace(/^\.|(?:\.| \().*/gs, "")
+    .replaceAll("ς", "σ");
 }
 
 /** The inode of a file in a draft. No file on a disk has it, so it tells a reader that goes straight to the disk to leave the file alone. */

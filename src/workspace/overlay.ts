@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { type FileChange, isRewrite, listParents } from "../changes/change.js";
-import { DRAFT_INODE, type FileKind, type FileStats, type FolderEntry, type Tree } from "../changes/tree.js";
+import { DRAFT_INODE, type FileKind, type FileStats, type FolderEntry, type Tree, toFamily } from "../changes/tree.js";
 
 /** A file that was only moved has no bytes of its own: they are read from where it lies on the disk. */
 type DraftFile = { readonly stats: FileStats } & ({ readonly bytes: Buffer } | { readonly source: string });
@@ -9,8 +9,8 @@ type DraftFile = { readonly stats: FileStats } & ({ readonly bytes: Buffer } | {
 export class Overlay implements Tree {
   /** Undefined for a file that is gone. */
   readonly #files = new Map<string, DraftFile | undefined>();
-  /** For each folder on the way to a touched file, the entries that the draft decides. */
-  readonly #folders = new Map<string, Set<string>>();
+  /** For each folder on the way to a touched file, the entries that the draft decides, by their `toFamily`. */
+  readonly #folders = new Map<string, Map<string, Set<string>>>();
 
   constructor(private readonly disk: Tree) {}
 
@@ -45,14 +45,19 @@ export class Overlay implements Tree {
     return this.disk.stat(name) ?? (this.#folders.has(name) ? FOLDER : undefined);
   }
 
-  list(name: string): FolderEntry[] {
-    const decided = this.#folders.get(name);
-    if (!decided) return this.disk.list(name);
-    const others = this.#isOnDisk(name) ? this.disk.list(name).filter((entry) => !decided.has(entry.name)) : [];
-    const own = [...decided].flatMap((entry) => {
-      const stats = this.stat(posix.join(name, entry));
-      return stats ? { ...makeKind(stats), name: entry } : [];
-    });
+  list(name: string, like?: string): FolderEntry[] {
+    const families = this.#folders.get(name);
+    if (!families) return this.disk.list(name);
+    const prefix = name && `${name}/`;
+    const isDecided = (path: string): boolean => this.#files.has(path) || this.#folders.has(path);
+    const others = this.#isOnDisk(name) ? this.disk.list(name).filter((entry) => !isDecided(prefix + entry.name)) : [];
+    const wanted = like === undefined ? [...families.values()] : [families.get(toFamily(like)) ?? []];
+    const own = wanted
+      .flatMap((family) => [...family])
+      .flatMap((entry) => {
+        const stats = this.stat(prefix + entry);
+        return stats ? { ...makeKind(stats), name: entry } : [];
+      });
     return [...others, ...own].sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
@@ -94,13 +99,17 @@ export class Overlay implements Tree {
     const restorers = [(): unknown => (wasKnown ? this.#files.set(name, old) : this.#files.delete(name))];
     const way = ["", ...listParents(name), name];
     for (const [index, parent] of way.slice(0, -1).entries()) {
-      const [entries, entry] = [
-        this.#folders.get(parent) ?? new Set<string>(),
-        posix.basename(way[index + 1] as string),
-      ];
-      if (entries.has(entry)) continue;
-      this.#folders.set(parent, entries.add(entry));
-      restorers.push(() => entries.delete(entry) && entries.size === 0 && this.#folders.delete(parent));
+      const entry = posix.basename(way[index + 1] as string);
+      const key = toFamily(entry);
+      const families = this.#folders.get(parent) ?? new Map<string, Set<string>>();
+      const family = families.get(key) ?? new Set<string>();
+      if (family.has(entry)) continue;
+      this.#folders.set(parent, families.set(key, family.add(entry)));
+      restorers.push(() => {
+        family.delete(entry);
+        if (family.size === 0) families.delete(key);
+        if (families.size === 0) this.#folders.delete(parent);
+      });
     }
     return restorers;
   }

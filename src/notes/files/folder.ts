@@ -150,7 +150,7 @@ export class Folder {
     }
     if (/^[ -~]*$/.test(part)) return undefined;
     const wanted = part.normalize();
-    const found = this.store.list(parent).find(({ name }) => name.normalize() === wanted);
+    const found = this.store.list(parent, part).find(({ name }) => name.normalize() === wanted);
     return found ? prefix + found.name : undefined;
   }
 

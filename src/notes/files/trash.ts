@@ -8,6 +8,7 @@ import { withSuffix } from "./file-names.js";
 import { type Folder, isNoteName } from "./folder.js";
 
 const TRASH = ".trash";
+const UNCUT_BYTES = 220;
 const COPY = / \(deleted ([1-9]\d{0,8})\)(?=\.md$)/i;
 
 /** A free name in the trash: the note's own, or `name (deleted 2).md` and so on. */
@@ -57,7 +58,9 @@ function listCopies(folder: Folder, name: string): { name: string; number: numbe
   if (!folder.isDirect(`${TRASH}/${name}`))
     throw new Refusal(`A file or a link stands where a folder of ${TRASH}/${name} should be. Tell the user.`);
   const parent = posix.join(TRASH, posix.dirname(name));
-  return listEntries(folder, parent)
+  // The copies of a very long name have it cut short.
+  const like = Buffer.byteLength(posix.basename(name)) > UNCUT_BYTES ? undefined : posix.basename(name);
+  return listEntries(folder, parent, like)
     .filter((entry) => !entry.isDirectory())
     .flatMap((entry) => {
       const copy = `${parent}/${entry.name}`;
@@ -79,7 +82,7 @@ function listTrash(folder: Folder, parent: string): string[] {
   });
 }
 
-function listEntries(folder: Folder, name: string): FolderEntry[] {
+function listEntries(folder: Folder, name: string, like?: string): FolderEntry[] {
   const isThere = folder.store.stat(name)?.isDirectory();
-  return isThere ? folder.store.list(name) : [];
+  return isThere ? folder.store.list(name, like) : [];
 }

@@ -73,7 +73,7 @@ export function findCaseTwin(folder: Folder, name: string): string | undefined {
   if (!exists(folder.store, parent)) return undefined;
   const own = pathKey(posix.basename(name));
   const twin = folder.store
-    .list(parent)
+    .list(parent, own)
     .map((entry) => parsePlaceholder(entry.name) ?? entry.name)
     .find((entry) => pathKey(entry) === own);
   return twin && posix.join(parent, twin);
