@@ -120,6 +120,7 @@ export class Overlay implements Tree {
 }
 
 const MAX_LINK_HOPS = 40;
+let versions = 0;
 const FOLDER = makeStats("folder", 0, 0);
 
 function makeStats(kind: "file" | "link" | "folder", size: number, time: number): FileStats {
@@ -128,8 +129,9 @@ function makeStats(kind: "file" | "link" | "folder", size: number, time: number)
     isSymbolicLink: () => kind === "link",
     isDirectory: () => kind === "folder",
   };
-  // A stamp that is too fresh counts as changed, so the change time lies in the past. It only has to differ.
-  return { ...tests, size, mtimeMs: time, ctimeMs: -time, ino: DRAFT_INODE, nlink: 1 };
+  // A stamp that is too fresh counts as changed, so the change time lies in the past. No two share one,
+  // since a call that is planned again keeps its time, and may write other bytes of the same length.
+  return { ...tests, size, mtimeMs: time, ctimeMs: -++versions, ino: DRAFT_INODE, nlink: 1 };
 }
 
 function makeKind(stats: FileKind): FileKind {

@@ -11,18 +11,34 @@ export interface Resolved {
 
 /** Tells which file a link means, among a set of files. */
 export class Resolver {
-  private byKey: Map<string, string[]>;
+  /** Grows each time that a file comes or goes. */
+  version = 0;
+  private readonly byKey: Map<string, readonly string[]>;
   private readonly namesakes = new Map<string, Namesakes>();
 
-  constructor(names: Iterable<string>) {
+  /** `base` answers for every key that this one has no list for. */
+  constructor(
+    names: Iterable<string>,
+    private readonly base?: Resolver,
+  ) {
     this.byKey = groupBy(names, linkKey);
+  }
+
+  /** Takes in that a file is there, or is not. */
+  set(name: string, isThere: boolean): void {
+    const key = linkKey(name);
+    const names = this.listNamesakes(key);
+    if (names.includes(name) === isThere) return;
+    this.byKey.set(key, isThere ? [...names, name] : names.filter((other) => other !== name));
+    this.namesakes.delete(key);
+    this.version++;
   }
 
   /** A wikilink is tried from the top first, any other from its note's folder; then the nearest name that ends so. */
   resolve(source: string, { path, style }: Pick<Link, "path" | "style">): Resolved | undefined {
     const key = linkKey(path);
-    const names = this.byKey.get(key);
-    if (!names) return undefined;
+    const names = this.listNamesakes(key);
+    if (names.length === 0) return undefined;
     const candidates = this.namesakes.get(key) ?? new Namesakes(names);
     this.namesakes.set(key, candidates);
     const here = posix.dirname(source);
@@ -38,13 +54,12 @@ export class Resolver {
 
   /** The files that a link with this key could mean. */
   listNamesakes(key: string): readonly string[] {
-    return this.byKey.get(key) ?? [];
+    return this.byKey.get(key) ?? this.base?.listNamesakes(key) ?? [];
   }
 
-  /** The same files, once some have moved. */
+  /** The same files, once some have moved. It is valid until the next `set`. */
   withMoves(moves: ReadonlyMap<string, string>): Resolver {
-    const moved = new Resolver([]);
-    moved.byKey = new Map(this.byKey);
+    const moved = new Resolver([], this);
     const arrivals = groupBy(moves.values(), linkKey);
     for (const key of new Set([...[...moves.keys()].map(linkKey), ...arrivals.keys()])) {
       const staying = this.listNamesakes(key).filter((name) => !moves.has(name));
@@ -55,7 +70,7 @@ export class Resolver {
 
   /** Whether no other file has this one's own name. */
   isUnique(name: string): boolean {
-    return this.byKey.get(linkKey(name))?.length === 1;
+    return this.listNamesakes(linkKey(name)).length === 1;
   }
 }
 

@@ -120,9 +120,9 @@ export function planMoves(
     checkSize(size);
     return { before: toEntry(name, bytes), after: toEntry(newName, encodeNote(name, text, bytes, folder.encoding)) };
   };
-  const odd = notes.newestFirst.filter(({ name, target, isAssumed }) => name !== target || (mayBeMisread && isAssumed));
+  const misread = mayBeMisread ? notes.newestFirst.filter(({ isAssumed }) => isAssumed) : [];
   const candidates = new Set([
-    ...[...linking, ...odd].map(({ name }) => name),
+    ...[...linking, ...notes.symbolicLinks, ...misread].map(({ name }) => name),
     ...[...notes.attachments].filter(mayHoldLinks),
   ]);
   const own = [...moves.keys()].flatMap((name) => relinkFile(name) ?? []);

@@ -19,6 +19,7 @@ import { type Metadata, readMetadata, readTags } from "../markdown/metadata.js";
 import { Resolver } from "../markdown/resolve.js";
 import { cachePath, loadIndex, parseIndex, readCache } from "./cache.js";
 import { Indexer } from "./indexer.js";
+import { LinkTable } from "./link-table.js";
 import type { FoldedNote } from "./query.js";
 import { foldNote } from "./query.js";
 import { isSameStamp, makeStamp, type Stamp, unpackStamp } from "./stamp.js";
@@ -38,7 +39,8 @@ export interface Entry extends Stamp {
 }
 
 interface View {
-  readonly newestFirst: Entry[];
+  /** Sorted at its first use. */
+  newestFirst?: Entry[];
   readonly unindexed: Entry[];
   /** Whether the unindexed notes are few enough to be kept in memory. */
   readonly areFew: boolean;
@@ -58,11 +60,13 @@ export class Inventory {
   readonly attachments = new Set<string>();
   readonly placeholders = new Set<string>();
   private entries = new Map<string, Entry>();
-  private resolved: { names: ReadonlySet<string>; resolver: Resolver; isCurrent: boolean } | undefined;
+  private resolved: { names: Set<string>; resolver: Resolver; isCurrent: boolean } | undefined;
   /** Symbolic and hard links, which can change with no event in their folder. */
   private readonly unwatched = new Set<string>();
   private readonly touched: string[] = [];
   private view: View | undefined;
+  /** Made at the first search for links, and dropped when an index is adopted. */
+  private table: LinkTable | undefined;
   /** How many notes the last build left unindexed. Another is started only when it would do much better. */
   private leftUnindexed = { notes: 0, bytes: 0 };
   private readonly watcher: Watcher;
@@ -135,7 +139,7 @@ export class Inventory {
     return this.entries.get(name);
   }
 
-  /** Tells which file a link means. It stays the same object for as long as the files' names do. */
+  /** Tells which file a link means. The object and its version stay the same for as long as the files' names do. */
   get resolver(): Resolver {
     if (this.resolved?.isCurrent) return this.resolved.resolver;
     const names = new Set([...this.entries.keys(), ...this.attachments, ...this.placeholders]);
@@ -146,7 +150,20 @@ export class Inventory {
   }
 
   get newestFirst(): readonly Entry[] {
-    return this.currentView().newestFirst;
+    const view = this.currentView();
+    view.newestFirst ??= [...this.entries.values()].sort(compareAges);
+    return view.newestFirst;
+  }
+
+  /** The notes that are symbolic links. */
+  get symbolicLinks(): Entry[] {
+    return [...this.unwatched].flatMap((name) => this.get(name) ?? []).filter(({ name, target }) => name !== target);
+  }
+
+  /** Which of the unindexed notes link to what. */
+  get linkTable(): LinkTable {
+    this.table ??= new LinkTable(this.unindexed.map(({ name }) => name));
+    return this.table;
   }
 
   get unindexed(): readonly Entry[] {
@@ -213,6 +230,7 @@ export class Inventory {
       current.isAssumed = assumed.has(slot);
     }
     this.view = undefined;
+    this.table = undefined;
   }
 
   /** Looks again at these names, or at all. */
@@ -220,17 +238,13 @@ export class Inventory {
     const touched = this.touched.splice(0);
     if (changed) for (const name of new Set([...changed, ...touched, ...this.unwatched])) this.revisit(name);
     else this.rewalk();
-    const isQuiet = changed?.length === 0 && touched.length + this.unwatched.size === 0;
-    if (this.resolved && !isQuiet) this.resolved.isCurrent = false;
     this.isOpen = true;
   }
 
   private currentView(): View {
     if (!this.view) {
-      const all = [...this.entries.values()];
-      const unindexed = all.filter(({ slot }) => slot === UNINDEXED);
+      const unindexed = [...this.entries.values()].filter(({ slot }) => slot === UNINDEXED);
       this.view = {
-        newestFirst: all.sort((a, b) => b.modified - a.modified || (a.name < b.name ? -1 : 1)),
         unindexed,
         areFew: unindexed.reduce((sum, { size }) => sum + size + 1000, 0) <= MAX_FOLDED_BYTES,
       };
@@ -252,6 +266,7 @@ export class Inventory {
     this.attachments.clear();
     this.placeholders.clear();
     this.view = undefined;
+    if (this.resolved) this.resolved.isCurrent = false;
     try {
       walk(this.folder, this.visitor(known));
     } catch (error) {
@@ -281,6 +296,17 @@ export class Inventory {
     if (stats) visit(this.folder, this.visitor(known), name, stats);
     else if (hasPlaceholder(this.folder.store, name)) visitPlaceholder(this.folder, this.visitor(known), name);
     if (this.entries.size !== count + known.size) this.view = undefined;
+    this.updateResolver(name, names.length > 1 || stats?.isDirectory() === true);
+  }
+
+  /** One file is put right at once. After a change to a folder, all names are compared at the resolver's next use. */
+  private updateResolver(name: string, isFolder: boolean): void {
+    const { resolved } = this;
+    if (resolved && isFolder) resolved.isCurrent = false;
+    if (!resolved?.isCurrent) return;
+    const isThere = this.entries.has(name) || this.attachments.has(name) || this.placeholders.has(name);
+    resolved.names[isThere ? "add" : "delete"](name);
+    resolved.resolver.set(name, isThere);
   }
 
   private visitor(known: ReadonlyMap<string, Entry>): Visitor {
@@ -292,7 +318,10 @@ export class Inventory {
       const stamp = makeStamp(stats, Date.now());
       const entry = old?.target === target && isSameStamp(old, stamp) ? old : makeEntry(name, target, stamp);
       this.entries.set(name, entry);
-      if (entry !== old) this.view = undefined;
+      if (entry !== old) {
+        this.view = undefined;
+        this.table?.markChanged(name);
+      }
       if (name !== target || stats.nlink > 1) this.unwatched.add(name);
     };
     return {
@@ -311,6 +340,11 @@ export class Inventory {
       return undefined;
     }
   }
+}
+
+/** Newest first. */
+export function compareAges(a: Entry, b: Entry): number {
+  return b.modified - a.modified || (a.name < b.name ? -1 : 1);
 }
 
 function makeEntry(name: string, target: string, { size, modified, changed, inode }: Stamp): Entry {

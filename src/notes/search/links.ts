@@ -1,10 +1,11 @@
 // The links between the notes, from what the index knows of each.
 
 import { decode } from "../../system/text-file.js";
-import { linkKey, mayLinkTo } from "../markdown/links.js";
+import { findLinks, linkKey, mayLinkTo } from "../markdown/links.js";
+import type { Metadata } from "../markdown/metadata.js";
 import type { Resolver } from "../markdown/resolve.js";
 import type { Entry, Inventory } from "./inventory.js";
-import { UNINDEXED } from "./inventory.js";
+import { compareAges, UNINDEXED } from "./inventory.js";
 
 /** A link as written, and the file that it leads to. */
 export interface Edge {
@@ -16,40 +17,69 @@ export interface Edge {
 /** Up to this many keys are sought in the index's bytes. For more, it is sooner to parse it all. */
 const FEW_KEYS = 20;
 
-const resolved = new WeakMap<Entry, { resolver: Resolver; edges: Edge[] }>();
+const resolved = new WeakMap<Entry, { resolver: Resolver; version: number; edges: Edge[] }>();
 
 export function listEdges(inventory: Inventory, entry: Entry): Edge[] {
   const { resolver } = inventory;
   const known = resolved.get(entry);
-  if (known?.resolver === resolver) return known.edges;
+  if (known?.resolver === resolver && known.version === resolver.version) return known.edges;
   const { wikilinks = [], paths = [] } = inventory.readMetadata(entry) ?? {};
   const edges = [...wikilinks, ...paths].map((path, index) => {
     const isWiki = index < wikilinks.length;
     return { path, isWiki, target: resolver.resolve(entry.name, { path, style: isWiki ? "wiki" : "plain" })?.name };
   });
-  resolved.set(entry, { resolver, edges });
+  resolved.set(entry, { resolver, version: resolver.version, edges });
   return edges;
 }
 
 /** Every note that may link to a file of one of these names, in any folder. One that cannot be read is among them. */
 export function findLinking(inventory: Inventory, names: readonly string[]): Entry[] {
   const keys = new Set(names.map(linkKey));
-  const { index, folder } = inventory;
-  const sought =
-    index && keys.size <= FEW_KEYS
-      ? [...keys].map((key) => index.findSlots(JSON.stringify(`/${key}/`).slice(1, -1)))
-      : undefined;
-  return inventory.newestFirst.filter((entry) => {
-    if (entry.slot !== UNINDEXED && sought) return sought.some((slots) => slots.has(entry.slot));
-    if (entry.slot === UNINDEXED && !entry.metadata) {
-      const bytes = inventory.readBytes(entry);
-      return !bytes || keys.size > FEW_KEYS || mayLinkTo(decode(bytes, folder.encoding), [...keys]);
-    }
-    return inventory
-      .readMetadata(entry)
-      ?.links.split("/")
-      .some((key) => keys.has(key));
+  const found = new Set([...findIndexed(inventory, keys), ...findUnindexed(inventory, keys)]);
+  return [...found].sort(compareAges);
+}
+
+function findIndexed(inventory: Inventory, keys: ReadonlySet<string>): Entry[] {
+  const { index } = inventory;
+  if (!index) return [];
+  if (keys.size > FEW_KEYS)
+    return inventory.newestFirst.filter(
+      (entry) => entry.slot !== UNINDEXED && hasKey(inventory.readMetadata(entry), keys),
+    );
+  return [...keys]
+    .flatMap((key) => [...index.findSlots(JSON.stringify(`/${key}/`).slice(1, -1))])
+    .flatMap((slot) => {
+      const entry = inventory.get(index.names[slot] ?? "");
+      return entry?.slot === slot ? entry : [];
+    });
+}
+
+function findUnindexed(inventory: Inventory, keys: ReadonlySet<string>): Entry[] {
+  const sought = [...keys];
+  const readText = (entry: Entry): string | undefined => {
+    const bytes = inventory.readBytes(entry);
+    return bytes && decode(bytes, inventory.folder.encoding);
+  };
+  const found = inventory.linkTable.find(sought, {
+    mayLink(name) {
+      const entry = inventory.get(name);
+      if (!entry || entry.metadata) return hasKey(entry?.metadata, keys);
+      const text = readText(entry);
+      return text === undefined || keys.size > FEW_KEYS || mayLinkTo(text, sought);
+    },
+    listKeys(name) {
+      const entry = inventory.get(name);
+      if (!entry || entry.metadata) return entry?.metadata?.links.split("/") ?? [];
+      const text = readText(entry);
+      // The copy lets go of the note's whole text, which V8 would keep alive behind each slice of it.
+      return text === undefined ? undefined : structuredClone(findLinks(text).map(({ path }) => linkKey(path)));
+    },
   });
+  return found.flatMap((name) => inventory.get(name) ?? []);
+}
+
+function hasKey(metadata: Metadata | undefined, keys: ReadonlySet<string>): boolean {
+  return metadata?.links.split("/").some((key) => keys.has(key)) ?? false;
 }
 
 /** The other notes that link to a file, sorted. */
