@@ -21,9 +21,9 @@ export class InFlight {
     writeFileSync(this.#descriptor, this.#head);
   }
 
-  add(json: string): void {
+  add(json: string, sync: boolean): void {
     writeFileSync(this.#descriptor, `${json}\n`);
-    fdatasyncSync(this.#descriptor);
+    if (sync) fdatasyncSync(this.#descriptor);
     this.#count++;
   }
 

@@ -103,9 +103,13 @@ export class TraceWriter {
     return line;
   }
 
-  /** Stores the line that is to stand if the process dies during a call that is not a read. False if it must not run. */
+  /**
+   * Stores the line that is to stand if the process dies during a call that is not a read. False if it must not run.
+   * That of a held call need not outlast a power cut: nothing runs, and the held call's own file is its record.
+   */
   begin(draft: Unnumbered<CallLine>): boolean {
-    this.#attempt(() => this.#inFlight?.add(redactLine(draft, this.options.redactor)[1]));
+    const sync = draft.gate.verdict !== "held";
+    this.#attempt(() => this.#inFlight?.add(redactLine(draft, this.options.redactor)[1], sync));
     this.#begun.add(draft.id);
     return this.failure === undefined;
   }
