@@ -222,8 +222,10 @@ export class Draft {
 
   /** Puts the draft to the user, if there is one and they are there. */
   async review(signal: AbortSignal): Promise<void> {
-    this.catchUp(true);
-    if (this.size > 0) await this.options.review?.(this.#files, signal);
+    const { review } = this.options;
+    this.catchUp(review !== undefined);
+    if (!review || this.size === 0) return;
+    await review(this.#files, signal);
     this.catchUp(true);
   }
 

@@ -73,8 +73,12 @@ export function listHeldCalls(run?: string, home?: string): HeldFile[] {
   return runs.flatMap((name) =>
     listFolder(join(root, name))
       .flatMap((entry) => (FILE_NAME.test(entry) && read(join(root, name, entry))) || [])
-      .sort((a, b) => a.held.order - b.held.order),
+      .sort(byOrder),
   );
+}
+
+export function byOrder(a: HeldFile, b: HeldFile): number {
+  return a.held.order - b.held.order;
 }
 
 export function callDigest({ server, tool, args }: Pick<CallLine, "server" | "tool" | "args">): string {

@@ -4,6 +4,7 @@ import { parseRules } from "../config/setup.js";
 import { Gate, isPermitted, type PendingApproval, type Permit } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
 import { unlessAborted } from "../system/abort.js";
+import { groupBy } from "../system/data.js";
 import { errorMessage } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
 import { pluralize } from "../system/visible.js";
@@ -11,7 +12,7 @@ import { type CallLine, hasFailed } from "../trace/lines.js";
 import type { TraceWriter, WriterOptions } from "../trace/writer.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
 import type { Workspace } from "../workspace/workspace.js";
-import { type HeldCall, type HeldFile, toReviewId } from "./held.js";
+import { byOrder, type HeldCall, type HeldFile, toReviewId } from "./held.js";
 import { type Item, Items, type OpenItem, toItem } from "./items.js";
 import { type Decision, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
 import {
@@ -83,32 +84,44 @@ class ReviewSession {
   async run(): Promise<void> {
     const { signal } = this.options;
     while (this.#open.size > 0 && !signal.aborted) {
-      await this.#screen();
+      await this.#screen([...this.#open]);
       const items = await this.#listItems();
       const conflicts = items.filter(({ conflict }) => conflict).map((item) => toBlocker(item, "conflict"));
       const blockers = [...this.#blockers, ...conflicts];
       const unanswered = items.filter((item) => !this.#isAccepted(item, blockers));
       if (unanswered.some((item) => !runsByRule(item, blockers))) await this.#ask(unanswered, blockers);
-      else if (items[0]?.change) await this.#apply(items);
-      else if (items[0]) await this.#send(items[0]);
+      else await this.#runAll(items);
     }
     this.log.report([...this.#open], { kind: "waiting" });
   }
 
+  /** Runs accepted items in their order, each checked again at its turn. It stops at anything that needs a new round. */
+  async #runAll(items: readonly OpenItem[]): Promise<void> {
+    const [blockers, workspace] = [this.#blockers.length, this.#workspace];
+    const isAsBefore = (): boolean =>
+      this.#blockers.length === blockers && this.#workspace === workspace && !this.options.signal.aborted;
+    for (const [index, batch] of toBatches(items).entries()) {
+      const files = batch.flatMap((item) => item.files);
+      if (index > 0) await this.#screen(files);
+      if (!isAsBefore() || !files.every((file) => this.#open.has(file))) return;
+      // The first is checked as the round has listed it, so that a round in which nothing changes gets further.
+      if (batch[0].change) await this.#apply(batch, index > 0 ? files.toSorted(byOrder) : [...this.#open]);
+      else await this.#send(batch[0]);
+      if (!isAsBefore() || files.some((file) => this.#open.has(file))) return;
+    }
+  }
+
   /** Decides the calls that need no question: those of a reviewer who died, the denied and the stale. */
-  async #screen(): Promise<void> {
+  async #screen(files: readonly HeldFile[]): Promise<void> {
     const { servers, readLimits, signal } = this.options;
     const { deny, workspace } = await readLimits();
     this.#workspace = workspace;
     await servers.refresh(signal);
     // A review holds the folder's lock from its claim to its end, so a claim that outlasts the lock is a dead one's.
-    const isAnyClaimed = [...this.#open].some(({ held, claim }) => held.plan && claim);
+    const isAnyClaimed = files.some(({ held, claim }) => held.plan && claim);
     const applied = isAnyClaimed ? await workspace?.listApplied(this.#first.run) : undefined;
-    const denials = [
-      ...deny,
-      ...parseRules({ deny: [...new Set([...this.#open].flatMap(({ held }) => held.deny))] }).deny,
-    ];
-    for (const file of [...this.#open]) {
+    const denials = [...deny, ...parseRules({ deny: [...new Set(files.flatMap(({ held }) => held.deny))] }).deny];
+    for (const file of files) {
       const { held, claim } = file;
       const { failure, stale } = held.plan
         ? { failure: workspace ? undefined : FOLDER_GONE, stale: undefined }
@@ -139,8 +152,11 @@ class ReviewSession {
   }
 
   #isAccepted(item: Item, blockers: readonly Blocker[]): boolean {
-    const { choice, told = [] } = this.#answers.get(item.digest) ?? {};
-    return choice === "accept" && !item.conflict && findBlockers(item, blockers).every(({ id }) => told.includes(id));
+    const answer = this.#answers.get(item.digest);
+    const told = new Set(answer?.told);
+    return (
+      answer?.choice === "accept" && !item.conflict && findBlockers(item, blockers).every(({ id }) => told.has(id))
+    );
   }
 
   async #ask(items: readonly OpenItem[], blockers: readonly Blocker[]): Promise<void> {
@@ -148,6 +164,7 @@ class ReviewSession {
     const task = this.log.lines.findLast((line) => "task" in line)?.task ?? "";
     const answers = await unlessAborted(reviewer({ run: this.#first.run, task, items, blockers }, signal), signal);
     if (!answers || signal.aborted) return;
+    const commented = groupBy(answers, ([, { choice, comment }]) => choice === "comment" && comment);
     for (const item of items) {
       for (const call of item.calls) this.#shown.set(call, item.digest);
       const answer = answers.get(item.digest) ?? (runsByRule(item, blockers) ? undefined : SKIP);
@@ -157,15 +174,14 @@ class ReviewSession {
       else if (choice === "reject" || (choice === "comment" && !item.change))
         await this.#refuse(item, declined(comment), "reject");
       else {
-        if (choice === "comment") this.#comment(item, comment ?? "", answers);
+        if (choice === "comment") this.#comment(item, comment ?? "", commented.get(comment ?? "") ?? []);
         this.#leave(item, item.conflict ? "conflict" : choice === "comment" ? choice : "skip", item.conflict);
       }
     }
   }
 
   /** One comment on many items is passed on once. */
-  #comment({ calls: [held], digest }: Item, comment: string, answers: ReadonlyMap<string, ItemAnswer>): void {
-    const commented = [...answers].filter(([, answer]) => answer.choice === "comment" && answer.comment === comment);
+  #comment({ calls: [held], digest }: Item, comment: string, commented: readonly [string, ItemAnswer][]): void {
     if (commented[0]?.[0] !== digest) return;
     const what = commented.length > 1 ? `this and ${pluralize(commented.length - 1, "other change")}` : "this change";
     const line = this.log.write(held, {
@@ -176,11 +192,9 @@ class ReviewSession {
     this.log.onOutcome(held, { kind: "decided", line });
   }
 
-  /** Applies the items up to the first call that has no plan, as one change. If any is no longer as shown, none is. */
-  async #apply(all: readonly OpenItem[]): Promise<void> {
+  /** Applies the items as one change. If the calls of `draft` no longer come to each as it was shown, none is applied. */
+  async #apply(items: readonly OpenItem[], draft: readonly HeldFile[]): Promise<void> {
     const workspace = this.#workspace as Workspace;
-    const end = all.findIndex(({ change }) => !change);
-    const items = end < 0 ? all : all.slice(0, end);
     const files = items.flatMap((item) => item.files);
     const changes = items.flatMap(({ change }) => change ?? []);
     const parts = items.map(({ calls, change }) => ({
@@ -200,7 +214,7 @@ class ReviewSession {
     };
     try {
       await workspace.exclusively(async () => {
-        const current = new Set((await this.#items.list([...this.#open], workspace)).map(({ digest }) => digest));
+        const current = new Set((await this.#items.list(draft, workspace)).map(({ digest }) => digest));
         if (!items.every(({ digest }) => current.has(digest))) return;
         if (!(await this.#decide({ files }, commit)))
           for (const item of items) this.#blockers.push(toBlocker(item, "taken"));
@@ -244,6 +258,17 @@ class ReviewSession {
 
 const SKIP: ItemAnswer = { choice: "skip" };
 const FOLDER_GONE = "Its folder is not open.";
+
+/** What runs as one: neighbouring changes to files, or one call that has no plan. */
+function toBatches(items: readonly OpenItem[]): [OpenItem, ...OpenItem[]][] {
+  const batches: [OpenItem, ...OpenItem[]][] = [];
+  for (const item of items) {
+    const last = batches.at(-1);
+    if (item.change && last?.[0].change) last.push(item);
+    else batches.push([item]);
+  }
+  return batches;
+}
 
 /** Passes the user's answer through a gate, since nothing runs without a permit. It has no rules, and so asks about all. */
 async function approve(files: readonly HeldFile[]): Promise<[Permit, ...Permit[]]> {
