@@ -117,7 +117,7 @@ function aliasTargets(document: Document.Parsed): Map<unknown, unknown> {
 }
 
 const SIMPLE_LINE =
-  /^(?:([A-Za-z_][\w-]{0,99}):|( *)-)(?: +(?:"([^"\\]*)"|'([^']*)'|\[(\w[\w/-]*(?:, \w[\w/-]*)*)\]|([\p{L}\p{N}/(].*)))?$/u;
+  /^(?:([A-Za-z_][\w-]{0,99}):|( *)-)(?: +(?:"([^"\\]*)"|'([^']*)'|\[([\p{L}\p{N}_][\p{L}\p{M}\p{N}_/-]*(?:, [\p{L}\p{N}_][\p{L}\p{M}\p{N}_/-]*)*)\]|([\p{L}\p{N}/(].*)))?$/u;
 
 /** Reads the plain `key: value` and `- item` lines that most notes have, far sooner than the parser does. */
 export function parseSimpleProperties(source: string): Properties | undefined {
@@ -157,7 +157,8 @@ export function readProperties(source: string): { properties: Properties; broken
   return { properties: new Map(parts.flatMap((part) => [...(tryProperties(part) ?? [])])), broken: true };
 }
 
-function tryProperties(source: string): Properties | undefined {
+/** Undefined if the YAML is broken. */
+export function tryProperties(source: string): Properties | undefined {
   try {
     return parseSimpleProperties(source) ?? collectProperties(parseYaml(source), source);
   } catch (error) {

@@ -1,7 +1,14 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { escapeUnicode } from "../../system/visible.js";
-import { collectProperties, findFrontMatter, type Properties, parseYaml, YamlError } from "./front-matter.js";
+import {
+  collectProperties,
+  findFrontMatter,
+  type Properties,
+  parseYaml,
+  tryProperties,
+  YamlError,
+} from "./front-matter.js";
 import { applySplices, detectLineEnding, type Splice, splitLines } from "./lines.js";
 
 type Scalar = string | number | boolean;
@@ -90,13 +97,8 @@ function scalar(value: Scalar, inList = false): string {
 
 /** Whether the new YAML reads as the old did, but for the changes. Anchors and flow maps can spoil that. */
 function isExact(before: Properties, source: string, changes: ReadonlyMap<string, PropertyValue>): boolean {
-  let after: Properties;
-  try {
-    after = collectProperties(parseYaml(source), source);
-  } catch (error) {
-    if (error instanceof YamlError) return false;
-    throw error;
-  }
+  const after = tryProperties(source);
+  if (!after) return false;
   const parents = [...changes.keys()].map((key) => `${key}.`);
   const isChanged = (name: string): boolean =>
     changes.has(name) || (name.includes(".") && parents.some((parent) => name.startsWith(parent)));
