@@ -101,14 +101,15 @@ export class Folder {
     const parts = name.split("/");
     let parent = "";
     for (const [index, part] of parts.entries()) {
-      const entry = this.findEntry(parent, part);
+      const found = this.findEntry(parent, part);
       const isLast = index === parts.length - 1;
-      if (entry === undefined) {
+      if (!found) {
         const absent = [parent, ...parts.slice(index)].filter(Boolean).join("/");
         if (this.hides(absent)) throw new UnknownNote(name);
         return { name: absent, target: absent, exists: false };
       }
-      const target = this.follow(entry, name);
+      const target = this.follow(found.name, name);
+      const entry = found.isLink ? found.name : target;
       const stats = this.store.stat(target);
       if (isLast && stats?.isFile() && isNoteName(target)) {
         if (this.hides(entry) || this.hides(target)) throw new UnknownNote(name);
@@ -141,17 +142,14 @@ export class Folder {
   }
 
   /** The name of a folder's entry, as the disk spells it, whichever Unicode form it was asked for in. */
-  private findEntry(parent: string, part: string): string | undefined {
+  private findEntry(parent: string, part: string): { name: string; isLink: boolean } | undefined {
     const prefix = parent && `${parent}/`;
     const stats = this.store.stat(prefix + part);
-    if (stats) {
-      const name = prefix + this.spell(prefix, part);
-      return stats.isSymbolicLink() ? name : this.store.realName(name);
-    }
+    if (stats) return { name: prefix + this.spell(prefix, part), isLink: stats.isSymbolicLink() };
     if (/^[ -~]*$/.test(part)) return undefined;
     const wanted = part.normalize();
     const found = this.store.list(parent, part).find(({ name }) => name.normalize() === wanted);
-    return found ? prefix + found.name : undefined;
+    return found && { name: prefix + found.name, isLink: found.isSymbolicLink() };
   }
 
   /** On a disk that ignores case or Unicode form, Linux's `realpath` gives a name as it was asked for. The listing has the real one. */
