@@ -1,6 +1,6 @@
 // What takes one recorded file's change back, on a folder that may have changed since.
 
-import { contentOf, type Entry, type FileChange, invert, isDelete, isMove } from "./change.js";
+import { contentOf, type Entry, type FileChange, invert, isDelete, isMove, isTrashed } from "./change.js";
 import { mergeBack } from "./merge.js";
 import type { RecordedFile } from "./record.js";
 import { hasContent, isVersion, loadFile, readSplices } from "./stored.js";
@@ -61,7 +61,8 @@ export class Rewind {
       if (file.content === undefined) return { reason: "its copy in the trash has changed or gone since" };
       return { change: { after: loadFile(file, "after", Buffer.from(file.content, "base64")).before } };
     }
-    if (!file.before || now?.kind !== "file" || file.link) return { reason: CHANGED };
+    // A file that was made or restored would take the later edit with it.
+    if (!file.before || isTrashed(file.before.path) || now?.kind !== "file" || file.link) return { reason: CHANGED };
     const content = isVersion(now, file, "before") ? now.content : mergeBack(contentOf(now), readSplices(file));
     const after: Entry = { path: file.before.path, kind: "file", content: content ?? now.content };
     const change = isMove(file) || (content && content !== now.content) ? { before: now, after } : undefined;

@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { applyUndo, planUndo } from "../../src/changes/undo.js";
+import { sectionLines } from "../../src/cli/review/view.js";
+import { listSections } from "../../src/review/sections.js";
+import { asDeletedByUs, filesIn, folderWith, writeFiles } from "../support/files.js";
+import { reviewed } from "../support/review.js";
+import { runScript } from "../support/run.js";
+import { call } from "./vault.js";
+
+const VIEW = { columns: 200, paint: new Proxy({}, { get: () => String }), whole: true };
+
+/** Drafts the calls and accepts them. `undo` gives the reason for each note that it leaves alone. */
+async function accepted(notes, ...calls) {
+  const { run } = await runScript([calls, { answer: "Done." }], { notes, ask: "draft" });
+  let shown: string[] = [];
+  await reviewed(run, (_item, review) => {
+    shown = listSections(review).flatMap((section) => sectionLines(section, [], VIEW).map((line) => line.trim()));
+    return "accept";
+  });
+  const undo = async () => {
+    const { leftAlone } = await applyUndo(planUndo(run), `undo-${run}`);
+    return Object.fromEntries(leftAlone.map(({ name, reason }) => [name, reason]));
+  };
+  return { shown, undo };
+}
+
+test("an undo does not send a restored note back to the trash once the user has typed in it", async () => {
+  const notes = asDeletedByUs(folderWith({ ".trash/a.md": "Old.\n" }), ["a.md"]);
+  const { undo } = await accepted(notes, call("restore_note", { name: "a.md" }));
+  writeFiles(notes, { "a.md": "Old.\nMine.\n" });
+  expect([await undo(), filesIn(notes)]).toEqual([{ "a.md": "it has changed since" }, { "a.md": "Old.\nMine.\n" }]);
+});
