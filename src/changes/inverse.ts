@@ -30,7 +30,8 @@ export class Rewind {
     const { before, after } = inverse.change ?? {};
     if (after && after.path !== before?.path && !this.#isFree(after.path, before?.path)) {
       const found = this.find(after.path, hasContent(file));
-      return !before && typeof found === "object" && isVersion(found, file, "before") ? {} : { reason: CHANGED };
+      const isBack = !before && typeof found === "object" && isVersion(found, file, "before");
+      return isBack ? {} : { reason: `another file is now named ${after.path}` };
     }
     const findSource = before && this.#findLater(before.path);
     if (before) this.#planned.set(before.path, () => "absent");

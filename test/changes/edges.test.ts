@@ -30,3 +30,10 @@ test("an undo does not send a restored note back to the trash once the user has 
   writeFiles(notes, { "a.md": "Old.\nMine.\n" });
   expect([await undo(), filesIn(notes)]).toEqual([{ "a.md": "it has changed since" }, { "a.md": "Old.\nMine.\n" }]);
 });
+
+test("an undo says so if a note cannot get its name back because another has it", async () => {
+  const notes = folderWith({ "a.md": "One.\n" });
+  const { undo } = await accepted(notes, call("move_note", { name: "a.md", to: "b.md" }));
+  writeFiles(notes, { "a.md": "Mine.\n" });
+  expect((await undo())["b.md"]).toBe("another file is now named a.md");
+});
