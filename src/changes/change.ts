@@ -15,6 +15,8 @@ export interface Entry {
 export interface FileChange {
   readonly before?: Entry;
   readonly after?: Entry;
+  /** Set if it takes another file's bytes, because they trade names. */
+  readonly traded?: boolean;
 }
 
 /** Is made whole or not at all. A file that leaves a path stands before one that takes it. */
@@ -33,8 +35,8 @@ export interface FilePaths {
 
 export const NO_CONTENT: Buffer = Buffer.alloc(0);
 
-export function invert({ before, after }: FileChange): FileChange {
-  return { before: after, after: before };
+export function invert({ before, after, traded }: FileChange): FileChange {
+  return { before: after, after: before, traded };
 }
 
 export function contentOf(entry: Entry | undefined): Buffer {

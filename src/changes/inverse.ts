@@ -56,7 +56,10 @@ export class Rewind {
     if (!file.after) return { change: invert(loadFile(file, "after")) };
     const found = this.find(file.after.path, hasContent(file));
     const now = typeof found === "object" ? found : undefined;
-    if (now && isVersion(now, file, "after")) return { change: invert(loadFile(file, "after", now.content)) };
+    if (now && isVersion(now, file, "after"))
+      return { change: invert({ ...loadFile(file, "after", now.content), traded: file.traded }) };
+    // A merge would leave the later edit behind, in the text of another file.
+    if (file.traded) return { reason: CHANGED };
     if (isDelete(file)) {
       // What lies in the trash now may be another file of that name.
       if (file.content === undefined) return { reason: "its copy in the trash has changed or gone since" };

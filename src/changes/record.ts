@@ -18,6 +18,7 @@ const recordedFile = z.extend(storedFile, {
   diff: z.string(),
   /** The bytes of a deleted file, for when the trash has been emptied. */
   content: z.optional(z.string()),
+  traded: z.optional(z.boolean()),
 });
 
 const changeRecord = z.object({
@@ -63,7 +64,8 @@ export function recordFile(file: FileChange, encoding?: string): RecordedFile {
   const diff = formatDiff([file], encoding).replace(/.+/g, (line) =>
     line.length > longest ? `${line[0]}[a line of ${line.length - 1} characters]` : line,
   );
-  return { ...storeFile(file, splices), diff, content: isDelete(file) ? before.toString("base64") : undefined };
+  const content = isDelete(file) ? before.toString("base64") : undefined;
+  return { ...storeFile(file, splices), diff, content, traded: file.traded };
 }
 
 function holdsLongLine({ removed }: Splice): boolean {

@@ -125,10 +125,14 @@ function invertAll(standing: readonly Omit<UndoStep, "files">[], staying: Map<Re
   const lost = listLostPhrases(left);
   const count = staying.size;
   for (const { record, files } of left.length > 0 ? steps : []) {
-    const move = files.find(({ file, change, reason }) => reason && !change && isMove(file) && !isDelete(file))?.file;
+    const stuck = files.flatMap(({ file, change, reason }) => (reason && !change ? file : []));
+    const partner = stuck.find(({ traded }) => traded);
+    const move = partner ?? stuck.find((file) => isMove(file) && !isDelete(file));
     for (const { file, change } of files) {
       const source = change && lost.size > 0 && findOnlyCopy(change, lost, record.encoding);
-      if (source) staying.set(file, `it holds the only copy of text that cannot be put back in ${source}`);
+      if (partner && change && file.traded)
+        staying.set(file, `it traded names with ${partner.after?.path}, which stays`);
+      else if (source) staying.set(file, `it holds the only copy of text that cannot be put back in ${source}`);
       else if (move && change && file.before && !isMove(file))
         staying.set(file, `its links may follow the move to ${move.after?.path}, which stays`);
     }

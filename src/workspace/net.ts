@@ -70,8 +70,7 @@ function toRewrite({ before, after }: PlannedFile, disk: Tree): PlannedFile | un
       ? { ...found, mode: disk.stat(found.path)?.mode }
       : undefined;
   });
-  return (
-    source &&
-    target && { before: target, after: { ...source, path: target.path, content: after?.content ?? contentOf(source) } }
-  );
+  if (!source || !target) return undefined;
+  const content = after?.content ?? contentOf(source);
+  return { before: target, after: { ...source, path: target.path, content }, traded: true };
 }

@@ -37,3 +37,15 @@ test("an undo says so if a note cannot get its name back because another has it"
   writeFiles(notes, { "a.md": "Mine.\n" });
   expect((await undo())["b.md"]).toBe("another file is now named a.md");
 });
+
+test.each([
+  ["at its end", "Bee.\nMine.\n"],
+  ["in its text", "Bee, mine.\n"],
+])("two notes that traded names both stay, with the links to them, once one is edited %s", async (_where, edited) => {
+  const notes = folderWith({ "a.md": Buffer.from("\ufeffAnt.\n", "utf16le"), "b.md": "Bee.\n", "c.md": "[[a]]\n" });
+  const move = (name, to) => call("move_note", { name, to });
+  const { undo } = await accepted(notes, move("a.md", "t.md"), move("b.md", "a.md"), move("t.md", "b.md"));
+  const before = filesIn(writeFiles(notes, { "a.md": edited }));
+  expect(await undo()).toMatchObject({ "b.md": "it traded names with a.md, which stays" });
+  expect([filesIn(notes), before["c.md"]]).toEqual([before, "[[b]]\n"]);
+});
