@@ -1,5 +1,6 @@
 // What takes one recorded file's change back, on a folder that may have changed since.
 
+import { isAscii, isUtf8 } from "node:buffer";
 import { contentOf, type Entry, type FileChange, invert, isDelete, isMove, isTrashed } from "./change.js";
 import { mergeBack } from "./merge.js";
 import type { RecordedFile } from "./record.js";
@@ -67,9 +68,16 @@ export class Rewind {
     }
     // A file that was made or restored would take the later edit with it.
     if (!file.before || isTrashed(file.before.path) || now?.kind !== "file" || file.link) return { reason: CHANGED };
-    const content = isVersion(now, file, "before") ? now.content : mergeBack(contentOf(now), readSplices(file));
+    const content = isVersion(now, file, "before") ? now.content : mergeText(contentOf(now), file);
     const after: Entry = { path: file.before.path, kind: "file", content: content ?? now.content };
     const change = isMove(file) || (content && content !== now.content) ? { before: now, after } : undefined;
     return { change, reason: content ? undefined : CHANGED };
   }
+}
+
+/** Undefined also if the file has since been saved in another encoding, so that it would come to hold two. */
+function mergeText(content: Buffer, file: RecordedFile): Buffer | undefined {
+  const splices = readSplices(file);
+  const isRecoded = file.encoding !== undefined && !isAscii(content) && isUtf8(content) !== (file.encoding === "UTF-8");
+  return isRecoded && splices.some(({ removed }) => !isAscii(removed)) ? undefined : mergeBack(content, splices);
 }

@@ -1,6 +1,6 @@
 // An undo that cannot put text back where it came from must not take it away from where it went.
 
-import { chooseEncoding, decodeAs } from "../system/text-file.js";
+import { chooseEncoding, decode, decodeAs } from "../system/text-file.js";
 import { contentOf, type FileChange } from "./change.js";
 import { listHunks } from "./diff.js";
 import type { RecordedFile } from "./record.js";
@@ -20,8 +20,8 @@ export interface LeftFile {
 /** The phrases that the changes took out of these files and that are not in them now, each with its file's name. */
 export function listLostPhrases(left: readonly LeftFile[]): Map<string, string> {
   const lost = left.flatMap(({ name, file, content, encoding: legacy }) => {
-    const encoding = chooseEncoding(content, legacy);
-    const present = joinWords(decodeAs(content, encoding));
+    const encoding = file.encoding ?? chooseEncoding(content, legacy);
+    const present = joinWords(decode(content, legacy));
     const phrases = readSplices(file).flatMap(({ removed, inserted }) =>
       listRemovedLines(decodeAs(removed, encoding), decodeAs(inserted, encoding)).flatMap((words) =>
         listPhrases(words, Math.min(words.length, PHRASE_WORDS)),
@@ -42,7 +42,7 @@ export function findOnlyCopy(
   const words = splitWords(going.join("\n"));
   const found = [1, 2, PHRASE_WORDS].flatMap((size) => listPhrases(words, size)).filter((phrase) => lost.has(phrase));
   const after = contentOf(change.after);
-  const staying = found.length > 0 ? joinWords(decodeAs(after, chooseEncoding(after, legacy))) : "";
+  const staying = found.length > 0 ? joinWords(decode(after, legacy)) : "";
   return lost.get(found.find((phrase) => !staying.includes(` ${phrase} `)) ?? "");
 }
 

@@ -3,6 +3,7 @@
 import * as z from "zod/mini";
 import { HoldfastError } from "../system/error.js";
 import { isObject } from "../system/json.js";
+import { chooseEncoding } from "../system/text-file.js";
 import { contentOf, type Entry, type FileChange, isDelete, isRewrite } from "./change.js";
 import { diffFile, formatDiff } from "./diff.js";
 import { addAnchors } from "./merge.js";
@@ -19,6 +20,8 @@ const recordedFile = z.extend(storedFile, {
   /** The bytes of a deleted file, for when the trash has been emptied. */
   content: z.optional(z.string()),
   traded: z.optional(z.boolean()),
+  /** For a rewrite: that of the bytes that it removed. */
+  encoding: z.optional(z.string()),
 });
 
 const changeRecord = z.object({
@@ -65,7 +68,8 @@ export function recordFile(file: FileChange, encoding?: string): RecordedFile {
     line.length > longest ? `${line[0]}[a line of ${line.length - 1} characters]` : line,
   );
   const content = isDelete(file) ? before.toString("base64") : undefined;
-  return { ...storeFile(file, splices), diff, content, traded: file.traded };
+  const own = isRewrite(file) ? chooseEncoding(before, encoding) : undefined;
+  return { ...storeFile(file, splices), diff, content, traded: file.traded, encoding: own };
 }
 
 function holdsLongLine({ removed }: Splice): boolean {

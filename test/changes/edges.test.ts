@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { applyUndo, planUndo } from "../../src/changes/undo.js";
 import { sectionLines } from "../../src/cli/review/view.js";
@@ -5,7 +7,7 @@ import { listSections } from "../../src/review/sections.js";
 import { asDeletedByUs, filesIn, folderWith, writeFiles } from "../support/files.js";
 import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
-import { call } from "./vault.js";
+import { call, edit } from "./vault.js";
 
 const VIEW = { columns: 200, paint: new Proxy({}, { get: () => String }), whole: true };
 
@@ -48,4 +50,23 @@ test.each([
   const before = filesIn(writeFiles(notes, { "a.md": edited }));
   expect(await undo()).toMatchObject({ "b.md": "it traded names with a.md, which stays" });
   expect([filesIn(notes), before["c.md"]]).toEqual([before, "[[b]]\n"]);
+});
+
+test.each(["utf16le", "latin1"] as const)(
+  "the only copy of a line stays if the note that it came from is gone, and was in %s",
+  async (encoding) => {
+    const line = "Café für René";
+    const notes = folderWith({ "a.md": Buffer.from(`${encoding === "latin1" ? "" : "\ufeff"}${line}\n`, encoding) });
+    const { undo } = await accepted(notes, call("add_note", { title: "b", body: line }), edit("a.md", line, "Gone."));
+    rmSync(join(notes, "a.md"));
+    expect([(await undo())["b.md"], filesIn(notes)]).toEqual([expect.stringContaining("only copy"), { "b.md": line }]);
+  },
+);
+
+test("an undo does not put Windows-1252 back into a note that has since been saved as UTF-8", async () => {
+  const notes = folderWith({ "a.md": Buffer.from("Café.\nOne.\nTwo.\nThé.\n", "latin1") });
+  const { undo } = await accepted(notes, edit("a.md", "Café", "Milk"));
+  const saved = { "a.md": "Milk.\nOne.\nTwo.\nThé.\n" };
+  writeFiles(notes, saved);
+  expect([await undo(), filesIn(notes)]).toEqual([{ "a.md": "it has changed since" }, saved]);
 });
