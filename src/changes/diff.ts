@@ -21,6 +21,7 @@ const MAX_EDITS = 1000;
 const FAR_BYTES = 4096;
 /** For each kind of Unicode that is not read byte by byte: a line break, as a unit of two bytes in little-endian order. */
 const WIDE_BREAKS: Readonly<Record<string, string>> = { "UTF-16LE": "\n", "UTF-16BE": "\u0a00" };
+const MARKS = ["efbbbf", "fffe", "feff"].map((hex) => Buffer.from(hex, "hex"));
 
 const diffs = new WeakMap<FileChange, LineSplice[]>();
 
@@ -78,11 +79,12 @@ export function findStretches(before: Buffer, after: Buffer): Splice[] {
   const splices = findSplices(before, after);
   const { width, lineBreak, read } = chooseUnits(before, after);
   const old = splices.length > 0 ? read(before) : "";
+  const mark = measureSharedMark(before, after);
   const stretches: Record<"start" | "end" | "newStart" | "newEnd", number>[] = [];
   let growth = 0;
   for (const { at, removed, inserted } of splices) {
     const first = Math.floor(at / width);
-    const start = (first > 0 ? old.lastIndexOf(lineBreak, first - 1) + 1 : 0) * width;
+    const start = Math.max((first > 0 ? old.lastIndexOf(lineBreak, first - 1) + 1 : 0) * width, Math.min(mark, at));
     const end = (old.indexOf(lineBreak, Math.ceil((at + removed.length) / width)) + 1 || old.length) * width;
     // A splice can shift the bytes by half a unit, which only a later one makes up for.
     const isNear = start - (stretches.at(-1)?.end ?? -FAR_BYTES) < FAR_BYTES || growth % width !== 0;
@@ -95,6 +97,11 @@ export function findStretches(before: Buffer, after: Buffer): Splice[] {
     removed: before.subarray(start, end),
     inserted: after.subarray(newStart, newEnd),
   }));
+}
+
+/** A byte order mark that stays is no part of the first line. */
+function measureSharedMark(...sides: Buffer[]): number {
+  return MARKS.find((mark) => sides.every((bytes) => mark.equals(bytes.subarray(0, mark.length))))?.length ?? 0;
 }
 
 function splitLines(text: string, lineBreak = "\n"): string[] {
@@ -118,7 +125,7 @@ export function listHunks(file: FileChange, encoding: string | undefined): Hunk[
 
 function createReader(entry: Entry | undefined, legacy: string | undefined): (bytes: Buffer) => string[] {
   const encoding = chooseEncoding(contentOf(entry), legacy);
-  return (bytes) => splitLines(decodeAs(bytes, encoding));
+  return (bytes) => splitLines(decodeAs(bytes, encoding)).filter((line) => line !== "\ufeff");
 }
 
 /** A unified diff, only to be shown. */

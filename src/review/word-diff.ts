@@ -17,9 +17,9 @@ const MAX_EDITS = 500;
 const LEAST_SHARED = 0.3;
 
 /** A hunk as one or two blocks: lines that are only removed, only added, or mixed word by word. None ends in a line break. */
-export function diffWords({ removed, added }: Hunk): Segment[][] {
+export function diffWords({ line: start, removed, added }: Hunk): Segment[][] {
   const [old = [], now = []] = [removed, added].map((lines) =>
-    lines.map((line) => line.replace(/^\ufeff+|\r?\n$/g, "")),
+    lines.map((line, index) => line.replace(start + index === 1 ? /^\ufeff|\r?\n$/g : /\r?\n$/, "")),
   );
   // What is added after a last line gives that line an ending, and no more.
   const kept = old.length === 1 && now.length > 1 && old[0] === now[0] && !removed[0]?.endsWith("\n") ? 1 : 0;

@@ -7,7 +7,7 @@ import { listSections } from "../../src/review/sections.js";
 import { asDeletedByUs, filesIn, folderWith, writeFiles } from "../support/files.js";
 import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
-import { call, edit } from "./vault.js";
+import { append, call, edit } from "./vault.js";
 
 const VIEW = { columns: 200, paint: new Proxy({}, { get: () => String }), whole: true };
 
@@ -70,3 +70,16 @@ test("an undo does not put Windows-1252 back into a note that has since been sav
   writeFiles(notes, saved);
   expect([await undo(), filesIn(notes)]).toEqual([{ "a.md": "it has changed since" }, saved]);
 });
+
+test.each([
+  ["\ufeff", append("a.md", "One."), ["edit    a.md", "+ One."]],
+  ["\ufeff", append("a.md", "\nOne."), ["edit    a.md", "+", "+ One."]],
+  ["\ufeff", call("delete_note", { name: "a.md" }), ["delete  a.md (0 lines)"]],
+  ["\ufeffOne.\n", edit("a.md", "One.", "Top.\nOne."), ["edit    a.md", "+ Top."]],
+  ["One.\n", edit("a.md", "One.", "One.\n\ufeffTwo."), ["edit    a.md", "+ \\u{feff}Two."]],
+])(
+  "a byte order mark is no line and hides none, and one within the text is spelt out: %#",
+  async (text, one, lines) => {
+    expect((await accepted(folderWith({ "a.md": text }), one)).shown).toEqual(lines);
+  },
+);
