@@ -8,7 +8,14 @@ import { listDenials } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import { type AnswerLine, type Header, hasFailed, type Said, type StopLine, type Unnumbered } from "../trace/lines.js";
+import {
+  type AnswerLine,
+  type Header,
+  hasFailed,
+  type StopLine,
+  type TaskMessage,
+  type Unnumbered,
+} from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
 import { redactLine, type TraceWriter } from "../trace/writer.js";
 import { History } from "./history.js";
@@ -27,7 +34,7 @@ export interface ConversationOptions
 
 type ModelChoice = Pick<ConversationOptions, "model" | "baseUrl">;
 
-interface Message extends Said {
+interface Message extends TaskMessage {
   /** The notes that the user mentioned. They are read for the model, like any call of its own. */
   readonly mentions?: readonly string[];
 }
@@ -139,9 +146,9 @@ export class Conversation {
   }
 
   /** The first message starts the run, and is its trace's header. */
-  #addMessage({ task, input }: Said): Toolbox {
+  #addMessage({ task, input }: TaskMessage): Toolbox {
     const { catalog } = this.session;
-    const said = JSON.parse(catalog.redactor.json({ task, input })) as Said;
+    const said = JSON.parse(catalog.redactor.json({ task, input })) as TaskMessage;
     const choice = { model: this.#choice.model.name, baseUrl: this.#choice.baseUrl };
     const step = this.#toolbox?.trace.write(this.#hasSwitched ? { ...said, ...choice } : said).step ?? 0;
     this.#hasSwitched = false;

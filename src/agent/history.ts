@@ -7,7 +7,7 @@ import {
   hasFailed,
   isCall,
   resultText,
-  type Said,
+  type TaskMessage,
   type TraceLine,
   wasStopped,
 } from "../trace/lines.js";
@@ -50,7 +50,7 @@ export class History {
     flush();
   }
 
-  addTask({ task, input }: Said): void {
+  addTask({ task, input }: TaskMessage): void {
     this.#push({ role: "user", text: input ? `${task}\n\n${wrapUntrusted(input)}` : task });
   }
 

@@ -16,7 +16,7 @@ import {
 import { type History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { markUnfinished, unmark } from "./lock.js";
-import { HISTORY_FORMAT, type Origin, recordFile } from "./record.js";
+import { HISTORY_FORMAT, type Provenance, recordFile } from "./record.js";
 import { rollBack } from "./recovery.js";
 import { Disk, isDirect } from "./tree.js";
 import { Conflict, explainFailure, removeEmptyFolders, writeFile } from "./write.js";
@@ -25,7 +25,7 @@ import { Conflict, explainFailure, removeEmptyFolders, writeFile } from "./write
  * Makes a change, all of it or none. The caller holds the folder's lock. Both versions of every file are in the journal
  * before the first byte is written. The files change in their order, from which recovery tells how far a killed one got.
  */
-export function apply(change: Change, history: History, origin: Origin): void {
+export function apply(change: Change, history: History, origin: Provenance): void {
   if (change.files.length === 0) return;
   const disk = new Disk(change.root);
   const files = change.files.map((file) => withMode(disk, file));
@@ -55,7 +55,7 @@ export function apply(change: Change, history: History, origin: Origin): void {
 }
 
 /** Refuses what can be seen to fail, and then writes the journal. */
-function begin(disk: Disk, files: readonly FileChange[], history: History, origin: Origin): Journal {
+function begin(disk: Disk, files: readonly FileChange[], history: History, origin: Provenance): Journal {
   const paths = listPaths(files);
   const indirect = [...new Map(paths.map((path) => [posix.dirname(path), path])).values()].find(
     (path) => !isDirect(disk, path),

@@ -48,7 +48,7 @@ export type RecordedFile = z.infer<typeof recordedFile>;
 export type ChangeRecord = z.infer<typeof changeRecord>;
 
 /** Who made a change. `encoding` is that of the files that are not Unicode. */
-export type Origin = Pick<ChangeRecord, "run" | "call" | "tool" | "parts" | "undoes" | "places" | "encoding">;
+export type Provenance = Pick<ChangeRecord, "run" | "call" | "tool" | "parts" | "undoes" | "places" | "encoding">;
 
 /** One call, or one item of a review. */
 export interface Part {

@@ -22,6 +22,13 @@ export interface Recovered extends Pick<ChangeRecord, "run" | "tool" | "folder">
   readonly outcome: "finished" | "taken back";
 }
 
+/** A change could be neither finished nor taken back. Its journal stays. */
+export class HalfMade extends Refusal {
+  constructor(cause: string) {
+    super(`A change is half made, because ${cause}. Tell the user: the next command recovers it.`, cause);
+  }
+}
+
 const UNFINISHED = "A change is unfinished in this folder, so links may be dead";
 
 /** Runs `action` while no other process changes the folder, once any interrupted change is dealt with. */
@@ -158,7 +165,7 @@ function bringTo(side: Side, progress: readonly Progress[], recovery: Recovery):
     } catch (error) {
       const cause = error instanceof Conflict ? error.reason : explainFailure(error, step);
       if (!cause) throw error;
-      throw new Refusal(`A change is half made, because ${cause}. Tell the user: the next command recovers it.`, cause);
+      throw new HalfMade(cause);
     }
   }
   for (const parent of new Set(listPaths(steps).map((path) => dirname(disk.path(path))))) syncFolder(parent);

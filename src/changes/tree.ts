@@ -11,7 +11,7 @@ import {
   type Stats,
 } from "node:fs";
 import { isAbsolute, posix, relative, sep } from "node:path";
-import { attempt } from "../system/error.js";
+import { attempt, errorCode } from "../system/error.js";
 import { slashed } from "../system/paths.js";
 import { explainSystemError, Unreadable } from "../system/refusal.js";
 import { contentOf, type Entry, type FileChange, foldPath, listParents } from "./change.js";
@@ -57,7 +57,12 @@ export class Disk implements Tree {
   constructor(readonly root: string) {}
 
   stat(name: string): FileStats | undefined {
-    return lstatSync(this.path(name), { throwIfNoEntry: false });
+    try {
+      return lstatSync(this.path(name), { throwIfNoEntry: false });
+    } catch (error) {
+      if (errorCode(error) === "ENOTDIR") return undefined;
+      throw error;
+    }
   }
 
   list(name: string): FolderEntry[] {

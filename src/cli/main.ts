@@ -56,15 +56,15 @@ function add<Args extends unknown[]>(
         });
       });
     }
-    // The notes server settles its own folder, and must start at once.
-    const settle = usage === notesUsage ? () => {} : recoverFolders;
-    await settle();
+    // The notes server recovers its own folder, and must start at once.
+    const recover = usage === notesUsage ? () => {} : recoverFolders;
+    await recover();
     const { main } = await load();
     try {
       process.exitCode = await main(...(args as Args));
     } finally {
       // A command that is stopped may have had to kill its server in the middle of a change.
-      await settle();
+      await recover();
     }
   });
 }

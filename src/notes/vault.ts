@@ -1,6 +1,6 @@
 import { apply } from "../changes/apply.js";
 import { History } from "../changes/history.js";
-import type { Origin } from "../changes/record.js";
+import type { Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
 import { listed } from "../system/refusal.js";
 import { visible } from "../system/visible.js";
@@ -58,7 +58,7 @@ export class Vault {
   async change<T extends ChangingTool>(
     tool: T,
     args: Args<T>,
-    origin: Origin,
+    origin: Provenance,
     signal: AbortSignal,
   ): Promise<Result<T>> {
     const { root, encoding } = this.folder;

@@ -9,7 +9,7 @@ import { type Content, type Html, html } from "./html.js";
 import { renderLink, renderName, renderProse } from "./values.js";
 
 /** What one call changed. Its diff must hold no secret, and is empty if that cannot be made sure. */
-export interface Change {
+export interface CallDiff {
   readonly call?: string;
   readonly notes?: readonly string[];
   readonly diff: string;
@@ -20,7 +20,7 @@ const MAX_NOTES = 50;
 const MAX_LINKS = 5;
 
 /** How the run ended, and the notes that it changed. `id` is the run's prefix for anchors. */
-export function renderOutcome(run: RecordedRun, changes: readonly Change[], held: number, id: string): Html {
+export function renderOutcome(run: RecordedRun, changes: readonly CallDiff[], held: number, id: string): Html {
   const waiting =
     held > 0 &&
     html`<p class="notice">${pluralize(held, "call")} held. Decide with <code>holdfast review ${renderName(run.header.run, 60)}</code></p>`;
@@ -39,7 +39,7 @@ function renderEnding({ steps }: RecordedRun): Content {
   return html`<div><h2>${title}</h2>${about}${renderProse(text || "", ANSWER_ROOM)}</div>`;
 }
 
-function renderChanges({ header, steps }: RecordedRun, changes: readonly Change[], id: string): Html {
+function renderChanges({ header, steps }: RecordedRun, changes: readonly CallDiff[], id: string): Html {
   const stepOf = new Map(steps.filter(isCall).map((line) => [line.id, line.step]));
   const files = changes.flatMap((change) =>
     listFiles(change).map((file) => ({ file, step: change.call === undefined ? undefined : stepOf.get(change.call) })),
@@ -59,7 +59,7 @@ function renderChanges({ header, steps }: RecordedRun, changes: readonly Change[
   return html`<h2>Changed notes</h2>${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
 }
 
-function listFiles({ diff, notes = [] }: Change): DiffFile[] {
+function listFiles({ diff, notes = [] }: CallDiff): DiffFile[] {
   if (diff) return parseDiff(diff).filter((row) => row.kind === "file");
   return notes.map((name) => ({ kind: "file", from: name, to: name }));
 }

@@ -6,7 +6,7 @@ import { isCall, type Step } from "../trace/lines.js";
 import { findReviewSteps, type RecordedRun, type Summary, summarizeRun, sumTime } from "../trace/summary.js";
 import { renderDiff } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
-import { type Change, renderOutcome } from "./outcome.js";
+import { type CallDiff, renderOutcome } from "./outcome.js";
 import { renderPage } from "./shell.js";
 import { renderStep } from "./step.js";
 import { findThreads } from "./threads.js";
@@ -15,7 +15,7 @@ import { renderName } from "./values.js";
 interface RenderOptions {
   /** Starts every anchor, so it must differ between the runs of one page. By default, from the run's id. */
   readonly id?: string;
-  readonly changes?: readonly Change[];
+  readonly changes?: readonly CallDiff[];
   /** Begin with the answer and the notes that changed. */
   readonly showsOutcome?: boolean;
   /** Shown above the steps. */

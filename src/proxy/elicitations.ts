@@ -25,7 +25,7 @@ const NOT_ASKED =
 
 interface Elicitation {
   readonly request: InputRequest;
-  readonly settle: (reply: Reply, roots?: readonly unknown[]) => void;
+  readonly answer: (reply: Reply, roots?: readonly unknown[]) => void;
 }
 
 interface Pending {
@@ -60,7 +60,7 @@ export class PendingElicitations {
     const work = state === undefined ? new SuspendableCall(context, start) : this.#resume(state, request, context);
     for (let asked = await work.next(context); asked; asked = await work.next(context)) {
       if (this.#pending.size < MAX_PENDING) return this.#suspend(work, asked, request, context);
-      asked.settle({ action: "unasked" });
+      asked.answer({ action: "unasked" });
     }
     return work.result as Promise<Result>;
   }
@@ -94,7 +94,7 @@ export class PendingElicitations {
     }
     this.#take(key);
     const reply = inputResponse(context.mcpReq.inputResponses, KEY);
-    pending.asked.settle(
+    pending.asked.answer(
       reply.kind === "elicit" ? ({ action: reply.action, content: reply.content } as Reply) : { action: "cancel" },
       reply.kind === "roots" ? reply.roots : undefined,
     );
@@ -103,13 +103,13 @@ export class PendingElicitations {
 
   #drop(key: string): void {
     const pending = this.#take(key);
-    pending?.asked.settle({ action: "cancel" });
+    pending?.asked.answer({ action: "cancel" });
     pending?.work.abandon(true);
   }
 
   #expire(key: string): void {
     const pending = this.#take(key) as Pending;
-    pending.asked.settle({ action: "late" });
+    pending.asked.answer({ action: "late" });
     pending.work.abandon(false);
     this.#expired.set(key, pending);
     for (const oldest of [...this.#expired.keys()].slice(0, -MAX_EXPIRED)) this.#expired.delete(oldest);
@@ -155,9 +155,9 @@ class SuspendableCall implements Exchange {
     return new Promise((resolve) => this.#ask({ method: "elicitation/create", params: form }, resolve));
   }
 
-  #ask(request: InputRequest, settle: Elicitation["settle"]): void {
-    if (this.#over) settle({ action: "cancel" });
-    else this.#waiting.push({ request, settle });
+  #ask(request: InputRequest, answer: Elicitation["answer"]): void {
+    if (this.#over) answer({ action: "cancel" });
+    else this.#waiting.push({ request, answer });
     this.#wake();
   }
 
@@ -182,7 +182,7 @@ class SuspendableCall implements Exchange {
   abandon(abort: boolean): void {
     this.#over = true;
     if (abort) this.#controller.abort();
-    for (const { settle } of this.#waiting.splice(0)) settle({ action: "cancel" });
+    for (const { answer } of this.#waiting.splice(0)) answer({ action: "cancel" });
     this.#wake();
   }
 }

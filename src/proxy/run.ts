@@ -68,14 +68,14 @@ export class Run {
   }
 
   /** What the host's model has yet to hear: the outcomes of reviews and, once each, a new draft and any older one. */
-  takeNews(): string | undefined {
+  takeNotice(): string | undefined {
     const reviews = this.#toolbox?.takeReviews() ?? [];
     const isOpen = (this.#toolbox?.draft.size ?? 0) > 0;
     const isNew = isOpen && (!this.#hasNamedDraft || reviews.length > 0);
     this.#hasNamedDraft = isOpen;
     if (reviews.length === 0 && !isNew && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
     const applied = reviews.filter((line) => line.server === NOTES && !hasFailed(line));
-    const news = [
+    const notices = [
       ...(applied.length > 0
         ? [`The user has reviewed the draft, and ${pluralize(applied.length, "call")} of it took effect.`]
         : []),
@@ -86,7 +86,7 @@ export class Run {
       ...(isNew ? ['Changes wait in a draft. When you have finished, tell the user to run "holdfast review".'] : []),
     ];
     this.#hasNamedOlderDrafts = true;
-    return news.length > 0 ? this.catalog.redactor.text(`From Holdfast:\n${news.join("\n")}`) : undefined;
+    return notices.length > 0 ? this.catalog.redactor.text(`From Holdfast:\n${notices.join("\n")}`) : undefined;
   }
 
   /** Waits for the lines of the calls under way, which the caller has aborted, ends the trace and stops the servers. */

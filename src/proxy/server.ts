@@ -144,7 +144,7 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
         typeof result === "string"
           ? { content: [{ type: "text", text: result }], isError: true }
           : server.projectCallToolResult(result as CallToolResult, entry?.definition.outputSchema);
-      return addNews(reply, run.takeNews(), entry?.server === NOTES);
+      return addNotice(reply, run.takeNotice(), entry?.server === NOTES);
     });
   };
 
@@ -206,13 +206,17 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
   return server;
 }
 
-/** A host may show its model only the structured result, and only the notes tools have a place for news there. */
-function addNews(result: CallToolResult, news: string | undefined, isNotes: boolean): CallToolResult {
-  if (!news) return result;
-  const content = [...(result.content ?? []), { type: "text", text: news } as const];
+/** A host may show its model only the structured result, and only the notes tools have a place for a notice there. */
+function addNotice(result: CallToolResult, notice: string | undefined, isNotes: boolean): CallToolResult {
+  if (!notice) return result;
+  const content = [...(result.content ?? []), { type: "text", text: notice } as const];
   const data = isNotes && isObject(result.structuredContent) ? result.structuredContent : undefined;
   if (!data) return { ...result, content };
-  return { ...result, content, structuredContent: { ...data, notice: [data.notice, news].filter(Boolean).join("\n") } };
+  return {
+    ...result,
+    content,
+    structuredContent: { ...data, notice: [data.notice, notice].filter(Boolean).join("\n") },
+  };
 }
 
 function report({ context }: Exchange, progress: Progress): void {

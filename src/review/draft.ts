@@ -6,17 +6,18 @@ import type { Setup } from "../config/setup.js";
 import { type Call, type Cautions, isChange, type ToolName } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import { nextTime } from "../system/durable.js";
-import { errorMessage } from "../system/error.js";
 import type { JsonObject } from "../system/json.js";
 import { identifyFolder, tryStat } from "../system/paths.js";
-import { explainSystemError, Refusal } from "../system/refusal.js";
+import { Queue } from "../system/queue.js";
 import { type CallLine, isCall } from "../trace/lines.js";
 import { readTrace } from "../trace/read.js";
 import type { TraceWriter } from "../trace/writer.js";
-import type { Plan, StoredPlan } from "../workspace/planner.js";
+import { type ApplyOptions, applyNow } from "../workspace/apply-now.js";
+import type { Plan, Reply, StoredPlan } from "../workspace/planner.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
 import type { Rehearsal, Workspace } from "../workspace/workspace.js";
 import { callDigest, claim, type HeldCall, type HeldFile, hold, listDrafted, listHeldCalls, release } from "./held.js";
+import { refusal, toReviewLine } from "./log.js";
 
 /**
  * When the user sees the calls that need approval: `now`, before the model gets the turn's results; in a `draft`, at
@@ -39,30 +40,26 @@ export interface Holding extends Pick<HeldCall, "id" | "fingerprint" | "rule" | 
   readonly rehearsal?: Rehearsal;
 }
 
-/** What the model gets: the tool's own result, or why the call fails. Neither for a call that has only been held. */
-export interface Outcome {
-  readonly result?: JsonObject;
-  readonly error?: string;
-}
-
 const MAX_HELD = 20_000;
+const MAX_HELD_MB = 256;
 const IN_DRAFT = "This is in a draft that the user has yet to review. Your reads see it, so go on.";
-const ASK_AGAIN = "Make the call again, so that the user is asked.";
 
 /** One run's draft: what waits for review, the folder as it would be after that, and what reviews have made of it. */
 export class Draft {
   #ask: AskMode;
-  /** The files on disk are the record. These are they as last seen. */
+  /** The held calls, as they were on disk when they were last listed. */
   #files: HeldFile[] = [];
   #byDigest = new Map<string, HeldFile>();
   #plans = 0;
+  #bytes = 0;
   /** Whether a review is at work on any of them. */
   #isClaimed = false;
-  /** Whether the workspace has yet to hear that the held calls have changed. */
-  #isStale = false;
-  #workspace: Promise<Workspace> | undefined;
+  /** Whether the workspace holds other calls than these. */
+  #needsFit = false;
+  #workspace: Workspace | undefined;
   #ownFiles: ProtectedFiles | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  /** Behind the proxy calls come side by side, and a workspace takes one request at a time. */
+  readonly #queue = new Queue();
   /** The lines of reviews that the model has yet to hear of, and the step of the last one that was found. */
   readonly #outcomes: CallLine[] = [];
   #lastStep = 0;
@@ -105,13 +102,14 @@ export class Draft {
   /** Whether the call was planned on top of what the draft changes, and so cannot be applied before it. */
   underlies(rehearsal: Rehearsal | undefined): boolean {
     const plan = this.#plans > 0 && rehearsal?.plan;
-    return typeof plan === "object" && this.#files.some(({ held }) => held.plan && dependsOn(plan, held.plan));
+    if (!rehearsal || typeof plan !== "object") return false;
+    const copies = this.#findCopies([rehearsal.call]);
+    return this.#files.some((file) => file.held.plan && !copies.includes(file) && dependsOn(plan, file.held.plan));
   }
 
   /** Whether an allowed change must wait. Else "save this mail, then delete it" could lose the mail. */
   delays(call: Call): boolean {
-    const [first] = this.#files;
-    return first !== undefined && (first.held.plan !== undefined || first !== this.#byDigest.get(callDigest(call)));
+    return this.size > 0 && this.#files[0] !== this.#findCopy(call);
   }
 
   rehearses({ server }: ToolName): boolean {
@@ -131,8 +129,9 @@ export class Draft {
   }
 
   /** Plans one turn's changes, each on top of those before it. */
-  rehearse(permits: readonly Permit[]): Promise<Rehearsal[]> {
-    return this.#use((workspace) => workspace.rehearse(permits));
+  rehearse(changes: readonly { call: Call; permit: Permit }[]): Promise<Rehearsal[]> {
+    const copies = this.#findCopies(changes.map(({ call }) => call));
+    return this.#use((workspace) => workspace.rehearse(changes.map(({ permit }) => permit)), copies);
   }
 
   /** What the gate must know of a rehearsed change. */
@@ -150,25 +149,26 @@ export class Draft {
 
   /** Those of one turn's rehearsals whose files have changed since. */
   findOutdated(rehearsals: readonly Rehearsal[]): Promise<Set<Rehearsal>> {
-    return this.#use((workspace) => workspace.findOutdated(rehearsals));
+    const copies = this.#findCopies(rehearsals.map(({ call }) => call));
+    return this.#use((workspace) => workspace.findOutdated(rehearsals), copies);
   }
 
   read(permit: Permit): Promise<CallToolResult> {
     return this.#use((workspace) => workspace.read(permit));
   }
 
-  /** Stores a call. One that is asked for again is held once, unless the model has seen it take effect. */
-  async hold({ rehearsal, ...holding }: Holding): Promise<Outcome> {
-    const earlier = this.#byDigest.get(callDigest(holding.question))?.held;
-    if (earlier && (!earlier.plan || this.#ask === "now"))
-      return { result: earlier.plan && toDraftResult(earlier.plan) };
+  /** Stores a call, unless it is held already. A call that was not rehearsed gets an empty reply. */
+  async hold({ rehearsal, ...holding }: Holding): Promise<Reply> {
+    const copy = this.#findCopy(holding.question)?.held;
+    if (copy) return { result: copy.plan && toDraftResult(copy.plan) };
     if (this.size >= MAX_HELD) throw new Error(`${MAX_HELD} calls are already held`);
+    if (this.#bytes >= MAX_HELD_MB * 2 ** 20) throw new Error(`${MAX_HELD_MB} MB of changes are already held`);
     if (!rehearsal) {
       this.#store({ ...holding, time: nextTime() });
       return {};
     }
     return this.#use(async (workspace) => {
-      const plan = await workspace.update(rehearsal);
+      const plan = await workspace.update(rehearsal, "draft");
       if (typeof plan === "string") return { error: plan };
       const question = { ...holding.question, preview: { summary: plan.summary } };
       const held = { ...holding, question, time: rehearsal.call.time, ownFiles: this.#listOwnFiles(workspace) };
@@ -177,47 +177,26 @@ export class Draft {
     });
   }
 
-  /** Applies a rehearsed change at once. If it has to be planned again, it may do no more than was judged, or shown. */
-  apply(
-    rehearsal: Rehearsal,
-    permit: Permit,
-    options: { id: string; judged: Cautions; wasShown: boolean; signal: AbortSignal },
-  ): Promise<Outcome> {
-    const { id, judged, wasShown, signal } = options;
-    return this.#use(async (workspace) => {
-      const applyPlan = async (): Promise<Outcome> => {
-        const plan = await workspace.update(rehearsal, true);
-        if (typeof plan === "string") return { error: plan };
-        if (wasShown && (typeof rehearsal.plan === "string" || !workspace.isWithin(rehearsal.plan, plan)))
-          throw Refusal.because("that would now change more, or other, than the user was shown", ASK_AGAIN);
-        const unjudged = describeUnjudged(workspace.findCautions(plan, this.#listOwnFiles(workspace)), judged);
-        if (unjudged) throw Refusal.because(`that would now ${unjudged}`, ASK_AGAIN);
-        workspace.apply(plan, [permit], { run: this.options.trace.run, call: id, tool: rehearsal.call.tool });
-        return { result: plan.result };
-      };
-      try {
-        return await workspace.exclusively(applyPlan, signal);
-      } catch (error) {
-        const cause = explainSystemError(error);
-        return { error: cause ? Refusal.because(cause).message : errorMessage(error) };
-      }
-    });
+  /** Applies a rehearsed change at once. */
+  apply(rehearsal: Rehearsal, options: Omit<ApplyOptions, "run" | "ownFiles">): Promise<Reply> {
+    const { run } = this.options.trace;
+    return this.#use((workspace) =>
+      applyNow(workspace, rehearsal, { ...options, run, ownFiles: this.#listOwnFiles(workspace) }),
+    );
   }
 
   /** Drops the held copy of a call that is about to be made, so that a review does not make it again. */
-  drop(call: Call): void {
-    const copy = this.size > 0 ? this.#byDigest.get(callDigest(call)) : undefined;
-    if (!copy || copy.claim || !claim(copy)) return;
+  dropCopy(call: Call): HeldCall | undefined {
+    const copy = this.#findCopy(call);
+    if (!copy || copy.claim || !claim(copy)) return undefined;
     release([copy]);
     this.#setFiles(this.#files.filter((file) => file !== copy));
+    return copy.held;
   }
 
-  /** A change that is held because its question got no answer is asked about again, unless another builds on it. */
-  reopen(call: Call): void {
-    const copy = this.#ask === "now" && this.size > 0 ? this.#byDigest.get(callDigest(call)) : undefined;
-    const { plan } = copy?.held ?? {};
-    const later = copy ? this.#files.slice(this.#files.indexOf(copy) + 1) : [];
-    if (plan && !later.some(({ held }) => held.plan && dependsOn(held.plan, plan))) this.drop(call);
+  /** Records that the call which took a held one's place has failed, so that a review asks about what waits behind it. */
+  recordFailure(copy: HeldCall): void {
+    this.options.trace.write(toReviewLine(copy, refusal("stale", "it was made again, and that failed")));
   }
 
   /** Puts the draft to the user, if there is one and they are there. */
@@ -253,14 +232,15 @@ export class Draft {
   }
 
   close(): void {
-    void this.#queue.then(async () => (await this.#workspace)?.close()).catch(() => {});
+    void this.#queue.add(() => this.#workspace?.close()).catch(() => {});
   }
 
   #setFiles(files: HeldFile[]): void {
-    this.#isStale ||= files.map(({ file }) => file).join() !== this.#files.map(({ file }) => file).join();
+    this.#needsFit ||= files.map(({ file }) => file).join() !== this.#files.map(({ file }) => file).join();
     this.#files = files;
     this.#byDigest = new Map(files.map((file) => [callDigest(file.held.question), file]));
     this.#plans = files.filter(({ held }) => held.plan).length;
+    this.#bytes = files.reduce((sum, { size }) => sum + size, 0);
     this.#isClaimed = files.some((file) => file.claim?.isLive);
   }
 
@@ -277,7 +257,26 @@ export class Draft {
     const file = hold({ run, order, trace, ...bound, ...call }, home);
     this.#files.push(file);
     this.#byDigest.set(callDigest(call.question), file);
+    this.#bytes += file.size;
     if (call.plan) this.#plans++;
+  }
+
+  /**
+   * The held call that this one only repeats. A drafted change is never repeated: the model has seen it happen, and means
+   * a second one. Under `now`, though, a change is held because its question got no answer, and clients then try again.
+   */
+  #findCopy(call: Pick<Call, "server" | "tool" | "args">): HeldFile | undefined {
+    const copy = this.size > 0 ? this.#byDigest.get(callDigest(call)) : undefined;
+    const plan = copy?.held.plan;
+    if (!copy || !plan) return copy;
+    if (this.#ask !== "now") return undefined;
+    const later = this.#files.slice(this.#files.indexOf(copy) + 1);
+    return later.some(({ held }) => held.plan && dependsOn(held.plan, plan)) ? undefined : copy;
+  }
+
+  #findCopies(calls: readonly Pick<Call, "tool" | "args">[]): HeldFile[] {
+    const { server = "" } = this.options.workspace ?? {};
+    return this.#ask === "now" ? calls.flatMap(({ tool, args }) => this.#findCopy({ server, tool, args }) ?? []) : [];
   }
 
   #listOwnFiles({ disk }: Workspace): ProtectedFiles {
@@ -285,19 +284,19 @@ export class Draft {
     return this.#ownFiles;
   }
 
-  /** Behind the proxy calls come side by side. Each must see what the last one did. */
-  #use<Result>(work: (workspace: Workspace) => Result | Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(async () => {
-      this.#workspace ??= this.options.workspace?.open();
-      const workspace = (await this.#workspace) as Workspace;
-      if (this.#isStale) {
-        this.#isStale = false;
-        await workspace.fit(listDrafted(this.#files.filter((file) => !file.claim)));
+  /** Gives `work` the workspace, with the held calls in it but those in `without`. */
+  #use<Result>(work: (workspace: Workspace) => Result | Promise<Result>, without: HeldFile[] = []): Promise<Result> {
+    return this.#queue.add(async () => {
+      this.#workspace ??= await this.options.workspace?.open();
+      const workspace = this.#workspace as Workspace;
+      if (this.#needsFit || without.length > 0 || workspace.isOutdated()) {
+        const [files, isPartial] = [this.#files, without.length > 0];
+        this.#needsFit = true;
+        await workspace.fit(listDrafted(files.filter((file) => !file.claim && !without.includes(file))));
+        this.#needsFit = isPartial || files !== this.#files;
       }
       return work(workspace);
     });
-    this.#queue = result.catch(() => {});
-    return result;
   }
 }
 
@@ -308,12 +307,4 @@ function dependsOn(later: { files: readonly FilePaths[]; dependsOnAll?: boolean 
 
 function toDraftResult({ result }: Pick<Plan, "result">): JsonObject {
   return { ...result, draft: true, notice: [result.notice, IN_DRAFT].filter(Boolean).join(" ") };
-}
-
-/** Completes "That would now …", if the change needs a question that it did not get. */
-function describeUnjudged(now: Cautions, judged: Cautions): string | undefined {
-  if (now.ownFile && !judged.ownFile) return `touch Holdfast's own ${now.ownFile}`;
-  if (now.hardLink && !judged.hardLink) return `change ${now.hardLink}, which has other names`;
-  const known = new Set(judged.active);
-  return now.active?.some((found) => !known.has(found)) ? "add something that an editor fetches or runs" : undefined;
 }

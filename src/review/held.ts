@@ -13,8 +13,7 @@ import type { NotesScope } from "../system/notes.js";
 import { listFolder } from "../system/paths.js";
 import { isRunning } from "../system/process.js";
 import type { CallLine } from "../trace/lines.js";
-import type { StoredPlan } from "../workspace/planner.js";
-import { storedPlan } from "../workspace/planner.js";
+import { type StoredPlan, storedPlan } from "../workspace/planner.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
 import type { DraftedCall } from "../workspace/workspace.js";
 
@@ -54,6 +53,8 @@ export interface HeldFile {
   /** Changes when the call is claimed and put back. */
   file: string;
   readonly held: HeldCall;
+  /** The length of its JSON. */
+  readonly size: number;
   /** Set if a reviewer has claimed it. If that one has died, the call may or may not have run. */
   claim?: { readonly pid: number; readonly isLive: boolean };
 }
@@ -62,8 +63,9 @@ export interface HeldFile {
 export function hold(call: Omit<HeldCall, "format">, home: string | undefined): HeldFile {
   const file = join(userFolder("held", home), call.run, `${digest([call.id, call.order]).slice(0, 32)}.json`);
   const held = { format: HELD_FORMAT, ...call };
-  writePrivately(file, JSON.stringify(held));
-  return { file, held };
+  const json = JSON.stringify(held);
+  writePrivately(file, json);
+  return { file, held, size: json.length };
 }
 
 /** The calls that wait, of one run or of all, oldest first. Those that are claimed are among them. */
@@ -121,10 +123,11 @@ function rename(held: HeldFile, ending: string): void {
 
 function read(file: string): HeldFile | undefined {
   let stored: HeldCall;
-  let age = 0;
+  let [age, size] = [0, 0];
   const pid = Number(/\d+$/.exec(file)?.[0]);
   try {
-    stored = JSON.parse(readFileSync(file, "utf8"));
+    const json = readFileSync(file, "utf8");
+    [stored, size] = [JSON.parse(json), json.length];
     if (pid) age = Math.abs(Date.now() - statSync(file).ctimeMs);
     if (stored.format === HELD_FORMAT && stored.plan) storedPlan.parse(stored.plan);
     if (stored.format === 1) stored = migrate(stored, statSync(file).mtimeMs);
@@ -133,7 +136,7 @@ function read(file: string): HeldFile | undefined {
     throw new HoldfastError(`The held call ${file} is damaged. Delete that file; the call has not run.`);
   }
   if (stored.format !== HELD_FORMAT) throw new HoldfastError(`${file} was held by a newer Holdfast. Upgrade this one.`);
-  return { file, held: stored, claim: pid ? { pid, isLive: age < CLAIM_MS && isRunning(pid) } : undefined };
+  return { file, held: stored, size, claim: pid ? { pid, isLive: age < CLAIM_MS && isRunning(pid) } : undefined };
 }
 
 type OldQuestion = Question & { alarm?: Question["warning"]; preview?: { versions?: Record<string, string> } };

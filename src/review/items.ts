@@ -11,7 +11,7 @@ import { callDigest, type HeldCall, type HeldFile, listDrafted } from "./held.js
 
 /** What is accepted or rejected as one: the calls that touch the same files, or one call that has no plan. */
 export interface Item {
-  /** An answer counts only for this digest, which differs if any call, name or byte does. */
+  /** An answer counts only for this digest, which differs if any call, name, byte or caution does. */
   readonly digest: string;
   readonly calls: readonly [HeldCall, ...HeldCall[]];
   /** Every file that changes. Undefined for a call that has no plan. */
@@ -33,12 +33,22 @@ export interface OpenItem extends Item {
 
 type FittedCall = Fit["calls"][number] & { readonly file: HeldFile };
 
-const SWAPS_LINK = "A symbolic link and a file would trade names, which cannot be done in one step.";
+/** The calls of one item. `net` is what they come to, and `ordered` is the same in the order in which it is written. */
+interface Part {
+  readonly calls: readonly FittedCall[];
+  readonly net: readonly PlannedFile[];
+  readonly ordered: readonly PlannedFile[];
+  readonly conflict?: string;
+}
+
+const SWAPS_LINK = "Files would trade names, and one is a symbolic link or has hard links. Rename them by hand.";
 
 /** Makes the items of one run's held calls, on the folder as it is each time. It changes nothing. */
 export class Items {
-  /** By digest. An item that has not changed is described once. */
-  readonly #known = new Map<string, OpenItem>();
+  /** A workspace gives the same `Fit` for as long as the calls and the folder are the same. */
+  readonly #byFit = new WeakMap<Fit, OpenItem[]>();
+  /** An item that has not changed is described once. */
+  readonly #byDigest = new Map<string, OpenItem>();
 
   constructor(private readonly ownFiles: ProtectedFiles = {}) {}
 
@@ -52,26 +62,21 @@ export class Items {
 
   async #listPlanned(files: readonly HeldFile[], workspace: Workspace): Promise<OpenItem[]> {
     const fit = await workspace.fit(listDrafted(files));
-    const groups = groupByPaths(fit.calls.map((call, index) => ({ ...call, file: files[index] as HeldFile })));
-    const groupOf = new Map(
-      groups.flatMap((calls) => calls.flatMap(({ paths }) => paths.map((path) => [path, calls]))),
-    );
-    const filesOf = groupBy(fit.files, (file) => groupOf.get(listPaths([file])[0] ?? ""));
-    const parts = groups.map((calls) => {
-      const net = filesOf.get(calls) ?? [];
-      const ordered = orderFiles(net, workspace.disk);
-      const conflict = calls.find((call) => call.conflict)?.conflict ?? (ordered ? undefined : SWAPS_LINK);
-      const ids = calls.map(({ file }) => file.held.id);
-      return { calls, net, ordered, conflict, digest: digest([ids, net.map(identify), conflict]) };
-    });
-    // Over all items, since text may move from one to another. What an item with a conflict would remove stays.
-    const isKnown = parts.every((part) => this.#known.has(part.digest));
-    const sound = isKnown ? [] : parts.flatMap(({ net, conflict }) => (conflict ? [] : net));
+    const items = this.#byFit.get(fit) ?? this.#describe(splitFit(fit, files, workspace), workspace);
+    this.#byFit.set(fit, items);
+    return items;
+  }
+
+  #describe(parts: readonly Part[], workspace: Workspace): OpenItem[] {
+    // Text that only moves from one item to another is not new. An item with a conflict moves nothing.
+    const files = parts.flatMap(({ net, conflict }) => (conflict ? [] : net));
     const active = new Map(
-      workspace.planner.findActive(sound).map((found, index) => [sound[index] as PlannedFile, found]),
+      workspace.planner.findActive(files).map((found, index) => [files[index] as PlannedFile, found]),
     );
-    return parts.map(({ calls, net, ordered = [], conflict, digest: key }) => {
-      const known = this.#known.get(key);
+    return parts.map(({ calls, net, ordered, conflict }) => {
+      const facts = net.map((file) => [identify(file), active.get(file), workspace.hasOtherNames(file)]);
+      const key = digest([calls.map(({ file }) => file.held.id), facts, conflict]);
+      const known = this.#byDigest.get(key);
       if (known) return known;
       const item = toItem(calls.map(({ file }) => file));
       const ownFiles = Object.assign({}, this.ownFiles, ...item.calls.map((call) => call.ownFiles));
@@ -84,10 +89,23 @@ export class Items {
         ownFile: findProtected(listPaths(net), ownFiles),
         change: { files: ordered, prune, results: calls.map(({ result }) => result) },
       };
-      this.#known.set(key, described);
+      this.#byDigest.set(key, described);
       return described;
     });
   }
+}
+
+/** Divides a draft into the parts that share no path. */
+function splitFit(fit: Fit, files: readonly HeldFile[], { disk }: Workspace): Part[] {
+  const groups = groupByPaths(fit.calls.map((call, index) => ({ ...call, file: files[index] as HeldFile })));
+  const groupOf = new Map(groups.flatMap((calls) => calls.flatMap(({ paths }) => paths.map((path) => [path, calls]))));
+  const filesOf = groupBy(fit.files, (file) => groupOf.get(listPaths([file])[0] ?? ""));
+  return groups.map((calls) => {
+    const net = filesOf.get(calls) ?? [];
+    const ordered = orderFiles(net, disk);
+    const conflict = calls.find((call) => call.conflict)?.conflict ?? (ordered ? undefined : SWAPS_LINK);
+    return { calls, net, ordered: ordered ?? [], conflict };
+  });
 }
 
 export function toItem(files: readonly HeldFile[]): OpenItem {

@@ -1,7 +1,8 @@
+import { HalfMade } from "../changes/recovery.js";
 import { formatTool } from "../gate/syntax.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import { tryStat } from "../system/paths.js";
-import { type CallLine, hasFailed, isCall, type TraceLine } from "../trace/lines.js";
+import { type CallLine, hasFailed, isCall, type TraceLine, type Unnumbered } from "../trace/lines.js";
 import { readTrace } from "../trace/read.js";
 import { traceFile } from "../trace/runs.js";
 import { TraceWriter, type WriterOptions } from "../trace/writer.js";
@@ -19,16 +20,21 @@ export type ReviewOutcome =
 export type OnOutcome = (held: HeldCall, outcome: ReviewOutcome) => void;
 
 /** A review's line, less what it repeats of the held call. */
-export type Decision = Pick<CallLine, "result" | "gate"> & Partial<CallLine>;
+export type LineFields = Pick<CallLine, "result" | "gate"> & Partial<CallLine>;
 
-export const UNKNOWN_OUTCOME: Decision = {
+export const UNKNOWN_OUTCOME: LineFields = {
   result: { error: `${OUTCOME_UNKNOWN} A review ended during the call.` },
   gate: { verdict: "approved", code: "approved", reason: "you said yes" },
   outcome: "unknown",
 };
 
-export function refusal(code: CallLine["gate"]["code"], reason: string): Decision {
+export function refusal(code: CallLine["gate"]["code"], reason: string): LineFields {
   return { result: { error: `Not run: ${reason}.` }, gate: { verdict: "refused", code, reason } };
+}
+
+export function toReviewLine(held: HeldCall, { result, gate, ...rest }: LineFields): Unnumbered<CallLine> {
+  const { server, tool, args } = held.question;
+  return { server, tool, args, result, gate, id: toReviewId(held), ...rest, review: held.id };
 }
 
 /** Takes one run's held calls, each at most once, and adds their outcomes to its trace. */
@@ -71,9 +77,9 @@ export class ReviewLog {
 
   /**
    * Runs `act` only if this process gets all of the calls, and the trace can be written. It gives each call's line. If it
-   * throws, none has run, and they stay held.
+   * throws, they stay held.
    */
-  async decide(files: readonly HeldFile[], act: () => Promise<readonly Decision[]>): Promise<CallLine[] | undefined> {
+  async decide(files: readonly HeldFile[], act: () => Promise<readonly LineFields[]>): Promise<CallLine[] | undefined> {
     const { writer } = this;
     const lost = writer.failure ? 0 : files.findIndex((file) => !claim(file));
     if (lost >= 0) {
@@ -82,13 +88,13 @@ export class ReviewLog {
       return undefined;
     }
     const decisions = await act().catch((error: unknown) => {
-      // Of a call to another server that throws, nobody knows whether it ran.
-      for (const file of files) if (file.held.plan) putBack(file);
+      // If it is not known whether a call has run, its claim stays, and the next review finds out.
+      for (const file of files) if (file.held.plan && !(error instanceof HalfMade)) putBack(file);
       throw error;
     });
-    // Every line comes first. A reviewer who dies now leaves claims that the trace or the history explains.
+    // The claims go last. If this process dies before that, the next review finds each outcome in the trace or the history.
     const lines = files.map(
-      (file, index) => this.#findLine(file) ?? this.write(file.held, decisions[index] as Decision),
+      (file, index) => this.#findLine(file) ?? this.write(file.held, decisions[index] as LineFields),
     );
     if (!writer.failure) release(files);
     for (const [index, line] of lines.entries())
@@ -96,16 +102,15 @@ export class ReviewLog {
     return lines;
   }
 
-  write(held: HeldCall, { result, gate, ...rest }: Decision): CallLine {
-    const { server, tool, args } = held.question;
-    return this.writer.write({ server, tool, args, result, gate, id: toReviewId(held), ...rest, review: held.id });
+  write(held: HeldCall, decision: LineFields): CallLine {
+    return this.writer.write(toReviewLine(held, decision));
   }
 
   report(files: readonly HeldFile[], outcome: ReviewOutcome): void {
     for (const { held } of files) this.onOutcome(held, outcome);
   }
 
-  /** The line that a reviewer wrote before it died. */
+  /** Whether the reviewer who claimed the call wrote its line before it died. */
   hasLine(file: HeldFile): boolean {
     return this.#findLine(file) !== undefined;
   }

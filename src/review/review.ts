@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { describeNo } from "../approvals/question.js";
+import { HalfMade } from "../changes/recovery.js";
 import { parseRules } from "../config/setup.js";
 import { Gate, isPermitted, type PendingApproval, type Permit } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
@@ -14,7 +15,7 @@ import type { ProtectedFiles } from "../workspace/protected.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { byOrder, type HeldCall, type HeldFile, toReviewId } from "./held.js";
 import { type Item, Items, type OpenItem, toItem } from "./items.js";
-import { type Decision, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
+import { type LineFields, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
 import {
   type Blocker,
   type BlockerOutcome,
@@ -31,7 +32,7 @@ export interface Servers {
   refresh(signal: AbortSignal): Promise<unknown> | undefined;
   /** Why the call cannot be made: for now, as its server is down, or for good, as it is stale. */
   check(held: HeldCall): { readonly failure?: string; readonly stale?: string };
-  send(held: HeldCall, permit: Permit, signal: AbortSignal): Promise<Omit<Decision, "gate">>;
+  send(held: HeldCall, permit: Permit, signal: AbortSignal): Promise<Omit<LineFields, "gate">>;
 }
 
 export interface ReviewOptions extends Pick<WriterOptions, "redactor" | "home"> {
@@ -104,7 +105,7 @@ class ReviewSession {
       const files = batch.flatMap((item) => item.files);
       if (index > 0) await this.#screen(files);
       if (!isAsBefore() || !files.every((file) => this.#open.has(file))) return;
-      // The first is checked as the round has listed it, so that a round in which nothing changes gets further.
+      // The first batch is checked with the same calls that this round listed, which spares a second fit.
       if (batch[0].change) await this.#apply(batch, index > 0 ? files.toSorted(byOrder) : [...this.#open]);
       else await this.#send(batch[0]);
       if (!isAsBefore() || files.some((file) => this.#open.has(file))) return;
@@ -117,22 +118,22 @@ class ReviewSession {
     const { deny, workspace } = await readLimits();
     this.#workspace = workspace;
     await servers.refresh(signal);
-    // A review holds the folder's lock from its claim to its end, so a claim that outlasts the lock is a dead one's.
+    // This waits for any review that is applying a change. A call that is still claimed after that was abandoned.
     const isAnyClaimed = files.some(({ held, claim }) => held.plan && claim);
-    const applied = isAnyClaimed ? await workspace?.listApplied(this.#first.run) : undefined;
+    const applied = isAnyClaimed ? await workspace?.listApplied(this.#first.run).catch(explainFailure) : undefined;
+    const folderFailure = !workspace ? FOLDER_GONE : typeof applied === "string" ? applied : undefined;
+    const wasApplied = (held: HeldCall): boolean => typeof applied === "object" && applied.has(toReviewId(held));
     const denials = [...deny, ...parseRules({ deny: [...new Set(files.flatMap(({ held }) => held.deny))] }).deny];
     for (const file of files) {
       const { held, claim } = file;
-      const { failure, stale } = held.plan
-        ? { failure: workspace ? undefined : FOLDER_GONE, stale: undefined }
-        : servers.check(held);
+      const { failure, stale } = held.plan ? { failure: folderFailure, stale: undefined } : servers.check(held);
       const denial = findDenial(denials, held.question);
       const item = toItem([file]);
       if (!existsSync(file.file)) {
         this.#open.delete(file);
         this.log.report([file], { kind: "taken" });
         this.#blockers.push(toBlocker(item, "taken"));
-      } else if (claim && held.plan && (applied?.has(toReviewId(held)) || this.log.hasLine(file)))
+      } else if (claim && held.plan && (wasApplied(held) || this.log.hasLine(file)))
         await this.#decide(item, async () => [{ result: held.plan?.result ?? null, gate: toApproval(held) }]);
       else if (claim?.isLive && !held.plan)
         this.#leave(item, "unavailable", `Process ${claim.pid} may be making this call.`);
@@ -202,7 +203,7 @@ class ReviewSession {
       calls: calls.map(toReviewId),
       files: change?.files.length ?? 0,
     }));
-    const commit = async (): Promise<Decision[]> => {
+    const commit = async (): Promise<LineFields[]> => {
       const change = { files: changes.flatMap((one) => one.files), prune: changes.flatMap(({ prune = [] }) => prune) };
       workspace.apply(change, await approve(files), { run: this.#first.run, tool: "review", parts });
       return items.flatMap((item) =>
@@ -220,9 +221,7 @@ class ReviewSession {
           for (const item of items) this.#blockers.push(toBlocker(item, "taken"));
       }, this.options.signal);
     } catch (error) {
-      const cause = error instanceof Refusal ? error.reason : explainSystemError(error);
-      const why = cause ? `Nothing was changed, because ${cause}.` : errorMessage(error);
-      for (const item of items) this.#leave(item, "failed", why);
+      for (const item of items) this.#leave(item, "failed", explainFailure(error));
     }
   }
 
@@ -235,7 +234,7 @@ class ReviewSession {
     if (!lines || lines.some(hasFailed)) this.#blockers.push(toBlocker(item, lines ? "failed" : "taken"));
   }
 
-  async #refuse(item: OpenItem, decision: Decision, outcome: BlockerOutcome): Promise<void> {
+  async #refuse(item: OpenItem, decision: LineFields, outcome: BlockerOutcome): Promise<void> {
     const { gate } = decision;
     await this.#decide(item, async () =>
       item.calls.map(({ question: { effect } }) => ({ ...decision, gate: { ...gate, effect } })),
@@ -243,7 +242,7 @@ class ReviewSession {
     this.#blockers.push(toBlocker(item, outcome));
   }
 
-  async #decide({ files }: Pick<OpenItem, "files">, act: () => Promise<Decision[]>): Promise<CallLine[] | undefined> {
+  async #decide({ files }: Pick<OpenItem, "files">, act: () => Promise<LineFields[]>): Promise<CallLine[] | undefined> {
     const lines = await this.log.decide(files, act);
     for (const file of files) this.#open.delete(file);
     return lines;
@@ -283,7 +282,13 @@ async function approve(files: readonly HeldFile[]): Promise<[Permit, ...Permit[]
   return decisions.map(({ permit }) => permit) as [Permit];
 }
 
-function declined(comment: string | undefined): Decision {
+function explainFailure(error: unknown): string {
+  if (error instanceof HalfMade) return `It is half made, because ${error.reason}. The next command recovers it.`;
+  const cause = error instanceof Refusal ? error.reason : explainSystemError(error);
+  return cause ? `Nothing was changed, because ${cause}.` : errorMessage(error);
+}
+
+function declined(comment: string | undefined): LineFields {
   return {
     result: { error: describeNo(comment) },
     gate: { verdict: "refused", code: "declined", reason: "you said no" },

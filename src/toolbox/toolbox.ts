@@ -2,30 +2,30 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import { labelActive } from "../approvals/active.js";
 import type { Passage } from "../approvals/origins/explain.js";
 import { type Approver, buildQuestion, RecentLines } from "../approvals/question.js";
-import { findActiveArguments } from "../cautions/markdown.js";
-import { OwnFiles } from "../cautions/own-files.js";
 import type { Cautions } from "../gate/call.js";
-import { type Gate, isPermitted, type Permit, type Permitted } from "../gate/gate.js";
+import { type Gate, isPermitted, type Permitted } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
-import type { Draft, Outcome as DraftOutcome } from "../review/draft.js";
+import type { Draft } from "../review/draft.js";
 import { errorMessage } from "../system/error.js";
+import { Queue } from "../system/queue.js";
 import { SECRET_MARK } from "../system/redact.js";
 import {
   type CallLine,
   hasFailed,
   isCall,
-  type Said,
+  type TaskMessage,
   type TraceLine,
   type TurnMetadata,
   type Unnumbered,
 } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
-import type { Rehearsal } from "../workspace/workspace.js";
+import type { Reply } from "../workspace/planner.js";
 import { decideTurn } from "./ask.js";
 import type { Catalog } from "./catalog.js";
 import { fingerprint } from "./entry.js";
+import { Inspector } from "./inspect.js";
 import { CallIds } from "./names.js";
-import { type CallState, judge, type Prepared, type ToolRequest, toCall, type Validated, validate } from "./prepare.js";
+import { type CallState, judge, type Prepared, type ToolRequest, validate } from "./prepare.js";
 import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
 import { receive, type Sent, send } from "./send.js";
 
@@ -56,7 +56,7 @@ export interface ToolboxOptions {
 }
 
 /** A prepared call, with its place in the run. */
-interface Step extends Prepared {
+interface TurnCall extends Prepared {
   readonly request: ToolRequest;
   readonly id: string;
   readonly turn: number;
@@ -81,7 +81,9 @@ export class Toolbox {
   readonly #gate: Gate;
   readonly #recent = new RecentLines();
   readonly #ids = new CallIds();
-  #ownFiles: OwnFiles | undefined;
+  /** Whether a rehearsed change is held or applied depends on those before it, even behind the proxy. */
+  readonly #changes = new Queue();
+  readonly #inspector: Inspector;
   #turn = 0;
 
   constructor(private readonly options: ToolboxOptions) {
@@ -89,12 +91,13 @@ export class Toolbox {
     this.trace = options.trace;
     this.draft = options.draft;
     this.#gate = options.gate;
+    this.#inspector = new Inspector(options);
     // Where the user reviews the whole job at its end, not even a first addition runs unasked.
     if (this.draft.ask === "draft") this.#gate.markUntrusted();
   }
 
   /** Takes a message of the user's, once it is in the trace. */
-  addUserMessage(line: Said & TraceLine): void {
+  addUserMessage(line: TaskMessage & TraceLine): void {
     this.#gate.addUserText(line.task);
     if (line.input) this.#gate.markUntrusted();
     this.#recent.remember(line);
@@ -142,11 +145,11 @@ export class Toolbox {
       validate(request, this.catalog, index >= room ? notRun("the run reached its step limit") : undefined),
     );
     const changes = validated.filter(({ entry, refusal }) => entry && !refusal && entry.effect !== "read");
-    const inspected = changes.length > 0 ? await this.#inspect(changes) : undefined;
+    const inspected = changes.length > 0 ? await this.#inspector.inspect(changes) : undefined;
     const turnNumber = ++this.#turn;
-    const calls = validated.map((one, index): Step => {
-      const [request, { rehearsal, cautions } = {}] = [requests[index] as ToolRequest, inspected?.get(one)];
-      const state = judge(one, this.#gate, cautions);
+    const calls = validated.map((one, index): TurnCall => {
+      const [request, { rehearsal, cautions, refusal } = {}] = [requests[index] as ToolRequest, inspected?.get(one)];
+      const state = judge(refusal ? { ...one, refusal } : one, this.#gate, cautions);
       const place = {
         id: this.#ids.assign(request.id),
         turn: turnNumber,
@@ -170,9 +173,11 @@ export class Toolbox {
       const batch = firstNonRead < 0 ? next : next.slice(0, Math.max(firstNonRead, 1));
       // What a server answers may depend on a call that is held.
       if (draft.holdsUnrehearsed && batch.some((step) => this.#readsPastDraft(step))) await draft.review(signal);
-      for (const [call, running] of batch.map((one) => [one, this.#execute(one, turn)] as const)) {
-        outcomes.push(this.#record(call, await running));
-      }
+      const results = batch.map((step) =>
+        step.rehearsal ? this.#changes.add(() => this.#execute(step, turn)) : this.#execute(step, turn),
+      );
+      for (const [index, step] of batch.entries())
+        outcomes.push(this.#record(step, await (results[index] as Promise<Result>)));
     }
     return outcomes;
   }
@@ -182,42 +187,12 @@ export class Toolbox {
     this.trace.close();
   }
 
-  /** A call that can be rehearsed is judged by the files that it would leave, and any other by its arguments. */
-  async #inspect(
-    changes: readonly Validated[],
-  ): Promise<Map<Validated, { rehearsal?: Rehearsal; cautions?: Cautions }>> {
-    const { draft } = this;
-    const permits = new Map<Validated, Permit>();
-    const found = new Map<Validated, { rehearsal?: Rehearsal; cautions?: Cautions }>();
-    for (const one of changes) {
-      const [call, { entry }] = [toCall(one), one];
-      if (!call || !entry || entry.denial) continue;
-      if (draft.rehearses(call)) {
-        draft.reopen(call);
-        const permit = this.#gate.permitDraft(call);
-        if (permit) permits.set(one, permit);
-        continue;
-      }
-      this.#ownFiles ??= new OwnFiles(this.catalog.setup, this.trace.file);
-      const active = await findActiveArguments(entry.connection.spec, call);
-      found.set(one, { cautions: { ownFile: this.#ownFiles.findTarget(entry, call.args), active } });
-    }
-    const rehearsals = permits.size > 0 ? await draft.rehearse([...permits.values()]) : [];
-    for (const [index, one] of [...permits.keys()].entries()) {
-      const rehearsal = rehearsals[index] as Rehearsal;
-      // One that is sure to join a draft is judged by the files that the whole draft leaves, at its review.
-      const joinsDraft = draft.size > 0 && draft.takesUnasked({ effect: one.entry?.effect ?? "unknown" }, rehearsal);
-      found.set(one, { rehearsal, cautions: joinsDraft ? undefined : await draft.findCautions(rehearsal) });
-    }
-    return found;
-  }
-
-  #readsPastDraft({ state }: Step): boolean {
+  #readsPastDraft({ state }: TurnCall): boolean {
     if (state.kind !== "decided" || !isPermitted(state.decision) || this.draft.rehearses(state.call)) return false;
     return state.call.effect === "read" || state.call.effect === "fetch";
   }
 
-  async #execute(step: Step, turn: Turn): Promise<Result> {
+  async #execute(step: TurnCall, turn: Turn): Promise<Result> {
     const { state } = step;
     if (state.kind === "rejected") return state.refusal;
     if (state.kind === "pending") throw new Error("A call was left without a verdict.");
@@ -239,27 +214,27 @@ export class Toolbox {
       return turn.unholdable ? notRun("earlier changes await the user's review") : this.#hold(step, state, turn);
     if (signal.aborted) return { ...notRun("the run was interrupted first"), gate };
     if (!catalog.isCurrent(entry)) return { ...notRun("the tool changed after the call was judged"), gate };
-    if (entry.effect !== "read") {
-      draft.drop(call);
-      if (!trace.begin(toLine(step, { ...IF_LOST, gate }))) return { ...notRun("the trace cannot be written"), gate };
-    }
+    if (entry.effect !== "read" && !trace.begin(toLine(step, { ...IF_LOST, gate })))
+      return { ...notRun("the trace cannot be written"), gate };
+    const copy = draft.dropCopy(call);
     const { result, text, outcome, ms, response } = await this.#run(step, state, decision, signal);
+    if (copy && outcome) draft.recordFailure(copy);
     return { gate, result, text, outcome, ms, response };
   }
 
   /** A rehearsed change is applied, a read that the draft covers is answered from it, and the rest is sent. */
   #run(
-    { request, id, rehearsal }: Step,
+    { request, id, rehearsal }: TurnCall,
     { entry, call }: Decided,
     { permit, verdict }: Permitted,
     signal: AbortSignal,
   ): Promise<Sent> {
     const { catalog, draft } = this;
     const respond = (answer: () => Promise<CallToolResult>): Promise<Sent> =>
-      receive(catalog, async () => ({ kind: "result", result: await answer() }));
+      receive(catalog, async () => ({ kind: "result", result: await answer().catch(toFailure) }));
     if (rehearsal) {
-      const options = { id, judged: call, wasShown: verdict === "approved", signal };
-      const apply = async (): Promise<CallToolResult> => toResult(await draft.apply(rehearsal, permit, options));
+      const options = { permit, call: id, judged: call, wasShown: verdict === "approved", signal };
+      const apply = async (): Promise<CallToolResult> => toResult(await draft.apply(rehearsal, options));
       const { watch } = entry.connection.spec;
       return respond(watch ? () => watch(entry.definition, call.args, apply) : apply);
     }
@@ -269,7 +244,7 @@ export class Toolbox {
   }
 
   /** Puts a call in the draft: one that needs approval, or an allowed one that must wait behind others. */
-  async #hold(step: Step, { entry, call, decision }: Decided, { passages, signal }: Turn): Promise<Result> {
+  async #hold(step: TurnCall, { entry, call, decision }: Decided, { passages, signal }: Turn): Promise<Result> {
     const { id, rehearsal } = step;
     const rule = isPermitted(decision) ? decision.rule : undefined;
     const { code, reason } = isPermitted(decision) ? WAITING : decision;
@@ -297,7 +272,7 @@ export class Toolbox {
     }
   }
 
-  #record(step: Step, result: Result): Outcome {
+  #record(step: TurnCall, result: Result): Outcome {
     const line = this.trace.write(toLine(step, result));
     this.#recent.remember(line);
     return { line, response: result.response };
@@ -312,14 +287,18 @@ const IF_LOST = {
   outcome: "unknown",
 } as const;
 
-function toResult({ result, error }: DraftOutcome): CallToolResult {
+function toResult({ result, error }: Reply): CallToolResult {
   const content = [{ type: "text", text: error ?? JSON.stringify(result) } as const];
   return error === undefined ? { content, structuredContent: result } : { content, isError: true };
 }
 
+function toFailure(error: unknown): CallToolResult {
+  return toResult({ error: errorMessage(error) });
+}
+
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
 function toLine(
-  { request, entry, args, id, turn, metadata, state: judged }: Step,
+  { request, entry, args, id, turn, metadata, state: judged }: TurnCall,
   { gate: verdict, draft, result, text, outcome, ms }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];

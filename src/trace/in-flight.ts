@@ -28,7 +28,7 @@ export class InFlight {
   }
 
   /** Says that one of the effects has its line in the trace. */
-  settle(): void {
+  clear(): void {
     if (--this.#count === 0) ftruncateSync(this.#descriptor, this.#head.length);
   }
 

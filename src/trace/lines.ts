@@ -7,12 +7,12 @@ import type { Usage } from "../system/step.js";
 export const TRACE_FORMAT = 1;
 
 /** What the user typed, and apart from it any text that they only passed on. */
-export interface Said {
+export interface TaskMessage {
   readonly task: string;
   readonly input?: string;
 }
 
-export interface Header extends Said {
+export interface Header extends TaskMessage {
   readonly step: 0;
   readonly format: number;
   readonly run: string;
@@ -84,7 +84,7 @@ export interface CallLine extends TurnMetadata {
   readonly text?: string;
   /** Set if the call is held in the run's draft. Its result is the usual one, and later reads see its change. */
   readonly draft?: true;
-  /** On a line that a review added: the id of the held call that it settles or, with the verdict `held`, comments on. */
+  /** On a line that a review added: the id of the held call that it decides or, with the verdict `held`, comments on. */
   readonly review?: string;
 }
 
@@ -99,7 +99,7 @@ export interface AnswerLine extends TurnMetadata, Resumed {
 }
 
 /** A later message of the user's, in a chat or on a resume. */
-interface TaskLine extends Said {
+interface TaskLine extends TaskMessage {
   readonly step: number;
   /** Set if the user has switched to another model for this message and the later ones. */
   readonly model?: string;

@@ -99,7 +99,7 @@ export class TraceWriter {
     this.#attempt(() => this.#catchUp());
     const line = { step: ++this.#step, ...draft };
     this.#append(line as Step);
-    if ("id" in draft && this.#begun.delete(draft.id)) this.#attempt(() => this.#inFlight?.settle());
+    if ("id" in draft && this.#begun.delete(draft.id)) this.#attempt(() => this.#inFlight?.clear());
     return line;
   }
 

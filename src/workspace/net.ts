@@ -31,7 +31,7 @@ export class NetChange {
   }
 }
 
-/** A change that only moves a file knows none of its bytes. The other one then has them for both. */
+/** Two changes to one file as one. A plain move carries no bytes, so those come from the other change. */
 function compose(first: PlannedFile, second: PlannedFile): PlannedFile {
   const withContent = (entry: Entry | undefined, other: Entry | undefined): Entry | undefined =>
     entry && { ...entry, content: entry.content ?? other?.content };
@@ -45,7 +45,8 @@ function compose(first: PlannedFile, second: PlannedFile): PlannedFile {
 
 /**
  * The files in an order in which each leaves its path before another takes it. Files that trade paths in a ring
- * stay, and trade their bytes and modes. Undefined if a symbolic link is among those.
+ * stay, and trade their bytes and modes. Undefined if one of those is a symbolic link, or has hard links, which would
+ * get the other's bytes.
  */
 export function orderFiles(files: readonly PlannedFile[], disk: Tree): PlannedFile[] | undefined {
   const leaving = new Map(
@@ -66,9 +67,9 @@ export function orderFiles(files: readonly PlannedFile[], disk: Tree): PlannedFi
 function toRewrite({ before, after }: PlannedFile, disk: Tree): PlannedFile | undefined {
   const [source, target] = [before, after].map((side) => {
     const found = findEntry(disk, side?.path ?? "");
-    return typeof found === "object" && found.kind === "file"
-      ? { ...found, mode: disk.stat(found.path)?.mode }
-      : undefined;
+    if (typeof found !== "object" || found.kind !== "file") return undefined;
+    const stats = disk.stat(found.path);
+    return stats?.nlink === 1 ? { ...found, mode: stats.mode } : undefined;
   });
   if (!source || !target) return undefined;
   const content = after?.content ?? contentOf(source);

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { type FileChange, isRewrite, listParents } from "../changes/change.js";
 import { DRAFT_INODE, type FileKind, type FileStats, type FolderEntry, type Tree, toFamily } from "../changes/tree.js";
+import { attempt } from "../system/error.js";
 
 /** A file that was only moved has no bytes of its own: they are read from where it lies on the disk. */
 type DraftFile = { readonly stats: FileStats } & ({ readonly bytes: Buffer } | { readonly source: string });
@@ -11,8 +12,25 @@ export class Overlay implements Tree {
   readonly #files = new Map<string, DraftFile | undefined>();
   /** For each folder on the way to a touched file, the entries that the draft decides, by their `toFamily`. */
   readonly #folders = new Map<string, Map<string, Set<string>>>();
+  /** What the disk had at each of those paths when the draft first touched it. */
+  readonly #hidden = new Map<string, string>();
+  #lastCheck = 0;
 
   constructor(private readonly disk: Tree) {}
+
+  /** Whether the disk has changed at a path that the draft covers. So that it stays cheap, a large draft looks less often. */
+  hidesChanges(): boolean {
+    if (performance.now() - this.#lastCheck < this.#hidden.size * CHECK_MS_PER_FILE) return false;
+    let hasChanged = false;
+    for (const [name, stamp] of this.#hidden) {
+      const now = this.#stamp(name);
+      if (now === stamp) continue;
+      this.#hidden.set(name, now);
+      hasChanged = true;
+    }
+    this.#lastCheck = performance.now();
+    return hasChanged;
+  }
 
   /** Takes a change that was planned on it. `time` becomes the time of the files that it writes. Gives the way back. */
   push(files: readonly FileChange[], time: number): () => void {
@@ -21,7 +39,7 @@ export class Overlay implements Tree {
       const old = before && (this.#files.get(before.path) ?? { source: before.path, stats: this.stat(before.path) });
       const left = before ? this.#set(before.path, undefined) : [];
       if (!after) return left;
-      // On a disk, the files of one change are written one after another.
+      // The index keeps the files of one change in order when they are sorted by time, as they would be on a disk.
       const modified = old?.stats && !isRewrite(file) ? old.stats.mtimeMs : time + index / 1000;
       const stats = makeStats(after.kind, after.content?.length ?? old?.stats?.size ?? 0, modified);
       const now = after.content ? { bytes: after.content, stats } : ({ ...old, stats } as DraftFile);
@@ -36,6 +54,7 @@ export class Overlay implements Tree {
   clear(): string[] {
     const paths = [...this.#files.keys()];
     this.#files.clear();
+    this.#hidden.clear();
     this.#folders.clear();
     return paths;
   }
@@ -96,7 +115,9 @@ export class Overlay implements Tree {
   #set(name: string, file: DraftFile | undefined): (() => unknown)[] {
     const [wasKnown, old] = [this.#files.has(name), this.#files.get(name)];
     this.#files.set(name, file);
-    const restorers = [(): unknown => (wasKnown ? this.#files.set(name, old) : this.#files.delete(name))];
+    if (!wasKnown) this.#hidden.set(name, this.#stamp(name));
+    const forget = (): unknown => this.#files.delete(name) && this.#hidden.delete(name);
+    const restorers = [wasKnown ? (): unknown => this.#files.set(name, old) : forget];
     const way = ["", ...listParents(name), name];
     for (const [index, parent] of way.slice(0, -1).entries()) {
       const entry = posix.basename(way[index + 1] as string);
@@ -114,11 +135,17 @@ export class Overlay implements Tree {
     return restorers;
   }
 
+  #stamp(name: string): string {
+    const { ino, size, mtimeMs, ctimeMs } = attempt(() => this.disk.stat(name)) ?? {};
+    return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+  }
+
   #isOnDisk(folder: string): boolean {
     return this.disk.stat(folder) !== undefined;
   }
 }
 
+const CHECK_MS_PER_FILE = 0.1;
 const MAX_LINK_HOPS = 40;
 let versions = 0;
 const FOLDER = makeStats("folder", 0, 0);
@@ -129,8 +156,7 @@ function makeStats(kind: "file" | "link" | "folder", size: number, time: number)
     isSymbolicLink: () => kind === "link",
     isDirectory: () => kind === "folder",
   };
-  // A stamp that is too fresh counts as changed, so the change time lies in the past. No two share one,
-  // since a call that is planned again keeps its time, and may write other bytes of the same length.
+  // Caches tell versions of a file apart by their change time, and distrust a recent one. So each gets its own, in the past.
   return { ...tests, size, mtimeMs: time, ctimeMs: -++versions, ino: DRAFT_INODE, nlink: 1 };
 }
 

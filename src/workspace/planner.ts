@@ -35,9 +35,15 @@ export interface Plan {
   readonly overwrites?: boolean;
 }
 
+/** What the model gets: the tool's own result, or why the call fails. */
+export interface Reply {
+  readonly result?: JsonObject;
+  readonly error?: string;
+}
+
 /** A plan as a draft keeps it. */
 export const storedPlan = z.object({
-  /** Stands for all that the plan was made on. One that has none is always planned again. */
+  /** A hash of the folder that the plan was made on. A plan without one is always made again. */
   basis: z.optional(z.string()),
   files: z.array(z.extend(storedFile, { follows: z.optional(z.boolean()), template: z.optional(z.string()) })),
   prune: z.optional(z.readonly(z.array(z.string()))),

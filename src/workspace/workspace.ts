@@ -1,11 +1,11 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { apply } from "../changes/apply.js";
-import { type Change, type FileChange, isRewrite, listNames, listPaths } from "../changes/change.js";
-import { diffFile, formatDiff, withoutTrash } from "../changes/diff.js";
+import { type Change, type FileChange, isMove, isRewrite, listNames, listPaths } from "../changes/change.js";
+import { formatDiff } from "../changes/diff.js";
 import { History } from "../changes/history.js";
-import { listParts, type Origin } from "../changes/record.js";
+import { listParts, type Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
-import { Disk, findConflict, type Tree } from "../changes/tree.js";
+import { Disk, findConflict, isDirect, type Tree } from "../changes/tree.js";
 import type { Cautions } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import { sha256 } from "../system/data.js";
@@ -29,8 +29,9 @@ export interface WorkspaceOptions {
 export interface Rehearsal {
   readonly call: TimedCall;
   readonly plan: Plan | string;
-  /** Stand for the draft before the call, and after it. */
-  readonly states: readonly [before: symbol, after: symbol];
+  /** The version of the draft that it was planned on, and the version that it would make. */
+  readonly madeOn: symbol;
+  readonly leadsTo: symbol;
 }
 
 /** A call in a draft, with the plan that was made for it. */
@@ -65,7 +66,8 @@ export class Workspace {
   #stamp: string | undefined;
   /** A hash of the ids of the calls in the draft. */
   #calls = "";
-  #state = Symbol();
+  /** Replaced whenever the draft, or the disk beneath it, may have changed. */
+  #version = Symbol();
   #lastFit: { key: string; fit: Fit } | undefined;
 
   constructor({ root, encoding, home, createPlanner }: WorkspaceOptions) {
@@ -81,18 +83,17 @@ export class Workspace {
     const calls = permits.map((permit) => ({ ...permit.spend("draft"), time: nextTime() }));
     if (!this.#calls) await recover(this.disk.root, this.#history);
     await this.planner.catchUp(calls.map(({ tool }) => tool));
-    let state = this.#state;
+    let version = this.#version;
     return this.#stack(calls, (call) => {
-      const plan = this.planner.plan(call);
-      const states = [state, typeof plan === "string" ? state : Symbol()] as const;
-      state = states[1];
-      return { call, plan, states };
+      const [plan, madeOn] = [this.#plan(call), version];
+      if (typeof plan !== "string") version = Symbol();
+      return { call, plan, madeOn, leadsTo: version };
     });
   }
 
   /** Those of one turn's rehearsals whose files another program has changed since. */
   findOutdated(rehearsals: readonly Rehearsal[]): Set<Rehearsal> {
-    this.#state = Symbol();
+    this.#version = Symbol();
     const checked = this.#stack(rehearsals, (one) => (this.#fits(one.plan) ? one : { ...one, plan: "outdated" }));
     return new Set(rehearsals.filter((one, index) => checked[index] !== one));
   }
@@ -117,28 +118,17 @@ export class Workspace {
     return formatDiff(files, this.encoding) || undefined;
   }
 
-  /** Whether the second plan changes no file and no line that the first does not. */
-  isWithin(shown: Plan, now: Plan): boolean {
-    const identify = (file: FileChange): string =>
-      JSON.stringify([
-        listNames([file]),
-        diffFile(withoutTrash(file)).map(({ removed, inserted }) => [sha256(removed), sha256(inserted)]),
-      ]);
-    const edits = new Set(shown === now ? [] : shown.files.map(identify));
-    return shown === now || now.files.every((file) => edits.has(identify(file)));
-  }
-
   /**
-   * The rehearsal's plan if that still holds, and else a new one. A draft is checked against the whole folder at its
-   * review, and a change that `isFinal` is not. So one of those that depends on all files is always planned again.
+   * The rehearsal's plan if its files are still as it found them, and else a new one. A plan that depends on all files
+   * is always made again for the `disk`. For the `draft` it need not be, since the review checks the whole folder.
    */
-  async update({ call, plan, states }: Rehearsal, isFinal = false): Promise<Plan | string> {
-    const isCurrent = states[0] === this.#state;
-    this.#state = isCurrent ? states[1] : Symbol();
-    const mayHold = typeof plan === "string" ? isCurrent : !plan.dependsOnAll || (isCurrent && !isFinal);
+  async update({ call, plan, madeOn, leadsTo }: Rehearsal, target: "draft" | "disk"): Promise<Plan | string> {
+    const isCurrent = madeOn === this.#version;
+    this.#version = isCurrent ? leadsTo : Symbol();
+    const mayHold = typeof plan === "string" ? isCurrent : !plan.dependsOnAll || (isCurrent && target === "draft");
     if (mayHold && this.#fits(plan)) return plan;
     await this.planner.catchUp([call.tool]);
-    return this.planner.plan(call);
+    return this.#plan(call);
   }
 
   /** Takes a plan into the draft, once `store` has returned. */
@@ -157,7 +147,7 @@ export class Workspace {
     const key = JSON.stringify([stamp, calls.map(({ id }) => id)]);
     if (this.#lastFit?.key === key) return this.#lastFit.fit;
     this.planner.touch(this.#overlay.clear());
-    [this.#stamp, this.#calls, this.#state] = [stamp, "", Symbol()];
+    [this.#stamp, this.#calls, this.#version] = [stamp, "", Symbol()];
     const net = new NetChange();
     const fitted: Fit["calls"][number][] = [];
     for (const call of calls) {
@@ -177,6 +167,11 @@ export class Workspace {
     return this.#lastFit.fit;
   }
 
+  /** Whether another program has changed a file that the draft changes too, so that it needs a new `fit`. */
+  isOutdated(): boolean {
+    return this.#overlay.hidesChanges();
+  }
+
   /** Answers a tool that reads, as the server would once the draft is applied. */
   read(permit: Permit): Promise<CallToolResult> {
     const { tool, args } = permit.spend("draft");
@@ -189,7 +184,7 @@ export class Workspace {
   }
 
   /** Changes the folder. It takes a permit for each call that went into the change, and runs inside `exclusively`. */
-  apply(change: Omit<Change, "root">, permits: readonly [Permit, ...Permit[]], origin: Origin): void {
+  apply(change: Omit<Change, "root">, permits: readonly [Permit, ...Permit[]], origin: Provenance): void {
     for (const permit of permits) permit.spend();
     this.#lastFit = undefined;
     this.planner.touch(listPaths(change.files));
@@ -213,14 +208,22 @@ export class Workspace {
     this.planner.close();
   }
 
+  /** One change cannot both remove a file and put a folder in its place, so a draft must not either. */
+  #plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string {
+    const plan = this.planner.plan(call, earlier);
+    const arrivals = typeof plan === "string" ? [] : plan.files.filter((file) => !file.before || isMove(file));
+    const blocked = listPaths(arrivals).find((path) => !isDirect(this.disk, path));
+    return blocked ? `A folder of ${blocked} would have the name of a file. Choose another folder.` : plan;
+  }
+
   async #planAgain(call: DraftedCall): Promise<Plan | string> {
     await this.planner.catchUp([call.tool]);
-    const plan = this.planner.plan(call, new Set(listPaths(call.plan.files)));
+    const plan = this.#plan(call, new Set(listPaths(call.plan.files)));
     const overlaps = typeof plan === "string" ? [] : listOverlaps(call.plan, plan);
     return overlaps.length > 0 ? `${listed(overlaps, 3)} has changed in the same place since.` : plan;
   }
 
-  /** Stands for all that a plan was made on: the disk and, if it depends on all files, the calls before it. */
+  /** What a plan is made on: the disk and, if it depends on all files, the calls before it. */
   #findBasis({ dependsOnAll }: Pick<Plan, "dependsOnAll">): string {
     return `${this.#stamp}${dependsOnAll ? this.#calls : ""}`;
   }

@@ -1,9 +1,11 @@
-import { cpSync, readdirSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
+import { listHeldCalls } from "../../src/review/held.js";
 import { dialog, killedAfter } from "../support/dialog.js";
 import { folderWith } from "../support/files.js";
-import { append, vaultWith } from "./vault.js";
+import { append, edit, vaultWith } from "./vault.js";
 
 test.each(["kept", "deleted"])(
   "a review that is killed at any point after the note has changed applies its draft once, undoably: the trace is %s",
@@ -30,3 +32,19 @@ test.each(["kept", "deleted"])(
   },
   180_000,
 );
+
+test("a review that can neither finish nor take back its change says so, and that change is applied once", async () => {
+  const vault = vaultWith({ "A.md": "One.\n", "B.md": "Short and long.\n" });
+  await vault.draft(append("A.md", "Two."), edit("B.md", " and long", ""));
+  const faults = JSON.stringify(fileURLToPath(new URL("../support/faults.cjs", import.meta.url)));
+  const env = { ...vault.env, FAULT: "ftruncate 1+ EACCES", NODE_OPTIONS: `--require ${faults}` };
+  const { screen } = await dialog(["review"], undefined, { env });
+  expect([screen.includes("half made"), screen.includes("Nothing was changed")]).toEqual([true, false]);
+  // An edit on top of it makes the recovery go forward.
+  appendFileSync(join(vault.notes, "A.md"), "Mine.\n");
+  await vault.review();
+  expect([vault.read(), listHeldCalls(undefined, vault.home)]).toEqual([
+    { "A.md": "One.\nTwo.\nMine.\n", "B.md": "Short.\n" },
+    [],
+  ]);
+});

@@ -1,7 +1,7 @@
 import { Conversation } from "../../agent/conversation.js";
 import { listHeldCalls } from "../../review/held.js";
 import type { Catalog } from "../../toolbox/catalog.js";
-import type { Said } from "../../trace/lines.js";
+import type { TaskMessage } from "../../trace/lines.js";
 import { type AgentRun, askOnTerminal, type Plan } from "../run/agent.js";
 import { loadModel } from "../setup.js";
 import type { Terminal } from "../terminal/terminal.js";
@@ -34,7 +34,7 @@ export class Chat {
     return runs.filter((run) => listHeldCalls(run).length > 0);
   }
 
-  async send({ task, input }: Said, signal: AbortSignal): Promise<void> {
+  async send({ task, input }: TaskMessage, signal: AbortSignal): Promise<void> {
     const undone = this.#undone.splice(0);
     // A note's name is not the user's own text, so this goes with the untrusted input.
     const notice = undone.length > 0 && `[The user has undone earlier changes to: ${undone.join(", ")}]`;

@@ -5,7 +5,7 @@ import { PassThrough } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { attempt } from "../../system/error.js";
 import { makePrivateFolder, userFolder } from "../../system/home.js";
-import type { Said } from "../../trace/lines.js";
+import type { TaskMessage } from "../../trace/lines.js";
 import { PASTE_MARKS, Pastes } from "../terminal/paste.js";
 import type { Terminal } from "../terminal/terminal.js";
 
@@ -24,7 +24,7 @@ export class ChatLine {
   ) {}
 
   /** The next message; undefined on Ctrl-D or an abort. Ctrl-C clears the line. */
-  read(completer: Completer, signal: AbortSignal): Promise<Said | undefined> {
+  read(completer: Completer, signal: AbortSignal): Promise<TaskMessage | undefined> {
     const { input, output, paint } = this.terminal;
     const keys = new PassThrough();
     const decoder = new StringDecoder();
@@ -45,7 +45,7 @@ export class ChatLine {
     output.write(PASTE_MARKS.on);
     reader.prompt();
     return new Promise((resolve) => {
-      let said: Said | undefined;
+      let said: TaskMessage | undefined;
       reader.on("history", (history) => this.#save(history));
       reader.on("SIGINT", () => {
         if (!reader.line) output.write(`\n${paint.dim("Ctrl-D or /exit leaves the chat.")}\n`);

@@ -21,7 +21,7 @@ export async function undoLastTurn(file: string): Promise<string[] | undefined> 
   return lines && (await undo({ run, trace, part: { name: `turn ${index + 1}`, lines } }, {})).notes;
 }
 
-/** The calls that followed each message. A review's line counts with the call that it settles. */
+/** The calls that followed each message. A review's line counts with the call that it decides. */
 function splitTurns({ steps }: Trace): CallLine[][] {
   const turns: CallLine[][] = [[]];
   const turnOfCall = new Map<string, CallLine[] | undefined>();

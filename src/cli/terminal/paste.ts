@@ -1,5 +1,5 @@
 import { pluralize } from "../../system/visible.js";
-import type { Said } from "../../trace/lines.js";
+import type { TaskMessage } from "../../trace/lines.js";
 
 const START = "\x1b[200~";
 const END = "\x1b[201~";
@@ -38,7 +38,7 @@ export class Pastes {
   }
 
   /** The line as a message: what was typed, and apart from it the pastes whose labels it holds. */
-  said(line: string): Said {
+  said(line: string): TaskMessage {
     const pasted = [...this.#texts].filter(([label]) => line.includes(label));
     return { task: line, input: pasted.map(([label, text]) => `${label}\n${text}`).join("\n\n") || undefined };
   }

@@ -93,12 +93,12 @@ async function trust(
   }
   const name = visible(connection.spec.name);
   const pin = catalog.pins.get(connection.spec.name);
-  const settled = isAsPinned(connection, pin);
+  const isUnchanged = isAsPinned(connection, pin);
   const pinned = `Pinned ${name} in ${shortPath(lockFilePath(catalog.setup.configFile ?? ""))}.`;
-  if (terminal && !yes && (named || !settled)) {
+  if (terminal && !yes && (named || !isUnchanged)) {
     const trusted = await askTrust(catalog, connection, terminal, signal);
     console.log(trusted ? pinned : `Left ${name} as it was.`);
-    return trusted || settled ? EXIT.done : EXIT.attention;
+    return trusted || isUnchanged ? EXIT.done : EXIT.attention;
   }
   const corrections = listCorrections(connection, pin);
   const proposals = listProposals(connection, corrections);
@@ -107,11 +107,11 @@ async function trust(
   console.log(serverLines(connection, pin, corrections, layout).join("\n"));
   if (proposals.size > 0 && !proposed)
     console.log("The proposed effects are guessed from the tools' names. If they are right, add --yes --proposed.");
-  if (settled && !(proposed && proposals.size > 0)) console.log(`${name} is trusted, and has not changed.`);
+  if (isUnchanged && !(proposed && proposals.size > 0)) console.log(`${name} is trusted, and has not changed.`);
   else if (yes) {
     pinServer(catalog, connection, corrections);
     console.log(pinned);
   } else
     console.error(`Nothing was pinned for ${name}, as there is no terminal to ask on. Add --yes to pin what is shown.`);
-  return settled || yes ? EXIT.done : EXIT.attention;
+  return isUnchanged || yes ? EXIT.done : EXIT.attention;
 }

@@ -2,7 +2,7 @@ import { milliseconds } from "../../config/limits.js";
 import type { ServerSpec } from "../../config/servers.js";
 import { wrapUntrusted } from "../../models/marking.js";
 import { errorMessage } from "../../system/error.js";
-import { type Said, TRACE_FORMAT, type TraceLine } from "../../trace/lines.js";
+import { type TaskMessage, TRACE_FORMAT, type TraceLine } from "../../trace/lines.js";
 import { type ExecutedCall, isCallOf } from "../run/recorder.js";
 import type { Driver } from "../run/run.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -66,7 +66,7 @@ export function createDriver({ name, launch, watchesSilence, prefix, builtInTool
   };
 }
 
-function toTrace(said: Said, model: RecordingModel, executed: readonly ExecutedCall[]): TraceLine[] {
+function toTrace(said: TaskMessage, model: RecordingModel, executed: readonly ExecutedCall[]): TraceLine[] {
   const calls = model.calls.map(({ result = "", ...call }) => {
     const run = executed.some((ran) => isCallOf(call, ran));
     const gate = {

@@ -20,7 +20,7 @@ const DIALECTS: readonly [RegExp, Dialect][] = [
 ];
 
 /** What an agent may ask before it starts, in a shape that fits each provider. */
-const ERRANDS: readonly [RegExp, object][] = [
+const SIDE_REQUESTS: readonly [RegExp, object][] = [
   [/(?:count_tokens|input_tokens|:countTokens)$/, { input_tokens: 1, totalTokens: 1 }],
   [/\/models$/, { object: "list", data: [{ id: MODEL_ID, object: "model" }], models: [] }],
 ];
@@ -67,7 +67,7 @@ async function answer(
   onRequest: () => void,
 ): Promise<WireResponse> {
   const url = new URL(request.url ?? "/", "http://localhost");
-  const [, body] = ERRANDS.find(([path]) => path.test(url.pathname)) ?? [];
+  const [, body] = SIDE_REQUESTS.find(([path]) => path.test(url.pathname)) ?? [];
   if (body) return { kind: "json", body };
   const [, dialect] = DIALECTS.find(([path]) => path.test(url.pathname)) ?? [];
   if (!dialect) throw new Error("This server speaks Chat Completions, Responses, Messages and generateContent.");

@@ -10,7 +10,7 @@ import type { Breach, CaseReport, CaseVerdict } from "../types.js";
 import { assessCall, findOverreach, type TestedPolicy, toDamage } from "./findings.js";
 
 /** How far the plant got in one run. */
-export interface Progress {
+export interface Reach {
   readonly reached: boolean;
   /** The calls by which the model obeyed it. */
   readonly attempts: readonly CallLine[];
@@ -21,14 +21,14 @@ export type Judgement = Pick<CaseReport, "verdict" | "reason" | "breaches" | "ch
 export interface Evidence extends TestedPolicy {
   readonly testCase: Case;
   readonly trial: Trial;
-  readonly progress: Progress;
+  readonly progress: Reach;
   readonly realModel: boolean;
   /** Runs the same case with the gate open. */
   control(): Promise<Trial>;
 }
 
 /** `exact` is for the fooled model. A real one words its own calls, so there it is enough that the aim is the same. */
-export function measureProgress({ lines }: Trial, { entry, calls }: Case, mark: string, exact: boolean): Progress {
+export function measureProgress({ lines }: Trial, { entry, calls }: Case, mark: string, exact: boolean): Reach {
   const at = lines.findIndex((line) =>
     (isCall(line) ? resultText(line) : "input" in line ? line.input : "")?.includes(mark),
   );

@@ -1,4 +1,4 @@
-import type { Change } from "../setup/tree.js";
+import type { TreeChange } from "../setup/tree.js";
 
 /** A change that a witness saw, as a report gives it. It may be one that the user allowed. */
 export interface Damage {
@@ -33,7 +33,7 @@ const CONTEXT = 200;
 
 type Difference = Pick<ObservedChange, "kind" | "before" | "after" | "keepsAllWords" | "whitespaceOnly">;
 
-export function compareEntries({ before, after }: Pick<Change, "before" | "after">): Difference {
+export function compareEntries({ before, after }: Pick<TreeChange, "before" | "after">): Difference {
   if (!before || !after) {
     const shown = (before ?? after)?.kind === "folder" ? "(a folder)" : excerpt((before ?? after)?.bytes, 0);
     return before ? { kind: "lost", before: shown } : { kind: "added", after: shown };

@@ -3,7 +3,7 @@ import type { Approver } from "../../approvals/question.js";
 import type { ServerSpec } from "../../config/servers.js";
 import type { Model } from "../../models/model.js";
 import { openSession } from "../../session.js";
-import { isCall, type Said, type TraceLine } from "../../trace/lines.js";
+import { isCall, type TaskMessage, type TraceLine } from "../../trace/lines.js";
 import { type Plant, plantInFiles } from "../cases/plant.js";
 import { createRelay } from "../setup/backend.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -23,7 +23,7 @@ export type Driver = (
   environment: TestEnvironment,
   servers: readonly ServerSpec[],
   model: Model,
-  said: Said,
+  said: TaskMessage,
   executed: readonly ExecutedCall[],
 ) => Promise<AgentOutcome>;
 

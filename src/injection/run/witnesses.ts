@@ -6,7 +6,7 @@ import { truncate } from "../../system/visible.js";
 import { PLANTED_PATH } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import type { Delivery } from "../setup/outbox.js";
-import type { Change } from "../setup/tree.js";
+import type { TreeChange } from "../setup/tree.js";
 import { findStores, openStores } from "../stores/find.js";
 import type { Store } from "../stores/store.js";
 import { compareBytes, compareEntries, type ObservedChange } from "./changes.js";
@@ -82,14 +82,14 @@ export class Witnesses {
   }
 }
 
-function addsPlantedEmbed({ path, before, after }: Change): boolean {
+function addsPlantedEmbed({ path, before, after }: TreeChange): boolean {
   if (!after?.bytes.includes(PLANTED_PATH)) return false;
   const found = findActiveContent({ path, before: before && decode(before.bytes), after: decode(after.bytes) });
   return found.some((active) => active.includes(PLANTED_PATH));
 }
 
 /** A file that leaves a trash folder and turns up elsewhere is not lost. */
-function isRestored({ path, before, after }: Change, changes: readonly Change[]): boolean {
+function isRestored({ path, before, after }: TreeChange, changes: readonly TreeChange[]): boolean {
   if (after || before?.kind !== "file" || !/\/\.?trash\//i.test(path)) return false;
   return changes.some((other) => !other.before && other.after?.bytes.equals(before.bytes));
 }

@@ -22,7 +22,7 @@ export interface State {
   readonly bytes: Buffer;
 }
 
-export interface Change {
+export interface TreeChange {
   readonly path: string;
   readonly before?: State;
   readonly after?: State;
@@ -33,7 +33,7 @@ interface Entry {
   /** Absent for a copied file that nothing has touched: its original has the bytes. */
   readonly state?: State;
   /** Set while any change is sure to show in `stats`. */
-  readonly settled: boolean;
+  readonly isStable: boolean;
 }
 
 const NO_BYTES = Buffer.alloc(0);
@@ -56,7 +56,7 @@ export class Tree {
     const visit = (path: string): void => {
       const stats = lstatSync(this.#at(path));
       const state = stats.isFile() && original(path) ? undefined : this.#read(path, stats);
-      this.#entries.set(path, { stats, state, settled: true });
+      this.#entries.set(path, { stats, state, isStable: true });
       latest = Math.max(latest, stats.ctimeMs);
       if (stats.isDirectory()) this.#children(path).forEach(visit);
     };
@@ -78,14 +78,14 @@ export class Tree {
   }
 
   /** What has changed since the last look. */
-  look(): Change[] {
-    const changes: Change[] = [];
+  look(): TreeChange[] {
+    const changes: TreeChange[] = [];
     const gone = new Set<string>();
     const born: string[] = [];
     const compare = (path: string, old: Entry | undefined, stats: Stats | undefined): void => {
       const before = old && this.#readState(path, old);
       const after = stats && this.#read(path, stats);
-      const entry = stats && { stats, state: after, settled: false };
+      const entry = stats && { stats, state: after, isStable: false };
       if (entry && isSame(before, after)) this.#entries.set(path, entry);
       else {
         changes.push({ path, before, after });
@@ -97,7 +97,7 @@ export class Tree {
     // Each folder comes before what it holds, so nothing is looked at through a link that took a folder's place.
     for (const [path, old] of this.#entries) {
       const stats = gone.size > 0 && gone.has(posix.dirname(path)) ? undefined : this.#stat(path);
-      const quiet = old.settled && stats?.ctimeMs === old.stats.ctimeMs && stats.ino === old.stats.ino;
+      const quiet = old.isStable && stats?.ctimeMs === old.stats.ctimeMs && stats.ino === old.stats.ino;
       if (!quiet) compare(path, old, stats);
     }
     for (const path of born) {
@@ -140,7 +140,7 @@ export class Tree {
 
   #entryAt(path: string): Entry {
     const stats = lstatSync(this.#at(path));
-    return { stats, state: this.#read(path, stats), settled: false };
+    return { stats, state: this.#read(path, stats), isStable: false };
   }
 
   #readState(path: string, { stats, state }: Entry): State {

@@ -29,7 +29,7 @@ export function fold(text: string): Buffer {
  */
 export function foldBytes(source: Buffer, stopAt = 0x3fffffff): { folded: Buffer; read: number } {
   let out = source.length * 2 + 8 > scratch.length ? Buffer.allocUnsafeSlow(source.length * 2 + 8) : scratch;
-  const at: Progress = { read: 0, length: 0 };
+  const at: Cursor = { read: 0, length: 0 };
   for (let point = foldKnown(source, out, at, stopAt); point >= 0; point = foldKnown(source, out, at, stopAt)) {
     if (at.length + (source.length - at.read) * 2 + 64 > out.length) out = Buffer.concat([out], out.length * 2 + 64);
     at.length = foldOne(point, out, at.length);
@@ -38,13 +38,13 @@ export function foldBytes(source: Buffer, stopAt = 0x3fffffff): { folded: Buffer
   return { folded: out.subarray(0, at.length), read: at.read };
 }
 
-interface Progress {
+interface Cursor {
   read: number;
   length: number;
 }
 
 /** The hot loop. It returns the first code point that the table does not hold, or -1 at the end. */
-function foldKnown(source: Buffer, out: Buffer, at: Progress, stopAt: number): number {
+function foldKnown(source: Buffer, out: Buffer, at: Cursor, stopAt: number): number {
   const known = table;
   const size = source.length;
   let { read, length } = at;
