@@ -23,12 +23,15 @@ const FAR_BYTES = 4096;
 const WIDE_BREAKS: Readonly<Record<string, string>> = { "UTF-16LE": "\n", "UTF-16BE": "\u0a00" };
 const MARKS = ["efbbbf", "fffe", "feff"].map((hex) => Buffer.from(hex, "hex"));
 
-const diffs = new WeakMap<FileChange, LineSplice[]>();
+/** By the older content, and then the newer. */
+const diffs = new WeakMap<Buffer, WeakMap<Buffer, LineSplice[]>>();
 
-/** The runs of whole lines that differ, in order. They are worked out once for each `FileChange`. */
+/** The runs of whole lines that differ, in order. They are worked out once for each pair of contents. */
 export function diffFile(file: FileChange): readonly LineSplice[] {
-  const splices = diffs.get(file) ?? diffLines(contentOf(file.before), contentOf(file.after));
-  diffs.set(file, splices);
+  const [before, after] = [contentOf(file.before), contentOf(file.after)];
+  const known = diffs.get(before) ?? new WeakMap<Buffer, LineSplice[]>();
+  const splices = known.get(after) ?? (before.equals(after) ? [] : diffLines(before, after));
+  diffs.set(before, known.set(after, splices));
   return splices;
 }
 
@@ -100,7 +103,7 @@ export function findStretches(before: Buffer, after: Buffer): Splice[] {
 }
 
 /** A byte order mark that stays is no part of the first line. */
-function measureSharedMark(...sides: Buffer[]): number {
+export function measureSharedMark(...sides: Buffer[]): number {
   return MARKS.find((mark) => sides.every((bytes) => mark.equals(bytes.subarray(0, mark.length))))?.length ?? 0;
 }
 
