@@ -1,7 +1,9 @@
 // Takes an edit back out of a file that has changed since. A line merge would need the whole file as the edit left it,
 // and would refuse whenever the next line has changed. So each splice keeps just enough around it to be found again.
 
+import { chooseEncoding, encodeAs } from "../system/text-file.js";
 import { NO_CONTENT } from "./change.js";
+import { measureSharedMark } from "./diff.js";
 import { type Anchor, applySplices, invertSplices, type Splice } from "./splices.js";
 
 // They stand for the start and the end of a file, which are part of a splice's surroundings too.
@@ -13,35 +15,69 @@ const MAX_ANCHOR_BYTES = 512;
 /** Each splice is sought in the whole file. Past this many bytes of search, an edit is only taken back exactly. */
 const MAX_SEARCHED_BYTES = 2 ** 28;
 
-/**
- * The splices, each with its anchors: the least text before it, or after it, with which its lines occur once in `after`
- * and nowhere in `before`. Lines that are only removed need both their neighbours.
- */
+/** Where a splice's inserted lines lie in `now`, the newer version between START and END. */
+interface Place {
+  readonly now: Buffer;
+  readonly start: number;
+  readonly end: number;
+}
+
+type AnchorSize = Readonly<Record<keyof Anchor, number>>;
+
+/** The splices, each with the anchors by which `mergeBack` finds it. */
 export function addAnchors(splices: readonly Splice[], before: Buffer, after: Buffer): readonly Splice[] {
   if (splices.length * after.length > MAX_SEARCHED_BYTES) return splices;
-  const [old, now] = [frame(before), frame(after)];
-  return invertSplices(splices).map(({ at, removed: own }, index) => {
-    const [start, end] = [START.length + at, START.length + at + own.length];
-    const isBlank = own.length < MAX_ANCHOR_BYTES && !/[^\s\0]/.test(own.toString("latin1"));
-    const least = isBlank
-      ? [start - now.lastIndexOf(LINE_BREAK, start - 3), (now.indexOf(LINE_BREAK, end + 1) + 1 || now.length) - end]
-      : [1, findLineEnding(own) ? 0 : END.length];
-    const grow = (side: 0 | 1): Anchor | undefined => {
-      for (let more = 0; more <= MAX_ANCHOR_BYTES; more = 2 * more || 8) {
-        const [lead = 0, trail = 0] = least.map((size, place) =>
-          Math.min(size + (place === side ? more : 0), MAX_ANCHOR_BYTES),
-        );
-        const from = Math.max(start - lead, 0);
-        const sought = now.subarray(from, end + trail);
-        if (findOnly(now, sought) !== undefined && !old.includes(sought))
-          return { lead: now.subarray(from, start), trail: now.subarray(end, end + trail) };
-      }
-      return undefined;
-    };
-    const first = grow(0);
-    const anchors = [first, first && first.lead.length === least[0] ? undefined : grow(1)];
-    return { ...(splices[index] as Splice), anchors: anchors.filter((anchor) => anchor !== undefined) };
+  const now = frame(after);
+  const olds = listOldForms(before, after).map(frame);
+  const isUnique = (text: Buffer): boolean =>
+    findOnly(now, text) !== undefined && !olds.some((old) => old.includes(text));
+  const breakBytes = encodeEnding("\n", after).length;
+  return invertSplices(splices).map(({ at, removed: lines }, index) => {
+    const place = { now, start: START.length + at, end: START.length + at + lines.length };
+    const least = measureLeastAnchor(place, breakBytes);
+    const above = growAnchor(place, least, "lead", isUnique);
+    const below = above?.lead.length === least.lead ? undefined : growAnchor(place, least, "trail", isUnique);
+    return { ...(splices[index] as Splice), anchors: [above, below].filter((anchor) => anchor !== undefined) };
   });
+}
+
+/**
+ * The older version, also as it would read once a line is typed above its first or below its last. An anchor that
+ * fits any of these could take an old line for its inserted twin.
+ */
+function listOldForms(before: Buffer, after: Buffer): Buffer[] {
+  const forms = [before];
+  const mark = measureSharedMark(before, after);
+  // Without a byte order mark, START already puts a line break before the first line.
+  if (mark > 0) forms.push(Buffer.concat([encodeEnding("\n", after), before.subarray(mark)]));
+  if (findLineEnding(before)) return forms;
+  return forms.flatMap((form) => ["", "\n", "\r\n"].map((end) => Buffer.concat([form, encodeEnding(end, after)])));
+}
+
+/** Text needs only enough to show that its lines are whole. Blank lines, or none, need both neighbouring lines. */
+function measureLeastAnchor({ now, start, end }: Place, breakBytes: number): AnchorSize {
+  const lines = now.subarray(start, end);
+  const isBlank = lines.length < MAX_ANCHOR_BYTES && !/[^\s\0]/.test(lines.toString("latin1"));
+  if (!isBlank) return { lead: breakBytes, trail: findLineEnding(lines) ? 0 : END.length };
+  const breakAbove = now.lastIndexOf(LINE_BREAK, start - 3);
+  const endBelow = now.indexOf(LINE_BREAK, end + 1) + 1 || now.length;
+  return { lead: start - breakAbove, trail: endBelow - end };
+}
+
+/** Widens one side of the least anchor until the text that it spans is unique. */
+function growAnchor(
+  { now, start, end }: Place,
+  least: AnchorSize,
+  side: keyof Anchor,
+  isUnique: (text: Buffer) => boolean,
+): Anchor | undefined {
+  for (let more = 0; more <= MAX_ANCHOR_BYTES; more = 2 * more || 8) {
+    const size = { ...least, [side]: least[side] + more };
+    const from = Math.max(start - Math.min(size.lead, MAX_ANCHOR_BYTES), 0);
+    const to = end + Math.min(size.trail, MAX_ANCHOR_BYTES);
+    if (isUnique(now.subarray(from, to))) return { lead: now.subarray(from, start), trail: now.subarray(end, to) };
+  }
+  return undefined;
 }
 
 /** The content without the splices. Undefined if any of them is no longer there as it was made. */
@@ -77,4 +113,10 @@ function findOnly(bytes: Buffer, sought: Buffer): number | undefined {
 function findLineEnding(lines: Buffer): Buffer | undefined {
   const ending = LINE_ENDING.exec(lines.subarray(-4).toString("latin1"))?.[0];
   return ending === undefined ? undefined : Buffer.from(ending, "latin1");
+}
+
+/** A line ending as this file would hold it. Only UTF-16 differs from ASCII. */
+function encodeEnding(ending: string, content: Buffer): Buffer {
+  const encoding = chooseEncoding(content.subarray(0, 2));
+  return encodeAs(ending, encoding.startsWith("UTF-16") ? encoding : "UTF-8");
 }
