@@ -1,5 +1,8 @@
 // An undo that cannot put text back where it came from must not take it away from where it went.
+// Nor may one that cannot take back a move take away the links that followed it.
 
+import { posix } from "node:path";
+import { unescape as decodePercents } from "node:querystring";
 import { chooseEncoding, decode, decodeAs } from "../system/text-file.js";
 import { contentOf, type FileChange } from "./change.js";
 import { listHunks } from "./diff.js";
@@ -44,6 +47,16 @@ export function findOnlyCopy(
   const after = contentOf(change.after);
   const staying = found.length > 0 ? joinWords(decode(after, legacy)) : "";
   return lost.get(found.find((phrase) => !staying.includes(` ${phrase} `)) ?? "");
+}
+
+/** The first of the paths that a line which this change would remove could link to: it has the words of its name. */
+export function findNamedPath(change: FileChange, paths: readonly string[], legacy?: string): string | undefined {
+  if (paths.length === 0) return undefined;
+  const going = listHunks(change, legacy)
+    .flatMap(({ removed }) => removed)
+    .join("\n");
+  const words = new Set(splitWords(`${going} ${decodePercents(going)}`.normalize()));
+  return paths.find((path) => splitWords(posix.parse(path).name.normalize()).every((word) => words.has(word)));
 }
 
 /** The words of each line, without those that the text still starts and ends with. */

@@ -8,7 +8,7 @@ import { contentOf, type FileChange, type FilePaths, isDelete, isMove, listNames
 import { formatDiff } from "./diff.js";
 import { History } from "./history.js";
 import { CHANGED, type Inverse, Rewind } from "./inverse.js";
-import { findOnlyCopy, listLostPhrases } from "./only-copies.js";
+import { findNamedPath, findOnlyCopy, listLostPhrases } from "./only-copies.js";
 import { type ChangeRecord, listParts, type Part, type RecordedFile } from "./record.js";
 import { exclusively } from "./recovery.js";
 import { Disk, findConflict } from "./tree.js";
@@ -127,14 +127,16 @@ function invertAll(standing: readonly Omit<UndoStep, "files">[], staying: Map<Re
   for (const { record, files } of left.length > 0 ? steps : []) {
     const stuck = files.flatMap(({ file, change, reason }) => (reason && !change ? file : []));
     const partner = stuck.find(({ traded }) => traded);
-    const move = partner ?? stuck.find((file) => isMove(file) && !isDelete(file));
+    const moved = stuck.flatMap((file) =>
+      file.after && (file.traded || (isMove(file) && !isDelete(file))) ? file.after.path : [],
+    );
     for (const { file, change } of files) {
       const source = change && lost.size > 0 && findOnlyCopy(change, lost, record.encoding);
+      const target = change && file.before && !isMove(file) && findNamedPath(change, moved, record.encoding);
       if (partner && change && file.traded)
         staying.set(file, `it traded names with ${partner.after?.path}, which stays`);
       else if (source) staying.set(file, `it holds the only copy of text that cannot be put back in ${source}`);
-      else if (move && change && file.before && !isMove(file))
-        staying.set(file, `its links may follow the move to ${move.after?.path}, which stays`);
+      else if (target) staying.set(file, `its links may follow the move to ${target}, which stays`);
     }
   }
   return staying.size > count ? invertAll(standing, staying) : steps;

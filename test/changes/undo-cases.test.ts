@@ -34,6 +34,20 @@ describe("an undo merges", () => {
     },
   );
 
+  test("and keeps the links that followed a move which stays, but no other edit of that item", async () => {
+    const vault = vaultWith({ "A.md": "#red\n", "B.md": "[a](A.md)\n", "C.md": "#red\n" });
+    const run = await vault.draft(
+      call("rename_in_notes", { kind: "tag", from: "red", to: "green" }),
+      call("move_note", { name: "A.md", to: "My café.md" }),
+    );
+    await vault.review();
+    writeFiles(vault.notes, { "A.md": "Mine.\n" });
+    const before = vault.read();
+    expect([before["B.md"], before["C.md"]]).toEqual([expect.stringContaining("My%20"), "#green\n"]);
+    const { code } = await vault.undo(run);
+    expect([code, vault.read()]).toEqual([3, { ...before, "C.md": "#red\n" }]);
+  });
+
   const book = (n, status) => `---\nstatus: ${status}\n---\n# Book ${n}\n\nA good one.\n`;
   const books = (status) =>
     Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`Books/${n}.md`, book(n, status)]));
