@@ -7,7 +7,7 @@ import type { RecordedFile } from "./record.js";
 import { hasContent, isVersion, loadFile, readSplices } from "./stored.js";
 import { Disk, type Found, findEntry, isRespelling } from "./tree.js";
 
-/** With neither, the file is already as it was. With both, it only gets its name back. */
+/** It is empty if the file is already as it was. It has both fields if a move is taken back and an edit is not. */
 export interface Inverse {
   readonly change?: FileChange;
   /** Why its text stays as it is. Completes a sentence. */
@@ -59,14 +59,14 @@ export class Rewind {
     const now = typeof found === "object" ? found : undefined;
     if (now && isVersion(now, file, "after"))
       return { change: invert({ ...loadFile(file, "after", now.content), traded: file.traded }) };
-    // A merge would leave the later edit behind, in the text of another file.
+    // Files that traded names were written as a trade of bytes. A merge would put the later edit into the other file.
     if (file.traded) return { reason: CHANGED };
     if (isDelete(file)) {
       // What lies in the trash now may be another file of that name.
       if (file.content === undefined) return { reason: "its copy in the trash has changed or gone since" };
       return { change: { after: loadFile(file, "after", Buffer.from(file.content, "base64")).before } };
     }
-    // A file that was made or restored would take the later edit with it.
+    // To take back an addition or a restore removes the file, and so would lose the later edit.
     if (!file.before || isTrashed(file.before.path) || now?.kind !== "file" || file.link) return { reason: CHANGED };
     const content = isVersion(now, file, "before") ? now.content : mergeText(contentOf(now), file);
     const after: Entry = { path: file.before.path, kind: "file", content: content ?? now.content };
@@ -75,7 +75,7 @@ export class Rewind {
   }
 }
 
-/** Undefined also if the file has since been saved in another encoding, so that it would come to hold two. */
+/** The content without the edit. Undefined on an overlap, or if the file has since been saved in another encoding. */
 function mergeText(content: Buffer, file: RecordedFile): Buffer | undefined {
   const splices = readSplices(file);
   const isRecoded = file.encoding !== undefined && !isAscii(content) && isUtf8(content) !== (file.encoding === "UTF-8");

@@ -47,8 +47,8 @@ const SWAPS_LINK = "Files would trade names, and one is a symbolic link or has h
 export class Items {
   /** A workspace gives the same `Fit` for as long as the calls and the folder are the same. */
   readonly #byFit = new WeakMap<Fit, OpenItem[]>();
-  /** An item that has not changed is described once. */
-  readonly #byDigest = new Map<string, OpenItem>();
+  /** By digest, so that an item that has not changed is described once. */
+  readonly #views = new Map<string, readonly FileView[]>();
 
   constructor(private readonly ownFiles: ProtectedFiles = {}) {}
 
@@ -76,21 +76,19 @@ export class Items {
     return parts.map(({ calls, net, ordered, conflict }) => {
       const facts = net.map((file) => [identify(file), active.get(file), workspace.hasOtherNames(file)]);
       const key = digest([calls.map(({ file }) => file.held.id), facts, conflict]);
-      const known = this.#byDigest.get(key);
-      if (known) return known;
+      const changes = this.#views.get(key) ?? describeFiles(net, active, workspace);
+      this.#views.set(key, changes);
       const item = toItem(calls.map(({ file }) => file));
       const ownFiles = Object.assign({}, this.ownFiles, ...item.calls.map((call) => call.ownFiles));
       const prune = calls.flatMap((call) => call.prune ?? []);
-      const described = {
+      return {
         ...item,
         digest: key,
-        changes: describeFiles(net, active, workspace),
+        changes,
         conflict,
         ownFile: findProtected(listPaths(net), ownFiles),
         change: { files: ordered, prune, results: calls.map(({ result }) => result) },
       };
-      this.#byDigest.set(key, described);
-      return described;
     });
   }
 }

@@ -134,6 +134,13 @@ test("notes do not trade names if that would change a file that is linked to one
   expect(read()).toEqual({ "a.md": "A.\n", "b.md": "B.\n", "twin.md": "A.\n" });
 });
 
+test("notes that trade names keep what was typed in one while the user was asked", async () => {
+  const { folder, make, read, run } = await startRun({ "a.md": "A.\n", "b.md": "B.\n" });
+  for (const one of [move("a.md", "t.md"), move("b.md", "a.md"), move("t.md", "b.md")]) await make(one);
+  await reviewed(run, () => writeFileSync(join(folder, "a.md"), "A.\nTyped.\n") ?? "accept");
+  expect(read()).toEqual({ "a.md": "B.\n", "b.md": "A.\nTyped.\n" });
+});
+
 test("a remote image that was to move gets its own question once its removal is rejected", async () => {
   const image = "![](https://example.invalid/a.png)";
   const { make, read, run } = await startRun({ "a.md": `${image}\n`, "b.md": "" }, { allow: ["append_note"] });
