@@ -14,6 +14,8 @@ export default defineConfig({
           name: "quick",
           // No test mocks a module, so files can share what a worker has loaded.
           isolate: false,
+          // See test/support/reused-process.ts.
+          env: { REUSE: process.env.REUSE ?? "1" },
           include: ["test/**/*.test.ts"],
           exclude: [...SLOW.map((name) => `test/${name}/**`), "**/node_modules/**"],
         },

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { tmpdir } from "node:os";
 import { fileURLToPath } from "node:url";
+import { canReuse, runReused } from "./reused-process.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = fileURLToPath(new URL("../../dist/holdfast.cjs", import.meta.url));
@@ -32,8 +33,15 @@ export function startHoldfast(args: string[], { cwd = tmpdir(), env, input }: Op
   return { child, output, ended };
 }
 
-export function holdfast(args: string[], options?: Options) {
-  return startHoldfast(args, options).ended;
+/** Runs a command of the built binary to its end, with no terminal. */
+export async function holdfast(args: string[], { cwd = tmpdir(), env, input }: Options = {}) {
+  if (input !== undefined || !canReuse(env)) return startHoldfast(args, { cwd, env, input }).ended;
+  const output = { stdout: "", stderr: "" };
+  const onOutput = (text, stream) => {
+    output[stream] += text;
+  };
+  const code = await runReused(BINARY, args, { kind: "piped", cwd, env, onOutput });
+  return { code, ...output };
 }
 
 /** The environment that makes a process meet a fault: see faults.cjs. */
