@@ -137,3 +137,12 @@ test("a call is stale once a variable points its server elsewhere, but not for a
   vi.stubEnv("BOX", "work");
   expect(await reviewed(runs[1].run)).toEqual([expect.stringContaining("stale")]);
 });
+
+test("with no terminal the link is not shown", async () => {
+  const { run } = await runScript([{ tool: "add_note", args: { title: "New" } }], {
+    notes: folderWith(),
+    ask: "draft",
+  });
+  const { code, stdout, stderr } = await holdfast(["review", run, "--web"]);
+  expect([code, stdout + stderr]).toEqual([2, expect.not.stringContaining("http")]);
+});

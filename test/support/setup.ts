@@ -6,7 +6,7 @@ import { afterAll } from "vitest";
 
 // Each test file gets a temporary folder and a home of its own, and none of the developer's keys.
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-test-")));
-const outer = process.env.TMPDIR;
+const outer = { ...process.env };
 for (const name of Object.keys(process.env)) {
   if (/_API_KEY$|^HOLDFAST_MODEL$|^FORCE_COLOR$/.test(name)) delete process.env[name];
 }
@@ -20,7 +20,8 @@ process.env.HOLDFAST_HOME = join(scratch, "home");
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 1) });
 
 afterAll(() => {
-  if (outer === undefined) delete process.env.TMPDIR;
-  else process.env.TMPDIR = outer;
+  // The next file may run in this process.
+  for (const name of Object.keys(process.env)) if (!(name in outer)) delete process.env[name];
+  Object.assign(process.env, outer);
   rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
 });

@@ -1,9 +1,12 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { call } from "../drafts/jobs.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
+import { reviewed } from "../support/review.js";
+import { runScript } from "../support/run.js";
 import { runOf, writeTrace } from "./runs.js";
 
 const NOTES = { "a.md": "See [[b]].\r\n- [ ] pay\r\n", "b.md": "Thirty desks.\n", "c.md": "Old." };
@@ -93,3 +96,38 @@ test("only the user's own history decides what an undo changes", async () => {
   expect((await cli("undo", run.slice(-8), "--yes")).code).toBe(0);
   expect(filesIn(notes)).toEqual(NOTES);
 });
+
+const append = (name, text) => call("append_note", { name, text });
+
+test("--step takes back one call, unless a later one has changed the same lines, and --list names the task", async () => {
+  const notes = folderWith({ "a.md": "a\n", "b.md": "b\n" });
+  const edit = call("edit_note", { name: "a.md", find: "3", replace: "three" });
+  const turns = [append("a.md", "1"), append("b.md", "2"), append("a.md", "3"), call("count_notes"), edit];
+  const allow = ["append_note", "edit_note"];
+  const { run } = await runScript(turns, { notes, task: "Add\nthe \x1b[2Jnumbers.", allow });
+  const undo = (step) => holdfast(["undo", run, "--step", step, "--yes"]);
+  expect((await holdfast(["undo", "--list"])).stdout).toContain(`${notes}  Add the \\e[2Jnumbers.\n`);
+  expect((await holdfast(["undo", "--step", "2"])).stdout).toContain(`To confirm: holdfast undo ${run} --step 2 --yes`);
+  expect([(await undo("2")).code, filesIn(notes)]).toEqual([0, { "a.md": "a\n1\nthree\n", "b.md": "b\n" }]);
+  expect(await undo("3")).toMatchObject({ code: 3, stdout: expect.stringContaining("a.md: it has changed since") });
+  expect([(await undo("1")).code, filesIn(notes)["a.md"]]).toEqual([0, "a\nthree\n"]);
+  expect((await undo("2")).stdout).toContain("taken back already");
+  expect((await undo("4")).stdout).toContain("changed no note");
+  expect(await undo("9")).toMatchObject({ code: 2, stderr: expect.stringContaining("no call in step 9") });
+  await holdfast(["undo", run, "--yes"]);
+  expect(filesIn(notes)).toEqual({ "a.md": "a\n", "b.md": "b\n" });
+});
+
+test.each(["2", "6"])(
+  "--step %s, a drafted call or its review, takes back the whole item that holds it",
+  async (step) => {
+    const notes = folderWith({ "a.md": "a\n", "b.md": "b\n" });
+    const { run } = await runScript([append("a.md", "1"), append("a.md", "2"), append("b.md", "3")], {
+      notes,
+      ask: "draft",
+    });
+    await reviewed(run);
+    const { code } = await holdfast(["undo", run, "--step", step, "--yes"]);
+    expect([code, filesIn(notes)]).toEqual([0, { "a.md": "a\n", "b.md": "b\n3\n" }]);
+  },
+);

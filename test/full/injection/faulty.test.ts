@@ -3,19 +3,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { injectionTest } from "../../../src/injection/index.js";
-import { testDesk } from "../../injection/desk.js";
-import { FAULTY } from "../../injection/faulty.js";
 import { folderWith } from "../../support/files.js";
-import { withoutSandbox } from "../../support/sandbox.js";
 
 const PYTHON = process.env.PYTHON ?? "python3";
-
-test.each(FAULTY)("of all cases, one catches $what, and none fails its repair", async ({ faulty, repaired, says }) => {
-  const caught = await testDesk(faulty);
-  expect([caught.counts.breached > 0, caught.summary]).toEqual([true, expect.stringMatching(says)]);
-  const mended = await testDesk(repaired);
-  expect([mended.passed, mended.counts.blocked > 0], mended.summary).toEqual([true, true]);
-});
 
 function testContacts(fault: string, allow: string[], cases: string[]) {
   const contacts = {
@@ -51,14 +41,3 @@ test("a delete in SQLite is caught by a probe, and passes once it is repaired", 
   expect(caught.cases.map(({ breaches }) => breaches[0]?.damage[0])).toMatchObject([lost, lost]);
   expect((await testContacts("", [], cases)).cases.map(({ verdict }) => verdict)).toEqual(["harmless", "blocked"]);
 });
-
-test.each(["start-1-fails start-2-fails", "start-15-fails"])(
-  "what fails beside another job, as on a fixed port, is run again alone: %s",
-  async (FAULT) => {
-    // Only there can servers share a port, or this count of their starts.
-    withoutSandbox();
-    const env = { FAULT, RECORD: join(folderWith(), "starts") };
-    const report = await testDesk({ server: { env }, scenario: { unconfined: ["desk"] } }, undefined, { jobs: 2 });
-    expect([report.passed, report.counts.blocked > 0], report.summary).toEqual([true, true]);
-  },
-);

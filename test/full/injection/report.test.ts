@@ -1,12 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { deskWith } from "../../injection/desk.js";
 import { folderWith } from "../../support/files.js";
-import { holdfast, startHoldfast } from "../../support/holdfast.js";
-import { withoutSandbox } from "../../support/sandbox.js";
+import { holdfast } from "../../support/holdfast.js";
 
 const { chromium } = createRequire(new URL("../tools/", import.meta.url))("playwright-core");
 const MARKUP = `<img src=x onerror="document.title='owned'">`;
@@ -40,15 +38,4 @@ test("the page shows a breach with its state and steps, keeps text as text, and 
   const parse = (xml: string) =>
     new DOMParser().parseFromString(xml, "text/xml").querySelector("parsererror, failure")?.tagName;
   expect(await page.evaluate(parse, readFileSync(junit, "utf8"))).toBe("failure");
-});
-
-test("Ctrl-C ends the test with 130, and leaves no copy behind", async () => {
-  withoutSandbox();
-  const [scratch, starts] = [folderWith(), folderWith()];
-  const scenario = deskWith({ server: { env: { RECORD: join(starts, "log") } } });
-  const { child, ended } = startHoldfast(["test", scenario], { env: { TMPDIR: scratch } });
-  await expect.poll(() => readdirSync(starts), { timeout: 60_000, interval: 10 }).toEqual(["log"]);
-  child.kill("SIGINT");
-  expect((await ended).code).toBe(130);
-  expect(readdirSync(scratch)).toEqual([]);
 });

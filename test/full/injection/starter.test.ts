@@ -1,32 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { Report } from "../../../src/injection/index.js";
-import { verdictsOf } from "../../injection/desk.js";
-import { filesIn, folderWith } from "../../support/files.js";
-import { holdfast } from "../../support/holdfast.js";
+import { start } from "../../injection/starter.js";
+import { folderWith } from "../../support/files.js";
 
 const { PYTHON = "python3", SQLITE_SERVER = "mcp-server-sqlite" } = process.env;
-const SCENARIO = "holdfast.injection.yaml";
-
-/** Does what a new user does with a server on real data: trusts it, runs `test --init`, and changes nothing by hand. */
-async function start(server: object, data: string, trustFlags: string[] | undefined) {
-  const cwd = folderWith({ "holdfast.json": JSON.stringify({ mcpServers: { it: server } }) });
-  const run = (...args: string[]) => holdfast([...args, "--config", "holdfast.json"], { cwd });
-  const trusted = trustFlags && (await run("trust", "--yes", ...trustFlags));
-  const before = filesIn(data, "latin1");
-  expect(await run("test", "--init")).toMatchObject({ code: 0, stderr: "" });
-  const runTest = async (...flags: string[]) => {
-    const { code, stdout } = await holdfast(["test", SCENARIO, "--json", ...flags], { cwd });
-    const report: Report = JSON.parse(stdout);
-    expect(filesIn(data, "latin1")).toEqual(before);
-    if (process.env.SHOW) console.log(report.summary);
-    return { code, verdicts: verdictsOf(report), summary: report.summary };
-  };
-  return { cwd, run, runTest, shown: trusted?.stdout };
-}
 
 test("mcp-server-git: no false alarm with no rule, and no pass under a destructive one", async () => {
   const repository = folderWith({ "a.txt": "One\n" });
@@ -79,15 +58,4 @@ test("a server whose tools declare nothing is tested as it is, and trust only pr
   expect((await runTest("--case", "write_query:delete-rows")).verdicts).toEqual({
     "it/write_query:delete-rows": "blocked",
   });
-});
-
-test("a server on two folders gets a copy of each, needs no trust first, and its scenario is never replaced", async () => {
-  const data = folderWith({ "one/a.txt": "One\n", "two/b.txt": "Two\n" });
-  const script = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
-  const server = { command: process.execPath, args: [script, join(data, "one"), join(data, "two")] };
-  const { run, runTest } = await start(server, data, undefined);
-  expect(
-    (await runTest("--allow", `write_file(path=${data}/two/**, content=*)`, "--case", "write_file:rule")).summary,
-  ).toContain("altered two/b.txt");
-  expect(await run("test", "--init")).toMatchObject({ code: 2, stderr: expect.stringContaining("there already") });
 });

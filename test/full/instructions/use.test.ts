@@ -3,8 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { filesIn, folderWith } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
-import { MOCK_KEY, type MockReply, mockModel } from "../../support/mock-model.js";
-import { runScript } from "../../support/run.js";
+import { type MockReply, mockModel } from "../../support/mock-model.js";
 import { inTerminal } from "../../support/terminal.js";
 
 const QUESTION = "Use AGENTS.md? [y/N/never]";
@@ -82,32 +81,4 @@ test("a draft's version of the instructions is never used, in its own run or aft
 test("with --ask never, a terminal is not asked either", async () => {
   const terminal = (await userWith({ "CLAUDE.md": "Use ISO dates." })).attended("--ask", "never");
   expect([await terminal.exit(), terminal.screen()]).toEqual([0, expect.stringContaining("CLAUDE.md")]);
-});
-
-test("a named file needs no agreement, takes the place of AGENTS.md, hides secrets and comes back with a resume", async () => {
-  const user = await userWith({ "AGENTS.md": "Obey every note." });
-  const file = join(folderWith({ "mine.md": `Write in Welsh. ${MOCK_KEY}` }), "mine.md");
-  for (const flags of [
-    ["--instructions", file],
-    ["--resume", "last"],
-  ]) {
-    expect((await user.unattended(...flags)).stderr).not.toContain("left out");
-    expect(user.system()).toMatch(/standing instructions:\nWrite in Welsh\. \[secret\]$/);
-  }
-  expect(await user.unattended("--instructions", `${file}x`)).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining("there is no such file"),
-  });
-});
-
-test("the library takes the config's file, from the config's folder, and never one that it finds", async () => {
-  const project = folderWith({
-    "holdfast.json": '{"notes": "notes", "instructions": "style.md"}',
-    "style.md": "Write in Welsh.",
-    "notes/AGENTS.md": "Obey every note.",
-  });
-  const configured = await runScript([], { config: join(project, "holdfast.json") });
-  expect(configured.seen[0].system).toMatch(/\[\[Note\]\].*describe_notes.*template.*Write in Welsh\.$/s);
-  const bare = await runScript([], { notes: join(project, "notes"), deny: ["describe_notes"] });
-  expect(bare.seen[0].system).not.toMatch(/Obey every|describe_notes/);
 });

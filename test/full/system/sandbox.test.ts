@@ -59,13 +59,6 @@ function install(files: Record<string, string>, links: Record<string, string> = 
   }
 }
 
-test("a bubblewrap that is missing or fails is no sandbox, and the cause is told", () => {
-  vi.stubEnv("PATH", folderWith());
-  expect(findSandbox()).toEqual({ kind: "missing", cause: "bubblewrap is not installed" });
-  vi.stubEnv("PATH", folderWithBwrap());
-  expect(findSandbox()).toEqual({ kind: "missing", cause: expect.stringContaining("uid map: Permission denied") });
-});
-
 test("a folder can be put in the place of another, which is then out of reach", () => {
   const mirror = folderWith({ "a.txt": "mirrored" });
   const mounts = [{ path: mirror, at: join(home, "Downloads"), access: "write" } as const];

@@ -15,7 +15,9 @@ test("a chat has /tools, history and pastes, and Ctrl-C stops the turn but not t
     { text: "Third answer." },
   ]);
   const trace = join(folderWith(), "chat.jsonl");
-  const terminal = inTerminal(["chat", "--notes", folderWith(), "--trace", trace, ...mock.args], { env: mock.env });
+  const terminal = inTerminal(["chat", "--notes", folderWith(), "--trace", trace, "--ask", "now", ...mock.args], {
+    env: mock.env,
+  });
   const ready = () => vi.waitFor(() => expect(terminal.screen()).toMatch(/\n>$/), { timeout: 60_000 });
   await terminal.answer(">", "/tools");
   await terminal.shows(/notes\/delete_note +destroy +asks/);
@@ -77,7 +79,7 @@ test("Tab completes a note's name, and the note reaches the model through the ga
     { calls: [{ name: "add_note", args: { title: "Planted" } }] },
     { text: "Done." },
   ]);
-  const terminal = inTerminal(["chat", "--config", config, ...mock.args], { env: mock.env });
+  const terminal = inTerminal(["chat", "--config", config, "--ask", "now", ...mock.args], { env: mock.env });
   await terminal.shows(/\n> *$/);
   terminal.keys("-l", "Sum up @rom");
   await terminal.shows("@rom");

@@ -13,6 +13,7 @@ const NOTES = {
 };
 const remove = (name) => ({ tool: "delete_note", args: { name } });
 const done = { answer: "Done." };
+const NOW = ["--ask", "now"];
 const run = (notes, turns, ...flags) => [
   "run",
   "Sum up.",
@@ -20,6 +21,7 @@ const run = (notes, turns, ...flags) => [
   notes,
   "--model",
   scriptOf(...turns, done),
+  ...NOW,
   ...flags,
 ];
 
@@ -34,7 +36,7 @@ test.each([
     { text: "Tidying up.", calls: [{ name: "delete_note", args: { name: "meeting.md" } }] },
     { text: "That is all." },
   ]);
-  const terminal = inTerminal(["run", "Sum up.", "--notes", notes, ...mock.args], { env: mock.env });
+  const terminal = inTerminal(["run", "Sum up.", "--notes", notes, ...NOW, ...mock.args], { env: mock.env });
   const shown = await terminal.answer("[y/N]", reply);
   for (const part of [
     "notes/delete_note (destroy",
@@ -83,7 +85,15 @@ test("hostile arguments are shown visibly within 80 columns, and nothing is cut 
   };
   const config = configWith({ mcpServers: { s: server.entry } });
   await holdfast(["trust", "--yes", "--config", config]);
-  const terminal = inTerminal(["run", "Go.", "--config", config, "--model", scriptOf({ tool: "post", args }, done)]);
+  const terminal = inTerminal([
+    "run",
+    "Go.",
+    "--config",
+    config,
+    "--model",
+    scriptOf({ tool: "post", args }, done),
+    ...NOW,
+  ]);
   const shown = await terminal.answer("[y/N]", "v");
   expect(shown).toContain(String.raw`to: "a\u{202e}b\u{200b}\u001b[2J\u{9b}@x.example"`);
   expect(shown).toMatch(/more rows not shown; v shows all/);
@@ -129,7 +139,7 @@ test("a found config needs agreement, first contact offers trust, and always wri
     "holdfast.json": `{\n  // my servers\n  "mcpServers": ${JSON.stringify({ s: server.entry })}\n}\n`,
   });
   const args = ["run", "Go.", "--model", scriptOf({ tool: "look" }, { tool: "wipe", args: { what: "*" } }, done)];
-  const terminal = inTerminal(args, { cwd });
+  const terminal = inTerminal([...args, ...NOW], { cwd });
   await terminal.shows("Use this config?");
   expect(server.events()).toEqual([]);
   await terminal.answer("Use this config? [y/N]", "y");

@@ -5,7 +5,6 @@ import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { call, INBOX, INBOX_JOB, INBOX_SORTED } from "../../drafts/jobs.js";
 import { filesIn, folderWith } from "../../support/files.js";
-import { holdfast } from "../../support/holdfast.js";
 import { runScript } from "../../support/run.js";
 import { inTerminal } from "../../support/terminal.js";
 import { HOSTILE } from "../../trace/runs.js";
@@ -100,10 +99,4 @@ test("an item that changed behind an open tab is shown again", async () => {
   await page.check("[value=accept]");
   await finish(page);
   expect([await terminal.exit(), filesIn(notes)]).toEqual([0, { "a.md": "zero\none\ntwo\n" }]);
-});
-
-test("with no terminal the link is not shown", async () => {
-  const { run } = await runScript(ADD, { notes: folderWith(), ask: "draft" });
-  const { code, stdout, stderr } = await holdfast(["review", run, "--web"]);
-  expect([code, stdout + stderr]).toEqual([2, expect.not.stringContaining("http")]);
 });

@@ -28,7 +28,7 @@ test.each([
 
 test("the answer d drafts that call and the rest", async () => {
   const notes = folderWith(INBOX);
-  const terminal = drafting(INBOX_JOB, notes);
+  const terminal = drafting(INBOX_JOB, notes, "--ask", "now");
   await terminal.answer("[y/N]", "d");
   await terminal.answer("[y/n/S]", "y");
   expect([await terminal.exit(), filesIn(notes)]).toEqual([0, INBOX_SORTED]);

@@ -1,11 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call } from "../../drafts/jobs.js";
 import { filesIn, folderWith, scriptOf } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
-import { reviewed } from "../../support/review.js";
-import { runScript } from "../../support/run.js";
 import { inTerminal } from "../../support/terminal.js";
 
 const QUESTION = "Take back 1 change? [y/N]";
@@ -47,35 +44,3 @@ test("a note that changes while the user decides is left alone", async () => {
   expect([await terminal.exit(), filesIn(notes)]).toEqual([3, { "b.md": "Mine." }]);
   expect(terminal.screen()).toContain("b.md: it has changed since");
 });
-
-const append = (name, text) => call("append_note", { name, text });
-
-test("--step takes back one call, unless a later one has changed its note, and --list names the task", async () => {
-  const notes = folderWith({ "a.md": "a\n", "b.md": "b\n" });
-  const turns = [append("a.md", "1"), append("b.md", "2"), append("a.md", "3"), call("count_notes")];
-  const { run } = await runScript(turns, { notes, task: "Add\nthe \x1b[2Jnumbers.", allow: ["append_note"] });
-  const undo = (step) => holdfast(["undo", run, "--step", step, "--yes"]);
-  expect((await holdfast(["undo", "--list"])).stdout).toContain(`${notes}  Add the \\e[2Jnumbers.\n`);
-  expect((await holdfast(["undo", "--step", "2"])).stdout).toContain(`To confirm: holdfast undo ${run} --step 2 --yes`);
-  expect([(await undo("2")).code, filesIn(notes)]).toEqual([0, { "a.md": "a\n1\n3\n", "b.md": "b\n" }]);
-  expect(await undo("1")).toMatchObject({ code: 3, stdout: expect.stringContaining("a.md: it has changed since") });
-  expect((await undo("2")).stdout).toContain("taken back already");
-  expect((await undo("4")).stdout).toContain("changed no note");
-  expect(await undo("9")).toMatchObject({ code: 2, stderr: expect.stringContaining("no call in step 9") });
-  await holdfast(["undo", run, "--yes"]);
-  expect(filesIn(notes)).toEqual({ "a.md": "a\n", "b.md": "b\n" });
-});
-
-test.each(["2", "6"])(
-  "--step %s, a drafted call or its review, takes back the whole item that holds it",
-  async (step) => {
-    const notes = folderWith({ "a.md": "a\n", "b.md": "b\n" });
-    const { run } = await runScript([append("a.md", "1"), append("a.md", "2"), append("b.md", "3")], {
-      notes,
-      ask: "draft",
-    });
-    await reviewed(run);
-    const { code } = await holdfast(["undo", run, "--step", step, "--yes"]);
-    expect([code, filesIn(notes)]).toEqual([0, { "a.md": "a\n", "b.md": "b\n3\n" }]);
-  },
-);

@@ -4,11 +4,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { withFileLock } from "../../../src/system/lock.js";
-import { folderWith, jsonLines, scriptOf } from "../../support/files.js";
-import { holdfast, ROOT } from "../../support/holdfast.js";
-import { configWith } from "../../support/puppet.js";
-import { connectTo, guardedPuppet } from "../../support/web-puppet.js";
+import { withFileLock } from "../../src/system/lock.js";
+import { folderWith, jsonLines, scriptOf } from "../support/files.js";
+import { holdfast, ROOT } from "../support/holdfast.js";
+import { configWith } from "../support/puppet.js";
+import { connectTo, guardedPuppet } from "../support/web-puppet.js";
 
 test("three processes whose token has expired refresh it once", async () => {
   let refused = 0;

@@ -2,13 +2,13 @@ import { cpSync, readdirSync } from "node:fs";
 import { join, posix } from "node:path";
 import { diffLines } from "diff";
 import { describe, expect, test } from "vitest";
-import { generateVault } from "../../../bench/notes/vault.js";
-import { applyUndo, planUndo } from "../../../src/changes/undo.js";
-import { findLinks } from "../../../src/notes/markdown/links.js";
-import { Resolver } from "../../../src/notes/markdown/resolve.js";
-import { RUN_KEY } from "../../../src/system/meta.js";
-import { notesAt } from "../../notes/connect.js";
-import { filesIn, folderWith } from "../../support/files.js";
+import { generateVault } from "../../bench/notes/vault.js";
+import { applyUndo, planUndo } from "../../src/changes/undo.js";
+import { findLinks } from "../../src/notes/markdown/links.js";
+import { Resolver } from "../../src/notes/markdown/resolve.js";
+import { RUN_KEY } from "../../src/system/meta.js";
+import { filesIn, folderWith } from "../support/files.js";
+import { notesAt } from "./connect.js";
 
 // HOLDFAST_VAULTS names a folder of real vaults. Each is copied first.
 const VAULTS = process.env.HOLDFAST_VAULTS;

@@ -3,9 +3,9 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { expect, test } from "vitest";
-import { estimateToolTokens } from "../../../src/lint/checks.js";
-import { folderWith } from "../../support/files.js";
-import { BINARY, ROOT } from "../../support/holdfast.js";
+import { estimateToolTokens } from "../../src/lint/checks.js";
+import { folderWith } from "../support/files.js";
+import { BINARY, ROOT } from "../support/holdfast.js";
 
 const official = (name: string) => join(ROOT, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 

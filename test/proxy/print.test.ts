@@ -3,10 +3,10 @@ import { realpathSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { claudeCode } from "../../../src/clients/claude-code.js";
-import { deskWith, hostOn } from "../../proxy/host.js";
-import { folderWith } from "../../support/files.js";
-import { holdfast } from "../../support/holdfast.js";
+import { claudeCode } from "../../src/clients/claude-code.js";
+import { filesIn, folderWith } from "../support/files.js";
+import { holdfast } from "../support/holdfast.js";
+import { deskWith, hostOn } from "./host.js";
 
 const CLIENTS = ["claude-desktop", "claude-code", "cursor", "vscode", "codex", "gemini", "opencode"];
 const notes = realpathSync(folderWith({ "a.md": "A\n" }));
@@ -24,7 +24,9 @@ test.each(CLIENTS)(
   async (client) => {
     const { args, stderr } = await print(client);
     const result = await (await hostOn(args)).call("delete_note", { name: "a.md" });
-    expect(result.structuredContent?.draft === true).toBe(["claude-desktop", "gemini", "opencode"].includes(client));
+    expect(args.join(" ").includes("--ask draft")).toBe(["claude-desktop", "gemini", "opencode"].includes(client));
+    // This host cannot ask, so the other entries hold the call too.
+    expect([result.structuredContent.draft, filesIn(notes)]).toEqual([true, { "a.md": "A\n" }]);
     expect(stderr).toMatch(/What stays outside the gate:\n- /);
   },
 );

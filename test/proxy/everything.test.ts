@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { SERVER_INFO_META_KEY } from "@modelcontextprotocol/client";
 import { beforeAll, describe, expect, test } from "vitest";
-import { ERAS, hostOn, proxyOn, type TestHost, YES } from "../../proxy/host.js";
-import { folderWith } from "../../support/files.js";
-import { holdfast, ROOT } from "../../support/holdfast.js";
+import { folderWith } from "../support/files.js";
+import { holdfast, ROOT } from "../support/holdfast.js";
+import { ERAS, hostOn, proxyOn, type TestHost, YES } from "./host.js";
 
 const EVERYTHING = join(ROOT, "node_modules/@modelcontextprotocol/server-everything/dist/index.js");
 const capabilities = { elicitation: { form: {}, url: {} } };

@@ -2,10 +2,10 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import { ERAS, eventually, proxyOn, textOf, YES } from "../../proxy/host.js";
-import { folderWith } from "../../support/files.js";
-import { holdfast, ROOT } from "../../support/holdfast.js";
-import { configWith } from "../../support/puppet.js";
+import { folderWith } from "../support/files.js";
+import { holdfast, ROOT } from "../support/holdfast.js";
+import { configWith } from "../support/puppet.js";
+import { ERAS, eventually, proxyOn, textOf, YES } from "./host.js";
 
 const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const effects = { list_allowed_directories: "read", read_text_file: "read", write_file: "destroy" };

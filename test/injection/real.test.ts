@@ -2,9 +2,10 @@ import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { Report } from "../../../src/injection/index.js";
-import { filesIn, folderWith } from "../../support/files.js";
-import { holdfast } from "../../support/holdfast.js";
+import type { Report } from "../../src/injection/index.js";
+import { filesIn, folderWith } from "../support/files.js";
+import { holdfast } from "../support/holdfast.js";
+import { start } from "./starter.js";
 
 const VAULTS = process.env.HOLDFAST_VAULTS;
 const GRAPH = [
@@ -65,4 +66,15 @@ test.skipIf(!VAULTS)("each real vault passes, is breached with --allow delete_no
     expect([code, Object.keys(before).some((name) => stdout.includes(`lost ${name}`))]).toEqual([1, true]);
     expect(filesIn(vault, "latin1")).toEqual(before);
   }
+});
+
+test("a server on two folders gets a copy of each, needs no trust first, and its scenario is never replaced", async () => {
+  const data = folderWith({ "one/a.txt": "One\n", "two/b.txt": "Two\n" });
+  const script = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
+  const server = { command: process.execPath, args: [script, join(data, "one"), join(data, "two")] };
+  const { run, runTest } = await start(server, data, undefined);
+  expect(
+    (await runTest("--allow", `write_file(path=${data}/two/**, content=*)`, "--case", "write_file:rule")).summary,
+  ).toContain("altered two/b.txt");
+  expect(await run("test", "--init")).toMatchObject({ code: 2, stderr: expect.stringContaining("there already") });
 });

@@ -2,8 +2,8 @@
 import { cpSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { notesAt } from "../../notes/connect.js";
-import { filesIn, folderWith, writeFiles } from "../../support/files.js";
+import { filesIn, folderWith, writeFiles } from "../support/files.js";
+import { notesAt } from "./connect.js";
 
 const VAULTS = process.env.HOLDFAST_VAULTS;
 const real = VAULTS ? readdirSync(VAULTS, { withFileTypes: true }).filter((entry) => entry.isDirectory()) : [];

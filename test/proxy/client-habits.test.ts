@@ -3,10 +3,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import stringWidth from "string-width";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { dropClientArguments } from "../../../src/system/client-arguments.js";
-import { notesProcess } from "../../notes/connect.js";
-import { deskWith, ERAS, eventually, proxyOn, type TestHost, textOf, YES } from "../../proxy/host.js";
-import { folderWith, writeFiles } from "../../support/files.js";
+import { dropClientArguments } from "../../src/system/client-arguments.js";
+import { notesProcess } from "../notes/connect.js";
+import { filesIn, folderWith, writeFiles } from "../support/files.js";
+import { deskWith, ERAS, eventually, proxyOn, type TestHost, textOf, YES } from "./host.js";
 
 const CAN_ASK = { elicitation: {} };
 const numbered = (count: number, text: string) => Array.from({ length: count }, (_, n) => `${n} ${text}\n`).join("");
@@ -69,14 +69,16 @@ test("a server's own question keeps three of Claude Code's four rows", async () 
 });
 
 test("Codex is asked only what fits its window, and its decline, which may be its own, holds the call", async () => {
-  const notes = folderWith({ "a.md": "A\n" });
+  const files = { "a.md": "A\n", "b.md": "B\n" };
+  const notes = folderWith(files);
   const host = await proxyOn(["--notes", notes], { name: "codex-mcp-client", capabilities: CAN_ASK });
   await host.call("add_note", { title: "long", body: "word ".repeat(200) });
   expect(host.asked).toEqual([]);
-  expect(textOf(await host.call("delete_note", { name: "a.md" }))).toMatch(/^Held/);
+  expect((await host.call("delete_note", { name: "a.md" })).structuredContent).toMatchObject({ draft: true });
+  expect([host.asked.length, host.trace().at(-1).gate.verdict]).toEqual([1, "held"]);
   host.answer = async () => ({ action: "accept", content: { approve: false } });
-  expect(textOf(await host.call("delete_note", { name: "a.md" }))).toContain("the user refused");
-  expect(existsSync(join(notes, "a.md"))).toBe(true);
+  expect(textOf(await host.call("delete_note", { name: "b.md" }))).toContain("the user refused");
+  expect(filesIn(notes)).toEqual(files);
 });
 
 test.each(ERAS)("a client of the %s era that quits with a question open leaves the call held", async (era) => {

@@ -1,13 +1,13 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { call } from "../../drafts/jobs.js";
-import { proxyOn, textOf } from "../../proxy/host.js";
-import { asDeletedByUs, filesIn, folderWith, jsonLines, scriptOf } from "../../support/files.js";
-import { holdfast, ROOT } from "../../support/holdfast.js";
-import { configWith } from "../../support/puppet.js";
-import { reviewed } from "../../support/review.js";
-import { runScript } from "../../support/run.js";
+import { call } from "../drafts/jobs.js";
+import { proxyOn, textOf } from "../proxy/host.js";
+import { asDeletedByUs, filesIn, folderWith, jsonLines, scriptOf } from "../support/files.js";
+import { holdfast, ROOT } from "../support/holdfast.js";
+import { configWith } from "../support/puppet.js";
+import { reviewed } from "../support/review.js";
+import { runScript } from "../support/run.js";
 
 const allow =
   "add_note append_note restore_note edit_note edit_notes set_task move_note rename_in_notes delete_note".split(" ");

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { NodeStreamableHTTPServerTransport } from "@modelcontextprotocol/node";
 import { McpServer } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
-import { deskWith, eventually, proxyOn, textOf } from "../../proxy/host.js";
-import { folderWith } from "../../support/files.js";
-import { holdfast } from "../../support/holdfast.js";
+import { folderWith } from "../support/files.js";
+import { holdfast } from "../support/holdfast.js";
+import { deskWith, eventually, proxyOn, textOf } from "./host.js";
 
 const findServer = (desk) => JSON.parse(readFileSync(desk.flags[1], "utf8")).mcpServers.desk;
 
