@@ -107,6 +107,11 @@ export class Draft {
     return this.#files.some((file) => file.held.plan && !copies.includes(file) && dependsOn(plan, file.held.plan));
   }
 
+  /** How many calls wait, apart from a held copy of this one. */
+  countOthers(call: Call): number {
+    return this.size - (this.#findCopy(call) ? 1 : 0);
+  }
+
   /** Whether an allowed change must wait. Else "save this mail, then delete it" could lose the mail. */
   delays(call: Call): boolean {
     return this.size > 0 && this.#files[0] !== this.#findCopy(call);

@@ -62,13 +62,8 @@ async function askUser(
   { draft, passages, signal }: AskOptions,
 ): Promise<Answer[]> {
   const previews = await Promise.all(asked.map(({ rehearsal }) => rehearsal && draft.preview(rehearsal)));
-  // The model takes what is drafted for done, and the user must not.
-  const waiting =
-    draft.size > 0
-      ? `, while ${pluralize(draft.size, "earlier call")} of the draft ${draft.size > 1 ? "have" : "has"} not happened`
-      : "";
-  const questions = asked.map(({ state }, index) =>
-    buildQuestion(state.call, state.approval.reason + waiting, passages, previews[index]),
+  const questions = asked.map(({ state: { call, approval } }, index) =>
+    buildQuestion(call, approval.reason + describeWaiting(draft.countOthers(call)), passages, previews[index]),
   );
   const answers = signal.aborted ? undefined : await unlessAborted(approver(questions, signal), signal);
   if (!answers || signal.aborted) return asked.map(() => WITHDRAWN);
@@ -79,4 +74,10 @@ async function askUser(
     const rehearsal = asked[index]?.rehearsal;
     return answer.choice === "yes" && rehearsal && outdated?.has(rehearsal) ? NOT_AS_SHOWN : answer;
   });
+}
+
+/** The model takes what is drafted for done, and the user must not. */
+function describeWaiting(count: number): string {
+  if (count === 0) return "";
+  return `, while ${pluralize(count, "earlier call")} of the draft ${count > 1 ? "have" : "has"} not happened`;
 }

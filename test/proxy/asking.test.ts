@@ -71,8 +71,7 @@ describe.each(ERAS)("a host of the %s era that can ask", (era) => {
 
   test("a call too long for a dialog is held, and not cut", async () => {
     const result = await host.call("add_note", { title: "long", body: "word ".repeat(5000) });
-    expect(textOf(result)).toContain("holdfast review");
-    expect([host.asked.length, stands("long.md")]).toEqual([0, false]);
+    expect([result.structuredContent.draft, host.asked.length, stands("long.md")]).toEqual([true, 0, false]);
   });
 
   test("a change that builds on a held one waits behind it, and any other is still asked about", async () => {
