@@ -1,6 +1,3 @@
-// What the real clients are known to do, played by the official SDK's client. test/clients runs the real ones.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import stringWidth from "string-width";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { dropClientArguments } from "../../src/system/client-arguments.js";
