@@ -4,10 +4,12 @@ import { type Answer, type Decision, type Gate, NOBODY_TO_ASK } from "../gate/ga
 import type { Draft } from "../review/draft.js";
 import { unlessAborted } from "../system/abort.js";
 import { pluralize } from "../system/visible.js";
+import type { Catalog } from "./catalog.js";
 import type { Prepared } from "./prepare.js";
 import { wouldFail } from "./refusals.js";
 
 interface AskOptions {
+  readonly catalog: Catalog;
   readonly gate: Gate;
   readonly draft: Draft;
   /** Whoever can be asked now. */
@@ -25,7 +27,7 @@ const NOT_AS_SHOWN: Answer = { choice: "none", why: "a file changed while the us
 
 /** Gives each of a turn's pending calls its decision. The user is asked about them together. */
 export async function decideTurn(calls: readonly Prepared[], options: AskOptions): Promise<void> {
-  const { gate, draft, approver, unholdable } = options;
+  const { catalog, gate, draft, approver, unholdable } = options;
   const answerUnasked = ({ state, rehearsal }: Pending): Answer | undefined => {
     if (draft.ask === "never") return NOBODY_TO_ASK;
     if (draft.takesUnasked(state.call, rehearsal) && !unholdable) return LATER;
@@ -35,7 +37,7 @@ export async function decideTurn(calls: readonly Prepared[], options: AskOptions
   for (const prepared of draft.ask === "never" ? [] : calls) {
     const { state, rehearsal } = prepared;
     if (state.kind === "pending" && typeof rehearsal?.plan === "string" && !draft.takesUnasked(state.call))
-      prepared.state = { kind: "rejected", refusal: wouldFail(rehearsal.plan) };
+      prepared.state = { kind: "rejected", refusal: wouldFail(rehearsal.plan, catalog) };
   }
   const pending = calls.filter((call): call is Pending => call.state.kind === "pending");
   const decisions = await gate.requestApproval(

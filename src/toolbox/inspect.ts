@@ -51,7 +51,7 @@ export class Inspector {
     try {
       if (rehearsable.length > 0) await this.#rehearse(rehearsable, found);
     } catch (error) {
-      for (const { change } of rehearsable) found.set(change, { refusal: wouldFail(errorMessage(error)) });
+      for (const { change } of rehearsable) found.set(change, { refusal: wouldFail(errorMessage(error), catalog) });
     }
     return found;
   }

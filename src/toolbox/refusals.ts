@@ -7,6 +7,7 @@ import { truncate } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
 import type { Catalog } from "./catalog.js";
 import type { CatalogTool } from "./entry.js";
+import { formatResult } from "./result.js";
 
 // What the model and the trace are told of each call that does not reach a server.
 
@@ -40,12 +41,11 @@ export function withheld({ tool, server, withheld: why }: CatalogTool): Unsent {
   return { result: { error }, gate: { verdict: "refused", code: "withheld", reason: `it ${why}` } };
 }
 
-/** A change that was rehearsed, and found to fail. */
-export function wouldFail(error: string): Unsent {
+/** A change that was rehearsed, and found to fail. Its error can quote a file, so it is cleaned like any result. */
+export function wouldFail(error: string, { setup, redactor }: Catalog): Unsent {
   return {
-    result: { error },
+    ...formatResult({ kind: "error", error, outcome: "failed" }, setup.limits.maxResult, redactor),
     gate: { verdict: "refused", code: "would_fail", reason: "it would fail" },
-    outcome: "failed",
   };
 }
 

@@ -162,7 +162,7 @@ export class Toolbox {
 
     const isPending = calls.some(({ state }) => state.kind === "pending");
     const passages = isPending || (draft.size > 0 && changes.length > 0) ? this.#recent.listPassages() : [];
-    if (isPending) await decideTurn(calls, { gate: this.#gate, draft, approver, unholdable, passages, signal });
+    if (isPending) await decideTurn(calls, { ...this.options, approver, unholdable, passages, signal });
 
     // Neighbouring reads run side by side. Any other call runs alone, in its order.
     const turn: Turn = { signal, unholdable, passages };
@@ -254,7 +254,7 @@ export class Toolbox {
     try {
       const question = buildQuestion(call, reason, passages);
       const held = await this.draft.hold({ id, fingerprint: fingerprint(entry), question, rule, rehearsal });
-      if (held.error !== undefined) return wouldFail(held.error);
+      if (held.error !== undefined) return wouldFail(held.error, this.catalog);
       if (!held.result) return { result: { error: describeHeld(call, this.draft.ask === "draft") }, gate };
       const { result, text, response } = await receive(this.catalog, async () => ({
         kind: "result",
