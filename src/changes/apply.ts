@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { accessSync, constants, mkdirSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { posix } from "node:path";
 import { cleanUp, syncFolder } from "../system/durable.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
@@ -13,6 +13,7 @@ import {
   listParents,
   listPaths,
 } from "./change.js";
+import { makeFolders, readModes } from "./folders.js";
 import { type History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { markUnfinished, unmark } from "./lock.js";
@@ -29,12 +30,12 @@ export function apply(change: Change, history: History, origin: Provenance): voi
   if (change.files.length === 0) return;
   const disk = new Disk(change.root);
   const files = change.files.map((file) => withMode(disk, file));
-  const journal = begin(disk, files, history, origin);
+  const journal = begin(disk, { ...change, files }, history, origin);
   const written = new Set<number>();
   let reached = 0;
   try {
     markUnfinished(disk.root, history);
-    for (const path of journal.record.made) mkdirSync(disk.path(path), { recursive: true });
+    makeFolders(disk, journal.record.made, change);
     for (const file of files) {
       reached++;
       writeFile(disk, file, written);
@@ -55,7 +56,7 @@ export function apply(change: Change, history: History, origin: Provenance): voi
 }
 
 /** Refuses what can be seen to fail, and then writes the journal. */
-function begin(disk: Disk, files: readonly FileChange[], history: History, origin: Provenance): Journal {
+function begin(disk: Disk, { files, prune }: Change, history: History, origin: Provenance): Journal {
   const paths = listPaths(files);
   const indirect = [...new Map(paths.map((path) => [posix.dirname(path), path])).values()].find(
     (path) => !isDirect(disk, path),
@@ -71,6 +72,7 @@ function begin(disk: Disk, files: readonly FileChange[], history: History, origi
       ...origin,
       folder: disk.root,
       made: parents.flatMap(([path, inode]) => (inode === undefined ? path : [])),
+      modes: prune?.length ? readModes(disk, prune) : undefined,
       files: files.map((file) => recordFile(file, origin.encoding)),
     },
     backups: files.map((file) => (isRewrite(file) ? contentOf(file.before) : undefined)),

@@ -25,6 +25,8 @@ export interface Change {
   readonly files: readonly FileChange[];
   /** Folders to remove afterwards, if they are empty. */
   readonly prune?: readonly string[];
+  /** The modes of folders that it may have to make again. */
+  readonly modes?: Readonly<Record<string, number>>;
 }
 
 /** The paths alone, which a `FileChange` and its stored form share. */

@@ -41,6 +41,8 @@ const changeRecord = z.object({
   encoding: z.optional(z.string()),
   /** The folders that the change made, outermost first. */
   made: z.array(z.string()),
+  /** The modes of the folders that it removed if they were left empty. */
+  modes: z.optional(z.record(z.string(), z.number())),
   files: z.array(recordedFile),
 });
 

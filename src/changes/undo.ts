@@ -163,7 +163,7 @@ export async function applyUndo(
       places: some.flatMap(({ files }) => files.map(({ file }) => places.get(file) as number)),
       encoding: record.encoding,
     };
-    const change = { root, files: listFileChanges(some), prune: record.made };
+    const change = { root, files: listFileChanges(some), prune: record.made, modes: record.modes };
     try {
       await exclusively(root, history, () => apply(change, history, origin));
       done += some.length;

@@ -1,0 +1,49 @@
+// A change moves files, and not their folders. So that a private folder stays private, a new one takes the old one's mode.
+
+import { chmodSync, mkdirSync } from "node:fs";
+import { attempt } from "../system/error.js";
+import { type Change, isMove, listParents } from "./change.js";
+import type { Disk } from "./tree.js";
+
+const OWNER = 0o700;
+
+/** The mode of each of these folders that is there. */
+export function readModes(disk: Disk, paths: readonly string[]): Record<string, number> {
+  return Object.fromEntries(
+    paths.flatMap((path) => {
+      const stats = disk.stat(path);
+      return stats?.isDirectory() && stats.mode !== undefined ? [[path, stats.mode & 0o7777]] : [];
+    }),
+  );
+}
+
+/** Makes the folders, outermost first. Only one that replaces another gets more than the umask allows. */
+export function makeFolders(disk: Disk, paths: readonly string[], change: Change): void {
+  if (paths.length === 0) return;
+  const [sources, known, pruned] = [
+    findSources(change),
+    new Map(Object.entries(change.modes ?? {})),
+    new Set(change.prune),
+  ];
+  for (const path of paths) {
+    const source = sources.get(path);
+    const mode = known.get(path) ?? (source === undefined ? undefined : readModes(disk, [source])[source]);
+    const isNew = mkdirSync(disk.path(path), { recursive: true, mode: mode === undefined ? undefined : mode | OWNER });
+    // Some disks have no modes to set.
+    if (isNew && mode !== undefined && (known.has(path) || pruned.has(source as string)))
+      attempt(() => chmodSync(disk.path(path), mode | OWNER));
+  }
+}
+
+/** For each folder above a moved file, the one that was as far above it before. */
+function findSources({ files }: Change): Map<string, string> {
+  const sources = new Map<string, string>();
+  for (const { before, after } of files.filter(isMove)) {
+    const old = listParents(before.path);
+    for (const path of listParents(after.path).reverse()) {
+      const source = old.pop();
+      if (source !== undefined && !sources.has(path)) sources.set(path, source);
+    }
+  }
+  return sources;
+}
