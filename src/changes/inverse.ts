@@ -66,6 +66,7 @@ export class Rewind {
       if (file.content === undefined) return { reason: "its copy in the trash has changed or gone since" };
       return { change: { after: loadFile(file, "after", Buffer.from(file.content, "base64")).before } };
     }
+    if (found === "absent") return { reason: "it has been moved or removed since" };
     // To take back an addition or a restore removes the file, and so would lose the later edit.
     if (!file.before || isTrashed(file.before.path) || now?.kind !== "file" || file.link) return { reason: CHANGED };
     const content = isVersion(now, file, "before") ? now.content : mergeText(contentOf(now), file);

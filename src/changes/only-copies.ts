@@ -4,7 +4,7 @@
 import { posix } from "node:path";
 import { unescape as decodePercents } from "node:querystring";
 import { chooseEncoding, decode, decodeAs } from "../system/text-file.js";
-import { contentOf, type FileChange } from "./change.js";
+import { contentOf, type FileChange, NO_CONTENT } from "./change.js";
 import { listHunks } from "./diff.js";
 import type { RecordedFile } from "./record.js";
 import { readSplices } from "./stored.js";
@@ -23,9 +23,11 @@ export interface LeftFile {
 /** The phrases that the changes took out of these files and that are not in them now, each with its file's name. */
 export function listLostPhrases(left: readonly LeftFile[]): Map<string, string> {
   const lost = left.flatMap(({ name, file, content, encoding: legacy }) => {
-    const encoding = file.encoding ?? chooseEncoding(content, legacy);
+    const deleted = file.content === undefined ? undefined : Buffer.from(file.content, "base64");
+    const encoding = file.encoding ?? chooseEncoding(deleted ?? content, legacy);
+    const splices = deleted ? [{ removed: deleted, inserted: NO_CONTENT }] : readSplices(file);
     const present = joinWords(decode(content, legacy));
-    const phrases = readSplices(file).flatMap(({ removed, inserted }) =>
+    const phrases = splices.flatMap(({ removed, inserted }) =>
       listRemovedLines(decodeAs(removed, encoding), decodeAs(inserted, encoding)).flatMap((words) =>
         listPhrases(words, Math.min(words.length, PHRASE_WORDS)),
       ),

@@ -117,7 +117,9 @@ function invertAll(standing: readonly Omit<UndoStep, "files">[], staying: Map<Re
   const left = steps.flatMap(({ root, record: { encoding }, files }) =>
     files.flatMap(({ file, change, reason }) => {
       if (!reason) return [];
-      const found = folders.get(root)?.find((change?.after ?? file.after ?? file.before)?.path ?? "");
+      // Text that is only in the trash counts as lost.
+      const place = change?.after ?? (isDelete(file) ? file.before : (file.after ?? file.before));
+      const found = folders.get(root)?.find(place?.path ?? "");
       const content = contentOf(typeof found === "object" ? found : undefined);
       return { name: listNames([file]).at(-1) ?? "", file, content, encoding };
     }),

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { chmodSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { brotliDecompressSync, inflateRawSync, unzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
@@ -33,6 +33,29 @@ describe("an undo merges", () => {
       for (const words of ["A.md", "B.md", "only"]) expect(stdout).toContain(words);
     },
   );
+
+  test("and keeps the note that took the text of a deleted one whose name is taken", async () => {
+    const line = "- call the plumber before March\n";
+    const vault = vaultWith({ "Inbox.md": line });
+    const run = await vault.make(
+      call("add_note", { title: "Boiler", body: line }),
+      call("delete_note", { name: "Inbox.md" }),
+    );
+    writeFiles(vault.notes, { "Inbox.md": "- something else\n" });
+    const before = vault.read();
+    const { code, stdout } = await vault.undo(run);
+    expect([code, vault.read()]).toEqual([3, before]);
+    expect(stdout).toMatch(/Boiler\.md: it holds the only copy/);
+  });
+
+  test("and says which note is gone, and how to go on", async () => {
+    const vault = vaultWith({ "A.md": "One.\n", "B.md": "One.\n" });
+    const run = await vault.make(append("A.md", "Two."), append("B.md", "Two."));
+    renameSync(join(vault.notes, "A.md"), join(vault.notes, "C.md"));
+    const { stdout } = await vault.undo();
+    expect(stdout).toContain("A.md: it has been moved or removed since");
+    expect(stdout).toContain(`To try the rest again: holdfast undo ${run}`);
+  });
 
   test("and keeps the links that followed a move which stays, but no other edit of that item", async () => {
     const vault = vaultWith({ "A.md": "#red\n", "B.md": "[a](A.md)\n", "C.md": "#red\n" });
@@ -186,4 +209,49 @@ test("an undo, its redo and a second undo do not depend on the clock", async () 
   expect(vault.read()).toEqual({ "A.md": "One.\nTwo.\n" });
   await undo(run, setBack);
   expect(vault.read()).toEqual({ "A.md": "One.\n" });
+});
+
+test("undo --notes changes no other folder that is still there", async () => {
+  const vault = vaultWith({ "A.md": "One.\n" });
+  await vault.make(append("A.md", "Two."));
+  const other = folderWith({ "B.md": "One.\n" });
+  const model = scriptOf(append("B.md", "Two."), { answer: "Done." });
+  await holdfast(["run", "Go.", "--notes", other, "--model", model, "--allow", "append_note"], { env: vault.env });
+  const named = await vault.undo("last", "--notes", vault.notes);
+  expect([named.code, named.stderr]).toEqual([2, expect.stringContaining("which is still there")]);
+  await vault.undo("--notes", vault.notes);
+  expect([vault.read(), filesIn(other)]).toEqual([{ "A.md": "One.\n" }, { "B.md": "One.\nTwo.\n" }]);
+});
+
+describe.skipIf(process.platform === "win32")("a private folder", () => {
+  const start = () => {
+    const vault = vaultWith({ "Private/a.md": "A.\n", "Private/Team/b.md": "B.\n" });
+    chmodSync(join(vault.notes, "Private"), 0o700);
+    chmodSync(join(vault.notes, "Private/Team"), 0o770);
+    return { ...vault, modes: (...names) => names.map((name) => statSync(join(vault.notes, name)).mode & 0o777) };
+  };
+
+  test.each(["make", "draft"])("keeps its mode through a rename and its undo: %s", async (how) => {
+    const vault = start();
+    const run = await vault[how](call("rename_in_notes", { kind: "folder", from: "Private", to: "Old/Diary" }));
+    if (how === "draft") await vault.review();
+    expect(vault.modes("Old/Diary", "Old/Diary/Team")).toEqual([0o700, 0o770]);
+    await vault.undo(run);
+    expect(vault.modes("Private", "Private/Team")).toEqual([0o700, 0o770]);
+  });
+
+  test("gets its mode back when its notes return from a folder that was there before", async () => {
+    const vault = start();
+    writeFiles(vault.notes, { "Open/c.md": "C.\n" });
+    const run = await vault.make(call("rename_in_notes", { kind: "folder", from: "Private", to: "Open" }));
+    expect(Object.keys(vault.read())).toContain("Open/a.md");
+    await vault.undo(run);
+    expect(vault.modes("Private")).toEqual([0o700]);
+  });
+
+  test("is private in the trash too", async () => {
+    const vault = start();
+    await vault.make(call("delete_note", { name: "Private/a.md" }));
+    expect(vault.modes(".trash/Private")).toEqual([0o700]);
+  });
 });

@@ -3,6 +3,7 @@ import { planUndo } from "../../changes/undo.js";
 import { NOTES } from "../../config/config.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
+import { realPath, tryStat } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
 import { type CallLine, isCall } from "../../trace/lines.js";
 import { readTrace, type Trace } from "../../trace/read.js";
@@ -22,17 +23,29 @@ export interface Target {
 
 /** A trace only names the run. What changes is decided by the user's own history. */
 export function findTarget(reference: string | undefined, flags: UndoFlags): Target {
-  return (reference === undefined && findLatest(flags)) || findNamed(reference ?? "last");
+  const target = (reference === undefined && findLatest(flags)) || findNamed(reference ?? "last");
+  const other = new History().of(target.run).find(({ folder }) => isOtherFolder(folder, flags));
+  if (!other) return target;
+  throw new HoldfastError(
+    `The run ${visible(target.run)} changed ${visible(other.folder)}, which is still there. Leave out --notes, or name a run that "holdfast undo --list" shows for your folder.`,
+  );
+}
+
+/** Whether --notes rules this folder out: it names another, and this one has not moved. */
+function isOtherFolder(folder: string, { notes }: UndoFlags): boolean {
+  return notes !== undefined && tryStat(folder) !== undefined && realPath(expandTilde(notes)) !== folder;
 }
 
 /** The latest run with a change that can be taken back; else the latest with one that stands. */
-function findLatest({ step, notes }: UndoFlags): Target | undefined {
+function findLatest(flags: UndoFlags): Target | undefined {
+  const { step, notes } = flags;
   const history = new History();
   const last = listRuns()[0]?.run;
   const isIdle = last !== undefined && history.of(last).length === 0 && load(last).trace?.header.kind !== "undo";
   const passed = isIdle ? [last] : [];
   let stuck: Target | undefined;
-  for (const { run, tool, undoes } of history.latest()) {
+  for (const { run, tool, undoes, folder } of history.latest()) {
+    if (isOtherFolder(folder, flags)) continue;
     const target = load(run);
     if (tool === "undo") {
       // An undo that was killed is taken up again. A whole one is reversed only straight away, and has no steps.

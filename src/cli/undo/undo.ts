@@ -62,6 +62,7 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
       say([
         ...leftAloneRows(leftAlone.slice(plan.leftAlone.length), layout).slice(1),
         `Took back ${pluralize(done.undone.length, "change")}.${done.undone.length > 0 ? ` To reverse that: holdfast undo ${done.run}` : ""}`,
+        ...(leftAlone.length > 0 ? [`To try the rest again: ${command}`] : []),
       ]);
       if (done.failure) console.error(`holdfast: ${done.failure}`);
     } else if (!possible) say([describeNothing(target, recorded, leftAlone.length > 0)]);
@@ -97,7 +98,7 @@ function describeNothing({ part }: Target, recorded: ReadonlySet<string>, isAnyL
   }
   if (recorded.size > 0) return "There is nothing to take back.";
   const [latest] = new History().latest();
-  return `This run changed no note.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
+  return `This run changed no note, or its history has been pruned.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
 }
 
 /** The undo is a run of its own. If its trace cannot be started, nothing changes. */

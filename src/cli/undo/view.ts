@@ -26,7 +26,7 @@ export function headingRows({ run, trace, part, passed = [] }: Target, layout: L
   const skipped = `Nothing of ${listed(
     passed.map((other) => truncate(other, 60)),
     3,
-  )} can be taken back. The latest run before that:`;
+  )} can be taken back; "holdfast undo RUN" says why. The latest run before that:`;
   return [
     ...(passed.length > 0 ? wrapSentence(skipped, 0, layout).map(layout.paint.yellow) : []),
     layout.paint.bold(`Run ${visible(truncate(run, 60))}${part ? `, ${part.name}` : ""}`),
