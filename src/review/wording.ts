@@ -1,6 +1,8 @@
 // The rows and words of a review, which the terminal and the page share. They hold untrusted text.
 
+import { posix } from "node:path";
 import { type Origin, selectOrigins } from "../approvals/origins/explain.js";
+import { foldPath } from "../changes/change.js";
 import { formatTool } from "../gate/syntax.js";
 import { groupBy } from "../system/data.js";
 import { pluralize, truncate } from "../system/visible.js";
@@ -111,6 +113,13 @@ export function summarizeItems(items: readonly Item[]): string {
 }
 
 /** Where the values of an item's deletes, and its new addresses, were seen. */
-export function listOrigins({ calls }: Item): Origin[] {
-  return calls.flatMap(({ question }) => selectOrigins(question)).filter(({ typed }) => !typed);
+export function listOrigins({ calls, changes = [] }: Item): Origin[] {
+  // The bytes tell what is deleted. It may be by an edit, or under a name that an earlier call gave it.
+  const gone = changes.flatMap(({ kind, name, removesMost }) => (kind === "delete" || removesMost ? name : []));
+  const names = new Set(gone.flatMap((name) => [name, posix.basename(name), posix.parse(name).name]).map(foldPath));
+  const origins = calls.flatMap(({ question }) => {
+    const selected = selectOrigins(question);
+    return question.origins.filter((origin) => selected.includes(origin) || names.has(foldPath(origin.value)));
+  });
+  return origins.filter(({ typed }) => !typed);
 }

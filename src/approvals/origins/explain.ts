@@ -93,7 +93,7 @@ function isExplained(line: TraceLine): line is CallLine & { args: JsonObject } {
 }
 
 function findOrigins(value: Value, call: Explained, { typed, read }: Seen): Origin[] {
-  const { argument, text, needle, host } = value;
+  const { argument, text, needle, host, wikilinks = [] } = value;
   const toOrigin = (sighting: Sighting, part = text): Origin => ({
     argument,
     value: part,
@@ -115,7 +115,9 @@ function findOrigins(value: Value, call: Explained, { typed, read }: Seen): Orig
   const sightings = dropEchoes(read.find(needle), needle);
   const alone = sightings.find(({ line }) => standsAlone(line, needle));
   const record = pickRecord(fields, value, call, alone) ?? alone;
-  const inText = sightings.find(({ line }) => line !== record?.line && !standsAlone(line, needle));
+  const inText =
+    sightings.find(({ line }) => line !== record?.line && !standsAlone(line, needle)) ??
+    wikilinks.flatMap((link) => dropEchoes(read.find(link), link))[0];
   const found = [record, inText].filter((sighting) => sighting !== undefined);
   if (found.length > 0 || !host) return found.map((sighting) => toOrigin(sighting));
   const [near] = dropEchoes(read.find(host, true), host);

@@ -10,6 +10,8 @@ export interface Value {
   readonly needle: string;
   /** For a link: what to search for if the link itself is nowhere. */
   readonly host?: string;
+  /** For a Markdown file: the ways in which a wikilink to it starts. */
+  readonly wikilinks?: readonly string[];
 }
 
 // These bound the work, whatever the call is.
@@ -43,7 +45,9 @@ export function isAddress(text: string): boolean {
 
 function toValue(argument: string, text: string): Value {
   const folded = fold(normalize(text)).trim();
-  if (!isAddress(folded) || !LINK.test(folded)) return { argument, text, needle: folded };
+  const stem = /([^/]{1,255})\.md$/.exec(folded.slice(-260))?.[1];
+  const wikilinks = stem ? ["]]", "|", "#"].map((end) => `[[${stem}${end}`) : undefined;
+  if (!isAddress(folded) || !LINK.test(folded)) return { argument, text, needle: folded, wikilinks };
   const needle = folded.replace(/^https?:\/\/|\/$/g, "");
   return { argument, text, needle, host: /^[^/?#]+\.[^/?#]+/.exec(needle)?.[0] };
 }
