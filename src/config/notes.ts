@@ -20,9 +20,8 @@ export function resolveNotes({ config, notes, servers = [] }: NotesChoices): Not
   const folder = resolve(expandTilde(scope.folder));
   if (!scope.folder || !tryStat(folder)?.isDirectory()) {
     const where = scope === configured ? `${config?.where(["notes"])}: ` : "";
-    throw new HoldfastError(
-      `${where}There is no notes folder ${scope.folder && folder}. Create it, or name another with --notes.`,
-    );
+    const next = scope.folder && tryStat(folder) ? "That is a file: name its folder" : "Create it, or name another";
+    throw new HoldfastError(`${where}There is no notes folder ${scope.folder && folder}. ${next} with --notes.`);
   }
   return configured && tryStat(configured.folder) ? within({ ...scope, folder }, configured) : { ...scope, folder };
 }

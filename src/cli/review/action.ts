@@ -94,6 +94,8 @@ function printJson(files: readonly HeldFile[]): void {
   printReport({ held });
 }
 
+const FOLDER_GONE = 'the notes folder is gone. If it has moved, run "holdfast review --notes FOLDER".';
+
 async function printList(runs: readonly HeldFile[][]): Promise<void> {
   const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
   for (const files of runs) {
@@ -121,7 +123,8 @@ async function printList(runs: readonly HeldFile[][]): Promise<void> {
       "",
       ...sectionLines(section, [], layout),
     ]);
-    print([`${formatHeading(files)}: ${summarizeItems(items)}`, ...sections, ...lost, ""]);
+    const isGone = !workspace && files.some(({ held }) => held.plan);
+    print([`${formatHeading(files)}: ${isGone ? FOLDER_GONE : summarizeItems(items)}`, ...sections, ...lost, ""]);
   }
   print([runs.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : "No calls are held."]);
 }

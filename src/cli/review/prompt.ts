@@ -140,7 +140,7 @@ class Dialog {
 
 function formatQuestion({ kind, items, passage }: Section): string {
   const changes = items.flatMap((item) => item.changes ?? []);
-  if (kind === "conflict") return "It cannot be applied. Keep it held?";
+  if (kind === "conflict") return "It cannot be applied. Drop it (n), or keep it held (s)?";
   if (kind === "deletes" && changes.every((change) => change.kind === "delete")) {
     return changes.length > 1 ? `Delete these ${changes.length} notes?` : "Delete this note?";
   }
