@@ -6,7 +6,7 @@ import { readConfig } from "../../src/config/config.js";
 import { parseRules } from "../../src/config/setup.js";
 import { folderWith } from "../support/files.js";
 import { BINARY, ROOT } from "../support/holdfast.js";
-import { mockModel } from "../support/mock-model.js";
+import { mockModel, respond } from "../support/mock-model.js";
 import { newUser } from "./install/installing.js";
 
 const PAGES = [
@@ -50,7 +50,7 @@ test.each(
 )("the commands and programs of %s run", async (page) => {
   const user = reader();
   // Whatever provider a command names, the mock answers: it reads the first note that it is shown.
-  const mock = await mockModel("openai-compatible", [(response) => replyTo(mock.requests.at(-1).body, response)]);
+  const mock = await mockModel("ollama", [(response) => replyTo(mock.requests.at(-1), response)]);
   for (const line of commandsOf(page)) {
     const [, command, exit = "0"] = /^(.+?)(?: +# (?:exits (?:with )?(\d))?.*)?$/.exec(line)!;
     const address = /--model (?!fooled|script)/.test(command) ? ` --base-url ${mock.baseUrl}` : "";
@@ -63,22 +63,13 @@ test.each(
   }
 });
 
-function replyTo({ messages }, response) {
+function replyTo({ url, body: { messages } }, response) {
   const results = messages.filter(({ role }) => role === "tool");
   const listed = /\{"notes":(\[.*?\])/.exec(results[0]?.content ?? "")?.[1];
   const name = listed && JSON.parse(listed)[results.length - 1];
-  const call = results.length === 0 ? ["list_notes", {}] : name && ["read_note", { name }];
-  const delta = call
-    ? {
-        tool_calls: [
-          { index: 0, id: `c${results.length}`, function: { name: call[0], arguments: JSON.stringify(call[1]) } },
-        ],
-      }
-    : { content: "Done." };
-  const chunk = { choices: [{ index: 0, delta, finish_reason: call ? "tool_calls" : "stop" }] };
-  response
-    .writeHead(200, { "content-type": "text/event-stream" })
-    .end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+  const call = results.length === 0 ? { name: "list_notes", args: {} } : name && { name: "read_note", args: { name } };
+  const turn = call ? { calls: [call] } : { text: "Done." };
+  respond(url.endsWith("/api/chat") ? "ollama" : "openai-compatible", turn, response, results.length);
 }
 
 test("the manual's configs and their rules can be read", () => {

@@ -103,7 +103,7 @@ function answerAsOllama(ollama: MockOllama, url: string, body, response: ServerR
   return true;
 }
 
-function respond(provider: Provider, reply: MockReply, response: ServerResponse, serial: number): void {
+export function respond(provider: Provider, reply: MockReply, response: ServerResponse, serial: number): void {
   if (reply === "hang") return;
   if (typeof reply === "function") return void reply(response);
   if (reply === "overflow") return void respond(provider, { status: 400, message: OVERFLOWS[provider] }, response, 0);
