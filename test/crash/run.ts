@@ -20,7 +20,7 @@ const NOTES = {
 };
 const EDIT = "typed by the user";
 const WHOLE_LINE =
-  /^(?:See \[\[(?:hub|moved)\]\]\.|Words of \S+\.md\.|The hub links to \[\[log\]\]\.|The log\.|A (?:spare note|fresh start)\.|(?:first|second|third) addition)?(?:typed by the user)?$/;
+  /^(?:See \[\[(?:hub|moved)\]\]\.|Words of \S+\.md\.|The hub links to \[\[log\]\]\.|The log\.|A (?:spare note|fresh start)\.)?(?:typed by the user)?$|^(?:first|second|third) addition$/;
 
 const random = randomFrom(Number(process.env.SEED ?? 1));
 const pick = <Item>(items: readonly Item[]) => items[Math.floor(random() * items.length)];
@@ -77,7 +77,8 @@ function findFaults(notes: string, kept: readonly string[], said: string, isWait
   const isGarbled = (text: string) => text.split("\n").some((line) => !WHOLE_LINE.test(line));
   return [
     ...kept.filter((line) => !isKept(line)).map((line) => `lost: ${line}`),
-    ...(all.split("first addition").length > 2 ? ["an append was made twice"] : []),
+    // An append that was torn before its line break is no second one. It is a torn note, which must be named.
+    ...(all.split("first addition\n").length > 2 ? ["an append was made twice"] : []),
     ...live.filter(([name, text]) => isGarbled(text) && !isNamed(name)).map(([name]) => `torn, no notice: ${name}`),
     ...live.filter(([name, text]) => isDead(text) && !isNamed(name)).map(([name]) => `dead link, no notice: ${name}`),
   ];
