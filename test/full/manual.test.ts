@@ -49,10 +49,11 @@ test.each(
   PAGES.filter((page) => !/tutorial|tools/.test(page) && commandsOf(page).length + blocksOf(page, "js").length > 0),
 )("the commands and programs of %s run", async (page) => {
   const user = reader();
-  // Whatever provider a command names, the mock answers: it reads the first note that it is shown.
-  const mock = await mockModel("ollama", [(response) => replyTo(mock.requests.at(-1), response)]);
   for (const line of commandsOf(page)) {
     const [, command, exit = "0"] = /^(.+?)(?: +# (?:exits (?:with )?(\d))?.*)?$/.exec(line)!;
+    // Whatever provider a command names, a mock answers: it reads the first note that it is shown.
+    const provider = /--model (?!ollama:|fooled|script)/.test(command) ? "openai-compatible" : "ollama";
+    const mock = await mockModel(provider, [(response) => replyTo(provider, mock.requests.at(-1).body, response)]);
     const address = /--model (?!fooled|script)/.test(command) ? ` --base-url ${mock.baseUrl}` : "";
     const { code, output } = await user.attempt(command + address);
     expect(code, `${command}\n${output}`).toBe(Number(exit));
@@ -63,13 +64,13 @@ test.each(
   }
 });
 
-function replyTo({ url, body: { messages } }, response) {
+function replyTo(provider, { messages }, response) {
   const results = messages.filter(({ role }) => role === "tool");
   const listed = /\{"notes":(\[.*?\])/.exec(results[0]?.content ?? "")?.[1];
   const name = listed && JSON.parse(listed)[results.length - 1];
   const call = results.length === 0 ? { name: "list_notes", args: {} } : name && { name: "read_note", args: { name } };
   const turn = call ? { calls: [call] } : { text: "Done." };
-  respond(url.endsWith("/api/chat") ? "ollama" : "openai-compatible", turn, response, results.length);
+  respond(provider, turn, response, results.length);
 }
 
 test("the manual's configs and their rules can be read", () => {
