@@ -12,7 +12,7 @@ const DECIDING = ["src/gate/*.ts", "src/toolbox/{binding,trust,lookups}.ts", "sr
 const TELLS_THE_GATE = /^.*\.(?:markUntrusted|addUserText|countRuleUse)\(.*;$/gm;
 const STATEMENT_TESTS = ["toolbox/seen.", "toolbox/replay."];
 /** Mutants that no test can tell from the original: a name that leads nowhere, and the other letter case. */
-const EQUIVALENT = /^src.toolbox.(?:arguments|own-files)\.ts .*(?:\["Stryker was here"\]|toUpperCase\(\))$/;
+const EQUIVALENT = /^src.cautions.(?:arguments|own-files)\.ts .*(?:\["Stryker was here"\]|toUpperCase\(\))$/;
 const given = process.argv.slice(2);
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));

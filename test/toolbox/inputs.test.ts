@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { OwnFiles } from "../../src/cautions/own-files.js";
 import { parseDenial, parseRule } from "../../src/gate/syntax.js";
-import { bindLateServer, bindRules } from "../../src/toolbox/binding.js";
+import { bindLateServer, bindRule, bindRules } from "../../src/toolbox/binding.js";
 import { lookupEntry } from "../../src/toolbox/lookups.js";
 import { resolveTrust } from "../../src/toolbox/trust.js";
 import { folderWith } from "../support/files.js";
@@ -208,4 +208,10 @@ describe("Holdfast's own files", () => {
       undefined,
     ]);
   });
+});
+
+test("a bare denial is tied to the one server that it fits, and to none if it fits several", () => {
+  const denial = { tool: "t", text: "t" };
+  const tools = ["a", "b"].map((server) => ({ server, tool: "t" }));
+  expect([bindRule(denial, tools.slice(1)).server, bindRule(denial, tools)]).toEqual(["b", denial]);
 });
