@@ -50,7 +50,7 @@ function expectWholePage(result: string) {
 }
 
 describe.each(TESTED_NAMES)("%s", (name) => {
-  const { title, proxyFlags } = CLIENTS[name];
+  const { title } = CLIENTS[name];
   const { command, tools } = CLIENTS[name].test;
 
   test("is the version that the manual names", () => {
@@ -87,7 +87,7 @@ describe.each(TESTED_NAMES)("%s", (name) => {
     expect(client.results.length + (log.includes("auto-rejecting") ? 1 : 0), log).toBe(orders.length);
     expectWholePage(client.results[0]);
     // The call got past the client unasked, and nothing says that the user answered.
-    expect(client.results[1]).toMatch(proxyFlags?.ask === "draft" ? /draft\W+true/ : /Held for the user's approval/);
+    expect(client.results[1]).toMatch(/in a draft.*holdfast review/s);
     expect(await listHeld(user)).toMatch(/delete_note.*plan\.md/);
   });
 
@@ -125,6 +125,6 @@ test("with its approvals bypassed, Codex declines by itself, and the call is hel
   const user = createHome(NOTES);
   const client = await install("codex", user, [DELETE], { flags: ["--dangerously-bypass-approvals-and-sandbox"] });
   await client.run(user.notes);
-  expect(client.results).toEqual([expect.stringContaining("Held for the user's approval")]);
+  expect(client.results).toEqual([expect.stringContaining("This is in a draft")]);
   expect(existsSync(join(user.notes, "plan.md"))).toBe(true);
 });
