@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const shared = { setupFiles: ["test/support/setup.ts"], testTimeout: 60_000, hookTimeout: 60_000 };
@@ -6,7 +7,8 @@ const SLOW = ["full", "clients", "windows"];
 
 export default defineConfig({
   test: {
-    maxWorkers: "100%",
+    // Many tests wait for a timeout or a child process.
+    maxWorkers: availableParallelism() + 1,
     projects: [
       {
         test: {

@@ -7,10 +7,11 @@ import { filesIn, folderWith } from "../support/files.js";
 import { notesProcess } from "./connect.js";
 import { after, callAt, LINKERS } from "./steps.js";
 
-const KILLS = 200;
+// Each kill costs the start of a server. CI asks for 200.
+const KILLS = Number(process.env.KILLS ?? 25);
 
 test.skipIf(process.platform === "win32")(
-  "200 SIGKILLs during writes and renames lose no acknowledged write, and the next start leaves no note half written",
+  "SIGKILLs during writes and renames lose no acknowledged write, and the next start leaves no note half written",
   async () => {
     const folder = folderWith(after(0));
     const random = randomFrom(1);
