@@ -128,6 +128,10 @@ const results = await Promise.all([
     entryPoints: ["src/index.ts", "src/notes/index.ts", "src/injection/index.ts"],
     outbase: "src",
     outdir: "dist/lib",
+    // This keeps the install under its limit, and the names in a stack trace.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     plugins: [externalDependencies],
   }),
 ]);
