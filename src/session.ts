@@ -25,7 +25,8 @@ export interface Session {
   /** Puts one run's held calls to the user. `deny` stands in for the set-up's denials; the config's always count. */
   review(
     files: readonly HeldFile[],
-    options: Pick<ReviewOptions, "reviewer" | "signal" | "onOutcome" | "trace"> & Partial<Pick<Setup, "deny">>,
+    options: Pick<ReviewOptions, "reviewer" | "signal" | "onOutcome" | "trace" | "interruptible"> &
+      Partial<Pick<Setup, "deny">>,
   ): Promise<void>;
   startRun(header: NewRun, options: RunOptions): Toolbox;
   /** Also gives the run's lines so far, with those of the calls that a crash left unrecorded. */
@@ -41,7 +42,9 @@ export interface RunOptions extends Pick<WriterOptions, "onLine"> {
   /** Whoever can be asked while the run goes on. */
   readonly approver?: Approver;
   /** Reviews the draft while the run goes on. Without one it waits for `holdfast review`. */
-  readonly reviewing?: Pick<ReviewOptions, "reviewer" | "onOutcome"> & { readonly onEnd?: () => void };
+  readonly reviewing?: Pick<ReviewOptions, "reviewer" | "onOutcome" | "interruptible"> & {
+    readonly onEnd?: () => void;
+  };
   /** Where a new run's trace goes, if not to the user's traces folder. */
   readonly traceFile?: string;
 }

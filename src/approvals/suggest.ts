@@ -54,12 +54,20 @@ export function similarRule(call: Call): string | undefined {
   return widened ?? narrowestRule(call);
 }
 
+/** A rule for every call of the tool. Only one whose effect stays on the user's own data gets it. */
+export function toolRule(call: Call): string | undefined {
+  return isLocal(call.effect) && !alwaysAsks(call) && !isBulk(call) ? formatTool(call) : undefined;
+}
+
+function isBulk({ server, tool }: Call): boolean {
+  return server === "notes" && Object.hasOwn(BULK_TOOLS, tool);
+}
+
 /** No rule is written for a call that always asks or for a bulk change of notes, and none that has only `*`. */
 function writeRule(call: Call, patternFor: (name: string, value: Json) => string | undefined): string | undefined {
   const patterns = Object.entries(call.args).map(([name, value]) => [name, patternFor(name, value)] as const);
   const unbounded = patterns.length > 0 && patterns.every(([, pattern]) => pattern === "*");
-  const isBulk = call.server === "notes" && Object.hasOwn(BULK_TOOLS, call.tool);
-  if (alwaysAsks(call) || isBulk || unbounded || patterns.some(([, pattern]) => pattern === undefined))
+  if (alwaysAsks(call) || isBulk(call) || unbounded || patterns.some(([, pattern]) => pattern === undefined))
     return undefined;
   return `${formatTool(call)}(${patterns.map(([name, pattern]) => `${formatName(name)}=${pattern}`).join(", ")})`;
 }

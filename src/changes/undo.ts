@@ -24,6 +24,8 @@ export interface CallChange {
   readonly folder: string;
   readonly notes: readonly string[];
   readonly diff: string;
+  /** Those of the notes whose change has since been taken back, if any has. */
+  readonly undone?: readonly string[];
 }
 
 /** A file that an undo does not put back. The reason completes a sentence: "it has changed since". */
@@ -60,10 +62,17 @@ interface UndoStep {
 
 /** What each call of a run changed, oldest first. */
 export function listChanges(run: string, home?: string): CallChange[] {
-  return new History(home).of(run).flatMap((record) =>
+  const history = new History(home);
+  const records = history.of(run);
+  const undone = history.findUndone(records);
+  return records.flatMap((record) =>
     listParts(record)
       .filter(({ files }) => files.length > 0)
-      .map((part) => describe({ record, part, root: record.folder }, part.files.map(({ diff }) => diff).join(""))),
+      .map((part) => {
+        const change = describe({ record, part, root: record.folder }, part.files.map(({ diff }) => diff).join(""));
+        const names = listNames(part.files.filter((file) => undone.has(file)));
+        return names.length > 0 ? { ...change, undone: names } : change;
+      }),
   );
 }
 

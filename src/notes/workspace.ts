@@ -11,9 +11,11 @@ import { decode } from "../system/text-file.js";
 import type { Plan, PlannedFile, Planner, TimedCall } from "../workspace/planner.js";
 import { Workspace } from "../workspace/workspace.js";
 import { findActiveInAll } from "./active/active.js";
-import { Folder, mayHoldLinks } from "./files/folder.js";
+import { findBreaks } from "./breaks.js";
+import { Folder, isNoteName, mayHoldLinks } from "./files/folder.js";
 import { walk } from "./files/walk.js";
 import { findLinks, linkKey } from "./markdown/links.js";
+import { readOutline } from "./markdown/outline.js";
 import { isChanging, parseArguments, type ReadingTool } from "./tools/definitions.js";
 import { explainError, failure, success } from "./tools/results.js";
 import { Vault } from "./vault.js";
@@ -27,6 +29,7 @@ export function openWorkspace(scope: NotesScope, home?: string): Workspace {
 
 class NotesPlanner implements Planner {
   readonly toLinkName = linkKey;
+  readonly outline = readOutline;
 
   /** `vault` reads the draft. */
   constructor(
@@ -53,7 +56,9 @@ class NotesPlanner implements Planner {
     const plan =
       typeof first === "string" && line !== undefined ? this.#plan({ ...call, args: anyLine }, earlier) : first;
     // The rest of a refusal tells a model what to do next.
-    return typeof plan === "string" ? plan.replace(/(?<=\.) (?:Call|Choose|Give|Add the|Did you mean) .*/s, "") : plan;
+    return typeof plan === "string"
+      ? plan.replace(/(?<=\.) (?:Call|Choose|Give|Name|Use|Add the|Did you mean) .*/s, "")
+      : plan;
   }
 
   read(tool: string, args: JsonObject): ReturnType<Planner["read"]> {
@@ -81,6 +86,14 @@ class NotesPlanner implements Planner {
       return { path: (shown ?? before)?.path ?? "", from: before?.path, ...texts, template };
     });
     return findActiveInAll(changes);
+  }
+
+  findBreaks(files: readonly FileChange[]): string[][] {
+    return findBreaks(new Folder({ ...this.scope, exclude: [] }), files);
+  }
+
+  mayEdit(path: string): boolean {
+    return isNoteName(path) && !isTrashed(path) && !this.scope.readOnly && !this.disk.hides(path);
   }
 
   listNewLinks({ before, after }: FileChange): string[] {

@@ -1,27 +1,61 @@
-import { truncate } from "../system/visible.js";
-import { type DiffFile, parseDiff } from "../trace/diff.js";
-import { type Html, html } from "./html.js";
+// The rows of a diff as markup, for the review and for a trace.
+
+import { type DiffRow, type FileDiff, listDiffRows, parseDiff } from "../review/diff-rows.js";
+import { pluralize, truncate, visible } from "../system/visible.js";
+import { type Content, type Html, html } from "./html.js";
 import { ITEM_WEIGHT, renderName, renderOmission } from "./values.js";
 
-/** A unified diff. */
+/** A unified diff. It takes about `room` characters at most, and says what it leaves out. */
 export function renderDiff(diff: string, room = 50_000): Html {
-  const rows = parseDiff(diff);
-  const shown: Html[] = [];
-  let left = room;
-  for (const row of rows) {
-    if (left <= 0) break;
-    shown.push(
-      row.kind === "file"
-        ? html`<div class="file">${renderFile(row)}</div>`
-        : html`<div class="${row.kind}"><span dir="auto">${truncate(row.text, Math.max(left, 80))}</span></div>`,
-    );
-    left -= ITEM_WEIGHT + (row.kind === "file" ? row.from + row.to : row.text).length;
-  }
-  const rest = shown.length < rows.length && renderOmission(rows.length - shown.length, "more line");
-  return html`<div class="diff">${shown}</div>${rest}`;
+  let [left, omitted] = [room, 0];
+  const fit = (row: DiffRow): DiffRow | [] => {
+    omitted += Number(left <= 0);
+    if (left <= 0) return [];
+    const segments = row.segments.map(({ kind, text }) => ({ kind, text: truncate(text, Math.max(left, 80)) }));
+    left -= segments.reduce((sum, { text }) => sum + text.length, ITEM_WEIGHT);
+    return { ...row, segments };
+  };
+  const files = parseDiff(diff).map((file) => {
+    const head = left > 0 && (file.from || file.to) && html`<div class="file">${renderFile(file)}</div>`;
+    omitted += Number(left <= 0);
+    left -= ITEM_WEIGHT + file.from.length + file.to.length;
+    return [head, renderRows(listDiffRows(file.edits).flat().flatMap(fit))];
+  });
+  return html`<div class="diff">${files}</div>${omitted > 0 && renderOmission(omitted, "more line")}`;
 }
 
-export function renderFile({ from, to }: DiffFile): Html {
-  if (from && to && from !== to) return html`${renderName(from)} → ${renderName(to)} <small>moved</small>`;
-  return html`${renderName(to || from)} <small>${!from ? "added" : !to ? "deleted" : "changed"}</small>`;
+export function renderFile({ from, to }: Pick<FileDiff, "from" | "to">, isUndone = false): Html {
+  const undone = isUndone && ", and since taken back";
+  if (from && to && from !== to)
+    return html`<span dir="ltr">${renderName(from)} → ${renderName(to)}</span> <small>moved${undone}</small>`;
+  return html`${renderName(to || from)} <small>${!from ? "added" : !to ? "deleted" : "changed"}${undone}</small>`;
+}
+
+/** For inside a `.diff`. Folded rows open on a click. */
+export function renderRows(rows: readonly DiffRow[]): Content {
+  let folded: DiffRow[] = [];
+  return rows.map((row, index) => {
+    if (!row.isFolded) return renderRow(row);
+    folded.push(row);
+    if (rows[index + 1]?.isFolded) return undefined;
+    const count = folded.filter(({ segments }) => segments.some(({ text }) => text.trim())).length;
+    const inner = folded.map(renderRow);
+    folded = [];
+    if (count === 0) return inner;
+    return html`<details><summary>and ${pluralize(count, "more line")}, unchanged</summary>${inner}</details>`;
+  });
+}
+
+function renderRow({ kind, segments }: DiffRow): Html {
+  const words = segments.map(({ kind: own, text }) => {
+    const shown = spellOut(own === "same" ? text : text.replaceAll("\n", "↵\n"));
+    return own === "same" ? shown : own === "added" ? html`<ins>${shown}</ins>` : html`<del>${shown}</del>`;
+  });
+  // A note of ours may hold a name that runs the other way.
+  return html`<div class="${kind}"><span dir="${kind === "note" ? "ltr" : "auto"}">${words}</span></div>`;
+}
+
+/** What is approved shows every character that could hide something. */
+export function spellOut(text: string): string {
+  return text.replace(/[^\n\t]+/g, visible);
 }

@@ -1,11 +1,13 @@
 // The top of a trace's page: what a reader wants to know before any step.
+
+import { type FileDiff, parseDiff } from "../review/diff-rows.js";
 import { groupBy } from "../system/data.js";
 import { pluralize } from "../system/visible.js";
-import { type DiffFile, parseDiff } from "../trace/diff.js";
 import { isCall } from "../trace/lines.js";
 import type { RecordedRun } from "../trace/summary.js";
 import { renderFile } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
+import { renderMarkdown } from "./markdown.js";
 import { renderLink, renderName, renderProse } from "./values.js";
 
 /** What one call changed. Its diff must hold no secret, and is empty if that cannot be made sure. */
@@ -13,6 +15,8 @@ export interface CallDiff {
   readonly call?: string;
   readonly notes?: readonly string[];
   readonly diff: string;
+  /** The notes whose change has since been taken back. */
+  readonly undone?: readonly string[];
 }
 
 const ANSWER_ROOM = 20_000;
@@ -36,30 +40,40 @@ function renderEnding({ steps }: RecordedRun): Content {
     "answer" in ending
       ? ["Answer", ending.answer]
       : ["Stopped", "stopped" in ending && (ending.message ?? ending.stopped)];
-  return html`<div><h2>${title}</h2>${about}${renderProse(text || "", ANSWER_ROOM)}</div>`;
+  return html`<div><h2>${title}</h2>${about}${"answer" in ending && ending.answer.length <= ANSWER_ROOM ? renderMarkdown(ending.answer) : renderProse(text || "", ANSWER_ROOM)}</div>`;
 }
 
 function renderChanges({ header, steps }: RecordedRun, changes: readonly CallDiff[], id: string): Html {
   const stepOf = new Map(steps.filter(isCall).map((line) => [line.id, line.step]));
-  const files = changes.flatMap((change) =>
-    listFiles(change).map((file) => ({ file, step: change.call === undefined ? undefined : stepOf.get(change.call) })),
-  );
+  const files = changes.flatMap((change) => {
+    const undone = new Set(change.undone);
+    const step = change.call === undefined ? undefined : stepOf.get(change.call);
+    return listFiles(change).map((file) => ({ file, step, isUndone: undone.has(file.to || file.from) }));
+  });
   const notes = [...groupBy(files, ({ file }) => `${file.from}\n${file.to}`).values()];
   const rows = notes.slice(0, MAX_NOTES).map((same) => {
     const links = same
       .flatMap(({ step }) => step ?? [])
       .slice(0, MAX_LINKS)
       .map((step, index) => html`${index > 0 ? ", " : "in step "}${renderLink(id, step)}`);
-    return html`<li>${same[0] && renderFile(same[0].file)} <small>${links}</small></li>`;
+    return html`<li>${
+      same[0] &&
+      renderFile(
+        same[0].file,
+        same.every(({ isUndone }) => isUndone),
+      )
+    } <small>${links}</small></li>`;
   });
   const rest = notes.length > MAX_NOTES && html`<li><small>and ${notes.length - MAX_NOTES} more, below</small></li>`;
   // Diffs come from the reader's own history, which knows nothing of a test's copy or of someone else's run.
   const none =
     header.kind === "test" ? "None of yours: the run worked on a copy." : "None that your undo history knows of.";
-  return html`<h2>Changed notes</h2>${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
+  const undone = files.filter(({ isUndone }) => isUndone).length;
+  const notice =
+    undone > 0 && html`<p class="notice">${undone < files.length ? "Some" : "All"} of this has since been undone.</p>`;
+  return html`<h2>Changed notes</h2>${notice}${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
 }
 
-function listFiles({ diff, notes = [] }: CallDiff): DiffFile[] {
-  if (diff) return parseDiff(diff).filter((row) => row.kind === "file");
-  return notes.map((name) => ({ kind: "file", from: name, to: name }));
+function listFiles({ diff, notes = [] }: CallDiff): Pick<FileDiff, "from" | "to">[] {
+  return diff ? parseDiff(diff) : notes.map((name) => ({ from: name, to: name }));
 }

@@ -14,11 +14,11 @@ interface Page {
 
 const TRACE_KEYS = html`<kbd>j</kbd> <kbd>k</kbd> next and previous step · <kbd>Enter</kbd> open · <kbd>e</kbd> open all · <kbd>/</kbd> filter · <kbd>t</kbd> theme`;
 
-/** One self-contained file. Its policy lets only its own style and script run: no request, no `style` attribute. */
+/** One self-contained file. Its policy lets only its own style and script run: no request elsewhere, no `style` attribute. */
 export function renderPage({ title, body, style = "", form }: Page): string {
   const css = STYLE + style;
   const script = THEME_SCRIPT + (form?.script ?? TRACE_SCRIPT);
-  const policy = `default-src 'none'; style-src ${hashForPolicy(css)}; script-src ${hashForPolicy(script)}; img-src data:; base-uri 'none'; form-action '${form ? "self" : "none"}'`;
+  const policy = `default-src 'none'; style-src ${hashForPolicy(css)}; script-src ${hashForPolicy(script)}; img-src data:; base-uri 'none'; form-action '${form ? "self" : "none"}'${form ? "; connect-src 'self'" : ""}`;
   return `<!doctype html>
 <html lang="en">
 <head>

@@ -106,7 +106,7 @@ summary .what { font: .85rem/1.6 var(--mono); }
   padding: .6rem 0 .2rem; border-top: 1px solid var(--line); font-size: .9rem; }
 .body h3 { margin: 0; color: var(--dim); font-size: .8rem; font-weight: 600; line-height: 1.7; }
 .prose, .plant blockquote, .diff span { white-space: pre-wrap; unicode-bidi: plaintext; text-align: start; tab-size: 4; }
-.prose, .plant blockquote, .note, .diff > div { overflow: clip; }
+.prose, .plant blockquote, .note, .diff div { overflow: clip; }
 .foreign { max-height: 32rem; overflow: auto; padding: .4rem .7rem; border-left: 3px dashed var(--amber);
   border-radius: 0 6px 6px 0; background: color-mix(in srgb, var(--amber-wash) 55%, transparent); }
 .data { margin: 0; padding: 0; }
@@ -120,15 +120,37 @@ mark { background: var(--red-wash); color: var(--red); font-weight: 600; }
 .plant blockquote { margin: 0; }
 .plant p { color: var(--red); font-size: .82rem; font-weight: 600; }
 .diff { overflow: hidden; border: 1px solid var(--line); border-radius: 6px; font: .82rem/1.6 var(--mono); }
-.diff > div { display: flex; min-height: 1.6em; padding: 0 .6rem; }
-.diff > :is(.added, .removed, .same)::before { content: ""; flex: none; width: 1.2em; }
+.diff div { display: flex; min-height: 1.6em; padding: 0 .6rem; }
+.diff div:not(.file)::before { content: ""; flex: none; width: 1.2em; }
 .diff span { flex: 1; min-width: 0; }
 .diff .file { gap: .6em; align-items: baseline; padding-block: .15rem; background: var(--page); font-weight: 600; }
-.diff small, .diff .hunk { color: var(--dim); font-weight: 400; }
+.diff small, .diff .same, .diff .note, .diff summary { color: var(--dim); font-weight: 400; }
 .diff .added { background: var(--green-wash); }
 .diff .removed { background: var(--red-wash); }
-.diff > .added::before { content: "+"; color: var(--green); }
-.diff > .removed::before { content: "−"; color: var(--red); }
+.diff :is(.in, .out) { background: var(--blue-wash); }
+.diff .heading { color: var(--link); font-weight: 600; }
+.diff .note, .diff summary { margin: 0; font: italic .8rem/1.7 system-ui, sans-serif; }
+.diff .note span { unicode-bidi: isolate; }
+.diff summary { padding-inline: .6rem; }
+.diff div.heading::before { content: "§"; }
+.diff div.added::before { content: "+"; color: var(--green); }
+.diff div.removed::before { content: "−"; color: var(--red); }
+.diff div.mixed::before { content: "~"; color: var(--dim); }
+.diff div.out::before { content: "‹"; color: var(--link); }
+.diff div.in::before { content: "›"; color: var(--link); }
+.diff .out span { color: var(--dim); }
+.diff .mixed { box-shadow: inset 3px 0 var(--amber); }
+ins, del { padding: 0 .1em; border-radius: 3px; text-decoration-thickness: 2px; unicode-bidi: isolate; }
+ins { background: var(--green-wash); color: var(--green); text-underline-offset: .2em; }
+del { background: var(--red-wash); color: var(--red); }
+.run .markdown > *, .markdown li > * { margin: .4rem 0 0; }
+.markdown h3 { font-size: 1rem; }
+.run .markdown :is(ul, ol) { padding-inline-start: 1.4rem; list-style: revert; }
+.markdown pre { overflow: auto; font: .82rem/1.6 var(--mono); }
+.markdown blockquote { padding-inline-start: .7rem; border-inline-start: 3px solid var(--line); }
+.markdown table { display: block; overflow: auto; border-collapse: collapse; }
+.markdown :is(th, td) { padding: .1rem .6rem; border: 1px solid var(--line); text-align: start; }
+.markdown small { color: var(--dim); }
 `;
 
 // The line from a planted passage to its calls. Each step draws its own stretch, so no filter or width can break it.

@@ -74,7 +74,7 @@ export class Run {
     const isNew = isOpen && (!this.#hasNamedDraft || reviews.length > 0);
     this.#hasNamedDraft = isOpen;
     if (reviews.length === 0 && !isNew && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
-    const applied = reviews.filter((line) => line.server === NOTES && !hasFailed(line));
+    const applied = reviews.filter((line) => line.server === NOTES && !hasFailed(line) && !line.corrected);
     const notices = [
       ...(applied.length > 0
         ? [`The user has reviewed the draft, and ${pluralize(applied.length, "call")} of it took effect.`]

@@ -1,4 +1,4 @@
-import { type Change, foldPath, listPaths } from "../changes/change.js";
+import { type Change, foldPath, listNames, listPaths } from "../changes/change.js";
 import { hashContent } from "../changes/stored.js";
 import { groupBy } from "../system/data.js";
 import { digest, type JsonObject } from "../system/json.js";
@@ -6,15 +6,24 @@ import { orderFiles } from "../workspace/net.js";
 import type { PlannedFile } from "../workspace/planner.js";
 import { findProtected, type ProtectedFiles } from "../workspace/protected.js";
 import type { Fit, Workspace } from "../workspace/workspace.js";
-import { describeFiles, type FileView } from "./describe.js";
+import {
+  type Corrected,
+  type Correction,
+  type Corrections,
+  correctFiles,
+  describeCorrections,
+  findClash,
+  listUnfit,
+} from "./corrections.js";
+import { describeItems, type FileView } from "./describe.js";
 import { callDigest, type HeldCall, type HeldFile, listDrafted } from "./held.js";
 
 /** What is accepted or rejected as one: the calls that touch the same files, or one call that has no plan. */
 export interface Item {
-  /** An answer counts only for this digest, which differs if any call, name, byte or caution does. */
+  /** An answer counts only for this digest, which differs if any call, or any proposed name, byte or caution does. */
   readonly digest: string;
   readonly calls: readonly [HeldCall, ...HeldCall[]];
-  /** Every file that changes. Undefined for a call that has no plan. */
+  /** Every file that changes; with a conflict, the text that was drafted. Undefined for a call that has no plan. */
   readonly changes?: readonly FileView[];
   /** Why it cannot be applied, if it cannot. */
   readonly conflict?: string;
@@ -22,6 +31,12 @@ export interface Item {
   readonly ownFile?: string;
   /** Set if it was shown before, and has changed since. */
   readonly hasChanged?: boolean;
+  /** What the user had written for it before it changed, and where that is kept. */
+  readonly kept?: readonly { readonly name: string; readonly path: string }[];
+  /** Set if it was to run, until something happened that it depends on. */
+  readonly isAskedAgain?: boolean;
+  /** Set if `changes` has the user's corrections in it: the names that they have left out. */
+  readonly leftOut?: readonly string[];
 }
 
 /** An item, with what it takes to run it. */
@@ -33,77 +48,153 @@ export interface OpenItem extends Item {
 
 type FittedCall = Fit["calls"][number] & { readonly file: HeldFile };
 
-/** The calls of one item. `net` is what they come to, and `ordered` is the same in the order in which it is written. */
+/** The calls of one item, and what they come to. */
 interface Part {
+  readonly digest: string;
   readonly calls: readonly FittedCall[];
-  readonly net: readonly PlannedFile[];
-  readonly ordered: readonly PlannedFile[];
+  readonly files: readonly PlannedFile[];
   readonly conflict?: string;
+  /** With a conflict, `files` holds what the user may edit in, and this is how each is shown. */
+  readonly unfit?: readonly FileView[];
 }
 
+interface Parts {
+  readonly parts: readonly Part[];
+  /** What each file would newly fetch or run. */
+  readonly active: ReadonlyMap<PlannedFile, readonly string[]>;
+}
+
+/** By the digests of the items. */
+export type AllCorrections = ReadonlyMap<string, Corrections>;
+
+const NONE: AllCorrections = new Map();
 const SWAPS_LINK = "Files would trade names, and one is a symbolic link or has hard links. Rename them by hand.";
 
 /** Makes the items of one run's held calls, on the folder as it is each time. It changes nothing. */
 export class Items {
   /** A workspace gives the same `Fit` for as long as the calls and the folder are the same. */
-  readonly #byFit = new WeakMap<Fit, OpenItem[]>();
-  /** By digest, so that an item that has not changed is described once. */
-  readonly #views = new Map<string, readonly FileView[]>();
+  readonly #parts = new WeakMap<Fit, Parts>();
+  readonly #described = new WeakMap<Parts, { corrections: AllCorrections; items: OpenItem[] }>();
 
   constructor(private readonly ownFiles: ProtectedFiles = {}) {}
 
-  /** In the order of their first calls. With no workspace, every call is listed as it was held. */
-  async list(files: readonly HeldFile[], workspace: Workspace | undefined): Promise<OpenItem[]> {
-    const planned = files.filter(({ held }) => workspace && held.plan);
+  /**
+   * Gives a function that lists the items with some corrections, in the order of their first calls. With no workspace,
+   * every call is listed as it was held.
+   */
+  async prepare(
+    files: readonly HeldFile[],
+    workspace: Workspace | undefined,
+  ): Promise<(corrections?: AllCorrections) => OpenItem[]> {
     const others = files.filter(({ held }) => !(workspace && held.plan)).map((file) => toItem([file]));
-    const items = workspace && planned.length > 0 ? await this.#listPlanned(planned, workspace) : [];
-    return [...items, ...others].sort((a, b) => a.calls[0].order - b.calls[0].order);
+    const parts = workspace && others.length < files.length ? await this.#split(files, workspace) : undefined;
+    return (corrections = NONE) => {
+      const known = parts && this.#described.get(parts);
+      const items =
+        known?.corrections === corrections
+          ? known.items
+          : parts && workspace
+            ? this.#describe(parts, corrections, workspace)
+            : [];
+      if (parts) this.#described.set(parts, { corrections, items });
+      return [...items, ...others].sort((a, b) => a.calls[0].order - b.calls[0].order);
+    };
   }
 
-  async #listPlanned(files: readonly HeldFile[], workspace: Workspace): Promise<OpenItem[]> {
-    const fit = await workspace.fit(listDrafted(files));
-    const items = this.#byFit.get(fit) ?? this.#describe(splitFit(fit, files, workspace), workspace);
-    this.#byFit.set(fit, items);
-    return items;
+  /** The digests of those that change files. */
+  async listDigests(files: readonly HeldFile[], workspace: Workspace): Promise<Set<string>> {
+    return new Set((await this.#split(files, workspace)).parts.map((part) => part.digest));
   }
 
-  #describe(parts: readonly Part[], workspace: Workspace): OpenItem[] {
-    // Text that only moves from one item to another is not new. An item with a conflict moves nothing.
-    const files = parts.flatMap(({ net, conflict }) => (conflict ? [] : net));
-    const active = new Map(
-      workspace.planner.findActive(files).map((found, index) => [files[index] as PlannedFile, found]),
-    );
-    return parts.map(({ calls, net, ordered, conflict }) => {
-      const facts = net.map((file) => [identify(file), active.get(file), workspace.hasOtherNames(file)]);
-      const key = digest([calls.map(({ file }) => file.held.id), facts, conflict]);
-      const changes = this.#views.get(key) ?? describeFiles(net, active, workspace);
-      this.#views.set(key, changes);
+  async #split(files: readonly HeldFile[], workspace: Workspace): Promise<Parts> {
+    const planned = files.filter(({ held }) => held.plan);
+    const fit = await workspace.fit(listDrafted(planned));
+    const parts = this.#parts.get(fit) ?? splitFit(fit, planned, workspace);
+    this.#parts.set(fit, parts);
+    return parts;
+  }
+
+  #describe({ parts, active }: Parts, corrections: AllCorrections, workspace: Workspace): OpenItem[] {
+    const outcomes = parts.map((part) => correctPart(part, corrections.get(part.digest), workspace));
+    const sound = outcomes.map(({ files, conflict }, index) => ({
+      id: parts[index]?.calls[0]?.file.held.id ?? "",
+      files: conflict ? [] : files,
+    }));
+    const isCorrected = outcomes.some(({ corrected }) => corrected);
+    const views = describeItems(sound, isCorrected ? findActive(sound, workspace) : active, workspace);
+    return parts.map(({ digest: key, calls, unfit = [] }, index) => {
+      const { files, ordered, conflict, corrected } = outcomes[index] as Outcome;
       const item = toItem(calls.map(({ file }) => file));
       const ownFiles = Object.assign({}, this.ownFiles, ...item.calls.map((call) => call.ownFiles));
-      const prune = calls.flatMap((call) => call.prune ?? []);
+      const told = corrected && describeCorrections(corrected, workspace.encoding);
+      const results = calls.map(({ result }, place) =>
+        !told ? result : place === 0 ? told : { notice: told.notice ?? "" },
+      );
       return {
         ...item,
         digest: key,
-        changes,
+        changes: conflict ? (corrected ? [] : unfit) : views[index],
         conflict,
-        ownFile: findProtected(listPaths(net), ownFiles),
-        change: { files: ordered, prune, results: calls.map(({ result }) => result) },
+        leftOut: corrected && listNames(corrected.flatMap(({ proposed, now }) => (now ? [] : proposed))),
+        ownFile: findProtected(listPaths(files), ownFiles),
+        change: { files: ordered, prune: calls.flatMap((call) => call.prune ?? []), results },
       };
     });
   }
 }
 
 /** Divides a draft into the parts that share no path. */
-function splitFit(fit: Fit, files: readonly HeldFile[], { disk }: Workspace): Part[] {
+function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): Parts {
   const groups = groupByPaths(fit.calls.map((call, index) => ({ ...call, file: files[index] as HeldFile })));
   const groupOf = new Map(groups.flatMap((calls) => calls.flatMap(({ paths }) => paths.map((path) => [path, calls]))));
   const filesOf = groupBy(fit.files, (file) => groupOf.get(listPaths([file])[0] ?? ""));
-  return groups.map((calls) => {
+  const found = groups.map((calls): Omit<Part, "digest"> => {
     const net = filesOf.get(calls) ?? [];
-    const ordered = orderFiles(net, disk);
-    const conflict = calls.find((call) => call.conflict)?.conflict ?? (ordered ? undefined : SWAPS_LINK);
-    return { calls, net, ordered: ordered ?? [], conflict };
+    const conflict = calls.find((call) => call.conflict)?.conflict;
+    if (!conflict) return { calls, files: net, conflict: orderFiles(net, workspace.disk) ? undefined : SWAPS_LINK };
+    const unfit = listUnfit(
+      calls.flatMap(({ file }) => file.held.plan ?? []),
+      workspace,
+    );
+    return { calls, files: unfit.map(({ file }) => file), conflict, unfit: unfit.map(({ view }) => view) };
   });
+  // An item with a conflict moves no text.
+  const active = findActive(
+    found.filter(({ conflict }) => !conflict),
+    workspace,
+  );
+  const parts = found.map((part) => {
+    const facts = part.files.map((file) => [identify(file), active.get(file), workspace.hasOtherNames(file)]);
+    return { ...part, digest: digest([part.calls.map(({ file }) => file.held.id), facts, part.conflict]) };
+  });
+  return { parts, active };
+}
+
+/** Text that only moves from one item to another is not new, so they are judged together. */
+function findActive(items: readonly Pick<Part, "files">[], { planner }: Workspace): Parts["active"] {
+  const files = items.flatMap((item) => item.files);
+  return new Map(planner.findActive(files).map((found, index) => [files[index] as PlannedFile, found]));
+}
+
+/** `ordered` is `files` in the order in which they are written. */
+interface Outcome extends Pick<Part, "files" | "conflict"> {
+  readonly ordered: readonly PlannedFile[];
+  readonly corrected?: readonly Corrected[];
+}
+
+/** Of an item with a conflict, only what the user has written is applied. */
+function correctPart(part: Part, corrections: Corrections | undefined, { disk }: Workspace): Outcome {
+  const { files, conflict, unfit } = part;
+  if (!corrections?.size) return { files, conflict, ordered: (!conflict && orderFiles(files, disk)) || [] };
+  const toWritten = (view: FileView, index: number): [number, Correction] => {
+    const own = corrections.get(index);
+    return [index, own && "content" in own && view.proposed ? own : { leave: "all" }];
+  };
+  const corrected = correctFiles(files, unfit ? new Map(unfit.map(toWritten)) : corrections);
+  const left = corrected.flatMap(({ now }) => now ?? []);
+  const ordered = orderFiles(left, disk);
+  const clash = findClash(corrected) ?? (ordered ? undefined : SWAPS_LINK);
+  return { files: left, conflict: clash, ordered: (!clash && ordered) || [], corrected };
 }
 
 export function toItem(files: readonly HeldFile[]): OpenItem {

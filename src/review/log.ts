@@ -7,7 +7,8 @@ import { readTrace } from "../trace/read.js";
 import { traceFile } from "../trace/runs.js";
 import { TraceWriter, type WriterOptions } from "../trace/writer.js";
 import { claim, type HeldCall, type HeldFile, putBack, release, toReviewId } from "./held.js";
-import type { Blocker } from "./sections.js";
+import type { Item } from "./items.js";
+import type { Blocker } from "./reminders.js";
 
 /** What became of one held call in a review. */
 export type ReviewOutcome =
@@ -15,9 +16,12 @@ export type ReviewOutcome =
   | { readonly kind: "decided"; readonly line: CallLine }
   | { readonly kind: "waiting"; readonly why?: string }
   /** Another reviewer was first. */
-  | { readonly kind: "taken" };
+  | { readonly kind: "taken" }
+  /** Text that the user wrote for the file `name` was not applied, and is at `path`. */
+  | { readonly kind: "kept"; readonly name: string; readonly path: string };
 
-export type OnOutcome = (held: HeldCall, outcome: ReviewOutcome) => void;
+/** `item` is the one that the call was last part of. */
+export type OnOutcome = (held: HeldCall, outcome: ReviewOutcome, item?: Item) => void;
 
 /** A review's line, less what it repeats of the held call. */
 export type LineFields = Pick<CallLine, "result" | "gate"> & Partial<CallLine>;

@@ -4,7 +4,6 @@ import { HalfMade } from "../changes/recovery.js";
 import { parseRules } from "../config/setup.js";
 import { Gate, isPermitted, type PendingApproval, type Permit } from "../gate/gate.js";
 import { type Denial, findDenial } from "../gate/rule.js";
-import { unlessAborted } from "../system/abort.js";
 import { groupBy } from "../system/data.js";
 import { errorMessage } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
@@ -13,19 +12,13 @@ import { type CallLine, hasFailed } from "../trace/lines.js";
 import type { TraceWriter, WriterOptions } from "../trace/writer.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
 import type { Workspace } from "../workspace/workspace.js";
+import { Answers } from "./answers.js";
+import { type Corrections, leavesOutAll } from "./corrections.js";
 import { byOrder, type HeldCall, type HeldFile, toReviewId } from "./held.js";
-import { type Item, Items, type OpenItem, toItem } from "./items.js";
+import { type AllCorrections, type Item, Items, type OpenItem, toItem } from "./items.js";
 import { type LineFields, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
-import {
-  type Blocker,
-  type BlockerOutcome,
-  findBlockers,
-  type ItemAnswer,
-  isCoveredByRules,
-  type Reviewer,
-  runsByRule,
-  toBlocker,
-} from "./sections.js";
+import { type Blocker, type BlockerOutcome, toBlocker } from "./reminders.js";
+import { type ItemAnswer, isCoveredByRules, type Review, type Reviewer, runsByRule } from "./sections.js";
 
 /** The servers of the calls that have no plan. */
 export interface Servers {
@@ -43,6 +36,8 @@ export interface ReviewOptions extends Pick<WriterOptions, "redactor" | "home"> 
   readonly ownFiles?: ProtectedFiles;
   readonly reviewer: Reviewer;
   readonly signal: AbortSignal;
+  /** Answers stand if the user interrupts a question. This carries them out under a new signal, for a second interrupt. */
+  readonly interruptible?: (work: (signal: AbortSignal) => Promise<void>) => Promise<void>;
   /** The trace of a run that is still going, in this process. */
   readonly trace?: TraceWriter;
   readonly onOutcome: OnOutcome;
@@ -50,57 +45,95 @@ export interface ReviewOptions extends Pick<WriterOptions, "redactor" | "home"> 
 
 /** Puts one run's held calls to the user, and runs those that are accepted: in order, as shown, each at most once. */
 export async function review(files: readonly HeldFile[], options: ReviewOptions): Promise<void> {
-  const { redactor, home, onOutcome, trace } = options;
+  const { redactor, home, trace } = options;
+  const itemOf = new Map<HeldCall, Item>();
+  const onOutcome: OnOutcome = (held, outcome) => options.onOutcome(held, outcome, itemOf.get(held));
   const log = new ReviewLog((files[0] as HeldFile).held, { redactor, home }, onOutcome, trace);
+  const answers = new Answers(home);
   try {
-    await new ReviewSession(files, log, options).run();
+    await new ReviewSession(files, { ...options, log, answers, itemOf }).run();
   } finally {
+    for (const { held, ...kept } of answers.keepWritten()) onOutcome(held, { kind: "kept", ...kept });
     log.close();
   }
+}
+
+interface SessionOptions extends ReviewOptions {
+  readonly log: ReviewLog;
+  readonly answers: Answers;
+  /** Gets the item that each call is part of. */
+  readonly itemOf: Map<HeldCall, Item>;
 }
 
 class ReviewSession {
   /** The calls that are neither decided nor left for another day. */
   readonly #open: Set<HeldFile>;
-  readonly #answers = new Map<string, ItemAnswer>();
-  /** The digest under which each call was last shown. */
-  readonly #shown = new Map<HeldCall, string>();
+  readonly #log: ReviewLog;
   readonly #blockers: Blocker[];
   readonly #first: HeldCall;
   readonly #items: Items;
   #workspace: Workspace | undefined;
+  /** Is replaced once, if the user interrupts a question. */
+  #signal: AbortSignal;
 
   constructor(
     files: readonly HeldFile[],
-    private readonly log: ReviewLog,
-    private readonly options: ReviewOptions,
+    private readonly options: SessionOptions,
   ) {
+    this.#log = options.log;
+    this.#signal = options.signal;
     this.#open = new Set(files);
     this.#first = (files[0] as HeldFile).held;
     this.#items = new Items(options.ownFiles);
-    this.#blockers = log.listEarlierBlockers();
+    this.#blockers = options.log.listEarlierBlockers();
   }
 
-  /** Each round works the items out anew. So an answer lapses if its item changes, or something before it goes wrong. */
   async run(): Promise<void> {
-    const { signal } = this.options;
-    while (this.#open.size > 0 && !signal.aborted) {
-      await this.#screen([...this.#open]);
-      const items = await this.#listItems();
-      const conflicts = items.filter(({ conflict }) => conflict).map((item) => toBlocker(item, "conflict"));
-      const blockers = [...this.#blockers, ...conflicts];
-      const unanswered = items.filter((item) => !this.#isAccepted(item, blockers));
-      if (unanswered.some((item) => !runsByRule(item, blockers))) await this.#ask(unanswered, blockers);
-      else await this.#runAll(items);
+    const { reviewer, interruptible = (work) => work(new AbortController().signal) } = this.options;
+    if (await this.#runRounds(reviewer)) {
+      await interruptible(async (signal) => {
+        this.#signal = signal;
+        await this.#runRounds(async () => new Map());
+      });
     }
-    this.log.report([...this.#open], { kind: "waiting" });
+    this.#log.report([...this.#open], { kind: "waiting" });
+  }
+
+  /**
+   * Each round works the items out anew. So an answer lapses if its item changes, or something goes wrong that it depends
+   * on. True if an interrupt has left answers to carry out.
+   */
+  async #runRounds(reviewer: Reviewer): Promise<boolean> {
+    const { answers, itemOf } = this.options;
+    while (this.#open.size > 0 && !this.#signal.aborted) {
+      await this.#screen([...this.#open]);
+      const list = await this.#items.prepare([...this.#open], this.#workspace);
+      const fitted = list(answers.corrections);
+      const conflicts = fitted.filter(({ conflict }) => conflict).map((item) => toBlocker(item, "conflict"));
+      const blockers = [...this.#blockers, ...conflicts];
+      const items = fitted.map((item) => answers.mark(item, blockers));
+      for (const item of items) for (const call of item.calls) itemOf.set(call, item);
+      const unanswered = items.filter((item) => !answers.accepts(item, blockers));
+      if (unanswered.every((item) => runsByRule(item, blockers))) await this.#runAll(items);
+      else {
+        const asked = new Set(unanswered.map(({ digest }) => digest));
+        const correct = (more: AllCorrections): Item[] =>
+          list(new Map([...answers.corrections, ...more]))
+            .filter(({ digest }) => asked.has(digest))
+            .map((item) => answers.mark(item, blockers));
+        const accepted = items.filter(({ digest }) => !asked.has(digest));
+        const hasYes = await this.#ask(reviewer, { items: unanswered, accepted, blockers, correct });
+        if (this.#signal.aborted) return hasYes || accepted.length > 0;
+      }
+    }
+    return false;
   }
 
   /** Runs accepted items in their order, each checked again at its turn. It stops at anything that needs a new round. */
   async #runAll(items: readonly OpenItem[]): Promise<void> {
     const [blockers, workspace] = [this.#blockers.length, this.#workspace];
     const isAsBefore = (): boolean =>
-      this.#blockers.length === blockers && this.#workspace === workspace && !this.options.signal.aborted;
+      this.#blockers.length === blockers && this.#workspace === workspace && !this.#signal.aborted;
     for (const [index, batch] of toBatches(items).entries()) {
       const files = batch.flatMap((item) => item.files);
       if (index > 0) await this.#screen(files);
@@ -114,10 +147,10 @@ class ReviewSession {
 
   /** Decides the calls that need no question: those of a reviewer who died, the denied and the stale. */
   async #screen(files: readonly HeldFile[]): Promise<void> {
-    const { servers, readLimits, signal } = this.options;
+    const { servers, readLimits } = this.options;
     const { deny, workspace } = await readLimits();
     this.#workspace = workspace;
-    await servers.refresh(signal);
+    await servers.refresh(this.#signal);
     // This waits for any review that is applying a change. A call that is still claimed after that was abandoned.
     const isAnyClaimed = files.some(({ held, claim }) => held.plan && claim);
     const applied = isAnyClaimed ? await workspace?.listApplied(this.#first.run).catch(explainFailure) : undefined;
@@ -131,9 +164,9 @@ class ReviewSession {
       const item = toItem([file]);
       if (!existsSync(file.file)) {
         this.#open.delete(file);
-        this.log.report([file], { kind: "taken" });
+        this.#log.report([file], { kind: "taken" });
         this.#blockers.push(toBlocker(item, "taken"));
-      } else if (claim && held.plan && (wasApplied(held) || this.log.hasLine(file)))
+      } else if (claim && held.plan && (wasApplied(held) || this.#log.hasLine(file)))
         await this.#decide(item, async () => [{ result: held.plan?.result ?? null, gate: toApproval(held) }]);
       else if (claim?.isLive && !held.plan)
         this.#leave(item, "unavailable", `Process ${claim.pid} may be making this call.`);
@@ -144,53 +177,45 @@ class ReviewSession {
     }
   }
 
-  async #listItems(): Promise<OpenItem[]> {
-    const items = await this.#items.list([...this.#open], this.#workspace);
-    return items.map((item) => {
-      const hasChanged = item.calls.some((call) => (this.#shown.get(call) ?? item.digest) !== item.digest);
-      return { ...item, hasChanged };
-    });
-  }
-
-  #isAccepted(item: Item, blockers: readonly Blocker[]): boolean {
-    const answer = this.#answers.get(item.digest);
-    const told = new Set(answer?.told);
-    return (
-      answer?.choice === "accept" && !item.conflict && findBlockers(item, blockers).every(({ id }) => told.has(id))
+  /** Tells whether anything got a yes. */
+  async #ask(
+    reviewer: Reviewer,
+    round: Pick<Review, "accepted" | "blockers" | "correct"> & { items: readonly OpenItem[] },
+  ): Promise<boolean> {
+    const task = this.#log.lines.findLast((line) => "task" in line)?.task ?? "";
+    const given = await reviewer(
+      { ...round, run: this.#first.run, task, encoding: this.#workspace?.encoding },
+      this.#signal,
     );
-  }
-
-  async #ask(items: readonly OpenItem[], blockers: readonly Blocker[]): Promise<void> {
-    const { reviewer, signal } = this.options;
-    const task = this.log.lines.findLast((line) => "task" in line)?.task ?? "";
-    const answers = await unlessAborted(reviewer({ run: this.#first.run, task, items, blockers }, signal), signal);
-    if (!answers || signal.aborted) return;
-    const commented = groupBy(answers, ([, { choice, comment }]) => choice === "comment" && comment);
-    for (const item of items) {
-      for (const call of item.calls) this.#shown.set(call, item.digest);
-      const answer = answers.get(item.digest) ?? (runsByRule(item, blockers) ? undefined : SKIP);
-      if (!answer) continue;
+    const commented = groupBy(given, ([, { choice, comment }]) => choice === "comment" && comment);
+    const answered = round.items.map((item) => ({
+      item,
+      answer: interpret(item, given.get(item.digest)) ?? (runsByRule(item, round.blockers) ? undefined : SKIP),
+    }));
+    this.options.answers.record(answered);
+    for (const { item, answer } of answered) {
+      if (!answer || answer.choice === "accept") continue;
       const { choice, comment } = answer;
-      if (choice === "accept" && !item.conflict) this.#answers.set(item.digest, answer);
-      else if (choice === "reject" || (choice === "comment" && !item.change))
+      if (choice === "reject" || (choice === "comment" && !item.change))
         await this.#refuse(item, declined(comment), "reject");
       else {
         if (choice === "comment") this.#comment(item, comment ?? "", commented.get(comment ?? "") ?? []);
-        this.#leave(item, item.conflict ? "conflict" : choice === "comment" ? choice : "skip", item.conflict);
+        this.#leave(item, item.conflict ? "conflict" : choice, item.conflict);
       }
     }
+    return answered.some(({ answer }) => answer?.choice === "accept");
   }
 
   /** One comment on many items is passed on once. */
   #comment({ calls: [held], digest }: Item, comment: string, commented: readonly [string, ItemAnswer][]): void {
     if (commented[0]?.[0] !== digest) return;
     const what = commented.length > 1 ? `this and ${pluralize(commented.length - 1, "other change")}` : "this change";
-    const line = this.log.write(held, {
+    const line = this.#log.write(held, {
       id: `${held.id}_comment_${Date.now()}`,
       result: { error: `The user has left ${what} in the draft, for you to revise. They say: ${comment}` },
       gate: { verdict: "held", code: "needs_approval", reason: "you commented on it" },
     });
-    this.log.onOutcome(held, { kind: "decided", line });
+    this.#log.onOutcome(held, { kind: "decided", line });
   }
 
   /** Applies the items as one change. If the calls of `draft` no longer come to each as it was shown, none is applied. */
@@ -206,20 +231,22 @@ class ReviewSession {
     const commit = async (): Promise<LineFields[]> => {
       const change = { files: changes.flatMap((one) => one.files), prune: changes.flatMap(({ prune = [] }) => prune) };
       workspace.apply(change, await approve(files), { run: this.#first.run, tool: "review", parts });
+      for (const item of items) this.options.answers.markApplied(item);
       return items.flatMap((item) =>
         item.calls.map((held, index) => ({
           result: item.change?.results[index] ?? null,
           gate: toApproval(held, isCoveredByRules(item)),
+          corrected: item.leftOut && true,
         })),
       );
     };
     try {
       await workspace.exclusively(async () => {
-        const current = new Set((await this.#items.list(draft, workspace)).map(({ digest }) => digest));
+        const current = await this.#items.listDigests(draft, workspace);
         if (!items.every(({ digest }) => current.has(digest))) return;
         if (!(await this.#decide({ files }, commit)))
           for (const item of items) this.#blockers.push(toBlocker(item, "taken"));
-      }, this.options.signal);
+      }, this.#signal);
     } catch (error) {
       for (const item of items) this.#leave(item, "failed", explainFailure(error));
     }
@@ -229,7 +256,7 @@ class ReviewSession {
     const [held] = item.calls;
     const lines = await this.#decide(item, async () => {
       const [permit] = await approve(item.files);
-      return [{ gate: toApproval(held), ...(await this.options.servers.send(held, permit, this.options.signal)) }];
+      return [{ gate: toApproval(held), ...(await this.options.servers.send(held, permit, this.#signal)) }];
     });
     if (!lines || lines.some(hasFailed)) this.#blockers.push(toBlocker(item, lines ? "failed" : "taken"));
   }
@@ -243,20 +270,28 @@ class ReviewSession {
   }
 
   async #decide({ files }: Pick<OpenItem, "files">, act: () => Promise<LineFields[]>): Promise<CallLine[] | undefined> {
-    const lines = await this.log.decide(files, act);
+    const lines = await this.#log.decide(files, act);
     for (const file of files) this.#open.delete(file);
     return lines;
   }
 
   #leave(item: OpenItem, outcome: BlockerOutcome, why?: string): void {
     for (const file of item.files) this.#open.delete(file);
-    this.log.report(item.files, { kind: "waiting", why });
+    this.#log.report(item.files, { kind: "waiting", why });
     this.#blockers.push(toBlocker(item, outcome));
   }
 }
 
 const SKIP: ItemAnswer = { choice: "skip" };
 const FOLDER_GONE = "Its folder is not open.";
+
+/** An item with a conflict is accepted only with the user's own text. */
+function interpret(item: Item, answer: ItemAnswer | undefined): ItemAnswer | undefined {
+  if (answer?.choice !== "accept") return answer;
+  const corrections: Corrections = (!item.leftOut && answer.corrections) || new Map();
+  if (item.conflict) return [...corrections.values()].some((one) => "content" in one) ? answer : SKIP;
+  return leavesOutAll(item, corrections) ? { choice: "reject" } : answer;
+}
 
 /** What runs as one: neighbouring changes to files, or one call that has no plan. */
 function toBatches(items: readonly OpenItem[]): [OpenItem, ...OpenItem[]][] {

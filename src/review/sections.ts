@@ -2,19 +2,9 @@
 
 import type { InjectionWarning } from "../approvals/origins/explain.js";
 import { groupBy } from "../system/data.js";
-import type { HeldCall } from "./held.js";
-import type { Item } from "./items.js";
-import { nameItem } from "./wording.js";
-
-/** Something that has not been applied, and that other items may count on. */
-export interface Blocker {
-  readonly id: string;
-  /** Names it and says what became of it: "the delete of a.md, which you rejected". */
-  readonly label: string;
-  /** What a link to the files that it would have made says. */
-  readonly creates: readonly string[];
-  precedes(call: HeldCall): boolean;
-}
+import type { Corrections } from "./corrections.js";
+import type { AllCorrections, Item } from "./items.js";
+import { type Blocker, findBlockers } from "./reminders.js";
 
 export interface Review {
   readonly run: string;
@@ -22,7 +12,13 @@ export interface Review {
   readonly task: string;
   /** In the order in which they would run. */
   readonly items: readonly Item[];
+  /** Those that got a yes in an earlier round. They run once this one is answered. */
+  readonly accepted: readonly Item[];
   readonly blockers: readonly Blocker[];
+  /** That of the files that are not Unicode. */
+  readonly encoding?: string;
+  /** The same items as they would be with these corrections. */
+  correct(corrections: AllCorrections): readonly Item[];
 }
 
 export interface ItemAnswer {
@@ -32,53 +28,26 @@ export interface ItemAnswer {
   readonly comment?: string;
   /** The ids of the blockers that the user was told of. */
   readonly told?: readonly string[];
+  readonly corrections?: Corrections;
+  /** The item as the user saw it, if `Review.correct` made that. */
+  readonly shown?: Item;
 }
 
-/** Puts a review to the user. Gives answers by digest; an item with none stays held, unless it needs none. */
+/**
+ * Puts a review to the user. Gives answers by digest; an item with none stays held, unless it needs none.
+ * On an abort it gives the answers that it has, at once.
+ */
 export type Reviewer = (review: Review, signal: AbortSignal) => Promise<ReadonlyMap<string, ItemAnswer>>;
-
-/** The blockers that an item comes after or links to, each with a sentence that says so. */
-export function findBlockers(item: Item, blockers: readonly Blocker[]): { id: string; text: string }[] {
-  if (blockers.length === 0) return [];
-  const links = new Set(item.changes?.flatMap((change) => change.listLinks()));
-  return blockers.flatMap(({ id, label, creates, precedes }) => {
-    if (id === item.calls[0].id) return [];
-    if (creates.some((name) => links.has(name))) return { id, text: `It links to ${label}.` };
-    return item.calls.some(precedes) ? { id, text: `It comes after ${label}.` } : [];
-  });
-}
-
-const OUTCOMES = {
-  reject: "which you rejected",
-  comment: "which you sent back",
-  skip: "which is still held",
-  conflict: "which has a conflict",
-  failed: "which failed",
-  unavailable: "which cannot run",
-  taken: "which another review has decided",
-};
-
-export type BlockerOutcome = keyof typeof OUTCOMES;
-
-export function toBlocker(item: Item, outcome: BlockerOutcome): Blocker {
-  const [{ id, order }] = item.calls;
-  const creates = item.changes?.flatMap((change) => change.creates ?? []) ?? [];
-  return {
-    id,
-    label: `${nameItem(item)}, ${OUTCOMES[outcome]}`,
-    creates,
-    precedes: (call) => call.order > order,
-  };
-}
 
 /** Whether the item runs with no answer: rules cover all of its calls, and nothing before it is amiss. */
 export function runsByRule(item: Item, blockers: readonly Blocker[]): boolean {
-  return !item.conflict && isCoveredByRules(item) && findBlockers(item, blockers).length === 0;
+  return !item.conflict && !item.isAskedAgain && isCoveredByRules(item) && findBlockers(item, blockers).length === 0;
 }
 
 /** Whether each of its calls has a rule, and what they do together is nothing that always asks. */
 export function isCoveredByRules(item: Item): boolean {
-  return !item.ownFile && !addsActiveContent(item) && !hasHardLink(item) && item.calls.every(({ rule }) => rule);
+  const alwaysAsks = item.ownFile || addsActiveContent(item) || hasHardLink(item);
+  return !alwaysAsks && !item.leftOut && item.calls.every(({ rule }) => rule);
 }
 
 function addsActiveContent({ changes = [] }: Item): boolean {
@@ -91,7 +60,7 @@ function hasHardLink({ changes = [] }: Item): boolean {
 
 /** Items that take one answer together. */
 export interface Section {
-  /** Only `changes` are covered by the review's first `y`. Those `by_rule` need no answer. */
+  /** Only `changes` are covered by the review's first `y`. Those `by_rule` need no answer, and those asked `again` had one. */
   readonly kind:
     | "changes"
     | "deletes"
@@ -101,6 +70,7 @@ export interface Section {
     | "hard_link"
     | "call"
     | "conflict"
+    | "again"
     | "by_rule";
   readonly items: readonly Item[];
   /** With a warning: the passage that names the tools of these items. */
@@ -112,7 +82,7 @@ export function listSections({ items, blockers }: Pick<Review, "items" | "blocke
   const groups = groupBy(items, (item) => {
     const kind = classify(item, blockers);
     if (kind === "warning") return `${kind} ${listWarnings(item)[0]?.step}`;
-    return kind === "changes" || kind === "deletes" || kind === "by_rule" ? kind : `${kind} ${item.digest}`;
+    return ["changes", "deletes", "by_rule", "again"].includes(kind) ? kind : `${kind} ${item.digest}`;
   });
   const sections = [...groups.values()].map((group): Section => {
     const kind = classify(group[0] as Item, blockers);
@@ -131,6 +101,7 @@ function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
   const { changes, conflict } = item;
   if (conflict) return "conflict";
   if (runsByRule(item, blockers)) return "by_rule";
+  if (item.isAskedAgain) return "again";
   if (item.ownFile) return "own_file";
   if (addsActiveContent(item) || (!changes && item.calls[0].question.active)) return "active";
   if (hasHardLink(item)) return "hard_link";

@@ -12,9 +12,15 @@ const TOKEN = new RegExp(
   String.raw`[${UNSPACED}]\p{M}*|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}_]){1,1000}|[^\S\n]{1,1000}|.`,
   "gsu",
 );
+const WORD = new RegExp(String.raw`[${UNSPACED}]\p{M}*|(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}]){1,1000}`, "gu");
 const MAX_EDITS = 500;
 /** Lines that keep less than this share of their text read better whole than as a patchwork. */
 const LEAST_SHARED = 0.3;
+
+/** The words of a text, in one case and Unicode form. */
+export function listWords(text: string): string[] {
+  return text.normalize().toLowerCase().match(WORD) ?? [];
+}
 
 /** A hunk as one or two blocks: lines that are only removed, only added, or mixed word by word. None ends in a line break. */
 export function diffWords({ line: start, removed, added }: Hunk): Segment[][] {

@@ -5,8 +5,10 @@ import { type Origin, selectOrigins } from "../approvals/origins/explain.js";
 import { foldPath } from "../changes/change.js";
 import { formatTool } from "../gate/syntax.js";
 import { groupBy } from "../system/data.js";
+import { listed } from "../system/refusal.js";
 import { pluralize, truncate } from "../system/visible.js";
 import type { FileView } from "./describe.js";
+import type { Edit } from "./diff-rows.js";
 import type { Item } from "./items.js";
 
 const NOUNS = {
@@ -18,51 +20,76 @@ const NOUNS = {
 };
 const PARTICIPLES = { add: "added", edit: "edited", move: "moved", delete: "deleted", restore: "restored" };
 
+export const TITLES = {
+  changes: "Changes",
+  deletes: "Deletes",
+  warning: "Text that was read names this tool",
+  active: "Adds something that would be fetched or run",
+  own_file: "Aims at Holdfast's own files",
+  hard_link: "Changes a file that has other names",
+  call: "A call to another server",
+  conflict: "Cannot be applied",
+  again: "Not applied yet: look at these once more",
+  by_rule: "Runs by your rules, once the rest is accepted",
+};
 export const VERBS = { add: "new", edit: "edit", move: "move", delete: "delete", restore: "restore" };
-export const HAS_CHANGED = "This has changed since you saw it.";
+const MAX_TARGETS = 5;
+const HAS_CHANGED = "This has changed since you saw it.";
 export const NO_NET_CHANGE = "Its calls cancel each other out.";
 export const HARD_LINK = "This file has other names (hard links), which change with it.";
 
 /** One heading of a review, and the files that it stands for. */
 export interface Row {
   readonly kind: FileView["kind"];
+  /** What follows the verb. A move has `from` before it. */
   readonly label: string;
-  /** The file whose diff is shown. It is that of all in `names`. */
-  readonly shown?: FileView;
+  readonly from?: string;
+  readonly remark?: string;
+  readonly files: readonly FileView[];
+  /** The diff that is shown at once, which is that of all the files. */
+  readonly edits?: readonly Edit[];
   /** The files that the label does not name. */
-  readonly names?: string;
-  /** The files whose diffs only the full view shows. */
-  readonly folded: readonly FileView[];
+  readonly names?: readonly string[];
 }
 
-/** Names every file. Several share a row only if nothing differs between their changes, or their diffs are folded. */
+/** Names every file. Several share a row only if nothing differs between their changes, or no diff is shown at once. */
 export function listRows(changes: readonly FileView[]): Row[] {
-  return [...groupBy(changes, identifyRow).values()].map((group): Row => {
-    const first = group[0] as FileView;
-    const { kind, from = "", name } = first;
-    const [names, count] = [group.map((change) => change.name).join(", "), group.length];
-    if (first.follows) return { kind, label: `links follow in ${pluralize(count, "note")}`, names, folded: group };
-    if (kind === "delete") return { kind, label: labelChange(first), folded: group };
-    if (count === 1) return { kind, label: labelChange(first), shown: first, folded: [] };
-    if (kind === "edit") return { kind, label: `${count} notes: the same edit`, shown: first, names, folded: [] };
-    const [old, now] = findMovedFolder(from, name);
-    const inner = group.map((change) => change.name.slice(now.length)).join(", ");
-    return { kind, label: `${old || "./"} → ${now || "./"} (${count} files)`, names: inner, folded: [] };
+  return [...groupBy(changes, identifyRow).values()].map((files): Row => {
+    const first = files[0] as FileView;
+    const { kind, from, name } = first;
+    const [names, count] = [files.map((change) => change.name), files.length];
+    if (first.follows) return { kind, label: `links follow in ${pluralize(count, "note")}`, names, files };
+    if (count === 1) {
+      const edits = kind === "delete" && first.movedOut.length === 0 ? undefined : first.listEdits();
+      return { kind, label: name, from, remark: remarkOn(first), files, edits };
+    }
+    if (kind === "edit") {
+      const headings = first.listHeadings();
+      const edits = first.hunks.map((hunk, index) => ({ ...hunk, heading: headings[index] }));
+      return { kind, label: `${pluralize(count, "note")}: the same edit`, edits, names, files };
+    }
+    const [old, now] = findMovedFolder(from ?? "", name);
+    const inner = names.map((path) => path.slice(now.length));
+    return { kind, from: old || "./", label: now || "./", remark: pluralize(count, "file"), names: inner, files };
   });
 }
 
 /** The items, with those that make the same edit to one file each put together. */
 export function groupSameEdits(items: readonly Item[]): Item[][] {
-  const getKey = ({ changes = [], hasChanged, digest }: Item): unknown =>
-    changes[0]?.kind === "edit" && changes.length === 1 && !hasChanged ? identifyRow(changes[0]) : digest;
+  const getKey = ({ changes = [], hasChanged, leftOut, conflict, digest }: Item): unknown =>
+    changes[0]?.kind === "edit" && changes.length === 1 && !hasChanged && !leftOut && !conflict
+      ? identifyRow(changes[0])
+      : digest;
   return [...groupBy(items, getKey).values()];
 }
 
 function identifyRow(change: FileView): unknown {
-  const { kind, name, from = "", hunks } = change;
-  if (change.follows) return "follows";
+  const { kind, name, from = "", hunks, movedOut, movedIn, breaks } = change;
+  if (change.follows) return breaks.length > 0 ? change : "follows";
   if (change.removesMost || change.active || change.hardLink) return change;
-  if (kind === "edit") return JSON.stringify(hunks.map(({ removed, added }) => [removed, added]));
+  if (movedOut.length + movedIn.length + breaks.length > 0) return change;
+  if (kind === "edit")
+    return JSON.stringify([hunks.map(({ removed, added }) => [removed, added]), change.listHeadings()]);
   const folders = kind === "move" && hunks.length === 0 ? findMovedFolder(from, name) : [];
   return folders.every((folder) => /\/$|^$/.test(folder)) && folders.length > 0 ? JSON.stringify({ folders }) : change;
 }
@@ -74,11 +101,46 @@ function findMovedFolder(from: string, to: string): [string, string] {
   return [old.join(""), now.join("")];
 }
 
-/** "a.md → b/a.md", "a.md (3 lines)" */
-function labelChange({ kind, name, from, hunks, removesMost }: FileView): string {
+function remarkOn({ kind, hunks, removesMost }: FileView): string | undefined {
   const lines = hunks.reduce((sum, { removed }) => sum + removed.length, 0);
-  const remark = kind === "delete" ? pluralize(lines, "line") : removesMost && "most of it is removed";
-  return `${from ? `${from} → ` : ""}${name}${remark ? ` (${remark})` : ""}`;
+  return kind === "delete" ? pluralize(lines, "line") : removesMost ? "most of it is removed" : undefined;
+}
+
+/** Lines that end up in no file, under a sentence that says so. */
+export interface Loss {
+  readonly text: string;
+  readonly lines: readonly string[];
+}
+
+/** First the losses of files whose other text moves, since those are the likeliest slips. */
+export function listLosses(items: readonly Item[]): Loss[] {
+  const files = items.flatMap(({ changes = [] }) => changes).filter(({ lost }) => lost.length > 0);
+  const listTargets = ({ movedOut }: FileView): string[] => [...new Set(movedOut.flatMap(({ name }) => name ?? []))];
+  const groups = groupBy(files, (file) => (listTargets(file).length > 0 ? file : JSON.stringify(file.lost)));
+  const losses = [...groups.values()].map((group) => {
+    const [{ name, lost: lines }, targets] = [group[0] as FileView, listTargets(group[0] as FileView)];
+    const count = `${pluralize(lines.length, "line")} ${lines.length > 1 ? "are" : "is"}`;
+    const from = group.length > 1 ? `each of ${pluralize(group.length, "note")}` : name;
+    const text =
+      targets.length > 0
+        ? `Text of ${name} moves to ${listed(targets, MAX_TARGETS)}. ${count} in none of them:`
+        : `${count} removed from ${from}, and put nowhere else:`;
+    return { text, lines, rank: targets.length > 0 ? 0 : group.length };
+  });
+  return losses.sort((a, b) => a.rank - b.rank);
+}
+
+/** What a review says of an item apart from its files' diffs and its reminders. */
+export function listRemarks({ hasChanged, kept = [], leftOut }: Item): string[] {
+  const left = leftOut?.length ? ` You have left out ${listed(leftOut, MAX_TARGETS)}.` : "";
+  const saved = kept.map(({ name, path }) => `Your text for ${name} is not in this version. It is kept in ${path}`);
+  return [...(hasChanged ? [HAS_CHANGED] : []), ...saved, ...(leftOut ? [`This has your corrections.${left}`] : [])];
+}
+
+/** What an earlier round has accepted, if anything. */
+export function describeAccepted(items: readonly Item[]): string | undefined {
+  if (items.length === 0) return undefined;
+  return `Accepted, and applied once you have answered this: ${listed(items.map(nameItem), MAX_TARGETS)}.`;
 }
 
 /** "the edit of a.md", "the call to mail/send" */

@@ -13,3 +13,12 @@ export function groupBy<Item, Key>(items: Iterable<Item>, getKey: (item: Item) =
 export function sha256(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
 }
+
+/** A function that works out its value at the first call, and then keeps it. */
+export function once<Value>(compute: () => Value): () => Value {
+  let kept: { value: Value } | undefined;
+  return () => {
+    kept ??= { value: compute() };
+    return kept.value;
+  };
+}

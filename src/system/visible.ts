@@ -9,9 +9,20 @@ function spell(character: string): string {
   return SHORT[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`;
 }
 
+// Where one of those changes how its neighbours are drawn, it hides nothing: in a standard emoji, after a letter of the
+// Arabic script that would join the next, and after the sign that joins two Indic consonants.
+const NON_JOINING = "\u0622-\u0625\u0627\u0629\u062f-\u0632\u0648\u0688\u0691\u0698\u06c0\u06d2\u06d5";
+const ARABIC_LETTER = String.raw`[\p{sc=Arabic}&&\p{L}]`;
+const VIRAMA = "[\u094d\u09cd\u0a4d\u0acd\u0b4d\u0bcd\u0c4d\u0ccd\u0d4d\u0dca]";
+const SHAPING = String.raw`(?<=[${ARABIC_LETTER}--[${NON_JOINING}]])\u200c(?=${ARABIC_LETTER})|(?<=${VIRAMA})[\u200c\u200d]`;
+let shapedOrHidden: RegExp | undefined;
+
 /** Text as one line on which every character can be seen, and none can steer a terminal. */
 export function visible(text: string): string {
-  return text.replace(HIDDEN, spell);
+  if (!/\u200c|\u200d|\ufe0f|\u{e007f}/u.test(text)) return text.replace(HIDDEN, spell);
+  // The list of emoji takes a while to compile.
+  shapedOrHidden ??= new RegExp(String.raw`((?=[\p{Emoji}])\p{RGI_Emoji}|${SHAPING})|${HIDDEN.source}`, "gv");
+  return text.replace(shapedOrHidden, (found, shaped: string | undefined) => shaped ?? spell(found));
 }
 
 /** Like `visible`, for text that is read and not approved: it keeps its lines, and its emoji whole. */

@@ -86,6 +86,8 @@ export interface CallLine extends TurnMetadata {
   readonly draft?: true;
   /** On a line that a review added: the id of the held call that it decides or, with the verdict `held`, comments on. */
   readonly review?: string;
+  /** Set if the user corrected the change in that review. The result then says what stands. */
+  readonly corrected?: true;
 }
 
 interface Resumed {
@@ -147,6 +149,7 @@ export function resultText(line: Unnumbered<CallLine>): string {
 
 /** What the model is told of a line that a review added. */
 export function describeReview(line: CallLine): string {
-  const status = line.gate.verdict === "held" ? "is still held" : `was ${line.gate.verdict}`;
+  const status =
+    line.gate.verdict === "held" ? "is still held" : `was ${line.corrected ? "corrected" : line.gate.verdict}`;
   return `The held call ${line.review} (${line.tool}) has since been reviewed, and ${status}.\n${resultText(line)}`;
 }

@@ -45,7 +45,14 @@ export interface Reply {
 export const storedPlan = z.object({
   /** A hash of the folder that the plan was made on. A plan without one is always made again. */
   basis: z.optional(z.string()),
-  files: z.array(z.extend(storedFile, { follows: z.optional(z.boolean()), template: z.optional(z.string()) })),
+  files: z.array(
+    z.extend(storedFile, {
+      follows: z.optional(z.boolean()),
+      template: z.optional(z.string()),
+      /** Set for UTF-16, which a splice alone does not show. */
+      encoding: z.optional(z.string()),
+    }),
+  ),
   prune: z.optional(z.readonly(z.array(z.string()))),
   summary: z.string(),
   result: z.custom<JsonObject>(),
@@ -53,6 +60,14 @@ export const storedPlan = z.object({
 });
 
 export type StoredPlan = z.infer<typeof storedPlan>;
+
+/** A text's structure. Lines count from 1. */
+export interface Outline {
+  /** The first line after its properties. */
+  readonly bodyLine: number;
+  /** The last heading at this line or above it. `text` has those that it lies under too, and `line` is as written. */
+  findHeading(line: number): { readonly text: string; readonly line: string; readonly isTitle: boolean } | undefined;
+}
 
 /** A server's tools, on the tree that the workspace has given it. It writes nothing. */
 export interface Planner {
@@ -68,6 +83,11 @@ export interface Planner {
   stamp(): string;
   /** For each of the files of one change, what an editor would newly fetch or run. */
   findActive(files: readonly PlannedFile[]): string[][];
+  /** For each of the files of one change, what stops working, a sentence each. It may name files that a model must not know of. */
+  findBreaks(files: readonly FileChange[]): string[][];
+  outline(text: string): Outline;
+  /** Whether this path is for text that the user may write in a review. */
+  mayEdit(path: string): boolean;
   /** The names that the change adds links to. */
   listNewLinks(file: FileChange): string[];
   /** The name by which `listNewLinks` gives a link to this path. */

@@ -4,12 +4,15 @@ import { contentOf } from "../changes/change.js";
 import { diffFile, findStretches, withoutTrash } from "../changes/diff.js";
 import { hasContent, hashContent, isVersion, loadFile, readSplices, storeFile } from "../changes/stored.js";
 import { findEntry, findTaken, type Tree } from "../changes/tree.js";
+import { chooseEncoding } from "../system/text-file.js";
 import type { Plan, PlannedFile, StoredPlan } from "./planner.js";
 
 export function storePlan({ files, prune, summary, result, dependsOnAll }: Plan, basis: string): StoredPlan {
   const stored = files.map((file) => {
     const { before, after, follows, template } = file;
-    return { ...storeFile(file, findStretches(contentOf(before), contentOf(after))), follows, template };
+    const marked = chooseEncoding(contentOf(after).subarray(0, 2));
+    const encoding = marked.startsWith("UTF-16") ? marked : undefined;
+    return { ...storeFile(file, findStretches(contentOf(before), contentOf(after))), follows, template, encoding };
   });
   return { basis, files: stored, prune, summary, result, dependsOnAll };
 }

@@ -75,8 +75,8 @@ test.each([
   ["\ufeff", append("a.md", "One."), ["edit    a.md", "+ One."]],
   ["\ufeff", append("a.md", "\nOne."), ["edit    a.md", "+", "+ One."]],
   ["\ufeff", call("delete_note", { name: "a.md" }), ["delete  a.md (0 lines)"]],
-  ["\ufeffOne.\n", edit("a.md", "One.", "Top.\nOne."), ["edit    a.md", "+ Top."]],
-  ["One.\n", edit("a.md", "One.", "One.\n\ufeffTwo."), ["edit    a.md", "+ \\u{feff}Two."]],
+  ["\ufeffOne.\n", edit("a.md", "One.", "Top.\nOne."), ["edit    a.md", "+ Top.", "One."]],
+  ["One.\n", edit("a.md", "One.", "One.\n\ufeffTwo."), ["edit    a.md", "One.", "+ \\u{feff}Two."]],
 ])(
   "a byte order mark is no line and hides none, and one within the text is spelt out: %#",
   async (text, one, lines) => {

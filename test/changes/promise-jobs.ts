@@ -214,12 +214,19 @@ const outside = (freq) =>
 const seldom = fc.tuple(dice, outside(9)).map(([roll, edits]) => (roll % 3 === 2 ? edits : []));
 const answers = listOf(oneOf([...Array(5).fill("accept"), "reject", "skip", "skip"]), 5, 5);
 
+/** For each item in turn: what the user corrects in it, and two dice for the file and the edit. */
+const corrections = listOf(
+  fc.tuple(oneOf([...Array(4).fill("nothing"), "file", "edit", "edit", "text"]), dice, dice),
+  5,
+  5,
+);
+
 export const jobs = fc.record({
   vault: fc.record({ notes: listOf(note, NOTES.length, NOTES.length), hasLink: oneOf([false, false, true]) }),
   deeds: listOf(fc.tuple(oneOf([...Object.keys(DEEDS), "carry", "carry", "reword", "move"]), dice, dice, dice), 1, 7),
   ask: oneOf(["draft", "later"]),
   perTurn: oneOf([1, 3, 99]),
-  reviews: listOf(fc.record({ before: seldom, during: seldom, answers, isOneByOne: fc.boolean() }), 2, 3),
+  reviews: listOf(fc.record({ before: seldom, during: seldom, answers, isOneByOne: fc.boolean(), corrections }), 2, 3),
   beforeUndo: outside(3),
   undoesRedo: fc.boolean(),
 });

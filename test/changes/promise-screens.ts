@@ -2,7 +2,15 @@
 
 const VERB = /^ {2}(new|edit|move|delete|restore) +(.*)$/;
 const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'" };
-const KINDS = { "+": "added", "-": "removed", "[-": "removed", "{+": "added", "<del>": "removed", "<ins>": "added" };
+const KINDS = {
+  "+": "added",
+  "-": "removed",
+  "<": "removed",
+  "[-": "removed",
+  "{+": "added",
+  "<del>": "removed",
+  "<ins>": "added",
+};
 
 /** One heading with all below it. A part is a line of `names`, or a block of lines as `[kind, text]` pieces. */
 function readRow({ verb, label, parts }) {
@@ -49,16 +57,24 @@ function readMarks(text, pattern, unescapeText) {
   });
 }
 
+const readGitMarks = (text) =>
+  readMarks(text, /(\[-|\{\+)(.*?)(?:-\]|\+\})/, (piece) => piece.replace(/([-[{+])\\/g, "$1"));
+
+/** A line that has moved here is added, without the words that it lost on the way. */
+const asArrived = (pieces) => [["added", pieces.flatMap(([kind, text]) => (kind === "removed" ? [] : text)).join("")]];
+
 export function readTerminal(lines) {
   const rows = [];
   let open;
   for (const line of lines) {
     const [, verb, label] = VERB.exec(line) ?? [];
-    const [, sign, text = ""] = /^ {4}([-+~])(?: (.*))?$/.exec(line) ?? [];
+    const [, sign, text = ""] = /^ {4}([-+~<>])(?: (.*))?$/.exec(line) ?? [];
     const parts = rows.at(-1)?.parts ?? [];
+    if (sign !== "~") open = undefined;
     if (verb) rows.push({ verb, label, parts: [] });
+    else if (sign === ">") parts.push({ pieces: asArrived(readGitMarks(text)) });
     else if (sign === "~") {
-      const pieces = readMarks(text, /(\[-|\{\+)(.*?)(?:-\]|\+\})/, (piece) => piece.replace(/([-[{+])\\/g, "$1"));
+      const pieces = readGitMarks(text);
       if (open) open.push(...pieces);
       else parts.push({ pieces });
       // A line break inside a mark belongs to that side alone.
@@ -66,7 +82,7 @@ export function readTerminal(lines) {
       open = last?.endsWith("↵") && pieces.at(-1)[1] === "" ? parts.at(-1).pieces : undefined;
       open?.push([kind, "\n"]);
     } else if (sign) parts.push({ pieces: [[KINDS[sign], text]] });
-    else if (/^ {4}\S/.test(line)) parts.push({ names: line.trim() });
+    else if (/^ {4}[^\s@·│↳]/.test(line)) parts.push({ names: line.trim() });
   }
   return rows.flatMap(readRow);
 }
@@ -75,17 +91,19 @@ const toText = (markup) => markup.replace(/<[^>]*>/g, "").replace(/&[#\w]+;/g, (
 
 function readCard(markup) {
   return markup
-    .split('<div class="change">')
+    .split("<h3")
     .slice(1)
-    .flatMap((row) => {
-      const [, verb, label] = /^<h3><span[^>]*>(\w+)<\/span>(.*?)<\/h3>/.exec(row);
+    .flatMap((whole) => {
+      const [, verb, label] = /^[^>]*><span[^>]*>(\w+)<\/span>(.*?)<\/h3>/.exec(whole);
+      const row = label.includes("links follow") ? whole : whole.split('<details class="each">')[0];
       const found = row.matchAll(
-        /<p class="note"[^>]*>(.*?)<\/p>|<div class="(added|removed|same mixed)">(.*?)<\/div>/gs,
+        /(?:<p class="note">(?!“)|<h4>)(.*?)<\/(?:p|h4)>|<div class="(added|removed|mixed|in|out)">(.*?)<\/div>/gs,
       );
       const parts = [...found].map(([, names, kind, inner]) => {
         if (names) return { names: toText(names) };
-        if (kind !== "same mixed") return { pieces: [[kind, toText(inner)]] };
-        return { pieces: readMarks(inner, /(<del>|<ins>)(.*?)<\/(?:del|ins)>/s, toText) };
+        const pieces = readMarks(inner, /(<del>|<ins>)(.*?)<\/(?:del|ins)>/s, toText);
+        if (kind === "mixed" || kind === "in") return { pieces: kind === "in" ? asArrived(pieces) : pieces };
+        return { pieces: [[kind === "out" ? "removed" : kind, toText(inner)]] };
       });
       return readRow({ verb, label: toText(label).trim(), parts });
     });

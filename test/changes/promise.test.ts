@@ -8,6 +8,7 @@ import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
 import { applyUndo, planUndo } from "../../src/changes/undo.js";
 import { sectionLines } from "../../src/cli/review/view.js";
+import { editLines } from "../../src/cli/terminal/diff.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { renderReviewPage } from "../../src/pages/review.js";
 import { listSections } from "../../src/review/sections.js";
@@ -31,6 +32,8 @@ import { readPage, readTerminal } from "./promise-screens.js";
 const DEFAULT_RUNS = 200;
 const numRuns = Number(process.env.RUNS ?? DEFAULT_RUNS);
 const WIDE = { columns: 10_000, paint: new Proxy({}, { get: () => String }) };
+
+const WHOLE = { ...WIDE, whole: true };
 
 const counts = {};
 const reach = (...cases) => {
@@ -81,7 +84,8 @@ function expectAsShown(before, after, shown, where) {
         trashed.findIndex((bytes) => readLines(bytes)[0] === "Binned.\n"),
         1,
       );
-    if (from && to && removed.length + added.length === 0) expect(now, what).toBe(old);
+    if (file.written !== undefined) expect(now, what).toBe(file.written);
+    else if (from && to && removed.length + added.length === 0) expect(now, what).toBe(old);
     else expect(turnsInto(readLines(old), readLines(now), file), what).toBe(true);
   }
   expect(live(after), `a file that ${where} does not name stays as it is`).toEqual({ ...rest, ...wanted });
@@ -144,8 +148,44 @@ class Story {
   }
 }
 
+/** One correction of the item, and what must then happen, from its files as they were shown and nothing else. */
+function chooseCorrection(item, shown, [how, a, b], before) {
+  const { changes, conflict, leftOut } = item;
+  const fits = ({ hunks, kind, proposed }) =>
+    how === "text"
+      ? proposed
+      : !conflict && (how === "file" ? changes.length > 1 : kind === "edit" && hunks.length > 1);
+  const candidates = how === "nothing" || leftOut ? [] : changes.filter(fits);
+  const view = candidates[a % candidates.length];
+  if (!view) return undefined;
+  const { name, kind } = view;
+  const file = shown.find(({ from, to }) => (kind === "delete" ? !to && from === name : to === name));
+  const others = shown.filter((other) => other !== file);
+  const result = (correction, files) => ({ corrections: new Map([[changes.indexOf(view), correction]]), files });
+  const isMove = ({ from, to }) => from && to && from !== to;
+  const follow = ({ shape }) => shape === "relinked" && isMove(file) && !others.some(isMove);
+  if (how === "file")
+    return result(
+      { leave: "all" },
+      others.filter((other) => !follow(other)),
+    );
+  if (how === "edit") {
+    const left = b % view.hunks.length;
+    const taken = view.listEdits().flatMap((edit, index) => (index === left ? [] : editLines([edit], WHOLE)));
+    return result({ leave: [left] }, [...others, ...readTerminal([`  edit ${name}`, ...taken])]);
+  }
+  const encoding = findEncoding(view.proposed.toString("latin1"));
+  const content = Buffer.from(
+    ENCODINGS[encoding](`By hand ${b}.\n${readLines(view.proposed.toString("latin1")).join("")}`),
+  );
+  const written = content.toString("latin1");
+  if (!conflict) return result({ content }, [...others, { ...file, written }]);
+  const from = name in before ? name : undefined;
+  return result({ content }, [{ verb: from ? "edit" : "new", shape: "edited in", from, to: name, written }]);
+}
+
 /** What the terminal and the page say of each item, by its digest. A section takes one answer, or each item does. */
-function readReview(review, { answers, isOneByOne }, round) {
+function readReview(review, { answers, isOneByOne, corrections: wishes }, round, before) {
   const page = readPage(renderReviewPage(review, "1"));
   const draw = (section, whole) => sectionLines(section, review.blockers, { ...WIDE, whole });
   let asked = round;
@@ -158,10 +198,19 @@ function readReview(review, { answers, isOneByOne }, round) {
       const own = readTerminal(lines);
       const together = whole.filter((file) => pathsOf(own).includes(pathsOf([file])[0]));
       const answer = answers[(isOneByOne ? asked++ : asked) % answers.length];
-      const choice = section.kind === "conflict" && answer === "accept" ? "skip" : answer;
+      const wish = wishes[(asked + item.calls[0].order) % wishes.length];
+      const corrected = answer === "accept" && section.kind !== "by_rule" && chooseCorrection(item, own, wish, before);
+      const choice = section.kind === "conflict" && answer === "accept" && !corrected ? "skip" : answer;
       const { own: card, outer } = page.get(item.digest);
       const views = { "the terminal": together, "one by one": own, "the page": outer, "its own card": card };
-      return [item.digest, { calls: item.calls, choice, views, lines }];
+      if (!corrected) return [item.digest, { calls: item.calls, choice, views, lines }];
+      // The terminal shows the corrected item before its question, and the page does not.
+      const { corrections, files } = corrected;
+      const now = review.correct(new Map([[item.digest, corrections]])).find(({ digest }) => digest === item.digest);
+      for (const where of Object.keys(views)) views[where] = files;
+      if (!now.conflict) views["one by one"] = readTerminal(draw({ ...section, items: [now] }, true));
+      reach(`corrected: ${item.conflict ? "a conflict" : wish[0]}`);
+      return [item.digest, { calls: item.calls, choice, views, lines: [...lines, inspect(corrections)], corrections }];
     });
   });
   return new Map(read);
@@ -176,7 +225,7 @@ async function checkReview(story, run, plan, likely) {
   await reviewed(run, (item, review) => {
     if (!rounds.has(review)) {
       expect(snapshot(story.root), "nothing changes while the user is asked").toEqual(before);
-      rounds.set(review, readReview(review, plan, rounds.size));
+      rounds.set(review, readReview(review, plan, rounds.size, before));
       if (rounds.size === 1 && plan.during.length > 0) {
         story.edit(plan.during, "while asked", likely);
         before = story.look("While asked:");
@@ -186,7 +235,7 @@ async function checkReview(story, run, plan, likely) {
     for (const { id } of item.calls) latest.set(id, seen);
     story.log.push(`Round ${rounds.size}, ${seen.choice}:\n${seen.lines.join("\n")}`);
     reach(seen.choice, ...(seen.lines.join().match(/Conflict|changed since you saw|cancel each other/) ?? []));
-    return seen.choice;
+    return { choice: seen.choice, corrections: seen.corrections };
   });
   const after = story.look("After it:");
   const answered = [...new Set(latest.values())];
@@ -345,6 +394,7 @@ const CASES = [
   ...(process.platform === "win32" ? [] : ["the target of a symbolic link"]),
   ...["new", "edit", "move", "delete", "restore", "relinked", "same edit", "folder"].map((shape) => `shown: ${shape}`),
   ...["accept", "reject", "skip", "a partial answer", "changes by two reviews", "Conflict", "changed since you saw"],
+  ...["file", "edit", "text", "a conflict"].map((what) => `corrected: ${what}`),
   ...OUTSIDE_EDITS.map((kind) => `outside: ${kind}`),
   ...["before a review", "while asked", "before the undo"].map((when) => `an edit ${when}`),
   ...["undo, redo and undo", "edited since, and merged", "edited since, and left", "left: only copy"],

@@ -2,7 +2,7 @@ import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { Gate } from "../../src/gate/gate.js";
 import { listHeldCalls } from "../../src/review/held.js";
-import { findBlockers } from "../../src/review/sections.js";
+import { findBlockers } from "../../src/review/reminders.js";
 import { openSession, openWorkspace } from "../../src/session.js";
 
 /** A reviewer who gives each item the answer that `choose` picks, having read all that is said of it. */

@@ -42,7 +42,7 @@ test("undo shows its plan, needs a yes, takes every kind of change back, and can
     remove,
   ]);
   const changed = filesIn(notes);
-  expect((await cli("trace", "--html", "-")).stdout).toMatch(/class="added"><span dir="auto">Forty desks/);
+  expect((await cli("trace", "--html", "-")).stdout).toContain("<del>Thirty</del><ins>Forty</ins> desks");
 
   const plan = await cli("undo");
   expect(plan.code).toBe(3);

@@ -4,6 +4,7 @@ import { parseRules, resolveSetup } from "../../config/setup.js";
 import { formatTool } from "../../gate/syntax.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
+import type { Ending } from "../../review/ending.js";
 import { type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
 import { Items } from "../../review/items.js";
 import { discard } from "../../review/log.js";
@@ -48,14 +49,16 @@ export async function main(reference: string | undefined, flags: ReviewFlags): P
   if (web) terminal.show(["Open this link to review. Ctrl-C leaves all that is undecided held.", web.url]);
   const report = new ReviewReport(terminal);
   return interruptible(async (signal) => {
-    let farewell = ["The review failed. The terminal says why."];
+    let farewell: Ending = { lines: ["The review failed. The terminal says why."], drafts: [] };
     try {
-      for (const files of runs) {
+      for (const [index, files] of runs.entries()) {
+        const place = runs.length > 1 ? `Draft ${index + 1} of ${runs.length}` : undefined;
         for (const { held } of files) report.onOutcome(held, { kind: "waiting" });
-        if (!signal.aborted) await reviewRun(files, { flags, terminal, signal, report, reviewer: web?.reviewer });
+        if (!signal.aborted)
+          await reviewRun(files, { flags, terminal, signal, report, place, reviewer: web?.createReviewer(place) });
       }
-      const { text, code } = report.close(true);
-      farewell = text;
+      const { ending, code } = report.close(true);
+      farewell = ending;
       return signal.aborted ? EXIT.interrupted : code;
     } finally {
       terminal.close();
@@ -106,12 +109,8 @@ async function printList(runs: readonly HeldFile[][]): Promise<void> {
     const applied = files.some(({ claim }) => claim) ? await workspace?.listApplied(run) : undefined;
     const isLost = ({ held, claim }: HeldFile): boolean =>
       !!claim && (!held.plan || !applied || applied.has(toReviewId(held)));
-    const items = await new Items()
-      .list(
-        files.filter((file) => !isLost(file)),
-        workspace,
-      )
-      .finally(() => workspace?.close());
+    const open = files.filter((file) => !isLost(file));
+    const items = (await new Items().prepare(open, workspace).finally(() => workspace?.close()))();
     const lost = files.filter(isLost).map(({ held, claim }) => {
       const tool = formatTool(held.question);
       if (applied?.has(toReviewId(held))) return `A review ended after it had applied ${tool}.`;
@@ -134,6 +133,8 @@ interface ReviewContext {
   readonly terminal: Terminal;
   readonly signal: AbortSignal;
   readonly report: ReviewReport;
+  /** "Draft 2 of 3", if there are several. */
+  readonly place?: string;
   /** In place of the terminal's. */
   readonly reviewer?: Reviewer;
 }
@@ -146,7 +147,7 @@ async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Pr
     report: { onOutcome },
   } = context;
   const { config: file, notes } = (files[0] as HeldFile).held;
-  terminal.say(formatHeading(files));
+  terminal.say(`${context.place ? `${context.place}: ` : ""}${formatHeading(files)}`);
   let session: Session;
   let config: Config | undefined;
   try {
@@ -172,7 +173,13 @@ async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Pr
   try {
     const { reviewer = createReviewer(terminal, { config, notes: session.catalog.setup.notes, showsTask: true }) } =
       context;
-    await session.review(files, { reviewer, signal, onOutcome, deny: parseRules({ deny: flags.deny }).deny });
+    await session.review(files, {
+      reviewer,
+      signal,
+      onOutcome,
+      interruptible,
+      deny: parseRules({ deny: flags.deny }).deny,
+    });
   } finally {
     await session.close();
   }

@@ -1,15 +1,21 @@
+import { type Ended, type Ending, listOwnNames, listResults } from "../../review/ending.js";
 import type { HeldCall } from "../../review/held.js";
-import type { OnOutcome, ReviewOutcome } from "../../review/log.js";
-import { pluralize, visibleProse } from "../../system/visible.js";
+import type { OnOutcome } from "../../review/log.js";
+import { groupBy } from "../../system/data.js";
+import { listed } from "../../system/refusal.js";
+import { pluralize, visible, visibleProse } from "../../system/visible.js";
 import { hasFailed, wasStopped } from "../../trace/lines.js";
 import { EXIT, pickWorst } from "../exit.js";
 import { stepLines } from "../terminal/step.js";
 import type { Terminal } from "../terminal/terminal.js";
 import { shellWord } from "../terminal/text.js";
 
+const MAX_NAMES = 10;
+
 /** Tells the user what came of a review: a line for each call that needs one, and then the sum. */
 export class ReviewReport {
-  #outcomes = new Map<HeldCall, ReviewOutcome>();
+  #ended = new Map<HeldCall, Ended>();
+  readonly #kept: string[] = [];
   readonly #said = new Set<string>();
 
   /** `undoCommand` stands in for `holdfast undo RUN`. */
@@ -18,9 +24,13 @@ export class ReviewReport {
     private readonly undoCommand?: string,
   ) {}
 
-  readonly onOutcome: OnOutcome = (held, outcome) => {
+  readonly onOutcome: OnOutcome = (held, outcome, item) => {
     const { terminal } = this;
     const { tool } = held.question;
+    if (outcome.kind === "kept") {
+      this.#kept.push(`Your text for ${outcome.name} was not applied. It is kept in ${outcome.path}`);
+      return;
+    }
     if (outcome.kind === "decided") {
       const { line } = outcome;
       // The user has just seen these, and what they answered.
@@ -28,29 +38,50 @@ export class ReviewReport {
         held.plan && (!hasFailed(line) || line.gate.code === "declined" || line.gate.verdict === "held");
       if (!isExpected) terminal.show(stepLines(line, terminal));
     } else if (outcome.kind === "taken") this.#sayOnce(`Another review has already decided this ${tool}.`);
-    else if (outcome.why) this.#sayOnce(`${held.plan ? "A change" : tool} is still held. ${outcome.why}`);
-    if (outcome.kind !== "waiting" || this.#outcomes.get(held)?.kind !== "decided") this.#outcomes.set(held, outcome);
+    else if (outcome.why && !held.plan) this.#sayOnce(`${tool} is still held. ${outcome.why}`);
+    const earlier = this.#ended.get(held)?.outcome;
+    if (outcome.kind !== "waiting" || !earlier || (earlier.kind === "waiting" && (outcome.why || !earlier.why)))
+      this.#ended.set(held, { held, outcome, item });
   };
 
-  /** Says how many calls ran, and what to do next. Gives that text and the exit code, and starts a new count. */
-  close(resumes: boolean): { text: string[]; code: number } {
-    const all = [...this.#outcomes];
-    this.#outcomes = new Map();
+  /** Says how many calls ran, and what to do next. Gives that and the exit code, and starts a new count. */
+  close(resumes: boolean): { ending: Ending; code: number } {
+    const all = [...this.#ended.values()];
+    this.#ended = new Map();
     this.#said.clear();
-    const decided = all.flatMap(([held, outcome]) => (outcome.kind === "decided" ? { held, line: outcome.line } : []));
+    const decided = all.flatMap(({ held, outcome }) =>
+      outcome.kind === "decided" ? { held, line: outcome.line } : [],
+    );
     const ran = decided.filter(({ line }) => !hasFailed(line));
     const commented = decided.filter(({ line }) => line.gate.verdict === "held");
-    const left = commented.length + all.filter(([, { kind }]) => kind === "waiting").length;
+    const waiting = all.flatMap((ended) =>
+      ended.outcome.kind === "waiting" ? { ...ended, why: ended.outcome.why } : [],
+    );
+    const left = commented.length + waiting.length;
+    for (const [why, same] of groupBy(waiting, ({ held, why }) => held.plan && why)) {
+      const names = [
+        ...new Set(
+          [...groupBy(same, ({ item, held }) => item ?? held).values()].flatMap(([first]) =>
+            first ? listOwnNames(first) : [],
+          ),
+        ),
+      ];
+      if (why) this.#sayOnce(`The change to ${listed(names, MAX_NAMES)} is still held. ${why}`);
+    }
     const listRuns = (some: typeof decided): string[] => [...new Set(some.map(({ held }) => shellWord(held.run)))];
+    const applied = new Set(all.filter(({ outcome }) => outcome.kind === "decided").map(({ item }) => item));
+    const leftOut = [...applied].flatMap((item) => item?.leftOut ?? []);
     const text = [
       `${ran.length} of ${pluralize(all.length, "call")} ran${left > 0 ? `; ${left} still held` : ""}.`,
+      ...(leftOut.length > 0 ? [visible(`Left out: ${listed(leftOut, MAX_NAMES)}.`)] : []),
       ...listRuns(ran.filter(({ held }) => held.plan)).map(
         (run) => `To take it back: ${this.undoCommand ?? `holdfast undo ${run}`}`,
       ),
       ...(resumes ? listRuns(commented).map((run) => `To pass your comment on: holdfast run --resume ${run}`) : []),
+      ...this.#kept.splice(0).map(visible),
     ];
     this.terminal.show(text);
-    return { text, code: pickWorst(all.map(([held, outcome]) => toExitCode(held, outcome))) };
+    return { ending: { lines: text, drafts: listResults(all) }, code: pickWorst(all.map(toExitCode)) };
   }
 
   #sayOnce(sentence: string): void {
@@ -59,7 +90,7 @@ export class ReviewReport {
   }
 }
 
-function toExitCode(held: HeldCall, outcome: ReviewOutcome): number {
+function toExitCode({ held, outcome }: Ended): number {
   if (outcome.kind === "taken") return EXIT.done;
   if (outcome.kind === "waiting") return outcome.why && !held.plan ? EXIT.failed : EXIT.attention;
   return wasStopped(outcome.line) ? EXIT.attention : hasFailed(outcome.line) ? EXIT.failed : EXIT.done;

@@ -1,59 +1,70 @@
+// A review as lines of a terminal.
+
 import { formatTool } from "../../gate/syntax.js";
 import type { FileView } from "../../review/describe.js";
+import { listDiffRows } from "../../review/diff-rows.js";
 import type { Item } from "../../review/items.js";
-import { type Blocker, findBlockers, type Section } from "../../review/sections.js";
-import { diffWords, type Segment } from "../../review/word-diff.js";
+import { MANY_FILES, makeOverview } from "../../review/overview.js";
+import { type Blocker, findBlockers } from "../../review/reminders.js";
+import type { Section } from "../../review/sections.js";
 import {
   groupSameEdits,
   HARD_LINK,
-  HAS_CHANGED,
+  listLosses,
   listOrigins,
+  listRemarks,
   listRows,
   NO_NET_CHANGE,
   nameItem,
   type Row,
+  TITLES,
   VERBS,
 } from "../../review/wording.js";
+import { groupBy } from "../../system/data.js";
+import { listed } from "../../system/refusal.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
+import { type DiffLayout, editLines, rowLines } from "../terminal/diff.js";
 import { activeLines, originText, questionLines } from "../terminal/question.js";
 import type { Layout, Paint } from "../terminal/style.js";
-import { wrap, wrapSentence } from "../terminal/text.js";
+import { clip, wrap, wrapSentence } from "../terminal/text.js";
 
-// A review as lines of a terminal.
-
-const MARKS = { same: ["", ""], removed: ["[-", "-]"], added: ["{+", "+}"] };
-/** How much unchanged text stands on each side of a changed word. */
-const CONTEXT = 32;
-const MAX_BLOCKERS = 3;
+const MAX_REMINDERS = 3;
 const MAX_ORIGINS = 3;
+const MAX_LOST = 20;
+/** An overview fits one screen: so many kinds and files, with so many rows of each, and so many rows of lost text. */
+const SCREEN = { kinds: 4, kindRows: 2, standouts: 4, standoutRows: 3, lost: 6 };
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 
-export interface ViewOptions extends Layout {
-  /** Show every changed line in full, also of deleted notes and of those in which links follow a move. */
-  readonly whole?: boolean;
+export interface ViewOptions extends DiffLayout {
+  /** The items whose lost text is told first, if more than the section's own. */
+  readonly all?: readonly Item[];
 }
 
-/** The warning and what has gone amiss come last, so that nothing can push them out of sight. */
-export function sectionLines(
-  { kind, items, passage }: Section,
-  blockers: readonly Blocker[],
-  options: ViewOptions,
-): string[] {
-  const { paint } = options;
+/** Whether the section is first shown as an overview. What always gets its own question never is. */
+export function isLarge({ kind, items }: Section): boolean {
+  const count = items.reduce((sum, { changes = [] }) => sum + changes.length, 0);
+  return (kind === "changes" || kind === "deletes" || kind === "warning") && count > MANY_FILES;
+}
+
+/** Lost text comes first. The warning and the reminders come last, so that nothing can push them out of sight. */
+export function sectionLines(section: Section, blockers: readonly Blocker[], options: ViewOptions): string[] {
+  const { kind, items, passage } = section;
+  const { paint, whole, all = items } = options;
   const say = (text: string, colour: Paint["red"], indent = 2): string[] =>
     wrapSentence(text, indent, options).map(colour);
   const rules = new Set(items.flatMap(({ calls }) => calls.map(({ rule }) => rule)));
-  const cautions = [...new Set(items.flatMap((item) => findBlockers(item, blockers).map(({ text }) => text)))];
-  const more = cautions.length > MAX_BLOCKERS ? [`And so for ${cautions.length - MAX_BLOCKERS} more.`] : [];
+  const isOverview = !whole && isLarge(section);
   const lines = [
+    ...lossLines(all, whole ? Number.POSITIVE_INFINITY : isOverview ? SCREEN.lost : MAX_LOST, options),
     ...(kind === "by_rule"
       ? say(`These run once the rest is accepted, by ${[...rules].join("; ")}:`, paint.dim, 0)
       : []),
-    ...groupSameEdits(items).flatMap((group) =>
-      group.length > 1
-        ? listRows(group.flatMap(({ changes = [] }) => changes)).flatMap((row) => rowLines(row, options))
-        : itemLines(group[0] as Item, options),
-    ),
-    ...[...cautions.slice(0, MAX_BLOCKERS), ...more].flatMap((text) => say(`! ${text}`, paint.yellow)),
+    ...(isOverview
+      ? overviewLines(items, options)
+      : groupSameEdits(items).flatMap((group) =>
+          group.length > 1 ? filesLines(group.flatMap(listFiles), options) : itemLines(group[0] as Item, options),
+        )),
+    ...reminderLines(items, blockers, options),
   ];
   if (!passage) return lines;
   const source = `${truncate(passage.source, 100)}, step ${passage.step}`;
@@ -64,8 +75,43 @@ export function sectionLines(
   ];
 }
 
-function itemLines(item: Item, options: ViewOptions): string[] {
-  const { calls, changes, conflict, ownFile, hasChanged } = item;
+function listFiles({ changes = [] }: Item): readonly FileView[] {
+  return changes;
+}
+
+function lossLines(items: readonly Item[], most: number, layout: DiffLayout): string[] {
+  const { paint } = layout;
+  const rows = listLosses(items).flatMap(({ text, lines }) => [
+    ...wrapSentence(`! ${text}`, 2, layout).map(paint.yellow),
+    ...quoteLines(lines.slice(0, most), layout),
+  ]);
+  if (rows.length === 0) return [];
+  return [
+    ...(rows.length > most ? [...rows.slice(0, most - 1), paint.yellow("  ! … and more; v shows all")] : rows),
+    "",
+  ];
+}
+
+function quoteLines(lines: readonly string[], { paint, columns, whole }: DiffLayout): string[] {
+  const rows = lines.flatMap((line) => (whole ? wrap(visible(line), columns - 7) : clip(visible(line), columns - 7)));
+  return rows.map((row) => paint.yellow(`    │ ${row}`));
+}
+
+function reminderLines(items: readonly Item[], blockers: readonly Blocker[], layout: DiffLayout): string[] {
+  const reminders = items.flatMap((item) => findBlockers(item, blockers));
+  // No line that would be lost is left out.
+  const losses = reminders.filter(({ lines }) => lines);
+  const others = [...new Set(reminders.flatMap(({ lines, text }) => (lines ? [] : text)))];
+  const more = others.length > MAX_REMINDERS ? [`And so for ${others.length - MAX_REMINDERS} more.`] : [];
+  const say = (text: string): string[] => wrapSentence(`! ${text}`, 2, layout).map(layout.paint.yellow);
+  return [
+    ...losses.flatMap(({ text, lines = [] }) => [...say(text), ...quoteLines(lines, layout)]),
+    ...[...others.slice(0, MAX_REMINDERS), ...more].flatMap(say),
+  ];
+}
+
+function itemLines(item: Item, options: DiffLayout): string[] {
+  const { calls, changes, conflict, ownFile, leftOut } = item;
   const { paint } = options;
   const say = (text: string, colour: Paint["red"]): string[] => wrapSentence(text, 2, options).map(colour);
   const { question } = calls[0];
@@ -76,96 +122,109 @@ function itemLines(item: Item, options: ViewOptions): string[] {
   }
   if (conflict) {
     const asked = calls.flatMap((call) => say(call.question.preview?.summary ?? formatTool(call.question), String));
-    return [...asked, ...say(`! Conflict: ${conflict}`, paint.yellow)];
+    const drafted = changes.flatMap((file) => filesLines([file], { ...options, whole: true }));
+    return [...asked, ...drafted, ...say(`! Conflict: ${conflict}`, paint.yellow)];
   }
   return [
-    ...(changes.length === 0
+    ...(changes.length === 0 && !leftOut
       ? say(`${pluralize(calls.length, "call")}, from ${nameItem(item)}. ${NO_NET_CHANGE}`, paint.dim)
       : []),
-    ...listRows(changes).flatMap((row) => rowLines(row, options)),
+    ...filesLines(changes, options),
     ...listOrigins(item)
       .slice(0, MAX_ORIGINS)
       .flatMap((origin) => wrapSentence(originText(origin, true), 4, options).map(paint.dim)),
     ...(ownFile ? say(`!! WARNING: this changes Holdfast's own ${ownFile}.`, paint.red) : []),
-    ...(hasChanged ? say(`! ${HAS_CHANGED}`, paint.yellow) : []),
+    ...listRemarks(item).flatMap((text) => say(`! ${text}`, paint.yellow)),
   ];
 }
 
-function rowLines({ kind, label, shown, names, folded }: Row, options: ViewOptions): string[] {
-  const isNamedEach = options.whole && names !== undefined && folded.length > 0;
+export function filesLines(files: readonly FileView[], options: DiffLayout): string[] {
+  return listRows(files).flatMap((row) => changeLines(row, options));
+}
+
+function changeLines(row: Row, options: DiffLayout): string[] {
+  const { files, edits, names } = row;
+  const { paint, whole } = options;
+  const only = names ? undefined : files[0];
+  const folded = whole && !edits ? files.filter(({ hunks }) => hunks.length > 0) : [];
+  const excerpt = only?.kind === "move" || (!whole && !edits) ? only?.readExcerpt() : undefined;
+  const cautions = [...files.flatMap(({ breaks }) => breaks), ...(only?.hardLink ? [HARD_LINK] : [])];
   return [
-    ...headingLines(kind, label, options),
-    ...(shown ? diffLines(shown, options) : []),
-    ...(names && !isNamedEach ? wrapSentence(names, 4, options) : []),
-    ...(options.whole ? folded : []).flatMap((file) => [
-      ...(isNamedEach ? wrapSentence(file.name, 4, options) : []),
-      ...diffLines(file, options),
+    ...headingLines(row, options),
+    ...(excerpt ? [paint.dim(`      “${clip(visible(excerpt), options.columns - 9)}”`)] : []),
+    ...(edits ? editLines(edits, options) : []),
+    ...(names && folded.length === 0 ? wrapSentence(names.join(", "), 4, options) : []),
+    ...folded.flatMap((file) => [
+      ...(names ? wrapSentence(file.name, 4, options) : []),
+      ...editLines(file.listEdits(), options),
     ]),
-    ...activeLines(shown?.active, options),
-    ...(shown?.hardLink ? wrapSentence(`! ${HARD_LINK}`, 2, options).map(options.paint.yellow) : []),
+    ...activeLines(only?.active, options),
+    ...cautions.flatMap((text) => wrapSentence(`! ${text}`, 2, options)).map(paint.yellow),
   ];
 }
 
-function diffLines({ kind, hunks }: FileView, options: ViewOptions): string[] {
-  return hunks.flatMap(diffWords).flatMap((segments) => blockLines(segments, kind, options));
-}
-
-function headingLines(kind: FileView["kind"], label: string, { paint, columns }: Layout): string[] {
+export function headingLines(
+  { kind, from, label, remark }: Pick<Row, "kind" | "from" | "label" | "remark">,
+  { paint, columns }: Layout,
+): string[] {
   const colour = kind === "delete" ? paint.red : kind === "add" ? paint.green : paint.cyan;
-  const rows = wrap(visible(label), columns - 11);
+  // Between two names that run from right to left, an arrow would point back.
+  const source = from === undefined ? "" : RIGHT_TO_LEFT.test(from + label) ? `from ${from} to ` : `${from} → `;
+  const rows = wrap(visible(`${source}${label}${remark ? ` (${remark})` : ""}`), columns - 11);
   return rows.map((row, index) => `  ${colour((index > 0 ? "" : VERBS[kind]).padEnd(7))} ${paint.bold(row)}`);
 }
 
-/** Whole lines get `+` or `-`. Changed words in a line get git's marks, which need no colour. */
-function blockLines(
-  segments: readonly Segment[],
-  change: FileView["kind"],
-  { paint, columns, whole }: ViewOptions,
-): string[] {
-  const [only] = segments;
-  const colours = { same: String, removed: paint.red, added: paint.green };
-  const rows = (sign: string, line: string): string[] =>
-    wrap(line, columns - 7).map((row, index) => `${index > 0 ? "↪" : sign} ${row}`.trimEnd());
-  if (only && only.kind !== "same" && segments.length === 1) {
-    const lines = only.text.split("\n").filter((line) => line || whole || change !== "add");
-    const sign = only.kind === "added" ? "+" : "-";
-    return lines.flatMap((line) => rows(sign, visible(line))).map((row) => `    ${colours[only.kind](row)}`);
-  }
-  const marked = segments.map(({ kind, text }, index) =>
-    markSegment({
-      kind,
-      text: kind === "same" && !whole ? shorten(text, index > 0, index < segments.length - 1) : text,
-    }),
-  );
-  let open: Segment["kind"] = "same";
-  const colourMarks = (piece: string): string => {
-    const kind = piece === "[-" ? "removed" : piece === "{+" ? "added" : open;
-    open = piece === "-]" || piece === "+}" ? "same" : kind;
-    return colours[kind](piece);
+function overviewLines(items: readonly Item[], layout: Layout): string[] {
+  const { paint, columns } = layout;
+  const { kinds, standouts } = makeOverview(items.flatMap(listFiles));
+  const sample = (edits: Parameters<typeof listDiffRows>[0], most: number): string[] => {
+    const changed = listDiffRows(edits.slice(0, most))
+      .flat()
+      .filter(({ kind, segments }) => kind !== "same" && segments.some(({ text }) => text.trim()));
+    const rows = rowLines(changed.slice(0, most + 1), layout);
+    return rows.length > most || edits.length > most
+      ? [...rows.slice(0, most - 1), `${rows[most - 1] ?? "   "} …`]
+      : rows;
   };
-  const lines = marked.join("").split("\n");
-  return lines
-    .flatMap((line) => rows("~", line))
-    .map(
-      (row) =>
-        `    ${row
-          .split(/(\[-|-\]|\{\+|\+\})/)
-          .map(colourMarks)
-          .join("")}`,
-    );
+  const oneRow = (text: string): string => `  ${clip(visible(text), columns - 3)}`;
+  const [otherKinds, others] = [kinds.slice(SCREEN.kinds), standouts.slice(SCREEN.standouts)];
+  const origins = groupBy(items.flatMap(listOrigins), ({ line }) => line);
+  const [commonest] = [...origins.values()].sort((a, b) => b.length - a.length)[0] ?? [];
+  return [
+    ...kinds
+      .slice(0, SCREEN.kinds)
+      .flatMap(({ kind, label, edits, example }) => [
+        ...headingLines({ kind, label, remark: example && `such as ${example}` }, layout).slice(0, 1),
+        ...sample(edits, SCREEN.kindRows),
+      ]),
+    ...(otherKinds.length > 0 ? [oneRow(`And ${otherKinds.map(({ label }) => label).join("; ")}`)] : []),
+    ...(standouts.length > 0 ? [paint.bold(`${pluralize(standouts.length, "file")} unlike the rest:`)] : []),
+    ...standouts
+      .slice(0, SCREEN.standouts)
+      .flatMap(({ file, why }) => [
+        ...headingLines({ ...file, label: file.name, remark: why }, layout).slice(0, 1),
+        ...sample(file.listEdits(), SCREEN.standoutRows - Math.min(file.breaks.length, 1)),
+        ...file.breaks.slice(0, 1).map((text) => paint.yellow(oneRow(`! ${text}`))),
+      ]),
+    ...(others.length > 0 ? [oneRow(`And (u shows them): ${listed(others.map(({ file }) => file.name))}`)] : []),
+    ...(commonest ? [paint.dim(oneRow(originText(commonest, true)))] : []),
+  ];
 }
 
-/** A mark in the note's own text gets a backslash, so that it cannot end or begin a change. */
-function markSegment({ kind, text }: Segment): string {
-  const [opening, closing] = MARKS[kind];
-  const lines = text.split("\n").map((line) => visible(line).replace(/\[(?=-)|-(?=\])|\{(?=\+)|\+(?=\})/g, "$&\\"));
-  return opening + lines.join(kind === "same" ? "\n" : `↵${closing}\n${opening}`) + closing;
+/** The answers on offer. A key stays on one row with its meaning. */
+export function keyLines(keys: readonly string[], { paint, columns }: Layout): string[] {
+  const rows: string[] = [];
+  for (const key of keys) {
+    const joined = `${rows.at(-1)} · ${key}`;
+    if (rows.length > 0 && joined.length < columns - 2) rows[rows.length - 1] = joined;
+    else rows.push(key);
+  }
+  return rows.map((row) => paint.dim(`  ${row}`));
 }
 
-/** Unchanged text, cut at spaces to what stands next to a change. */
-function shorten(text: string, keepsStart: boolean, keepsEnd: boolean): string {
-  if (text.length <= CONTEXT * (Number(keepsStart) + Number(keepsEnd)) + 10) return text;
-  const start = keepsStart ? text.slice(0, CONTEXT).replace(/(?<=\s)\S{0,15}$|[\ud800-\udbff]$/, "") : "";
-  const end = keepsEnd ? text.slice(-CONTEXT).replace(/^\S{0,15}(?=\s)|^[\udc00-\udfff]/, "") : "";
-  return `${start}…${end}`;
+/** Says that this question is not the last. */
+export function laterLines(sections: readonly Section[], { paint, columns }: Layout): string[] {
+  const titles = new Set(sections.map(({ kind }) => TITLES[kind]));
+  const text = `Then ${pluralize(sections.length, "more question")}: ${[...titles].join("; ")}`;
+  return sections.length > 0 ? [paint.dim(`  ${clip(text, columns - 3)}`)] : [];
 }

@@ -4,15 +4,18 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
-import { renderReviewEnd, renderReviewPage } from "../../pages/review.js";
-import { findBlockers, type ItemAnswer, type Review, type Reviewer } from "../../review/sections.js";
+import { renderReviewEnd, renderReviewPage, renderStaleTab, STALE } from "../../pages/review.js";
+import type { Ending } from "../../review/ending.js";
+import type { ItemAnswer, Review, Reviewer } from "../../review/sections.js";
 import { unlessAborted } from "../../system/abort.js";
 import { sha256 } from "../../system/data.js";
+import { readAnswers, readProposed } from "./form.js";
 
-const MAX_FORM_BYTES = 2 ** 20;
+const MAX_FORM_MB = 64;
 /** How long the last page waits for the browser to fetch it. */
 const FAREWELL_MS = 3000;
-const CHOICES = ["accept", "reject", "comment"] as const;
+/** And how long it then stays, for a second click on Finish. */
+const LINGER_MS = 1000;
 
 const HEADERS = {
   "content-type": "text/html; charset=utf-8",
@@ -42,6 +45,8 @@ export class ReviewServer {
   readonly #events = new EventEmitter().setMaxListeners(0);
   #round: Round | undefined;
   #page: string | undefined;
+  /** A hash of each form that has been taken. The same again is a second click, and not a stale tab. */
+  readonly #taken = new Set<string>();
   #isOver = false;
   #wasOpened = false;
 
@@ -55,18 +60,23 @@ export class ReviewServer {
     return `http://${this.#host}/${this.#secret}`;
   }
 
-  readonly reviewer: Reviewer = (review) =>
-    new Promise((answer) => {
-      this.#round = { review, id: randomBytes(9).toString("hex"), answer };
-      this.#show(renderReviewPage(review, this.#round.id));
-    });
+  /** `place` is such as "Draft 2 of 3". */
+  createReviewer(place: string | undefined): Reviewer {
+    return async (review, signal) => {
+      const answered = new Promise<ReadonlyMap<string, ItemAnswer>>((answer) => {
+        this.#round = { review, id: randomBytes(9).toString("hex"), answer };
+        this.#show(renderReviewPage(review, this.#round.id, place));
+      });
+      return (await unlessAborted(answered, signal)) ?? new Map();
+    };
+  }
 
   /** Shows what came of the review, and stops listening. */
-  async close(lines: readonly string[], signal: AbortSignal): Promise<void> {
+  async close(ending: Ending, signal: AbortSignal): Promise<void> {
     this.#round = undefined;
     this.#isOver = true;
-    const sent = once(this.#events, "farewell");
-    this.#show(renderReviewEnd(lines));
+    const sent = once(this.#events, "farewell").then(() => pause(LINGER_MS, undefined, { ref: false }));
+    this.#show(renderReviewEnd(ending));
     if (this.#wasOpened)
       await unlessAborted(Promise.race([sent, pause(FAREWELL_MS, undefined, { ref: false })]), signal);
     this.#server.close().closeAllConnections();
@@ -91,6 +101,22 @@ export class ReviewServer {
     if (!timingSafeEqual(Buffer.from(sha256(url)), Buffer.from(sha256(`/${this.#secret}`)))) {
       return refuse(403, 'Open the whole link that "holdfast review --web" printed.');
     }
+    // The page's script asks in a header, which no other site can set.
+    const [asked, subject = "", ...numbers] = String(headers["holdfast-ask"] ?? "").split(" ");
+    const stale = `${STALE} Reload it to see how things stand. Your answers are kept for what has not changed.`;
+    if (method === "GET" && asked) {
+      const { review, id } = this.#round ?? {};
+      const found =
+        asked === "text"
+          ? review && readProposed(review, subject, numbers.map(Number))
+          : id === subject
+            ? ""
+            : undefined;
+      if (found === undefined) return refuse(409, stale);
+      return void response
+        .writeHead(200, { ...HEADERS, "content-type": "application/json" })
+        .end(JSON.stringify(found));
+    }
     if (method === "GET") {
       this.#wasOpened = true;
       if (this.#page === undefined) await once(this.#events, "page");
@@ -99,26 +125,16 @@ export class ReviewServer {
       return;
     }
     if (method !== "POST") return refuse(405, "Only GET and POST are served.");
-    if (!(Number(headers["content-length"]) <= MAX_FORM_BYTES))
-      return refuse(413, "The comments are too long. Go back, and shorten them.");
-    const form = new URLSearchParams(await text(request));
-    const round = this.#round;
+    if (!(Number(headers["content-length"]) <= MAX_FORM_MB * 2 ** 20))
+      return refuse(413, `What you wrote is over ${MAX_FORM_MB} MB. Shorten it.`);
+    const body = await text(request);
+    const [form, round] = [new URLSearchParams(body), this.#round];
     if (round && form.get("round") === round.id) {
       [this.#round, this.#page] = [undefined, undefined];
+      this.#taken.add(sha256(body));
       round.answer(readAnswers(form, round.review));
-    }
+    } else if (!this.#taken.has(sha256(body)))
+      return asked ? refuse(409, stale) : void response.writeHead(409, HEADERS).end(renderStaleTab());
     response.writeHead(303, { ...HEADERS, location: url }).end();
   }
-}
-
-/** The fields are named by the items' digests, so an answer can only be for what the page showed. */
-function readAnswers(form: URLSearchParams, { items, blockers }: Review): Map<string, ItemAnswer> {
-  const answers = items.flatMap((item) => {
-    const comment = form.get(`comment-${item.digest}`)?.trim() || undefined;
-    const picked = CHOICES.find((choice) => choice === form.get(item.digest));
-    const choice = picked === "comment" || !picked ? comment && "comment" : picked;
-    const told = findBlockers(item, blockers).map(({ id }) => id);
-    return choice ? [[item.digest, { choice, comment, told }] as const] : [];
-  });
-  return new Map(answers);
 }

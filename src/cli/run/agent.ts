@@ -5,7 +5,7 @@ import { listUnusedExclusions, openSession, type RunOptions, type Session } from
 import { HoldfastError } from "../../system/error.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
-import { EXIT } from "../exit.js";
+import { EXIT, interruptible } from "../exit.js";
 import { ReviewReport } from "../review/report.js";
 import { agreedConfig, chooseConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { Progress } from "../terminal/progress.js";
@@ -114,6 +114,7 @@ export function askOnTerminal(
         return (await import("../review/prompt.js")).createReviewer(terminal, options)(review, signal);
       },
       onOutcome: report.onOutcome,
+      interruptible,
       onEnd: () => report.close(false),
     },
   };

@@ -1,18 +1,19 @@
 import type { Approver, Question } from "../../approvals/question.js";
-import { narrowestRule, similarRule } from "../../approvals/suggest.js";
+import { narrowestRule, similarRule, toolRule } from "../../approvals/suggest.js";
 import { type Config, NOTES } from "../../config/config.js";
 import { isConfiguredFolder } from "../../config/notes.js";
 import { alwaysAsks, isChange } from "../../gate/call.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
-import { formatTool, parseRule } from "../../gate/syntax.js";
+import { formatName, formatTool, parseRule } from "../../gate/syntax.js";
 import { errorMessage } from "../../system/error.js";
 import { userConfigFile } from "../../system/home.js";
+import type { Json } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import { questionLines } from "./question.js";
 import type { Terminal } from "./terminal.js";
-import { briefArguments, shortPath, wrap, wrapSentence } from "./text.js";
+import { shortPath, wrap, wrapSentence } from "./text.js";
 
 export interface PromptOptions {
   /** The config that "always" writes to, if not the user's own. */
@@ -23,14 +24,15 @@ export interface PromptOptions {
   readonly onUnsaved?: () => void;
   /** In a review, a call can be left for another day, and Enter does that. */
   readonly reviewing?: boolean;
-  /** Gives what else the user must be told of the next question, from the answers so far. */
-  readonly listCautions?: (earlier: readonly Answer[]) => string[];
+  /** Gives what else the user must be told of a question, by default the next, from the answers so far. */
+  readonly listCautions?: (earlier: readonly Answer[], index?: number) => string[];
   /** Whether the answer `d` is on offer. */
   readonly canDraft?: boolean;
 }
 
 const MAX_RULE_SHOWN = 200;
 const MAX_CAUTIONS = 3;
+const [SHORT_TEXT, LONG_TEXT, LONG_PATH] = [30, 80, 1000];
 
 /** Asks on a terminal. The questions are one review: all are listed first, then each gets its own answer. */
 export function createPrompt(terminal: Terminal, options: PromptOptions): Approver {
@@ -57,6 +59,8 @@ export function createPrompt(terminal: Terminal, options: PromptOptions): Approv
           place,
           cautions: options.listCautions?.(answers) ?? [],
           rest: questions.slice(index + 1),
+          listRestCautions: () =>
+            questions.flatMap((_, later) => (later > index && options.listCautions?.(answers, later)) || []),
           signal,
         });
         if (reply.all) forTheRest = reply.answer;
@@ -74,12 +78,25 @@ function hasWarning(question: Question): boolean {
 }
 
 function overview({ paint, columns }: Terminal, questions: readonly Question[]): string[] {
-  const rows = questions.map((question, index) => {
-    const head = `${String(index + 1).padStart(3)} ${hasWarning(question) ? "!!" : "  "} ${formatTool(question)} `;
-    const row = head + briefArguments(question.args, Math.max(columns - head.length - 1, 10));
-    return hasWarning(question) ? paint.red(row) : row;
+  const rows = questions.flatMap((question, index) => {
+    const head = `${String(index + 1).padStart(3)} ${hasWarning(question) ? "!!" : "  "} `;
+    const own = wrap(`${formatTool(question)} ${outlineArguments(question.args)}`.trimEnd(), columns - head.length - 1);
+    return own
+      .map((row, place) => (place > 0 ? " ".repeat(head.length) : head) + row)
+      .map(hasWarning(question) ? paint.red : String);
   });
   return [paint.bold(`${pluralize(questions.length, "call")} need your approval:`), ...rows];
+}
+
+/** Every argument. Running text is cut short, and what may be a path or an address is not. */
+function outlineArguments(args: Question["args"]): string {
+  const outline = (value: Json): string => {
+    const json = JSON.stringify(value);
+    const isProse = /\\n/.test(json) || (json.length > LONG_TEXT && !/[\\/@]/.test(json));
+    return truncate(json, isProse ? SHORT_TEXT : LONG_PATH);
+  };
+  const pairs = Object.entries(args).map(([name, value]) => `${formatName(name)}=${outline(value)}`);
+  return visible(pairs.join(" "));
 }
 
 interface Asking extends PromptOptions {
@@ -87,6 +104,8 @@ interface Asking extends PromptOptions {
   readonly place: string;
   readonly cautions: readonly string[];
   readonly rest: readonly Question[];
+  /** Is called only when the user is about to see them. */
+  readonly listRestCautions: () => readonly string[];
   readonly signal: AbortSignal;
 }
 
@@ -96,12 +115,11 @@ async function askOne(
   asking: Asking,
 ): Promise<{ answer: Answer; all?: boolean }> {
   const { place, rest, reviewing, signal } = asking;
-  const { similar, always } = rulesToOffer(question, asking);
+  const { similar, tool, always } = rulesToOffer(question, asking);
   const unanswered: Answer = reviewing ? { choice: "later" } : { choice: "no" };
   const shown = (whole: boolean): string[] => {
     const { lines, cut } = questionLines(question, { paint: terminal.paint, columns: terminal.columns, whole });
-    const cautions = asking.cautions.slice(0, MAX_CAUTIONS).flatMap((text) => wrapSentence(`! ${text}`, 2, terminal));
-    return ["", ...lines, ...cautions.map(terminal.paint.yellow), ...choices(terminal, question, asking, cut)];
+    return ["", ...lines, ...cautionLines(asking.cautions, terminal), ...choices(terminal, question, asking, cut)];
   };
   let lines = shown(false);
   for (;;) {
@@ -115,6 +133,7 @@ async function askOne(
     if (is("y", "yes")) return { answer: { choice: "yes" } };
     if (is("d", "draft") && offersDraft(question, asking)) return { answer: { choice: "draft" }, all: true };
     if (is("r", "run") && similar) return { answer: { choice: "yes", rule: similar } };
+    if (is("t", "tool") && tool) return { answer: { choice: "yes", rule: tool } };
     if (is("a", "always") && always) return { answer: await keep(terminal, always, asking) };
     if (is("none") && rest.length > 0) return { answer: { choice: "no" }, all: true };
     if (is("all") && rest.length > 0) {
@@ -123,14 +142,32 @@ async function askOne(
         ...questionLines(other, { paint: terminal.paint, columns: terminal.columns, whole: true }).lines,
       ]);
       const sure = await terminal.confirm(
-        [...all, ""],
+        [...all, ...cautionLines([...new Set(asking.listRestCautions())], terminal), ""],
         `Allow all of these? Any with a warning is asked again.`,
         signal,
       );
       if (sure) return { answer: { choice: "yes" }, all: true };
     }
+    if (reviewing && (await offerComment(terminal, reply, signal, "Say no, and tell the model this?")))
+      return { answer: { choice: "no", comment: reply } };
     lines = is("v", "view", "all") ? shown(true) : choices(terminal, question, asking, false);
   }
+}
+
+function cautionLines(cautions: readonly string[], terminal: Terminal): string[] {
+  const rows = cautions.slice(0, MAX_CAUTIONS).flatMap((text) => wrapSentence(`! ${text}`, 2, terminal));
+  return rows.map(terminal.paint.yellow);
+}
+
+/** Words that are no answer may be meant for the model, which often ends with a question. A slip of a key is not. */
+export async function offerComment(
+  terminal: Terminal,
+  reply: string,
+  signal: AbortSignal,
+  question = "Send that to the model as a comment?",
+): Promise<boolean> {
+  if (/^[ -~]{0,2}$|^(?:all|none|view|yes|back)$/i.test(reply)) return false;
+  return /^(?:y(?:es)?)?$/i.test((await terminal.ask([], `${question} [Y/n] `, signal)) ?? "n");
 }
 
 /** An answer's first word, in lower case, and any words after it. */
@@ -143,11 +180,15 @@ function offersDraft({ effect }: Question, { canDraft }: PromptOptions): boolean
   return canDraft === true && isChange(effect);
 }
 
-/** The rules behind the answers `r` and `a`, where they are safe to offer. */
-function rulesToOffer(question: Question, { config, notes }: PromptOptions): { similar?: string; always?: string } {
+/** The rules behind the answers `r`, `t` and `a`, where they are safe to offer. */
+function rulesToOffer(
+  question: Question,
+  { config, notes }: PromptOptions,
+): Record<"similar" | "tool" | "always", string | undefined> {
   return {
     // One slip of the hand must not open the gate to the rest of what a plant has ordered.
     similar: question.warning ? undefined : similarRule(question),
+    tool: question.warning ? undefined : toolRule(question),
     // A saved rule names no folder, so it would also cover a note of that name in the config's own.
     always: question.server === NOTES && !isConfiguredFolder(config, notes) ? undefined : narrowestRule(question),
   };
@@ -155,7 +196,7 @@ function rulesToOffer(question: Question, { config, notes }: PromptOptions): { s
 
 function choices({ paint, columns }: Terminal, question: Question, asking: Asking, cut: boolean): string[] {
   const { reviewing, rest } = asking;
-  const { similar, always } = rulesToOffer(question, asking);
+  const { similar, tool, always } = rulesToOffer(question, asking);
   const rule = (text: string): string => visible(truncate(text, MAX_RULE_SHOWN));
   const offered: [string, string | false | undefined][] = [
     ["y", "yes, this once"],
@@ -163,6 +204,7 @@ function choices({ paint, columns }: Terminal, question: Question, asking: Askin
     ["s", reviewing && "skip: leave it held (Enter)"],
     ["d", offersDraft(question, asking) && "draft this call and the rest, and review them once, at the end"],
     ["r", similar && `yes to calls like this for this ${reviewing ? "review" : "run"}: ${rule(similar)}`],
+    ["t", tool && `yes to this tool for this ${reviewing ? "review" : "run"}, whatever its arguments`],
     ["a", always && "always: save the narrowest rule for this call in the config"],
     ["v", cut && "view everything"],
     ["all", rest.length > 0 && `see the other ${rest.length} and say yes to all; "none" says no to all`],

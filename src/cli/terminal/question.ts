@@ -3,16 +3,20 @@ import { type Origin, selectOrigins } from "../../approvals/origins/explain.js";
 import type { Question } from "../../approvals/question.js";
 import { EFFECT_DESCRIPTIONS } from "../../gate/call.js";
 import { formatName, formatTool } from "../../gate/syntax.js";
+import { isObject, type Json } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
+import { fileDiffLines } from "./diff.js";
 import type { Layout } from "./style.js";
-import { paintDiff, wrap } from "./text.js";
+import { wrap } from "./text.js";
 
 interface QuestionLayout extends Layout {
   /** Cut nothing. */
   readonly whole?: boolean;
 }
 
-const MAX_VALUE_ROWS = 8;
+const MAX_VALUE_ROWS = 16;
+/** Bounds how deep a value is taken apart. */
+const MAX_NAME = 60;
 const MAX_DIFF_ROWS = 20;
 const MAX_ORIGINS = 3;
 
@@ -39,21 +43,15 @@ export function questionLines(
   if (reason !== `it ${EFFECT_DESCRIPTIONS[effect]}`) lines.push(...rows(visible(`It asks because ${reason}.`), 2));
   if (Object.keys(args).length === 0) lines.push("  (no arguments)");
   for (const [name, value] of Object.entries(args)) {
-    const [first = "", ...rest] = wrap(`${formatName(name)}: ${visible(JSON.stringify(value))}`, columns - 5);
-    lines.push(...capped([`  ${first}`, ...rest.map((row) => `    ${row}`)], MAX_VALUE_ROWS));
+    // A diff shows the lines already.
+    const format = preview?.diff ? jsonLines : argumentLines;
+    lines.push(...capped(format(formatName(name), value, columns), MAX_VALUE_ROWS));
     const own = origins.filter(({ argument }) => argument === name);
     const told = own.toSorted((a, b) => Number(a.typed) - Number(b.typed)).slice(0, MAX_ORIGINS);
     for (const origin of told) lines.push(...rows(originText(origin, origin.value !== value), 4, paint.dim));
   }
   if (preview) lines.push(...rows(visible(preview.summary), 2, paint.cyan));
-  if (preview?.diff) {
-    lines.push(
-      ...capped(
-        paintDiff(preview.diff, paint, columns - 5).map((row) => `    ${row}`),
-        MAX_DIFF_ROWS,
-      ),
-    );
-  }
+  if (preview?.diff) lines.push(...capped(fileDiffLines(preview.diff, { paint, columns }), MAX_DIFF_ROWS));
   lines.push(...activeLines(active, { paint, columns }));
   const loud = (row: string): string => paint.bold(paint.red(row));
   if (ownFile)
@@ -66,6 +64,30 @@ export function questionLines(
     lines.push(...rows(quoted(warning.line), 5, paint.red));
   }
   return { lines, cut };
+}
+
+/** Text of several lines is shown as lines, each behind a bar, also where it lies inside a list or an object. */
+function argumentLines(name: string, value: Json, columns: number): string[] {
+  if (typeof value === "string" && value.includes("\n")) {
+    const rows = value
+      .replace(/\n$/, "")
+      .split("\n")
+      .flatMap((line) => wrap(visible(line), columns - 7).map((row, index) => `    ${index > 0 ? "↪" : "│"} ${row}`));
+    return [...wrap(`${name}:`, columns - 3).map((row) => `  ${row}`), ...rows];
+  }
+  const parts = Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+  if (JSON.stringify(value).includes("\\n") && parts.length > 0 && name.length < MAX_NAME) {
+    const toName = (key: string | number): string =>
+      typeof key === "number" ? `${name}[${key}]` : `${name}.${formatName(key)}`;
+    return parts.flatMap(([key, part]) => argumentLines(toName(key), part, columns));
+  }
+  return jsonLines(name, value, columns);
+}
+
+function jsonLines(name: string, value: Json, columns: number): string[] {
+  return wrap(`${name}: ${visible(JSON.stringify(value))}`, columns - 5).map(
+    (row, index) => (index > 0 ? "    " : "  ") + row,
+  );
 }
 
 /** Names all that an editor would newly fetch or run. No address is cut. */

@@ -6,8 +6,9 @@ import { pluralize, truncate, visible } from "../../system/visible.js";
 import { formatCost, formatOutcome } from "../../trace/format.js";
 import { type CallLine, type Header, isCall, resultText, type TraceLine } from "../../trace/lines.js";
 import { formatToolLabel, wasSent } from "../../trace/summary.js";
+import { fileDiffLines } from "../terminal/diff.js";
 import type { Layout } from "../terminal/style.js";
-import { paintDiff, wrapSentence } from "../terminal/text.js";
+import { wrapSentence } from "../terminal/text.js";
 import { print, printReport, stdoutLayout, wrapQuoted } from "./output.js";
 import { formatWarning, pickColour } from "./overview.js";
 import type { RedactedRun } from "./redact.js";
@@ -24,15 +25,11 @@ export function showStep(run: RedactedRun, number: number, json: boolean | undef
     return;
   }
   const layout = stdoutLayout();
-  const { paint, columns } = layout;
-  const diffs = changes.flatMap(({ diff }) => (diff ? paintDiff(diff, paint, columns - 3) : []));
+  const { paint } = layout;
+  const diffs = changes.flatMap(({ diff }) => fileDiffLines(diff, layout));
   print([
     ...(isCall(line) ? formatCall(line, explanation, layout) : formatMessage(line, layout)),
-    ...formatSection(
-      "Changes",
-      diffs.map((row) => `  ${row}`),
-      layout,
-    ),
+    ...formatSection("Changes", diffs, layout),
     ...(changes.length > 0 ? run.notices : []).flatMap((notice) => wrapSentence(notice, 0, layout).map(paint.yellow)),
   ]);
 }

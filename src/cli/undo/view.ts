@@ -1,14 +1,15 @@
 import { History } from "../../changes/history.js";
 import type { Notice } from "../../changes/notices.js";
 import type { CallChange, LeftAlone } from "../../changes/undo.js";
+import type { FileDiff } from "../../review/diff-rows.js";
 import { attempt } from "../../system/error.js";
 import { listed } from "../../system/refusal.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import { type DiffFile, parseDiff } from "../../trace/diff.js";
 import { formatDate } from "../../trace/format.js";
 import { readTrace } from "../../trace/read.js";
 import { traceFile } from "../../trace/runs.js";
 import { formatToolLabel } from "../../trace/summary.js";
+import { fileDiffLines } from "../terminal/diff.js";
 import type { Layout } from "../terminal/style.js";
 import { briefArguments, clip, paintDiff, shortPath, wrapSentence } from "../terminal/text.js";
 import { print, printReport, stdoutLayout } from "../trace/output.js";
@@ -16,7 +17,6 @@ import { formatNotice } from "./recover.js";
 import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
-const SIGNS = { added: "+", removed: "-", same: " " };
 
 export function headingRows({ run, trace, part, passed = [] }: Target, layout: Layout): string[] {
   // In a chat, a part belongs to the last message before it.
@@ -42,29 +42,23 @@ function formatTask(task: string): string {
 export function changeRows(changes: readonly CallChange[], layout: Layout): string[] {
   const { paint, columns } = layout;
   return changes.flatMap(({ tool, folder, notes, diff }, index) => {
-    const rows = !diff ? [] : process.stdout.isTTY ? plainDiffRows(diff, layout) : paintDiff(diff, paint, columns - 5);
+    // A pipe gets the unified diff.
+    const rows =
+      process.stdout.isTTY || !diff
+        ? fileDiffLines(diff, layout, describeFile)
+        : paintDiff(diff, paint, columns - 5).map((row) => `    ${row}`);
     const rest = rows.length - MAX_DIFF_ROWS;
     return [
       "",
       ...(folder === changes[index - 1]?.folder ? [] : [`In ${shortPath(folder)}:`]),
       ...wrapSentence(`Take back ${tool}: ${notes.join(", ")}`, 2, layout).map(paint.bold),
-      ...rows.slice(0, MAX_DIFF_ROWS).map((row) => `    ${row}`),
+      ...rows.slice(0, MAX_DIFF_ROWS),
       ...(rest > 0 ? [paint.yellow(`    … ${pluralize(rest, "more row")} not shown; --json has all`)] : []),
     ];
   });
 }
 
-/** A diff for people: what happens to each file, in words, and then its lines. */
-function plainDiffRows(diff: string, layout: Layout): string[] {
-  const { paint, columns } = layout;
-  return parseDiff(diff).flatMap((row) => {
-    if (row.kind === "file") return wrapSentence(describeFile(row), 0, { columns: columns - 4 }).map(paint.cyan);
-    if (row.kind === "hunk") return row.text.startsWith("\\") ? [] : paint.dim(visible(row.text));
-    return paintDiff(SIGNS[row.kind] + row.text, paint, columns - 5);
-  });
-}
-
-function describeFile({ from, to }: DiffFile): string {
+function describeFile({ from, to }: FileDiff): string {
   if (from && to) return from === to ? `changes ${to}` : `moves ${from} to ${to}`;
   return to ? `brings back ${to}` : `removes ${from}`;
 }

@@ -61,12 +61,12 @@ export function findCutLinks({ folder, inventory }: PlanContext, files: readonly
 }
 
 /** The headings and blocks of a note, which links can lead to. */
-interface Anchors {
+export interface Anchors {
   readonly names: ReadonlySet<string>;
   has(fragment: string): boolean;
 }
 
-function listAnchors(text: string): Anchors {
+export function listAnchors(text: string): Anchors {
   const sections = listSections(text);
   const blocks = listBlocks(text).map(({ id }) => `^${id}`);
   return {
@@ -82,15 +82,16 @@ export function findBases(
   isWord = false,
 ): string | undefined {
   const keys = names.map((name) => pathKey(name).replace(/\.md$/, ""));
-  const mentions = (text: string): boolean => {
-    const found = isWord
-      ? text.match(/[^\s"'()[\],.:!=<>]+|(?<=")[^"]+(?=")/g)
-      : text.match(/(?<=["'[])[^"'[\]|\n]+(?=["'\]|])/g);
-    return (found ?? []).some((one) => keys.includes(one.replace(/^#|\.md$|\/$|#.*/g, "")));
-  };
+  const mentions = (text: string): boolean => listQuoted(text, isWord).some((one) => keys.includes(one));
   const read = (name: string): string => attempt(() => pathKey(decode(folder.store.read(name).bytes))) ?? "";
   const bases = [...inventory().attachments].filter((name) => /\.base$/i.test(name) && mentions(read(name)));
   return bases.length > 0
     ? `The old name still stands in ${listed(bases.sort(), 20)}. Tell the user to change it there.`
     : undefined;
+}
+
+/** What could be the name of a note, a folder or a tag in code: its strings, or with `isWord` its words too. */
+export function listQuoted(code: string, isWord = false): string[] {
+  const found = code.match(isWord ? /[^\s"'()[\],.:!=<>]+|(?<=")[^"]+(?=")/g : /(?<=["'[])[^"'[\]|\n]+(?=["'\]|])/g);
+  return (found ?? []).map((one) => one.replace(/^#|\.md$|\/$|#.*/g, ""));
 }

@@ -1,0 +1,150 @@
+// What the user changes in an item before they accept it.
+
+import { contentOf, type FileChange, foldPath, isMove, isRewrite, isTrashed, listNames } from "../changes/change.js";
+import { diffFile, formatDiff, type Hunk, listHunks } from "../changes/diff.js";
+import { applySplices } from "../changes/splices.js";
+import { readSplices } from "../changes/stored.js";
+import { findEntry } from "../changes/tree.js";
+import { groupBy } from "../system/data.js";
+import type { JsonObject } from "../system/json.js";
+import { chooseEncoding, decode, decodeAs, encodeAs } from "../system/text-file.js";
+import { truncate } from "../system/visible.js";
+import type { PlannedFile, StoredPlan } from "../workspace/planner.js";
+import type { Workspace } from "../workspace/workspace.js";
+import type { FileView } from "./describe.js";
+
+/** A file's whole change is left out, or some of its hunks are, or it gets these bytes. */
+export type Correction = { readonly leave: "all" | readonly number[] } | { readonly content: Buffer };
+
+/** By the file's place in its item's `changes`, as they were proposed. */
+export type Corrections = ReadonlyMap<number, Correction>;
+
+const MAX_NAMES_TOLD = 50;
+const MAX_DIFF_TOLD = 8000;
+
+/** A file as it was proposed, and what the user has made of it. `now` is absent if that is no change. */
+export interface Corrected {
+  readonly proposed: PlannedFile;
+  readonly now?: PlannedFile;
+}
+
+/** If every move is left out, so are the links that followed. */
+export function correctFiles(files: readonly PlannedFile[], corrections: Corrections): Corrected[] {
+  const moves = [...files.entries()].filter(([, file]) => isMove(file) && listNames([file]).length > 1);
+  const isMoveLeft = moves.length > 0 && moves.every(([index]) => leavesWhole(corrections.get(index)));
+  return files.map((proposed, index) => {
+    const correction = corrections.get(index);
+    if (!correction) return { proposed, now: isMoveLeft && proposed.follows ? undefined : proposed };
+    const content = correctContent(proposed, correction);
+    const now = content && proposed.after && { ...proposed, after: { ...proposed.after, content }, follows: false };
+    return { proposed, now: now && (!now.before || isMove(now) || isRewrite(now)) ? now : undefined };
+  });
+}
+
+function leavesWhole(correction: Correction | undefined): boolean {
+  return correction !== undefined && "leave" in correction && correction.leave === "all";
+}
+
+function correctContent(file: FileChange, correction: Correction): Buffer | undefined {
+  if ("content" in correction) return correction.content;
+  const { leave } = correction;
+  if (leave === "all" || !file.before || file.before.kind === "link" || isTrashed(file.after?.path ?? ".trash/"))
+    return undefined;
+  const left = new Set(leave);
+  return applySplices(
+    contentOf(file.before),
+    diffFile(file).filter((_, index) => !left.has(index)),
+  );
+}
+
+/** To leave out every file of an item is to reject it. */
+export function leavesOutAll({ changes = [] }: { changes?: readonly FileView[] }, corrections: Corrections): boolean {
+  const isLeft = ({ kind, hunks, follows }: FileView, index: number): boolean => {
+    const correction = corrections.get(index);
+    if (!correction) return follows === true;
+    const leave = "leave" in correction ? correction.leave : [];
+    return leave === "all" || (kind === "edit" && leave.length > 0 && hunks.every((_, hunk) => leave.includes(hunk)));
+  };
+  return changes.length > 0 && changes.every(isLeft);
+}
+
+/** Why the rest cannot be applied without the files that are left out, if it cannot. */
+export function findClash(files: readonly Corrected[]): string | undefined {
+  const staying = new Set(files.flatMap(({ proposed, now }) => (now ? [] : foldPath(proposed.before?.path ?? ""))));
+  const taken = files.find(({ now }) => now?.after && staying.has(foldPath(now.after.path)))?.now?.after?.path;
+  return taken && `Another file would take the name of ${taken}, which you have left as it is. Leave out both.`;
+}
+
+/** What the model is told of an item that was not applied as it had drafted it. */
+export function describeCorrections(files: readonly Corrected[], encoding: string | undefined): JsonObject {
+  const leftOut = listNames(files.flatMap(({ proposed, now }) => (now ? [] : proposed)));
+  const changed = files.flatMap(({ proposed, now }) => (now && now !== proposed ? now : []));
+  return {
+    notice: "The user has corrected this change. What stands is their version: do not make the rest again.",
+    leftOut: leftOut.slice(0, MAX_NAMES_TOLD),
+    leftOutCount: leftOut.length,
+    appliedInstead: truncate(formatDiff(changed, encoding), MAX_DIFF_TOLD),
+  };
+}
+
+/** Text from a text field, in the encoding and with the line endings of the bytes that it replaces. */
+export function encodeLike(text: string, model: Buffer, legacy?: string): Buffer {
+  const encoding = chooseEncoding(model, legacy);
+  const old = decodeAs(model, encoding);
+  const mark = old.startsWith("\ufeff") ? "\ufeff" : "";
+  const endings = new Map([...old.slice(mark.length).matchAll(/^(.*?)(\r?\n)/gms)].map(([, line, end]) => [line, end]));
+  const usual = /\r?\n/.exec(old)?.[0] ?? "\n";
+  const lines = text.split(/\r?\n/);
+  const written =
+    mark + lines.map((line, at) => line + (at < lines.length - 1 ? (endings.get(line) ?? usual) : "")).join("");
+  const bytes = encodeAs(written, encoding);
+  return decodeAs(bytes, encoding) === written ? bytes : Buffer.from(written);
+}
+
+/** Text that was drafted for a file, and no longer fits it. */
+export interface Unfit {
+  readonly view: FileView;
+  /** The file as it is, with the drafted lines at its end, for the user to put in their place. */
+  readonly file: PlannedFile;
+}
+
+/** The text that the calls of a conflict had drafted, file by file. A plan of format 1 has none. */
+export function listUnfit(plans: readonly StoredPlan[], workspace: Workspace): Unfit[] {
+  const stored = plans
+    .flatMap(({ basis, files }) => (basis === undefined ? [] : files))
+    .filter(({ after, splices, follows, link }) => after && splices.length > 0 && !follows && !link);
+  return [...groupBy(stored, ({ after }) => after?.path ?? "")].map(([path, files]) => {
+    const found = workspace.planner.mayEdit(path) ? findEntry(workspace.disk, path) : "other";
+    const before = typeof found === "object" && found.kind === "file" ? found : undefined;
+    const hunks = files.flatMap((file) =>
+      readSplices(file).flatMap(({ removed, inserted }): Hunk[] => {
+        const [old, now] = [removed, inserted].map((bytes) => {
+          const content = Buffer.from(
+            file.encoding ? decodeAs(bytes, file.encoding) : decode(bytes, workspace.encoding),
+          );
+          return { path, kind: "file", content } as const;
+        });
+        return listHunks({ before: old, after: now }, undefined);
+      }),
+    );
+    const current = decode(contentOf(before), workspace.encoding).replace(/[^\n]$/, "$&\n");
+    const drafted = hunks.map(({ added }) => added.join("").replace(/[^\n]$/, "$&\n")).join("");
+    const content = encodeLike(current + drafted, contentOf(before), workspace.encoding);
+    const view: FileView = {
+      kind: files[0]?.before ? "edit" : "add",
+      name: path,
+      hunks,
+      listEdits: () => hunks,
+      listHeadings: () => [],
+      readExcerpt: () => undefined,
+      proposed: before || found === "absent" ? content : undefined,
+      movedOut: [],
+      movedIn: [],
+      lost: [],
+      breaks: [],
+      creates: before ? undefined : workspace.planner.toLinkName(path),
+      listLinks: () => [],
+    };
+    return { view, file: { before, after: { path, kind: "file", content } } };
+  });
+}
