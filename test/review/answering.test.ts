@@ -50,6 +50,12 @@ describe("a reminder", () => {
     expect([questions.length, vault.read()]).toEqual([1, ROLL_OVER.files]);
   });
 
+  test("is given at a removal that a rule covers, if its line is taken out of the new place by hand", async () => {
+    const vault = await drafted(ROLL_OVER.files, ROLL_OVER.calls.toReversed(), { allow: ["edit_note"] });
+    await vault.review(["e Today", "y", "s"], editorThat('text.replace(/.*7\\n/, "")'));
+    expect(Object.values(vault.read()).map((text) => text.match(/Chore/g)?.length)).toEqual([undefined, 6, 3]);
+  });
+
   test("is given if a moved line is taken out by hand", async () => {
     const vault = await drafted(ROLL_OVER.files, ROLL_OVER.calls);
     const { questions } = await vault.review(["i", "y", "y", "e", "y", "s"], editorThat('text.replace(/.*7\\n/, "")'));
@@ -82,14 +88,11 @@ describe("a correction", () => {
   });
 
   test("that leaves out a move leaves its links as they were", async () => {
-    const files = { "U.md": "", "L.md": "[[U]]\n" };
-    const vault = await drafted(files, [
-      call("move_note", { name: "U.md", to: "Garden.md" }),
-      append("Garden.md", "x"),
-      add("b", ""),
-    ]);
+    const files = { "U.md": "old\n", "M.md": "old\n", "L.md": "[[U]]\n" };
+    const both = call("edit_notes", { names: ["Garden.md", "M.md"], find: "old", replace: "older" });
+    const vault = await drafted(files, [call("move_note", { name: "U.md", to: "Garden.md" }), both]);
     await vault.review(["x Garden", "y"]);
-    expect(vault.read()).toEqual({ ...files, "b.md": "" });
+    expect(vault.read()).toEqual({ ...files, "M.md": "older\n" });
   });
 
   test("is not taken from an editor that fails", async () => {
