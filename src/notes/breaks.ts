@@ -63,8 +63,10 @@ class DraftedLinks {
     const { before, after } = file;
     if (after?.kind !== "file" || !isNoteName(after.path)) return [];
     if (!diffFile(file).some(({ inserted }) => inserted.includes("["))) return [];
-    const known = new Set(findAllLinks(this.#decode(contentOf(before))).map(formatLink));
-    const added = findAllLinks(this.#read(after.path)).filter((link) => !known.has(formatLink(link)));
+    // A note that moves gets new paths in its links, also in those that were dead already.
+    const identify = (link: Link): string => formatLink(isMove(file) ? { ...link, path: linkKey(link.path) } : link);
+    const known = new Set(findAllLinks(this.#decode(contentOf(before))).map(identify));
+    const added = findAllLinks(this.#read(after.path)).filter((link) => !known.has(identify(link)));
     return [...new Set(added.filter((link) => this.#isDead(after.path, link)).map(formatLink))];
   }
 

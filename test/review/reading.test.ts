@@ -137,6 +137,11 @@ describe("the review says what breaks", () => {
     expect(screen).not.toContain("!");
   });
 
+  test("and nothing of a link that was dead before its note moved", async () => {
+    const calls = [call("move_note", { name: "sub/a.md", to: "a.md" })];
+    expect((await screens({ "sub/a.md": "![x](../art/gone.png)" }, calls))[0]).not.toContain("not exist");
+  });
+
   test("in an excluded note too, of which the model learns nothing", async () => {
     const vault = await drafted({ ...PLAN, "Diary/Secret.md": "[[Plan]]" }, [move], { exclude: ["Diary"] });
     const { questions } = await vault.review(["y"]);
