@@ -28,7 +28,7 @@ test("no text in a question can steer the terminal or start a line of its own", 
         ...{ preview: { summary: odd, diff: odd }, origins: [{ argument: odd, value: odd, ...place }], warning: place },
       };
       const { lines } = questionLines(question, { paint: createPaint({}), columns: 80 });
-      expect(lines.join("")).toMatch(/^[ -~…↳↪│]*$/);
+      expect(lines.join("")).toMatch(/^[ -~…↳↪│⋮]*$/);
     }),
   );
 });

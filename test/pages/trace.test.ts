@@ -68,12 +68,7 @@ test("two runs in one page share no anchor", () => {
 
 test("a note's own lines cannot pass for the head of a diff", () => {
   const view = String(renderDiff("--- a/n.md\n+++ b/n.md\n@@ -1,1 +1,1 @@\n--- a/x.md\n+++ b/x.md\n"));
-  expect([...view.matchAll(/<div class="(\w+)"/g)].map(([, kind]) => kind)).toEqual([
-    "diff",
-    "file",
-    "removed",
-    "added",
-  ]);
+  expect([...view.matchAll(/<div class="(\w+)"/g)].map(([, kind]) => kind)).toEqual(["diff", "file", "mixed"]);
 });
 
 test("a huge result is cut, and the page says by how much", () => {

@@ -69,10 +69,12 @@ export function questionLines(
 /** Text of several lines is shown as lines, each behind a bar, also where it lies inside a list or an object. */
 function argumentLines(name: string, value: Json, columns: number): string[] {
   if (typeof value === "string" && value.includes("\n")) {
-    const rows = value
-      .replace(/\n$/, "")
-      .split("\n")
-      .flatMap((line) => wrap(visible(line), columns - 7).map((row, index) => `    ${index > 0 ? "↪" : "│"} ${row}`));
+    // Empty lines must not push the text out of sight.
+    const parts = value.replace(/\n$/, "").split(/(\n{4,})|\n/);
+    const rows = parts.flatMap((part, place) => {
+      if (place % 2 === 1) return part ? `    ⋮ ${pluralize(part.length - 1, "empty line")}` : [];
+      return wrap(visible(part), columns - 7).map((row, index) => `    ${index > 0 ? "↪" : "│"} ${row}`);
+    });
     return [...wrap(`${name}:`, columns - 3).map((row) => `  ${row}`), ...rows];
   }
   const parts = Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];

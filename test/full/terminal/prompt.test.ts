@@ -42,7 +42,7 @@ test.each([
     "notes/delete_note (destroy",
     'name: "meeting.md"',
     "seen in vendor.md, step 1",
-    "-Sunday 10:00",
+    "- Sunday 10:00",
     "!! WARNING",
   ]) {
     expect(shown).toContain(part);
@@ -80,7 +80,7 @@ test("hostile arguments are shown visibly within 80 columns, and nothing is cut 
   const server = puppet({ tools: [{ name: "post", effect: "send" }] });
   const args = {
     to: "a\u202eb\u200b\u001b[2J\u009b@x.example",
-    body: `${"\n".repeat(500)}the end`,
+    body: `${"\n".repeat(500)}${"more\n".repeat(30)}the end`,
     wide: "字".repeat(60),
   };
   const config = configWith({ mcpServers: { s: server.entry } });
@@ -96,8 +96,8 @@ test("hostile arguments are shown visibly within 80 columns, and nothing is cut 
   ]);
   const shown = await terminal.answer("[y/N]", "v");
   expect(shown).toContain(String.raw`to: "a\u{202e}b\u{200b}\u001b[2J\u{9b}@x.example"`);
-  expect(shown).toMatch(/more rows not shown; v shows all/);
-  await terminal.shows(/the\s+end"[\s\S]*\[y\/N\]$/);
+  expect(shown).toMatch(/499 empty lines[\s\S]*more rows not shown; v shows all/);
+  await terminal.shows(/│ the end[\s\S]*\[y\/N\]$/);
   expect(terminal.screen().replace(/ +$/gm, "")).toBe(terminal.screen("-J").replace(/ +$/gm, ""));
   terminal.keys("C-c");
   expect([await terminal.exit(), server.calls()]).toEqual([130, []]);

@@ -23,7 +23,7 @@ test.each([
 ])("on a terminal, undo shows the diff first, and the answer %j exits %i", async (reply, code, text) => {
   const notes = await edited();
   const terminal = inTerminal(["undo"]);
-  expect(await terminal.answer(QUESTION, reply)).toMatch(/-Forty desks\.\s+\+Thirty desks\./);
+  expect(await terminal.answer(QUESTION, reply)).toContain("~ [-Forty-]{+Thirty+} desks.");
   expect([await terminal.exit(), filesIn(notes)]).toEqual([code, { "b.md": text }]);
 });
 
