@@ -200,6 +200,17 @@ describe("calls to another server", () => {
     expect(flat(questions[2])).toMatch(/s\/bad, which failed.*Go on with these 28 calls/);
   });
 
+  test.skipIf(process.platform === "win32")("that got a yes before a Ctrl-C are made", async () => {
+    const { server, config } = serve([{ name: "post", effect: "send" }]);
+    const run = await hold(
+      config,
+      [1, 2, 3].map((n) => call("post", { n })),
+    );
+    const answer = (_, index) => (index < 2 ? "y" : void child.stdin.write("\x03"));
+    const { child, ended } = startDialog(["review", run, "--config", config], answer);
+    expect([(await ended).code, server.calls().length, listHeldCalls(run).length]).toEqual([130, 2, 1]);
+  });
+
   test("show text as lines, and their list cuts no path", async () => {
     const { config } = serve([{ name: "save", effect: "write" }]);
     const [source, destination] = ["from", "to"].map((end) => `/home/me/${"a-long-folder/".repeat(9)}${end}.pdf`);
