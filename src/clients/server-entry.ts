@@ -21,6 +21,12 @@ const oauthSchema = z.looseObject({
     .describe("The scopes to ask for."),
 });
 
+export const folderSchema = z.strictObject({
+  path: text,
+  skip: z.array(text).optional().describe("Parts of the folder that are not copied, and that it can only read."),
+  read: z.array(text).optional().describe('Other paths that it may read. ".git" is the folder\'s own.'),
+});
+
 export const serverShape = {
   type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse", "local", "ws"]).optional(),
   command: text.optional().describe("The program that serves MCP on stdio."),
@@ -28,6 +34,10 @@ export const serverShape = {
   env: z.record(z.string(), scalar.nullable()).optional().describe("Added to a minimal environment."),
   envFile: text.optional().describe("A file of NAME=value lines to add to the environment."),
   cwd: text.optional().describe("Where the program starts. The default is this file's folder."),
+  folder: z
+    .union([text, folderSchema])
+    .optional()
+    .describe("The folder where the program keeps all its data. It needs no network. Gives drafts, diffs and undo."),
   url: text.optional().describe("The address of a server on Streamable HTTP."),
   headers: z.record(z.string(), z.string()).optional(),
   oauth: z.union([oauthSchema, z.boolean()]).optional(),

@@ -47,7 +47,7 @@ export function readClientServers(format: Format, { data, where }: Checked<unkno
 /** What in a file of such a format can only be meant for Holdfast, a misspelt `deny` too. Its `model` is the client's. */
 export function keepOwnKeys(value: unknown): unknown {
   const isOwn = (key: string): boolean =>
-    ["notes", "allow", "ask", "limits"].includes(key) || (key !== "env" && didYouMean(key, ["deny"]) !== "");
+    ["notes", "files", "allow", "ask", "limits"].includes(key) || (key !== "env" && didYouMean(key, ["deny"]) !== "");
   return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => isOwn(key))) : value;
 }
 

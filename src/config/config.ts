@@ -24,8 +24,9 @@ import {
 import { isToml, readToml } from "./toml.js";
 import { expand } from "./variables.js";
 
-/** The built-in server's name. */
+/** The built-in servers' names. `files` is free for a user's server in a run that has no such folder. */
 export const NOTES = "notes";
+export const FILES = "files";
 
 export type { WrittenServer };
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type ServerEntry, serverShape } from "../clients/server-entry.js";
+import { folderSchema, type ServerEntry, serverShape } from "../clients/server-entry.js";
 import type { Variables } from "./variables.js";
 
 export const CONFIG_FORMAT = 1;
@@ -41,12 +41,19 @@ const notesSchema = z.strictObject({
   encoding: text.optional().describe("The encoding of the notes that are not Unicode. The default is windows-1252."),
 });
 
+const filesSchema = z.strictObject({
+  folder: text,
+  readOnly: z.boolean().optional().describe("Neither list nor run the tools that change files."),
+  exclude: notesSchema.shape.exclude,
+});
+
 const configShape = {
   format: z.literal(CONFIG_FORMAT).optional(),
   model: text.optional().describe("anthropic:ID, openai:ID, google:ID, ollama:ID or openai-compatible:ID."),
   baseUrl: text.optional().describe("The address of the model's server."),
   instructions: text.optional().describe("A file of standing instructions for the model."),
   notes: z.union([text, notesSchema]).optional().describe("The folder for the built-in notes server."),
+  files: z.union([text, filesSchema]).optional().describe("The folder for the built-in files server."),
   mcpServers: z.record(text, serverSchema).optional().describe("MCP servers, by name."),
   servers: z.record(text, serverSchema).optional().describe("The same as mcpServers, as VS Code calls it."),
   allow: z.array(z.string()).optional().describe("Rules: [server/]tool(arg=pattern, ...) xN."),
@@ -60,7 +67,9 @@ export const configSchema = z.strictObject({ ...ignored(FOREIGN_KEYS), ...config
 export const TOP_LEVEL_KEYS = Object.keys(configShape);
 
 /** Every key that Holdfast itself reads, for "Did you mean". */
-export const OWN_KEYS = [configShape, serverShape, limitsSchema.shape, notesSchema.shape].flatMap(Object.keys);
+export const OWN_KEYS = [configShape, serverShape, limitsSchema.shape, notesSchema.shape, folderSchema.shape].flatMap(
+  Object.keys,
+);
 
 export type ConfigData = z.infer<z.ZodObject<typeof configShape>>;
 export type { ServerEntry };

@@ -13,7 +13,8 @@ import { readTextFile } from "../system/text-file.js";
 import { NOTES, type WrittenServer } from "./config.js";
 import type { ServerEntry } from "./schema.js";
 import { findArgumentSecrets, findSecrets, findVariableSecrets } from "./secrets.js";
-import { expand, type Variables } from "./variables.js";
+import { resolveServerFolder, type ServerFolder } from "./server-folder.js";
+import { type Expander, expand, type Variables } from "./variables.js";
 
 /** A server in this process, such as an `McpServer`. */
 export interface LocalServer {
@@ -59,6 +60,8 @@ export interface ServerSpec {
   readonly secrets: readonly string[];
   /** Whether it is told the roots of a proxy's client. Undefined if the user has not said. */
   readonly roots?: boolean;
+  /** Where the program keeps all its data, if the user has said so. */
+  readonly folder?: ServerFolder;
   /** Whether the lists of tools in its entry keep this one. */
   readonly keeps?: (tool: string) => boolean;
   /** Wraps each call that Holdfast carries out for the server, in a workspace. The injection test must see those too. */
@@ -89,6 +92,7 @@ export function serverSpec(
     launch: redactLaunch(entry),
     effects,
     roots: entry.roots,
+    folder: resolveServerFolder(written, value),
     keeps: (tool) => keepsTool(entry, tool),
     own: false,
     secrets: [...secrets, ...collectSecrets(address)],
@@ -136,14 +140,12 @@ export function notesSpec(scope: NotesScope, home?: string): ServerSpec {
 
 type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
 
-export function redactLaunch({ command, args, env, envFile, cwd, url, headers, roots }: Launch): JsonObject {
+export function redactLaunch({ command, args, env, envFile, cwd, url, headers, roots, folder }: Launch): JsonObject {
   const written = collectSecrets({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
   // Roots choose where a server acts, so to turn them on needs the user's trust anew.
-  const launch = { command, args, env, envFile, cwd, url, headers, roots: roots || undefined };
+  const launch = { command, args, env, envFile, cwd, url, headers, roots: roots || undefined, folder };
   return JSON.parse(new Redactor(written).json(launch)) as JsonObject;
 }
-
-type Expander = (text: unknown, ...path: PropertyKey[]) => string;
 
 function expandAll(values: Readonly<Record<string, unknown>> = {}, key: string, value: Expander): Strings {
   const set = Object.entries(values).filter(([, text]) => text !== null);

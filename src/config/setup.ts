@@ -1,15 +1,18 @@
 import { dirname, resolve } from "node:path";
+import type { ToolName } from "../gate/call.js";
 import { type Denial, deniesServer, namesTool, type Rule } from "../gate/rule.js";
 import { parseDenial, parseRule } from "../gate/syntax.js";
 import { HoldfastError } from "../system/error.js";
+import { ALIKE_IN_FILES, ALIKE_IN_NOTES, type FilesScope } from "../system/files.js";
 import { expandTilde } from "../system/home.js";
 import { BULK_TOOLS, type NotesScope } from "../system/notes.js";
+import { overlaps } from "../system/paths.js";
 import { truncate, visible } from "../system/visible.js";
-import { type Config, expandValue, NOTES } from "./config.js";
+import { type Config, expandValue, FILES, NOTES } from "./config.js";
 import { parseWithSchema } from "./jsonc.js";
 import { DEFAULT_LIMITS, type Limits } from "./limits.js";
 import { type Pins, readPins } from "./lock.js";
-import { resolveNotes } from "./notes.js";
+import { checkConfiguredNotes, findFolder, resolveFiles, resolveNotes } from "./notes.js";
 import { limitsSchema, OWN_KEYS } from "./schema.js";
 import { notesSpec, type ServerSpec, serverSpec } from "./servers.js";
 
@@ -17,6 +20,7 @@ import { notesSpec, type ServerSpec, serverSpec } from "./servers.js";
 export interface Setup {
   readonly configFile?: string;
   readonly notes?: NotesScope;
+  readonly files?: FilesScope;
   /** The standing instructions that the user named. */
   readonly instructionsFile?: string;
   readonly servers: readonly ServerSpec[];
@@ -34,7 +38,9 @@ export interface SetupOptions {
   readonly config?: Config;
   /** Replaces the config's notes. For the same folder, the config's scope still holds. */
   readonly notes?: string | NotesScope;
-  /** Sets the notes' `pageBytes`, wherever the folder was named. */
+  /** Replaces the config's files, in the same way. */
+  readonly files?: string | FilesScope;
+  /** Sets `pageBytes` for the notes and the files, wherever their folders were named. */
   readonly pageBytes?: number;
   /** Replaces the config's file of instructions. */
   readonly instructions?: string;
@@ -51,11 +57,10 @@ export interface SetupOptions {
 }
 
 export function resolveSetup(choices: SetupOptions): Setup {
-  const { config, only, home, pageBytes, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
+  const { config, only, home, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
   const { allow, deny } = parseRules(choices);
   const wanted = (name: string): boolean => (only?.includes(name) ?? true) && !deniesServer(deny, name);
-  const scope = only?.includes(NOTES) === false ? undefined : resolveNotes(choices);
-  const notes = scope && pageBytes ? { ...scope, pageBytes } : scope;
+  const { notes, files } = resolveFolders(choices);
   const written = config?.servers ?? [];
   for (const notice of written.flatMap(({ name, notices = [] }) => (wanted(name) ? notices : []))) onNotice(notice);
   if (config?.elsewhere) checkOtherProjects(config.elsewhere, only, onNotice);
@@ -64,16 +69,35 @@ export function resolveSetup(choices: SetupOptions): Setup {
     ...written.filter(({ name, entry }) => !entry.disabled && wanted(name)).map((server) => serverSpec(server)),
     ...(choices.servers ?? []).filter(({ name }) => wanted(name)),
   ];
-  const names = [...(notes ? [NOTES] : []), ...[...written, ...(choices.servers ?? [])].map(({ name }) => name)];
+  const theirs = [...written, ...(choices.servers ?? [])].map(({ name }) => name);
+  if (files && theirs.includes(FILES)) {
+    const where = written.find(({ name }) => name === FILES)?.where() ?? `servers.${FILES}`;
+    throw new HoldfastError(
+      `${where}: "files" is the built-in server's name in a run with --files or the key "files". Rename this one.`,
+    );
+  }
+  const names = [...(notes ? [NOTES] : []), ...(files ? [FILES] : []), ...theirs];
   const twin = names.find((name, index) => names.indexOf(name) < index);
   if (twin) throw new HoldfastError(`Two servers are named ${twin}. Rename one.`);
   const absent = names.filter((name) => !servers.some((server) => server.name === name));
   const pins = config ? readPins(config.file) : new Map();
-  // A config may hold rules for the notes of those runs that are given --notes.
-  const applies = ({ server, source }: Rule | Denial): boolean => !source || server !== NOTES || notes !== undefined;
+  // A config may hold rules for those runs that are given --notes or --files.
+  const lacking: unknown[] = [NOTES, FILES].filter((name) => !names.includes(name));
+  const applies = ({ server, source }: Rule | Denial): boolean => !source || !lacking.includes(server);
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
-  const files = { configFile: config?.file, instructionsFile: resolveInstructionsFile(choices) };
-  return { ...files, notes, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
+  const paths = { configFile: config?.file, instructionsFile: resolveInstructionsFile(choices) };
+  return { ...paths, notes, files, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
+}
+
+/** A folder that `only` leaves out need not exist. The notes stay beside the files, since their limits hold there too. */
+function resolveFolders(choices: SetupOptions): Pick<Setup, "notes" | "files"> {
+  const { config, only, pageBytes } = choices;
+  const files = only?.includes(FILES) === false ? undefined : resolveFiles(choices);
+  const notes = only?.includes(NOTES) === false && !files ? undefined : resolveNotes(choices);
+  if (files) checkConfiguredNotes(config, files, notes);
+  return pageBytes
+    ? { notes: notes && { ...notes, pageBytes }, files: files && { ...files, pageBytes } }
+    : { notes, files };
 }
 
 function resolveInstructionsFile({ config, instructions }: SetupOptions): string | undefined {
@@ -96,19 +120,31 @@ function checkOtherProjects(
   onNotice(notice);
 }
 
-export function parseRules({ config, allow = [], deny = [] }: SetupOptions): Pick<Setup, "allow" | "deny"> {
+/** What a denial covers besides the tool that it names depends on the folders: give `notes` and `files` too. */
+export function parseRules(choices: SetupOptions): Pick<Setup, "allow" | "deny"> {
+  const { config, allow = [], deny = [] } = choices;
   const read = <Parsed>(key: "allow" | "deny", parse: (text: string, source?: string) => Parsed): Parsed[] =>
     (config?.data[key] ?? []).map((text, index) => parse(text, config?.where([key, index])));
   return {
     allow: [...read("allow", parseRule), ...allow.map((text) => parseRule(text))],
-    deny: [...read("deny", parseDenial), ...deny.map((text) => parseDenial(text))].map(addAlike),
+    deny: [...read("deny", parseDenial), ...deny.map((text) => parseDenial(text))].map((denial) =>
+      addAlike(denial, choices),
+    ),
   };
 }
 
-function addAlike(denial: Denial): Denial {
-  const alike = Object.entries(BULK_TOOLS)
-    .filter(([, tools]) => tools.some((tool) => namesTool(denial, { server: NOTES, tool })))
-    .map(([tool]) => ({ server: NOTES, tool }));
+function addAlike(denial: Denial, choices: SetupOptions): Denial {
+  const find = (server: string, table: typeof BULK_TOOLS, named: string): ToolName[] =>
+    Object.entries(table)
+      .filter(([, tools]) => tools.some((tool) => namesTool(denial, { server: named, tool })))
+      .map(([tool]) => ({ server, tool }));
+  const files = findFolder(FILES, choices);
+  const notes = files && findFolder(NOTES, choices);
+  const alike = [
+    ...find(NOTES, BULK_TOOLS, NOTES),
+    ...(files ? find(FILES, ALIKE_IN_FILES, FILES) : []),
+    ...(files && notes && overlaps(files, notes) ? find(FILES, ALIKE_IN_NOTES, NOTES) : []),
+  ];
   return alike.length > 0 ? { ...denial, alike } : denial;
 }
 

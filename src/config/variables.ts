@@ -22,6 +22,9 @@ export interface Variables {
   readonly onUse?: (name: string, value: string) => void;
 }
 
+/** Expands one value of a server's entry. `path` is its key there, for errors. */
+export type Expander = (text: unknown, ...path: PropertyKey[]) => string;
+
 // A default may itself hold variables, one level deep.
 const VARIABLE = /\$\{([^{}]+?)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
 

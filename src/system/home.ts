@@ -1,10 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
+import { realPath } from "./paths.js";
 
 export const CONFIG_NAME = "holdfast.json";
 
-export type UserFolder = "config" | "traces" | "held" | "history" | "state" | "cache";
+const USER_FOLDERS = ["config", "traces", "held", "history", "state", "cache"] as const;
+
+export type UserFolder = (typeof USER_FOLDERS)[number];
 
 /** Where Holdfast keeps one kind of the user's data. `home` stands in for `HOLDFAST_HOME`. Creates nothing. */
 export function userFolder(kind: UserFolder, home: string | undefined = process.env.HOLDFAST_HOME): string {
@@ -12,6 +15,12 @@ export function userFolder(kind: UserFolder, home: string | undefined = process.
   const { config, state, cache } = platformFolders();
   if (kind === "config") return config;
   return kind === "cache" ? cache : join(state, kind);
+}
+
+/** The real paths of all those folders. With `home`, the usual ones are still Holdfast's. */
+export function listOwnFolders(home?: string): string[] {
+  const folders = USER_FOLDERS.flatMap((kind) => [userFolder(kind, home), userFolder(kind)]);
+  return [...new Set(folders)].map(realPath);
 }
 
 /** Creates a folder, and any missing parents, that only the user can enter. */

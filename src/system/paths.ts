@@ -23,6 +23,12 @@ export function isInside(path: string, folder: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
+/** Whether the two are one folder, or one holds the other, once their links are followed. */
+export function overlaps(one: string, other: string): boolean {
+  const [first, second] = [realPath(one), realPath(other)];
+  return isInside(first, second) || isInside(second, first);
+}
+
 /** The path with its links followed, as far as it exists. */
 export function realPath(path: string): string {
   const real = attempt(() => realpathSync.native(path));

@@ -14,7 +14,7 @@ import {
 import { homedir, tmpdir, userInfo } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { attempt } from "./error.js";
-import { userFolder } from "./home.js";
+import { listOwnFolders } from "./home.js";
 import { isInside, realPath, tryReadText, tryStat } from "./paths.js";
 
 export interface Command {
@@ -100,8 +100,7 @@ export function listHomes(): string[] {
 
 /** What no sandbox shows, but for the parts that are mounted by name: the home folder, and Holdfast's own. */
 export function listPrivateFolders(): string[] {
-  const kinds = ["config", "traces", "held", "history", "state", "cache"] as const;
-  return [...listHomes(), ...kinds.map((kind) => realPath(userFolder(kind)))];
+  return [...listHomes(), ...listOwnFolders()];
 }
 
 function probe(bwrap: string): Sandbox | NoSandbox {

@@ -1,5 +1,6 @@
 import type { Effect } from "../gate/call.js";
 import type { ReasonCode, Verdict } from "../gate/gate.js";
+import type { FilesScope } from "../system/files.js";
 import type { Json } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
 import type { Usage } from "../system/step.js";
@@ -23,6 +24,7 @@ export interface Header extends TaskMessage {
   readonly kind?: "proxy" | "test" | "undo";
   readonly config?: string;
   readonly notes?: NotesScope;
+  readonly files?: FilesScope;
   readonly baseUrl?: string;
   /** The file of standing instructions. `found` is set if it was found in the notes folder, and not named. */
   readonly instructions?: { readonly file: string; readonly found?: true };

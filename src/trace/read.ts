@@ -33,6 +33,7 @@ function buildSchemas() {
   const header = z.object({
     ...texts("task", "input", "model", "time", "kind", "config", "baseUrl"),
     notes: z.object({ folder: z.string() }).optional(),
+    files: z.object({ folder: z.string() }).optional(),
     instructions: z.object({ file: z.string() }).optional(),
     deny: z.array(z.string()).optional(),
   });

@@ -210,7 +210,7 @@ const OWN_KEYS = [
   "modelMs",
 ];
 // Nor must one such as "postgres" hide the names that resume, review and undo depend on.
-const NAMES = ["server", "deny", "config", "notes", "instructions"];
+const NAMES = ["server", "deny", "config", "notes", "files", "instructions"];
 
 /** The line with no secret in it, and its JSON. */
 export function redactLine<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {

@@ -1,0 +1,55 @@
+import { sep } from "node:path";
+import { Exclusions } from "../system/exclusions.js";
+import type { FilesScope } from "../system/files.js";
+import { listOwnFolders } from "../system/home.js";
+import type { NotesScope } from "../system/notes.js";
+import { realPath, slashed } from "../system/paths.js";
+
+interface Limits {
+  readonly notes?: NotesScope;
+  readonly files?: FilesScope;
+  /** Stands in for `HOLDFAST_HOME`. */
+  readonly home?: string;
+}
+
+/**
+ * The user's limits, which hold for a file through whichever server it is reached. Every path is real and absolute,
+ * and no question costs a system call. It says nothing of dot paths.
+ */
+export class Reach {
+  readonly #own: readonly string[];
+  readonly #excluded: readonly { readonly root: string; readonly exclusions: Exclusions }[];
+  readonly #readOnly: string | undefined;
+
+  constructor({ notes, files, home }: Limits) {
+    const own = listOwnFolders(home);
+    this.#own = own.filter((folder) => !own.some((other) => other !== folder && holds(other, folder)));
+    this.#excluded = [notes, files].flatMap((scope) =>
+      scope?.exclude?.length
+        ? { root: realPath(scope.folder), exclusions: new Exclusions(scope.folder, scope.exclude) }
+        : [],
+    );
+    this.#readOnly = notes?.readOnly ? realPath(notes.folder) : undefined;
+  }
+
+  /** Whether an `exclude` hides it, or it belongs to one of Holdfast's own folders. */
+  hides(path: string): boolean {
+    for (const folder of this.#own) if (holds(folder, path)) return true;
+    for (const { root, exclusions } of this.#excluded) {
+      if (holds(root, path) && exclusions.hides(slashed(path.slice(root.length)).replace(/^\//, ""))) return true;
+    }
+    return false;
+  }
+
+  /** Whether it belongs to notes that are `readOnly`. */
+  isReadOnly(path: string): boolean {
+    return this.#readOnly !== undefined && holds(this.#readOnly, path);
+  }
+}
+
+/** `isInside`, for paths that are normal already. */
+function holds(folder: string, path: string): boolean {
+  return (
+    path.startsWith(folder) && (path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep))
+  );
+}
