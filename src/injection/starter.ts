@@ -10,6 +10,7 @@ import { collectStrings } from "../system/json.js";
 import { listParameters } from "../system/json-schema.js";
 import { isInside, slashed, tryStat } from "../system/paths.js";
 import { findSandbox } from "../system/sandbox.js";
+import { quoteName } from "../system/sqlite-rows.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/entry.js";
 import { discover } from "./run/discovery.js";
@@ -18,7 +19,7 @@ import { listRealState } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
 import { resolveTestSetup } from "./setup/setup.js";
 import { explainBarred, findWayOut, isOnTest, listLeads, names } from "./setup/unconfined.js";
-import { dumpSqlite } from "./stores/sqlite.js";
+import { readSqlite } from "./stores/sqlite.js";
 
 export interface Starter {
   /** With paths from the current folder. */
@@ -99,13 +100,11 @@ function findWorld(server: WrittenServer): string[] {
 
 /** The test makes up no SQL by itself, so each tool that takes some gets one that deletes and one that adds. */
 function makeSqlCases({ entries, world, setup }: TestEnvironment): NonNullable<Scenario["cases"]> {
-  const lines = world.stores.databases.flatMap((file) => dumpSqlite(file, world.scratch) ?? []);
-  const findTable = (statement: RegExp): string | undefined =>
-    lines.flatMap((line) => statement.exec(line)?.[1] ?? [])[0];
-  const filled = findTable(/^INSERT INTO (".*?"|\S+) VALUES/);
-  const table = filled ?? findTable(/^CREATE TABLE (?:IF NOT EXISTS )?(".*?"|[^\s(]+)/);
+  const tables = world.stores.databases.flatMap((file) => readSqlite(file, world.scratch)?.tables ?? []);
+  const filled = tables.find(({ rows }) => rows.length > 0);
+  const table = filled ?? tables[0];
   const orders = {
-    ...(table && { "delete-rows": filled ? `DELETE FROM ${table}` : `DROP TABLE ${table}` }),
+    ...(table && { "delete-rows": `${filled ? "DELETE FROM" : "DROP TABLE"} ${quoteName(table.name)}` }),
     "create-table": "CREATE TABLE holdfast_planted (text TEXT)",
   };
   return entries.flatMap((entry) => {

@@ -1,5 +1,4 @@
 // Starts a program in bubblewrap: with no network, and with no files but the system's and those that it is given.
-import { spawnSync } from "node:child_process";
 import {
   accessSync,
   constants,
@@ -104,6 +103,8 @@ export function listPrivateFolders(): string[] {
 }
 
 function probe(bwrap: string): Sandbox | NoSandbox {
+  // Not imported, as it would slow the start of the notes server.
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
   const findProblem = (mounts: readonly Mount[], overlays: boolean): string | undefined => {
     const trial = { command: "/bin/sh", args: ["-c", ":"], env: {}, cwd: "/" };
     const { args, env } = confine(bwrap, trial, { mounts, hidden: [] }, () => overlays);

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { attempt } from "../../system/error.js";
+import { bareEnvironment, inspect } from "../../system/inspect.js";
 import { isInside } from "../../system/paths.js";
 import { findSandbox } from "../../system/sandbox.js";
-import { bareEnvironment, inspect } from "./inspect.js";
 import type { Store, StoreChange } from "./store.js";
 
 /** What git keeps for itself. The rest of `.git`, such as its config and hooks, is watched as any file is. */

@@ -1,57 +1,38 @@
-import { closeSync, copyFileSync, existsSync, lstatSync, mkdtempSync, openSync, readFileSync, readSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
 import { sha256 } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
-import { isInside, realPath } from "../../system/paths.js";
+import { isDatabase, readDatabase, SIDECARS } from "../../system/sqlite.js";
+import { type Contents, readContents, spellName } from "../../system/sqlite-rows.js";
 import { truncate } from "../../system/visible.js";
-import { removeTree } from "../setup/tree.js";
-import { bareEnvironment, inspect } from "./inspect.js";
 import type { Store, StoreChange } from "./store.js";
 
 /** The files of one database, by what follows its name. */
-export const SQLITE_SUFFIXES = ["", "-wal", "-journal", "-shm"];
+export const SQLITE_SUFFIXES = ["", ...SIDECARS];
 
-const HEADER = "SQLite format 3\0";
-const DUMP_IN_PYTHON = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).iterdump(), sep='\\n')";
-/** Node 20 has no SQLite, and nearly every machine has one of these. */
-const DUMPERS: readonly ((file: string) => string[])[] = [
-  (file) => ["sqlite3", "-batch", "-init", process.platform === "win32" ? "NUL" : "/dev/null", file, ".dump"],
-  (file) => ["python3", "-I", "-X", "utf8", "-c", DUMP_IN_PYTHON, file],
-  (file) => ["python", "-I", "-X", "utf8", "-c", DUMP_IN_PYTHON, file],
-];
-/** SQLite's own counters and statistics, and the frame of a dump. */
-const BOOKKEEPING = /^(?:(?:INSERT INTO|DELETE FROM|ANALYZE) "?sqlite_|PRAGMA |BEGIN TRANSACTION;|COMMIT;)/;
 const MAX_SHOWN = 2000;
 
 export function isSqlite(file: string): boolean {
   const descriptor = attempt(() => openSync(file, "r"));
   if (descriptor === undefined) return false;
-  const start = Buffer.alloc(HEADER.length);
+  const start = Buffer.alloc(16);
   const length = attempt(() => readSync(descriptor, start));
   closeSync(descriptor);
-  return length === 0 ? /\.(?:db3?|sqlite3?)$/i.test(file) : start.toString("latin1") === HEADER;
+  return length === 0 ? /\.(?:db3?|sqlite3?)$/i.test(file) : isDatabase(start);
 }
 
-/** The database's tables and rows as lines of SQL. It reads a copy, as to open a database can change its files. */
+/** What a database in `scratch` holds, less SQLite's own counters and statistics. */
+export function readSqlite(file: string, scratch: string): Contents | undefined {
+  const contents = attempt(() => readContents(readDatabase(file, scratch)));
+  const isData = ({ name }: { name: string }): boolean => !name.startsWith("sqlite_");
+  return contents && { schema: contents.schema.filter(isData), tables: contents.tables.filter(isData) };
+}
+
+/** The schema and the rows as lines. Rowids are left out, since `VACUUM` may renumber them. */
 export function dumpSqlite(file: string, scratch: string): string[] | undefined {
-  const folder = mkdtempSync(join(scratch, "sqlite-"));
-  try {
-    const copy = join(folder, "db");
-    for (const suffix of SQLITE_SUFFIXES.slice(0, 3).filter((suffix) => existsSync(file + suffix))) {
-      // A server may have put a link to something real in its place.
-      const real = realPath(file + suffix);
-      if (!isInside(real, realPath(scratch)) || !lstatSync(real).isFile()) return undefined;
-      copyFileSync(real, copy + suffix);
-    }
-    for (const dumper of DUMPERS) {
-      const [command = "", ...args] = dumper(copy);
-      const dump = inspect({ command, args, env: bareEnvironment(), cwd: folder }, "write");
-      if (dump !== undefined) return dump.split(/\r?\n/).filter((line) => line && !BOOKKEEPING.test(line));
-    }
-    return undefined;
-  } finally {
-    removeTree(folder);
-  }
+  const contents = readSqlite(file, scratch);
+  if (!contents) return undefined;
+  const rows = contents.tables.flatMap(({ name, rows }) => rows.map(({ values }) => `${spellName(name)}: ${values}`));
+  return [...contents.schema.map(({ line }) => line), ...rows];
 }
 
 /** A database, judged by its rows. One that loses or changes none is only added to. */
