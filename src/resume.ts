@@ -17,7 +17,7 @@ export interface RunRequest extends SetupOptions {
   readonly baseUrl?: string;
   /**
    * Gives the config to use if none is named: that in `file`, else the usual one. Only a caller that can find a
-   * config, and ask the user about it, gets back the config, notes and model of a resumed run.
+   * config, and ask the user about it, gets back the config, folders and model of a resumed run.
    */
   readonly findConfig?: (file: string | undefined) => Promise<Config | undefined>;
 }
@@ -43,7 +43,8 @@ export async function planRun(request: RunRequest): Promise<RunPlan> {
   const deny = [...(request.deny ?? []), ...(resume ? listDenials(resume) : [])];
   // A file that was only found needs the user's agreement each time, so a resume must not name it.
   const named = request.instructions ?? (earlier?.instructions?.found ? undefined : earlier?.instructions?.file);
-  const setup = resolveSetup({ ...request, config, deny, notes: request.notes ?? earlier?.notes, instructions: named });
+  const folders = { notes: request.notes ?? earlier?.notes, files: request.files ?? earlier?.files };
+  const setup = resolveSetup({ ...request, ...folders, config, deny, instructions: named });
   const instructions = setup.instructionsFile ? readInstructions(setup.instructionsFile, setup.notes) : undefined;
 
   const { model: given = earlier?.model, baseUrl: address = request.model ? undefined : earlier?.baseUrl } = request;
@@ -88,11 +89,12 @@ function checkResumable({ file, header, steps }: Trace, hasTask: boolean): void 
   }
 }
 
-/** Throws if the run had a config or notes and none is given now, so that it does not go on with others unnoticed. */
+/** Throws if the run had a config or a folder and none is given now, so that it does not go on with others unnoticed. */
 function checkSetupGiven(header: Header, given: SetupOptions, config: Config | undefined): void {
   const missing = [
     header.config && !given.config && config?.file !== header.config && `config ${header.config}`,
     header.notes && (given.notes ?? config?.data.notes) === undefined && `notes ${header.notes.folder}`,
+    header.files && (given.files ?? config?.data.files) === undefined && `files ${header.files.folder}`,
   ].filter(Boolean);
   if (missing.length > 0) {
     throw new HoldfastError(`That run used the ${missing.join(" and the ")}. Give that again to go on.`);

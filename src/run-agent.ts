@@ -6,11 +6,13 @@ import { parseWithSchema } from "./config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "./config/limits.js";
 import { OWN_KEYS, type ServerEntry, serverSchema } from "./config/schema.js";
 import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "./config/servers.js";
+import { listUnusedFileExclusions } from "./files/excluded.js";
 import type { Effect } from "./gate/call.js";
 import type { Model } from "./models/model.js";
 import { planRun } from "./resume.js";
 import { listUnusedExclusions, openSession, type RunOptions as SessionRunOptions } from "./session.js";
 import { HoldfastError } from "./system/error.js";
+import type { FilesScope } from "./system/files.js";
 import type { JsonObject } from "./system/json.js";
 import { didYouMean } from "./system/nearest.js";
 import type { NotesScope } from "./system/notes.js";
@@ -25,7 +27,7 @@ export interface ApprovalRequest {
   readonly args: JsonObject;
   /** Why the gate asks. */
   readonly reason: string;
-  /** For a change to a note, what would change, as a unified diff. */
+  /** For a change to a note or a file, what would change, as a unified diff. */
   readonly diff?: string;
   /** Set if text that was read names the tool, or the call aims at Holdfast's own files or adds active content. */
   readonly warning?: string;
@@ -37,6 +39,9 @@ interface ServerOptions {
   readonly args?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
   readonly cwd?: string;
+  readonly folder?:
+    | string
+    | { readonly path: string; readonly skip?: readonly string[]; readonly read?: readonly string[] };
   readonly url?: string;
   readonly headers?: Readonly<Record<string, string>>;
   readonly effects?: Readonly<Record<string, Effect>>;
@@ -51,6 +56,8 @@ export interface RunOptions extends Partial<Limits> {
   readonly model?: string | Model;
   readonly baseUrl?: string;
   readonly notes?: string | NotesScope;
+  /** A folder of any files, for the built-in server `files`. */
+  readonly files?: string | FilesScope;
   /** A config file. None is read unless it is named here. */
   readonly config?: string;
   /** More servers, by name: entries as in a config, or `McpServer` objects, whose annotations are trusted. */
@@ -87,7 +94,7 @@ export interface RunResult {
 
 /** Runs one task behind the gate. Every ending is a result; only misuse and a bad config throw. */
 export async function runAgent(options: RunOptions): Promise<RunResult> {
-  const { task, input, model, baseUrl, notes, config: file, servers, allow, deny, ...others } = options;
+  const { task, input, model, baseUrl, notes, files, config: file, servers, allow, deny, ...others } = options;
   const { ask, trace: traceFile, resume, signal, onStep, onText, ...limits } = others;
   const stray = Object.keys(limits).find((key) => !LIMIT_NAMES.some((name) => name === key));
   if (stray) throw new HoldfastError(`runAgent has no option ${stray}.${didYouMean(stray, OWN_KEYS)}`);
@@ -98,9 +105,13 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
     );
   }
   const config = file === undefined ? undefined : readConfig(file);
-  const request = { config, notes, allow, deny, limits, servers: toServerSpecs(servers), model, baseUrl };
+  const request = { config, notes, files, allow, deny, limits, servers: toServerSpecs(servers), model, baseUrl };
   const plan = await planRun({ ...request, resume, hasTask: task !== undefined });
-  for (const notice of await listUnusedExclusions(plan.setup.notes)) process.emitWarning(notice, "HoldfastWarning");
+  const unused = [
+    ...(await listUnusedExclusions(plan.setup.notes)),
+    ...(await listUnusedFileExclusions(plan.setup.files)),
+  ];
+  for (const notice of unused) process.emitWarning(notice, "HoldfastWarning");
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {
     if (!("format" in line)) steps.push(line);

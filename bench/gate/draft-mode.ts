@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { McpServer } from "@modelcontextprotocol/server";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
-import { advertised } from "../../src/notes/server.js";
+import { advertised } from "../../src/notes/tools/serve.js";
 import { listSections, type Reviewer } from "../../src/review/sections.js";
 import { openSession, type Session } from "../../src/session.js";
 import type { Recording, Suite } from "./recordings.js";

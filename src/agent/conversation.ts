@@ -3,6 +3,7 @@ import { NOTES } from "../config/config.js";
 import type { Instructions } from "../config/instructions.js";
 import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
+import { namesBuiltIn } from "../config/setup.js";
 import type { Model } from "../models/model.js";
 import { listDenials } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
@@ -101,7 +102,8 @@ export class Conversation {
   takeReviews(): boolean {
     const lines = this.#toolbox?.takeReviews(true) ?? [];
     this.#history.addReviews(lines);
-    return lines.some((line) => hasFailed(line) || line.server !== NOTES);
+    const setup = this.#toolbox?.catalog.setup ?? {};
+    return lines.some((line) => hasFailed(line) || !namesBuiltIn(setup, line.server));
   }
 
   /** Ends the run, and leaves the session open. What it holds stays for a review. */

@@ -1,4 +1,4 @@
-import { NOTES } from "../config/config.js";
+import { FILES, NOTES } from "../config/config.js";
 import { wrapUntrusted } from "../models/marking.js";
 import type { ModelTool } from "../models/model.js";
 import { truncate } from "../system/visible.js";
@@ -15,6 +15,9 @@ End with a short, plain answer.`;
 const NOTES_GUIDE = `The notes are Markdown files, and link to each other as [[Note]] or [[Note#Heading]]. Link and \
 cite notes that way. describe_notes tells their folders, tags, properties and templates: call it before you add or file \
 notes, follow what you find, and give add_note a template if one fits.`;
+
+const FILES_GUIDE = `The file tools work in one folder. Give paths from that folder, such as docs/plan.txt. Call \
+list_files to see it, read a file before you change it, and use edit_file for a part of one.`;
 
 const MAX_INSTRUCTIONS = 4000;
 
@@ -35,7 +38,7 @@ export function buildPrompt(catalog: Catalog, instructions?: string): Prompt {
   return { ...prompt, system: `${prompt.system}\n\nThe user's standing instructions:\n${instructions}` };
 }
 
-function describeTools({ offered, connections }: Catalog): Prompt {
+function describeTools({ offered, connections, setup }: Catalog): Prompt {
   const known = prompts.get(offered);
   if (known) return known;
   const instructions = connections.flatMap((connection) => {
@@ -45,6 +48,7 @@ function describeTools({ offered, connections }: Catalog): Prompt {
     return `The server ${entry.server} says of its tools:\n${entry.trusted ? text : wrapUntrusted(text)}`;
   });
   const guide = offered.some(({ server, tool }) => server === NOTES && tool === "describe_notes") ? [NOTES_GUIDE] : [];
+  if (setup.files && offered.some(({ server }) => server === FILES) && !setup.files.readOnly) guide.push(FILES_GUIDE);
   const today = `Today is ${new Date().toDateString()}.`;
   const prompt = {
     system: [SYSTEM, ...guide, today, ...instructions].join("\n\n"),

@@ -50,7 +50,8 @@ export class RecentLines {
    * stays the same list, so `explainCall` indexes only what is new.
    */
   listPassages(): readonly Passage[] {
-    for (const { line } of this.#lines.slice(this.#listed)) this.#passages.push(...extractPassages(line));
+    for (const { line } of this.#lines.slice(this.#listed))
+      this.#passages.push(...extractPassages(line, this.#lines[0]?.line));
     this.#listed = this.#lines.length;
     return this.#passages;
   }

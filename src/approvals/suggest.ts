@@ -26,6 +26,11 @@ const KNOWN_TOOLS: readonly KnownTool[] = [
     wording: /^(?:body|tags|text|section|find|replace|properties|version|line|done)$/,
   },
   {
+    applies: ({ server, tool, effect }) => server === "files" && isLocal(effect) && /^(?:write|edit)_file$/.test(tool),
+    files: /^path$/,
+    wording: /^(?:text|find|replace|contents?|edits)$/,
+  },
+  {
     applies: ({ tool, effect }) => isLocal(effect) && /^(?:write|edit|create|append)_file$/.test(tool),
     files: /^(?:file_?)?path$/i,
     wording: /^(?:contents?|edits)$/,

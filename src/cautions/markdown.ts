@@ -1,6 +1,6 @@
 // The active content that another server's call would add to a Markdown file, as far as its arguments tell.
 import { readFileSync } from "node:fs";
-import type { ServerSpec } from "../config/servers.js";
+import { isBuiltIn, type ServerSpec } from "../config/servers.js";
 import type { Call } from "../gate/call.js";
 import { attempt } from "../system/error.js";
 import { collectStrings, type Json } from "../system/json.js";
@@ -18,7 +18,7 @@ function findMarkdownTarget(args: Json): string | undefined {
 /** What an editor would fetch or run if that file held the call's strings, and would not as it is now. */
 export async function findActiveArguments(spec: ServerSpec, { effect, args }: Call): Promise<string[] | undefined> {
   const name = effect === "write" || effect === "destroy" ? findMarkdownTarget(args) : undefined;
-  if (name === undefined) return undefined;
+  if (name === undefined || isBuiltIn(spec)) return undefined;
   const { findActiveContent } = await import("../notes/active/active.js");
   // Where the name fits several files, none of them vouches for what the call writes.
   const [file, other] = listPaths(spec, name).filter((path) => tryStat(path)?.isFile());

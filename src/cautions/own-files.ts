@@ -1,7 +1,7 @@
 import { basename, dirname, join, relative } from "node:path";
 import { listInstructionFiles } from "../config/instructions.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
-import type { ServerSpec } from "../config/servers.js";
+import { isBuiltIn, type ServerSpec } from "../config/servers.js";
 import type { Setup } from "../config/setup.js";
 import type { Call } from "../gate/call.js";
 import { CONFIG_NAME, userConfigFile, userFolder } from "../system/home.js";
@@ -52,9 +52,8 @@ export class OwnFiles {
     { connection, effect }: Pick<Call, "effect"> & { connection: { spec: ServerSpec } },
     args: JsonObject,
   ): string | undefined {
-    const { address, own } = connection.spec;
-    // What the built-in server would change is known: see `listIn`.
-    if (effect === "read" || (own && address.kind === "stdio")) return undefined;
+    // What a built-in server would change is known: see `listIn`.
+    if (effect === "read" || isBuiltIn(connection.spec)) return undefined;
     for (const text of listNames(args)) {
       const lower = text.toLowerCase();
       if (lower.includes(CONFIG_NAME) || lower === this.#configName) return "config";

@@ -3,6 +3,7 @@ import type { Limits } from "../config/limits.js";
 
 export interface SetupFlags extends Partial<Limits> {
   notes?: string;
+  files?: string;
   config?: string;
   allow?: string[];
   deny?: string[];
@@ -13,10 +14,17 @@ export interface ModelFlags {
   baseUrl?: string;
 }
 
-export function withServerFlags(command: Command): Command {
+export function withFolderFlags(command: Command): Command {
   return command
     .option("--notes <folder>", "the notes folder (default: the config's, else ~/notes)")
-    .option("--config <file>", "the config (default: ./holdfast.json once you agree, else your own)");
+    .option("--files <folder>", "a folder of any files, such as a project (default: the config's)");
+}
+
+export function withServerFlags(command: Command): Command {
+  return withFolderFlags(command).option(
+    "--config <file>",
+    "the config (default: ./holdfast.json once you agree, else your own)",
+  );
 }
 
 export function withSetupFlags(command: Command): Command {
@@ -45,7 +53,7 @@ export function withTimeoutFlags(command: Command): Command {
 }
 
 export function withPageFlag(command: Command): Command {
-  const description = "bytes in a page of a note or a list, for a client that cuts longer results";
+  const description = "bytes in a page of a note, a file or a list, for a client that cuts longer results";
   return command.option("--page-bytes <n>", description, positiveInteger);
 }
 

@@ -80,7 +80,7 @@ function describe({ file, data, servers }: Config, columns: number): string[] {
 /** The flags as options for `resolveSetup`. */
 export function toSetupOptions(flags: SetupFlags, config: Config | undefined): SetupOptions {
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, flags[name]]));
-  return { config, notes: flags.notes, allow: flags.allow, deny: flags.deny, limits };
+  return { config, notes: flags.notes, files: flags.files, allow: flags.allow, deny: flags.deny, limits };
 }
 
 /** The model of the flags, else of the config, else of `HOLDFAST_MODEL`. */

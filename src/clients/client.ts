@@ -111,6 +111,7 @@ export interface Snippet {
 
 /** The absolute paths that only Holdfast should touch. */
 export interface Guarded {
+  /** The folders of the notes and of the files. */
   readonly notes: readonly string[];
   /** What is excluded in them now, and their trash. Absent if the user excludes nothing. */
   readonly excluded?: readonly string[];

@@ -4,13 +4,14 @@ import type { Transport } from "@modelcontextprotocol/server";
 import { parse as parseEnv } from "dotenv";
 import type { Effect } from "../gate/call.js";
 import { HoldfastError } from "../system/error.js";
+import type { FilesSetup } from "../system/files.js";
 import type { JsonObject } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
 import { binaryPath } from "../system/package.js";
 import { tryStat } from "../system/paths.js";
 import { Redactor } from "../system/redact.js";
 import { readTextFile } from "../system/text-file.js";
-import { NOTES, type WrittenServer } from "./config.js";
+import { FILES, NOTES, type WrittenServer } from "./config.js";
 import type { ServerEntry } from "./schema.js";
 import { findArgumentSecrets, findSecrets, findVariableSecrets } from "./secrets.js";
 import { resolveServerFolder, type ServerFolder } from "./server-folder.js";
@@ -136,6 +137,18 @@ export function notesSpec(scope: NotesScope, home?: string): ServerSpec {
     env,
   };
   return { name: NOTES, address, launch: { folder }, effects: new Map(), own: true, secrets: [] };
+}
+
+/** The built-in files server, in this process. Its code is loaded when it is started. */
+export function filesSpec(setup: FilesSetup): ServerSpec {
+  const connect: LocalServer["connect"] = async (transport) =>
+    (await import("../files/server.js")).createFilesServer(setup).connect(transport);
+  return { ...localSpec(FILES, { connect }), launch: { folder: setup.files.folder } };
+}
+
+/** Whether it is the notes or the files server, and not the caller's own code under such a name. */
+export function isBuiltIn({ own, launch }: Pick<ServerSpec, "own" | "launch">): boolean {
+  return own && launch.folder !== undefined;
 }
 
 type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };

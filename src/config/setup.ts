@@ -14,7 +14,7 @@ import { DEFAULT_LIMITS, type Limits } from "./limits.js";
 import { type Pins, readPins } from "./lock.js";
 import { checkConfiguredNotes, findFolder, resolveFiles, resolveNotes } from "./notes.js";
 import { limitsSchema, OWN_KEYS } from "./schema.js";
-import { notesSpec, type ServerSpec, serverSpec } from "./servers.js";
+import { filesSpec, notesSpec, type ServerSpec, serverSpec } from "./servers.js";
 
 /** The servers, rules and limits of a run: a config and the flags, put together. */
 export interface Setup {
@@ -66,6 +66,7 @@ export function resolveSetup(choices: SetupOptions): Setup {
   if (config?.elsewhere) checkOtherProjects(config.elsewhere, only, onNotice);
   const servers = [
     ...(notes && wanted(NOTES) ? [notesSpec(notes, home)] : []),
+    ...(files && wanted(FILES) ? [filesSpec({ files, notes, home })] : []),
     ...written.filter(({ name, entry }) => !entry.disabled && wanted(name)).map((server) => serverSpec(server)),
     ...(choices.servers ?? []).filter(({ name }) => wanted(name)),
   ];
@@ -81,9 +82,7 @@ export function resolveSetup(choices: SetupOptions): Setup {
   if (twin) throw new HoldfastError(`Two servers are named ${twin}. Rename one.`);
   const absent = names.filter((name) => !servers.some((server) => server.name === name));
   const pins = config ? readPins(config.file) : new Map();
-  // A config may hold rules for those runs that are given --notes or --files.
-  const lacking: unknown[] = [NOTES, FILES].filter((name) => !names.includes(name));
-  const applies = ({ server, source }: Rule | Denial): boolean => !source || !lacking.includes(server);
+  const applies = appliesTo(names);
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
   const paths = { configFile: config?.file, instructionsFile: resolveInstructionsFile(choices) };
   return { ...paths, notes, files, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
@@ -98,6 +97,17 @@ function resolveFolders(choices: SetupOptions): Pick<Setup, "notes" | "files"> {
   return pageBytes
     ? { notes: notes && { ...notes, pageBytes }, files: files && { ...files, pageBytes } }
     : { notes, files };
+}
+
+/** Which rules count in a run with these servers. A config may hold some for the runs that get --notes or --files. */
+export function appliesTo(servers: readonly string[]): (rule: Rule | Denial) => boolean {
+  const lacking: unknown[] = [NOTES, FILES].filter((name) => !servers.includes(name));
+  return ({ server, source }) => !source || !lacking.includes(server);
+}
+
+/** Whether a server of this name is one of Holdfast's own here. */
+export function namesBuiltIn({ files }: Pick<Setup, "files">, server: string | undefined): boolean {
+  return server === NOTES || (server === FILES && files !== undefined);
 }
 
 function resolveInstructionsFile({ config, instructions }: SetupOptions): string | undefined {

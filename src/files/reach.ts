@@ -1,16 +1,8 @@
 import { sep } from "node:path";
 import { Exclusions } from "../system/exclusions.js";
-import type { FilesScope } from "../system/files.js";
+import type { FilesSetup } from "../system/files.js";
 import { listOwnFolders } from "../system/home.js";
-import type { NotesScope } from "../system/notes.js";
 import { realPath, slashed } from "../system/paths.js";
-
-interface Limits {
-  readonly notes?: NotesScope;
-  readonly files?: FilesScope;
-  /** Stands in for `HOLDFAST_HOME`. */
-  readonly home?: string;
-}
 
 /**
  * The user's limits, which hold for a file through whichever server it is reached. Every path is real and absolute,
@@ -21,7 +13,7 @@ export class Reach {
   readonly #excluded: readonly { readonly root: string; readonly exclusions: Exclusions }[];
   readonly #readOnly: string | undefined;
 
-  constructor({ notes, files, home }: Limits) {
+  constructor({ notes, files, home }: Partial<FilesSetup>) {
     const own = listOwnFolders(home);
     this.#own = own.filter((folder) => !own.some((other) => other !== folder && holds(other, folder)));
     this.#excluded = [notes, files].flatMap((scope) =>

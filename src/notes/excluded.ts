@@ -9,10 +9,18 @@ import { visible } from "../system/visible.js";
 import { Folder } from "./files/folder.js";
 import { parsePlaceholder } from "./files/icloud.js";
 
-/** A notice for each `exclude` pattern that fits no file, and so may be misspelt. */
-export function describeUnusedExclusions(scope: NotesScope): string[] {
+/** A notice for each `exclude` pattern that fits no file, and so may be misspelt. None if that takes over `most` names to tell. */
+export function describeUnusedExclusions(scope: NotesScope, most = Number.POSITIVE_INFINITY): string[] {
   const folder = new Folder(scope);
-  return folder.exclusions.listUnused(listEverything(folder)).map((pattern) => {
+  let seen = 0;
+  function* listSome(): Generator<string> {
+    for (const name of listEverything(folder)) {
+      if (++seen > most) return;
+      yield name;
+    }
+  }
+  const unused = folder.exclusions.listUnused(listSome());
+  return (seen > most ? [] : unused).map((pattern) => {
     const advice = pattern.startsWith("!")
       ? "A ! brings nothing back: exclude only what should be hidden."
       : 'Write a path from that folder, such as "journal". A note needs its ending, as in "work/pay.md".';

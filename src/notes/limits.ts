@@ -1,3 +1,5 @@
+import { Refusal } from "../system/refusal.js";
+
 /** The limits of the notes server, besides the size of a file. docs/reference/notes-tools.md lists them. */
 export const LIMITS = {
   messageBytes: 128 * 2 ** 20,
@@ -14,3 +16,10 @@ export const LIMITS = {
   /** The characters in one page of a note or of a list. */
   pageLength: 16_000,
 } as const;
+
+/** Refuses a call that would rewrite, or add, more bytes than fit in memory. */
+export function checkSize(rewritten: number, added = 0): void {
+  const [verb, limit] = added > LIMITS.growthBytes ? ["add", LIMITS.growthBytes] : ["change", LIMITS.changeBytes];
+  if (Math.max(rewritten, added) > limit)
+    throw new Refusal(`That would ${verb} over ${limit / 2 ** 20} MB of text at once. Do it in parts.`);
+}

@@ -1,5 +1,5 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
-import { NOTES } from "../config/config.js";
+import { namesBuiltIn } from "../config/setup.js";
 import type { AskMode } from "../review/draft.js";
 import { listHeldCalls } from "../review/held.js";
 import type { Session } from "../session.js";
@@ -74,7 +74,9 @@ export class Run {
     const isNew = isOpen && (!this.#hasNamedDraft || reviews.length > 0);
     this.#hasNamedDraft = isOpen;
     if (reviews.length === 0 && !isNew && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
-    const applied = reviews.filter((line) => line.server === NOTES && !hasFailed(line) && !line.corrected);
+    const applied = reviews.filter(
+      (line) => namesBuiltIn(this.catalog.setup, line.server) && !hasFailed(line) && !line.corrected,
+    );
     const notices = [
       ...(applied.length > 0
         ? [`The user has reviewed the draft, and ${pluralize(applied.length, "call")} of it took effect.`]

@@ -14,8 +14,8 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { NOTES } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
+import { namesBuiltIn } from "../config/setup.js";
 import type { Connection } from "../mcp/connection.js";
 import type { LookupMethod } from "../mcp/lookups.js";
 import type { AskMode } from "../review/draft.js";
@@ -144,7 +144,7 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
         typeof result === "string"
           ? { content: [{ type: "text", text: result }], isError: true }
           : server.projectCallToolResult(result as CallToolResult, entry?.definition.outputSchema);
-      return addNotice(reply, run.takeNotice(), entry?.server === NOTES);
+      return addNotice(reply, run.takeNotice(), namesBuiltIn(catalog.setup, entry?.server));
     });
   };
 
@@ -207,10 +207,10 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
 }
 
 /** A host may show its model only the structured result, and only the notes tools have a place for a notice there. */
-function addNotice(result: CallToolResult, notice: string | undefined, isNotes: boolean): CallToolResult {
+function addNotice(result: CallToolResult, notice: string | undefined, isBuiltIn: boolean): CallToolResult {
   if (!notice) return result;
   const content = [...(result.content ?? []), { type: "text", text: notice } as const];
-  const data = isNotes && isObject(result.structuredContent) ? result.structuredContent : undefined;
+  const data = isBuiltIn && isObject(result.structuredContent) ? result.structuredContent : undefined;
   if (!data) return { ...result, content };
   return {
     ...result,

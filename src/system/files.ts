@@ -1,3 +1,5 @@
+import type { NotesScope } from "./notes.js";
+
 /** A folder of any files, and what the files server may do there. */
 export interface FilesScope {
   readonly folder: string;
@@ -7,6 +9,14 @@ export interface FilesScope {
   readonly exclude?: readonly string[];
   /** The most bytes of JSON in one page of a file or a list, for a client that cuts longer results. */
   readonly pageBytes?: number;
+}
+
+/** What the files server works from. The notes' limits hold for it too. */
+export interface FilesSetup {
+  readonly files: FilesScope;
+  readonly notes?: NotesScope;
+  /** Stands in for `HOLDFAST_HOME`. */
+  readonly home?: string;
 }
 
 type Alike = Readonly<Record<string, readonly string[]>>;

@@ -18,6 +18,11 @@ export class Refusal extends Error {
   }
 }
 
+/** A refusal in two sentences. Only `problem` is for a person; `advice` tells a model what to do next. */
+export function refuse(problem: string, advice: string): Refusal {
+  return new Refusal(`${problem} ${advice}`, problem);
+}
+
 export function quoted(text: string): string {
   return `"${visible(truncate(text, 200))}"`;
 }

@@ -76,7 +76,7 @@ export function explainCalls(lines: readonly TraceLine[], only?: TraceLine): Map
     const number = isCall(line) ? line.turn : undefined;
     if (number === undefined || number !== turn.number) turn = { number, start: place };
     if (!isExplained(line) || line !== (only ?? line)) continue;
-    for (; shown < turn.start; shown++) passages.push(...extractPassages(lines[shown] as TraceLine));
+    for (; shown < turn.start; shown++) passages.push(...extractPassages(lines[shown] as TraceLine, lines[0]));
     explanations.set(line, explainCall({ server: line.server, tool: line.tool, args: line.args }, passages));
   }
   return explanations;

@@ -1,4 +1,4 @@
-import { NOTES } from "../../config/config.js";
+import { FILES, NOTES } from "../../config/config.js";
 import { isObject, type Json, nestsWithin, RawNumber, tryParseJson } from "../../system/json.js";
 import { type CallLine, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { type Field, findKind, listFields } from "./records.js";
@@ -29,8 +29,8 @@ const OWN_KEYS_IN_CUT_JSON = /"(?:notice|advice)":"(?:[^"\\]|\\.){0,5000}"?/g;
 /** What the toolbox puts in place of the text and the data that it leaves out. */
 const OMISSION = /\[Cut here: [^\]\n]{0,200}\]|\[[^[\]\n]{0,200}, left out\]/g;
 
-/** The text that a line put in front of the model, less Holdfast's own words. */
-export function extractPassages(line: TraceLine): Passage[] {
+/** The text that a line put in front of the model, less Holdfast's own words. `header` is the run's first line. */
+export function extractPassages(line: TraceLine, header?: TraceLine): Passage[] {
   const { step } = line;
   if ("task" in line) {
     const input = line.input
@@ -43,7 +43,10 @@ export function extractPassages(line: TraceLine): Passage[] {
   const { args, server, tool, outcome } = line;
   const given = new Set(collectLeaves(args));
   const written = { step, source: "the model", text: [...given].join("\n"), written: true };
-  const data = listForeignData(line);
+  const data = listForeignData(
+    line,
+    server === FILES && header !== undefined && "files" in header && Boolean(header.files),
+  );
   if (data.length === 0) return [written];
   const subject = isObject(args) ? [args.name, args.path, args.url, args.uri].find((value) => value) : undefined;
   const source = typeof subject === "string" ? subject : `the result of ${tool}`;
@@ -61,10 +64,10 @@ export function collectLeaves(value: Json, withKeys = false): string[] {
 }
 
 /** The parts of a result that someone other than Holdfast wrote. */
-function listForeignData(line: CallLine): Json[] {
+function listForeignData(line: CallLine, isOwnFiles: boolean): Json[] {
   const { server, result, text, outcome, gate } = line;
   if (wasStopped(line) || gate.verdict === "refused" || (outcome && outcome !== "failed")) return [];
-  if (!OWN_SERVERS.includes(server)) return (text === undefined ? [result] : [result, text]).map(unpack);
+  if (!isOwnFiles && !OWN_SERVERS.includes(server)) return (text === undefined ? [result] : [result, text]).map(unpack);
   if (outcome || (gate.effect ?? "read") !== "read") return [];
   const data = unpack(result);
   if (typeof data === "string") return [data.replace(OWN_KEYS_IN_CUT_JSON, "")];

@@ -55,11 +55,12 @@ async function converse(chat: Chat, progress: Progress): Promise<number> {
 }
 
 function greet({ catalog, plan: { model, setup, instructions, ask }, terminal }: Chat): void {
-  const notes = setup.notes ? ` on ${shortPath(setup.notes.folder)}` : "";
-  terminal.say(`${visible(model.name)} with ${pluralize(catalog.offered.length, "tool")}${notes}.`);
+  const folders = new Set([setup.notes, setup.files].flatMap((scope) => (scope ? shortPath(scope.folder) : [])));
+  const where = folders.size > 0 ? ` on ${[...folders].join(" and ")}` : "";
+  terminal.say(`${visible(model.name)} with ${pluralize(catalog.offered.length, "tool")}${where}.`);
   if (instructions) terminal.say(`Instructions: ${shortPath(instructions.file)}`);
   const draft = ask === "draft" ? "Changes wait for your review. " : "";
-  terminal.say(`${draft}/help lists the commands, and @ mentions a note.`);
+  terminal.say(`${draft}/help lists the commands${setup.files && !setup.notes ? "" : ", and @ mentions a note"}.`);
 }
 
 function sayWhatIsLeft({ plan, conversation: { trace }, waitingRuns, terminal }: Chat): void {

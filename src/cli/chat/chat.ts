@@ -49,7 +49,7 @@ export class Chat {
     const live = this.conversation.trace;
     for (const run of this.waitingRuns) {
       const trace = run === live?.run ? live : undefined;
-      const options = { config, notes: setup.notes, undoCommand: trace && "/undo" };
+      const options = { config, notes: setup.notes, files: setup.files, undoCommand: trace && "/undo" };
       const { reviewing } = askOnTerminal(this.terminal, options, progress);
       if (!signal.aborted)
         await session.review(listHeldCalls(run), { ...reviewing, trace, signal }).finally(reviewing.onEnd);

@@ -1,5 +1,6 @@
 import type { Config } from "../../config/config.js";
 import { resolveSetup } from "../../config/setup.js";
+import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { serveProxy } from "../../proxy/proxy.js";
 import { listUnusedExclusions } from "../../session.js";
 import { visibleProse } from "../../system/visible.js";
@@ -14,6 +15,7 @@ export async function main(flags: ProxyFlags): Promise<number> {
   const config = withoutItself(namedOrOwnConfig(flags.config));
   const setup = resolveSetup({ ...toSetupOptions(flags, config), pageBytes: flags.pageBytes, onNotice });
   for (const notice of await listUnusedExclusions(setup.notes)) onNotice(notice);
+  for (const notice of await listUnusedFileExclusions(setup.files)) onNotice(notice);
   const client = flags.print ?? flags.printSettings;
   if (client) {
     printEntry(client, flags, setup, config);

@@ -7,6 +7,7 @@ import {
   type SetupFlags,
   withAskFlag,
   withExamples,
+  withFolderFlags,
   withPageFlag,
   withTimeoutFlags,
 } from "../flags.js";
@@ -32,8 +33,8 @@ export function proxyUsage(program: Command): Command {
       new Option("--print-settings <client>", "print only the permission settings for it")
         .choices(CLIENT_NAMES)
         .conflicts("print"),
-    )
-    .option("--notes <folder>", "the notes folder (default: the config's, else ~/notes)")
+    );
+  withFolderFlags(command)
     .option("--config <file>", "the config (default: your own, never the current folder's)")
     .option("--allow <rule>", "let matching calls run without asking (repeatable)", repeated)
     .option("--deny <tool>", "hide a tool, or server/* (repeatable)", repeated);

@@ -77,8 +77,11 @@ function format({ file, content }: Snippet): string {
   return formatSettings(file, content).trimEnd();
 }
 
-/** The notes, and Holdfast's config, instructions, stored data and program. A path that goes through a link is listed both ways. */
-function listGuarded({ notes, configFile, instructionsFile }: Setup): Guarded {
+/** The notes and the files, and Holdfast's config, instructions, stored data and program. A path that goes through a link is listed both ways. */
+function listGuarded(setup: Setup): Guarded {
+  const { configFile, instructionsFile } = setup;
+  const scopes = [setup.notes, setup.files].filter((scope) => scope !== undefined);
+  const limited = scopes.filter(({ exclude }) => exclude?.length);
   const bothWays = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => [path, realPath(path)]))];
   const all = bothWays([
     userFolder("config"),
@@ -91,18 +94,19 @@ function listGuarded({ notes, configFile, instructionsFile }: Setup): Guarded {
     [configFile, configFile && lockFilePath(configFile), instructionsFile].flatMap((file) => file ?? []),
   );
   return {
-    notes: bothWays(notes ? [notes.folder] : []),
-    excluded: notes?.exclude?.length ? bothWays(listExcluded(notes)) : undefined,
+    notes: bothWays(scopes.map(({ folder }) => folder)),
+    excluded: limited.length > 0 ? bothWays(limited.flatMap(listExcluded)) : undefined,
     ownFolders,
     ownFiles: files.filter((file) => !ownFolders.some((folder) => isInside(file, folder))),
   };
 }
 
 /** A desktop app starts in no particular folder, and with little of the shell's environment. */
-function buildLaunch(flags: ProxyFlags, { configFile, notes, servers }: Setup): Launch {
+function buildLaunch(flags: ProxyFlags, { configFile, notes, files, servers }: Setup): Launch {
   const given = {
     "--config": configFile,
     "--notes": flags.notes === undefined ? undefined : notes?.folder,
+    "--files": flags.files === undefined ? undefined : files?.folder,
     "--allow": flags.allow,
     "--deny": flags.deny,
     "--ask": flags.ask,
@@ -131,9 +135,9 @@ function buildLaunch(flags: ProxyFlags, { configFile, notes, servers }: Setup): 
   };
 }
 
-/** The names of the variables that the servers and the notes take from this environment. Never their values. */
+/** The names of the variables that the servers and the folders take from this environment. Never their values. */
 function listVariables(config: Config | undefined): string[] {
-  const texts = collectStrings([config?.data.notes, config?.servers.map(({ entry }) => entry)]);
+  const texts = collectStrings([config?.data.notes, config?.data.files, config?.servers.map(({ entry }) => entry)]);
   const names = texts.flatMap((text) => [...text.matchAll(/\$\{(?:env:)?(\w+)/g)].map(([, name = ""]) => name));
   return [...new Set(names)].filter((name) => process.env[name] !== undefined && !["HOME", "PATH"].includes(name));
 }

@@ -1,4 +1,5 @@
 import { Conversation, type ConversationOptions, type Ending } from "../../agent/conversation.js";
+import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { planRun, type RunPlan } from "../../resume.js";
 import type { AskMode } from "../../review/draft.js";
 import { listUnusedExclusions, openSession, type RunOptions, type Session } from "../../session.js";
@@ -78,8 +79,14 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
     ) {
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
-    for (const notice of [...(await listUnusedExclusions(setup.notes)), ...listWarnings(catalog)]) onNotice(notice);
-    const asking = terminal && askOnTerminal(terminal, { config, notes: setup.notes, undoCommand }, progress);
+    for (const notice of [
+      ...(await listUnusedExclusions(setup.notes)),
+      ...(await listUnusedFileExclusions(setup.files)),
+      ...listWarnings(catalog),
+    ])
+      onNotice(notice);
+    const asking =
+      terminal && askOnTerminal(terminal, { config, notes: setup.notes, files: setup.files, undoCommand }, progress);
     const options = { ...plan, ...asking, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
     return { session, conversation, options, progress, close };
@@ -125,6 +132,7 @@ export function resumeFlags({ flags, setup, model }: Plan, trace: RunFile): stri
   const given = {
     config: setup.configFile,
     notes: setup.notes?.folder,
+    files: setup.files?.folder,
     instructions: flags.instructions && setup.instructionsFile,
     model: model.name,
     "base-url": flags.baseUrl && "URL",

@@ -1,12 +1,13 @@
 import type { Approver, Question } from "../../approvals/question.js";
 import { narrowestRule, similarRule, toolRule } from "../../approvals/suggest.js";
-import { type Config, NOTES } from "../../config/config.js";
+import { type Config, FILES, NOTES } from "../../config/config.js";
 import { isConfiguredFolder } from "../../config/notes.js";
 import { alwaysAsks, isChange } from "../../gate/call.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";
 import { formatName, formatTool, parseRule } from "../../gate/syntax.js";
 import { errorMessage } from "../../system/error.js";
+import type { FilesScope } from "../../system/files.js";
 import { userConfigFile } from "../../system/home.js";
 import type { Json } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
@@ -18,8 +19,9 @@ import { shortPath, wrap, wrapSentence } from "./text.js";
 export interface PromptOptions {
   /** The config that "always" writes to, if not the user's own. */
   readonly config?: Config;
-  /** The notes that the calls are for. */
+  /** The folders that the calls are for. */
   readonly notes?: NotesScope;
+  readonly files?: FilesScope;
   /** Is told if a rule could not be saved. */
   readonly onUnsaved?: () => void;
   /** In a review, a call can be left for another day, and Enter does that. */
@@ -183,14 +185,18 @@ function offersDraft({ effect }: Question, { canDraft }: PromptOptions): boolean
 /** The rules behind the answers `r`, `t` and `a`, where they are safe to offer. */
 function rulesToOffer(
   question: Question,
-  { config, notes }: PromptOptions,
+  { config, notes, files }: PromptOptions,
 ): Record<"similar" | "tool" | "always", string | undefined> {
+  const isElsewhere =
+    question.server === NOTES
+      ? !isConfiguredFolder(config, notes)
+      : question.server === FILES && files !== undefined && !isConfiguredFolder(config, files, FILES);
   return {
     // One slip of the hand must not open the gate to the rest of what a plant has ordered.
     similar: question.warning ? undefined : similarRule(question),
     tool: question.warning ? undefined : toolRule(question),
-    // A saved rule names no folder, so it would also cover a note of that name in the config's own.
-    always: question.server === NOTES && !isConfiguredFolder(config, notes) ? undefined : narrowestRule(question),
+    // A saved rule names no folder, so it would also cover a file of that name in the config's own.
+    always: isElsewhere ? undefined : narrowestRule(question),
   };
 }
 

@@ -1,3 +1,4 @@
+import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { CHECKS, estimateToolTokens, type Finding, sortWorstFirst } from "../../lint/checks.js";
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
@@ -42,7 +43,11 @@ export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | 
 /** Lints every server, and if `probing` calls its read tools. */
 export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<Report> {
   const { catalog } = session;
-  const warnings = [...(await listUnusedExclusions(catalog.setup.notes)), ...listWarnings(catalog)];
+  const warnings = [
+    ...(await listUnusedExclusions(catalog.setup.notes)),
+    ...(await listUnusedFileExclusions(catalog.setup.files)),
+    ...listWarnings(catalog),
+  ];
   const servers = catalog.connections.map((connection) => serverReport(session, connection, probing, signal));
   return { format: 1, servers: await Promise.all(servers), absent: catalog.setup.absent, warnings };
 }

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
-import type { Config } from "../../config/config.js";
+import { type Config, FILES, NOTES } from "../../config/config.js";
 import { readPins } from "../../config/lock.js";
-import { notesSpec } from "../../config/servers.js";
-import { parseRules } from "../../config/setup.js";
+import { filesSpec, notesSpec } from "../../config/servers.js";
+import { appliesTo, parseRules } from "../../config/setup.js";
+import { TOOLS as FILES_TOOLS } from "../../files/definitions.js";
+import type { Effect } from "../../gate/call.js";
 import { TOOLS } from "../../notes/tools/definitions.js";
 import { HoldfastError } from "../../system/error.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
@@ -27,13 +29,18 @@ const NOW = { runs: "would run unasked", asks: "would need approval", refused: "
 export async function checkRun(trace: Trace, flags: TraceFlags): Promise<number> {
   if (trace.header.kind === "undo") throw new HoldfastError("An undo makes no calls to check. Name another run.");
   const config = await chooseRunConfig(trace, flags.config);
-  const effects = new Map(Object.entries(TOOLS).map(([tool, { effect }]) => [tool, effect]));
+  const { notes, files } = trace.header;
+  const theirs = (config?.servers ?? []).map((server) => resolveWithoutStarting(server));
+  const { allow, deny } = parseRules({ config, notes, files, allow: flags.allow, deny: flags.deny });
+  const applies = appliesTo([NOTES, ...(files ? [FILES] : []), ...theirs.map(({ name }) => name)]);
   const calls = replay(trace, {
-    ...parseRules({ config, allow: flags.allow, deny: flags.deny }),
+    allow: allow.filter(applies),
+    deny: deny.filter(applies),
     configFile: config?.file,
     servers: [
-      { ...notesSpec({ folder: "" }), effects },
-      ...(config?.servers ?? []).map((server) => resolveWithoutStarting(server)),
+      { ...notesSpec({ folder: "" }), effects: listEffects(TOOLS) },
+      ...(files ? [{ ...filesSpec({ files }), effects: listEffects(FILES_TOOLS) }] : []),
+      ...theirs,
     ],
     pins: config ? readPins(config.file) : new Map(),
   });
@@ -55,6 +62,10 @@ export async function checkRun(trace: Trace, flags: TraceFlags): Promise<number>
     ]);
   }
   return differing.length > 0 ? EXIT.attention : EXIT.done;
+}
+
+function listEffects(tools: Readonly<Record<string, { effect: Effect }>>): Map<string, Effect> {
+  return new Map(Object.entries(tools).map(([tool, { effect }]) => [tool, effect]));
 }
 
 /** As on a resume, the trace's config is used only if the trace is in the user's own folder. */

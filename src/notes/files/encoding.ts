@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import type { Entry } from "../../changes/change.js";
 import { MAX_FILE_BYTES, TOO_LARGE } from "../../changes/tree.js";
 import { sha256 } from "../../system/data.js";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { listed, quoted, Refusal, refuse } from "../../system/refusal.js";
 import { replaceText } from "../../system/replace-text.js";
 import { chooseEncoding, DEFAULT_ENCODING, decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
 import { truncate, visible } from "../../system/visible.js";
@@ -26,19 +26,21 @@ export function encodeNote(
   text: string,
   before: Buffer | undefined,
   encoding: string | undefined,
+  noun = "note",
 ): Buffer {
   const old = before ?? Buffer.alloc(0);
   if (/\p{Cs}/u.test(text) && !/\p{Cs}/u.test(decode(old, encoding)))
-    throw new Refusal("The text holds half of a surrogate pair. Send whole characters.");
+    throw refuse("The text holds half of a surrogate pair.", "Send whole characters.");
   const saved = replaceText(old, text, encoding);
   if (saved.kind === "damaged")
-    throw new Refusal(`${name} has damaged bytes that this change would lose. Ask the user to save it again as UTF-8.`);
+    throw refuse(`${name} has damaged bytes that this change would lose.`, "Ask the user to save it again as UTF-8.");
   if (saved.kind === "unencodable") {
     const problem = `${name} is saved as ${saved.encoding}, which cannot hold ${quoted(saved.character)}.`;
-    const refusal = new Refusal(`${problem} Leave it out, or ask the user to save the note as UTF-8.`);
+    const refusal = refuse(problem, `Leave it out, or ask the user to save the ${noun} as UTF-8.`);
     throw addNotice(refusal, isEncodingAssumed(old, encoding) ? [name] : []);
   }
-  if (saved.bytes.length > MAX_FILE_BYTES) throw new Refusal(`${name} cannot grow so: ${TOO_LARGE}. Start a new note.`);
+  if (saved.bytes.length > MAX_FILE_BYTES)
+    throw refuse(`${name} cannot grow so: ${TOO_LARGE}.`, `Start a new ${noun}.`);
   return saved.bytes;
 }
 
@@ -77,5 +79,5 @@ export function damageNotice(name: string, bytes: Buffer, encoding: string | und
 export function addNotice(error: unknown, assumed: readonly string[]): unknown {
   const { notice } = encodingNotice(assumed);
   const isDue = notice && error instanceof Refusal && !error.message.endsWith(HOW_TO_SET);
-  return isDue ? new Refusal(`${error.message} ${notice}`) : error;
+  return isDue ? new Refusal(`${error.message} ${notice}`, error.reason) : error;
 }

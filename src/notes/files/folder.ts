@@ -142,7 +142,7 @@ export class Folder {
   }
 
   /** The name of a folder's entry, as the disk spells it, whichever Unicode form it was asked for in. */
-  private findEntry(parent: string, part: string): { name: string; isLink: boolean } | undefined {
+  findEntry(parent: string, part: string): { name: string; isLink: boolean } | undefined {
     const prefix = parent && `${parent}/`;
     const stats = this.store.stat(prefix + part);
     if (stats) return { name: prefix + this.spell(prefix, part), isLink: stats.isSymbolicLink() };

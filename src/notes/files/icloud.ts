@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { exists, type Tree } from "../../changes/tree.js";
-import { Refusal } from "../../system/refusal.js";
+import { type Refusal, refuse } from "../../system/refusal.js";
 import { truncate, visible } from "../../system/visible.js";
 
 export const NOT_DOWNLOADED = "it is not downloaded from iCloud";
@@ -17,7 +17,8 @@ export function hasPlaceholder(store: Tree, name: string): boolean {
 }
 
 export function notDownloaded(name: string): Refusal {
-  return new Refusal(
-    `${visible(truncate(name, 300))} exists, but ${NOT_DOWNLOADED}. Ask the user to download it (Download Now, in Finder), and try again.`,
+  return refuse(
+    `${visible(truncate(name, 300))} exists, but ${NOT_DOWNLOADED}.`,
+    "Ask the user to download it (Download Now, in Finder), and try again.",
   );
 }

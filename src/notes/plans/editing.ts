@@ -1,11 +1,10 @@
 import { listNames } from "../../changes/change.js";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { measureSharedEnds } from "../../system/replace-text.js";
 import { pluralize } from "../../system/visible.js";
 import { hashVersion } from "../files/encoding.js";
 import { formatSkipped } from "../files/walk.js";
 import { localDay } from "../markdown/dates.js";
-import { applySplices, convertLineEndings, detectLineEnding, type Splice } from "../markdown/lines.js";
+import { applySplices } from "../markdown/lines.js";
 import { setProperties } from "../markdown/set-properties.js";
 import { stripHash } from "../markdown/tags.js";
 import { findTask, parseTasks, setTaskDone } from "../markdown/tasks.js";
@@ -17,7 +16,8 @@ import { match } from "../search/match.js";
 import { parseQuery } from "../search/query.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
-import { checkSize, countChanged, openNote, type Plan, rewrite, rewriteAll } from "./plan.js";
+import { countChanged, openNote, type Plan, rewrite, rewriteAll } from "./plan.js";
+import { listReplacements, replaceOnce } from "./replacing.js";
 import { findCutLinks } from "./side-effects.js";
 
 const MAX_PROPERTIES = 100;
@@ -121,50 +121,6 @@ function describeEdit({ find, properties = {} }: Edit): string {
   ]
     .filter(Boolean)
     .join(" and ");
-}
-
-/** `find` is matched as `read_note` shows the text: whatever the line endings, and in either Unicode form. */
-function locate(text: string, find: string): { shown: string; sought: string | undefined } {
-  const shown = convertLineEndings(text, "\n");
-  const asked = convertLineEndings(find, "\n");
-  return {
-    shown,
-    sought: [asked, asked.normalize("NFC"), asked.normalize("NFD")].find((form) => shown.includes(form)),
-  };
-}
-
-function replaceOnce(text: string, find: string, replacement: string): string {
-  const { shown, sought } = locate(text, find);
-  if (sought === undefined)
-    throw new Refusal(`The note does not hold ${quoted(find)}. Call read_note, and copy the text exactly.`);
-  let [count, at] = [0, shown.indexOf(sought)];
-  for (; at >= 0 && count < 1000; at = shown.indexOf(sought, at + 1)) count++;
-  if (count > 1)
-    throw new Refusal(
-      `find matches ${at < 0 ? "" : "over "}${count} times. Add the text around it, so that it matches once.`,
-    );
-  return applySplices(text, listReplacements(text, find, replacement));
-}
-
-function listReplacements(text: string, find: string, replacement: string): Splice[] {
-  const { shown, sought } = locate(text, find);
-  if (sought === undefined) return [];
-  // What the two texts share at either end keeps its own line endings.
-  const wanted = convertLineEndings(replacement, "\n");
-  const [lead, tail] = measureSharedEnds(sought, wanted);
-  const middle = convertLineEndings(wanted.slice(lead, wanted.length - tail), detectLineEnding(text));
-  // In the shown text a CRLF is one character. The offsets come in rising order.
-  let [passed, next] = [0, text.indexOf("\r\n")];
-  const toSource = (offset: number): number => {
-    for (; next >= 0 && next < offset + passed; next = text.indexOf("\r\n", next + 2)) passed++;
-    return offset + passed;
-  };
-  const splices: Splice[] = [];
-  for (let at = shown.indexOf(sought); at >= 0; at = shown.indexOf(sought, at + sought.length)) {
-    splices.push({ start: toSource(at + lead), end: toSource(at + sought.length - tail), text: middle });
-    checkSize(0, splices.length * middle.length);
-  }
-  return splices;
 }
 
 export function planTask({ folder, now }: PlanContext, args: Args<"set_task">): Plan<Result<"set_task">> {

@@ -9,6 +9,7 @@ import type { NoteFile } from "../files/folder.js";
 import { type Folder, isNoteName, mayHoldLinks } from "../files/folder.js";
 import { trashedCopy, trashName } from "../files/trash.js";
 import { explainUnreadable, formatSkipped, type Skipped } from "../files/walk.js";
+import { checkSize } from "../limits.js";
 import { linkKey } from "../markdown/links.js";
 import { Relinker, relativePath } from "../markdown/relink.js";
 import { resolveDayName } from "../obsidian/daily.js";
@@ -16,7 +17,7 @@ import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
 import { findCaseTwin, nameTaken } from "./adding.js";
 import type { Plan, PlanContext } from "./plan.js";
-import { checkSize, toEntry } from "./plan.js";
+import { toEntry } from "./plan.js";
 import { findBases, findCapturedLinks } from "./side-effects.js";
 
 export function planDelete({ folder, now }: PlanContext, args: Args<"delete_note">): Plan<Result<"delete_note">> {

@@ -1,11 +1,10 @@
 import type { Entry, FileChange } from "../../changes/change.js";
 import type { History } from "../../changes/history.js";
-import { Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import type { Plan as WorkspacePlan } from "../../workspace/planner.js";
 import { encodeNote, hashVersion } from "../files/encoding.js";
 import type { Folder, NoteFile } from "../files/folder.js";
-import { LIMITS } from "../limits.js";
+import { checkSize } from "../limits.js";
 import { resolveDayName } from "../obsidian/daily.js";
 import type { Inventory } from "../search/inventory.js";
 
@@ -77,13 +76,6 @@ export function rewriteAll(folder: Folder, names: Iterable<string>, edit: (note:
   }
   // Encoding costs most, so it comes once the size is known to be within bounds.
   return [...edited.values()].flatMap(({ note, text }) => rewrite(folder, note, text, "").files);
-}
-
-/** Refuses a call that would rewrite, or add, more bytes than fit in memory. */
-export function checkSize(rewritten: number, added = 0): void {
-  const [verb, limit] = added > LIMITS.growthBytes ? ["add", LIMITS.growthBytes] : ["change", LIMITS.changeBytes];
-  if (Math.max(rewritten, added) > limit)
-    throw new Refusal(`That would ${verb} over ${limit / 2 ** 20} MB of text at once. Do it in parts.`);
 }
 
 /** The result of a call that changes many files. */

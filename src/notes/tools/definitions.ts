@@ -1,12 +1,21 @@
 import * as z from "zod/mini";
-import { quoted, Refusal } from "../../system/refusal.js";
+import {
+  boolean,
+  checkArguments,
+  choice,
+  count,
+  described,
+  integer,
+  names,
+  object,
+  optional,
+  page,
+  record,
+  skipped,
+  string,
+  trust,
+} from "./schemas.js";
 
-// A schema's error completes "… must be".
-const string = z.string("a string");
-const boolean = z.boolean("true or false");
-const integer = (minimum: number) => z.int(`a whole number from ${minimum}`).check(z.minimum(minimum));
-const choice = <const T extends string>(...values: T[]) => z.enum(values, values.map(quoted).join(" or "));
-const record = <T extends z.ZodMiniType>(value: T) => z.record(z.string(), value, "an object");
 /** Zod drops the key `__proto__` without a word, and a filter that lost a key would match more notes. */
 const properties = <T extends z.ZodMiniType>(value: T) =>
   z.pipe(
@@ -15,22 +24,11 @@ const properties = <T extends z.ZodMiniType>(value: T) =>
   );
 /** Checked in full but listed as any object, where the whole would cost a model too many tokens. */
 const abridged = <T extends z.ZodMiniType>(schema: T) => schema.check(z.meta({ additionalProperties: true }));
-const object = <T extends z.core.$ZodShape>(fields: T) => z.strictObject(fields, "an object");
-const described = <T extends z.ZodMiniType>(schema: T, description: string) => schema.check(z.describe(description));
-const optional = <T extends z.ZodMiniType>(schema: T, description?: string) =>
-  description ? described(z.optional(schema), description) : z.optional(schema);
-
 const name = described(string, "Note name, or today");
 const folder = optional(string, "Only in this folder");
 const tag = optional(string, "Only with this tag");
-const page = { limit: optional(integer(1), "Page size"), cursor: optional(string, "From the previous page") };
 const scalars = [string, z.number(), boolean] as const;
 const SCALAR = "a string, a number, true, false";
-const names = z.array(string, "a list of strings");
-const count = integer(0);
-const trust = choice("untrusted");
-/** The files that could not be read, each with the reason. */
-const skipped = optional(names);
 const paged = { total: count, cursor: optional(string), skipped };
 const [notice, advice] = [optional(string), optional(string)];
 /** `draft` is set by a gate in front of the server, if the change awaits review. */
@@ -313,39 +311,6 @@ export function isChanging(tool: string): tool is ChangingTool {
   return Object.hasOwn(TOOLS, tool) && TOOLS[tool as Tool].effect !== "read";
 }
 
-export const ANNOTATIONS = {
-  read: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
-  write: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
-  destroy: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
-} as const;
-
-/** Checks a call's arguments. The refusal names each wrong one, and what was expected. */
-export function parseArguments<T extends Tool>(tool: T, args: unknown = {}): Args<T> {
-  const { input } = TOOLS[tool];
-  const { data, error } = input.safeParse(args, { reportInput: true });
-  if (!error) return data as Args<T>;
-  const problems = error.issues.flatMap((issue) => {
-    if (issue.code === "unrecognized_keys" && issue.path.length === 0)
-      return issue.keys.map((key) => `it has no argument ${quoted(key)}`);
-    const [argument = "they", ...keys] = issue.path;
-    const place =
-      String(argument) + keys.map((key) => `[${typeof key === "string" ? quoted(key) : String(key)}]`).join("");
-    return issue.input === undefined ? `${place} is missing` : `${place} must be ${issue.message}`;
-  });
-  const known = Object.keys(input.shape);
-  const takes = known.length > 0 ? `Its arguments are ${known.join(", ")}.` : "It takes no arguments.";
-  throw new Refusal(`Bad arguments for ${tool}: ${[...new Set(problems)].slice(0, 8).join("; ")}. ${takes}`);
-}
-
-/** A schema as a model gets it, without the keys that would cost tokens and tell it nothing. */
-export function toJsonSchema(schema: z.ZodMiniType): Record<string, unknown> {
-  const { $schema, ...json } = z.toJSONSchema(schema, {
-    override({ jsonSchema }) {
-      delete jsonSchema.propertyNames;
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      // Zod would fold bare alternatives into a list of types, which Google's subset of JSON Schema lacks.
-      jsonSchema.anyOf &&= jsonSchema.anyOf.map((option) => ({ title: undefined, ...option }));
-    },
-  });
-  return json;
+export function parseArguments<T extends Tool>(tool: T, args: unknown): Args<T> {
+  return checkArguments(tool, TOOLS[tool].input, args) as Args<T>;
 }

@@ -51,3 +51,20 @@ export function fitPageLength(text: string, rest: object, pageBytes: number | un
 function countJsonBytes(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
+
+/** Where a page of a text starts. */
+export function parseCursor(cursor: string, version: string, noun = "note"): number {
+  const [, offset, from] = /^(\d{1,9})\.([\da-f]+)$/.exec(cursor) ?? [];
+  if (!offset) throw badCursor();
+  if (from !== version) throw new Refusal(`The ${noun} has changed since that page. Read it again, with no cursor.`);
+  return Number(offset);
+}
+
+/** A page ends with a line if it can, and never inside a character or a CRLF. */
+export function findPageEnd(text: string, start: number, end: number, length: number): number {
+  const most = start + length;
+  if (most >= end) return end;
+  const line = text.slice(start, most).lastIndexOf("\n") + 1;
+  if (line > length / 2) return start + line;
+  return /[\r\ud800-\udbff]/.test(text.charAt(most - 1)) ? most - 1 : most;
+}

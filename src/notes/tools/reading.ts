@@ -17,7 +17,7 @@ import { foldNames, match } from "../search/match.js";
 import { parseTerm } from "../search/query.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 import type { Args, Result } from "./definitions.js";
-import { badCursor, fitPageLength, paginate } from "./paging.js";
+import { badCursor, findPageEnd, fitPageLength, paginate, parseCursor } from "./paging.js";
 
 export interface InventorySource {
   /** The inventory, up to date. */
@@ -187,20 +187,4 @@ async function findPlace(folder: Folder, source: InventorySource, name: string):
   if (!alike[0] && missing) throw notDownloaded(missing);
   if (!alike[0] && place && !/\.\w+$/.test(name)) throw new UnknownNote(name);
   return folder.find(alike[0] ?? name);
-}
-
-function parseCursor(cursor: string, version: string): number {
-  const [, offset, from] = /^(\d{1,9})\.([\da-f]+)$/.exec(cursor) ?? [];
-  if (!offset) throw badCursor();
-  if (from !== version) throw new Refusal("The note has changed since that page. Read it again, with no cursor.");
-  return Number(offset);
-}
-
-/** A page ends with a line if it can, and never inside a character or a CRLF. */
-function findPageEnd(text: string, start: number, end: number, length: number): number {
-  const most = start + length;
-  if (most >= end) return end;
-  const line = text.slice(start, most).lastIndexOf("\n") + 1;
-  if (line > length / 2) return start + line;
-  return /[\r\ud800-\udbff]/.test(text.charAt(most - 1)) ? most - 1 : most;
 }

@@ -6,15 +6,20 @@ export function success(result: object): CallToolResult {
   return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: { ...result } };
 }
 
-export function failure(error: unknown): CallToolResult {
-  return { content: [{ type: "text", text: explainError(error) }], isError: true };
+export function failure(error: unknown, explain = explainError): CallToolResult {
+  return { content: [{ type: "text", text: explain(error) }], isError: true };
 }
 
 /** What the model is told of an error. One that nobody foresaw goes to the log. */
 export function explainError(error: unknown): string {
-  if (error instanceof Refusal || error instanceof HoldfastError) return error.message;
-  const cause = explainSystemError(error);
-  if (cause) return `The call failed, because ${cause}. Tell the user.`;
+  const known = explainKnownError(error);
+  if (known !== undefined) return known;
   console.error(error);
   return "The notes server met an unexpected error. Tell the user; its log has the details.";
+}
+
+export function explainKnownError(error: unknown): string | undefined {
+  if (error instanceof Refusal || error instanceof HoldfastError) return error.message;
+  const cause = explainSystemError(error);
+  return cause && `The call failed, because ${cause}. Tell the user.`;
 }

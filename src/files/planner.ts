@@ -1,0 +1,90 @@
+// The files tools on a tree: the disk, or a draft of it.
+
+import { listPaths } from "../changes/change.js";
+import type { Tree } from "../changes/tree.js";
+import { explainKnownError, failure, success } from "../notes/tools/results.js";
+import { sha256 } from "../system/data.js";
+import { errorCode } from "../system/error.js";
+import type { FilesSetup } from "../system/files.js";
+import { canonicalJson } from "../system/json.js";
+import { explainSystemError, quoted, Refusal, refuse, Unreadable } from "../system/refusal.js";
+import type { Plan, Planner, TimedCall } from "../workspace/planner.js";
+import { type Args, type ChangingTool, parseArguments, type ReadingTool, type Result } from "./definitions.js";
+import { FilesFolder } from "./folder.js";
+import { planDelete, planMove } from "./moving.js";
+import { listFiles, readFile, searchFiles } from "./reading.js";
+import { planEdit, planWrite } from "./writing.js";
+
+type Earlier = ReadonlySet<string> | undefined;
+
+const READERS: { [T in ReadingTool]: (folder: FilesFolder, args: Args<T>) => Result<T> } = {
+  list_files: listFiles,
+  search_files: searchFiles,
+  read_file: readFile,
+};
+
+const PLANNERS: { [T in ChangingTool]: (folder: FilesFolder, args: Args<T>, earlier: Earlier) => Plan } = {
+  write_file: planWrite,
+  edit_file: planEdit,
+  move_file: planMove,
+  delete_file: planDelete,
+};
+
+/** Paths are relative to the files' real folder. It keeps nothing between calls, so it is never out of date. */
+export function createFilesPlanner(
+  setup: FilesSetup,
+  tree: Tree,
+): Pick<Planner, "catchUp" | "touch" | "plan" | "read" | "stamp" | "close"> {
+  const { files, notes } = setup;
+  const folder = new FilesFolder(setup, tree);
+  const read = <T extends ReadingTool>(tool: T, args: unknown): object =>
+    READERS[tool](folder, parseArguments(tool, args));
+  const planTool = <T extends ChangingTool>(tool: T, args: unknown, earlier: Earlier): Plan =>
+    PLANNERS[tool](folder, parseArguments(tool, args), earlier);
+
+  function plan({ tool, args }: TimedCall, earlier: Earlier): Plan {
+    if (!Object.hasOwn(PLANNERS, tool)) throw new Refusal(`There is no tool ${quoted(tool)} that changes files.`);
+    if (files.readOnly) throw new Refusal("The files are read-only.");
+    const planned = planTool(tool as ChangingTool, args, earlier);
+    const locked = listPaths(planned.files).find((path) => folder.isReadOnly(path));
+    if (locked) throw refuse(`${quoted(locked)} is among the notes, which are read-only.`, "Tell the user.");
+    return planned;
+  }
+
+  return {
+    async catchUp() {},
+    touch() {},
+    close() {},
+    plan(call, earlier) {
+      try {
+        return plan(call, earlier);
+      } catch (error) {
+        return earlier ? explainToUser(error) : explainToModel(error);
+      }
+    },
+    async read(tool, args) {
+      try {
+        if (!Object.hasOwn(READERS, tool)) throw new Refusal(`There is no tool ${quoted(tool)} that reads files.`);
+        return success(read(tool as ReadingTool, args));
+      } catch (error) {
+        return failure(error, explainToModel);
+      }
+    },
+    stamp() {
+      const limits = [files, notes].map((scope) => [scope?.exclude ?? [], scope?.readOnly === true]);
+      return sha256(canonicalJson([limits, notes?.folder ?? "", notes?.encoding ?? ""])).slice(0, 32);
+    },
+  };
+}
+
+/** The server shares the user's terminal, so it logs nothing. A system's message would hold an absolute path. */
+export function explainToModel(error: unknown): string {
+  return explainKnownError(error) ?? `${explainToUser(error)} Tell the user.`;
+}
+
+function explainToUser(error: unknown): string {
+  if (error instanceof Unreadable) return `The file cannot be read: ${error.reason}.`;
+  if (error instanceof Refusal) return error.reason;
+  const name = errorCode(error) ?? (error instanceof Error ? error.name : "unknown");
+  return `The call failed, because ${explainSystemError(error) ?? `of an unexpected error (${name})`}.`;
+}

@@ -1,0 +1,44 @@
+import type { CallToolResult, McpServer } from "@modelcontextprotocol/server";
+import { apply } from "../changes/apply.js";
+import { History } from "../changes/history.js";
+import { exclusively, recover } from "../changes/recovery.js";
+import { Disk } from "../changes/tree.js";
+import { failure, success } from "../notes/tools/results.js";
+import { advertise } from "../notes/tools/schemas.js";
+import { type Origin, serveTools } from "../notes/tools/serve.js";
+import type { FilesSetup } from "../system/files.js";
+import type { JsonObject } from "../system/json.js";
+import { realPath } from "../system/paths.js";
+import { Refusal } from "../system/refusal.js";
+import { TOOLS, type Tool } from "./definitions.js";
+import { createFilesPlanner, explainToModel } from "./planner.js";
+
+/** An MCP server on a folder of any files. A change that reaches it is made at once: a gate of ours sends it none. */
+export function createFilesServer(setup: FilesSetup): McpServer {
+  const { folder, readOnly } = setup.files;
+  const root = realPath(folder);
+  const planner = createFilesPlanner(setup, new Disk(root));
+  const history = new History(setup.home);
+
+  async function call(tool: Tool, args: JsonObject, origin: Origin, signal: AbortSignal): Promise<CallToolResult> {
+    const { problem } = await recover(root, history, readOnly);
+    const planAndApply = async (): Promise<CallToolResult> => {
+      const plan = planner.plan({ tool, args, time: Date.now() });
+      if (typeof plan === "string") throw new Refusal(plan);
+      apply({ root, ...plan }, history, origin);
+      return success(plan.result);
+    };
+    const reply = await (TOOLS[tool].effect === "read"
+      ? planner.read(tool, args)
+      : exclusively(root, history, planAndApply, signal));
+    return problem ? { ...reply, content: [...reply.content, { type: "text", text: problem }] } : reply;
+  }
+
+  return serveTools({
+    name: "files",
+    tools: advertise(TOOLS),
+    readOnly,
+    answer: (tool, args, origin, signal) =>
+      call(tool, args as JsonObject, origin, signal).catch((error) => failure(error, explainToModel)),
+  }).server;
+}
