@@ -32,12 +32,14 @@ const LINE_OVERHEAD = 200;
 /** What a run has seen lately, which tells where a call's values came from. The user's messages are never forgotten. */
 export class RecentLines {
   #lines: { line: TraceLine; size: number }[] = [];
+  #header: TraceLine | undefined;
   #size = 0;
   #passages: Passage[] = [];
   /** How many of the lines are among the passages. A run that only reads never pays for that. */
   #listed = 0;
 
   remember(line: TraceLine): void {
+    if ("format" in line) this.#header = line;
     if (!isCall(line) && !("task" in line)) return;
     const size = isCall(line) ? resultText(line).length + JSON.stringify(line.args).length + LINE_OVERHEAD : 0;
     this.#lines.push({ line, size });
@@ -50,8 +52,7 @@ export class RecentLines {
    * stays the same list, so `explainCall` indexes only what is new.
    */
   listPassages(): readonly Passage[] {
-    for (const { line } of this.#lines.slice(this.#listed))
-      this.#passages.push(...extractPassages(line, this.#lines[0]?.line));
+    for (const { line } of this.#lines.slice(this.#listed)) this.#passages.push(...extractPassages(line, this.#header));
     this.#listed = this.#lines.length;
     return this.#passages;
   }

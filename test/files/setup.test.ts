@@ -99,15 +99,17 @@ test("a run reads freely, changes files only by a rule, and its trace can be che
 
 test("the library takes files, and a resume asks for them again", async () => {
   const files = folderWith({ "a.txt": "one" });
-  const { steps, run } = await runScript([{ tool: "read_file", args: { path: "a.txt" } }, { answer: "Done." }], {
+  const { steps } = await runScript([{ tool: "read_file", args: { path: "a.txt" } }, { answer: "Done." }], {
     files,
   });
   expect(steps[0].result.text).toBe("one");
-  await expect(runScript([], { resume: run, notes: folderWith() })).rejects.toThrow(`files ${files}`);
+  const header = { format: 1, run: "earlier", step: 0, task: "Go.", model: "script", files: { folder: files } };
+  const resume = join(folderWith({ "trace.jsonl": `${JSON.stringify(header)}\n` }), "trace.jsonl");
+  await expect(runScript([], { resume, notes: folderWith() })).rejects.toThrow(`files ${files}`);
 });
 
 test("a client's entry for the proxy carries --files", async () => {
   const folder = folderWith();
   const { stdout } = await holdfast(["proxy", "--files", folder, "--print", "claude-desktop"]);
-  expect(JSON.parse(stdout).mcpServers.holdfast.args.slice(-2)).toEqual(["--files", folder]);
+  expect(JSON.parse(stdout).mcpServers.holdfast.args.join(" ")).toContain(`proxy --files ${folder}`);
 });
