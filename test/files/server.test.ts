@@ -203,7 +203,7 @@ function buildMaze() {
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(folder, name));
   mkdirSync(join(folder, "pipes"));
   execFileSync("mkfifo", [join(folder, "pipes/pipe")]);
-  const more = { notes: { folder: join(folder, "notes"), exclude: ["/diary"] }, home: join(folder, "state") };
+  const more = { notes: { folder: join(folder, "notes"), exclude: ["/diary", "/later"] }, home: join(folder, "state") };
   return { files: { folder, exclude: ["*.pem"] }, more };
 }
 
@@ -216,6 +216,7 @@ test("a pipe and a link that leads out of reach are named and left alone, and wh
   );
   for (const path of ["pipes/pipe", "leak", "day"])
     expect((await call("read_file", { path })).error).toContain("a pipe, a device or a link");
+  expect((await call("write_file", { path: "alias/later/a.md", text: "" })).error).toContain("out of reach");
   for (const path of ["dots", "keys", "notes", "pipes"]) {
     for (const { error } of [await call("delete_file", { path }), await call("move_file", { path, to: "new" })]) {
       expect(error).toContain("is left as it is");
