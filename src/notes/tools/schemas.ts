@@ -22,7 +22,7 @@ export const trust = choice("untrusted");
 /** The files that could not be read, each with the reason. */
 export const skipped = optional(names);
 
-export const ANNOTATIONS = {
+const ANNOTATIONS = {
   read: { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false },
   write: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: false },
   destroy: { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false },
