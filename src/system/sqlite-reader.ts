@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { errorCode, errorMessage } from "./error.js";
 import { bareEnvironment, runConfined } from "./inspect.js";
 import { explainSystemError, quoted } from "./refusal.js";
-import type { Mount } from "./sandbox.js";
+import { findSandbox, listHomes, type Mount } from "./sandbox.js";
 import { type Job, MAX_BYTES, NODE_SCRIPT, PYTHON_SCRIPT } from "./sqlite-scripts.js";
 
 interface Reader {
@@ -25,6 +25,7 @@ export type Outcome = { readonly output: Buffer } | { readonly reason: string };
 const TIMEOUT_MS = 30_000;
 const REASONS: readonly (readonly [RegExp, string])[] = [
   [/is locked/, "another program keeps the database locked"],
+  [/malformed database schema/, "the database is damaged, or needs a newer SQLite than this machine has"],
   [/malformed|not a database/, "the database is damaged or encrypted"],
   [/too large/, `the database is larger than ${MAX_BYTES / 2 ** 20} MB`],
   [/no such file/i, "the database is missing, or is not a regular file"],
@@ -43,6 +44,8 @@ export function findReader(): Reader | undefined {
 }
 
 export function runJob(job: Job, inputs: Inputs): Outcome {
+  if (inputs.folder && listHomes().includes(inputs.folder.path) && findSandbox().kind === "ready")
+    return { reason: "the database is directly in the home folder, which the sandbox never shows" };
   const reader = findReader();
   if (reader) return run(reader, job, inputs);
   return { reason: "a SQLite database needs Node 22.16 or later, or Python 3 on the PATH, and neither was found" };

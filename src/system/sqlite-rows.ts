@@ -21,6 +21,8 @@ interface Table {
   readonly name: string;
   readonly columns: readonly string[];
   readonly rowid: string | undefined;
+  /** The index that holds a table with no rowid. */
+  readonly index: string;
 }
 
 const LONGEST_BLOB = 32;
@@ -31,14 +33,15 @@ const SCHEMA = `SELECT hex(name), hex(sql) FROM sqlite_master WHERE sql NOT NULL
 /**
  * Only what is stored: no view, no column that is worked out when read, and no virtual table, whose rows are in
  * ordinary tables. A key with no index is the rowid, and a key whose index has no rowid is that of a table with none.
- * `temp.` keeps a table of the database from standing in for a pragma.
+ * The schema may be forged: SQLite takes a type in any case, and `temp.` keeps a table from standing in for a pragma.
  */
 const COLUMNS = `
-  SELECT hex(t.name), hex(c.name), c.hidden = 2, c.pk > 0 AND NOT EXISTS (
-    SELECT 1 FROM temp.pragma_index_list(t.name, 'main') i, temp.pragma_index_xinfo(i.name, 'main') x
-    WHERE i.origin = 'pk' AND x.cid = -1)
-  FROM (SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 LIMIT -1) t,
-    temp.pragma_table_xinfo(t.name, 'main') c
+  SELECT hex(t.name), hex(c.name), c.hidden = 2, c.pk > 0 AND i.name IS NULL,
+    hex(CASE WHEN -1 NOT IN (SELECT cid FROM temp.pragma_index_xinfo(i.name, 'main')) THEN i.name END), t.plain
+  FROM (SELECT CAST(name AS TEXT) AS name, CAST(sql AS TEXT) LIKE 'CREATE TABLE%' AS plain FROM sqlite_master
+      WHERE CAST(type AS TEXT) LIKE 'table' AND rootpage > 0 LIMIT -1) t
+    JOIN temp.pragma_table_xinfo(t.name, 'main') c
+    LEFT JOIN temp.pragma_index_list(t.name, 'main') i ON i.origin = 'pk'
   ORDER BY t.name, c.cid`;
 
 /** Undefined if the image cannot be read. */
@@ -51,8 +54,10 @@ export function readContents(image: Buffer): Contents | undefined {
     const tables = [...groupBy(columns, ([table]) => decode(table))].map(([name, all]): Table => {
       const names = all.map(([, column]) => decode(column));
       const unused = ROWID_NAMES.find((alias) => !names.some((column) => column.toLowerCase() === alias));
-      const hasOwnKey = all.some(([, , , isKey]) => isKey === "1");
-      return { name, columns: names.filter((_, at) => all[at]?.[2] === "0"), rowid: hasOwnKey ? undefined : unused };
+      const [, , , , index, isPlain] = all[0] ?? [];
+      if (isPlain !== "1") throw new Error("A view or a virtual table poses as a table.");
+      const rowid = index || all.some(([, , , isRowid]) => isRowid === "1") ? undefined : unused;
+      return { name, columns: names.filter((_, at) => all[at]?.[2] === "0"), rowid, index: decode(index) };
     });
     const results = query(image, tables.map(selectRows));
     return {
@@ -86,13 +91,14 @@ function splitCells(line: string): string[] {
 }
 
 /** In the order of the table's key. Each value but a real comes as text, after a letter for its type. */
-function selectRows({ name, columns, rowid }: Table): string {
+function selectRows({ name, columns, rowid, index }: Table): string {
   const cells = [...(rowid ? [rowid] : []), ...columns].map((column, at) => {
     const cell = `t.${quoteName(column)}`;
     return `CASE typeof(${cell}) WHEN 'real' THEN ${cell} WHEN 'integer' THEN 'I' || ${cell} WHEN 'null' THEN 'N'
       WHEN 'text' THEN 'T' || hex(${cell}) ELSE 'B' || hex(${cell}) END AS c${at}`;
   });
-  return `SELECT ${cells.join()} FROM main.${quoteName(name)} t NOT INDEXED`;
+  const order = index ? `INDEXED BY ${quoteName(index)}` : "NOT INDEXED";
+  return `SELECT ${cells.join()} FROM main.${quoteName(name)} t ${order}`;
 }
 
 function spellRows({ columns, rowid }: Table, lines: readonly string[], decode: (hex: string) => string): Row[] {

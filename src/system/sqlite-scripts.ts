@@ -22,7 +22,7 @@ export type Job =
 export const MAX_BYTES = 64 * 2 ** 20;
 const PATIENCE_MS = 3000;
 /** Damage to the pages. The check's other complaints are about values, or about functions that only the owner has. */
-const DAMAGE = String.raw`^\*\*\* in database|malformed`;
+const DAMAGE = String.raw`^\*\*\* in database|image is malformed`;
 
 export const PYTHON_SCRIPT = String.raw`
 import json, os, re, sqlite3, sys, time
