@@ -161,6 +161,7 @@ describe.each([
     expect(restoreDatabase(file, readDatabase(file), image)).toBe(true);
     expect(await ask()).toBe(`[('Paid', '${mode}')]`);
     expect(statSync(file)).toMatchObject({ ino, mode: bits });
+    expect(readDatabase(file).equals(image)).toBe(true);
   });
 
   test.each(MODES)("a write that is committed after the comparison is not overwritten (%s)", async (mode) => {
