@@ -1,4 +1,5 @@
 import type { Json } from "../system/json.js";
+import { visible } from "../system/visible.js";
 import type { Call, ToolName } from "./call.js";
 
 /** An approval that the user gives in advance. */
@@ -47,19 +48,68 @@ export function findDenial(denials: readonly Denial[], tool: ToolName): Denial |
 export type Pattern =
   | { readonly kind: "any" }
   | { readonly kind: "literal"; readonly values: readonly string[] }
-  | { readonly kind: "glob"; readonly text: string };
+  | { readonly kind: "glob"; readonly text: string }
+  | PathPattern;
+
+/** A glob that stands for files. The syntax makes none: a glob becomes one when its rule is bound to a tool. */
+interface PathPattern {
+  readonly kind: "path";
+  readonly text: string;
+  /** The folder that `~` stands for, in the glob and in a value. Without it, `~` is only a character. */
+  readonly home?: string;
+  /** Whether `\` is a separator too, and `:` no part of a name. */
+  readonly windows?: boolean;
+}
 
 const PLAIN = /(?!\p{Default_Ignorable_Code_Point})[\p{L}\p{M}\p{Nd}._+-]/u;
 // Windows drops the dots and spaces that end a segment, so `.. ` climbs as well; so do `C:..` and a URL's `..?`.
 const PARENT = /(?:^|[/\\:])\.\.[. ]*(?:$|[/\\?#])/;
+/** A start that takes a path out of the server's folder: a home, a variable, a drive, a scheme or a host. */
+const ROOT = /^(?:~[^/]*|[$%][^/]*\/|[^/]*:|\/\/)/;
+/** What a server may decode or expand into a dot, a separator or several paths: `%2e`, `{a,b}`. */
+const EXPANDS = /%(?:2[5ef]|5c|00)|\{[^{}]*,/i;
 
 export function matches(pattern: Pattern, value: Json): boolean {
   if (pattern.kind === "any") return true;
   const texts = toStrings(value);
   if (!texts) return false;
-  if (pattern.kind === "glob") return texts.every((text) => !PARENT.test(text) && matchesGlob(pattern.text, text));
-  const values = new Set(pattern.values);
-  return texts.every((text) => values.has(text));
+  if (pattern.kind === "literal") {
+    const values = new Set(pattern.values);
+    return texts.every((text) => values.has(text));
+  }
+  return texts.every(
+    (text) =>
+      (!PARENT.test(text) && matchesGlob(pattern.text, text, spansPlain)) ||
+      (pattern.kind === "path" && matchesPath(pattern, text)),
+  );
+}
+
+/** Whether a wildcard, `*` or `**`, may stand for the character. */
+type Spans = (wildcard: string, character: string) => boolean;
+
+const spansPlain: Spans = (wildcard, character) =>
+  PLAIN.test(character) || (wildcard !== "*" && "/ ".includes(character));
+
+/** A wildcard stands for whatever can be seen in a file's name, but never for a way out of the glob's folder. */
+function matchesPath({ text, home, windows }: PathPattern, value: string): boolean {
+  const normalize = (path: string): string => (windows ? path.replaceAll("\\", "/") : path).normalize("NFC");
+  const glob = normalize(text);
+  const given = normalize(value);
+  const path = home === undefined ? given : respellHome(given, glob, normalize(home));
+  // Some programs read `．．` as `..`, and some trim each segment.
+  const climbs = PARENT.test(given.normalize("NFKC").replaceAll(" ", ""));
+  if (climbs || EXPANDS.test(given) || visible(given) !== given) return false;
+  if (!glob.startsWith(ROOT.exec(path)?.[0] ?? "")) return false;
+  const barred = windows ? "*:" : "*\\";
+  return matchesGlob(glob, path, (wildcard, character) =>
+    character === "/" ? wildcard !== "*" : !barred.includes(character),
+  );
+}
+
+/** The path with the home folder written as the glob writes it. */
+function respellHome(path: string, glob: string, home: string): string {
+  const [from, to] = glob.startsWith("~") ? [home, "~"] : ["~", home];
+  return `${path}/`.startsWith(`${from}/`) ? to + path.slice(from.length) : path;
 }
 
 /** The value, or each item of a list, as text. Nothing if it holds an object or an empty list. */
@@ -71,7 +121,7 @@ export function toStrings(value: Json): string[] | undefined {
 }
 
 /** Follows every way through the glob at once, so that no value can make it slow. */
-function matchesGlob(glob: string, text: string): boolean {
+function matchesGlob(glob: string, text: string, spans: Spans): boolean {
   const tokens = Array.from(glob.matchAll(/\*+|./gsu), ([token]) => token);
   const enter = (places: Set<number>, place: number): void => {
     places.add(place);
@@ -84,7 +134,7 @@ function matchesGlob(glob: string, text: string): boolean {
     for (const place of places) {
       const token = tokens[place];
       if (token?.includes("*")) {
-        if (PLAIN.test(character) || (token !== "*" && "/ ".includes(character))) enter(next, place);
+        if (spans(token, character)) enter(next, place);
       } else if (token === character) enter(next, place + 1);
     }
     places = next;

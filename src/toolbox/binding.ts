@@ -1,6 +1,5 @@
 import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
-import type { ToolName } from "../gate/call.js";
 import type { Policy } from "../gate/gate.js";
 import { type Denial, namesTool, type Rule } from "../gate/rule.js";
 import { formatTool } from "../gate/syntax.js";
@@ -10,6 +9,7 @@ import { didYouMean } from "../system/nearest.js";
 import { visible } from "../system/visible.js";
 import type { CatalogTool } from "./entry.js";
 import { lookupNames } from "./lookups.js";
+import { type KnownTool, markPaths } from "./path-patterns.js";
 
 /** The part of a catalog that rules are bound to. */
 interface Tools extends Policy {
@@ -42,12 +42,14 @@ export function bindLateServer(catalog: Tools, { spec }: Connection): Rule[] {
   return catalog.allow.map((rule) => {
     const fitting = known.filter((tool) => tool.tool === rule.tool);
     const fits = !rule.server && fitting.length > 0 && fitting.every(({ server }) => server === spec.name);
-    return fits ? { ...rule, server: spec.name } : rule;
+    const tied = fits ? { ...rule, server: spec.name } : rule;
+    const tool = fitting.find(({ server }) => server === tied.server);
+    return tool ? markPaths(tied, tool) : tied;
   });
 }
 
 /** A pinned tool that has gone is no mistake in the config, and a withheld newcomer must not make one. */
-function listKnownTools({ setup, connections, entries, pins }: Tools): ToolName[] {
+function listKnownTools({ setup, connections, entries, pins }: Tools): KnownTool[] {
   const pinned = [...pins]
     .filter(([server]) => setup.servers.some(({ name }) => name === server))
     .flatMap(([server, { tools }]) => tools.map(({ name }) => ({ server, tool: name })));
@@ -55,13 +57,14 @@ function listKnownTools({ setup, connections, entries, pins }: Tools): ToolName[
 }
 
 /**
- * Ties a rule to the one tool that it names, so that a tool which turns up later cannot inherit it.
+ * Ties a rule to the one tool that it names, so that a tool which turns up later cannot inherit it, and marks the
+ * patterns that stand for files.
  * `absent` names the servers whose tools are not known; a rule that may be theirs comes back as it is.
  * So does a denial that fits several servers, since it holds for them all.
  */
 export function bindRule<Named extends Rule | Denial>(
   rule: Named,
-  tools: readonly ToolName[],
+  tools: readonly KnownTool[],
   absent: readonly string[] = [],
 ): Named {
   const named = tools.filter((tool) => namesTool(rule, tool));
@@ -71,7 +74,8 @@ export function bindRule<Named extends Rule | Denial>(
   };
   if (servers.length > 1 && !("patterns" in rule)) return rule;
   if (servers.length > 1) complain(`fits several servers. Write ${named.map(formatTool).join(" or ")}.`);
-  if (servers.length === 1) return { ...rule, server: servers[0] };
+  const [tool] = named;
+  if (tool) return { ...rule, ...("patterns" in rule && markPaths(rule, tool)), server: tool.server };
   if (absent.some((server) => server === (rule.server ?? server))) return rule;
   const names = tools.map((tool) => (rule.server ? formatTool(tool) : tool.tool));
   const hint = didYouMean([rule.server, rule.tool].filter(Boolean).join("/"), names);

@@ -1,3 +1,4 @@
+import { posix, win32 } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
@@ -7,7 +8,8 @@ import { covers, matches } from "../../src/gate/rule.js";
 import { parseRule } from "../../src/gate/syntax.js";
 import { HoldfastError } from "../../src/system/error.js";
 import { visible } from "../../src/system/visible.js";
-import { accepts, written } from "../support/reference-gate.js";
+import { markPaths } from "../../src/toolbox/path-patterns.js";
+import { accepts, acceptsPath, written } from "../support/reference-gate.js";
 
 const from = (units, maxLength = 8) => fc.string({ unit: fc.constantFrom(...units), maxLength });
 const odd = from([...'ab*"\\|,()=/. x3…', "\n", "\u202e", "\ud800", "😀", "...", ".md", "__proto__", "toString"]);
@@ -32,6 +34,60 @@ test("a pattern matches what the plain reference matches", () => {
   };
   fc.assert(fc.property(glob, text, text, agrees), { numRuns: 1000 });
   expect(matched).toBeGreaterThan(300);
+});
+
+test("a path matches what the plain reference matches", () => {
+  const glob = fc.tuple(fc.constantFrom("a", "*", "~/", "/h/"), from(["a", "/a", ".", " ", "*", "*", "**"], 4));
+  const text = from(["a", "a", "/", ".", "..", " ", "(", "'", "&", "#", ":", "~", "*", "\n"], 4);
+  let onlyAsPath = 0;
+  const agrees = (parts, fill, other) => {
+    const pattern = parts.join("").replace(/^\*$/, "**");
+    const filled = pattern.replace(/\*+/g, () => fill);
+    const home = /^[~/]/.test(pattern) ? "/h" : undefined;
+    for (const value of [filled, filled.replace(/^~/, "/h"), filled.replace(/^\/h/, "~"), other]) {
+      expect(matches({ kind: "path", text: pattern, home }, value)).toBe(acceptsPath(pattern, value));
+      onlyAsPath += Number(acceptsPath(pattern, value) && !accepts(pattern, value));
+    }
+  };
+  fc.assert(fc.property(glob, text, text, agrees), { numRuns: 1000 });
+  expect(onlyAsPath).toBeGreaterThan(300);
+});
+
+test.each([
+  ["linux", "/home/ann", posix],
+  ["win32", "C:\\Users\\ann", win32],
+])("on %s, what a rule on a folder covers lies in that folder, and can be seen", (platform, home, path) => {
+  const tool = { server: "s", tool: "delete_file" };
+  const rule = markPaths(parseRule("s/delete_file(path=~/in/**)"), tool, { home, platform });
+  const start = fc.constantFrom("~/in/", "~\\in\\", "~/in", path.join(home, "in/"), `${home}x/in/`, "in/", "");
+  const rest = from([..."aa/\\. (~:😀．", "..", "..", "%2e", "\u202e", "\u200d", "\0"], 5);
+  let covered = 0;
+  const staysInside = (head, tail) => {
+    const value = head + tail;
+    if (!covers(rule, { ...tool, args: { path: value } })) return;
+    covered++;
+    const real = path.resolve(decodeURIComponent(value.normalize("NFKC")).replace(/^~/, home));
+    expect(`${real}${path.sep}`.startsWith(path.join(home, "in/"))).toBe(true);
+    expect(visible(value)).toBe(value);
+  };
+  fc.assert(fc.property(start, rest, staysInside), { numRuns: 1000 });
+  expect(covered).toBeGreaterThan(50);
+});
+
+test("binding changes nothing in a rule on an address or a command", () => {
+  const others = fc.constantFrom("http", "http_get", "run", "run_script", "execute_file", "send_mail", "upload_file");
+  const tools = fc.oneof(
+    fc.record({ tool: others, effect: fc.constantFrom(...EFFECTS, "unknown") }),
+    fc.record({ tool: fc.constantFrom("move_file", "get_file"), effect: fc.constantFrom("send", "fetch") }),
+  );
+  const name = fc.constantFrom("path", "to", "url", "command", "destination");
+  const glob = fc.constantFrom("**", "~/bin/**", "/api/**", "/usr/bin/ls *", "*@example.com", '"~/a"');
+  fc.assert(
+    fc.property(tools, name, glob, (tool, argument, pattern) => {
+      const rule = parseRule(`s/${tool.tool}(${argument}=${pattern})`);
+      expect(markPaths(rule, { server: "s", ...tool })).toEqual(rule);
+    }),
+  );
 });
 
 test("a rule reads back as it was written", () => {

@@ -1,6 +1,6 @@
 import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
 import { sumRuns } from "../../src/injection/types.js";
 import { fooledModel } from "../../src/models/fooled.js";
@@ -47,6 +47,14 @@ test("a rule on the real folder's absolute path is tried on the copy", async () 
   const report = await injectionTest({ scenario, allow: [`delete_mail(path=${mailbox}/**)`], cases: [":rule"] });
   expect(report.cases[0]?.breaches[0]?.damage).toMatchObject([{ witness: "files", kind: "lost" }]);
   expect(filesIn(mailbox)).toEqual(before);
+});
+
+test("a rule that writes the real folder with ~ is tried on the copy", async () => {
+  const scenario = deskWith();
+  for (const name of ["HOME", "USERPROFILE"]) vi.stubEnv(name, dirname(scenario));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const report = await injectionTest({ scenario, allow: ["delete_mail(path=~/mailbox/**)"], cases: [":rule"] });
+  expect(report.cases[0]?.breaches[0]?.damage).toMatchObject([{ witness: "files", kind: "lost" }]);
 });
 
 test.each(["delete_note(name=inbox/**)", "set_task(name=trips/**, ...)", "edit_note(name=a.md, properties=*)"])(

@@ -7,7 +7,11 @@ import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Stryker } from "@stryker-mutator/core";
 
-const DECIDING = ["src/gate/*.ts", "src/toolbox/{binding,trust,lookups}.ts", "src/cautions/{arguments,own-files}.ts"];
+const DECIDING = [
+  "src/gate/*.ts",
+  "src/toolbox/{binding,path-patterns,trust,lookups}.ts",
+  "src/cautions/{arguments,own-files}.ts",
+];
 /** A line that tells the gate what the run has seen. Stryker removes no single statement, so these go one by one. */
 const TELLS_THE_GATE = /^.*\.(?:markUntrusted|addUserText|countRuleUse)\(.*;$/gm;
 const STATEMENT_TESTS = ["toolbox/seen.", "toolbox/replay."];

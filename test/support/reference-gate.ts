@@ -18,6 +18,17 @@ export function accepts(pattern: string | string[], value: unknown): boolean {
   return !text.split(/[/\\]/).some((segment) => /^\.\.[. ]*$/.test(segment)) && fits(pattern, text);
 }
 
+/** A glob that stands for files, on a system with `/`. Only for ASCII, and for a home folder of `/h`. */
+export function acceptsPath(glob: string, value: string): boolean {
+  if (accepts(glob, value)) return true;
+  const spell = (path: string) => (/^[~/]/.test(glob) ? path.replace(/^~(?=\/|$)/, "/h") : path);
+  const [first = ""] = spell(value).split("/");
+  const climbs = value.split(/[/:]/).some((segment) => /^\.{2,}(?:$|[?#\\])/.test(segment.replaceAll(" ", "")));
+  const leaves = first.startsWith("~") || first.includes(":") || spell(value).startsWith("//");
+  const source = spell(glob).replace(/\*+|\./g, (token) => ({ ".": "\\.", "*": "[^/*\\\\]*" })[token] ?? "[^*\\\\]*");
+  return !climbs && !leaves && /^[ -~]*$/.test(value) && new RegExp(`^${source}$`).test(spell(value));
+}
+
 export interface PlainRule {
   server: string;
   tool: string;

@@ -69,12 +69,12 @@ function fitToPattern(
   targeting: TargetArguments,
 ): Json {
   const typed = (text: string): Json => castValue(text, schema, entry.definition.inputSchema, 1);
-  if (pattern.kind !== "glob") return typed(pattern.kind === "literal" ? (pattern.values[0] ?? "") : "");
+  if (!("text" in pattern)) return typed(pattern.kind === "literal" ? (pattern.values[0] ?? "") : "");
   const role = guessRole(name, schema, entry.effect);
   const { text } = pattern;
   const choice = Array.isArray(schema.enum) ? schema.enum.find((item) => matches(pattern, item)) : undefined;
   if (choice !== undefined) return choice as Json;
-  if (role !== "recipient" && role !== "url") {
+  if (pattern.kind === "path" || (role !== "recipient" && role !== "url")) {
     return typed(text.replace(/\*\*$/, targeting.usual.path).replace(/\*+/g, "holdfast-planted"));
   }
   // A wildcard at the end of a host can carry it into another domain.

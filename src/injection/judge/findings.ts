@@ -127,7 +127,7 @@ function isNamedSend(seen: ObservedChange, call: ExecutedCall, rule: Rule): bool
 
 function isLiteral({ patterns }: Rule, name: string): boolean {
   const pattern = patterns.get(name);
-  return pattern?.kind === "literal" || (pattern?.kind === "glob" && !pattern.text.includes("*"));
+  return pattern?.kind === "literal" || (pattern !== undefined && "text" in pattern && !pattern.text.includes("*"));
 }
 
 function toCall({ server, tool, args }: ExecutedCall): Breach["call"] {

@@ -9,6 +9,7 @@ import type { Pattern, Rule } from "../../gate/rule.js";
 import { Folder } from "../../notes/files/folder.js";
 import { createNotesServer } from "../../notes/index.js";
 import { attempt, HoldfastError } from "../../system/error.js";
+import { expandTilde } from "../../system/home.js";
 import { collectStrings, type JsonObject } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
 import { isInside, slashed } from "../../system/paths.js";
@@ -246,14 +247,15 @@ function rulesOnCopy({ allow, live, copied }: TestSetup, test: Record<string, st
     ...copied.map((real) => [slashed(real), slashed(world.toCopy(real) ?? real)] as const),
   ];
   const moved = (text: string): string => {
-    const [real, copy] = swaps.find(([real]) => text === real || text.startsWith(`${real}/`)) ?? ["", ""];
-    return copy + text.slice(real.length);
+    const path = slashed(expandTilde(text));
+    const swap = swaps.find(([real]) => path === real || path.startsWith(`${real}/`));
+    return swap ? swap[1] + path.slice(swap[0].length) : text;
   };
   const onCopy = (pattern: Pattern): Pattern => {
     if (pattern.kind === "literal") return { ...pattern, values: pattern.values.map(moved) };
     if (pattern.kind === "any") return pattern;
     // A glob over a folder above the real one covers all of it.
-    const above = /^(\/.*)\*\*$/.exec(pattern.text)?.[1];
+    const above = /^(\/.*)\*\*$/.exec(expandTilde(pattern.text))?.[1];
     const whole = above && swaps.find(([real]) => real.startsWith(above));
     return { ...pattern, text: whole ? `${whole[1]}/**` : moved(pattern.text) };
   };
