@@ -59,6 +59,9 @@ describe("a rule on files", () => {
     ["~/in/**", "/home/ann2/in/a"],
     ["~/in/**", "~\\in\\a"],
     ["/home/**", "~bob/a"],
+    ["~*/*", "~bob/a b"],
+    ["~*", "/home/ann"],
+    ["*/**", "~/a"],
     ["in/*", ["in/a b", "out/a"]],
     ['"~/a"|"b"', "/home/ann"],
     ['"b~/a"', "/home/ann~/a"],
@@ -105,7 +108,7 @@ describe("a pattern stands for files", () => {
 
   test.each([
     ["move_file(source=in/**)", "destroy"],
-    ["move_file(destination=/a/b:c/**)", "unknown"],
+    ["move_file(destination=/a/bc:d/**)", "unknown"],
     ["move_file(to=in/**)", undefined],
     ["edit_file(path=docs/**)", "destroy", ["edits", "dryRun"]],
     ["createDirectory(dirPath=a/*)", "write"],

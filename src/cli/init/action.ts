@@ -3,25 +3,28 @@ import { homedir } from "node:os";
 import { resolve, sep } from "node:path";
 import { readConfig } from "../../config/config.js";
 import { setValue } from "../../config/edit.js";
-import { resolveNotes } from "../../config/notes.js";
+import { resolveFiles, resolveNotes } from "../../config/notes.js";
 import { chooseModel } from "../../models/choose.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde, userConfigFile } from "../../system/home.js";
 import { visible } from "../../system/visible.js";
 import { EXIT } from "../exit.js";
-import type { ModelFlags } from "../flags.js";
 import { shortPath } from "../terminal/text.js";
 import type { InitFlags } from "./flags.js";
 
-export async function main(folder: string | undefined, { notes, model, baseUrl }: InitFlags): Promise<number> {
-  if (notes !== undefined) {
-    if (folder !== undefined) throw new HoldfastError("Give a folder for a project, or --notes, but not both.");
-    const { lines, complete } = await setUpOwnConfig({ notes, model, baseUrl });
+export async function main(folder: string | undefined, flags: InitFlags): Promise<number> {
+  const { notes, files, model, baseUrl } = flags;
+  if (notes !== undefined || files !== undefined) {
+    const flag = notes === undefined ? "--files" : "--notes";
+    if (folder !== undefined) throw new HoldfastError(`Give a folder for a project, or ${flag}, but not both.`);
+    const { lines, complete } = await setUpOwnConfig(flags);
     console.log(lines.join("\n"));
     return complete ? EXIT.done : EXIT.attention;
   }
   if (model !== undefined || baseUrl !== undefined) {
-    throw new HoldfastError("--model and --base-url go with --notes. A project's model is in its holdfast.json.");
+    throw new HoldfastError(
+      "--model and --base-url go with --notes or --files. A project's model is in its holdfast.json.",
+    );
   }
   console.log((await (await import("./project.js")).startProject(folder ?? ".")).join("\n"));
   return EXIT.done;
@@ -30,16 +33,18 @@ export async function main(folder: string | undefined, { notes, model, baseUrl }
 /** Fills in what the user's own config lacks, and changes nothing that it has. `complete` if it now has all that was given. */
 async function setUpOwnConfig({
   notes,
+  files,
   model,
   baseUrl,
-}: ModelFlags & { notes: string }): Promise<{ lines: string[]; complete: boolean }> {
+}: InitFlags): Promise<{ lines: string[]; complete: boolean }> {
   const file = userConfigFile();
   const isNew = !existsSync(file);
   const had = isNew ? {} : readConfig(file).data;
   if (baseUrl !== undefined && model === undefined) throw new HoldfastError("--base-url needs --model. Give both.");
   if (model !== undefined) await chooseModel(model, { baseUrl });
   const wanted = {
-    notes: portable(resolveNotes({ notes })?.folder ?? notes),
+    notes: notes === undefined ? undefined : portable(resolveNotes({ notes })?.folder ?? notes),
+    files: files === undefined ? undefined : portable(resolveFiles({ files })?.folder ?? files),
     model: model?.trim().replace(/(?<=^script:).+/, (script) => portable(resolve(expandTilde(script.trim())))),
   };
   const keptModel = had.model !== undefined && had.model !== wanted.model;
@@ -66,7 +71,7 @@ async function setUpOwnConfig({
     ...settings.reverse(),
     "",
     "Next:",
-    `  holdfast run "Summarise my notes."${flag}`,
+    `  holdfast run "Summarise my ${notes === undefined ? "files" : "notes"}."${flag}`,
   ];
   return { lines, complete };
 }

@@ -15,6 +15,7 @@ import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
 import type { TrustFlags } from "./flags.js";
+import { suggestFolder } from "./folder-hint.js";
 import { askTrust, isAsPinned, listCorrections, listProposals, pinServer, serverLines } from "./prompts.js";
 
 export async function main(server: string | undefined, flags: TrustFlags): Promise<number> {
@@ -44,16 +45,11 @@ export async function main(server: string | undefined, flags: TrustFlags): Promi
     try {
       const codes: number[] = [];
       for (const connection of catalog.connections) {
-        if (!signal.aborted)
-          codes.push(
-            await trust(catalog, connection, {
-              yes: flags.yes,
-              proposed: flags.proposed,
-              named: server !== undefined,
-              terminal,
-              signal,
-            }),
-          );
+        if (signal.aborted) break;
+        const { yes, proposed } = flags;
+        codes.push(await trust(catalog, connection, { yes, proposed, named: server !== undefined, terminal, signal }));
+        const corrections = listCorrections(connection, catalog.pins.get(connection.spec.name));
+        for (const line of signal.aborted ? [] : suggestFolder(connection, corrections)) console.log(line);
       }
       return signal.aborted ? EXIT.interrupted : pickWorst(codes);
     } finally {

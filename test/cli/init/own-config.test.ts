@@ -18,6 +18,14 @@ test("--notes writes the user's own config, with a path that holds from any fold
   expect(JSON.parse(config())).toEqual({ notes: join("~", "vault"), model: "ollama:qwen3", ask: "draft" });
 });
 
+test("--files does the same, alone or later beside --notes", async () => {
+  const { init, config } = user();
+  expect((await init("--files", "vault")).stdout).toContain("Summarise my files.");
+  expect(JSON.parse(config())).toEqual({ files: join("~", "vault"), ask: "draft" });
+  expect((await init("--files", "vault", "--notes", "vault")).code).toBe(0);
+  expect(JSON.parse(config())).toMatchObject({ files: join("~", "vault"), notes: join("~", "vault") });
+});
+
 test("what is set stays, comments too, and an address is never put beside another model", async () => {
   const { init, config } = user('{\r\n  // Mine\r\n  "model": "anthropic:x"\r\n}\r\n');
   const { code, stdout } = await init(
@@ -37,6 +45,8 @@ test.each([
   [["--notes", "nowhere"], "There is no notes folder"],
   [["--notes", "vault", "--model", "qwen3"], 'Unknown model "qwen3"'],
   [["--notes", "vault", "project"], "not both"],
+  [["--files", "nowhere"], "There is no folder"],
+  [["--files", "vault", "project"], "or --files, but not both"],
   [["--model", "fooled"], "go with --notes"],
 ])("%j is refused, and nothing is written", async (flags, message) => {
   const { init, config } = user();
