@@ -1,4 +1,4 @@
-import { FILES, NOTES } from "../config/config.js";
+import { isBuiltIn } from "../config/servers.js";
 import { type Call, isLocal } from "../gate/call.js";
 import type { Pattern, Rule } from "../gate/rule.js";
 import { formatTool } from "../gate/syntax.js";
@@ -37,7 +37,7 @@ function findPathProblem(name: string, pattern: Pattern, entry: CatalogTool): st
   if (pattern.kind === "any" || isContent(name)) return undefined;
   const texts = pattern.kind === "literal" ? pattern.values : [pattern.text];
   const { server, connection } = entry;
-  if (connection.spec.own && (server === NOTES || (server === FILES && connection.spec.address.kind !== "local"))) {
+  if (isBuiltIn(connection.spec)) {
     return (pattern.kind === "path" || isPath(name)) && texts.every(isRooted)
       ? `can never match: ${server} takes paths from its own folder. Write its "${name}" without that folder, as in inbox/**.`
       : undefined;

@@ -52,13 +52,14 @@ test("a rule whose path cannot mean what it seems to gets a warning, and a sound
   const warned = {
     "delete_note(name=~/notes/**)": "can never match: notes takes paths from its own folder",
     'delete_note(name="/notes/a.md")': "can never match",
+    "files/move_file(path=*.pdf, to=~/Sorted/**)": 'files takes paths from its own folder. Write its "to"',
     "s/run_script(path=~/bin/**)": "not known to be a file for s/run_script",
     "far/move_file(path=~/a/**)": "far may have another home folder",
     "s/move_file(path=~bob/**)": "only ~/ stands for a home folder",
   };
   const sound = ["s/move_file(path=~/a/**, to=~/**)", "delete_note(name=a/**)", "append_note(name=a.md, text=/*)"];
   const allow = [...Object.keys(warned), ...sound];
-  const catalog = await Catalog.open(resolveSetup({ config, notes: folderWith(), allow }));
+  const catalog = await Catalog.open(resolveSetup({ config, notes: folderWith(), files: folderWith(), allow }));
   await catalog.close();
   expect(listWarnings(catalog)).toEqual(Object.values(warned).map((text) => expect.stringContaining(text)));
 });
