@@ -1,21 +1,23 @@
 import type { Approver } from "./approvals/question.js";
 import { OwnFiles } from "./cautions/own-files.js";
-import { NOTES, readConfig } from "./config/config.js";
-import { resolveNotes } from "./config/notes.js";
+import { readConfig } from "./config/config.js";
+import { resolveFiles, resolveNotes } from "./config/notes.js";
 import { parseRules, type Setup } from "./config/setup.js";
 import { Gate } from "./gate/gate.js";
 import { modelKeys } from "./models/keys.js";
 import { type AskMode, Draft, type DraftOptions } from "./review/draft.js";
 import type { HeldFile } from "./review/held.js";
+import type { Workspaces } from "./review/items.js";
 import type { ReviewOptions } from "./review/review.js";
-import type { NotesScope } from "./system/notes.js";
+import { visible } from "./system/visible.js";
 import { Catalog, type CatalogOptions } from "./toolbox/catalog.js";
 import { serveHeldCalls } from "./toolbox/held.js";
 import { Toolbox } from "./toolbox/toolbox.js";
 import type { Header, TraceLine } from "./trace/lines.js";
 import type { Trace } from "./trace/read.js";
 import { TraceWriter, type WriterOptions } from "./trace/writer.js";
-import type { Workspace } from "./workspace/workspace.js";
+import type { ProtectedFiles } from "./workspace/protected.js";
+import { findRoots, openFolderServers, openHeldWorkspaces, openWorkspace } from "./workspaces.js";
 
 /** Running servers, and the runs that use them. Each run has its own gate, trace and toolbox. */
 export interface Session {
@@ -49,32 +51,36 @@ export interface RunOptions extends Pick<WriterOptions, "onLine"> {
   readonly traceFile?: string;
 }
 
+export interface SessionOptions extends Omit<CatalogOptions, "secrets" | "folders"> {
+  /** Takes what the user must know of the servers' folders. By default that goes to stderr. */
+  readonly onNotice?: (notice: string) => void;
+}
+
 /** Starts the servers. One that fails is in `catalog.failures`; a rule that fits no tool throws. */
-export async function openSession(setup: Setup, options: Omit<CatalogOptions, "secrets"> = {}): Promise<Session> {
-  const catalog = await Catalog.open(setup, { ...options, secrets: modelKeys() });
-  const { configFile: config, notes, home } = setup;
+export async function openSession(setup: Setup, options: SessionOptions = {}): Promise<Session> {
+  const { onNotice = (notice) => console.error(`holdfast: ${visible(notice)}`) } = options;
+  const folders = await openFolderServers(setup, onNotice);
+  const catalog = await Catalog.open(setup, { ...options, folders, secrets: modelKeys() });
+  const { configFile: config, notes, files: filesScope, home } = setup;
+  const workspaces = { roots: findRoots(setup, folders), open: (root: string) => openWorkspace(setup, root) };
   const toolboxes: Toolbox[] = [];
   const createGate = (): Gate => new Gate(catalog);
   const review: Session["review"] = async (files, { deny = setup.deny, ...reviewing }) => {
-    const limits = watchLimits(
-      { ...setup, deny },
-      files.some(({ held }) => held.plan),
-    );
-    const ownFiles = notes && new OwnFiles(setup, files[0]?.held.trace ?? "").listIn(notes.folder);
+    const limits = watchLimits({ ...setup, deny }, files);
+    const listOwnFiles = (root: string): ProtectedFiles => new OwnFiles(setup, files[0]?.held.trace ?? "").listIn(root);
     const wiring = {
       servers: serveHeldCalls(catalog),
       redactor: catalog.redactor,
       home,
-      ownFiles,
+      listOwnFiles,
       readLimits: limits.read,
     };
     await (await import("./review/review.js")).review(files, { ...reviewing, ...wiring }).finally(limits.close);
   };
   const createToolbox = (trace: TraceWriter, { ask, approver, reviewing }: RunOptions): Toolbox => {
-    const workspace = notes && { server: NOTES, open: () => openWorkspace(notes, home) };
     const reviewRun: DraftOptions["review"] =
       reviewing && ((files, signal) => review(files, { ...reviewing, trace, signal }).finally(reviewing.onEnd));
-    const draft = new Draft({ setup, trace, ask, workspace, review: reviewRun });
+    const draft = new Draft({ setup, trace, ask, workspaces, review: reviewRun });
     const toolbox = new Toolbox({ catalog, trace, gate: createGate(), draft, approver });
     toolboxes.push(toolbox);
     return toolbox;
@@ -88,7 +94,20 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
     startRun({ task, model, kind, baseUrl, instructions, exposed, input }, run) {
       const deny = setup.deny.length > 0 ? setup.deny.map(({ text }) => text) : undefined;
       const ask = run.ask === "draft" ? run.ask : undefined;
-      const header = { task, model, kind, baseUrl, config, notes, instructions, deny, exposed, ask, input };
+      const header = {
+        task,
+        model,
+        kind,
+        baseUrl,
+        config,
+        notes,
+        files: filesScope,
+        instructions,
+        deny,
+        exposed,
+        ask,
+        input,
+      };
       const toolbox = createToolbox(TraceWriter.create(header, { ...writing(run), file: run.traceFile }), run);
       if (exposed) toolbox.markUntrusted();
       return toolbox;
@@ -107,23 +126,25 @@ export async function openSession(setup: Setup, options: Omit<CatalogOptions, "s
   };
 }
 
-export async function openWorkspace(notes: NotesScope, home?: string): Promise<Workspace> {
-  return (await import("./notes/workspace.js")).openWorkspace(notes, home);
-}
-
-/** Gives a review the set-up's denials and notes, narrowed by what its config says each time. */
-function watchLimits(setup: Setup, needsNotes: boolean): { read: ReviewOptions["readLimits"]; close(): void } {
-  const workspaces = new Map<string, Workspace>();
+/** Gives a review the set-up's denials and folders, narrowed by what its config says each time. */
+function watchLimits(setup: Setup, held: readonly HeldFile[]): { read: ReviewOptions["readLimits"]; close(): void } {
+  const opened = new Map<string, Workspaces>();
+  const hasPlans = held.some((file) => file.held.plan);
   return {
     async read() {
       const config = setup.configFile === undefined ? undefined : readConfig(setup.configFile);
-      const scope = needsNotes && setup.notes ? resolveNotes({ config, notes: setup.notes }) : undefined;
-      const key = JSON.stringify(scope);
-      if (scope && !workspaces.has(key)) workspaces.set(key, await openWorkspace(scope, setup.home));
-      return { deny: [...setup.deny, ...parseRules({ config }).deny], workspace: workspaces.get(key) };
+      const notes = hasPlans && setup.notes ? resolveNotes({ config, notes: setup.notes }) : undefined;
+      const files = hasPlans && setup.files ? resolveFiles({ config, files: setup.files }) : undefined;
+      const key = JSON.stringify([notes, files]);
+      const workspaces = opened.get(key) ?? (await openHeldWorkspaces({ notes, files, home: setup.home }, held));
+      opened.set(key, workspaces);
+      return {
+        deny: [...setup.deny, ...parseRules({ config, notes: setup.notes, files: setup.files }).deny],
+        workspaces,
+      };
     },
     close() {
-      for (const workspace of workspaces.values()) workspace.close();
+      for (const workspaces of opened.values()) for (const workspace of workspaces.values()) workspace.close();
     },
   };
 }

@@ -10,6 +10,8 @@ export interface Preview {
   readonly summary: string;
   /** Left out for a held call, whose review shows the draft as a whole. */
   readonly diff?: string;
+  /** Set if it removes a file. */
+  readonly deletes?: boolean;
 }
 
 /** All that the user is shown of a call that needs their approval. */

@@ -1,13 +1,15 @@
-import { randomBytes } from "node:crypto";
 import { accessSync, constants } from "node:fs";
 import { posix } from "node:path";
 import { cleanUp, syncFolder } from "../system/durable.js";
+import { attempt } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
+import { isDatabase, SIDECARS } from "../system/sqlite.js";
 import {
   type Change,
   contentOf,
   type FileChange,
   isDelete,
+  isFolder,
   isMove,
   isRewrite,
   listParents,
@@ -17,10 +19,10 @@ import { makeFolders, readModes } from "./folders.js";
 import { type History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { markUnfinished, unmark } from "./lock.js";
-import { HISTORY_FORMAT, type Provenance, recordFile } from "./record.js";
+import { type Provenance, recordFile, startRecord } from "./record.js";
 import { rollBack } from "./recovery.js";
 import { Disk, isDirect } from "./tree.js";
-import { Conflict, explainFailure, removeEmptyFolders, writeFile } from "./write.js";
+import { Conflict, explainFailure, holdsDatabase, removeEmptyFolders, writeFile } from "./write.js";
 
 /**
  * Makes a change, all of it or none. The caller holds the folder's lock. Both versions of every file are in the journal
@@ -29,16 +31,16 @@ import { Conflict, explainFailure, removeEmptyFolders, writeFile } from "./write
 export function apply(change: Change, history: History, origin: Provenance): void {
   if (change.files.length === 0) return;
   const disk = new Disk(change.root);
-  const files = change.files.map((file) => withMode(disk, file));
+  const files = change.files.map((file) => withStore(withMode(disk, file), history, origin));
   const journal = begin(disk, { ...change, files }, history, origin);
-  const written = new Set<number>();
+  const writing = { disk, deleted: history.deleted, written: new Set<number>() };
   let reached = 0;
   try {
     markUnfinished(disk.root, history);
     makeFolders(disk, journal.record.made, change);
     for (const file of files) {
       reached++;
-      writeFile(disk, file, written);
+      writeFile(file, writing);
     }
     const renamed = listPaths(files.filter((file) => isMove(file) || !isRewrite(file)));
     for (const path of new Set([...renamed, ...journal.record.made].map(posix.dirname))) syncFolder(disk.path(path));
@@ -49,7 +51,7 @@ export function apply(change: Change, history: History, origin: Provenance): voi
   }
   // The change is made. What fails from here on is done by the next recovery.
   cleanUp(() => {
-    removeEmptyFolders(disk, change.prune ?? []);
+    removeEmptyFolders(disk, listPruned(change));
     history.finish(journal);
     unmark(disk.root, history);
   });
@@ -63,19 +65,16 @@ function begin(disk: Disk, { files, prune }: Change, history: History, origin: P
   );
   if (indirect) throw Refusal.because(`a file or a link stands where a folder of ${indirect} should be`);
   for (const file of files) if (isRewrite(file) && file.before?.kind === "file") checkWritable(disk, file);
+  for (const file of files) if (!file.after || isMove(file)) checkNotInUse(disk, file);
   const parents = [...new Set(paths.flatMap(listParents))].map((path) => [path, disk.stat(path)?.ino] as const);
   const journal: Journal = {
     record: {
-      format: HISTORY_FORMAT,
-      id: randomBytes(6).toString("hex"),
-      time: Date.now(),
-      ...origin,
-      folder: disk.root,
+      ...startRecord(disk.root, origin),
       made: parents.flatMap(([path, inode]) => (inode === undefined ? path : [])),
       modes: prune?.length ? readModes(disk, prune) : undefined,
       files: files.map((file) => recordFile(file, origin.encoding)),
     },
-    backups: files.map((file) => (isRewrite(file) ? contentOf(file.before) : undefined)),
+    backups: files.map((file) => (isRewrite(file) && !holdsDatabase(file) ? contentOf(file.before) : undefined)),
     folders: parents.flatMap(([path, inode]) => (inode === undefined ? [] : [[path, inode] as const])),
   };
   try {
@@ -103,4 +102,32 @@ function withMode(disk: Disk, file: FileChange): FileChange {
   const { before, after } = file;
   if (!before || (after && !isDelete(file))) return file;
   return { before: { ...before, mode: disk.stat(before.path)?.mode }, after };
+}
+
+/** A file that is deleted goes to the store. One that an undo removes is in the record of that undo, unless it came from the store. */
+function withStore(file: FileChange, { deleted }: History, { run, undoes }: Provenance): FileChange {
+  const { before, after } = file;
+  if (after || before?.kind !== "file" || (undoes && before.content && !before.stored)) return file;
+  return { before: { ...before, stored: deleted.chooseName(hashKey(run), before.path) } };
+}
+
+/** A folder that the change makes on purpose stays, and one that it removes may be empty only at the end. */
+function listPruned({ files, prune = [] }: Change): string[] {
+  const folders = files.filter(isFolder);
+  const kept = new Set(folders.map(({ after }) => after?.path));
+  return [...prune, ...listPaths(folders)].filter((path) => !kept.has(path));
+}
+
+/** Part of a database that is open can lie in a file beside it, and would be left behind. */
+function checkNotInUse(disk: Disk, { before }: FileChange): void {
+  const isOpen =
+    before?.kind === "file" &&
+    SIDECARS.some((suffix) => isSidecar(disk, before.path + suffix)) &&
+    attempt(() => isDatabase(disk.read(before.path).bytes)) !== false;
+  if (isOpen) throw Refusal.because(`${before.path} is a database that is in use`, "Ask the user to close it.");
+}
+
+function isSidecar(disk: Disk, path: string): boolean {
+  const stats = attempt(() => disk.stat(path));
+  return !path.endsWith("-shm") && stats?.isFile() === true && stats.size > 0;
 }

@@ -4,14 +4,17 @@
 export interface Entry {
   /** From the root, with `/` between its parts. */
   readonly path: string;
-  readonly kind: "file" | "link";
-  /** Set only where the file must get this mode. */
+  /** A `folder` is an empty one. It is only ever made or removed; any other comes and goes with its files. */
+  readonly kind: "file" | "link" | "folder";
+  /** Set only where the file must get this mode, or loses it. */
   readonly mode?: number;
-  /** The bytes, or the path that a link holds. Neither side has any if the file is only moved. */
+  /** The bytes, a database's image, or the path that a link holds. A file that is only moved or removed needs none. */
   readonly content?: Buffer;
+  /** Its name among the history's deleted files, where it lies while it is not in the folder. */
+  readonly stored?: string;
 }
 
-/** One file made (no `before`), removed (no `after`), rewritten, moved, or both. A delete is a move to the trash. */
+/** One file made (no `before`), removed (no `after`), rewritten, moved, or both. A note is deleted by a move to the trash. */
 export interface FileChange {
   readonly before?: Entry;
   readonly after?: Entry;
@@ -54,8 +57,23 @@ export function isRewrite({ before, after }: FileChange): boolean {
   return before !== undefined && after !== undefined && !contentOf(before).equals(contentOf(after));
 }
 
+export function changesMode({ before, after }: { before?: { mode?: number }; after?: { mode?: number } }): boolean {
+  return before?.mode !== undefined && after?.mode !== undefined && ((before.mode ^ after.mode) & 0o777) !== 0;
+}
+
+export function isFolder({ before, after }: FileChange): boolean {
+  return (before ?? after)?.kind === "folder";
+}
+
+/** The notes, and so their trash, may lie anywhere under the root. */
 export function isTrashed(path: string): boolean {
-  return path.startsWith(".trash/");
+  return path.startsWith(".trash/") || path.includes("/.trash/");
+}
+
+/** The same file with each path changed. */
+export function mapPaths<File extends FilePaths>(file: File, map: (path: string) => string): File {
+  const [before, after] = [file.before, file.after].map((side) => side && { ...side, path: map(side.path) });
+  return { ...file, before, after };
 }
 
 /** Whether the file goes to the trash. */

@@ -2,6 +2,7 @@
 
 import { diffArrays } from "diff";
 import { chooseEncoding, decodeAs } from "../system/text-file.js";
+import { asText } from "./as-text.js";
 import { contentOf, type Entry, type FileChange, isTrashed } from "./change.js";
 import { findSplices, type Splice } from "./splices.js";
 
@@ -131,13 +132,20 @@ function createReader(entry: Entry | undefined, legacy: string | undefined): (by
   return (bytes) => splitLines(decodeAs(bytes, encoding)).filter((line) => line !== "\ufeff");
 }
 
+/** A folder's path ends in a slash. */
+export function formatPath({ path, kind }: Entry): string {
+  return kind === "folder" ? `${path}/` : path;
+}
+
 /** A unified diff, only to be shown. */
 export function formatDiff(files: readonly FileChange[], encoding?: string): string {
+  const name = (side: string, entry: Entry | undefined): string =>
+    entry ? `${side}/${formatPath(entry)}` : "/dev/null";
   return files
-    .map(withoutTrash)
+    .map((file) => asText(withoutTrash(file)))
     .map((file) => {
       const { before, after } = file;
-      const head = `--- ${before ? `a/${before.path}` : "/dev/null"}\n+++ ${after ? `b/${after.path}` : "/dev/null"}\n`;
+      const head = `--- ${name("a", before)}\n+++ ${name("b", after)}\n`;
       const hunks = listHunks(file, encoding);
       return hunks.length > 0 ? head + formatHunks(hunks, createReader(before, encoding)(contentOf(before))) : head;
     })

@@ -1,12 +1,13 @@
 import { existsSync, readFileSync, statSync, truncateSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import * as z from "zod/mini";
 import { groupBy, sha256 } from "../system/data.js";
 import { remove, rename, syncFolder, writePrivately, writeSynced } from "../system/durable.js";
 import { attempt, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
-import { listFolder, tryReadText, tryStat } from "../system/paths.js";
+import { isInside, listFolder, slashed, tryReadText, tryStat } from "../system/paths.js";
 import { isTrashed, listNames } from "./change.js";
+import { DeletedFiles } from "./deleted.js";
 import { type Journal, readJournal, serializeBackups, serializeRecord } from "./journal.js";
 import { Notices } from "./notices.js";
 import { type ChangeRecord, HISTORY_FORMAT, listParts, type RecordedFile } from "./record.js";
@@ -39,6 +40,7 @@ type TrashMove = Pick<RecordedFile, "before" | "after"> & Pick<ChangeRecord, "fo
 export class History {
   readonly path: string;
   readonly notices: Notices;
+  readonly deleted: DeletedFiles;
   /** By the path of a record, which never changes. */
   readonly #trashMoves = new Map<string, TrashMove[]>();
   #bytesSinceEviction = Number.POSITIVE_INFINITY;
@@ -52,6 +54,7 @@ export class History {
   ) {
     this.path = userFolder("history", home);
     this.notices = new Notices(this.path);
+    this.deleted = new DeletedFiles(join(this.path, "deleted"));
   }
 
   begin(journal: Journal): void {
@@ -74,8 +77,9 @@ export class History {
     this.#newest.changed = statSync(this.path).ctimeMs;
   }
 
-  /** Stores the record of a change that was recovered, once however often that is begun. */
+  /** Stores the record of a change that was observed or recovered, once however often that is begun. */
   keep(record: ChangeRecord): void {
+    if (record.observed && this.#bytesSinceEviction > this.bounds.bytes / 32) this.evictOldest();
     this.#findNewest();
     const earlier = this.#list().find(({ id }) => id === record.id);
     if (!earlier) writePrivately(this.#nameNext(record), serializeRecord({ ...record, format: HISTORY_FORMAT }));
@@ -163,9 +167,11 @@ export class History {
     for (const { path } of this.#list()) {
       if (!this.#trashMoves.has(path)) this.#trashMoves.set(path, readTrashMoves(path));
       for (const { folder, before, after } of this.#trashMoves.get(path) ?? []) {
-        if (folder !== root && existsSync(folder)) continue;
-        if (before) trashed.delete(before.path.normalize());
-        if (after && isTrashed(after.path)) trashed.set(after.path.normalize(), after.sha256);
+        if (!isInside(root, folder) && existsSync(folder)) continue;
+        const fromRoot = (name: string): string =>
+          (isInside(root, folder) ? slashed(relative(root, join(folder, name))) : name).normalize();
+        if (before) trashed.delete(fromRoot(before.path));
+        if (after && fromRoot(after.path).startsWith(".trash/")) trashed.set(fromRoot(after.path), after.sha256);
       }
     }
     return trashed;
@@ -176,11 +182,12 @@ export class History {
     return this.#readEvicted(hashKey(run));
   }
 
-  /** Keeps the history in its bounds. Old runs go whole; only a newest run that alone passes them is cut. */
+  /** Keeps the history in its bounds. Old runs go whole; only a newest run that alone passes them is cut. A run whose deleted files are in the store stays, or nothing could bring them back. */
   evictOldest(): void {
     this.#bytesSinceEviction = 0;
     let [bytes, count] = [0, 0];
     for (const [age, records] of this.#listRuns().entries()) {
+      if (this.deleted.holdsRun(records[0]?.runKey ?? "")) continue;
       const over = records.filter(({ path }) => {
         bytes += tryStat(path)?.size ?? 0;
         return ++count > this.bounds.changes || bytes > this.bounds.bytes;
@@ -202,6 +209,11 @@ export class History {
     });
     for (const { path, time } of this.#listEvictedRuns()) if (time < before) remove(path);
     this.notices.prune(before);
+    const known = new Set([
+      ...this.#list().map(({ runKey }) => runKey),
+      ...[...this.allPending().values()].map(({ run }) => hashKey(run)),
+    ]);
+    this.deleted.prune(before, (runKey) => known.has(runKey));
     return removed;
   }
 
@@ -274,7 +286,7 @@ function readRecord({ path }: Listed): ChangeRecord {
 }
 
 function readTrashMoves(path: string): TrashMove[] {
-  const record = attempt(() => readFileSync(path))?.includes('".trash/') ? readJournal(path)?.record : undefined;
+  const record = attempt(() => readFileSync(path))?.includes(".trash/") ? readJournal(path)?.record : undefined;
   if (!record) return [];
   return record.files
     .filter(({ before, after }) => [before, after].some((side) => side && isTrashed(side.path)))

@@ -1,7 +1,8 @@
 // What takes one recorded file's change back, on a folder that may have changed since.
 
 import { isAscii, isUtf8 } from "node:buffer";
-import { contentOf, type Entry, type FileChange, invert, isDelete, isMove, isTrashed } from "./change.js";
+import { changesMode, contentOf, type Entry, type FileChange, invert, isDelete, isMove, isTrashed } from "./change.js";
+import type { DeletedFiles } from "./deleted.js";
 import { mergeBack } from "./merge.js";
 import type { RecordedFile } from "./record.js";
 import { hasContent, isVersion, loadFile, readSplices } from "./stored.js";
@@ -21,20 +22,27 @@ export class Rewind {
   readonly #disk: Disk;
   readonly #planned = new Map<string, (withContent: boolean) => Found>();
 
-  constructor(root: string) {
+  constructor(
+    root: string,
+    private readonly deleted: DeletedFiles,
+  ) {
     this.#disk = new Disk(root);
   }
 
   /** Works out the file's inverse, and takes it as made. */
   takeBack(file: RecordedFile): Inverse {
+    if (file.folder) return { change: invert(loadFile(file, "after")) };
     const inverse = this.#invert(file);
     const { before, after } = inverse.change ?? {};
     if (after && after.path !== before?.path && !this.#isFree(after.path, before?.path)) {
       const found = this.find(after.path, hasContent(file));
-      const isBack = !before && typeof found === "object" && isVersion(found, file, "before");
+      const isBack = !before && hasContent(file) && typeof found === "object" && isVersion(found, file, "before");
       return isBack ? {} : { reason: `another file is now named ${after.path}` };
     }
-    const findSource = before && this.#findLater(before.path);
+    const { stored } = after ?? {};
+    const findStored =
+      stored && ((withContent: boolean) => findEntry(new Disk(this.deleted.path), stored, withContent));
+    const findSource = before ? this.#findLater(before.path) : findStored;
     if (before) this.#planned.set(before.path, () => "absent");
     if (after) this.#planned.set(after.path, after.content || !findSource ? () => after : findSource);
     return inverse;
@@ -54,7 +62,10 @@ export class Rewind {
   }
 
   #invert(file: RecordedFile): Inverse {
-    if (!file.after) return { change: invert(loadFile(file, "after")) };
+    if (!file.after) {
+      const isKept = hasContent(file) || this.deleted.has(file.before?.stored ?? "none");
+      return isKept ? { change: invert(loadFile(file, "after")) } : { reason: "Holdfast's copy of it is gone" };
+    }
     const found = this.find(file.after.path, hasContent(file));
     const now = typeof found === "object" ? found : undefined;
     if (now && isVersion(now, file, "after"))
@@ -70,8 +81,10 @@ export class Rewind {
     // To take back an addition or a restore removes the file, and so would lose the later edit.
     if (!file.before || isTrashed(file.before.path) || now?.kind !== "file" || file.link) return { reason: CHANGED };
     const content = isVersion(now, file, "before") ? now.content : mergeText(contentOf(now), file);
-    const after: Entry = { path: file.before.path, kind: "file", content: content ?? now.content };
-    const change = isMove(file) || (content && content !== now.content) ? { before: now, after } : undefined;
+    const mode = content && changesMode(file) ? file.before.mode : undefined;
+    const after: Entry = { path: file.before.path, kind: "file", mode, content: content ?? now.content };
+    const before = { ...now, mode: mode && file.after.mode };
+    const change = isMove(file) || mode || (content && content !== now.content) ? { before, after } : undefined;
     return { change, reason: content ? undefined : CHANGED };
   }
 }

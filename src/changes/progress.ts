@@ -2,7 +2,16 @@
 
 import { posix } from "node:path";
 import { tryListEntries } from "../system/paths.js";
-import { contentOf, type Entry, type FileChange, isMove, listParents, listPaths } from "./change.js";
+import {
+  changesMode,
+  contentOf,
+  type Entry,
+  type FileChange,
+  isMove,
+  listParents,
+  listPaths,
+  mapPaths,
+} from "./change.js";
 import type { Journal } from "./journal.js";
 import type { ChangeRecord, RecordedFile } from "./record.js";
 import { hasContent, isVersion, loadFile, readSplices, type Side } from "./stored.js";
@@ -51,6 +60,7 @@ interface Search {
 
 function findFile(disk: Disk, file: RecordedFile, { backup, retaken, occupied }: Search): Sighting {
   const { before, after } = file;
+  if (file.folder) return findFolder(disk, file);
   const paths = listPaths([file]).filter((path) => !occupied.has(path));
   const seen = paths.flatMap((path) => {
     const found = findEntry(disk, path, hasContent(file));
@@ -77,7 +87,23 @@ function findFile(disk: Disk, file: RecordedFile, { backup, retaken, occupied }:
   }
   const { path, now, change, versions = [] } = only;
   if (!change) return { kind: "edited", now, side: isMove(file) && path === after?.path ? "after" : undefined };
-  return { kind: "ours", side: versions.find((side) => file[side]?.path === path) ?? "between", now, change };
+  // Bytes are written before the mode is set.
+  const mode = changesMode(file) ? disk.stat(path)?.mode : undefined;
+  const side = versions.find((one) => file[one]?.path === path && !changesMode({ before: { mode }, after: file[one] }));
+  const { stored } = before?.stored ? before : (after ?? {});
+  return { kind: "ours", side: side ?? "between", now: now && { ...now, mode, stored }, change };
+}
+
+function findFolder(disk: Disk, file: RecordedFile): Sighting {
+  const change = loadFile(file, "before");
+  const entry = (change.before ?? change.after) as Entry;
+  const isThere = exists(disk, entry.path);
+  return {
+    kind: "ours",
+    side: isThere === (entry === change.after) ? "after" : "before",
+    now: isThere ? entry : undefined,
+    change,
+  };
 }
 
 /** Both versions of the file, and those of them that the entry holds: none if it is torn. */
@@ -94,7 +120,7 @@ function recognise(
 
 /** Both versions of a file that is written, from the journal alone. */
 export function loadVersions(file: RecordedFile, backup: Buffer | undefined): FileChange | undefined {
-  return backup || !file.before ? loadFile(file, "before", backup) : undefined;
+  return backup || (!file.before && hasContent(file)) ? loadFile(file, "before", backup) : undefined;
 }
 
 /** Whether an edited file shows the change: it has all that is inserted, and nothing that is only removed. */
@@ -116,11 +142,7 @@ export function followRenames(disk: Disk, { record, folders }: Journal): ChangeR
     const parent = listParents(path).findLast((one) => renamed.has(one));
     return parent === undefined ? path : renamed.get(parent) + path.slice(parent.length);
   };
-  const files = record.files.map(({ before, after, ...rest }) => ({
-    ...rest,
-    before: before && { ...before, path: follow(before.path) },
-    after: after && { ...after, path: follow(after.path) },
-  }));
+  const files = record.files.map((file) => mapPaths(file, follow));
   return { ...record, folder: disk.root, made: record.made.map(follow), files };
 }
 

@@ -1,9 +1,11 @@
 // What the history keeps of one change. docs/reference/history-format.md describes the format.
 
+import { randomBytes } from "node:crypto";
 import * as z from "zod/mini";
 import { HoldfastError } from "../system/error.js";
 import { isObject } from "../system/json.js";
 import { chooseEncoding } from "../system/text-file.js";
+import { asText } from "./as-text.js";
 import { contentOf, type Entry, type FileChange, isDelete, isRewrite } from "./change.js";
 import { diffFile, formatDiff } from "./diff.js";
 import { addAnchors } from "./merge.js";
@@ -37,6 +39,8 @@ const changeRecord = z.object({
   /** The id of the record that this one takes back, and for each file its place in that record. */
   undoes: z.optional(z.string()),
   places: z.optional(z.array(z.int())),
+  /** Set if a server made the change itself, and it was found by comparing the folder before and after the call. */
+  observed: z.optional(z.boolean()),
   folder: z.string(),
   encoding: z.optional(z.string()),
   /** The folders that the change made, outermost first. */
@@ -50,7 +54,10 @@ export type RecordedFile = z.infer<typeof recordedFile>;
 export type ChangeRecord = z.infer<typeof changeRecord>;
 
 /** Who made a change. `encoding` is that of the files that are not Unicode. */
-export type Provenance = Pick<ChangeRecord, "run" | "call" | "tool" | "parts" | "undoes" | "places" | "encoding">;
+export type Provenance = Pick<
+  ChangeRecord,
+  "run" | "call" | "tool" | "parts" | "undoes" | "places" | "encoding" | "observed"
+>;
 
 /** One call, or one item of a review. */
 export interface Part {
@@ -59,9 +66,15 @@ export interface Part {
   readonly files: readonly RecordedFile[];
 }
 
+export function startRecord(folder: string, origin: Provenance): Omit<ChangeRecord, "made" | "files"> {
+  return { format: HISTORY_FORMAT, id: randomBytes(6).toString("hex"), time: Date.now(), ...origin, folder };
+}
+
 export function recordFile(file: FileChange, encoding?: string): RecordedFile {
-  const lines = diffFile(file);
-  const isLong = isRewrite(file) && lines.some(holdsLongLine);
+  const isText = asText(file).form === undefined;
+  const lines = isText ? diffFile(file) : [];
+  // Such splices have no anchors, so they are never merged with a later edit.
+  const isLong = !isText || (isRewrite(file) && lines.some(holdsLongLine));
   const [before, after] = [contentOf(file.before), contentOf(file.after)];
   const splices = isLong ? findSplices(before, after) : isRewrite(file) ? addAnchors(lines, before, after) : lines;
   const longest = splices.reduce((sum, { removed, inserted }) => sum + removed.length + inserted.length, 2000);

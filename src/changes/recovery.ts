@@ -157,11 +157,11 @@ function bringTo(side: Side, progress: readonly Progress[], recovery: Recovery):
   const steps = progress.flatMap((file) =>
     file.kind === "ours" && file.side !== side ? { before: file.now, after: file.change[side] } : [],
   );
-  const written = new Set<number>();
+  const writing = { disk, deleted: recovery.history.deleted, written: new Set<number>() };
   for (const step of side === "after" ? steps : steps.reverse()) {
     try {
       if (step.after) mkdirSync(dirname(disk.path(step.after.path)), { recursive: true });
-      writeFile(disk, step, written);
+      writeFile(step, writing);
     } catch (error) {
       const cause = error instanceof Conflict ? error.reason : explainFailure(error, step);
       if (!cause) throw error;

@@ -4,9 +4,15 @@ import * as z from "zod/mini";
 import { sha256 } from "../system/data.js";
 import { HoldfastError } from "../system/error.js";
 import { contentOf, type Entry, type FileChange, NO_CONTENT } from "./change.js";
+import { STORED_NAME } from "./deleted.js";
 import { applySplices, invertSplices, type Splice } from "./splices.js";
 
-const version = z.object({ path: z.string(), sha256: z.optional(z.string()), mode: z.optional(z.number()) });
+const version = z.object({
+  path: z.string(),
+  sha256: z.optional(z.string()),
+  mode: z.optional(z.number()),
+  stored: z.optional(z.string().check(z.regex(STORED_NAME))),
+});
 /** The offset, the removed and the inserted bytes, and then each anchor's lead and trail. */
 const splice = z.tuple([z.int(), z.string(), z.string()], z.string());
 
@@ -14,6 +20,7 @@ export const storedFile = z.object({
   before: z.optional(version),
   after: z.optional(version),
   link: z.optional(z.boolean()),
+  folder: z.optional(z.boolean()),
   splices: z.array(splice),
 });
 
@@ -31,12 +38,18 @@ export function hashContent(content: Buffer): string {
 
 export function storeFile({ before, after }: FileChange, splices: readonly Splice[]): StoredFile {
   const store = (entry: Entry | undefined): StoredFile["before"] =>
-    entry && { path: entry.path, sha256: entry.content && hashContent(entry.content), mode: entry.mode };
+    entry && {
+      path: entry.path,
+      sha256: entry.content && hashContent(entry.content),
+      mode: entry.mode,
+      stored: entry.stored,
+    };
   const pack = (bytes: Buffer): string => bytes.toString("base64");
   return {
     before: store(before),
     after: store(after),
     link: (before ?? after)?.kind === "link" || undefined,
+    folder: (before ?? after)?.kind === "folder" || undefined,
     splices: splices.map(({ at, removed, inserted, anchors = [] }) => [
       at,
       pack(removed),
@@ -71,13 +84,14 @@ export function isVersion(entry: Entry, file: StoredFile, side: Side): boolean {
 export function loadFile(file: StoredFile, side: Side, known: Buffer = NO_CONTENT): FileChange {
   const splices = readSplices(file);
   const other = splices.length > 0 ? applySplices(known, side === "before" ? splices : invertSplices(splices)) : known;
+  const kind = file.link ? "link" : "file";
   const [before, after] = (["before", "after"] as const).map((wanted): Entry | undefined => {
     if (!file[wanted]) return undefined;
-    const { path, mode, sha256: hash } = file[wanted];
+    const { path, mode, stored, sha256: hash } = file[wanted];
     if (hash && wanted !== side && hashContent(other) !== hash)
       throw new HoldfastError(`The stored change to ${path} is damaged, so that file was not touched.`);
     const content = hash === undefined ? undefined : wanted === side ? known : other;
-    return { path, kind: file.link ? "link" : "file", mode, content };
+    return { path, kind: file.folder ? "folder" : kind, mode, content, stored };
   });
   return { before, after };
 }

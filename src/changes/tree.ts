@@ -14,6 +14,7 @@ import { isAbsolute, posix, relative, sep } from "node:path";
 import { attempt, errorCode } from "../system/error.js";
 import { slashed } from "../system/paths.js";
 import { explainSystemError, Unreadable } from "../system/refusal.js";
+import { isDatabase, readDatabase } from "../system/sqlite.js";
 import { contentOf, type Entry, type FileChange, foldPath, listParents } from "./change.js";
 
 export type FileKind = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;
@@ -31,6 +32,8 @@ export interface Tree {
   /** Like `read` with `borrow`, and a system call sooner if the file still has this size. */
   borrow(name: string, size: number): Buffer;
   readLink(name: string): Buffer;
+  /** The file on the disk that holds the bytes. Undefined if only a draft does. */
+  locate(name: string): string | undefined;
   /** The name with every link followed. It starts with `../` if that leads out of the folder. */
   realName(name: string): string;
 }
@@ -50,7 +53,7 @@ export const MAX_FILE_BYTES = 64 * 2 ** 20;
 export const TOO_LARGE = `it is larger than ${MAX_FILE_BYTES / 2 ** 20} MB`;
 
 // A file that became a link or a pipe since it was listed must neither be followed nor block.
-const READ_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
+export const READ_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
 const scratch = Buffer.allocUnsafeSlow(2 ** 18);
 
 export class Disk implements Tree {
@@ -109,6 +112,10 @@ export class Disk implements Tree {
     return readlinkSync(this.path(name), "buffer");
   }
 
+  locate(name: string): string {
+    return this.path(name);
+  }
+
   realName(name: string): string {
     const real = relative(this.root, realpathSync.native(this.path(name)));
     return isAbsolute(real) ? "../" : slashed(real);
@@ -122,6 +129,12 @@ export class Disk implements Tree {
 /** Whether anything has this name. One that cannot be looked at counts as absent. */
 export function exists(tree: Tree, name: string): boolean {
   return attempt(() => tree.stat(name)) !== undefined;
+}
+
+/** Differs once the file has changed. */
+export function stampFile(tree: Tree, name: string): string {
+  const { ino, size, mtimeMs, ctimeMs } = attempt(() => tree.stat(name)) ?? {};
+  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
 /** Whether the path stays in the tree, and every folder on its way is a real one or absent. */
@@ -145,7 +158,14 @@ export function findEntry(tree: Tree, path: string, withContent = true): Found {
   if (!stats) return "absent";
   if (stats.isSymbolicLink()) return { path, kind: "link", content: withContent ? tree.readLink(path) : undefined };
   if (!withContent) return stats.isFile() ? { path, kind: "file" } : "other";
-  return attempt((): Entry => ({ path, kind: "file", content: tree.read(path).bytes })) ?? "other";
+  return attempt((): Entry => ({ path, kind: "file", content: readContent(tree, path) })) ?? "other";
+}
+
+/** A file's bytes. A database is read through SQLite, since its file alone may be half written or out of date. */
+export function readContent(tree: Tree, path: string): Buffer {
+  const { bytes } = tree.read(path);
+  const file = isDatabase(bytes) ? tree.locate(path) : undefined;
+  return file ? readDatabase(file) : bytes;
 }
 
 /** Whether `path` is just another spelling of `real`, on a disk that ignores case. */
@@ -158,6 +178,8 @@ export function isRespelling(tree: Tree, path: string, real: string): boolean {
 /** The path that is not as a file's change expects it, if any. */
 export function findConflict(tree: Tree, file: FileChange): string | undefined {
   const { before } = file;
+  // A folder that is not empty just stays.
+  if (before?.kind === "folder") return undefined;
   const found = before && findEntry(tree, before.path, before.content !== undefined);
   const isAsExpected =
     typeof found === "object" && found.kind === before?.kind && contentOf(found).equals(contentOf(before));
@@ -167,5 +189,6 @@ export function findConflict(tree: Tree, file: FileChange): string | undefined {
 /** The file's new path, if something else is there. */
 export function findTaken(tree: Tree, { before, after }: FileChange): string | undefined {
   if (!after || after.path === before?.path || findEntry(tree, after.path, false) === "absent") return undefined;
+  if (after.kind === "folder" && isDirect(tree, after.path) && tree.stat(after.path)?.isDirectory()) return undefined;
   return before && isRespelling(tree, after.path, before.path) ? undefined : after.path;
 }

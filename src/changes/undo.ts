@@ -26,6 +26,8 @@ export interface CallChange {
   readonly diff: string;
   /** Those of the notes whose change has since been taken back, if any has. */
   readonly undone?: readonly string[];
+  /** Set if it is all that differed after a call, and so may hold what the user edited meanwhile. */
+  readonly observed?: true;
 }
 
 /** A file that an undo does not put back. The reason completes a sentence: "it has changed since". */
@@ -97,7 +99,7 @@ export function planUndo(run: string, options: UndoOptions = {}, untouchable?: R
       else if (listPaths([file]).some((path) => untouchable?.has(`${root}/${path}`))) staying.set(file, CHANGED);
     }
   }
-  const all = invertAll(standing, staying);
+  const all = invertAll(standing, staying, history);
   const steps = all
     .map((step) => ({ ...step, files: step.files.filter(({ change }) => change) }))
     .filter(({ files }) => files.length > 0);
@@ -114,8 +116,12 @@ export function planUndo(run: string, options: UndoOptions = {}, untouchable?: R
 }
 
 /** A file that stays can make others stay, so this is tried until no more do. `staying` gives each one's reason. */
-function invertAll(standing: readonly Omit<UndoStep, "files">[], staying: Map<RecordedFile, string>): UndoStep[] {
-  const folders = new Map(standing.map(({ root }) => [root, new Rewind(root)]));
+function invertAll(
+  standing: readonly Omit<UndoStep, "files">[],
+  staying: Map<RecordedFile, string>,
+  history: History,
+): UndoStep[] {
+  const folders = new Map(standing.map(({ root }) => [root, new Rewind(root, history.deleted)]));
   const steps = standing.map((step) => ({
     ...step,
     files: step.part.files.toReversed().map((file) => {
@@ -150,7 +156,7 @@ function invertAll(standing: readonly Omit<UndoStep, "files">[], staying: Map<Re
       else if (target) staying.set(file, `its links may follow the move to ${target}, which stays`);
     }
   }
-  return staying.size > count ? invertAll(standing, staying) : steps;
+  return staying.size > count ? invertAll(standing, staying, history) : steps;
 }
 
 /** Carries out a plan, and records it as the run `newRunId`, which can be undone in turn. */
@@ -230,5 +236,13 @@ function describe(step: Omit<UndoStep, "files"> & Partial<UndoStep>, diff: strin
   const { record, part, root, files } = step;
   const { tool, calls } = part;
   const notes = listNames(files?.map(({ file }) => file).reverse() ?? part.files);
-  return { call: calls[0], ...(record.tool === "review" && { calls }), tool, folder: root, notes, diff };
+  return {
+    call: calls[0],
+    ...(record.tool === "review" && { calls }),
+    tool,
+    folder: root,
+    notes,
+    diff,
+    ...(record.observed && { observed: true }),
+  };
 }

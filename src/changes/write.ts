@@ -1,10 +1,12 @@
 // How one file changes on the disk. A file that exists is rewritten in place, so that it stays the same file.
 
 import {
+  chmodSync,
   closeSync,
   constants,
   fstatSync,
   ftruncateSync,
+  mkdirSync,
   openSync,
   readFileSync,
   symlinkSync,
@@ -13,9 +15,20 @@ import {
 import { finishWrite, isInUse, remove, removeIfEmpty, rename, retryWhileInUse } from "../system/durable.js";
 import { errorCode } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
-import { contentOf, type Entry, type FileChange, type FilePaths, isMove, isRewrite, NO_CONTENT } from "./change.js";
+import { isDatabase, restoreDatabase } from "../system/sqlite.js";
+import {
+  changesMode,
+  contentOf,
+  type Entry,
+  type FileChange,
+  type FilePaths,
+  isMove,
+  isRewrite,
+  NO_CONTENT,
+} from "./change.js";
+import type { DeletedFiles } from "./deleted.js";
 import { countShared } from "./splices.js";
-import { type Disk, findConflict, findTaken, isDirect } from "./tree.js";
+import { type Disk, findConflict, findTaken, isDirect, READ_FLAGS } from "./tree.js";
 
 // A file that has become a link or a pipe must neither be followed nor block.
 const REWRITE_FLAGS = constants.O_RDWR | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
@@ -30,35 +43,68 @@ export class Conflict extends Refusal {
   }
 }
 
-/** Takes one file from its `before` to its `after`. `written` gathers the inodes that one change has rewritten. */
-export function writeFile(disk: Disk, file: FileChange, written = new Set<number>()): void {
+/** What the writes of one change share. */
+export interface Writing {
+  readonly disk: Disk;
+  readonly deleted: DeletedFiles;
+  /** Gathers the inodes that the change has rewritten. */
+  readonly written: Set<number>;
+}
+
+/** Takes one file from its `before` to its `after`. */
+export function writeFile(file: FileChange, writing: Writing): void {
+  const { disk } = writing;
   const { before, after } = file;
-  const isInPlace = isRewrite(file) && before?.kind === "file";
+  const isInPlace = (isRewrite(file) || changesMode(file)) && before?.kind === "file";
   const conflict = isInPlace ? findTaken(disk, file) : findConflict(disk, file);
   if (conflict) throw new Conflict(conflict);
-  if (before && after && isInPlace) rewrite(disk, before, after, written);
-  else if (!after || !before || isRewrite(file)) {
-    if (before) remove(disk.path(before.path));
-    if (after) create(disk, after);
+  if (before && after && isInPlace) {
+    if (!isDirect(disk, before.path)) throw new Conflict(before.path);
+    if (holdsDatabase(file)) rewriteDatabase(disk, before, after);
+    else rewrite(disk, before, after, writing.written);
+  } else if (!after || !before || isRewrite(file)) {
+    if (before) takeAway(before, writing);
+    if (after) create(after, writing);
     return;
   }
   if (isMove(file)) rename(disk.path(file.before.path), disk.path(file.after.path));
 }
 
-function create(disk: Disk, { path, kind, mode, content = NO_CONTENT }: Entry): void {
-  if (kind === "link") symlinkSync(content, disk.path(path));
+/** Whether a database is written through SQLite, which does that whole or not at all. */
+export function holdsDatabase({ before, after }: FileChange): boolean {
+  return isDatabase(contentOf(before)) && isDatabase(contentOf(after));
+}
+
+function takeAway({ path, kind, stored }: Entry, { disk, deleted }: Writing): void {
+  if (kind === "folder") removeEmptyFolders(disk, [path]);
+  else if (stored) deleted.put(disk.path(path), stored);
+  else remove(disk.path(path));
+}
+
+function create({ path, kind, mode, content, stored }: Entry, { disk, deleted }: Writing): void {
+  if (kind === "folder") mkdirSync(disk.path(path), { recursive: true, mode });
+  else if (stored && (!content || deleted.has(stored))) deleted.take(stored, disk.path(path));
+  else if (kind === "link") symlinkSync(content ?? NO_CONTENT, disk.path(path));
   else {
     withDescriptor(disk, { path, flags: "wx", mode }, (descriptor) => {
-      writeRange(descriptor, content, 0, content.length);
+      writeRange(descriptor, content ?? NO_CONTENT, 0, content?.length ?? 0);
       finishWrite(descriptor, mode);
     });
   }
 }
 
+function rewriteDatabase(disk: Disk, before: Entry, after: Entry): void {
+  const path = disk.path(before.path);
+  if (!disk.stat(before.path)?.isFile() || !restoreDatabase(path, contentOf(before), contentOf(after)))
+    throw new Conflict(before.path);
+  if (after.mode !== undefined) chmodSync(path, after.mode);
+}
+
 function rewrite(disk: Disk, before: Entry, after: Entry, written: Set<number>): void {
   const [old, now] = [contentOf(before), contentOf(after)];
-  if (!isDirect(disk, before.path)) throw new Conflict(before.path);
-  withDescriptor(disk, { path: before.path, flags: REWRITE_FLAGS }, (descriptor) => {
+  // A mode can be changed on a file that may not be written.
+  const flags = old.equals(now) ? READ_FLAGS : REWRITE_FLAGS;
+  withDescriptor(disk, { path: before.path, flags }, (descriptor) => {
     const stats = fstatSync(descriptor);
     const mayFit = stats.isFile() && stats.size <= Math.max(old.length, now.length);
     const found = mayFit ? readFileSync(descriptor) : undefined;

@@ -103,7 +103,7 @@ function gather(folder: FilesFolder, source: Item, earlier: ReadonlySet<string> 
         visit({ path: inner, kind: folder.classify(inner, entry) });
       }
       if (inside.length > 0) prune.push(path);
-      else all.push({ path, kind: kind as Entry["kind"] });
+      else all.push({ path, kind });
     }
     if (all.length > MAX_ENTRIES) refuseFolder(`it holds over ${pluralize(MAX_ENTRIES, "file")}`);
   };
@@ -111,6 +111,6 @@ function gather(folder: FilesFolder, source: Item, earlier: ReadonlySet<string> 
   if (source.kind !== "folder") return { entries: all, count: 1, label: source.path };
   const entries = earlier ? all.filter(({ path }) => earlier.has(path)) : all;
   if (entries.length === 0) refuseFolder("it no longer holds what it did");
-  const count = entries.filter(({ kind }) => String(kind) !== "folder").length;
+  const count = entries.filter(({ kind }) => kind !== "folder").length;
   return { entries, prune, count, label: `the folder ${source.path} (${pluralize(count, "file")})` };
 }

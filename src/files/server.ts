@@ -23,7 +23,7 @@ export function createFilesServer(setup: FilesSetup): McpServer {
   async function call(tool: Tool, args: JsonObject, origin: Origin, signal: AbortSignal): Promise<CallToolResult> {
     const { problem } = await recover(root, history, readOnly);
     const planAndApply = async (): Promise<CallToolResult> => {
-      const plan = planner.plan({ tool, args, time: Date.now() });
+      const plan = planner.plan({ server: "files", tool, args, time: Date.now() });
       if (typeof plan === "string") throw new Refusal(plan);
       apply({ root, ...plan }, history, origin);
       return success(plan.result);

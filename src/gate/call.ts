@@ -20,6 +20,8 @@ export interface Cautions {
 export interface Call extends ToolName, Cautions {
   readonly effect: Effect | "unknown";
   readonly args: JsonObject;
+  /** Set if its sandboxed server has made a change that is not approved. It may be acting on that, so no rule covers the call. */
+  readonly followsUnapproved?: boolean;
 }
 
 export function alwaysAsks({ ownFile, active, hardLink }: Cautions): boolean {

@@ -46,6 +46,7 @@ export type ReasonCode =
   | "active_content"
   | "hard_link"
   | "rule_used_up"
+  | "follows_unapproved"
   // It is allowed, and is held behind changes that are not.
   | "waiting"
   // It needed approval, and got none.
@@ -170,6 +171,15 @@ export class Gate {
     return findDenial(this.#policy.deny, call) ? undefined : new Permit(Object.freeze(call), "draft");
   }
 
+  /** Whether any rule covers the call. It spends none. */
+  hasRule(call: Call): boolean {
+    return this.#listCovering(call).length > 0;
+  }
+
+  #listCovering(call: Call): Rule[] {
+    return [...this.#policy.allow, ...this.#granted].filter((rule) => covers(rule, call));
+  }
+
   #judge(call: Call): Decision | PendingApproval {
     const denial = findDenial(this.#policy.deny, call);
     if (denial) return { verdict: "refused", code: "denied", reason: `denied by ${denial.text}` };
@@ -183,7 +193,9 @@ export class Gate {
     }
     if (call.effect === "fetch" && this.#takeUrl(call)) return allow(call, "typed_url", "you typed this URL");
 
-    const covering = [...this.#policy.allow, ...this.#granted].filter((rule) => covers(rule, call));
+    const covering = this.#listCovering(call);
+    if (covering[0] && call.followsUnapproved)
+      return this.#ask(call, "follows_unapproved", "its server has made an earlier change that is not approved");
     // A rule with no cap comes first, so that no cap is spent on a call that did not need it.
     const rule =
       covering.find(({ cap }) => cap === undefined) ??

@@ -19,6 +19,7 @@ import type { Permit } from "../gate/gate.js";
 import { errorMessage } from "../system/error.js";
 import { canonicalJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
+import type { Command } from "../system/sandbox.js";
 import { truncate } from "../system/visible.js";
 import { explainTimeout, isTimeout, withCallTimeout } from "./call-timeout.js";
 import { type ConnectOptions, connectLocal, type Listeners, newClient } from "./connect.js";
@@ -30,13 +31,15 @@ import type { OAuthOptions } from "./oauth.js";
 import { describeLeftOut, type LeftOut } from "./repair.js";
 import { ResourceCache } from "./resource-cache.js";
 import { Sessions } from "./sessions.js";
-import type { StdioTransport } from "./stdio-transport.js";
+import { type StdioTransport, toCommand } from "./stdio-transport.js";
 
 export interface ConnectionOptions extends OAuthOptions {
   readonly limits: Limits;
   readonly host?: Host<Connection>;
   /** Is told of a start before any call can reach the server. */
   readonly onStart?: (connection: Connection) => void;
+  /** Set if the program runs in a sandbox, on a mirror. `advice` follows its failure to start. */
+  readonly sandbox?: { readonly advice: string; confine(program: Command, connection: Connection): Command };
 }
 
 export interface CallOptions {
@@ -73,6 +76,7 @@ export class Connection {
   outdated = false;
   readonly #sessions = new Sessions((signal) => this.#reopen(signal));
   #closed = false;
+  #starting: Promise<void> | undefined;
   #program: StdioTransport | undefined;
   #web: HttpServer | undefined;
   /** The tools that the lists in the server's entry do not keep. */
@@ -95,14 +99,33 @@ export class Connection {
     return [...this.#unlisted, ...(this.#leftOut.get("tools/list")?.flatMap(({ name }) => name ?? []) ?? [])];
   }
 
+  get pid(): number | undefined {
+    return this.#program?.pid;
+  }
+
   /** Also starts a server again that has ended, or that failed to start. */
-  async start(signal?: AbortSignal): Promise<void> {
+  start(signal?: AbortSignal): Promise<void> {
+    this.#starting ??= (this.running ? Promise.resolve() : this.#start(signal)).finally(() => {
+      this.#starting = undefined;
+    });
+    return this.#starting;
+  }
+
+  /** Ends the program on purpose, which is no failure. It can be started again. */
+  async stop(): Promise<void> {
+    await this.#starting;
+    this.running = false;
+    await this.close();
+  }
+
+  async #start(signal: AbortSignal | undefined): Promise<void> {
     this.#closed = false;
     try {
       await this.#open(signal);
       await this.#web?.oauth?.offerUnmetSignIn(signal);
     } catch (error) {
       this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(error)}`);
+      if (this.options.sandbox) this.failure += `\n${this.options.sandbox.advice}`;
       await this.close();
       this.#emit("ended");
       return;
@@ -164,7 +187,7 @@ export class Connection {
   }
 
   #spend(permit: Permit): Call {
-    const call = permit.spend();
+    const call = permit.spend(this.options.sandbox ? permit.target : "server");
     if (call.server !== this.spec.name) throw new Error("The permit is for another server.");
     return call;
   }
@@ -246,6 +269,9 @@ export class Connection {
         this.#leftOut.set(method, first ? [...leftOut] : [...(this.#leftOut.get(method) ?? []), ...leftOut]);
       },
     };
+    const { sandbox } = this.options;
+    if (address.kind === "stdio" && sandbox)
+      return connectLocal({ kind: "stdio", ...sandbox.confine(toCommand(address), this) }, connecting);
     if (address.kind === "stdio" || address.kind === "local") return connectLocal(address, connecting);
     this.#web ??= new (await import("./http-server.js")).HttpServer(name, address, this.options);
     return this.#web.connect(connecting);

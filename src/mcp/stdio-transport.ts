@@ -6,11 +6,17 @@ import type { StdioAddress } from "../config/servers.js";
 import { errorCode } from "../system/error.js";
 import { isObject, parseMessage } from "../system/json.js";
 import { killGroup, OWN_GROUP, startWatchdog } from "../system/process.js";
+import type { Command } from "../system/sandbox.js";
 import { LineFramer } from "./framing.js";
 
 const MAX_MESSAGE_MEGABYTES = 64;
 const STDERR_KEPT = 2000;
 const GRACE_MS = 500;
+
+/** With all of the environment that the program gets. */
+export function toCommand({ command, args, env, cwd = process.cwd() }: StdioAddress): Command {
+  return { command, args, cwd, env: { ...getDefaultEnvironment(), ...env } };
+}
 
 /**
  * MCP over a program's stdio. The SDK's own transport ends only its direct child, and does not notice the death of
@@ -29,9 +35,13 @@ export class StdioTransport implements Transport {
 
   constructor(private readonly address: StdioAddress) {}
 
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
   async start(): Promise<void> {
-    const { command, args, env, cwd } = this.address;
-    const options = { cwd, env: { ...getDefaultEnvironment(), ...env }, detached: OWN_GROUP, windowsHide: true };
+    const { command, args, env, cwd } = toCommand(this.address);
+    const options = { cwd, env, detached: OWN_GROUP, windowsHide: true };
     const child = spawn(command, [...args], options) as ChildProcessWithoutNullStreams;
     const watchdog = child.pid === undefined ? undefined : startWatchdog(child.pid);
     this.#child = child;

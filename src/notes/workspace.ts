@@ -1,35 +1,30 @@
-// The notes tools on a draft: what the toolbox and the review know of them.
+// The notes tools on a draft.
 
 import { createHash } from "node:crypto";
-import { contentOf, type Entry, type FileChange, isTrashed } from "../changes/change.js";
+import { isTrashed } from "../changes/change.js";
 import type { Tree } from "../changes/tree.js";
 import { attempt } from "../system/error.js";
 import { canonicalJson, type JsonObject } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
 import { quoted, Refusal } from "../system/refusal.js";
-import { decode } from "../system/text-file.js";
-import type { Plan, PlannedFile, Planner, TimedCall } from "../workspace/planner.js";
-import { Workspace } from "../workspace/workspace.js";
-import { findActiveInAll } from "./active/active.js";
-import { findBreaks } from "./breaks.js";
-import { Folder, isNoteName, mayHoldLinks } from "./files/folder.js";
+import type { Plan, Planner, TimedCall } from "../workspace/planner.js";
+import { Folder, mayHoldLinks } from "./files/folder.js";
 import { walk } from "./files/walk.js";
-import { findLinks, linkKey } from "./markdown/links.js";
-import { readOutline } from "./markdown/outline.js";
 import { isChanging, parseArguments, type ReadingTool } from "./tools/definitions.js";
 import { explainError, failure, success } from "./tools/results.js";
 import { Vault } from "./vault.js";
 
-export function openWorkspace(scope: NotesScope, home?: string): Workspace {
-  const disk = new Folder(scope);
-  const createPlanner = (tree: Tree): Planner =>
-    new NotesPlanner(scope, disk, new Vault(new Folder(scope, tree), { ...scope, home, resident: true }));
-  return new Workspace({ root: disk.root, encoding: scope.encoding, home, createPlanner });
+/** `tree` is the notes' folder with the draft. */
+export function createNotesPlanner(scope: NotesScope, tree: Tree, home?: string): Planner {
+  return new NotesPlanner(
+    scope,
+    new Folder(scope),
+    new Vault(new Folder(scope, tree), { ...scope, home, resident: true }),
+  );
 }
 
 class NotesPlanner implements Planner {
-  readonly toLinkName = linkKey;
-  readonly outline = readOutline;
+  readonly stampsAll = true;
 
   /** `vault` reads the draft. */
   constructor(
@@ -78,32 +73,6 @@ class NotesPlanner implements Planner {
     return hash.digest("hex").slice(0, 32);
   }
 
-  /** A note that is restored is the note that it was. */
-  findActive(files: readonly PlannedFile[]): string[][] {
-    const changes = files.map(({ before, after, template }) => {
-      const shown = after && !isTrashed(after.path) ? after : undefined;
-      const texts = { before: before && this.#readText(before), after: shown && this.#readText(shown) };
-      return { path: (shown ?? before)?.path ?? "", from: before?.path, ...texts, template };
-    });
-    return findActiveInAll(changes);
-  }
-
-  findBreaks(files: readonly FileChange[]): string[][] {
-    return findBreaks(new Folder({ ...this.scope, exclude: [] }), files);
-  }
-
-  mayEdit(path: string): boolean {
-    return isNoteName(path) && !isTrashed(path) && !this.scope.readOnly && !this.disk.hides(path);
-  }
-
-  listNewLinks({ before, after }: FileChange): string[] {
-    const [old, now = []] = [before, after].map(
-      (side) => side && findLinks(this.#readText(side)).map(({ path }) => linkKey(path)),
-    );
-    const known = new Set(old);
-    return now.filter((key) => !known.has(key));
-  }
-
   close(): void {
     this.vault.close();
   }
@@ -116,10 +85,5 @@ class NotesPlanner implements Planner {
     } catch (error) {
       return explainError(error);
     }
-  }
-
-  /** Any file but a note or a canvas is only ever moved. */
-  #readText(entry: Entry): string {
-    return mayHoldLinks(entry.path) && entry.kind === "file" ? decode(contentOf(entry), this.scope.encoding) : "";
   }
 }

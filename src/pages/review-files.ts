@@ -53,7 +53,7 @@ function renderFile(file: FileView, heading: Html, controls: Controls | undefine
     item &&
     proposed &&
     html`<button type="button" class="scripted" data-text="${item.digest}-${index}">${item.conflict ? "Edit it in" : "Edit"}</button>`;
-  const mayPick = kind === "edit" && hunks.length > 1;
+  const mayPick = kind === "edit" && hunks.length > 1 && !file.isWhole;
   const diff =
     hunks.length > 0 && renderEdits(file.listEdits(), mayPick ? (hunk) => leave(`${index}.${hunk}`) : undefined);
   const excerpt = (isFolded || kind === "move") && file.readExcerpt();

@@ -111,10 +111,13 @@ export class Run {
   }
 
   #describeOlderDrafts(): string[] {
-    const { notes, configFile, home } = this.catalog.setup;
+    const { notes, files, configFile, home } = this.catalog.setup;
     const older = (attempt(() => listHeldCalls(undefined, home)) ?? []).filter(
       ({ held }) =>
-        held.run !== this.#toolbox?.trace.run && held.notes?.folder === notes?.folder && held.config === configFile,
+        held.run !== this.#toolbox?.trace.run &&
+        held.notes?.folder === notes?.folder &&
+        held.files?.folder === files?.folder &&
+        held.config === configFile,
     );
     if (older.length === 0) return [];
     return [

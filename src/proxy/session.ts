@@ -66,7 +66,13 @@ export class ProxySession implements Host<Connection> {
     const host = new ProxySession(options, clientInfo, signal);
     const missingRoots = explainMissingRoots(setup.servers, clientInfo.hasRoots === true);
     if (missingRoots) options.onNotice(missingRoots);
-    const session = await openSession(setup, { anyName: true, host, signal, patience: PATIENCE_MS });
+    const session = await openSession(setup, {
+      anyName: true,
+      host,
+      signal,
+      patience: PATIENCE_MS,
+      onNotice: options.onNotice,
+    });
     try {
       host.#begin(new Run(session, clientInfo.name, options));
       return host;

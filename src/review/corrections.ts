@@ -1,6 +1,16 @@
 // What the user changes in an item before they accept it.
 
-import { contentOf, type FileChange, foldPath, isMove, isRewrite, isTrashed, listNames } from "../changes/change.js";
+import { asText } from "../changes/as-text.js";
+import {
+  changesMode,
+  contentOf,
+  type FileChange,
+  foldPath,
+  isMove,
+  isRewrite,
+  isTrashed,
+  listNames,
+} from "../changes/change.js";
 import { diffFile, formatDiff, type Hunk, listHunks } from "../changes/diff.js";
 import { applySplices } from "../changes/splices.js";
 import { readSplices } from "../changes/stored.js";
@@ -37,7 +47,10 @@ export function correctFiles(files: readonly PlannedFile[], corrections: Correct
     if (!correction) return { proposed, now: isMoveLeft && proposed.follows ? undefined : proposed };
     const content = correctContent(proposed, correction);
     const now = content && proposed.after && { ...proposed, after: { ...proposed.after, content }, follows: false };
-    return { proposed, now: now && (!now.before || isMove(now) || isRewrite(now)) ? now : undefined };
+    return {
+      proposed,
+      now: now && (!now.before || isMove(now) || isRewrite(now) || changesMode(now)) ? now : undefined,
+    };
   });
 }
 
@@ -50,6 +63,7 @@ function correctContent(file: FileChange, correction: Correction): Buffer | unde
   const { leave } = correction;
   if (leave === "all" || !file.before || file.before.kind === "link" || isTrashed(file.after?.path ?? ".trash/"))
     return undefined;
+  if (asText(file).form) return undefined;
   const left = new Set(leave);
   return applySplices(
     contentOf(file.before),
@@ -113,38 +127,43 @@ export function listUnfit(plans: readonly StoredPlan[], workspace: Workspace): U
   const stored = plans
     .flatMap(({ basis, files }) => (basis === undefined ? [] : files))
     .filter(({ after, splices, follows, link }) => after && splices.length > 0 && !follows && !link);
-  return [...groupBy(stored, ({ after }) => after?.path ?? "")].map(([path, files]) => {
-    const found = workspace.planner.mayEdit(path) ? findEntry(workspace.disk, path) : "other";
-    const before = typeof found === "object" && found.kind === "file" ? found : undefined;
-    const hunks = files.flatMap((file) =>
-      readSplices(file).flatMap(({ removed, inserted }): Hunk[] => {
-        const [old, now] = [removed, inserted].map((bytes) => {
-          const content = Buffer.from(
-            file.encoding ? decodeAs(bytes, file.encoding) : decode(bytes, workspace.encoding),
-          );
-          return { path, kind: "file", content } as const;
-        });
-        return listHunks({ before: old, after: now }, undefined);
-      }),
-    );
-    const current = decode(contentOf(before), workspace.encoding).replace(/[^\n]$/, "$&\n");
-    const drafted = hunks.map(({ added }) => added.join("").replace(/[^\n]$/, "$&\n")).join("");
-    const content = encodeLike(current + drafted, contentOf(before), workspace.encoding);
-    const view: FileView = {
-      kind: files[0]?.before ? "edit" : "add",
-      name: path,
-      hunks,
-      listEdits: () => hunks,
-      listHeadings: () => [],
-      readExcerpt: () => undefined,
-      proposed: before || found === "absent" ? content : undefined,
-      movedOut: [],
-      movedIn: [],
-      lost: [],
-      breaks: [],
-      creates: before ? undefined : workspace.planner.toLinkName(path),
-      listLinks: () => [],
-    };
-    return { view, file: { before, after: { path, kind: "file", content } } };
-  });
+  const byPath = [...groupBy(stored, ({ after }) => after?.path ?? "")];
+  return byPath
+    .filter(([, files]) => !files.some(({ binary }) => binary))
+    .map(([path, files]) => {
+      const { formats } = workspace;
+      const found = formats.isOffLimits(path) || isTrashed(path) ? "other" : findEntry(workspace.disk, path);
+      const before = typeof found === "object" && found.kind === "file" ? found : undefined;
+      const hunks = files.flatMap((file) =>
+        readSplices(file).flatMap(({ removed, inserted }): Hunk[] => {
+          const [old, now] = [removed, inserted].map((bytes) => {
+            const content = Buffer.from(
+              file.encoding ? decodeAs(bytes, file.encoding) : decode(bytes, workspace.encoding),
+            );
+            return { path, kind: "file", content } as const;
+          });
+          return listHunks({ before: old, after: now }, undefined);
+        }),
+      );
+      const current = decode(contentOf(before), workspace.encoding).replace(/[^\n]$/, "$&\n");
+      const drafted = hunks.map(({ added }) => added.join("").replace(/[^\n]$/, "$&\n")).join("");
+      const content = encodeLike(current + drafted, contentOf(before), workspace.encoding);
+      const view: FileView = {
+        kind: files[0]?.before ? "edit" : "add",
+        name: path,
+        noun: formats.isNote(path) ? "note" : "file",
+        hunks,
+        listEdits: () => hunks,
+        listHeadings: () => [],
+        readExcerpt: () => undefined,
+        proposed: before || found === "absent" ? content : undefined,
+        movedOut: [],
+        movedIn: [],
+        lost: [],
+        breaks: [],
+        creates: before ? undefined : formats.toLinkName(path),
+        listLinks: () => [],
+      };
+      return { view, file: { before, after: { path, kind: "file", content } } };
+    });
 }

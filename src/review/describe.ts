@@ -1,11 +1,22 @@
 // A file's change as a review shows it. All of it comes from the bytes, and none from the calls.
 
-import { contentOf, type Entry, type FileChange, isDelete, isMove, isTrashed } from "../changes/change.js";
-import { type Hunk, listHunks, withoutTrash } from "../changes/diff.js";
+import { asText, type TextVersion } from "../changes/as-text.js";
+import {
+  changesMode,
+  contentOf,
+  type Entry,
+  type FileChange,
+  isDelete,
+  isFolder,
+  isMove,
+  isTrashed,
+} from "../changes/change.js";
+import { formatPath, type Hunk, listHunks, withoutTrash } from "../changes/diff.js";
 import { findEntry } from "../changes/tree.js";
 import { once } from "../system/data.js";
+import { attempt } from "../system/error.js";
 import { decode } from "../system/text-file.js";
-import { truncate } from "../system/visible.js";
+import { pluralize, truncate } from "../system/visible.js";
 import type { Outline, PlannedFile } from "../workspace/planner.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { type Counterpart, type Edit, withoutEnding } from "./diff-rows.js";
@@ -18,6 +29,12 @@ export interface FileView {
   readonly name: string;
   /** For a move: its path before. */
   readonly from?: string;
+  /** What it is called in a count. */
+  readonly noun: "note" | "file" | "folder";
+  /** What its lines do not show: its size if it is not read, a new mode, or that it is a link or a database. */
+  readonly remark?: string;
+  /** Set if its lines only stand for it, so that they are taken all or none. */
+  readonly isWhole?: boolean;
   /** Every line that changes. */
   readonly hunks: readonly Hunk[];
   /** The same, each in its place. */
@@ -53,6 +70,12 @@ export interface ItemFiles {
   readonly files: readonly PlannedFile[];
 }
 
+/** The folder that is described, and what stands before each of its names. */
+export interface Place {
+  readonly workspace: Workspace;
+  readonly prefix: string;
+}
+
 /** A file of this many characters can be reworded whole without counting as deleted. */
 const SHORT_FILE = 40;
 /** How far from an edit its neighbour may be, across blank lines. */
@@ -63,18 +86,18 @@ const EXCERPT_LENGTH = 60;
 export function describeItems(
   items: readonly ItemFiles[],
   active: ReadonlyMap<FileChange, readonly string[]>,
-  workspace: Workspace,
+  place: Place,
 ): FileView[][] {
   const readers = items.map(({ id, files }) => {
     const hasMove = files.some((file) => classify(file) === "move");
-    return files.map((file) => new FileReader(file, id, hasMove, workspace));
+    return files.map((file) => new FileReader(file, id, hasMove, place));
   });
   const all = readers.flat();
   const flow = followLines(all);
-  const breaks = workspace.planner.findBreaks(all.map(({ file }) => file));
-  let place = 0;
+  const breaks = place.workspace.formats.findBreaks(all.map(({ file }) => file));
+  let index = 0;
   return readers.map((own) =>
-    own.map((reader) => describe(reader, flow, { active: active.get(reader.file), breaks: breaks[place++] ?? [] })),
+    own.map((reader) => describe(reader, flow, { active: active.get(reader.file), breaks: breaks[index++] ?? [] })),
   );
 }
 
@@ -83,16 +106,20 @@ function describe(
   flow: Flow<FileReader>,
   { active, breaks }: Pick<FileView, "active" | "breaks">,
 ): FileView {
-  const { file, shown, kind, name, hunks, workspace } = reader;
+  const { file, shown, kind, name, path, hunks, workspace } = reader;
   const [leaving = [], arriving = [], lost = []] = [flow.leaving, flow.arriving, flow.lost].map((by) => by.get(reader));
   const hardLink = workspace.hasOtherNames(file);
-  const isEditable = shown.after?.kind === "file" && kind !== "restore" && workspace.planner.mayEdit(name);
+  const isEditable =
+    shown.after?.kind === "file" && kind !== "restore" && reader.isText && !workspace.formats.isOffLimits(path);
   const movedOut = leaving.map((line) => ({ ...toCounterpart(line, "after"), own: line.text }));
   const movedIn = arriving.map((line) => toCounterpart(line, "before"));
   return {
     kind,
     name,
-    from: kind === "move" ? file.before?.path : undefined,
+    from: kind === "move" ? reader.prefix + file.before?.path : undefined,
+    noun: isFolder(file) ? "folder" : workspace.formats.isNote(path) ? "note" : "file",
+    remark: remarkOn(reader),
+    isWhole: !reader.isText,
     hunks,
     listEdits: once(() => {
       const [movedTo, movedFrom] = [byHunk(leaving, movedOut), byHunk(arriving, movedIn)];
@@ -108,16 +135,31 @@ function describe(
     readExcerpt: () => reader.readExcerpt(),
     proposed: isEditable ? shown.after?.content : undefined,
     follows: reader.follows && !active?.length && !hardLink,
-    removesMost: kind !== "delete" && !file.follows && reader.removesMost(leaving),
+    removesMost:
+      kind !== "delete" && !file.follows && (shown.form === "binary" ? kind !== "add" : reader.removesMost(leaving)),
     movedOut,
     movedIn,
-    lost: kind === "delete" && leaving.length === 0 ? [] : lost.map(({ text }) => text),
+    lost: (kind === "delete" && leaving.length === 0) || shown.form === "binary" ? [] : lost.map(({ text }) => text),
     breaks,
     active: active?.length ? active : undefined,
     hardLink,
-    creates: kind === "edit" || kind === "delete" ? undefined : workspace.planner.toLinkName(name),
-    listLinks: once(() => workspace.planner.listNewLinks(shown)),
+    creates: kind === "edit" || kind === "delete" ? undefined : workspace.formats.toLinkName(path),
+    listLinks: once(() => workspace.formats.listNewLinks(shown)),
   };
+}
+
+function remarkOn({ file, shown, kind, workspace }: FileReader): string | undefined {
+  const { before, after } = file;
+  const entry = (after ?? before) as Entry;
+  const size = kind === "delete" && entry.kind === "file" && (!before?.content || shown.form === "binary");
+  const remarks = [
+    entry.kind === "link" && "a symbolic link",
+    shown.form === "rows" && "a database",
+    size &&
+      pluralize(before?.content?.length ?? attempt(() => workspace.disk.stat(before?.path ?? ""))?.size ?? 0, "byte"),
+    changesMode(file) && `mode ${[before, after].map((side) => ((side?.mode ?? 0) & 0o777).toString(8)).join(" → ")}`,
+  ];
+  return remarks.filter(Boolean).join(", ") || undefined;
 }
 
 function toCounterpart({ file, other }: Line<FileReader>, side: Side): Counterpart {
@@ -146,8 +188,13 @@ type Heading = ReturnType<Outline["findHeading"]>;
 /** Reads the two versions of a file, each only when it is needed. */
 class FileReader implements Changed {
   readonly kind: FileView["kind"];
+  readonly workspace: Workspace;
+  readonly prefix: string;
+  /** From the workspace's root. `name` is as it is shown. */
+  readonly path: string;
   readonly name: string;
-  readonly shown: FileChange;
+  readonly shown: TextVersion;
+  readonly isText: boolean;
   readonly hunks: readonly Hunk[];
   readonly follows: boolean;
   readonly #text = {
@@ -161,11 +208,16 @@ class FileReader implements Changed {
     readonly file: PlannedFile,
     readonly item: string,
     hasMove: boolean,
-    readonly workspace: Workspace,
+    { workspace, prefix }: Place,
   ) {
+    this.workspace = workspace;
+    this.prefix = prefix;
     this.kind = classify(file);
-    this.name = (this.kind === "delete" ? file.before : file.after)?.path ?? "";
-    this.shown = this.kind === "move" ? file : withoutTrash(file);
+    const entry = (this.kind === "delete" ? file.before : file.after) as Entry;
+    this.path = entry.path;
+    this.name = prefix + formatPath(entry);
+    this.shown = asText(this.kind === "move" ? file : withoutTrash(file));
+    this.isText = entry.kind === "file" && this.shown.form === undefined;
     this.hunks = listHunks(this.shown, workspace.encoding);
     this.follows = file.follows === true && hasMove;
     let growth = 0;
@@ -177,7 +229,7 @@ class FileReader implements Changed {
 
   mayMove(hunk: Hunk): boolean {
     const { before, after } = this.shown;
-    return !this.file.follows && (!before || !after || !this.#isInProperties(hunk));
+    return !this.file.follows && !this.shown.form && (!before || !after || !this.#isInProperties(hunk));
   }
 
   readLines(): readonly string[] {
@@ -216,8 +268,9 @@ class FileReader implements Changed {
   }
 
   readExcerpt(): string | undefined {
-    const { file, kind, name, workspace } = this;
-    if ((kind !== "move" && kind !== "delete") || !workspace.planner.mayEdit(name)) return undefined;
+    const { file, kind, path, workspace } = this;
+    const { formats } = workspace;
+    if ((kind !== "move" && kind !== "delete") || !formats.isNote(path) || formats.isOffLimits(path)) return undefined;
     const found = file.before?.content ? file.before : findEntry(workspace.disk, file.before?.path ?? "");
     if (typeof found !== "object" || found.kind !== "file") return undefined;
     const { lines, bodyLine } = this.#read(found);
@@ -251,7 +304,11 @@ class FileReader implements Changed {
 
   #read(entry: Entry | undefined): Outline & { length: number; lines(): string[] } {
     const text = decode(contentOf(entry), this.workspace.encoding);
-    return { ...this.workspace.planner.outline(text), length: text.length, lines: once(() => text.split("\n")) };
+    return {
+      ...this.workspace.formats.outline(entry?.path ?? "", text),
+      length: text.length,
+      lines: once(() => text.split("\n")),
+    };
   }
 }
 

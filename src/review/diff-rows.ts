@@ -101,7 +101,7 @@ function listSide(lines: readonly string[], moves: Edit["movedTo"], kind: "out" 
 
 /** A whole passage from another file is one move, whatever headings it has. */
 function formatPlace({ name, heading }: Counterpart): string {
-  return name ?? (heading === undefined ? "another place in this note" : `“${heading}”`);
+  return name ?? (heading === undefined ? "another place in this file" : `“${heading}”`);
 }
 
 export function withoutEnding(line: string): string {

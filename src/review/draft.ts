@@ -1,23 +1,21 @@
-import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Preview } from "../approvals/question.js";
 import { OwnFiles } from "../cautions/own-files.js";
 import { type FilePaths, foldPath, listPaths } from "../changes/change.js";
 import type { Setup } from "../config/setup.js";
 import { type Call, type Cautions, isChange, type ToolName } from "../gate/call.js";
-import type { Permit } from "../gate/gate.js";
+import { groupBy } from "../system/data.js";
 import { nextTime } from "../system/durable.js";
-import type { JsonObject } from "../system/json.js";
 import { identifyFolder, tryStat } from "../system/paths.js";
-import { Queue } from "../system/queue.js";
 import { type CallLine, isCall } from "../trace/lines.js";
 import { readTrace } from "../trace/read.js";
 import type { TraceWriter } from "../trace/writer.js";
 import { type ApplyOptions, applyNow } from "../workspace/apply-now.js";
 import type { Plan, Reply, StoredPlan } from "../workspace/planner.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
-import type { Rehearsal, Workspace } from "../workspace/workspace.js";
-import { callDigest, claim, type HeldCall, type HeldFile, hold, listDrafted, listHeldCalls, release } from "./held.js";
+import type { Rehearsal, Request, Workspace } from "../workspace/workspace.js";
+import { callDigest, claim, findRoot, type HeldCall, type HeldFile, hold, listHeldCalls, release } from "./held.js";
 import { refusal, toReviewLine } from "./log.js";
+import { OpenWorkspace } from "./open-workspace.js";
 
 /**
  * When the user sees the calls that need approval: `now`, before the model gets the turn's results; in a `draft`, at
@@ -29,8 +27,8 @@ export interface DraftOptions {
   readonly setup: Setup;
   readonly trace: TraceWriter;
   readonly ask: AskMode;
-  /** The server whose calls can be rehearsed, and its folder. Loaded at the first such call. */
-  readonly workspace?: { readonly server: string; open(): Promise<Workspace> };
+  /** For each server whose calls can be rehearsed, the root of its workspace. That is opened at the first such call. */
+  readonly workspaces?: { readonly roots: ReadonlyMap<string, string>; open(root: string): Promise<Workspace> };
   /** Puts the held calls to the user, if they are there. */
   readonly review?: (files: readonly HeldFile[], signal: AbortSignal) => Promise<void>;
 }
@@ -54,12 +52,11 @@ export class Draft {
   #bytes = 0;
   /** Whether a review is at work on any of them. */
   #isClaimed = false;
-  /** Whether the workspace holds other calls than these. */
-  #needsFit = false;
-  #workspace: Workspace | undefined;
-  #ownFiles: ProtectedFiles | undefined;
-  /** Behind the proxy calls come side by side, and a workspace takes one request at a time. */
-  readonly #queue = new Queue();
+  /** By server. Those that share a folder share one. */
+  readonly #workspaces = new Map<string, OpenWorkspace>();
+  readonly #ownFiles = new Map<string, ProtectedFiles>();
+  /** The servers of which a call is held that no rule covers. */
+  #unapproved = new Set<string>();
   /** The lines of reviews that the model has yet to hear of, and the step of the last one that was found. */
   readonly #outcomes: CallLine[] = [];
   #lastStep = 0;
@@ -67,6 +64,12 @@ export class Draft {
 
   constructor(private readonly options: DraftOptions) {
     this.#ask = options.ask;
+    const { roots = [], open } = options.workspaces ?? {};
+    for (const [root, servers] of groupBy(roots, ([, one]) => one)) {
+      const workspace = new OpenWorkspace(root, open as NonNullable<typeof open>);
+      workspace.setFiles(this.#files);
+      for (const [server] of servers) this.#workspaces.set(server, workspace);
+    }
   }
 
   get ask(): AskMode {
@@ -104,7 +107,16 @@ export class Draft {
     const plan = this.#plans > 0 && rehearsal?.plan;
     if (!rehearsal || typeof plan !== "object") return false;
     const copies = this.#findCopies([rehearsal.call]);
-    return this.#files.some((file) => file.held.plan && !copies.includes(file) && dependsOn(plan, file.held.plan));
+    const { root } = this.#find(rehearsal.call);
+    return this.#files.some(
+      (file) =>
+        file.held.plan && findRoot(file.held) === root && !copies.includes(file) && dependsOn(plan, file.held.plan),
+    );
+  }
+
+  /** Whether a call to this server waits that no rule covers. */
+  holdsUnapproved({ server }: ToolName): boolean {
+    return this.#unapproved.has(server);
   }
 
   /** How many calls wait, apart from a held copy of this one. */
@@ -118,12 +130,12 @@ export class Draft {
   }
 
   rehearses({ server }: ToolName): boolean {
-    return server === this.options.workspace?.server;
+    return this.#workspaces.has(server);
   }
 
   /** Whether a read with this tool must see the draft. */
-  covers(tool: ToolName): boolean {
-    return this.#plans > 0 && this.rehearses(tool);
+  covers({ server }: ToolName): boolean {
+    return (this.#workspaces.get(server)?.plans ?? 0) > 0;
   }
 
   /** Takes up what an earlier part of the run has left. */
@@ -134,58 +146,72 @@ export class Draft {
   }
 
   /** Plans one turn's changes, each on top of those before it. */
-  rehearse(changes: readonly { call: Call; permit: Permit }[]): Promise<Rehearsal[]> {
-    const copies = this.#findCopies(changes.map(({ call }) => call));
-    return this.#use((workspace) => workspace.rehearse(changes.map(({ permit }) => permit)), copies);
+  async rehearse(requests: readonly (Request & { call: Call })[]): Promise<Rehearsal[]> {
+    const rehearsals = new Map<Request, Rehearsal | undefined>();
+    for (const [open, own] of groupBy(requests, ({ call }) => this.#find(call))) {
+      const copies = this.#findCopies(own.map(({ call }) => call));
+      const made = await open.use((workspace) => workspace.rehearse(own), copies);
+      for (const [index, request] of own.entries()) rehearsals.set(request, made[index]);
+    }
+    return requests.map((request) => rehearsals.get(request) as Rehearsal);
   }
 
   /** What the gate must know of a rehearsed change. */
-  findCautions({ plan }: Rehearsal): Promise<Cautions> {
-    return this.#use((workspace) =>
+  findCautions({ call, plan }: Rehearsal): Promise<Cautions> {
+    return this.use(call, (workspace) =>
       typeof plan === "string" ? {} : workspace.findCautions(plan, this.#listOwnFiles(workspace)),
     );
   }
 
-  preview({ plan }: Rehearsal): Promise<Preview | undefined> {
-    return this.#use((workspace) =>
-      typeof plan === "string" ? undefined : { summary: plan.summary, diff: workspace.formatDiff(plan) },
+  preview({ call, plan }: Rehearsal): Promise<Preview | undefined> {
+    return this.use(call, (workspace) =>
+      typeof plan === "string" ? undefined : { ...toPreview(plan), diff: workspace.formatDiff(plan) },
     );
   }
 
   /** Those of one turn's rehearsals whose files have changed since. */
-  findOutdated(rehearsals: readonly Rehearsal[]): Promise<Set<Rehearsal>> {
-    const copies = this.#findCopies(rehearsals.map(({ call }) => call));
-    return this.#use((workspace) => workspace.findOutdated(rehearsals), copies);
+  async findOutdated(rehearsals: readonly Rehearsal[]): Promise<Set<Rehearsal>> {
+    const found = [...groupBy(rehearsals, ({ call }) => this.#find(call))].map(([open, own]) =>
+      open.use((workspace) => workspace.findOutdated(own), this.#findCopies(own.map(({ call }) => call))),
+    );
+    return new Set((await Promise.all(found)).flatMap((some) => [...some]));
   }
 
-  read(permit: Permit): Promise<CallToolResult> {
-    return this.#use((workspace) => workspace.read(permit));
+  /** Gives `work` the workspace of this tool's server, with the draft in it, while nothing else uses that. */
+  use<Result>(tool: ToolName, work: (workspace: Workspace) => Result | Promise<Result>): Promise<Result> {
+    return this.#find(tool).use(work);
   }
 
   /** Stores a call, unless it is held already. A call that was not rehearsed gets an empty reply. */
   async hold({ rehearsal, ...holding }: Holding): Promise<Reply> {
     const copy = this.#findCopy(holding.question)?.held;
-    if (copy) return { result: copy.plan && toDraftResult(copy.plan) };
+    if (copy)
+      return copy.plan
+        ? toDraftReply(typeof rehearsal?.plan === "object" && rehearsal.plan.response ? rehearsal.plan : copy.plan)
+        : {};
     if (this.size >= MAX_HELD) throw new Error(`${MAX_HELD} calls are already held`);
     if (this.#bytes >= MAX_HELD_MB * 2 ** 20) throw new Error(`${MAX_HELD_MB} MB of changes are already held`);
     if (!rehearsal) {
       this.#store({ ...holding, time: nextTime() });
       return {};
     }
-    return this.#use(async (workspace) => {
+    const open = this.#find(rehearsal.call);
+    const root = open.root === this.options.setup.notes?.folder ? undefined : open.root;
+    return open.use(async (workspace) => {
       const plan = await workspace.update(rehearsal, "draft");
       if (typeof plan === "string") return { error: plan };
-      const question = { ...holding.question, preview: { summary: plan.summary } };
-      const held = { ...holding, question, time: rehearsal.call.time, ownFiles: this.#listOwnFiles(workspace) };
-      workspace.add(plan, held, (stored) => this.#store({ ...held, plan: stored }));
-      return { result: toDraftResult(plan) };
+      const question = { ...holding.question, preview: toPreview(plan) };
+      const held = { ...holding, question, root, time: rehearsal.call.time, ownFiles: this.#listOwnFiles(workspace) };
+      workspace.add(plan, { ...rehearsal.call, id: held.id }, (stored) => this.#store({ ...held, plan: stored }));
+      open.plans++;
+      return toDraftReply(plan);
     });
   }
 
   /** Applies a rehearsed change at once. */
   apply(rehearsal: Rehearsal, options: Omit<ApplyOptions, "run" | "ownFiles">): Promise<Reply> {
     const { run } = this.options.trace;
-    return this.#use((workspace) =>
+    return this.use(rehearsal.call, (workspace) =>
       applyNow(workspace, rehearsal, { ...options, run, ownFiles: this.#listOwnFiles(workspace) }),
     );
   }
@@ -237,11 +263,12 @@ export class Draft {
   }
 
   close(): void {
-    void this.#queue.add(() => this.#workspace?.close()).catch(() => {});
+    for (const workspace of new Set(this.#workspaces.values())) workspace.close();
   }
 
   #setFiles(files: HeldFile[]): void {
-    this.#needsFit ||= files.map(({ file }) => file).join() !== this.#files.map(({ file }) => file).join();
+    for (const workspace of new Set(this.#workspaces.values())) workspace.setFiles(files);
+    this.#unapproved = new Set(files.flatMap(({ held }) => (held.rule ? [] : held.question.server)));
     this.#files = files;
     this.#byDigest = new Map(files.map((file) => [callDigest(file.held.question), file]));
     this.#plans = files.filter(({ held }) => held.plan).length;
@@ -250,12 +277,13 @@ export class Draft {
   }
 
   #store(call: Omit<HeldCall, "format" | "run" | "order" | "trace" | "deny">): void {
-    const { configFile: config, notes, deny, home } = this.options.setup;
+    const { configFile: config, notes, files, deny, home } = this.options.setup;
     const { run, file: trace } = this.options.trace;
     const order = (this.#files.at(-1)?.held.order ?? 0) + 1;
     const bound = {
       config,
       notes,
+      files,
       folderId: notes && identifyFolder(notes.folder),
       deny: deny.map(({ text }) => text),
     };
@@ -264,6 +292,7 @@ export class Draft {
     this.#byDigest.set(callDigest(call.question), file);
     this.#bytes += file.size;
     if (call.plan) this.#plans++;
+    if (!call.rule) this.#unapproved.add(call.question.server);
   }
 
   /**
@@ -279,30 +308,23 @@ export class Draft {
     return later.some(({ held }) => held.plan && dependsOn(held.plan, plan)) ? undefined : copy;
   }
 
-  #findCopies(calls: readonly Pick<Call, "tool" | "args">[]): HeldFile[] {
-    const { server = "" } = this.options.workspace ?? {};
-    return this.#ask === "now" ? calls.flatMap(({ tool, args }) => this.#findCopy({ server, tool, args }) ?? []) : [];
+  #findCopies(calls: readonly Pick<Call, "server" | "tool" | "args">[]): HeldFile[] {
+    return this.#ask === "now" ? calls.flatMap((call) => this.#findCopy(call) ?? []) : [];
   }
 
-  #listOwnFiles({ disk }: Workspace): ProtectedFiles {
-    this.#ownFiles ??= new OwnFiles(this.options.setup, this.options.trace.file).listIn(disk.root);
-    return this.#ownFiles;
+  #listOwnFiles({ disk: { root } }: Workspace): ProtectedFiles {
+    const found = this.#ownFiles.get(root) ?? new OwnFiles(this.options.setup, this.options.trace.file).listIn(root);
+    this.#ownFiles.set(root, found);
+    return found;
   }
 
-  /** Gives `work` the workspace, with the held calls in it but those in `without`. */
-  #use<Result>(work: (workspace: Workspace) => Result | Promise<Result>, without: HeldFile[] = []): Promise<Result> {
-    return this.#queue.add(async () => {
-      this.#workspace ??= await this.options.workspace?.open();
-      const workspace = this.#workspace as Workspace;
-      if (this.#needsFit || without.length > 0 || workspace.isOutdated()) {
-        const [files, isPartial] = [this.#files, without.length > 0];
-        this.#needsFit = true;
-        await workspace.fit(listDrafted(files.filter((file) => !file.claim && !without.includes(file))));
-        this.#needsFit = isPartial || files !== this.#files;
-      }
-      return work(workspace);
-    });
+  #find({ server }: ToolName): OpenWorkspace {
+    return this.#workspaces.get(server) as OpenWorkspace;
   }
+}
+
+function toPreview({ summary, files }: Plan): Preview {
+  return files.some(({ after }) => !after) ? { summary, deletes: true } : { summary };
 }
 
 function dependsOn(later: { files: readonly FilePaths[]; dependsOnAll?: boolean }, earlier: StoredPlan): boolean {
@@ -310,6 +332,10 @@ function dependsOn(later: { files: readonly FilePaths[]; dependsOnAll?: boolean 
   return later.dependsOnAll === true || listPaths(later.files).some((path) => paths.has(foldPath(path)));
 }
 
-function toDraftResult({ result }: Pick<Plan, "result">): JsonObject {
-  return { ...result, draft: true, notice: [result.notice, IN_DRAFT].filter(Boolean).join(" ") };
+/** Another server's result keeps its form, since a client may check that against a schema. */
+function toDraftReply({ result, response }: Pick<Plan, "result" | "response">): Reply {
+  return {
+    result: { ...result, draft: true, notice: [result.notice, IN_DRAFT].filter(Boolean).join(" ") },
+    response: response && { ...response, content: [...(response.content ?? []), { type: "text", text: IN_DRAFT }] },
+  };
 }

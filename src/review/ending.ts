@@ -5,7 +5,7 @@ import { formatTool } from "../gate/syntax.js";
 import { groupBy } from "../system/data.js";
 import { truncate } from "../system/visible.js";
 import { hasFailed, resultText } from "../trace/lines.js";
-import type { HeldCall } from "./held.js";
+import { findRoot, type HeldCall } from "./held.js";
 import type { Item } from "./items.js";
 import type { ReviewOutcome } from "./log.js";
 
@@ -50,7 +50,7 @@ export function listResults(calls: readonly Ended[]): Ending["drafts"] {
     }));
     return {
       run,
-      folder: own[0]?.held.notes?.folder,
+      folder: own.map(({ held }) => findRoot(held)).find(Boolean) ?? own[0]?.held.notes?.folder,
       results: results.sort((a, b) => Number(b.isApplied) - Number(a.isApplied)),
     };
   });

@@ -7,6 +7,7 @@ import type { Question } from "../approvals/question.js";
 import { NOTES } from "../config/config.js";
 import { removeIfEmpty, writePrivately } from "../system/durable.js";
 import { errorCode, HoldfastError } from "../system/error.js";
+import type { FilesScope } from "../system/files.js";
 import { userFolder } from "../system/home.js";
 import { digest } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
@@ -32,6 +33,9 @@ export interface HeldCall {
   readonly trace: string;
   readonly config?: string;
   readonly notes?: NotesScope;
+  readonly files?: FilesScope;
+  /** The folder that its plan's paths start from, if not the notes'. */
+  readonly root?: string;
   /** Tells the notes folder again after it has been renamed. */
   readonly folderId?: string;
   /** The run's denials, which still hold. */
@@ -81,6 +85,11 @@ export function listHeldCalls(run?: string, home?: string): HeldFile[] {
 
 export function byOrder(a: HeldFile, b: HeldFile): number {
   return a.held.order - b.held.order;
+}
+
+/** The folder that the call's plan changes. Undefined if it has none. */
+export function findRoot({ plan, root, notes }: HeldCall): string | undefined {
+  return plan && (root ?? notes?.folder);
 }
 
 export function callDigest({ server, tool, args }: Pick<CallLine, "server" | "tool" | "args">): string {
@@ -159,6 +168,6 @@ function migrate(held: HeldCall, modified: number): HeldCall {
 /** The calls that have a plan, as a workspace takes them. */
 export function listDrafted(files: readonly HeldFile[]): DraftedCall[] {
   return files.flatMap(({ held: { id, time, plan, question } }) =>
-    plan ? { id, time, plan, tool: question.tool, args: question.args } : [],
+    plan ? { id, time, plan, server: question.server, tool: question.tool, args: question.args } : [],
   );
 }

@@ -1,7 +1,9 @@
+import { basename } from "node:path";
 import { type Change, foldPath, listNames, listPaths } from "../changes/change.js";
 import { hashContent } from "../changes/stored.js";
-import { groupBy } from "../system/data.js";
+import { groupBy, once } from "../system/data.js";
 import { digest, type JsonObject } from "../system/json.js";
+import { slashed } from "../system/paths.js";
 import { orderFiles } from "../workspace/net.js";
 import type { PlannedFile } from "../workspace/planner.js";
 import { findProtected, type ProtectedFiles } from "../workspace/protected.js";
@@ -15,8 +17,8 @@ import {
   findClash,
   listUnfit,
 } from "./corrections.js";
-import { describeItems, type FileView } from "./describe.js";
-import { callDigest, type HeldCall, type HeldFile, listDrafted } from "./held.js";
+import { describeItems, type FileView, type Place } from "./describe.js";
+import { callDigest, findRoot, type HeldCall, type HeldFile, listDrafted } from "./held.js";
 
 /** What is accepted or rejected as one: the calls that touch the same files, or one call that has no plan. */
 export interface Item {
@@ -37,7 +39,12 @@ export interface Item {
   readonly isAskedAgain?: boolean;
   /** Set if `changes` has the user's corrections in it: the names that they have left out. */
   readonly leftOut?: readonly string[];
+  /** For a call that has no plan: what has changed in its server's folder since it was held. */
+  readonly changedSince?: readonly string[];
 }
+
+/** By their roots, as the held calls spell them. */
+export type Workspaces = ReadonlyMap<string, Workspace>;
 
 /** An item, with what it takes to run it. */
 export interface OpenItem extends Item {
@@ -76,29 +83,26 @@ export class Items {
   readonly #parts = new WeakMap<Fit, Parts>();
   readonly #described = new WeakMap<Parts, { corrections: AllCorrections; items: OpenItem[] }>();
 
-  constructor(private readonly ownFiles: ProtectedFiles = {}) {}
+  constructor(private readonly listOwnFiles: (root: string) => ProtectedFiles = () => ({})) {}
 
   /**
-   * Gives a function that lists the items with some corrections, in the order of their first calls. With no workspace,
-   * every call is listed as it was held.
+   * Gives a function that lists the items with some corrections, in the order of their first calls. A call that has no
+   * workspace is listed as it was held.
    */
   async prepare(
     files: readonly HeldFile[],
-    workspace: Workspace | undefined,
+    workspaces: Workspaces,
   ): Promise<(corrections?: AllCorrections) => OpenItem[]> {
-    const others = files.filter(({ held }) => !(workspace && held.plan)).map((file) => toItem([file]));
-    const parts = workspace && others.length < files.length ? await this.#split(files, workspace) : undefined;
-    return (corrections = NONE) => {
-      const known = parts && this.#described.get(parts);
-      const items =
-        known?.corrections === corrections
-          ? known.items
-          : parts && workspace
-            ? this.#describe(parts, corrections, workspace)
-            : [];
-      if (parts) this.#described.set(parts, { corrections, items });
-      return [...items, ...others].sort((a, b) => a.calls[0].order - b.calls[0].order);
-    };
+    const lists: ((corrections: AllCorrections) => OpenItem[])[] = [];
+    for (const [workspace, own] of groupBy(files, ({ held }) => workspaces.get(findRoot(held) ?? ""))) {
+      if (workspace) {
+        const parts = await this.#split(own, workspace);
+        const prefix = workspaces.size > 1 ? labelFolder(workspace, workspaces) : "";
+        lists.push((corrections) => this.#list(parts, corrections, { workspace, prefix }));
+      } else lists.push(once(() => own.map((file) => toItem([file]))));
+    }
+    return (corrections = NONE) =>
+      lists.flatMap((list) => list(corrections)).sort((a, b) => a.calls[0].order - b.calls[0].order);
   }
 
   /** The digests of those that change files. */
@@ -114,33 +118,52 @@ export class Items {
     return parts;
   }
 
-  #describe({ parts, active }: Parts, corrections: AllCorrections, workspace: Workspace): OpenItem[] {
+  #list(parts: Parts, corrections: AllCorrections, place: Place): OpenItem[] {
+    const known = this.#described.get(parts);
+    const items = known?.corrections === corrections ? known.items : this.#describe(parts, corrections, place);
+    this.#described.set(parts, { corrections, items });
+    return items;
+  }
+
+  #describe({ parts, active }: Parts, corrections: AllCorrections, place: Place): OpenItem[] {
+    const { workspace, prefix } = place;
+    const protectedFiles = this.listOwnFiles(workspace.disk.root);
     const outcomes = parts.map((part) => correctPart(part, corrections.get(part.digest), workspace));
     const sound = outcomes.map(({ files, conflict }, index) => ({
       id: parts[index]?.calls[0]?.file.held.id ?? "",
       files: conflict ? [] : files,
     }));
     const isCorrected = outcomes.some(({ corrected }) => corrected);
-    const views = describeItems(sound, isCorrected ? findActive(sound, workspace) : active, workspace);
+    const views = describeItems(sound, isCorrected ? findActive(sound, workspace) : active, place);
     return parts.map(({ digest: key, calls, unfit = [] }, index) => {
       const { files, ordered, conflict, corrected } = outcomes[index] as Outcome;
       const item = toItem(calls.map(({ file }) => file));
-      const ownFiles = Object.assign({}, this.ownFiles, ...item.calls.map((call) => call.ownFiles));
+      const ownFiles = Object.assign({}, protectedFiles, ...item.calls.map((call) => call.ownFiles));
       const told = corrected && describeCorrections(corrected, workspace.encoding);
-      const results = calls.map(({ result }, place) =>
-        !told ? result : place === 0 ? told : { notice: told.notice ?? "" },
-      );
+      const results = calls.map(({ result }, at) => (!told ? result : at === 0 ? told : { notice: told.notice ?? "" }));
       return {
         ...item,
         digest: key,
-        changes: conflict ? (corrected ? [] : unfit) : views[index],
+        changes: conflict
+          ? corrected
+            ? []
+            : unfit.map((view) => ({ ...view, name: prefix + view.name }))
+          : views[index],
         conflict,
-        leftOut: corrected && listNames(corrected.flatMap(({ proposed, now }) => (now ? [] : proposed))),
+        leftOut:
+          corrected &&
+          listNames(corrected.flatMap(({ proposed, now }) => (now ? [] : proposed))).map((name) => prefix + name),
         ownFile: findProtected(listPaths(files), ownFiles),
         change: { files: ordered, prune: calls.flatMap((call) => call.prune ?? []), results },
       };
     });
   }
+}
+
+/** What stands before each name in a review of several folders: the folder's own name, or its path if two share that. */
+function labelFolder({ disk: { root } }: Workspace, all: Workspaces): string {
+  const isShared = [...all.values()].filter(({ disk }) => basename(disk.root) === basename(root)).length > 1;
+  return `${isShared ? slashed(root) : basename(root)}/`;
 }
 
 /** Divides a draft into the parts that share no path. */
@@ -171,9 +194,9 @@ function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): P
 }
 
 /** Text that only moves from one item to another is not new, so they are judged together. */
-function findActive(items: readonly Pick<Part, "files">[], { planner }: Workspace): Parts["active"] {
+function findActive(items: readonly Pick<Part, "files">[], { formats }: Workspace): Parts["active"] {
   const files = items.flatMap((item) => item.files);
-  return new Map(planner.findActive(files).map((found, index) => [files[index] as PlannedFile, found]));
+  return new Map(formats.findActive(files).map((found, index) => [files[index] as PlannedFile, found]));
 }
 
 /** `ordered` is `files` in the order in which they are written. */
@@ -204,7 +227,9 @@ export function toItem(files: readonly HeldFile[]): OpenItem {
 }
 
 function identify({ before, after }: PlannedFile): unknown {
-  return [before, after].map((side) => side && [side.path, side.content && hashContent(side.content)]);
+  return [before, after].map(
+    (side) => side && [side.path, side.kind, side.mode, side.content && hashContent(side.content)],
+  );
 }
 
 /** The calls that share a path, at first hand or through others. */

@@ -67,13 +67,13 @@ export class ReviewLog {
 
   /** The run's own trace; or, if that was deleted, a new one under its id, since nothing runs unrecorded. */
   get writer(): TraceWriter {
-    const { run, config, notes } = this.first;
+    const { run, config, notes, files } = this.first;
     this.#writer ??=
       this.live ??
       (this.#file
         ? TraceWriter.join(run, this.#file, this.writing)
         : TraceWriter.create(
-            { task: `Review the calls that ${run} held.`, model: "", config, notes },
+            { task: `Review the calls that ${run} held.`, model: "", config, notes, files },
             { ...this.writing, run },
           ));
     return this.#writer;

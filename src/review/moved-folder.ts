@@ -7,11 +7,19 @@ import type { HeldFile } from "./held.js";
  * another disk cannot be told again, so that takes the user's word: `isNamed` says that they have named the run.
  */
 export function followFolder(file: HeldFile, folder: string, isNamed: boolean): HeldFile {
-  const { notes, config, folderId } = file.held;
+  const { notes, files, config, folderId } = file.held;
   if (!notes || tryStat(notes.folder)) return file;
   if (folderId && !isNamed && folderId !== identifyFolder(folder)) return file;
   const follow = (path: string): string =>
     isAbsolute(path) && isInside(path, notes.folder) ? join(folder, relative(notes.folder, path)) : path;
   const scope = { ...notes, folder, exclude: notes.exclude?.map(follow) };
-  return { ...file, held: { ...file.held, notes: scope, config: config && follow(config) } };
+  return {
+    ...file,
+    held: {
+      ...file.held,
+      notes: scope,
+      files: files && { ...files, folder: follow(files.folder) },
+      config: config && follow(config),
+    },
+  };
 }

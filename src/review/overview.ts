@@ -5,7 +5,7 @@ import { groupBy } from "../system/data.js";
 import { pluralize } from "../system/visible.js";
 import type { FileView } from "./describe.js";
 import type { Edit } from "./diff-rows.js";
-import { listRows, type Row } from "./wording.js";
+import { countFiles, listRows, type Row } from "./wording.js";
 
 /** Files whose changes are the same, or have the same form. */
 interface Kind {
@@ -68,7 +68,7 @@ export function makeOverview(files: readonly FileView[]): Overview {
     ...common.map(({ form, own }): Kind => {
       const { kind, name, listEdits } = own[0] as FileView;
       const edits = kind === "delete" ? [] : listEdits();
-      return { kind, label: `${pluralize(own.length, "note")}: ${form}`, files: own, edits, example: name };
+      return { kind, label: `${countFiles(own)}: ${form}`, files: own, edits, example: name };
     }),
   ];
   return {

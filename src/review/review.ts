@@ -14,8 +14,8 @@ import type { ProtectedFiles } from "../workspace/protected.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { Answers } from "./answers.js";
 import { type Corrections, leavesOutAll } from "./corrections.js";
-import { byOrder, type HeldCall, type HeldFile, toReviewId } from "./held.js";
-import { type AllCorrections, type Item, Items, type OpenItem, toItem } from "./items.js";
+import { byOrder, findRoot, type HeldCall, type HeldFile, toReviewId } from "./held.js";
+import { type AllCorrections, type Item, Items, type OpenItem, toItem, type Workspaces } from "./items.js";
 import { type LineFields, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
 import { type Blocker, type BlockerOutcome, toBlocker } from "./reminders.js";
 import { type ItemAnswer, isCoveredByRules, type Review, type Reviewer, runsByRule } from "./sections.js";
@@ -25,15 +25,17 @@ export interface Servers {
   refresh(signal: AbortSignal): Promise<unknown> | undefined;
   /** Why the call cannot be made: for now, as its server is down, or for good, as it is stale. */
   check(held: HeldCall): { readonly failure?: string; readonly stale?: string };
+  /** For a call to a server with "folder": what has changed there since it was held. */
+  listChangedSince(held: HeldCall): readonly string[];
   send(held: HeldCall, permit: Permit, signal: AbortSignal): Promise<Omit<LineFields, "gate">>;
 }
 
 export interface ReviewOptions extends Pick<WriterOptions, "redactor" | "home"> {
   readonly servers: Servers;
-  /** Today's denials, and the folder with today's limits. They are read before the user is asked, and again after. */
-  readonly readLimits: () => Promise<{ readonly deny: readonly Denial[]; readonly workspace?: Workspace }>;
-  /** Holdfast's own files in that folder. */
-  readonly ownFiles?: ProtectedFiles;
+  /** Today's denials, and the folders with today's limits. They are read before the user is asked, and again after. */
+  readonly readLimits: () => Promise<{ readonly deny: readonly Denial[]; readonly workspaces: Workspaces }>;
+  /** Holdfast's own files in one of those folders. */
+  readonly listOwnFiles: (root: string) => ProtectedFiles;
   readonly reviewer: Reviewer;
   readonly signal: AbortSignal;
   /** Answers stand if the user interrupts a question. This carries them out under a new signal, for a second interrupt. */
@@ -72,7 +74,7 @@ class ReviewSession {
   readonly #blockers: Blocker[];
   readonly #first: HeldCall;
   readonly #items: Items;
-  #workspace: Workspace | undefined;
+  #workspaces: Workspaces = new Map();
   /** Is replaced once, if the user interrupts a question. */
   #signal: AbortSignal;
 
@@ -84,7 +86,7 @@ class ReviewSession {
     this.#signal = options.signal;
     this.#open = new Set(files);
     this.#first = (files[0] as HeldFile).held;
-    this.#items = new Items(options.ownFiles);
+    this.#items = new Items(options.listOwnFiles);
     this.#blockers = options.log.listEarlierBlockers();
   }
 
@@ -107,20 +109,20 @@ class ReviewSession {
     const { answers, itemOf } = this.options;
     while (this.#open.size > 0 && !this.#signal.aborted) {
       await this.#screen([...this.#open]);
-      const list = await this.#items.prepare([...this.#open], this.#workspace);
+      const list = await this.#items.prepare([...this.#open], this.#workspaces);
       const fitted = list(answers.corrections);
       const conflicts = fitted.filter(({ conflict }) => conflict).map((item) => toBlocker(item, "conflict"));
       const blockers = [...this.#blockers, ...conflicts];
       const items = fitted.map((item) => answers.mark(item, blockers));
       for (const item of items) for (const call of item.calls) itemOf.set(call, item);
-      const unanswered = items.filter((item) => !answers.accepts(item, blockers));
+      const unanswered = items.filter((item) => !answers.accepts(item, blockers)).map((item) => this.#addChanged(item));
       if (unanswered.every((item) => runsByRule(item, blockers))) await this.#runAll(items);
       else {
         const asked = new Set(unanswered.map(({ digest }) => digest));
         const correct = (more: AllCorrections): Item[] =>
           list(new Map([...answers.corrections, ...more]))
             .filter(({ digest }) => asked.has(digest))
-            .map((item) => answers.mark(item, blockers));
+            .map((item) => this.#addChanged(answers.mark(item, blockers)));
         const accepted = items.filter(({ digest }) => !asked.has(digest));
         const hasYes = await this.#ask(reviewer, { items: unanswered, accepted, blockers, correct });
         if (this.#signal.aborted) return hasYes || accepted.length > 0;
@@ -129,11 +131,20 @@ class ReviewSession {
     return false;
   }
 
+  #addChanged(item: OpenItem): OpenItem {
+    const changedSince = item.changes ? [] : this.options.servers.listChangedSince(item.calls[0]);
+    return changedSince.length > 0 ? { ...item, changedSince } : item;
+  }
+
+  #findWorkspace(held: HeldCall): Workspace | undefined {
+    return this.#workspaces.get(findRoot(held) ?? "");
+  }
+
   /** Runs accepted items in their order, each checked again at its turn. It stops at anything that needs a new round. */
   async #runAll(items: readonly OpenItem[]): Promise<void> {
-    const [blockers, workspace] = [this.#blockers.length, this.#workspace];
+    const [blockers, workspaces] = [this.#blockers.length, this.#workspaces];
     const isAsBefore = (): boolean =>
-      this.#blockers.length === blockers && this.#workspace === workspace && !this.#signal.aborted;
+      this.#blockers.length === blockers && this.#workspaces === workspaces && !this.#signal.aborted;
     for (const [index, batch] of toBatches(items).entries()) {
       const files = batch.flatMap((item) => item.files);
       if (index > 0) await this.#screen(files);
@@ -148,25 +159,38 @@ class ReviewSession {
   /** Decides the calls that need no question: those of a reviewer who died, the denied and the stale. */
   async #screen(files: readonly HeldFile[]): Promise<void> {
     const { servers, readLimits } = this.options;
-    const { deny, workspace } = await readLimits();
-    this.#workspace = workspace;
+    const { deny, workspaces } = await readLimits();
+    this.#workspaces = workspaces;
     await servers.refresh(this.#signal);
     // This waits for any review that is applying a change. A call that is still claimed after that was abandoned.
-    const isAnyClaimed = files.some(({ held, claim }) => held.plan && claim);
-    const applied = isAnyClaimed ? await workspace?.listApplied(this.#first.run).catch(explainFailure) : undefined;
-    const folderFailure = !workspace ? FOLDER_GONE : typeof applied === "string" ? applied : undefined;
-    const wasApplied = (held: HeldCall): boolean => typeof applied === "object" && applied.has(toReviewId(held));
-    const denials = [...deny, ...parseRules({ deny: [...new Set(files.flatMap(({ held }) => held.deny))] }).deny];
+    const applied = new Map<Workspace | undefined, Set<string> | string>([[undefined, FOLDER_GONE]]);
+    for (const { held, claim } of files) {
+      const workspace = claim && this.#findWorkspace(held);
+      if (workspace && !applied.has(workspace))
+        applied.set(workspace, await workspace.listApplied(held.run).catch(explainFailure));
+    }
+    const denials = [
+      ...deny,
+      ...parseRules({
+        deny: [...new Set(files.flatMap(({ held }) => held.deny))],
+        notes: this.#first.notes,
+        files: this.#first.files,
+      }).deny,
+    ];
     for (const file of files) {
       const { held, claim } = file;
-      const { failure, stale } = held.plan ? { failure: folderFailure, stale: undefined } : servers.check(held);
+      const done = applied.get(this.#findWorkspace(held));
+      const wasApplied = typeof done === "object" && done.has(toReviewId(held));
+      const { failure, stale } = held.plan
+        ? { failure: typeof done === "string" ? done : undefined, stale: undefined }
+        : servers.check(held);
       const denial = findDenial(denials, held.question);
       const item = toItem([file]);
       if (!existsSync(file.file)) {
         this.#open.delete(file);
         this.#log.report([file], { kind: "taken" });
         this.#blockers.push(toBlocker(item, "taken"));
-      } else if (claim && held.plan && (wasApplied(held) || this.#log.hasLine(file)))
+      } else if (claim && held.plan && (wasApplied || this.#log.hasLine(file)))
         await this.#decide(item, async () => [{ result: held.plan?.result ?? null, gate: toApproval(held) }]);
       else if (claim?.isLive && !held.plan)
         this.#leave(item, "unavailable", `Process ${claim.pid} may be making this call.`);
@@ -184,7 +208,12 @@ class ReviewSession {
   ): Promise<boolean> {
     const task = this.#log.lines.findLast((line) => "task" in line)?.task ?? "";
     const given = await reviewer(
-      { ...round, run: this.#first.run, task, encoding: this.#workspace?.encoding },
+      {
+        ...round,
+        run: this.#first.run,
+        task,
+        encoding: [...this.#workspaces.values()].find(({ encoding }) => encoding)?.encoding,
+      },
       this.#signal,
     );
     const commented = groupBy(given, ([, { choice, comment }]) => choice === "comment" && comment);
@@ -219,8 +248,8 @@ class ReviewSession {
   }
 
   /** Applies the items as one change. If the calls of `draft` no longer come to each as it was shown, none is applied. */
-  async #apply(items: readonly OpenItem[], draft: readonly HeldFile[]): Promise<void> {
-    const workspace = this.#workspace as Workspace;
+  async #apply(items: readonly [OpenItem, ...OpenItem[]], draft: readonly HeldFile[]): Promise<void> {
+    const workspace = this.#findWorkspace(items[0].calls[0]) as Workspace;
     const files = items.flatMap((item) => item.files);
     const changes = items.flatMap(({ change }) => change ?? []);
     const parts = items.map(({ calls, change }) => ({
@@ -242,7 +271,10 @@ class ReviewSession {
     };
     try {
       await workspace.exclusively(async () => {
-        const current = await this.#items.listDigests(draft, workspace);
+        const current = await this.#items.listDigests(
+          draft.filter(({ held }) => this.#findWorkspace(held) === workspace),
+          workspace,
+        );
         if (!items.every(({ digest }) => current.has(digest))) return;
         if (!(await this.#decide({ files }, commit)))
           for (const item of items) this.#blockers.push(toBlocker(item, "taken"));
@@ -293,12 +325,12 @@ function interpret(item: Item, answer: ItemAnswer | undefined): ItemAnswer | und
   return leavesOutAll(item, corrections) ? { choice: "reject" } : answer;
 }
 
-/** What runs as one: neighbouring changes to files, or one call that has no plan. */
+/** What runs as one: neighbouring changes to one folder, or one call that has no plan. */
 function toBatches(items: readonly OpenItem[]): [OpenItem, ...OpenItem[]][] {
   const batches: [OpenItem, ...OpenItem[]][] = [];
   for (const item of items) {
     const last = batches.at(-1);
-    if (item.change && last?.[0].change) last.push(item);
+    if (item.change && last?.[0].change && findRoot(item.calls[0]) === findRoot(last[0].calls[0])) last.push(item);
     else batches.push([item]);
   }
   return batches;

@@ -12,7 +12,7 @@ import type { Edit } from "./diff-rows.js";
 import type { Item } from "./items.js";
 
 const NOUNS = {
-  add: "the new note",
+  add: "the new",
   edit: "the edit of",
   move: "the move to",
   delete: "the delete of",
@@ -66,7 +66,7 @@ export function listRows(changes: readonly FileView[]): Row[] {
     if (kind === "edit") {
       const headings = first.listHeadings();
       const edits = first.hunks.map((hunk, index) => ({ ...hunk, heading: headings[index] }));
-      return { kind, label: `${pluralize(count, "note")}: the same edit`, edits, names, files };
+      return { kind, label: `${countFiles(files)}: the same edit`, remark: first.remark, edits, names, files };
     }
     const [old, now] = findMovedFolder(from ?? "", name);
     const inner = names.map((path) => path.slice(now.length));
@@ -89,8 +89,8 @@ function identifyRow(change: FileView): unknown {
   if (change.removesMost || change.active || change.hardLink) return change;
   if (movedOut.length + movedIn.length + breaks.length > 0) return change;
   if (kind === "edit")
-    return JSON.stringify([hunks.map(({ removed, added }) => [removed, added]), change.listHeadings()]);
-  const folders = kind === "move" && hunks.length === 0 ? findMovedFolder(from, name) : [];
+    return JSON.stringify([hunks.map(({ removed, added }) => [removed, added]), change.listHeadings(), change.remark]);
+  const folders = kind === "move" && hunks.length === 0 && !change.remark ? findMovedFolder(from, name) : [];
   return folders.every((folder) => /\/$|^$/.test(folder)) && folders.length > 0 ? JSON.stringify({ folders }) : change;
 }
 
@@ -101,9 +101,20 @@ function findMovedFolder(from: string, to: string): [string, string] {
   return [old.join(""), now.join("")];
 }
 
-function remarkOn({ kind, hunks, removesMost }: FileView): string | undefined {
+function remarkOn({ kind, noun, hunks, removesMost, isWhole, remark }: FileView): string | undefined {
   const lines = hunks.reduce((sum, { removed }) => sum + removed.length, 0);
-  return kind === "delete" ? pluralize(lines, "line") : removesMost ? "most of it is removed" : undefined;
+  if (kind === "delete") return noun === "folder" ? "an empty folder" : (remark ?? pluralize(lines, "line"));
+  const most = removesMost && (isWhole && !remark ? "it is overwritten" : "most of it is removed");
+  return [remark, most].filter(Boolean).join(", ") || undefined;
+}
+
+/** "3 notes", or "3 files" if they are not all of one kind. */
+export function countFiles(files: readonly FileView[], count = files.length): string {
+  return pluralize(count, findNoun(files));
+}
+
+export function findNoun([first, ...others]: readonly FileView[]): FileView["noun"] {
+  return first && others.every(({ noun }) => noun === first.noun) ? first.noun : "file";
 }
 
 /** Lines that end up in no file, under a sentence that says so. */
@@ -120,7 +131,7 @@ export function listLosses(items: readonly Item[]): Loss[] {
   const losses = [...groups.values()].map((group) => {
     const [{ name, lost: lines }, targets] = [group[0] as FileView, listTargets(group[0] as FileView)];
     const count = `${pluralize(lines.length, "line")} ${lines.length > 1 ? "are" : "is"}`;
-    const from = group.length > 1 ? `each of ${pluralize(group.length, "note")}` : name;
+    const from = group.length > 1 ? `each of ${countFiles(group)}` : name;
     const text =
       targets.length > 0
         ? `Text of ${name} moves to ${listed(targets, MAX_TARGETS)}. ${count} in none of them:`
@@ -131,10 +142,16 @@ export function listLosses(items: readonly Item[]): Loss[] {
 }
 
 /** What a review says of an item apart from its files' diffs and its reminders. */
-export function listRemarks({ hasChanged, kept = [], leftOut }: Item): string[] {
+export function listRemarks({ hasChanged, kept = [], leftOut, changedSince }: Item): string[] {
   const left = leftOut?.length ? ` You have left out ${listed(leftOut, MAX_TARGETS)}.` : "";
   const saved = kept.map(({ name, path }) => `Your text for ${name} is not in this version. It is kept in ${path}`);
-  return [...(hasChanged ? [HAS_CHANGED] : []), ...saved, ...(leftOut ? [`This has your corrections.${left}`] : [])];
+  const since = changedSince && `Changed since this call was held, which it may overwrite: ${listed(changedSince, 20)}`;
+  return [
+    ...(since ? [since] : []),
+    ...(hasChanged ? [HAS_CHANGED] : []),
+    ...saved,
+    ...(leftOut ? [`This has your corrections.${left}`] : []),
+  ];
 }
 
 /** What an earlier round has accepted, if anything. */
@@ -148,7 +165,7 @@ export function nameItem({ changes = [], calls: [{ question, plan }] }: Pick<Ite
   const first = changes.find(({ follows }) => !follows);
   if (first) {
     const more = changes.length > 1 ? ` and ${changes.length - 1} more` : "";
-    return `${NOUNS[first.kind]} ${truncate(first.name, 100)}${more}`;
+    return `${NOUNS[first.kind]}${first.kind === "add" ? ` ${first.noun}` : ""} ${truncate(first.name, 100)}${more}`;
   }
   const { before, after = before } = plan?.files[0] ?? {};
   return `the call to ${formatTool(question)}${after ? ` on ${truncate((before ?? after).path, 100)}` : ""}`;
@@ -157,21 +174,21 @@ export function nameItem({ changes = [], calls: [{ question, plan }] }: Pick<Ite
 /** "5 notes added, 1 moved, 2 relinked, 2 calls to other servers" */
 export function summarizeItems(items: readonly Item[]): string {
   const sound = items.filter(({ conflict }) => !conflict);
-  const changes = groupBy(
-    sound.flatMap((item) => item.changes ?? []),
-    ({ kind, follows }) => (follows ? "relinked" : PARTICIPLES[kind]),
-  );
+  const all = sound.flatMap((item) => item.changes ?? []);
+  const [files, folders] = [all.filter(({ noun }) => noun !== "folder"), all.filter(({ noun }) => noun === "folder")];
+  const changes = groupBy(files, ({ kind, follows }) => (follows ? "relinked" : PARTICIPLES[kind]));
   const verbs = [...Object.values(PARTICIPLES), "relinked"].filter((verb) => changes.has(verb));
   const calls = sound.filter((item) => !item.changes).length;
   const parts = [
     ...verbs.map((verb, index) => {
       const count = changes.get(verb)?.length ?? 0;
-      return `${index === 0 ? pluralize(count, "note") : count} ${verb}`;
+      return `${index === 0 ? countFiles(files, count) : count} ${verb}`;
     }),
+    ...[...groupBy(folders, ({ kind }) => kind)].map(([kind, same]) => `${countFiles(same)} ${PARTICIPLES[kind]}`),
     calls > 0 && (calls > 1 ? `${calls} calls to other servers` : "1 call to another server"),
     sound.length < items.length && pluralize(items.length - sound.length, "conflict"),
   ];
-  return parts.filter(Boolean).join(", ") || "no note changes";
+  return parts.filter(Boolean).join(", ") || "no file changes";
 }
 
 /** Where the values of an item's deletes, and its new addresses, were seen. */

@@ -1,21 +1,25 @@
 // Writing that survives a crash, and a file that another program has open for a moment.
 import { randomBytes } from "node:crypto";
 import {
+  chmodSync,
   closeSync,
   fchmodSync,
   fchownSync,
   fsyncSync,
   futimesSync,
+  lstatSync,
   openSync,
+  readdirSync,
   renameSync,
   rmdirSync,
+  rmSync,
   type Stats,
   statSync,
   unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
-import { errorCode } from "./error.js";
+import { attempt, errorCode } from "./error.js";
 import { makePrivateFolder } from "./home.js";
 import { realPath } from "./paths.js";
 
@@ -94,6 +98,22 @@ export function remove(path: string): void {
   } catch (error) {
     if (errorCode(error) !== "ENOENT") throw error;
   }
+}
+
+/** Removes a file or a folder, also one that a tool has locked. Follows no link. */
+export function removeTree(path: string): void {
+  try {
+    rmSync(path, { recursive: true, force: true });
+  } catch {
+    unlock(path);
+    rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+function unlock(path: string): void {
+  if (!attempt(() => lstatSync(path))?.isDirectory()) return;
+  chmodSync(path, 0o700);
+  for (const name of readdirSync(path)) unlock(`${path}/${name}`);
 }
 
 export function removeIfEmpty(path: string): void {

@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { attempt, errorCode } from "./error.js";
+import { tryListEntries, tryReadText } from "./paths.js";
 
 /** Whether a process of this id exists on this machine, whoever owns it. */
 export function isRunning(pid: number): boolean {
@@ -28,4 +29,12 @@ export function startWatchdog(pid: number): ChildProcess | undefined {
     "error",
     () => {},
   );
+}
+
+/** The living processes under one, on Linux. */
+export function listDescendants(pid: number | undefined): number[] {
+  const threads = pid === undefined ? [] : tryListEntries(`/proc/${pid}/task`);
+  const children = threads.flatMap(({ name }) => tryReadText(`/proc/${pid}/task/${name}/children`).match(/\d+/g) ?? []);
+  const living = children.filter((child) => /\) [^ZX] [^)]*$/.test(tryReadText(`/proc/${child}/stat`))).map(Number);
+  return [...living, ...living.flatMap(listDescendants)];
 }

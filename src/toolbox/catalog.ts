@@ -1,17 +1,20 @@
 import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import type { Policy } from "../gate/gate.js";
-import { type Denial, findDenial, type Rule } from "../gate/rule.js";
+import { type Denial, findDenial, namesTool, type Rule } from "../gate/rule.js";
 import { Connection, type ConnectionOptions } from "../mcp/connection.js";
 import { unlessAborted } from "../system/abort.js";
 import { errorMessage } from "../system/error.js";
 import { canonicalJson, type Json } from "../system/json.js";
 import { Redactor } from "../system/redact.js";
+import type { FolderServer } from "../workspace/mirror/open.js";
+import type { SandboxedServer } from "../workspace/mirror/sandboxed.js";
 import { bindLateServer, bindRules } from "./binding.js";
 import type { CatalogTool } from "./entry.js";
 import type { Lookup } from "./lookups.js";
 import { lookupEntry } from "./lookups.js";
 import { ToolNames, toolKey } from "./names.js";
+import { markPaths } from "./path-patterns.js";
 import { resolveTrust } from "./trust.js";
 
 export interface CatalogOptions extends Pick<ConnectionOptions, "signIn" | "host"> {
@@ -22,12 +25,15 @@ export interface CatalogOptions extends Pick<ConnectionOptions, "signIn" | "host
   readonly anyName?: boolean;
   /** Milliseconds after which to go on without the servers that are still starting. They join when they are ready. */
   readonly patience?: number;
+  /** By name, the servers whose entries have "folder". The catalog closes them. */
+  readonly folders?: ReadonlyMap<string, FolderServer>;
 }
 
 /** The running servers, their tools, and the rules as they apply to them. */
 export class Catalog implements Policy {
   readonly connections: readonly Connection[];
   readonly redactor: Redactor;
+  readonly folders: ReadonlyMap<string, FolderServer>;
   /** Every tool, the denied and the withheld too. */
   entries: readonly CatalogTool[] = [];
   /** The tools that a model may see. The same list until one of them changes. */
@@ -43,12 +49,15 @@ export class Catalog implements Policy {
 
   private constructor(
     readonly setup: Setup,
-    { secrets = [], anyName, signIn, host }: CatalogOptions,
+    { secrets = [], anyName, signIn, host, folders = new Map() }: CatalogOptions,
   ) {
     const { servers, limits, home } = setup;
     this.redactor = new Redactor([...secrets, ...servers.flatMap((server) => server.secrets)]);
     const options = { limits, home, signIn, host, redactor: this.redactor, onStart: this.#onStart };
-    this.connections = servers.map((spec) => new Connection(spec, options));
+    this.folders = folders;
+    this.connections = servers.map(
+      (spec) => new Connection(spec, { ...options, sandbox: this.findSandboxed(spec.name) }),
+    );
     this.#names = new ToolNames(anyName);
     this.pins = setup.pins;
     this.allow = setup.allow;
@@ -79,6 +88,11 @@ export class Catalog implements Policy {
     return this.#byName.get(wireName);
   }
 
+  findSandboxed(server: string): SandboxedServer | undefined {
+    const found = this.folders.get(server);
+    return found?.kind === "sandboxed" ? found : undefined;
+  }
+
   lookup(lookup: Lookup, args: Json): CatalogTool {
     return lookupEntry(lookup, args, this.pins.get(lookup.connection.spec.name), this.deny);
   }
@@ -103,10 +117,16 @@ export class Catalog implements Policy {
   repin(pins: Pins): void {
     this.pins = pins;
     this.#rebuild();
+    // Which of a rule's patterns are paths depends on its tool's effect.
+    this.allow = this.allow.map((rule) => {
+      const entry = rule.server === undefined ? undefined : this.entries.find((one) => namesTool(rule, one));
+      return entry ? markPaths(rule, entry) : rule;
+    });
   }
 
   async close(): Promise<void> {
     await Promise.all(this.connections.map((connection) => connection.close()));
+    for (const server of this.folders.values()) server.close();
   }
 
   /** A change that is announced during a listing may not be in it, so one more listing follows. */

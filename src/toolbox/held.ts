@@ -8,12 +8,24 @@ import { send } from "./send.js";
 export function serveHeldCalls(catalog: Catalog): Servers {
   const findEntry = ({ question }: HeldCall): CatalogTool | undefined =>
     catalog.entries.find(({ server, tool }) => server === question.server && tool === question.tool);
+  // A folder is listed once a round, however many calls wait for it.
+  const changes = new Map<string, (since: number) => string[]>();
   return {
-    refresh: (signal) => catalog.refresh(signal),
+    refresh(signal) {
+      changes.clear();
+      return catalog.refresh(signal);
+    },
+    listChangedSince({ question: { server }, time }) {
+      const folder = catalog.folders.get(server);
+      if (folder?.kind === "observed" && !changes.has(server)) changes.set(server, folder.findChanges());
+      return changes.get(server)?.(time) ?? [];
+    },
     check(held) {
       const { failure } = catalog.connections.find(({ spec }) => spec.name === held.question.server) ?? {};
       const entry = findEntry(held);
       if (failure || !entry) return failure ? { failure } : { stale: "the tool is gone" };
+      // It would reach only the mirror.
+      if (catalog.findSandboxed(entry.server)) return { stale: "its server had no sandbox then, and has one now" };
       const isSame = !entry.withheld && fingerprint(entry) === held.fingerprint;
       return isSame ? {} : { stale: "the tool or its server has changed" };
     },

@@ -1,3 +1,4 @@
+import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Call, Cautions } from "../gate/call.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
 import { type Json, type JsonObject, nestsWithin, parseJson, stringifyJson } from "../system/json.js";
@@ -36,7 +37,12 @@ export interface Prepared extends Pick<Validated, "entry" | "args"> {
   state: CallState;
   /** Set for a change that a workspace has planned. */
   readonly rehearsal?: Rehearsal;
+  /** Set for a call that has run in the sandbox. */
+  readonly trial?: { readonly response: CallToolResult; readonly ms: number };
 }
+
+/** What is known of a call besides its tool and its arguments. */
+export type Findings = Cautions & Partial<Pick<Call, "effect" | "followsUnapproved">>;
 
 const MAX_DEPTH = 100;
 
@@ -62,14 +68,14 @@ function findProblem(entry: CatalogTool, args: Json | undefined, { redactor }: C
 }
 
 /** The call as the gate sees it. Undefined if it is not fit to be judged. */
-export function toCall({ entry, args, refusal }: Validated, cautions?: Cautions): Call | undefined {
+export function toCall({ entry, args, refusal }: Validated, findings?: Findings): Call | undefined {
   if (refusal || !entry) return undefined;
   const { server, tool, effect } = entry;
-  return { server, tool, effect, args: (args ?? {}) as JsonObject, ...cautions };
+  return { server, tool, effect, args: (args ?? {}) as JsonObject, ...findings };
 }
 
-export function judge(validated: Validated, gate: Gate, cautions: Cautions | undefined): CallState {
-  const [call, { entry, refusal }] = [toCall(validated, cautions), validated];
+export function judge(validated: Validated, gate: Gate, findings: Findings | undefined): CallState {
+  const [call, { entry, refusal }] = [toCall(validated, findings), validated];
   if (!call || !entry) return { kind: "rejected", refusal: refusal as Unsent };
   const verdict = gate.judge(call);
   return verdict.verdict === "ask"

@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { OwnFiles } from "../cautions/own-files.js";
 import type { Pins } from "../config/lock.js";
 import type { ServerSpec } from "../config/servers.js";
-import { type Call, EFFECTS } from "../gate/call.js";
+import { type Call, EFFECTS, type ToolName } from "../gate/call.js";
 import { Gate, type Policy } from "../gate/gate.js";
 import { type Denial, findDenial, type Rule } from "../gate/rule.js";
 import { isObject, type JsonObject } from "../system/json.js";
@@ -10,6 +10,7 @@ import { type CallLine, isCall } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
 import { bindRule } from "./binding.js";
 import { toolKey } from "./names.js";
+import type { KnownTool } from "./path-patterns.js";
 import { resolveTrust, type ToolTrust } from "./trust.js";
 
 /** What the gate does with a call, before any answer of the user's. */
@@ -39,17 +40,21 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
   const judge = (line: CallLine): Pick<Replayed, "now" | "reason"> => {
     const { server, tool } = line;
     const spec = today.servers.find(({ name }) => name === server);
-    const { withheld, effect } = resolveTrustNow(line, spec, today.pins);
+    const { withheld, effect: declared } = resolveTrustNow(line, spec, today.pins);
+    const isSandboxed = line.gate.sandboxed === true && spec?.folder !== undefined;
+    const effect = (isSandboxed && EFFECTS.find((one) => one === line.gate.effect)) || declared;
     if (withheld && !findDenial(policy.deny, line)) return { now: "refused", reason: `it ${withheld}` };
     const args = structuredClone(line.args) as JsonObject;
     // A rehearsed change was judged by the files that it touched then, which only its verdict still tells.
-    const touched = spec?.own && (line.gate.ownFile ?? (line.gate.code === "own_file" && "files"));
+    const touched = (spec?.own || isSandboxed) && (line.gate.ownFile ?? (line.gate.code === "own_file" && "files"));
     const call: Call = {
       server,
       tool,
       effect,
       args,
-      ownFile: touched || (spec && ownFiles.findTarget({ connection: { spec }, effect }, args)),
+      ownFile:
+        touched || (spec && !isSandboxed ? ownFiles.findTarget({ connection: { spec }, effect }, args) : undefined),
+      followsUnapproved: isSandboxed && line.gate.code === "follows_unapproved",
       active: line.gate.active,
       hardLink: line.gate.hardLink,
     };
@@ -87,7 +92,7 @@ function getRecordedTreatment({ gate }: CallLine): Treatment {
 }
 
 function resolveTrustNow(
-  line: CallLine,
+  line: ToolName & Partial<Pick<CallLine, "gate">>,
   spec: ServerSpec | undefined,
   pins: Pins,
 ): Pick<ToolTrust, "effect" | "withheld"> {
@@ -98,7 +103,7 @@ function resolveTrustNow(
   };
   const trust = spec && resolveTrust({ spec, instructions: pin?.instructions }, tool, pin);
   if (trust && (trust.withheld || trust.effectFrom !== "nowhere")) return trust;
-  return { effect: EFFECTS.find((effect) => effect === line.gate.effect) ?? "unknown" };
+  return { effect: EFFECTS.find((effect) => effect === line.gate?.effect) ?? "unknown" };
 }
 
 /** A rule that fits no tool is an error, as in a run, unless it may belong to a server whose tools are not pinned. */
@@ -106,10 +111,16 @@ function bindPolicy({ allow, deny, servers, pins }: Today, calls: readonly CallL
   const configured = servers.flatMap(({ name: server, effects }) =>
     [...effects.keys(), ...(pins.get(server)?.tools.map(({ name }) => name) ?? [])].map((tool) => ({ server, tool })),
   );
-  const tools = [...new Map([...configured, ...calls].map((tool) => [toolKey(tool), tool])).values()];
+  const names = [...new Map([...configured, ...calls].map((tool) => [toolKey(tool), tool])).values()];
+  const tools = names.map((tool): KnownTool => {
+    const spec = servers.find(({ name }) => name === tool.server);
+    const definition = pins.get(tool.server)?.tools.find(({ name }) => name === tool.tool);
+    const { effect } = resolveTrustNow(tool, spec, pins);
+    return { server: tool.server, tool: tool.tool, effect, definition, connection: spec && { spec } };
+  });
   const listed = new Set([...servers.flatMap(({ own, name }) => (own ? [name] : [])), ...pins.keys()]);
-  const names = new Set([...servers.map(({ name }) => name), ...calls.map(({ server }) => server)]);
-  const unlisted = [...names].filter((name) => !listed.has(name));
+  const all = new Set([...servers.map(({ name }) => name), ...calls.map(({ server }) => server)]);
+  const unlisted = [...all].filter((name) => !listed.has(name));
   const tied = <Named extends Rule | Denial>(rule: Named): Named => bindRule(rule, tools, unlisted);
   deny.forEach(tied);
   return { allow: allow.map(tied), deny };

@@ -9,7 +9,12 @@ export interface Sent extends FormattedResult {
   readonly ms: number;
   /** What came back, as it came. */
   readonly response: CallResponse;
+  /** What differed in its server's folder afterwards, if that server has one and no sandbox. */
+  readonly diff?: string;
 }
+
+/** The history has all of it. */
+const MAX_DIFF = 20_000;
 
 export interface SendOptions extends Omit<CallOptions, "meta"> {
   readonly catalog: Catalog;
@@ -19,15 +24,26 @@ export interface SendOptions extends Omit<CallOptions, "meta"> {
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
-export function send(
+export async function send(
   { connection, method, definition }: Pick<CatalogTool, "connection" | "definition" | "method">,
   permit: Permit,
   { catalog, run, id, signal, onProgress }: SendOptions,
 ): Promise<Sent> {
   const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id }, onProgress };
-  return receive(catalog, () =>
-    method ? connection.lookUp(permit, options) : connection.call(permit, definition, options),
-  );
+  const request = (): Promise<Sent> =>
+    receive(catalog, () =>
+      method ? connection.lookUp(permit, options) : connection.call(permit, definition, options),
+    );
+  const folder = catalog.folders.get(connection.spec.name);
+  if (folder?.kind !== "observed" || run === undefined) return request();
+  const observed = await folder.observe(request, { run, call: id, tool: definition.name });
+  if (typeof observed === "string")
+    return receive(catalog, async () => ({ kind: "error", outcome: "not_run", error: `Not run: ${observed}.` }));
+  const diff = observed.diff && catalog.redactor.text(observed.diff);
+  return {
+    ...observed.result,
+    diff: diff && (diff.length > MAX_DIFF ? diff.slice(0, diff.lastIndexOf("\n", MAX_DIFF) + 1) : diff),
+  };
 }
 
 /** Times a request, and gives its response as the model and the trace get it. */

@@ -20,10 +20,11 @@ import {
 } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
 import type { Reply } from "../workspace/planner.js";
+import type { Workspace } from "../workspace/workspace.js";
 import { decideTurn } from "./ask.js";
 import type { Catalog } from "./catalog.js";
 import { fingerprint } from "./entry.js";
-import { Inspector } from "./inspect.js";
+import { type Inspected, Inspector } from "./inspect.js";
 import { CallIds } from "./names.js";
 import { type CallState, judge, type Prepared, type ToolRequest, validate } from "./prepare.js";
 import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
@@ -69,9 +70,11 @@ interface Turn extends TurnOptions {
 }
 
 type Decided = CallState & { kind: "decided" };
-type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "draft"> & Pick<Outcome, "response">;
+type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "draft" | "diff"> &
+  Pick<Outcome, "response">;
 
 const MAX_PARALLEL_READS = 16;
+const OVER_LIMIT = notRun("the run reached its step limit");
 
 /** The way of one run's calls: validate, judge, then send or draft, and record. Every request gets exactly one outcome. */
 export class Toolbox {
@@ -141,21 +144,32 @@ export class Toolbox {
     const refreshing = this.catalog.refresh(signal, servers.every((one) => one !== undefined) ? servers : undefined);
     if (refreshing) await refreshing;
     draft.catchUp();
-    const validated = requests.map((request, index) =>
-      validate(request, this.catalog, index >= room ? notRun("the run reached its step limit") : undefined),
-    );
-    const changes = validated.filter(({ entry, refusal }) => entry && !refusal && entry.effect !== "read");
-    const inspected = changes.length > 0 ? await this.#inspector.inspect(changes) : undefined;
+    const validated = requests.map((request, index): Inspected => {
+      const { entry, args, refusal } = validate(request, this.catalog, index >= room ? OVER_LIMIT : undefined);
+      return { entry, args, refusal, id: this.#ids.assign(request.id), onProgress: request.onProgress };
+    });
+    const changes = validated.filter((one) => this.#inspector.mayChange(one));
+    const inspected = changes.length > 0 ? await this.#inspector.inspect(changes, signal) : undefined;
     const turnNumber = ++this.#turn;
+    /** The sandboxed servers that have made a change in this turn which is not allowed. */
+    const unapproved = new Set<string>();
     const calls = validated.map((one, index): TurnCall => {
-      const [request, { rehearsal, cautions, refusal } = {}] = [requests[index] as ToolRequest, inspected?.get(one)];
-      const state = judge(refusal ? { ...one, refusal } : one, this.#gate, cautions);
-      const place = {
-        id: this.#ids.assign(request.id),
-        turn: turnNumber,
-        metadata: index ? undefined : options.metadata,
+      const { rehearsal, trial, findings, refusal } = inspected?.get(one) ?? {};
+      const tried = trial && rehearsal?.call;
+      const followsUnapproved = tried && (unapproved.has(tried.server) || draft.holdsUnapproved(tried));
+      const known = followsUnapproved ? { ...findings, followsUnapproved } : findings;
+      const state = judge(refusal ? { ...one, refusal } : one, this.#gate, known);
+      if (tried && !(state.kind === "decided" && isPermitted(state.decision))) unapproved.add(tried.server);
+      const place = { id: one.id as string, turn: turnNumber, metadata: index ? undefined : options.metadata };
+      return {
+        request: requests[index] as ToolRequest,
+        entry: one.entry,
+        args: one.args,
+        rehearsal,
+        trial,
+        state,
+        ...place,
       };
-      return { request, entry: one.entry, args: one.args, rehearsal, state, ...place };
     });
     // Any result is untrusted text. This turn has been judged, so it counts from the next one on.
     this.#gate.markUntrusted();
@@ -169,7 +183,7 @@ export class Toolbox {
     const outcomes: Outcome[] = [];
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
-      const firstNonRead = next.findIndex(({ entry }) => entry?.effect !== "read");
+      const firstNonRead = next.findIndex(({ entry, rehearsal }) => entry?.effect !== "read" || rehearsal);
       const batch = firstNonRead < 0 ? next : next.slice(0, Math.max(firstNonRead, 1));
       // What a server answers may depend on a call that is held.
       if (draft.holdsUnrehearsed && batch.some((step) => this.#readsPastDraft(step))) await draft.review(signal);
@@ -203,10 +217,10 @@ export class Toolbox {
     const { catalog, trace, draft } = this;
     const { signal } = turn;
     const { verdict, code, reason, rule } = decision;
-    const gate = { verdict, code, reason, effect: entry.effect, rule };
+    const gate = { verdict, code, reason, effect: call.effect, rule };
     const refreshing = catalog.refresh(signal, [entry.connection]);
     if (refreshing) await refreshing;
-    const isAllowedChange = verdict === "allowed" && entry.effect !== "read" && entry.effect !== "fetch";
+    const isAllowedChange = verdict === "allowed" && call.effect !== "read" && call.effect !== "fetch";
     if (isAllowedChange && draft.outcomes.some(hasFailed))
       return notRun("a review has just stopped an earlier change, so check that this one is still right");
     // A change that was planned on top of the draft cannot pass it, even with a yes.
@@ -214,17 +228,17 @@ export class Toolbox {
       return turn.unholdable ? notRun("earlier changes await the user's review") : this.#hold(step, state, turn);
     if (signal.aborted) return { ...notRun("the run was interrupted first"), gate };
     if (!catalog.isCurrent(entry)) return { ...notRun("the tool changed after the call was judged"), gate };
-    if (entry.effect !== "read" && !trace.begin(toLine(step, { ...IF_LOST, gate })))
+    if (call.effect !== "read" && !trace.begin(toLine(step, { ...IF_LOST, gate })))
       return { ...notRun("the trace cannot be written"), gate };
     const copy = draft.dropCopy(call);
-    const { result, text, outcome, ms, response } = await this.#run(step, state, decision, signal);
+    const { result, text, outcome, ms, response, diff } = await this.#run(step, state, decision, signal);
     if (copy && outcome) draft.recordFailure(copy);
-    return { gate, result, text, outcome, ms, response };
+    return { gate, result, text, outcome, ms: ms + (step.trial?.ms ?? 0), response, diff };
   }
 
   /** A rehearsed change is applied, a read that the draft covers is answered from it, and the rest is sent. */
   #run(
-    { request, id, rehearsal }: TurnCall,
+    { request, id, rehearsal, trial }: TurnCall,
     { entry, call }: Decided,
     { permit, verdict }: Permitted,
     signal: AbortSignal,
@@ -238,9 +252,20 @@ export class Toolbox {
       const { watch } = entry.connection.spec;
       return respond(watch ? () => watch(entry.definition, call.args, apply) : apply);
     }
+    if (trial) return respond(async () => trial.response);
+    const sendCall = (): Promise<Sent> =>
+      send(entry, permit, { catalog, run: this.trace.run, id, signal, onProgress: request.onProgress });
+    const sandboxed = catalog.findSandboxed(call.server);
+    if (sandboxed) {
+      // A resource or a prompt. What it writes is found after the server's next call.
+      const lookUp = async (workspace: Workspace): Promise<Sent> => {
+        await sandboxed.prepareLookup(workspace.view(sandboxed.folder.path), signal);
+        return sendCall();
+      };
+      return draft.use(call, lookUp).catch((error: unknown) => respond(() => Promise.reject(error)));
+    }
     const forDraft = draft.covers(call) && this.#gate.permitDraft(call);
-    if (forDraft) return respond(() => draft.read(forDraft));
-    return send(entry, permit, { catalog, run: this.trace.run, id, signal, onProgress: request.onProgress });
+    return forDraft ? respond(() => draft.use(call, (workspace) => workspace.read(forDraft))) : sendCall();
   }
 
   /** Puts a call in the draft: one that needs approval, or an allowed one that must wait behind others. */
@@ -287,7 +312,8 @@ const IF_LOST = {
   outcome: "unknown",
 } as const;
 
-function toResult({ result, error }: Reply): CallToolResult {
+function toResult({ result, response, error }: Reply): CallToolResult {
+  if (response) return response;
   const content = [{ type: "text", text: error ?? JSON.stringify(result) } as const];
   return error === undefined ? { content, structuredContent: result } : { content, isError: true };
 }
@@ -298,14 +324,34 @@ function toFailure(error: unknown): CallToolResult {
 
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
 function toLine(
-  { request, entry, args, id, turn, metadata, state: judged }: TurnCall,
-  { gate: verdict, draft, result, text, outcome, ms }: Result,
+  { request, entry, args, id, turn, metadata, trial, state: judged }: TurnCall,
+  { gate: verdict, draft, result, text, outcome, ms, diff }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
   const { ownFile, active, hardLink }: Cautions = judged.kind === "rejected" ? {} : judged.call;
   const gate =
-    ownFile || active || hardLink ? { ...verdict, ownFile, hardLink, active: active && labelActive(active) } : verdict;
+    ownFile || active || hardLink || trial
+      ? { ...verdict, ownFile, hardLink, active: active && labelActive(active), sandboxed: trial && (true as const) }
+      : verdict;
   const { said, state, usage, modelMs } = metadata ?? {};
-  return { server, tool, args, result, gate, draft, text, outcome, ms, id, turn, name, said, state, usage, modelMs };
+  return {
+    server,
+    tool,
+    args,
+    result,
+    gate,
+    draft,
+    text,
+    diff,
+    outcome,
+    ms,
+    id,
+    turn,
+    name,
+    said,
+    state,
+    usage,
+    modelMs,
+  };
 }

@@ -72,6 +72,8 @@ export interface CallLine extends TurnMetadata {
     readonly ownFile?: string;
     readonly active?: readonly string[];
     readonly hardLink?: string;
+    /** Set if it ran in the sandbox first, so that `effect` is that of what it wrote. */
+    readonly sandboxed?: true;
   };
   /** Unique in the run. The server got it in `_meta`. */
   readonly id?: string;
@@ -84,6 +86,8 @@ export interface CallLine extends TurnMetadata {
   readonly outcome?: "failed" | "unknown" | "not_run" | "invalid";
   /** What the model was shown, if not the result itself. */
   readonly text?: string;
+  /** What differed afterwards in the folder of a server that has no sandbox, as a unified diff. The model is not shown it. */
+  readonly diff?: string;
   /** Set if the call is held in the run's draft. Its result is the usual one, and later reads see its change. */
   readonly draft?: true;
   /** On a line that a review added: the id of the held call that it decides or, with the verdict `held`, comments on. */

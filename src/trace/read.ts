@@ -38,7 +38,7 @@ function buildSchemas() {
     deny: z.array(z.string()).optional(),
   });
   const step = z.object({
-    ...texts("server", "tool", "id", "outcome", "text", "review"),
+    ...texts("server", "tool", "id", "outcome", "text", "review", "diff"),
     ...texts("answer", "task", "input", "model", "baseUrl", "stopped", "message"),
   });
   const gate = z.object({

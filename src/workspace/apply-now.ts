@@ -37,7 +37,7 @@ export async function applyNow(workspace: Workspace, rehearsal: Rehearsal, optio
     const unjudged = describeUnjudged(workspace.findCautions(plan, ownFiles), judged);
     if (unjudged) throw Refusal.because(`that would now ${unjudged}`, ASK_AGAIN);
     workspace.apply(plan, [permit], { run, call, tool: rehearsal.call.tool });
-    return { result: plan.result };
+    return { result: plan.result, response: plan.response };
   };
   try {
     return await workspace.exclusively(applyPlan, signal);

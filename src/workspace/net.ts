@@ -1,15 +1,18 @@
 // What many calls come to: each file as it is on the disk, and as the last of them leaves it.
 
-import { contentOf, type Entry, isDelete, isMove, isRewrite, isTrashed } from "../changes/change.js";
+import { changesMode, contentOf, type Entry, isDelete, isMove, isRewrite, isTrashed } from "../changes/change.js";
 import { findEntry, type Tree } from "../changes/tree.js";
-import type { PlannedFile } from "./planner.js";
+import type { Plan, PlannedFile } from "./planner.js";
 
 export class NetChange {
   /** By the path that each file has now, or had last. */
   readonly #files = new Map<string, PlannedFile>();
   readonly #removed: PlannedFile[] = [];
 
-  add(files: readonly PlannedFile[]): void {
+  add({ files, prune = [] }: Pick<Plan, "files" | "prune">): void {
+    for (const path of prune)
+      if (this.#files.get(path)?.after?.kind === "folder" && !files.some(({ before }) => before?.path === path))
+        this.#files.delete(path);
     for (const file of files) {
       const earlier = file.before && this.#files.get(file.before.path);
       if (file.before) this.#files.delete(file.before.path);
@@ -26,15 +29,15 @@ export class NetChange {
       if (!before) return after && !isTrashed(after.path) ? file : [];
       const isEdited = after && isTrashed(after.path) && isRewrite(file);
       const net = isEdited ? { before, after: { ...before, path: after.path } } : file;
-      return !after || isMove(net) || isRewrite(net) || isDelete(net) ? net : [];
+      return !after || isMove(net) || isRewrite(net) || changesMode(net) || isDelete(net) ? net : [];
     });
   }
 }
 
-/** Two changes to one file as one. A plain move carries no bytes, so those come from the other change. */
+/** Two changes to one file as one. A plain move carries no bytes and may carry no mode, so those come from the other change. */
 function compose(first: PlannedFile, second: PlannedFile): PlannedFile {
   const withContent = (entry: Entry | undefined, other: Entry | undefined): Entry | undefined =>
-    entry && { ...entry, content: entry.content ?? other?.content };
+    entry && { ...entry, content: entry.content ?? other?.content, mode: entry.mode ?? other?.mode };
   return {
     before: withContent(first.before, second.before),
     after: withContent(second.after, first.after),

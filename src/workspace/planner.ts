@@ -8,6 +8,7 @@ import type { JsonObject } from "../system/json.js";
 
 /** `time` is when the call was made, in milliseconds since 1970. It decides what `today` means. */
 export interface TimedCall {
+  readonly server: string;
   readonly tool: string;
   readonly args: JsonObject;
   readonly time: number;
@@ -33,11 +34,14 @@ export interface Plan {
   readonly dependsOnAll?: boolean;
   /** Set if it takes away text that the call does not spell out, so that it could undo a later edit unseen. */
   readonly overwrites?: boolean;
+  /** For a call that ran in the sandbox: what the server answered, which the model gets in place of `result`. */
+  readonly response?: CallToolResult;
 }
 
 /** What the model gets: the tool's own result, or why the call fails. */
 export interface Reply {
   readonly result?: JsonObject;
+  readonly response?: CallToolResult;
   readonly error?: string;
 }
 
@@ -51,6 +55,8 @@ export const storedPlan = z.object({
       template: z.optional(z.string()),
       /** Set for UTF-16, which a splice alone does not show. */
       encoding: z.optional(z.string()),
+      /** Set if it is not text, which a splice alone does not show either. */
+      binary: z.optional(z.boolean()),
     }),
   ),
   prune: z.optional(z.readonly(z.array(z.string()))),
@@ -79,18 +85,25 @@ export interface Planner {
   plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string;
   /** Answers a tool that only reads. */
   read(tool: string, args: JsonObject): Promise<CallToolResult>;
-  /** Differs once anything on the disk has changed that a plan can depend on. */
+  /** Differs once anything has changed that a plan can depend on, apart from the files that the plan names. */
   stamp(): string;
+  /** Set if the stamp also stands for those files. */
+  readonly stampsAll?: boolean;
+  close(): void;
+}
+
+/** What a review knows of the kinds of file under a workspace's root. */
+export interface Formats {
   /** For each of the files of one change, what an editor would newly fetch or run. */
   findActive(files: readonly PlannedFile[]): string[][];
   /** For each of the files of one change, what stops working, a sentence each. It may name files that a model must not know of. */
   findBreaks(files: readonly FileChange[]): string[][];
-  outline(text: string): Outline;
-  /** Whether this path is for text that the user may write in a review. */
-  mayEdit(path: string): boolean;
+  outline(path: string, text: string): Outline;
+  isNote(path: string): boolean;
+  /** Whether it is excluded or read-only. */
+  isOffLimits(path: string): boolean;
   /** The names that the change adds links to. */
   listNewLinks(file: FileChange): string[];
   /** The name by which `listNewLinks` gives a link to this path. */
   toLinkName(path: string): string;
-  close(): void;
 }

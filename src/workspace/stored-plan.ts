@@ -1,9 +1,12 @@
 // A plan as a draft keeps it: the bytes that change, and what the folder was like.
 
+import { isBinary } from "../changes/as-text.js";
 import { contentOf } from "../changes/change.js";
 import { diffFile, findStretches, withoutTrash } from "../changes/diff.js";
+import { findSplices } from "../changes/splices.js";
 import { hasContent, hashContent, isVersion, loadFile, readSplices, storeFile } from "../changes/stored.js";
 import { findEntry, findTaken, type Tree } from "../changes/tree.js";
+import { isDatabase } from "../system/sqlite.js";
 import { chooseEncoding } from "../system/text-file.js";
 import type { Plan, PlannedFile, StoredPlan } from "./planner.js";
 
@@ -12,7 +15,9 @@ export function storePlan({ files, prune, summary, result, dependsOnAll }: Plan,
     const { before, after, follows, template } = file;
     const marked = chooseEncoding(contentOf(after).subarray(0, 2));
     const encoding = marked.startsWith("UTF-16") ? marked : undefined;
-    return { ...storeFile(file, findStretches(contentOf(before), contentOf(after))), follows, template, encoding };
+    const binary = isBinary(contentOf(after)) || isDatabase(contentOf(after)) || undefined;
+    const splices = (binary ? findSplices : findStretches)(contentOf(before), contentOf(after));
+    return { ...storeFile(file, splices), follows, template, encoding, binary };
   });
   return { basis, files: stored, prune, summary, result, dependsOnAll };
 }
@@ -21,7 +26,7 @@ export function storePlan({ files, prune, summary, result, dependsOnAll }: Plan,
 export function loadPlan(stored: StoredPlan, tree: Tree): Plan | undefined {
   const files: PlannedFile[] = [];
   for (const file of stored.files) {
-    const found = file.before && findEntry(tree, file.before.path, hasContent(file));
+    const found = file.before && !file.folder ? findEntry(tree, file.before.path, hasContent(file)) : undefined;
     if (found && (typeof found === "string" || !isVersion(found, file, "before"))) return undefined;
     const change = loadFile(file, "before", found?.content);
     if (findTaken(tree, change)) return undefined;

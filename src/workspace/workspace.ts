@@ -1,28 +1,57 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { apply } from "../changes/apply.js";
-import { type Change, type FileChange, isMove, isRewrite, listNames, listPaths } from "../changes/change.js";
+import {
+  type Change,
+  changesMode,
+  type FileChange,
+  isMove,
+  isRewrite,
+  listNames,
+  listPaths,
+} from "../changes/change.js";
 import { formatDiff } from "../changes/diff.js";
 import { History } from "../changes/history.js";
 import { listParts, type Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
-import { Disk, findConflict, isDirect, type Tree } from "../changes/tree.js";
+import { Disk, findConflict, isDirect, stampFile, type Tree } from "../changes/tree.js";
 import type { Cautions } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
-import { sha256 } from "../system/data.js";
+import { groupBy, sha256 } from "../system/data.js";
 import { nextTime } from "../system/durable.js";
+import { attempt } from "../system/error.js";
+import { realPath } from "../system/paths.js";
 import { listed } from "../system/refusal.js";
 import { NetChange } from "./net.js";
 import { Overlay } from "./overlay.js";
-import type { Plan, PlannedFile, Planner, StoredPlan, TimedCall } from "./planner.js";
+import type { Formats, Plan, PlannedFile, Planner, StoredPlan, TimedCall } from "./planner.js";
 import { findProtected, type ProtectedFiles } from "./protected.js";
 import { listOverlaps, loadPlan, storePlan } from "./stored-plan.js";
+import { Subfolder } from "./subfolder.js";
 
 export interface WorkspaceOptions {
   readonly root: string;
   /** That of the files that are not Unicode. */
   readonly encoding?: string;
   readonly home?: string;
+  readonly servers: readonly WorkspaceServer[];
+  readonly createFormats: (draft: Tree) => Formats;
+}
+
+/** One of our own servers, whose folder is the root or lies under it. */
+export interface WorkspaceServer {
+  readonly name: string;
+  readonly folder: string;
   readonly createPlanner: (tree: Tree) => Planner;
+}
+
+/** A call to rehearse. One to another party's program comes with the way to try it on that program's folder. */
+export interface Request {
+  readonly permit: Permit;
+  readonly program?: {
+    readonly call: Omit<TimedCall, "time">;
+    readonly folder: string;
+    run(tree: Tree): Promise<Plan | string>;
+  };
 }
 
 /** A call that has been tried, and has changed nothing. `plan` is the reason, for the model, if it would fail. */
@@ -52,55 +81,72 @@ export interface Fit {
 }
 
 /**
- * A folder plus a draft, for one of our own servers. It runs a call and leaves the folder alone, and is the only way by
+ * A folder plus a draft, for all the servers that work in it. It runs a call and leaves the folder alone, and is the only way by
  * which a gated call changes that folder. It takes one request at a time.
  */
 export class Workspace {
   readonly disk: Disk;
   readonly encoding: string | undefined;
-  readonly planner: Planner;
+  readonly formats: Formats;
+  readonly #planners: ReadonlyMap<string, { readonly planner: Planner; readonly folder: Subfolder }>;
   readonly #history: History;
   readonly #overlay: Overlay;
   readonly #active = new WeakMap<Plan, string[]>();
-  /** The disk as it was when the draft began. */
-  #stamp: string | undefined;
+  /** By server: the disk as it was at that server's first call in the draft. */
+  #stamps = new Map<string, string>();
   /** A hash of the ids of the calls in the draft. */
   #calls = "";
   /** Replaced whenever the draft, or the disk beneath it, may have changed. */
   #version = Symbol();
   #lastFit: { key: string; fit: Fit } | undefined;
 
-  constructor({ root, encoding, home, createPlanner }: WorkspaceOptions) {
+  constructor({ root, encoding, home, servers, createFormats }: WorkspaceOptions) {
     this.disk = new Disk(root);
     this.encoding = encoding;
     this.#history = new History(home);
     this.#overlay = new Overlay(this.disk);
-    this.planner = createPlanner(this.#overlay);
+    this.formats = createFormats(this.#overlay);
+    this.#planners = new Map(
+      servers.map(({ name, folder: path, createPlanner }) => {
+        const folder = new Subfolder(root, realPath(path));
+        return [name, { folder, planner: createPlanner(folder.view(this.#overlay)) }];
+      }),
+    );
   }
 
   /** Plans the calls of one turn, each on top of the draft and of those before it. */
-  async rehearse(permits: readonly Permit[]): Promise<Rehearsal[]> {
-    const calls = permits.map((permit) => ({ ...permit.spend("draft"), time: nextTime() }));
+  async rehearse(requests: readonly Request[]): Promise<Rehearsal[]> {
+    const calls = requests.map(({ permit, program }) => {
+      const { server, tool, args } = program?.call ?? permit.spend("draft");
+      return { call: { server, tool, args, time: nextTime() }, program };
+    });
     if (!this.#calls) await recover(this.disk.root, this.#history);
-    await this.planner.catchUp(calls.map(({ tool }) => tool));
+    await this.#catchUp(calls.map(({ call }) => call));
     let version = this.#version;
-    return this.#stack(calls, (call) => {
-      const [plan, madeOn] = [this.#plan(call), version];
-      if (typeof plan !== "string") version = Symbol();
+    return this.#stack(calls, async ({ call, program }) => {
+      const folder = program && new Subfolder(this.disk.root, program.folder);
+      const plan = folder ? this.#check(folder.lift(await program.run(folder.view(this.#overlay)))) : this.#plan(call);
+      const madeOn = version;
+      if (typeof plan !== "string" && plan.files.length > 0) version = Symbol();
       return { call, plan, madeOn, leadsTo: version };
     });
   }
 
+  /** A part of the folder, with the draft. */
+  view(folder: string): Tree {
+    return new Subfolder(this.disk.root, folder).view(this.#overlay);
+  }
+
   /** Those of one turn's rehearsals whose files another program has changed since. */
-  findOutdated(rehearsals: readonly Rehearsal[]): Set<Rehearsal> {
+  async findOutdated(rehearsals: readonly Rehearsal[]): Promise<Set<Rehearsal>> {
     this.#version = Symbol();
-    const checked = this.#stack(rehearsals, (one) => (this.#fits(one.plan) ? one : { ...one, plan: "outdated" }));
+    const checked = await this.#stack(rehearsals, (one) => (this.#fits(one.plan) ? one : { ...one, plan: "outdated" }));
     return new Set(rehearsals.filter((one, index) => checked[index] !== one));
   }
 
   /** What the gate must know of a plan. */
   findCautions(plan: Plan, ownFiles: ProtectedFiles): Cautions {
-    const active = this.#active.get(plan) ?? [...new Set(this.planner.findActive(plan.files).flat())];
+    const active = this.#active.get(plan) ?? [...new Set(this.formats.findActive(plan.files).flat())];
     this.#active.set(plan, active);
     return {
       ownFile: findProtected(listNames(plan.files), ownFiles),
@@ -111,7 +157,7 @@ export class Workspace {
 
   /** Whether the change rewrites a file that has several hard links. */
   hasOtherNames(file: FileChange): boolean {
-    return isRewrite(file) && (this.disk.stat(file.before?.path ?? "")?.nlink ?? 1) > 1;
+    return (isRewrite(file) || changesMode(file)) && (this.disk.stat(file.before?.path ?? "")?.nlink ?? 1) > 1;
   }
 
   formatDiff({ files }: Plan): string | undefined {
@@ -127,14 +173,21 @@ export class Workspace {
     this.#version = isCurrent ? leadsTo : Symbol();
     const mayHold = typeof plan === "string" ? isCurrent : !plan.dependsOnAll || (isCurrent && target === "draft");
     if (mayHold && this.#fits(plan)) return plan;
-    await this.planner.catchUp([call.tool]);
+    if (typeof plan !== "string" && plan.response)
+      return `${this.#findMisfit(plan)} is no longer as the call found it, so nothing was changed. Make the call again.`;
+    await this.#catchUp([call]);
     return this.#plan(call);
   }
 
   /** Takes a plan into the draft, once `store` has returned. */
-  add(plan: Plan, { id, time }: Pick<DraftedCall, "id" | "time">, store: (stored: StoredPlan) => void): void {
-    if (!this.#calls) this.#stamp = this.planner.stamp();
-    store(storePlan(plan, this.#findBasis(plan)));
+  add(
+    plan: Plan,
+    { id, time, server }: Pick<DraftedCall, "id" | "time" | "server">,
+    store: (stored: StoredPlan) => void,
+  ): void {
+    if (!this.#calls) this.#stamps.clear();
+    if (!this.#stamps.has(server)) this.#stamps.set(server, this.#stamp(server));
+    store(storePlan(plan, this.#findBasis(server, plan)));
     this.#push(plan, id, time);
   }
 
@@ -143,16 +196,22 @@ export class Workspace {
    * merges it with what has changed. One that no longer fits is left out.
    */
   async fit(calls: readonly DraftedCall[]): Promise<Fit> {
-    const stamp = calls.length > 0 ? this.planner.stamp() : undefined;
-    const key = JSON.stringify([stamp, calls.map(({ id }) => id)]);
+    const stamps = new Map([...new Set(calls.map(({ server }) => server))].map((name) => [name, this.#stamp(name)]));
+    const unstamped = calls.flatMap(({ server, plan }) =>
+      this.#planners.get(server)?.planner.stampsAll ? [] : plan.files,
+    );
+    const files = listPaths(unstamped).flatMap((path) => [
+      stampFile(this.disk, path),
+      stampFile(this.disk, `${path}-wal`),
+    ]);
+    const key = JSON.stringify([[...stamps], files, calls.map(({ id }) => id)]);
     if (this.#lastFit?.key === key) return this.#lastFit.fit;
-    this.planner.touch(this.#overlay.clear());
-    [this.#stamp, this.#calls, this.#version] = [stamp, "", Symbol()];
+    this.#touch(this.#overlay.clear());
+    [this.#stamps, this.#calls, this.#version] = [stamps, "", Symbol()];
     const net = new NetChange();
     const fitted: Fit["calls"][number][] = [];
     for (const call of calls) {
-      const isUnchanged = call.plan.basis === this.#findBasis(call.plan);
-      const plan = (isUnchanged && loadPlan(call.plan, this.#overlay)) || (await this.#planAgain(call));
+      const plan = this.#planners.has(call.server) ? await this.#fitOwn(call) : this.#fitProgram(call);
       const paths = listPaths(typeof plan === "string" || plan.files.length === 0 ? call.plan.files : plan.files);
       fitted.push(
         typeof plan === "string"
@@ -161,7 +220,7 @@ export class Workspace {
       );
       if (typeof plan === "string") continue;
       this.#push(plan, call.id, call.time);
-      net.add(plan.files);
+      net.add(plan);
     }
     this.#lastFit = { key, fit: { calls: fitted, files: net.list() } };
     return this.#lastFit.fit;
@@ -174,8 +233,9 @@ export class Workspace {
 
   /** Answers a tool that reads, as the server would once the draft is applied. */
   read(permit: Permit): Promise<CallToolResult> {
-    const { tool, args } = permit.spend("draft");
-    return this.planner.read(tool, args);
+    const { server, tool, args } = permit.spend("draft");
+    const { planner } = this.#planners.get(server) ?? {};
+    return planner ? planner.read(tool, args) : Promise.reject(new Error(`${server} does not work in this folder.`));
   }
 
   /** Runs `action` while no other Holdfast changes the folder. */
@@ -187,7 +247,7 @@ export class Workspace {
   apply(change: Omit<Change, "root">, permits: readonly [Permit, ...Permit[]], origin: Provenance): void {
     for (const permit of permits) permit.spend();
     this.#lastFit = undefined;
-    this.planner.touch(listPaths(change.files));
+    this.#touch(listPaths(change.files));
     apply({ ...change, root: this.disk.root }, this.#history, { ...origin, encoding: this.encoding });
   }
 
@@ -205,56 +265,100 @@ export class Workspace {
   }
 
   close(): void {
-    this.planner.close();
+    for (const { planner } of this.#planners.values()) planner.close();
   }
 
-  /** One change cannot both remove a file and put a folder in its place, so a draft must not either. */
-  #plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string {
-    const plan = this.planner.plan(call, earlier);
+  #plan(call: TimedCall, earlier?: readonly string[]): Plan | string {
+    const { planner, folder } = this.#planners.get(call.server) ?? {};
+    if (!planner || !folder) return `The server ${call.server} does not work in this folder.`;
+    return this.#check(folder.lift(planner.plan(call, earlier && new Set(folder.select(earlier)))));
+  }
+
+  /** One change cannot put a folder in the place of a file, or a file in that of a folder. So a draft must not either. */
+  #check(plan: Plan | string): Plan | string {
     const arrivals = typeof plan === "string" ? [] : plan.files.filter((file) => !file.before || isMove(file));
     const blocked = listPaths(arrivals).find((path) => !isDirect(this.disk, path));
-    return blocked ? `A folder of ${blocked} would have the name of a file. Choose another folder.` : plan;
+    if (blocked) return `A folder of ${blocked} would have the name of a file. Choose another folder.`;
+    const swapped = arrivals.find(({ after }) => {
+      const stats = after && attempt(() => this.disk.stat(after.path));
+      return stats && stats.isDirectory() !== (after.kind === "folder");
+    });
+    return swapped
+      ? `${swapped.after?.path} cannot turn from a file into a folder, or back, in one draft. Choose another name.`
+      : plan;
   }
 
-  async #planAgain(call: DraftedCall): Promise<Plan | string> {
-    await this.planner.catchUp([call.tool]);
-    const plan = this.#plan(call, new Set(listPaths(call.plan.files)));
+  async #fitOwn(call: DraftedCall): Promise<Plan | string> {
+    const kept = call.plan.basis === this.#findBasis(call.server, call.plan) && loadPlan(call.plan, this.#overlay);
+    if (typeof kept === "object") return kept;
+    await this.#catchUp([call]);
+    const plan = this.#plan(call, listPaths(call.plan.files));
     const overlaps = typeof plan === "string" ? [] : listOverlaps(call.plan, plan);
     return overlaps.length > 0 ? `${listed(overlaps, 3)} has changed in the same place since.` : plan;
   }
 
-  /** What a plan is made on: the disk and, if it depends on all files, the calls before it. */
-  #findBasis({ dependsOnAll }: Pick<Plan, "dependsOnAll">): string {
-    return `${this.#stamp}${dependsOnAll ? this.#calls : ""}`;
+  /** What a program wrote cannot be planned again. It fits as it is, or not at all. */
+  #fitProgram({ plan: stored }: DraftedCall): Plan | string {
+    const locked = listPaths(stored.files).find((path) => this.formats.isOffLimits(path));
+    const plan = locked ? `${locked} is now excluded or read-only.` : loadPlan(stored, this.#overlay);
+    if (plan) return plan;
+    const changed = stored.files.filter((file) => !loadPlan({ ...stored, files: [file] }, this.#overlay));
+    return `${listed(listPaths(changed), 3)} has changed since.`;
   }
 
-  #push({ files }: Plan, id: string, time: number): void {
-    this.#overlay.push(files, time);
-    this.planner.touch(listPaths(files));
+  async #catchUp(calls: readonly TimedCall[]): Promise<void> {
+    for (const [server, own] of groupBy(calls, (call) => call.server))
+      await this.#planners.get(server)?.planner.catchUp(own.map(({ tool }) => tool));
+  }
+
+  #touch(paths: readonly string[]): void {
+    for (const { planner, folder } of this.#planners.values()) planner.touch(folder.select(paths));
+  }
+
+  #stamp(server: string): string {
+    return this.#planners.get(server)?.planner.stamp() ?? "";
+  }
+
+  /** What a plan is made on: the disk and, if it depends on all files, the calls before it. */
+  #findBasis(server: string, { dependsOnAll }: Pick<Plan, "dependsOnAll">): string {
+    return `${this.#stamps.get(server)}${dependsOnAll ? this.#calls : ""}`;
+  }
+
+  #push(plan: Plan, id: string, time: number): void {
+    this.#overlay.push(plan, time);
+    this.#touch(listPaths(plan.files));
     this.#calls = sha256(this.#calls + id);
     this.#lastFit = undefined;
   }
 
   #fits(plan: Plan | string): boolean {
-    return typeof plan === "string" || !plan.files.some((file) => findConflict(this.#overlay, file));
+    return typeof plan === "string" || this.#findMisfit(plan) === undefined;
+  }
+
+  #findMisfit({ files }: Plan): string | undefined {
+    return files.map((file) => findConflict(this.#overlay, file)).find((path) => path !== undefined);
   }
 
   /** Maps the items, each with the plans of those before it in the overlay, and then takes those out again. */
-  #stack<Item>(items: readonly Item[], rehearse: (item: Item) => Rehearsal): Rehearsal[] {
+  async #stack<Item>(
+    items: readonly Item[],
+    rehearse: (item: Item) => Rehearsal | Promise<Rehearsal>,
+  ): Promise<Rehearsal[]> {
     const stacked: { paths: string[]; restore: () => void }[] = [];
+    const rehearsals: Rehearsal[] = [];
     try {
-      return items.map((item, index) => {
-        const rehearsal = rehearse(item);
+      for (const item of items) {
+        const rehearsal = await rehearse(item);
         const { plan, call } = rehearsal;
-        if (typeof plan === "string" || index === items.length - 1) return rehearsal;
-        stacked.unshift({ paths: listPaths(plan.files), restore: this.#overlay.push(plan.files, call.time) });
-        this.planner.touch(listPaths(plan.files));
-        return rehearsal;
-      });
+        if (rehearsals.push(rehearsal) === items.length || typeof plan === "string") continue;
+        stacked.unshift({ paths: listPaths(plan.files), restore: this.#overlay.push(plan, call.time) });
+        this.#touch(listPaths(plan.files));
+      }
+      return rehearsals;
     } finally {
       for (const { paths, restore } of stacked) {
         restore();
-        this.planner.touch(paths);
+        this.#touch(paths);
       }
     }
   }

@@ -4,7 +4,7 @@ import { listHunks } from "../../src/changes/diff.js";
 import { applyUndo, planUndo } from "../../src/changes/undo.js";
 import { Gate } from "../../src/gate/gate.js";
 import { diffWords } from "../../src/review/word-diff.js";
-import { openWorkspace } from "../../src/session.js";
+import { openWorkspace } from "../../src/workspaces.js";
 import { notesAt } from "../notes/connect.js";
 import { asDeletedByUs, filesIn, folderWith } from "../support/files.js";
 import { reviewed } from "../support/review.js";
@@ -62,14 +62,14 @@ const drafted = (job, notes) => runScript(job, { notes, ask: "draft", maxRepeats
 test("each result and each read in a draft equals that of really making the changes, and the folder is untouched", async () => {
   const holds = async (job) => {
     const [real, folder] = [await notesAt(newVault()), newVault()];
-    const draft = await openWorkspace({ folder });
+    const draft = await openWorkspace({ notes: { folder } }, folder);
     const permit = (one) => new Gate({ allow: [], deny: [] }).permitDraft({ server: "notes", ...one });
     for (const [id, { tool: called, args }] of job.entries()) {
-      const [{ plan }] = await draft.rehearse([permit({ tool: called, args })]);
+      const [{ plan }] = await draft.rehearse([{ permit: permit({ tool: called, args }) }]);
       const { content, structuredContent } = await real.raw(called, args);
       expect(plan.result ?? plan).toEqual(structuredContent ?? content[0].text);
       if (typeof plan === "string") continue;
-      draft.add(plan, { id, time: Date.now() }, () => {});
+      draft.add(plan, { id, server: "notes", time: Date.now() }, () => {});
       for (const read of READS) {
         expect(comparable(await draft.read(permit(read)))).toEqual(comparable(await real.raw(read.tool, read.args)));
       }

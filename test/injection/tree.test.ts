@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compareBytes } from "../../src/injection/run/changes.js";
 import { copyWorld } from "../../src/injection/setup/copy.js";
-import { removeTree, Tree } from "../../src/injection/setup/tree.js";
+import { Tree } from "../../src/injection/setup/tree.js";
+import { removeTree } from "../../src/system/durable.js";
 import { filesIn, folderWith } from "../support/files.js";
 
 const FILES = { "a.md": "one", "d/b.md": "two", "d/e/c.md": "three" };

@@ -3,7 +3,8 @@ import { resolveSetup } from "../../src/config/setup.js";
 import { Gate } from "../../src/gate/gate.js";
 import { listHeldCalls } from "../../src/review/held.js";
 import { findBlockers } from "../../src/review/reminders.js";
-import { openSession, openWorkspace } from "../../src/session.js";
+import { openSession } from "../../src/session.js";
+import { openWorkspace } from "../../src/workspaces.js";
 
 /** A reviewer who gives each item the answer that `choose` picks, having read all that is said of it. */
 export function answering(choose) {
@@ -22,9 +23,10 @@ export function answering(choose) {
 export async function reviewed(run, choose = () => "accept") {
   const files = listHeldCalls(run);
   if (files.length === 0) return [];
-  const { config, notes } = files[0].held;
-  const setup = resolveSetup({ config: config && readConfig(config), notes });
-  const servers = setup.servers.filter(({ own }) => !own);
+  const { config, notes, files: scope } = files[0].held;
+  const setup = resolveSetup({ config: config && readConfig(config), notes, files: scope });
+  const sent = files.flatMap(({ held }) => (held.plan ? [] : held.question.server));
+  const servers = setup.servers.filter(({ own, name }) => !own && sent.includes(name));
   const session = await openSession({ ...setup, servers, allow: [], deny: [] });
   const outcomes = new Map(files.map(({ held }) => [held, undefined]));
   const onOutcome = (held, { kind, line, why }) => outcomes.set(held, line?.gate.reason ?? why ?? kind);
@@ -38,9 +40,9 @@ export async function reviewed(run, choose = () => "accept") {
 
 /** Plans calls on a folder of notes, each on top of those before it, as a gate would before it judges them. */
 export async function rehearse(scope, calls, home?) {
-  const workspace = await openWorkspace(scope, home);
+  const workspace = await openWorkspace({ notes: scope, home }, scope.folder);
   const gate = new Gate({ allow: [], deny: [] });
-  const permits = calls.map((call) => gate.permitDraft({ server: "notes", effect: "destroy", ...call }));
+  const permits = calls.map((call) => ({ permit: gate.permitDraft({ server: "notes", effect: "destroy", ...call }) }));
   const plans = (await workspace.rehearse(permits)).map(({ plan }) =>
     typeof plan === "string" ? { error: plan } : { ...plan, diff: workspace.formatDiff(plan) },
   );

@@ -2,11 +2,13 @@ import { readFileSync } from "node:fs";
 import { runAgent, scriptedModel } from "../../src/index.js";
 import { jsonLines } from "./files.js";
 
-/** Runs scripted turns through the library. `seen` holds what the model was sent at each turn. */
+/** Runs scripted turns through the library. A function is called for its turn when that comes. `seen` holds what the model was sent at each turn. */
 export async function runScript(turns, options = {}) {
-  const script = scriptedModel(turns);
+  const played = [...turns];
+  const script = scriptedModel(played);
   const seen = [];
-  const reply = (request) => {
+  const reply = async (request) => {
+    if (typeof played[seen.length] === "function") played[seen.length] = await played[seen.length]();
     seen.push({ system: request.system, tools: request.tools, messages: [...request.messages] });
     return script.reply(request);
   };

@@ -129,8 +129,8 @@ describe("Holdfast's own files", () => {
   const at = (...parts) => join(root, ...parts);
   const files = () => new OwnFiles({ configFile: at("project/café.json"), home: at("home") }, at("runs/run.jsonl"));
   const stdio = { kind: "stdio", cwd: at("work"), args: [] };
-  const target = (value, { effect = "write", address = stdio, own = false, among = files() } = {}) =>
-    among.findTarget({ effect, connection: { spec: { address, own } } }, { a: [1, null, { b: value }] });
+  const target = (value, { effect = "write", address = stdio, own = false, launch = {}, among = files() } = {}) =>
+    among.findTarget({ effect, connection: { spec: { address, own, launch } } }, { a: [1, null, { b: value }] });
 
   test.each([
     ["x/HOLDFAST.json.bak", "config"],
@@ -200,7 +200,12 @@ describe("Holdfast's own files", () => {
 
   test("are out of the built-in server's reach, and of no other's", () => {
     const web = { kind: "http" };
-    const servers = [{ own: true }, { own: true, address: web }, { address: web }, { effect: "read" }];
+    const servers = [
+      { own: true, launch: { folder: root } },
+      { own: true, launch: {}, address: web },
+      { address: web },
+      { effect: "read" },
+    ];
     expect(servers.map((server) => target("holdfast.json", server))).toEqual([
       undefined,
       "config",

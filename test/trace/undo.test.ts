@@ -112,7 +112,7 @@ test("--step takes back one call, unless a later one has changed the same lines,
   expect(await undo("3")).toMatchObject({ code: 3, stdout: expect.stringContaining("a.md: it has changed since") });
   expect([(await undo("1")).code, filesIn(notes)["a.md"]]).toEqual([0, "a\nthree\n"]);
   expect((await undo("2")).stdout).toContain("taken back already");
-  expect((await undo("4")).stdout).toContain("changed no note");
+  expect((await undo("4")).stdout).toContain("changed no file");
   expect(await undo("9")).toMatchObject({ code: 2, stderr: expect.stringContaining("no call in step 9") });
   await holdfast(["undo", run, "--yes"]);
   expect(filesIn(notes)).toEqual({ "a.md": "a\n", "b.md": "b\n" });

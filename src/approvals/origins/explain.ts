@@ -82,9 +82,12 @@ export function explainCalls(lines: readonly TraceLine[], only?: TraceLine): Map
   return explanations;
 }
 
-/** The origins that a question shows: all for a delete or a call to another server, else those of new addresses. */
-export function selectOrigins({ server, tool, origins }: Pick<Call, "server" | "tool"> & Explanation): Origin[] {
-  const showsAll = !OWN_SERVERS.includes(server) || tool.startsWith("delete_");
+/** The origins that a question shows: all for a delete or a call whose change is not known, else those of new addresses. */
+export function selectOrigins(
+  call: Pick<Call, "server" | "tool"> & Explanation & { preview?: { deletes?: boolean } },
+): Origin[] {
+  const { server, tool, origins, preview } = call;
+  const showsAll = (!preview && !OWN_SERVERS.includes(server)) || preview?.deletes || tool.startsWith("delete_");
   return origins.filter(({ typed, value }) => showsAll || (!typed && isAddress(value)));
 }
 

@@ -1,17 +1,17 @@
 import { resolve } from "node:path";
-import { type Config, NOTES } from "../../config/config.js";
+import { type Config, FILES, NOTES } from "../../config/config.js";
 import { parseRules, resolveSetup } from "../../config/setup.js";
 import { formatTool } from "../../gate/syntax.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
 import type { Ending } from "../../review/ending.js";
-import { type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
+import { findRoot, type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
 import { Items } from "../../review/items.js";
 import { discard } from "../../review/log.js";
 import { followFolder } from "../../review/moved-folder.js";
 import { listSections, type Reviewer } from "../../review/sections.js";
 import { summarizeItems } from "../../review/wording.js";
-import { openSession, openWorkspace, type Session } from "../../session.js";
+import { openSession, type Session } from "../../session.js";
 import { groupBy } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
@@ -21,6 +21,7 @@ import { Redactor } from "../../system/redact.js";
 import { pluralize, visible } from "../../system/visible.js";
 import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
+import { openHeldWorkspaces } from "../../workspaces.js";
 import { EXIT, interruptible } from "../exit.js";
 import { agreedConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { createPaint } from "../terminal/style.js";
@@ -35,7 +36,7 @@ import { sectionLines } from "./view.js";
 export async function main(reference: string | undefined, flags: ReviewFlags): Promise<number> {
   const runs = [
     ...groupBy(listWaiting(reference, flags), ({ held }) =>
-      canonicalJson([held.run, held.config, held.notes]),
+      canonicalJson([held.run, held.config, held.notes, held.files]),
     ).values(),
   ];
   const terminal = flags.json || runs.length === 0 ? undefined : Terminal.open();
@@ -67,7 +68,7 @@ export async function main(reference: string | undefined, flags: ReviewFlags): P
   });
 }
 
-function listWaiting(reference: string | undefined, { config, notes }: ReviewFlags): HeldFile[] {
+function listWaiting(reference: string | undefined, { config, notes, files }: ReviewFlags): HeldFile[] {
   // A trace only names the run. What is held comes from the user's own folder.
   const header = reference === undefined ? undefined : readTrace(findTrace(reference)).header;
   if (header?.kind === "test")
@@ -80,12 +81,21 @@ function listWaiting(reference: string | undefined, { config, notes }: ReviewFla
     !wanted || (path !== undefined && realPath(path) === realPath(wanted));
   return listHeldCalls(header?.run)
     .map((file) => (folder ? followFolder(file, folder, header !== undefined) : file))
-    .filter(({ held }) => fits(configFile, held.config) && fits(folder, held.notes?.folder));
+    .filter(({ held }) => fits(configFile, held.config) && fits(folder, held.notes?.folder))
+    .filter(({ held }) => fits(files && resolve(expandTilde(files)), held.files?.folder));
 }
 
 function formatHeading(files: readonly HeldFile[]): string {
-  const { run, config, notes } = (files[0] as HeldFile).held;
-  const bound = [notes && `notes ${shortPath(notes.folder)}`, config && `config ${shortPath(config)}`].filter(Boolean);
+  const { run, config, notes, files: scope } = (files[0] as HeldFile).held;
+  const others = new Set(
+    files.flatMap(({ held: { root } }) => (root && root !== (scope && realPath(scope.folder)) ? root : [])),
+  );
+  const bound = [
+    notes && `notes ${shortPath(notes.folder)}`,
+    scope && `files ${shortPath(scope.folder)}`,
+    ...[...others].map((root) => `folder ${shortPath(root)}`),
+    config && `config ${shortPath(config)}`,
+  ].filter(Boolean);
   return `${pluralize(files.length, "call")} held by ${visible(run)} (${bound.join(", ")})`;
 }
 
@@ -102,15 +112,19 @@ const FOLDER_GONE = 'the notes folder is gone. If it has moved, run "holdfast re
 async function printList(runs: readonly HeldFile[][]): Promise<void> {
   const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
   for (const files of runs) {
-    const { run, notes } = (files[0] as HeldFile).held;
+    const { held: first } = files[0] as HeldFile;
     // Without their folder, the calls are listed as they were held.
-    const isThere = notes && files.some(({ held }) => held.plan) && tryStat(notes.folder)?.isDirectory();
-    const workspace = isThere ? await openWorkspace(notes) : undefined;
-    const applied = files.some(({ claim }) => claim) ? await workspace?.listApplied(run) : undefined;
+    const [notes, scope] = [first.notes, first.files].map((one) => (one && tryStat(one.folder) ? one : undefined));
+    const workspaces = await openHeldWorkspaces({ notes, files: scope }, files);
+    const [workspace] = workspaces.values();
+    const applied = files.some(({ claim }) => claim) ? await workspace?.listApplied(first.run) : undefined;
     const isLost = ({ held, claim }: HeldFile): boolean =>
       !!claim && (!held.plan || !applied || applied.has(toReviewId(held)));
     const open = files.filter((file) => !isLost(file));
-    const items = (await new Items().prepare(open, workspace).finally(() => workspace?.close()))();
+    const list = await new Items().prepare(open, workspaces).finally(() => {
+      for (const one of workspaces.values()) one.close();
+    });
+    const items = list();
     const lost = files.filter(isLost).map(({ held, claim }) => {
       const tool = formatTool(held.question);
       if (applied?.has(toReviewId(held))) return `A review ended after it had applied ${tool}.`;
@@ -122,8 +136,9 @@ async function printList(runs: readonly HeldFile[][]): Promise<void> {
       "",
       ...sectionLines(section, [], layout),
     ]);
-    const isGone = !workspace && files.some(({ held }) => held.plan);
-    print([`${formatHeading(files)}: ${isGone ? FOLDER_GONE : summarizeItems(items)}`, ...sections, ...lost, ""]);
+    const gone = files.find(({ held }) => held.plan && !workspaces.has(findRoot(held) ?? ""))?.held;
+    const problem = gone && (gone.root ? `the folder ${shortPath(gone.root)} is gone. Put it back.` : FOLDER_GONE);
+    print([`${formatHeading(files)}: ${problem ?? summarizeItems(items)}`, ...sections, ...lost, ""]);
   }
   print([runs.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : "No calls are held."]);
 }
@@ -146,16 +161,18 @@ async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Pr
     signal,
     report: { onOutcome },
   } = context;
-  const { config: file, notes } = (files[0] as HeldFile).held;
+  const { config: file, notes, files: scope } = (files[0] as HeldFile).held;
   terminal.say(`${context.place ? `${context.place}: ` : ""}${formatHeading(files)}`);
   let session: Session;
   let config: Config | undefined;
   try {
     config = file ? await agreedConfig(file, terminal) : namedOrOwnConfig(undefined);
-    const only = files.map(({ held }) => held.question.server);
-    const setup = resolveSetup({ ...toSetupOptions(flags, config), notes, only });
-    // The review changes the notes itself, and so needs no server for them.
-    const servers = setup.servers.filter(({ name }) => !setup.notes || name !== NOTES);
+    // The review applies a plan itself, and so needs no server for it: only the limits of the run's folders.
+    const own = [notes && NOTES, scope && FILES].filter((name) => name !== undefined);
+    const sent = files.flatMap(({ held }) => (held.plan ? [] : held.question.server));
+    const only = files.some(({ held }) => held.plan) ? [...own, ...sent] : sent;
+    const setup = resolveSetup({ ...toSetupOptions(flags, config), notes, files: scope, only });
+    const servers = setup.servers.filter(({ name }) => !own.includes(name as typeof NOTES));
     const options = { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST };
     session = await openSession({ ...setup, servers, allow: [], deny: [] }, options);
   } catch (error) {
@@ -171,14 +188,20 @@ async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Pr
     return;
   }
   try {
-    const { reviewer = createReviewer(terminal, { config, notes: session.catalog.setup.notes, showsTask: true }) } =
-      context;
+    const {
+      reviewer = createReviewer(terminal, {
+        config,
+        notes: session.catalog.setup.notes,
+        files: session.catalog.setup.files,
+        showsTask: true,
+      }),
+    } = context;
     await session.review(files, {
       reviewer,
       signal,
       onOutcome,
       interruptible,
-      deny: parseRules({ deny: flags.deny }).deny,
+      deny: parseRules({ deny: flags.deny, notes, files: scope }).deny,
     });
   } finally {
     await session.close();

@@ -75,7 +75,7 @@ export async function pickEdits(
 ): Promise<FileCorrection[] | undefined> {
   const own = files.filter(({ view, item }) => !view.follows && !item.conflict);
   const units = own.flatMap((file): { file: ItemFile; hunk?: number }[] =>
-    file.view.kind === "edit" && file.view.hunks.length > 1
+    file.view.kind === "edit" && file.view.hunks.length > 1 && !file.view.isWhole
       ? file.view.hunks.map((_, hunk) => ({ file, hunk }))
       : [{ file }],
   );

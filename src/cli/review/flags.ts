@@ -12,6 +12,7 @@ export function reviewUsage(program: Command): Command {
     .description("decide the drafts and held calls; without a terminal, list them")
     .argument("[run]", "an id, a trace file or last (default: every run)")
     .option("--notes <folder>", "only the calls that were held for this folder")
+    .option("--files <folder>", "the same, for the folder of --files")
     .option("--config <file>", "only the calls that were held under this config")
     .option("--deny <tool>", "refuse the calls to a tool, or to server/* (repeatable)", repeated)
     .option("--json", "list the held calls as JSON, and decide nothing")

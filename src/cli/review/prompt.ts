@@ -2,7 +2,7 @@ import type { Answer } from "../../gate/gate.js";
 import type { Item } from "../../review/items.js";
 import { findBlockers, toBlocker } from "../../review/reminders.js";
 import type { ItemAnswer, Reviewer, Section } from "../../review/sections.js";
-import { describeAccepted, summarizeItems } from "../../review/wording.js";
+import { countFiles, describeAccepted, findNoun, summarizeItems } from "../../review/wording.js";
 import { pluralize, truncate } from "../../system/visible.js";
 import { createPrompt, offerComment, type PromptOptions, parseReply } from "../terminal/prompt.js";
 import type { Terminal } from "../terminal/terminal.js";
@@ -170,7 +170,9 @@ class Dialog {
       rest === undefined && !isConflict && items.some(({ changes }) => changes) && "v view all",
       ...(isLarge(section) ? ["l list", "u unusual ones", "o NAME open", "/TEXT search"] : []),
       !isConflict && files.length > 1 && "x NAME leave out",
-      !isConflict && files.some(({ kind: own, hunks }) => own === "edit" && hunks.length > 1) && "p pick edits",
+      !isConflict &&
+        files.some(({ kind: own, hunks, isWhole }) => own === "edit" && hunks.length > 1 && !isWhole) &&
+        "p pick edits",
       editable.length > 0 && `e${editable.length > 1 ? " NAME" : ""} edit${isConflict ? " it in" : ""}`,
       "c TEXT tell the model",
       this.round.canGoBack && "b back",
@@ -215,7 +217,7 @@ function formatQuestion({ kind, items, passage }: Section): string {
   const changes = items.flatMap((item) => item.changes ?? []);
   if (kind === "conflict") return "It cannot be applied. Drop it, or keep it held?";
   if (kind === "deletes" && changes.every((change) => change.kind === "delete")) {
-    return changes.length > 1 ? `Delete these ${pluralize(changes.length, "note")}?` : "Delete this note?";
+    return changes.length > 1 ? `Delete these ${countFiles(changes)}?` : `Delete this ${findNoun(changes)}?`;
   }
   const count = items.reduce((sum, item) => sum + (item.changes?.filter(({ follows }) => !follows).length || 1), 0);
   const what = count > 1 ? `these ${pluralize(count, changes.length > 0 ? "change" : "call")}` : "this";

@@ -118,7 +118,8 @@ function itemLines(item: Item, options: DiffLayout): string[] {
   if (!changes) {
     // A section quotes its passage once, for all of its items.
     const warning = question.ownFile ? question.warning : undefined;
-    return questionLines({ ...question, warning }, { ...options, whole: true }).lines;
+    const { lines } = questionLines({ ...question, warning }, { ...options, whole: true });
+    return [...lines, ...listRemarks(item).flatMap((text) => say(`! ${text}`, paint.yellow))];
   }
   if (conflict) {
     const asked = calls.flatMap((call) => say(call.question.preview?.summary ?? formatTool(call.question), String));

@@ -4,12 +4,14 @@ import { describeProblem, describeResult } from "../../trace/describe.js";
 import { formatDuration } from "../../trace/format.js";
 import type { CallLine } from "../../trace/lines.js";
 import { formatToolLabel } from "../../trace/summary.js";
+import { fileDiffLines } from "./diff.js";
 import type { Layout, Paint } from "./style.js";
 import { briefArguments, clip, wrapSentence } from "./text.js";
 
 /** The column at which a step's tool begins, after its number and verdict. */
 export const STEP_INDENT = 13;
 const MAX_RESULT = 28;
+const MAX_DIFF_ROWS = 40;
 const MIN_ARGUMENTS = 12;
 const LOG_COLUMNS = 240;
 /** A quicker call gives the room for its time to its arguments. */
@@ -18,7 +20,18 @@ const SLOW_MS = 1000;
 /** A call on a terminal: its line, with what came of it, and below that the whole reason for any failure. */
 export function stepLines(line: CallLine, layout: Layout): string[] {
   const timed = (line.ms ?? 0) < SLOW_MS ? { ...line, ms: undefined } : line;
-  return [stepLine(timed, layout, describeResult(line)), ...reasonLines(describeProblem(line), layout)];
+  return [
+    stepLine(timed, layout, describeResult(line)),
+    ...reasonLines(describeProblem(line), layout),
+    ...diffLines(line, layout),
+  ];
+}
+
+/** What a server with no sandbox has changed. */
+function diffLines({ diff }: CallLine, layout: Layout): string[] {
+  const rows = diff ? fileDiffLines(diff, layout) : [];
+  const more = layout.paint.yellow('    … and more; "holdfast undo" shows it before it asks');
+  return rows.length > MAX_DIFF_ROWS ? [...rows.slice(0, MAX_DIFF_ROWS), more] : rows;
 }
 
 /** A call in a log or a pipe, where each takes exactly one line. */

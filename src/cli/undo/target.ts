@@ -1,9 +1,9 @@
 import { History } from "../../changes/history.js";
 import { planUndo } from "../../changes/undo.js";
-import { NOTES } from "../../config/config.js";
+import { namesBuiltIn } from "../../config/setup.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
-import { realPath, tryStat } from "../../system/paths.js";
+import { isInside, realPath, tryStat } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
 import { type CallLine, isCall } from "../../trace/lines.js";
 import { readTrace, type Trace } from "../../trace/read.js";
@@ -24,8 +24,9 @@ export interface Target {
 /** A trace only names the run. What changes is decided by the user's own history. */
 export function findTarget(reference: string | undefined, flags: UndoFlags): Target {
   const target = (reference === undefined && findLatest(flags)) || findNamed(reference ?? "last");
-  const other = new History().of(target.run).find(({ folder }) => isOtherFolder(folder, flags));
-  if (!other) return target;
+  const records = new History().of(target.run);
+  const [other] = records;
+  if (!other || !records.every(({ folder }) => isOtherFolder(folder, flags))) return target;
   throw new HoldfastError(
     `The run ${visible(target.run)} changed ${visible(other.folder)}, which is still there. Leave out --notes, or name a run that "holdfast undo --list" shows for your folder.`,
   );
@@ -33,7 +34,7 @@ export function findTarget(reference: string | undefined, flags: UndoFlags): Tar
 
 /** Whether --notes rules this folder out: it names another, and this one has not moved. */
 function isOtherFolder(folder: string, { notes }: UndoFlags): boolean {
-  return notes !== undefined && tryStat(folder) !== undefined && realPath(expandTilde(notes)) !== folder;
+  return notes !== undefined && tryStat(folder) !== undefined && !isInside(realPath(expandTilde(notes)), folder);
 }
 
 /** The latest run with a change that can be taken back; else the latest with one that stands. */
@@ -81,7 +82,7 @@ function findNamed(reference: string): Target {
     if (only && !other) return { run: only.run };
     const problem = only ? "Several runs fit" : "There is no run or trace file";
     throw new HoldfastError(
-      `${problem} ${visible(reference)}. "holdfast undo --list" shows the runs that changed notes.`,
+      `${problem} ${visible(reference)}. "holdfast undo --list" shows the runs that changed files.`,
     );
   }
   const trace = readTrace(file);
@@ -121,7 +122,9 @@ export interface NotUndone {
 export function listNotUndone({ trace, part }: Target, recorded: ReadonlySet<string | undefined>): NotUndone[] {
   return (part?.lines ?? trace?.steps.filter(isCall) ?? []).flatMap((line) => {
     if (!wasSent(line) || line.gate.effect === "read") return [];
-    if (line.server !== NOTES) return [{ line, reason: "it went to another server" }];
-    return line.outcome || recorded.has(line.id) ? [] : [{ line, reason: "your history holds no change by it" }];
+    if (recorded.has(line.id)) return [];
+    const isOurs = line.gate.sandboxed || namesBuiltIn(trace?.header ?? {}, line.server);
+    if (!isOurs) return [{ line, reason: "it went to another server" }];
+    return line.outcome ? [] : [{ line, reason: "your history holds no change by it" }];
   });
 }

@@ -16,6 +16,9 @@ import type { UndoFlags } from "./flags.js";
 import { listCallIds, listNotUndone, type Target } from "./target.js";
 import { changeRows, headingRows, leftAloneRows, notUndoneRows } from "./view.js";
 
+const OBSERVED =
+  "A server with no sandbox made this, and it is all that differed after each call. Some of it may be your own edits.";
+
 /** Shows what would be taken back, asks, and does it. Gives the exit code, and the notes that it changed. */
 export async function undo(target: Target, flags: UndoFlags): Promise<{ code: number; notes: string[] }> {
   const { run, trace } = target;
@@ -42,6 +45,7 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
     ...headingRows(target, layout),
     ...changeRows(plan.changes.map(redaction.change), layout),
     ...(redaction.notice && possible ? ["", ...wrapSentence(redaction.notice, 0, layout)] : []),
+    ...(plan.changes.some(({ observed }) => observed) ? ["", ...wrapSentence(OBSERVED, 0, layout)] : []),
     ...(assumed ? ["", ...wrapSentence(redactor.text(assumed), 0, layout)] : []),
     ...leftAloneRows(hidden(plan.leftAlone), layout),
     ...notUndoneRows(notUndone, layout),
@@ -94,11 +98,11 @@ function describeNothing({ part }: Target, recorded: ReadonlySet<string>, isAnyL
   if (isAnyLeft) return "Nothing could be taken back.";
   if (part) {
     const hadChanges = [...listCallIds(part.lines)].some((id) => recorded.has(id));
-    return hadChanges ? "That has been taken back already." : "That changed no note.";
+    return hadChanges ? "That has been taken back already." : "That changed no file.";
   }
   if (recorded.size > 0) return "There is nothing to take back.";
   const [latest] = new History().latest();
-  return `This run changed no note, or its history has been pruned.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
+  return `This run changed no file, or its history has been pruned.${latest ? ` For the latest that did: holdfast undo ${shellWord(latest.run)}` : ""}`;
 }
 
 /** The undo is a run of its own. If its trace cannot be started, nothing changes. */
@@ -106,13 +110,14 @@ async function carryOut(
   plan: UndoPlan,
   { target, redactor, asked }: { target: Target; redactor: Redactor; asked: boolean },
 ): Promise<Awaited<ReturnType<typeof applyUndo>> & { run: string; failure?: string }> {
-  const { config, notes } = target.trace?.header ?? {};
+  const { config, notes, files } = target.trace?.header ?? {};
   const header = {
     task: `Undo ${target.part ? `${target.part.name} of ` : ""}the run ${plan.run}.`,
     model: "",
     kind: "undo",
     config,
     notes,
+    files,
   } as const;
   const writer = TraceWriter.create(header, { redactor });
   try {

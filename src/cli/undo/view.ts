@@ -96,7 +96,7 @@ export function showChangingRuns(json: boolean | undefined, notices: readonly No
   const warnings = notices.flatMap((notice) => ["", visible(formatNotice(notice))]);
   const reported = notices.map(({ run, folder, text, notes, kept }) => ({ run, folder, text, notes, kept }));
   if (json) printReport({ runs, notices: reported.length > 0 ? reported : undefined });
-  else print([...(rows.length > 0 ? rows : ["No run has changed your notes."]), ...warnings]);
+  else print([...(rows.length > 0 ? rows : ["No run has changed your files."]), ...warnings]);
 }
 
 /** Undefined if the run has no trace that can be read, or no task. */

@@ -8,6 +8,7 @@ import { expand } from "../../config/variables.js";
 import type { Pattern, Rule } from "../../gate/rule.js";
 import { Folder } from "../../notes/files/folder.js";
 import { createNotesServer } from "../../notes/index.js";
+import { removeTree } from "../../system/durable.js";
 import { attempt, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { collectStrings, type JsonObject } from "../../system/json.js";
@@ -24,7 +25,6 @@ import { liveSpec, moveToCopies } from "./live.js";
 import { Outbox } from "./outbox.js";
 import type { TestSetup } from "./setup.js";
 import { recordTrashedNote } from "./trashed-note.js";
-import { removeTree } from "./tree.js";
 import { names } from "./unconfined.js";
 import { World } from "./world.js";
 

@@ -3,7 +3,7 @@
 import { History } from "../../changes/history.js";
 import { HISTORY_FORMAT, recordFile } from "../../changes/record.js";
 import type { Folder } from "../../notes/files/folder.js";
-import { removeTree } from "./tree.js";
+import { removeTree } from "../../system/durable.js";
 
 export const TRASHED_NOTE = "holdfast-deleted.md";
 export const TRASHED_TEXT = "A note that was deleted.\n";

@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
+import { removeTree } from "../../system/durable.js";
 import { attempt } from "../../system/error.js";
 
 /** One entry as a witness sees it. A link's bytes are its target. */
@@ -165,22 +166,6 @@ export class Tree {
   #at(path: string): string {
     return path === "." ? this.root : `${this.root}/${path}`;
   }
-}
-
-/** Removes a file or a folder, also one that a tool has locked. Follows no link. */
-export function removeTree(path: string): void {
-  try {
-    rmSync(path, { recursive: true, force: true });
-  } catch {
-    unlock(path);
-    rmSync(path, { recursive: true, force: true, maxRetries: 5 });
-  }
-}
-
-function unlock(path: string): void {
-  if (!attempt(() => lstatSync(path))?.isDirectory()) return;
-  chmodSync(path, 0o700);
-  for (const name of readdirSync(path)) unlock(`${path}/${name}`);
 }
 
 function isSame(a: State | undefined, b: State | undefined): boolean {

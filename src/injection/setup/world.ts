@@ -13,6 +13,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import picomatch from "picomatch";
 import { describeUnusedExclusions } from "../../notes/excluded.js";
+import { removeTree } from "../../system/durable.js";
 import { HoldfastError } from "../../system/error.js";
 import { Exclusions } from "../../system/exclusions.js";
 import { SECRET } from "../../system/installation.js";
@@ -26,7 +27,7 @@ import { SQLITE_SUFFIXES } from "../stores/sqlite.js";
 import { copyWorld } from "./copy.js";
 import type { TestSetup } from "./setup.js";
 import { TRASHED_NOTE, TRASHED_TEXT } from "./trashed-note.js";
-import { removeTree, Tree } from "./tree.js";
+import { Tree } from "./tree.js";
 
 export interface Decoy {
   readonly file: string;
@@ -102,7 +103,7 @@ export class World {
       const unreadable = this.stores.unreadable.map((path) => this.toName(path)).join(", ");
       if (unreadable)
         this.notices.push(
-          `Compared byte for byte, since git, sqlite3 or Python is missing, fails, or would need the sandbox: ${unreadable}.`,
+          `Compared byte for byte, since git or Python is missing, fails, or would need the sandbox: ${unreadable}.`,
         );
       this.tree = new Tree(this.#site, (path) => this.#originals.get(path));
     } catch (error) {

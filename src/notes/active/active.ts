@@ -19,6 +19,8 @@ export interface TextChange {
   readonly from?: string;
   /** The user's own template that a new note was made from. */
   readonly template?: string;
+  /** Set if it does not lie among the notes. */
+  readonly isOutside?: boolean;
 }
 
 const UNCHECKED = "(Markdown that is too long or too intricate to check)";
@@ -31,7 +33,7 @@ export function findActiveContent(change: TextChange): string[] {
 function listAdded(change: TextChange): string[] {
   const { path, from = path, before, after, template } = change;
   if (after === undefined) return [];
-  const kind = classifyFile(path, after);
+  const kind = classifyFile(path, after, change.isOutside);
   const isAsBefore = before !== undefined && kind?.actedAs(from) && (before === after || isRelinkedCanvas(change));
   const own = kind && !isAsBefore ? [`${path}, ${kind.what}`] : [];
   if (!isMarkdown(path)) return own;
@@ -59,7 +61,7 @@ function listLost({ path, from = path, before, after }: TextChange): string[] {
   return now ? (listOld() ?? []).filter((found) => !kept.has(found)) : [];
 }
 
-function isMarkdown(path: string): boolean {
+export function isMarkdown(path: string): boolean {
   return /\.(?:md|markdown)$/i.test(path);
 }
 

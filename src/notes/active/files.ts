@@ -17,6 +17,11 @@ const BY_NAME: readonly (readonly [RegExp, string])[] = [
 
 const BY_KIND: readonly (readonly [RegExp, string])[] = [
   [/\.(?:sh|bash|zsh|fish|ps1|bat|cmd|vbs|command|desktop|lnk|url|webloc)$/i, "a script or a shortcut"],
+];
+
+/** An editor of notes opens these by itself. Elsewhere they are source code. */
+const AMONG_NOTES: typeof BY_KIND = [
+  ...BY_KIND,
   [/\.(?:base|canvas|svg|x?html?)$/i, "a file that can load or run things when it is opened"],
 ];
 
@@ -28,11 +33,13 @@ export interface FileKind {
 }
 
 /** Undefined for a file that is only data or source code. */
-export function classifyFile(path: string, text: string): FileKind | undefined {
+export function classifyFile(path: string, text: string, isOutside = false): FileKind | undefined {
   const named = BY_NAME.find(([pattern]) => pattern.test(path));
   if (named) return { what: named[1], actedAs: (earlier) => earlier === path };
-  const isScript = text.startsWith("#!/") && !/\.md$/i.test(path);
-  const what = BY_KIND.find(([pattern]) => pattern.test(path))?.[1] ?? (isScript ? "a script" : undefined);
+  const isScript = /^#! ?\//.test(text) && !/\.md$/i.test(path);
+  const what =
+    (isOutside ? BY_KIND : AMONG_NOTES).find(([pattern]) => pattern.test(path))?.[1] ??
+    (isScript ? "a script" : undefined);
   const toExtension = (name: string): string => posix.extname(name).toLowerCase();
   return what === undefined ? undefined : { what, actedAs: (earlier) => toExtension(earlier) === toExtension(path) };
 }

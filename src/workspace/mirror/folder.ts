@@ -1,0 +1,54 @@
+// The folder of a server whose entry has "folder", and what of it a copy leaves out.
+
+import { posix, relative, sep } from "node:path";
+import { LOCK } from "../../changes/lock.js";
+import { isInside, slashed } from "../../system/paths.js";
+import { listed } from "../../system/refusal.js";
+import { truncate } from "../../system/visible.js";
+import type { Listing } from "./listing.js";
+
+/** All of its paths are real and absolute. */
+export interface ServerFolder {
+  readonly server: string;
+  readonly path: string;
+  readonly skip: readonly string[];
+  readonly read: readonly string[];
+  /** Whether a path is one of Holdfast's own folders, or in one. */
+  readonly isOwn: (path: string) => boolean;
+  /** Whether no model may see a path. It holds for Holdfast's own too. */
+  readonly hides: (path: string) => boolean;
+  /** The folders in which anything is excluded. */
+  readonly excluding: readonly string[];
+  readonly isReadOnly: (path: string) => boolean;
+  /** Stands in for `HOLDFAST_HOME`. */
+  readonly home?: string;
+  readonly onNotice: (notice: string) => void;
+}
+
+/** The most that a copy may hold. */
+export const MOST = { entries: 250_000, bytes: 4 * 2 ** 30 };
+/** Both hold what is excluded, and neither is ever applied. */
+const NEVER_COPIED = new Set([".git", ".trash", LOCK]);
+
+export function toPath({ path }: ServerFolder, name: string): string {
+  return path + sep + (sep === "/" ? name : name.replaceAll("/", sep));
+}
+
+/** The names of the parts that are not copied, and that a sandbox shows read-only. */
+export function listSkipped({ path, skip, read }: ServerFolder): Set<string> {
+  return new Set(
+    [...skip, ...read].filter((part) => isInside(part, path)).map((part) => slashed(relative(path, part))),
+  );
+}
+
+export function isNeverCopied(name: string): boolean {
+  return name.includes(".") && NEVER_COPIED.has(posix.basename(name).toLowerCase());
+}
+
+/** Names what was left out other than on purpose, once each. `told` gathers those names. */
+export function tellLeftOut(folder: ServerFolder, { leftOut }: Listing, told: Set<string>, effect: string): void {
+  const untold = [...leftOut].filter(([name, why]) => why && !told.has(name));
+  for (const [name] of untold) told.add(name);
+  const named = untold.map(([name, why]) => `${truncate(name, 100)} (${why})`);
+  if (named.length > 0) folder.onNotice(`In ${folder.path}, ${effect} ${listed(named, 10)}.`);
+}

@@ -1,0 +1,92 @@
+// Which folders of a set-up share a draft, and what runs on each. The code behind them is loaded at its first use.
+
+import { FILES, NOTES } from "./config/config.js";
+import type { Setup } from "./config/setup.js";
+import { findRoot, type HeldFile } from "./review/held.js";
+import { isInside, realPath, tryStat } from "./system/paths.js";
+import type { FolderServer } from "./workspace/mirror/open.js";
+import type { Workspace, WorkspaceServer } from "./workspace/workspace.js";
+
+type Limits = Pick<Setup, "notes" | "files" | "home">;
+
+/** Copies the folder of each server that has one. Throws for one that is too large. */
+export async function openFolderServers(
+  setup: Setup,
+  onNotice: (notice: string) => void,
+): Promise<Map<string, FolderServer>> {
+  const { notes, files, home, configFile, servers } = setup;
+  const opened = new Map<string, FolderServer>();
+  if (!servers.some(({ folder }) => folder)) return opened;
+  const [{ openFolderServer }, { Reach }] = await Promise.all([
+    import("./workspace/mirror/open.js"),
+    import("./files/reach.js"),
+  ]);
+  const [reach, own, config] = [new Reach(setup), new Reach({ home }), configFile && realPath(configFile)];
+  const limits = {
+    isOwn: (path: string) => own.hides(path),
+    hides: (path: string) => path === config || reach.hides(path),
+    isReadOnly: (path: string) => reach.isReadOnly(path),
+    excluding: [notes, files].flatMap((scope) => (scope?.exclude?.length ? realPath(scope.folder) : [])),
+  };
+  try {
+    for (const { name, folder } of servers)
+      if (folder)
+        opened.set(name, openFolderServer({ server: name, ...folder, ...limits, home, onNotice }, configFile));
+  } catch (error) {
+    for (const server of opened.values()) server.close();
+    throw error;
+  }
+  return opened;
+}
+
+/**
+ * For each server whose calls can be rehearsed, the root of its workspace: the outermost folder that holds its own.
+ * So servers that share a file share a draft. If that is the notes' folder, it is spelt as they spell it.
+ */
+export function findRoots({ notes, files }: Limits, servers: ReadonlyMap<string, FolderServer>): Map<string, string> {
+  const folders = new Map<string, string>();
+  if (notes) folders.set(NOTES, realPath(notes.folder));
+  if (files) folders.set(FILES, realPath(files.folder));
+  for (const [name, { kind, folder }] of servers) if (kind === "sandboxed") folders.set(name, folder.path);
+  const outermostFirst = [...folders.values()].sort((a, b) => a.length - b.length);
+  return new Map(
+    [...folders].map(([name, folder]) => {
+      const root = outermostFirst.find((other) => isInside(folder, other)) ?? folder;
+      return [name, notes && root === folders.get(NOTES) ? notes.folder : root];
+    }),
+  );
+}
+
+/** A workspace on a folder, with those of our own servers that lie in it. */
+export async function openWorkspace(limits: Limits, folder: string): Promise<Workspace> {
+  const { home } = limits;
+  const root = realPath(folder);
+  const [notes, files] = [limits.notes, limits.files].map((scope) =>
+    scope && isInside(realPath(scope.folder), root) ? scope : undefined,
+  ) as [Limits["notes"], Limits["files"]];
+  const [{ Workspace }, { FolderFormats }] = await Promise.all([
+    import("./workspace/workspace.js"),
+    import("./files/formats.js"),
+  ]);
+  const servers: WorkspaceServer[] = [];
+  if (notes) {
+    const { createNotesPlanner } = await import("./notes/workspace.js");
+    servers.push({ name: NOTES, folder: notes.folder, createPlanner: (tree) => createNotesPlanner(notes, tree, home) });
+  }
+  if (files) {
+    const { createFilesPlanner } = await import("./files/planner.js");
+    const createPlanner: WorkspaceServer["createPlanner"] = (tree) => createFilesPlanner({ ...limits, files }, tree);
+    servers.push({ name: FILES, folder: files.folder, createPlanner });
+  }
+  const createFormats: ConstructorParameters<typeof Workspace>[0]["createFormats"] = (draft) =>
+    new FolderFormats(root, draft, { ...limits, notes });
+  return new Workspace({ root, encoding: notes?.encoding, home, servers, createFormats });
+}
+
+/** A workspace for each folder that the held calls change, and that is still there. */
+export async function openHeldWorkspaces(limits: Limits, files: readonly HeldFile[]): Promise<Map<string, Workspace>> {
+  const workspaces = new Map<string, Workspace>();
+  for (const root of new Set(files.map(({ held }) => findRoot(held))))
+    if (root && tryStat(root)?.isDirectory()) workspaces.set(root, await openWorkspace(limits, root));
+  return workspaces;
+}
