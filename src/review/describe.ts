@@ -139,13 +139,25 @@ function describe(
       kind !== "delete" && !file.follows && (shown.form === "binary" ? kind !== "add" : reader.removesMost(leaving)),
     movedOut,
     movedIn,
-    lost: (kind === "delete" && leaving.length === 0) || shown.form === "binary" ? [] : lost.map(({ text }) => text),
+    lost:
+      kind === "delete" && leaving.length === 0
+        ? []
+        : shown.form === "rows"
+          ? listLostRows(hunks)
+          : lost.map(({ text }) => text),
     breaks,
     active: active?.length ? active : undefined,
     hardLink,
     creates: kind === "edit" || kind === "delete" ? undefined : workspace.formats.toLinkName(path),
     listLinks: once(() => workspace.formats.listNewLinks(shown)),
   };
+}
+
+/** A row is known by its table and its first value. */
+function listLostRows(hunks: readonly Hunk[]): string[] {
+  const toKey = (row: string): string => withoutEnding(row).split(", ", 1)[0] as string;
+  const kept = new Set(hunks.flatMap(({ added }) => added.map(toKey)));
+  return hunks.flatMap(({ removed }) => removed.filter((row) => !kept.has(toKey(row))).map(withoutEnding));
 }
 
 function remarkOn({ file, shown, kind, workspace }: FileReader): string | undefined {

@@ -27,7 +27,9 @@ let lastTime = 0;
 
 /** The time in milliseconds, later at each call: file clocks tick too slowly to order two quick writes. */
 export function nextTime(): number {
-  lastTime = Math.max(Date.now(), lastTime + 0.01);
+  const now = Date.now();
+  // A clock that is set back is followed.
+  lastTime = lastTime > now + 1000 ? now : Math.max(now, lastTime + 0.01);
   return lastTime;
 }
 

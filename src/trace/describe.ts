@@ -33,12 +33,13 @@ const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>(
   ["delete_note", ({ draft }) => (draft ? "to be deleted" : "deleted")],
 ]);
 
-/** "7 notes". Undefined for a call that failed or did not run. */
+/** "7 notes". Undefined for a call that failed or did not run, and for most that are drafted. */
 export function describeResult(line: CallLine): string | undefined {
   if (hasFailed(line)) return undefined;
   const { server, tool, args, result } = line;
   const describe = server === "notes" && NOTES_RESULTS.get(tool);
   if (describe && isObject(result)) return describe(result, isObject(args) ? args : {});
+  if (line.draft) return undefined;
   const [list, ...others] = (isObject(result) ? Object.values(result) : [result]).filter(Array.isArray);
   return list && others.length === 0 ? pluralize(list.length, "item") : measure(resultText(line));
 }

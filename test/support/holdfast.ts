@@ -35,7 +35,9 @@ export function startHoldfast(args: string[], { cwd = tmpdir(), env, input }: Op
 
 /** Runs a command of the built binary to its end, with no terminal. */
 export async function holdfast(args: string[], { cwd = tmpdir(), env, input }: Options = {}) {
-  if (input !== undefined || !canReuse(env)) return startHoldfast(args, { cwd, env, input }).ended;
+  // A server waits for the end of its input, which a process sees only once.
+  if (input !== undefined || ["proxy", "notes"].includes(args[0]) || !canReuse(env))
+    return startHoldfast(args, { cwd, env, input }).ended;
   const output = { stdout: "", stderr: "" };
   const onOutput = (text, stream) => {
     output[stream] += text;

@@ -43,10 +43,11 @@ export function rowLines(rows: readonly DiffRow[], layout: DiffLayout): string[]
 }
 
 /** A unified diff: what happens to each file, in words, and then its edits. */
-export function fileDiffLines(diff: string, layout: Layout, describe = describeFile): string[] {
+export function fileDiffLines(diff: string, { paint, columns }: Layout, describe = describeFile): string[] {
+  const layout = { paint, columns, whole: true };
   return parseDiff(diff).flatMap((file) => [
     ...wrapSentence(describe(file), INDENT.length, layout).map(layout.paint.cyan),
-    ...editLines(file.edits, { ...layout, whole: true }),
+    ...editLines(file.edits, layout),
   ]);
 }
 

@@ -21,6 +21,8 @@ export interface ServerReport {
   readonly name: string;
   readonly trust: "built in" | "trusted" | "changed" | "not trusted";
   readonly failure?: string;
+  /** What its "folder" gives it on this machine: a draft in the sandbox, or only a diff and an undo. */
+  readonly folder?: { readonly path: string; readonly sandboxed: boolean };
   /** An estimate, for the tools that the model is offered. */
   readonly tokens: number;
   readonly tools: readonly ToolReport[];
@@ -69,6 +71,7 @@ async function serverReport(
     name: spec.name,
     trust: spec.own ? "built in" : catalog.pins.has(spec.name) ? pinned : "not trusted",
     failure,
+    folder: spec.folder && { path: spec.folder.path, sandboxed: catalog.findSandboxed(spec.name) !== undefined },
     tokens: wanted.reduce((sum, { definition, withheld }) => sum + (withheld ? 0 : estimateToolTokens(definition)), 0),
     tools: entries.map((entry) => toolReport(catalog, entry)),
     probed: probing ? entries.filter(canProbe).map(({ tool }) => tool) : undefined,

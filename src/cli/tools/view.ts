@@ -2,7 +2,7 @@ import { formatName } from "../../gate/syntax.js";
 import { CHECKS } from "../../lint/checks.js";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Layout } from "../terminal/style.js";
-import { shellWord, wrapSentence } from "../terminal/text.js";
+import { shellWord, shortPath, wrapSentence } from "../terminal/text.js";
 import { HABITS } from "../trust/prompts.js";
 import type { Report, ServerReport, ToolReport } from "./report.js";
 
@@ -21,12 +21,15 @@ export function reportLines({ servers, absent, warnings }: Report, layout: Layou
   return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ["", ...block] : block));
 }
 
-function serverLines({ name, trust, failure, tools, tokens, probed }: ServerReport, layout: Layout): string[] {
+function serverLines({ name, trust, failure, tools, tokens, probed, folder }: ServerReport, layout: Layout): string[] {
   const { paint } = layout;
   const title = paint.bold(formatName(name));
   if (failure) return [title, ...failure.split("\n").flatMap((line) => wrapSentence(line, 2, layout).map(paint.red))];
   const width = Math.min(Math.max(...tools.map((tool) => formatName(tool.name).length)), MAX_NAME_COLUMN);
   const remarks = [
+    folder?.sandboxed &&
+      `Each call runs at once in the sandbox, on a mirror of ${shortPath(folder.path)}, and asks only if it has changed a file.`,
+    folder?.sandboxed === false && `What its calls change in ${shortPath(folder.path)} can be undone.`,
     trust === "not trusted" && `Its annotations count once you trust it: holdfast trust ${shellWord(name)}`,
     probed &&
       (probed.length > 0

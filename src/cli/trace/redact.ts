@@ -87,13 +87,14 @@ export function createRunRedactor(trace: Trace | undefined, config: string | und
   const hidesDiffs = unknown.length > 0 && metSecret();
   return {
     redactor,
-    change: ({ call, tool, folder, notes, diff, undone }) => ({
+    change: ({ call, tool, folder, notes, diff, undone, observed }) => ({
       call,
       tool,
       folder,
       notes: notes.map((name) => redactor.text(name)),
       diff: hidesDiffs ? "" : redactor.text(diff),
       undone: undone?.map((name) => redactor.text(name)),
+      observed,
     }),
     notice: hidesDiffs
       ? `The diffs are left out: they may hold a secret, which cannot be hidden without ${unknown.join(", ")}.`

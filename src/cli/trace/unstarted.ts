@@ -14,7 +14,13 @@ export function resolveWithoutStarting(written: WrittenServer, unset: Set<string
     },
   });
   // The parts that can fail are left out one by one. A web server's headers hold secrets just as variables do.
-  const asProgram = { command: "-", url: undefined, cwd: undefined, args: [...(entry.args ?? []), entry.url ?? ""] };
+  const asProgram = {
+    command: "-",
+    url: undefined,
+    cwd: undefined,
+    folder: undefined,
+    args: [...(entry.args ?? []), entry.url ?? ""],
+  };
   const loose = { ...asProgram, env: { ...entry.env, ...entry.headers } };
   for (const change of [{}, loose, { ...loose, envFile: undefined }]) {
     try {

@@ -14,11 +14,11 @@ export interface UndoFlags {
 export function undoUsage(program: Command): Command {
   const command = program
     .command("undo")
-    .description("show, then take back, what a run changed in your notes")
+    .description("show, then take back, what a run changed in your folders")
     .argument("[run]", "an id, a trace file or last (default: the latest whose changes can be taken back)")
     .option("--step <n>", "only that call, or the reviewed item that holds it", positiveInteger)
     .option("--yes", "do not ask first")
-    .addOption(new Option("--list", "list the runs that changed notes").conflicts(["yes", "step"]))
+    .addOption(new Option("--list", "list the runs that changed files").conflicts(["yes", "step"]))
     .addOption(
       new Option("--prune <age>", "forget the changes older than 12h, 30d, 4w…")
         .argParser(age)

@@ -1,6 +1,7 @@
 // What a sandboxed server sees: the system, its own code, the mirror at the folder's path, and the paths under `read`.
 
 import { join } from "node:path";
+import { listOwnFolders } from "../../system/home.js";
 import { findInstallation } from "../../system/installation.js";
 import { isInside, realPath, tryListEntries } from "../../system/paths.js";
 import type { Command, Mount, Sandbox } from "../../system/sandbox.js";
@@ -27,7 +28,11 @@ export function confine(program: Command, folder: ServerFolder, { sandbox, mirro
     return !isInside(real, folder.path) || read.some((part) => part !== folder.path && isInside(real, part));
   });
   const mounts: Mount[] = [...shown, { path: mirror, at: folder.path, access: "write" }];
-  const hidden = [...installation.hidden, ...shown.flatMap(({ path }) => listExcluded(realPath(path), folder))];
+  const hidden = [
+    ...installation.hidden,
+    ...listOwnFolders(folder.home),
+    ...shown.flatMap(({ path }) => listExcluded(realPath(path), folder)),
+  ];
   // Python would else add its caches to the draft.
   const env = { PYTHONDONTWRITEBYTECODE: "1", ...installation.env, ...program.env };
   return sandbox.confine({ ...program, env }, { mounts, hidden });

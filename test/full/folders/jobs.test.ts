@@ -111,6 +111,7 @@ test.each(["delete", "wal"])(
     expect(questions).toEqual(["changes"]);
     const added = files[0].hunks.flatMap((hunk) => hunk.added);
     expect([added.length, added[0]]).toEqual([100, "items: id=1, name='Item 1', price=1.5\n"]);
+    expect(files[0].lost).toEqual([]);
     expect(dump()).toContain("'Item 1',1.5");
     await undo(run);
     expect(dump()).toBe(before);
@@ -158,4 +159,20 @@ test("a sandboxed server sees what --files has drafted, and a commit that is hel
   ]);
   expect((await acceptAll(run)).questions).toEqual(["changes", "call", "call"]);
   expect(git("show", "HEAD:b.txt", "HEAD:c.txt")).toBe("From files.\nFrom the sandbox.\n");
+});
+
+test("a row that is deleted is named first, as lost", async () => {
+  const folder = folderWith();
+  const file = join(folder, "a.db");
+  sql(
+    file,
+    'db.executescript("create table t (id integer primary key, v); insert into t values (1, 1), (2, 2), (3, 3)")',
+  );
+  const turns = ["delete from t where id = 2", "update t set v = 9 where id = 3"].map((query) =>
+    call("write_query", { query }),
+  );
+  const { run } = await draft(turns, {
+    mcpServers: { sqlite: { command: SQLITE_SERVER, args: ["--db-path", file], folder } },
+  });
+  expect((await acceptAll(run)).files[0].lost).toEqual(["t: id=2, v=2"]);
 });

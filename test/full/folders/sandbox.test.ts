@@ -6,7 +6,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { userFolder } from "../../../src/system/home.js";
-import { filesIn, folderWith, scriptOf } from "../../support/files.js";
+import { filesIn, folderWith, jsonLines, scriptOf } from "../../support/files.js";
 import {
   acceptAll,
   add,
@@ -264,4 +264,33 @@ test("a zero byte does not hide an edit from the review", async () => {
     configFor(folder),
   );
   expect((await acceptAll(id)).files[0].hunks[0].added).toEqual(["hidden\0ÿ\n"]);
+});
+
+test("a home that the library names is hidden, even under a path that the server may read", async () => {
+  const shown = folderWith({ "home/state/key": "SECRET" });
+  const turn = look(`return fs.readFileSync(${JSON.stringify(join(shown, "home/state/key"))}, "utf8")`);
+  const { calls } = await run([turn], configFor(folderWith(), {}, { read: [shown] }), { home: join(shown, "home") });
+  expect(calls[0].result).toEqual({ error: "ENOENT" });
+});
+
+test("a write after the last answer is named, and a call that was held with no sandbox is not made on a mirror", async () => {
+  const folder = folderWith({ "a.txt": "a" });
+  const config = configFor(folder);
+  const late = look('process.on("exit", () => fs.writeFileSync("late.txt", "x"))');
+  const { stderr } = await holdfast(["run", "Go.", "--config", config, "--model", scriptOf(late)]);
+  expect(stderr).toContain("changed late.txt after its last call had returned");
+  const args = [
+    "run",
+    "Go.",
+    "--config",
+    config,
+    "--model",
+    scriptOf(change('fs.rmSync("a.txt")')),
+    "--ask",
+    "later",
+    "--json",
+  ];
+  const { stdout } = await holdfast(args, { env: { PATH: folderWith() } });
+  expect((await acceptAll(jsonLines(stdout)[0].run)).outcomes).toEqual([expect.stringContaining("stale")]);
+  expect(filesIn(folder)).toEqual({ "a.txt": "a" });
 });

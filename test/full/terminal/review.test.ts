@@ -26,6 +26,13 @@ test.each([
   },
 );
 
+test("undo on a terminal shows each edit between its neighbours", async () => {
+  const notes = folderWith({ "a.md": "Above.\nOld.\nBelow.\n" });
+  const model = scriptOf({ tool: "edit_note", args: { name: "a.md", find: "Old", replace: "New" } });
+  await holdfast(["run", "Edit.", "--notes", notes, "--model", model, "--allow", "edit_note"]);
+  expect(await inTerminal(["undo"]).shows("[y/N]")).toMatch(/Above\.\n.*Old.*Below\./s);
+});
+
 test("the answer d drafts that call and the rest", async () => {
   const notes = folderWith(INBOX);
   const terminal = drafting(INBOX_JOB, notes, "--ask", "now");
