@@ -28,7 +28,7 @@ export class Reach {
   hides(path: string): boolean {
     for (const folder of this.#own) if (holds(folder, path)) return true;
     for (const { root, exclusions } of this.#excluded) {
-      if (holds(root, path) && exclusions.hides(slashed(path.slice(root.length)).replace(/^\//, ""))) return true;
+      if (holds(root, path) && exclusions.hides(toName(root, path))) return true;
     }
     return false;
   }
@@ -37,6 +37,11 @@ export class Reach {
   isReadOnly(path: string): boolean {
     return this.#readOnly !== undefined && holds(this.#readOnly, path);
   }
+}
+
+/** The path from a folder that holds it. */
+function toName(folder: string, path: string): string {
+  return slashed(path.slice(folder.endsWith(sep) ? folder.length : folder.length + 1));
 }
 
 /** `isInside`, for paths that are normal already. */

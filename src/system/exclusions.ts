@@ -32,7 +32,9 @@ export class Exclusions {
   /** Whether the file or folder is hidden, by itself or with a folder that holds it. */
   hides(name: string): boolean {
     if (!name || this.#tests.size === 0) return false;
-    const isHidden = this.#verdicts.get(name) ?? [...this.#tests.values()].some((test) => test(name));
+    const known = this.#verdicts.get(name);
+    if (known !== undefined) return known;
+    const isHidden = [...this.#tests.values()].some((test) => test(name));
     this.#verdicts.set(name, isHidden);
     return isHidden;
   }

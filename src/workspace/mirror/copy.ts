@@ -25,7 +25,15 @@ import { isRunning } from "../../system/process.js";
 import { Refusal, Unreadable } from "../../system/refusal.js";
 import { isDatabase, readDatabase, SIDECARS } from "../../system/sqlite.js";
 import type { Version } from "./compare.js";
-import { type Listing, listDiffering, type Stamp, startsAsDatabase, toStamp, UNREADABLE } from "./listing.js";
+import {
+  isWithinTick,
+  type Listing,
+  listDiffering,
+  type Stamp,
+  startsAsDatabase,
+  toStamp,
+  UNREADABLE,
+} from "./listing.js";
 
 /** A tree, as it has just been listed. */
 export function toVersion(tree: Tree, listing: Listing): Version & { readonly tree: Tree } {
@@ -35,6 +43,12 @@ export function toVersion(tree: Tree, listing: Listing): Version & { readonly tr
 }
 
 type Source = ReturnType<typeof toVersion>;
+
+/**
+ * A smaller file is read and written. `copyFileSync` truncates its target, after which ext4 sends it to the disk at
+ * once: that slows the copy, and its removal far more.
+ */
+const CLONE_FROM_BYTES = 2 ** 18;
 
 export class Copy {
   readonly path: string;
@@ -69,12 +83,13 @@ export class Copy {
       try {
         if (stamp) this.#add(source, name, stamp);
       } catch (error) {
-        if (!(error instanceof Unreadable) && !/^E(?:ACCES|PERM|NOENT)$/.test(errorCode(error) ?? "")) throw error;
+        if (!(error instanceof Unreadable) && !/^E(?:ACCES|PERM|NOENT|LOOP)$/.test(errorCode(error) ?? "")) throw error;
         stamps.delete(name);
         if (errorCode(error) !== "ENOENT") leftOut.set(name, error instanceof Unreadable ? error.reason : UNREADABLE);
       }
     }
     this.source = source.listing;
+    if (!this.isShared) this.#age(sorted);
   }
 
   /** What the copy has under a name. `stamp` says what that is. */
@@ -128,7 +143,8 @@ export class Copy {
     const bytes = stamp.kind === "folder" || isPlain ? undefined : source.read(name);
     if (bytes && isDatabase(bytes)) this.databases.add(name);
     this.#at(name, (path) => {
-      if (isPlain) copyFileSync(file, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+      if (isPlain && stamp.size < CLONE_FROM_BYTES) createFile(path, source.tree.borrow(name, stamp.size), stamp.mode);
+      else if (isPlain) copyFileSync(file, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
       else if (!bytes) mkdirSync(path);
       else if (stamp.kind === "link") symlinkSync(bytes, path);
       else createFile(path, bytes, stamp.mode);
@@ -136,6 +152,15 @@ export class Copy {
       if (stamp.kind === "file") lutimesSync(path, stamp.mtimeMs / 1000, stamp.mtimeMs / 1000);
       this.own.stamps.set(name, toStamp(lstatSync(path)) as Stamp);
     });
+  }
+
+  /** No other program could write to these since they were stamped. So a later write will show, unless it is within a tick. */
+  #age(names: readonly string[]): void {
+    const now = Date.now();
+    for (const name of names) {
+      const stamp = this.own.stamps.get(name);
+      if (stamp) stamp.isRecent = isWithinTick(stamp.ctimeMs, now);
+    }
   }
 
   /** Gives `use` a path to the name that leads through no link, whatever another program does meanwhile. */

@@ -18,7 +18,7 @@ export interface Stamp extends Pick<FileStats, "ino" | "size" | "mtimeMs" | "cti
   /** For a database: the stamps of the files beside it. */
   sidecars: string;
   /** Set if the clock had not moved on since the last write, so that another could go unseen. */
-  readonly isRecent: boolean;
+  isRecent: boolean;
 }
 
 export interface Listing {
@@ -106,8 +106,13 @@ export function toStamp(stats: FileStats, now = Date.now()): Stamp | undefined {
   if (!kind) return undefined;
   const { ino, size, mtimeMs, ctimeMs } = stats;
   const mode = stats.mode === undefined ? undefined : stats.mode & 0o777;
-  const isRecent = ctimeMs > now - (ctimeMs % 1000 === 0 ? TICK_MS.coarse : TICK_MS.fine);
+  const isRecent = isWithinTick(ctimeMs, now);
   return { kind, ino, size: kind === "folder" ? 0 : size, mtimeMs, ctimeMs, mode, sidecars: "", isRecent };
+}
+
+/** Whether a write at `now` could leave a file with the change time that it has. */
+export function isWithinTick(ctimeMs: number, now: number): boolean {
+  return ctimeMs > now - (ctimeMs % 1000 === 0 ? TICK_MS.coarse : TICK_MS.fine);
 }
 
 /** By its text alone, so that nothing is followed. */
