@@ -44,7 +44,7 @@ export async function askTrust(
   const pin = catalog.pins.get(connection.spec.name);
   const corrections = listCorrections(connection, pin);
   const help = wrap(
-    `y trusts and pins it. "TOOL EFFECT" corrects an effect (${EFFECTS.join(", ")}). v shows the full definitions. Enter leaves it ${pin ? "withheld" : "untrusted, so that every call asks"}.`,
+    `y trusts and pins it. "TOOL EFFECT" corrects an effect (${EFFECTS.join(", ")}). v shows the full definitions. Enter leaves it ${pin ? "withheld" : "untrusted, so that the effects it declares do not count"}.`,
     terminal.columns - 1,
   ).map(terminal.paint.dim);
   const offer = listProposals(connection, corrections).size > 0 ? wrap(PROPOSALS_HELP, terminal.columns - 1) : [];
