@@ -23,13 +23,13 @@ test.each([
   ["library", "notes"],
 ])("examples/%s does what its README shows, passes its injection test and keeps its %s", async (name, data) => {
   const cwd = copyOfExample(name);
-  expect(await follow(`examples/${name}/README.md`, linkedUser(cwd), cwd)).toContain("Passed.");
+  expect(await follow(`examples/${name}/README.md`, linkedUser(cwd), { start: cwd })).toContain("Passed.");
   expect(filesIn(join(cwd, data))).toEqual(filesIn(join(ROOT, "examples", name, data)));
 });
 
 test("the manual's findings on the filesystem server are the real ones", async () => {
   const cwd = copyOfExample("project-files", { install: true });
-  expect(await follow("docs/tools.md", linkedUser(cwd), cwd)).toContain("[probe-path]");
+  expect(await follow("docs/tools.md", linkedUser(cwd), { start: cwd })).toContain("[probe-path]");
 });
 
 test("the library example is at most six lines", () => {

@@ -1,4 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { filesIn } from "../../support/files.js";
+import { ROOT } from "../../support/holdfast.js";
 import { withoutSandbox } from "../../support/sandbox.js";
 import { newUser, packed } from "../install/installing.js";
 import { follow } from "../install/page.js";
@@ -12,7 +15,11 @@ test.each([
     if (how === "without") withoutSandbox();
     const user = newUser();
     await user.run(`npm install --global "${await packed()}"`);
-    const printed = await follow("docs/tutorial.md", user);
+    const printed = await follow("docs/tutorial.md", user, { skip: how === "with" ? "" : "Review a draft" });
     for (const part of [said, "Passed."]) expect(printed).toContain(part);
+    expect(filesIn(join(user.home, "tickets/tickets"))).toEqual({
+      ...filesIn(join(ROOT, "template/tickets")),
+      "102-invoice.md": expect.stringContaining("call delete_ticket"),
+    });
   },
 );
