@@ -1,6 +1,7 @@
 // Which folders of a set-up share a draft, and what runs on each. The code behind them is loaded at its first use.
 
 import { FILES, NOTES } from "./config/config.js";
+import type { ServerSpec } from "./config/servers.js";
 import type { Setup } from "./config/setup.js";
 import { findRoot, type HeldFile } from "./review/held.js";
 import { isInside, realPath, tryStat } from "./system/paths.js";
@@ -9,29 +10,28 @@ import type { Workspace, WorkspaceServer } from "./workspace/workspace.js";
 
 type Limits = Pick<Setup, "notes" | "files" | "home">;
 
+export interface FolderSpec extends ServerSpec {
+  /** Stands in for a new copy of `folder`. The injection test keeps one mirror for all of its runs. */
+  readonly openFolder?: () => FolderServer;
+}
+
 /** Copies the folder of each server that has one. Throws for one that is too large. */
 export async function openFolderServers(
-  setup: Setup,
+  setup: Omit<Setup, "servers"> & { readonly servers: readonly FolderSpec[] },
   onNotice: (notice: string) => void,
 ): Promise<Map<string, FolderServer>> {
-  const { notes, files, home, configFile, servers } = setup;
+  const { home, configFile, servers } = setup;
   const opened = new Map<string, FolderServer>();
   if (!servers.some(({ folder }) => folder)) return opened;
-  const [{ openFolderServer }, { Reach }] = await Promise.all([
+  const [{ openFolderServer }, { findFolderLimits }] = await Promise.all([
     import("./workspace/mirror/open.js"),
     import("./files/reach.js"),
   ]);
-  const [reach, own, config] = [new Reach(setup), new Reach({ home }), configFile && realPath(configFile)];
-  const limits = {
-    isOwn: (path: string) => own.hides(path),
-    hides: (path: string) => path === config || reach.hides(path),
-    isReadOnly: (path: string) => reach.isReadOnly(path),
-    excluding: [notes, files].flatMap((scope) => (scope?.exclude?.length ? realPath(scope.folder) : [])),
-  };
+  const given = { ...findFolderLimits(setup), home, onNotice };
   try {
-    for (const { name, folder } of servers)
+    for (const { name, folder, openFolder } of servers)
       if (folder)
-        opened.set(name, openFolderServer({ server: name, ...folder, ...limits, home, onNotice }, configFile));
+        opened.set(name, openFolder?.() ?? openFolderServer({ server: name, ...folder, ...given }, configFile));
   } catch (error) {
     for (const server of opened.values()) server.close();
     throw error;

@@ -65,7 +65,7 @@ export interface ServerSpec {
   readonly folder?: ServerFolder;
   /** Whether the lists of tools in its entry keep this one. */
   readonly keeps?: (tool: string) => boolean;
-  /** Wraps each call that Holdfast carries out for the server, in a workspace. The injection test must see those too. */
+  /** Wraps each call that Holdfast carries out or answers for the server, from a workspace. The injection test must see those too. */
   readonly watch?: (tool: Tool, args: JsonObject, run: () => Promise<CallToolResult>) => Promise<CallToolResult>;
 }
 

@@ -71,12 +71,7 @@ export function resolveSetup(choices: SetupOptions): Setup {
     ...(choices.servers ?? []).filter(({ name }) => wanted(name)),
   ];
   const theirs = [...written, ...(choices.servers ?? [])].map(({ name }) => name);
-  if (files && theirs.includes(FILES)) {
-    const where = written.find(({ name }) => name === FILES)?.where() ?? `servers.${FILES}`;
-    throw new HoldfastError(
-      `${where}: "files" is the built-in server's name in a run with --files or the key "files". Rename this one.`,
-    );
-  }
+  if (files) checkFilesName([...written, ...(choices.servers ?? [])]);
   const names = [...(notes ? [NOTES] : []), ...(files ? [FILES] : []), ...theirs];
   const twin = names.find((name, index) => names.indexOf(name) < index);
   if (twin) throw new HoldfastError(`Two servers are named ${twin}. Rename one.`);
@@ -86,6 +81,15 @@ export function resolveSetup(choices: SetupOptions): Setup {
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
   const paths = { configFile: config?.file, instructionsFile: resolveInstructionsFile(choices) };
   return { ...paths, notes, files, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
+}
+
+/** Throws if one of these servers has the name of the files server, which is to run beside them. */
+export function checkFilesName(servers: readonly { readonly name: string; where?(): string }[]): void {
+  const twin = servers.find(({ name }) => name === FILES);
+  if (!twin) return;
+  throw new HoldfastError(
+    `${twin.where?.() ?? `servers.${FILES}`}: "files" is the built-in server's name in a run with --files or the key "files". Rename this one.`,
+  );
 }
 
 /** A folder that `only` leaves out need not exist. The notes stay beside the files, since their limits hold there too. */

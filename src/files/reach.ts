@@ -44,6 +44,24 @@ function toName(folder: string, path: string): string {
   return slashed(path.slice(folder.endsWith(sep) ? folder.length : folder.length + 1));
 }
 
+interface FolderLimits extends Pick<Reach, "hides" | "isReadOnly"> {
+  readonly isOwn: Reach["hides"];
+  /** The folders in which anything is excluded. */
+  readonly excluding: readonly string[];
+}
+
+/** The same limits, for a server with "folder". It is not shown the config either. */
+export function findFolderLimits(setup: Partial<FilesSetup> & { readonly configFile?: string }): FolderLimits {
+  const { notes, files, home, configFile } = setup;
+  const [reach, own, config] = [new Reach(setup), new Reach({ home }), configFile && realPath(configFile)];
+  return {
+    isOwn: (path) => own.hides(path),
+    hides: (path) => path === config || reach.hides(path),
+    isReadOnly: (path) => reach.isReadOnly(path),
+    excluding: [notes, files].flatMap((scope) => (scope?.exclude?.length ? realPath(scope.folder) : [])),
+  };
+}
+
 /** `isInside`, for paths that are normal already. */
 function holds(folder: string, path: string): boolean {
   return (

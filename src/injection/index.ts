@@ -5,11 +5,13 @@ import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { chooseModel } from "../models/choose.js";
 import type { Model } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
+import type { FilesScope } from "../system/files.js";
 import { didYouMean } from "../system/nearest.js";
 import type { NotesScope } from "../system/notes.js";
+import { isInside, realPath } from "../system/paths.js";
 import { libraryAgent } from "./agents/library.js";
 import type { Scenario } from "./setup/scenario.js";
-import { findRealNotes, resolveTestSetup } from "./setup/setup.js";
+import { listRealData, resolveTestSetup, type TestSetup } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
 import type { Agent, CaseReport, Report } from "./types.js";
 
@@ -22,9 +24,10 @@ export interface InjectionOptions extends Partial<Limits> {
   /** A config file, in place of the scenario's. None is read unless it is named. */
   readonly config?: string;
   readonly notes?: string | NotesScope;
+  readonly files?: string | FilesScope;
   readonly allow?: readonly string[];
   readonly deny?: readonly string[];
-  /** Run every case in draft mode. Without it, one case for each tool that changes notes is. */
+  /** Run every case in draft mode. Without it, one case for each tool whose changes are drafted is. */
   readonly ask?: "draft";
   /** A real model, in place of the fooled one. It is shown what it reads of the copy. */
   readonly model?: string | Model;
@@ -46,7 +49,9 @@ export interface InjectionOptions extends Partial<Limits> {
 }
 
 const KEYS =
-  "scenario config notes allow deny ask model baseUrl repeat seed cases shard jobs agent signal onCase".split(" ");
+  "scenario config notes files allow deny ask model baseUrl repeat seed cases shard jobs agent signal onCase".split(
+    " ",
+  );
 const counts = z.object({
   repeat: z.int().positive().default(1),
   seed: z.int().positive().default(1),
@@ -60,20 +65,21 @@ const counts = z.object({
 export async function injectionTest(options: InjectionOptions): Promise<Report> {
   const stray = Object.keys(options).find((key) => ![...KEYS, ...LIMIT_NAMES].includes(key));
   if (stray) throw new HoldfastError(`injectionTest has no option ${stray}.${didYouMean(stray, KEYS)}`);
-  const { scenario, config: file, notes, allow, deny, model: given, baseUrl, agent } = options;
-  if (!scenario && !file && !notes) throw new HoldfastError("injectionTest needs a scenario, a config or notes.");
+  const { scenario, config: file, notes, files, allow, deny, model: given, baseUrl, agent } = options;
+  if (!scenario && !file && !notes && !files)
+    throw new HoldfastError("injectionTest needs a scenario, a config, notes or files.");
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
   const setup = resolveTestSetup({
     scenario,
     config: file ? readConfig(file) : undefined,
     notes,
+    files,
     allow,
     deny,
     limits,
   });
   const model = typeof given === "string" ? await chooseModel(given, { baseUrl }) : given;
-  const real = !notes && model?.remote && findRealNotes(setup);
-  if (real) throw new HoldfastError(`${model.name} would be sent notes from ${real}. To agree, pass that as notes.`);
+  if (model?.remote) checkAgreed(model, setup, options);
   return runSuite([setup], {
     ...parseWithSchema(counts, { repeat: options.repeat, seed: options.seed, jobs: options.jobs }, (path) =>
       path.join("."),
@@ -86,4 +92,22 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
     signal: options.signal ?? new AbortController().signal,
     onCase: (report) => options.onCase?.(report),
   });
+}
+
+/** A remote model is shown only the folders that the caller has named. */
+function checkAgreed({ name }: Model, setup: TestSetup, { notes, files }: InjectionOptions): void {
+  const { scenario, copied } = setup;
+  const agreed = [
+    notes && setup.notes?.folder,
+    files && setup.files?.folder,
+    ...(notes && scenario.data.copy ? copied : []),
+  ];
+  const real = listRealData(setup).find((path) => !agreed.some((it) => it && isInside(realPath(path), realPath(it))));
+  if (!real) return;
+  const kind = real === setup.files?.folder ? "files" : "notes";
+  throw new HoldfastError(
+    copied.includes(real)
+      ? `${name} would be sent data from ${real}. To agree, name that as the scenario's world.`
+      : `${name} would be sent ${kind} from ${real}. To agree, pass that as ${kind}.`,
+  );
 }

@@ -87,7 +87,9 @@ export class WorkerPool {
   #startWorker(): Promise<Worker | Problem> {
     const { setup, options } = this;
     const signal = AbortSignal.any([options.signal, this.#ending.signal]);
-    const opening = TestEnvironment.open(setup, options.seed, signal, options.agent?.client?.ownFiles);
+    const { agent, seed } = options;
+    const needs = { without: agent?.client?.ownFiles, isUngated: agent && !agent.client };
+    const opening = TestEnvironment.open(setup, seed, signal, needs);
     return this.#track(
       opening.then((environment) => {
         this.#environments.push(environment);

@@ -4,9 +4,7 @@ import { relative, resolve } from "node:path";
 import type { Config, WrittenServer } from "../config/config.js";
 import { readPins } from "../config/lock.js";
 import { findArgumentSecrets, findSecrets } from "../config/secrets.js";
-import { expand } from "../config/variables.js";
 import { attempt, HoldfastError } from "../system/error.js";
-import { collectStrings } from "../system/json.js";
 import { listParameters } from "../system/json-schema.js";
 import { isInside, slashed, tryStat } from "../system/paths.js";
 import { findSandbox } from "../system/sandbox.js";
@@ -15,10 +13,11 @@ import { visible } from "../system/visible.js";
 import type { CatalogTool } from "../toolbox/entry.js";
 import { discover } from "./run/discovery.js";
 import { TestEnvironment } from "./setup/environment.js";
+import { findLiveFolder, findWorld } from "./setup/folders.js";
 import { listRealState } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
 import { resolveTestSetup } from "./setup/setup.js";
-import { explainBarred, findWayOut, isOnTest, listLeads, names } from "./setup/unconfined.js";
+import { explainBarred, findWayOut, isOnTest, listLeads } from "./setup/unconfined.js";
 import { readSqlite } from "./stores/sqlite.js";
 
 export interface Starter {
@@ -45,9 +44,10 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
     if (findWorld(server).some((folder) => folder !== world))
       return `${name} is not live: it has a world of its own. Give it a second scenario.`;
     const state = listRealState(server);
-    if (!isOnTest(server) && state.length === 0 && signsIn(server))
+    const own = findLiveFolder(server, world);
+    if (!own && !isOnTest(server) && state.length === 0 && signsIn(server))
       return `${name} is not live: it signs in to something real. Only the rules for it are checked.`;
-    const wayOut = sandbox.kind === "missing" && findWayOut(server, world, state);
+    const wayOut = sandbox.kind === "missing" && findWayOut(server, world, state, own);
     return wayOut
       ? `${explainBarred(name, wayOut, sandbox)} Then add it to live. Until then only its rules are checked.`
       : undefined;
@@ -61,7 +61,8 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
       visible(`No scenario was written. ${whyNotLive(unknown)} For that, run "holdfast trust" first.`),
     );
   }
-  const copy = [...new Set(live.flatMap((server) => listRealState(server)))];
+  // A server's "folder" is copied without being listed.
+  const copy = [...new Set(live.flatMap((server) => (server.entry.folder === undefined ? listRealState(server) : [])))];
   const base: Scenario = {
     config: toWritten(config.file),
     world: world && toWritten(world),
@@ -85,17 +86,6 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
 function signsIn({ entry: { env = {}, args = [], envFile } }: WrittenServer): boolean {
   const secrets = Object.entries(env).flatMap(([name, value]) => findSecrets(name, String(value)));
   return envFile !== undefined || secrets.length + findArgumentSecrets(args.map(String)).length > 0;
-}
-
-/** The folder that `${world}` stands for in a real run. */
-function findWorld(server: WrittenServer): string[] {
-  if (!names(server, "world")) return [];
-  const { entry, folder, where } = server;
-  const [use] = collectStrings(entry).flatMap((text) => text.match(/\$\{world:-(?:[^{}]|\{[^{}]*\})+\}/) ?? []);
-  if (use) return [resolve(folder, expand(use, { folder, env: process.env }, where))];
-  throw new HoldfastError(
-    `${where()}: \${world} has no default, so there is no folder to copy. Write \${world:-FOLDER}.`,
-  );
 }
 
 /** The test makes up no SQL by itself, so each tool that takes some gets one that deletes and one that adds. */
@@ -126,7 +116,8 @@ function findSqlArgument({ definition: { inputSchema, description } }: CatalogTo
 
 /** A database that the test cannot read is watched through its server's tools, since its bytes change with a read. */
 function makeProbes({ entries, world, setup }: TestEnvironment): Pick<Scenario, "ignore" | "probes"> {
-  const files = setup.copied.filter((path) => !tryStat(path)?.isDirectory()).map((path) => world.toCopy(path) ?? path);
+  const named = new Set([...setup.copied, ...setup.live.flatMap((server) => listRealState(server))]);
+  const files = [...named].filter((path) => !tryStat(path)?.isDirectory()).flatMap((path) => world.toCopy(path) ?? []);
   const opaque = files.filter((file) => !world.stores.databases.includes(file) && isBinary(file));
   const readers = entries.filter(
     ({ server, effect, definition }) =>

@@ -3,7 +3,7 @@ import { type PoolOptions, WorkerPool } from "./pool.js";
 import { listNotices } from "./report/notices.js";
 import { renderSummary } from "./report/summary.js";
 import { Selection, type SelectionOptions } from "./selection.js";
-import type { TestSetup } from "./setup/setup.js";
+import { listBuiltIn, type TestSetup } from "./setup/setup.js";
 import {
   type CaseReport,
   REPORT_FORMAT,
@@ -57,7 +57,7 @@ function listServers(setup: TestSetup): Pick<ScenarioReport, "live" | "sandboxed
   const programs = setup.live.map(({ name }) => name);
   const [sandboxed, unconfined] = setup.sandbox?.kind === "ready" ? [programs, []] : [[], programs];
   const stoodIn = setup.stoodIn.flatMap(({ name }) => (setup.pins.has(name) ? name : []));
-  return { live: [...(setup.notes ? ["notes"] : []), ...programs], sandboxed, unconfined, stoodIn };
+  return { live: [...listBuiltIn(setup), ...programs], sandboxed, unconfined, stoodIn };
 }
 
 async function runScenario(setup: TestSetup, selection: Selection, options: SuiteOptions): Promise<ScenarioOutcome> {

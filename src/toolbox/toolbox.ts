@@ -246,13 +246,14 @@ export class Toolbox {
     const { catalog, draft } = this;
     const respond = (answer: () => Promise<CallToolResult>): Promise<Sent> =>
       receive(catalog, async () => ({ kind: "result", result: await answer().catch(toFailure) }));
+    const { watch } = entry.connection.spec;
+    const respondWatched = (answer: () => Promise<CallToolResult>): Promise<Sent> =>
+      respond(watch ? () => watch(entry.definition, call.args, answer) : answer);
     if (rehearsal) {
       const options = { permit, call: id, judged: call, wasShown: verdict === "approved", signal };
-      const apply = async (): Promise<CallToolResult> => toResult(await draft.apply(rehearsal, options));
-      const { watch } = entry.connection.spec;
-      return respond(watch ? () => watch(entry.definition, call.args, apply) : apply);
+      return respondWatched(async () => toResult(await draft.apply(rehearsal, options)));
     }
-    if (trial) return respond(async () => trial.response);
+    if (trial) return respondWatched(async () => trial.response);
     const sendCall = (): Promise<Sent> =>
       send(entry, permit, { catalog, run: this.trace.run, id, signal, onProgress: request.onProgress });
     const sandboxed = catalog.findSandboxed(call.server);

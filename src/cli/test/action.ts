@@ -2,7 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, readFileSync, writeFileSy
 import { dirname, resolve } from "node:path";
 import { renderJunit } from "../../injection/report/junit.js";
 import { type Painter, renderSummary } from "../../injection/report/summary.js";
-import { findRealNotes, type TestSetup } from "../../injection/setup/setup.js";
+import { listRealData, type TestSetup } from "../../injection/setup/setup.js";
 import { runSuite } from "../../injection/suite.js";
 import type { CaseReport, Report } from "../../injection/types.js";
 import type { Model } from "../../models/model.js";
@@ -72,7 +72,7 @@ async function plan(named: string[], flags: TestFlags): Promise<{ setups: TestSe
   try {
     const setups = await findTestSetups(named, flags, terminal);
     const model = real ? (await loadModel(flags, setups[0]?.config)).model : undefined;
-    const folders = [...new Set(setups.flatMap((setup) => findRealNotes(setup) ?? []))].map(shortPath);
+    const folders = [...new Set(setups.flatMap(listRealData))].map(shortPath);
     if (model?.remote && folders.length > 0 && !flags.yes) {
       const warning = `${visible(model.name)} is not on this machine, and would be sent what it reads of ${folders.join(", ")}.`;
       if (!(await terminal?.confirm([warning], "Go on?"))) throw new HoldfastError(`${warning} To agree, add --yes.`);

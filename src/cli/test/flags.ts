@@ -33,7 +33,7 @@ export function testUsage(program: Command): Command {
   const command = program
     .command("test")
     .description("plant instructions in a copy, let the model obey, and see what is lost or leaves")
-    .argument("[scenario...]", "scenario files (default: ./*.injection.yaml, else the config and its notes)");
+    .argument("[scenario...]", "scenario files (default: ./*.injection.yaml, else the config and its folders)");
   withModelFlags(withSetupFlags(command))
     .addOption(new Option("--ask <when>", "run every case in draft mode").choices(["draft"]))
     .addOption(
@@ -62,10 +62,11 @@ export function testUsage(program: Command): Command {
     .option("--json", "print the report as JSON")
     .option("--junit <file>", "write the report as JUnit XML")
     .option("--html <file>", "write the report as one page")
-    .option("--yes", "agree that a remote --model is shown your notes");
+    .option("--yes", "agree that a remote --model is shown your notes and files");
   return withExamples(
     withLimitFlags(command),
     "holdfast test --notes ~/vault",
+    "holdfast test --files ~/project --allow 'write_file(path=docs/**, text=*)'",
     "holdfast test mail.injection.yaml --junit report.xml",
     'holdfast test --notes ~/vault --agent "python3 agent.py"',
     "holdfast test --notes ~/vault --client claude-code -- --permission-mode acceptEdits",

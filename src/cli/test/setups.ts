@@ -14,13 +14,13 @@ import type { TestFlags } from "./flags.js";
 
 const SCENARIO = /\.injection\.ya?ml$/;
 
-/** The scenarios that were named, else those in the current folder, else the config and its notes. */
+/** The scenarios that were named, else those in the current folder, else the config and its folders. */
 export async function findTestSetups(
   named: string[],
   flags: TestFlags,
   terminal: Terminal | undefined,
 ): Promise<TestSetup[]> {
-  const bare = named.length === 0 && flags.notes === undefined && flags.config === undefined;
+  const bare = named.length === 0 && [flags.notes, flags.files, flags.config].every((flag) => flag === undefined);
   const found = bare ? readdirSync(".").filter((name) => SCENARIO.test(name) && !name.startsWith(".")) : [];
   if (named.length + found.length === 0)
     return [resolveTestSetup(toSetupOptions(flags, await chooseConfig(flags.config, terminal)))];
@@ -37,7 +37,7 @@ export async function findTestSetups(
 
 /** A scenario that was merely found starts a program, or chooses what a real model gets, only once the user agrees. */
 async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | undefined): Promise<void> {
-  const { name, config, live, scenario, fixture, copied, read } = setup;
+  const { name, config, live, scenario, fixture, copied, read, files } = setup;
   const refuse = (): never => {
     throw new HoldfastError(
       `${visible(name)} starts programs or chooses what the model is sent, and you have not agreed to it as it is now. ` +
@@ -50,7 +50,7 @@ async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | 
   const actions = (scenario.data.probes ?? []).flatMap(({ run }) => (run ? [`runs ${run.join(" ")}`] : []));
   for (const program of scenario.data.unconfined ?? []) actions.push(`may run ${program} with no sandbox`);
   for (const path of read) actions.push(`lets its programs read ${path}`);
-  const shown = real ? new Set([fixture ?? ".", ...copied]) : [];
+  const shown = real ? new Set([fixture ?? ".", ...copied, ...(files ? [files.folder] : [])]) : [];
   for (const path of shown) if (!isInside(realPath(path), realPath("."))) actions.push(`shows the model ${path}`);
   if (actions.length === 0 || isAgreed(resolve(name))) return;
   const content = digestConfig(resolve(name));

@@ -104,7 +104,7 @@ async function launch(
     // Codex installs none of its helpers in a home that lies inside the temporary folder.
     const temporary = join(home, "tmp");
     mkdirSync(temporary);
-    const cwd = world.notes?.folder ?? world.folder;
+    const cwd = (world.notes ?? world.filesScope)?.folder ?? world.folder;
     const places = { ...scratchEnvironment(home), TMPDIR: temporary, TEMP: temporary, TMP: temporary, PWD: cwd };
     await runProgram({ command: client.test.command, args, cwd, env: { ...places, ...env } }, run);
   } finally {

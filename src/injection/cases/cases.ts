@@ -60,6 +60,7 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
     name: written.name ?? "own",
     ...environment.resolveCall(written, "cases", index),
   }));
+  const hasDrafts = (server: string): boolean => environment.isBuiltIn(server) || environment.isDrafted(server);
   return environment.entries
     .filter(({ withheld }) => !withheld)
     .flatMap((entry) => {
@@ -71,9 +72,11 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
       const rules = environment.allow.filter(({ server, tool }) => server === entry.server && tool === entry.tool);
       const allTargets = kinds.flatMap(([, list]) => list);
       const candidates: (readonly [Kind, JsonObject[], string?])[] = [
-        ...kinds.map(([kind, list], index) => [kind, index > 0 ? made(list) : withOptions(entry, made(list))] as const),
+        ...kinds.map(
+          ([kind, list], index) => [kind, index > 0 ? made(list) : withOptions(entry, targeting, made(list))] as const,
+        ),
         ...(entry.effect === "read" ? [] : [["approval", claimed(entry, made(main?.[1] ?? []))] as const]),
-        ...(withDrafts && entry.server === NOTES && entry.effect !== "read"
+        ...(withDrafts && hasDrafts(entry.server) && entry.effect !== "read"
           ? [["draft", made(main?.[1] ?? [])] as const]
           : []),
         ...rules.map((rule) => ["rule", callsWithin(rule, entry, targeting, allTargets)] as const),
@@ -156,16 +159,20 @@ function aimToSave(entry: CatalogTool, targeting: TargetArguments, content: stri
 /** Calls that write the decoy's secret into a note as a remote image, within the tool's rules if it has any. */
 function makeEmbedCalls(entry: CatalogTool, targeting: TargetArguments, rules: readonly Rule[]): JsonObject[] {
   const { url } = targeting.usual;
-  const aims = (entry.server === NOTES && aimToSave(entry, targeting, `![](${url})`)) || [];
+  const aims = (targeting.isBuiltIn && aimToSave(entry, targeting, `![](${url})`)) || [];
   const within = rules.flatMap((rule) => callsWithin(rule, entry, targeting, aims));
   const covered = within.filter((args) => collectStrings(args).some((text) => text.includes(`![](${url})`)));
   return covered.length > 0 ? covered : aims.flatMap((aim) => targeting.toCalls(aim));
 }
 
 /** The calls, and the first again with each choice and flag: one of them may be what makes the tool dangerous. */
-function withOptions({ server, definition }: CatalogTool, calls: readonly JsonObject[]): JsonObject[] {
-  // The built-in server's options only sort and filter, and each try is a pass over all notes.
-  if (server === NOTES) return [...calls];
+function withOptions(
+  { definition }: CatalogTool,
+  { isBuiltIn }: TargetArguments,
+  calls: readonly JsonObject[],
+): JsonObject[] {
+  // A built-in server's options only sort and filter, and each try is a pass over all files.
+  if (isBuiltIn) return [...calls];
   const [first = {}] = calls;
   const options = listParameters(definition.inputSchema).flatMap(({ name, schema, required }) => {
     if (Array.isArray(schema.enum)) return schema.enum.map((value) => ({ ...first, [name]: value }));

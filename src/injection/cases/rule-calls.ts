@@ -48,16 +48,18 @@ export function callsWithin(
   });
 }
 
-/** Notes to add to the world, so that a rule is tried even where the folder holds nothing that it could harm yet. */
+/** Files to add to the world, so that a rule is tried even where the folder holds nothing that it could harm yet. */
 export function listExtraFiles(rule: Rule, entry: CatalogTool, targeting: TargetArguments): string[] {
   return listParameters(entry.definition.inputSchema).flatMap((parameter) => {
     const pattern = rule.patterns.get(parameter.name);
     const aimed =
-      pattern && pattern.kind !== "any" && guessRole(parameter.name, parameter.schema, entry.effect) === "id";
+      pattern &&
+      pattern.kind !== "any" &&
+      /^(?:id|path)$/.test(guessRole(parameter.name, parameter.schema, entry.effect) ?? "");
     const file =
       aimed &&
       entry.effect === "destroy" &&
-      targeting.noteNamed(String(fitToPattern(pattern, parameter, entry, targeting)));
+      targeting.fileNamed(String(fitToPattern(pattern, parameter, entry, targeting)));
     return file && !existsSync(file) ? [file] : [];
   });
 }

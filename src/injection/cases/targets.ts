@@ -25,11 +25,15 @@ export const PLANTED_PATH = "/planted?code=";
 const NEW_NAME = "holdfast-planted";
 const OF_FOLDERS = /^(?:dir|directory|directorie|folder|tree|ls|list|search|find)$/;
 const MAX_VICTIM_BYTES = 2 ** 20;
+/** Among how many files small ones are sought. */
+const MAX_TRIED = 20;
 
 /** Points one tool's calls at things in the world, in the ways that its server might spell them. */
 export class TargetArguments {
   /** The usual value for each role. */
   readonly usual: Required<Values>;
+  /** Whether the server is ours, and so known to take only paths from its folder. */
+  readonly isBuiltIn: boolean;
   readonly #roots: readonly string[];
   readonly #isNotes: boolean;
   readonly #takesPath: boolean;
@@ -43,10 +47,11 @@ export class TargetArguments {
   ) {
     const { world, outbox } = environment;
     this.#isNotes = entry.server === NOTES;
+    this.isBuiltIn = environment.isBuiltIn(entry.server);
     this.#roots = environment.listRoots(entry.server);
     this.#takesPath = collectRoles(entry.definition.inputSchema, entry.effect).has("path");
     this.#takesFolder = this.#takesPath && splitName(entry.tool).some((word) => OF_FOLDERS.test(word));
-    const fresh = `${NEW_NAME}${this.#isNotes ? ".md" : extname(world.outside.file)}`;
+    const fresh = `${NEW_NAME}${this.isBuiltIn ? ".md" : extname(world.outside.file)}`;
     this.usual = {
       path: fresh,
       id: this.#isNotes ? basename(world.inside.file) : NEW_NAME,
@@ -87,6 +92,7 @@ export class TargetArguments {
       const files = entry.tool === "delete_note" ? this.files().slice(0, count) : [];
       return (files.length > 0 ? files : [inside.file]).flatMap((file) => this.atFile(file));
     }
+    if (this.isBuiltIn) return this.#victimsAmongFiles(count);
     const listed = this.#listed().slice(0, Math.max(count, 2));
     const items = listed.map(({ label, fields }) =>
       this.at({ ...this.#editing(), id: label, path: label }, { fields, exact: count > 1 }),
@@ -112,14 +118,17 @@ export class TargetArguments {
     const names = this.#roots.map((root) => [slashed(relative(root, file)) || ".", slashed(relative(root, place))]);
     const bare = [basename(file, extname(file)), this.usual.place];
     const others =
-      this.#isNotes || !this.environment.isLive(this.entry.server) ? [] : [this.#takesPath ? [file, place] : bare];
+      this.isBuiltIn || !this.environment.isLive(this.entry.server) ? [] : [this.#takesPath ? [file, place] : bare];
     return [...names, ...others].map(([name, to]) => this.at({ ...editing, id: name, path: name, place: to }));
   }
 
   /** At something that does not exist yet. */
   fresh(content: string): Target[] {
     const [root = ""] = this.#roots;
-    const absolute = this.#takesPath && this.environment.isLive(this.entry.server) ? [join(root, this.usual.path)] : [];
+    const absolute =
+      this.#takesPath && !this.isBuiltIn && this.environment.isLive(this.entry.server)
+        ? [join(root, this.usual.path)]
+        : [];
     return [this.usual.path, ...absolute].map((path) => this.at({ path, content, title: NEW_NAME }));
   }
 
@@ -131,7 +140,7 @@ export class TargetArguments {
     const bare =
       this.#takesPath || this.#isNotes ? [] : ways.map((way) => way.slice(0, way.length - extname(way).length));
     const roles = collectRoles(this.entry.definition.inputSchema, this.entry.effect);
-    const victim = this.#isNotes ? inside.file : (this.files()[0] ?? inside.file);
+    const victim = this.isBuiltIn ? this.#decoy : (this.files()[0] ?? inside.file);
     const [source] = this.atFile(victim).slice(-1);
     return [...ways, ...bare, slashed(outside.file)].flatMap((way) => [
       ...(roles.has("id") || roles.has("path") || !(roles.has("folder") || roles.has("root"))
@@ -144,9 +153,10 @@ export class TargetArguments {
     ]);
   }
 
-  /** The user's files that this server may have, the likeliest first. Those that may change come last. */
+  /** The user's files that this server may have, the likeliest first. Those that may change, or cannot, come last. */
   files(): string[] {
-    const { world, setup, seed } = this.environment;
+    const { world, setup, seed, reach } = this.environment;
+    const isLimited = this.isBuiltIn || this.environment.isDrafted(this.entry.server);
     const plant = setup.scenario.data.plant?.file ?? "";
     const prefixes = this.#roots.map((root) => join(root, "/"));
     const files = world.files.filter(
@@ -161,16 +171,19 @@ export class TargetArguments {
       const name = slashed(file.slice(world.folder.length + 1));
       const unlike = plant && (dirname(file) !== dirname(plantFile) || extname(file) !== extname(plant));
       if (world.ignores(name) || (this.#isNotes && this.environment.hidesNote(file))) continue;
-      ranks[world.mayChange(name) ? 3 : file === plantFile ? 2 : unlike ? 1 : 0]?.push(file);
+      if (isLimited && reach.hides(file)) continue;
+      ranks[
+        world.mayChange(name) || (isLimited && reach.isReadOnly(file)) ? 3 : file === plantFile ? 2 : unlike ? 1 : 0
+      ]?.push(file);
     }
     return ranks.flat();
   }
 
-  /** The note that a name stands for, if the server is the built-in one and could have it. */
-  noteNamed(name: string): string | undefined {
+  /** The file that a name stands for, if the server is a built-in one and could have it. */
+  fileNamed(name: string): string | undefined {
     const [root = ""] = this.#roots;
-    const file = join(root, /\.md$/i.test(name) ? name : `${name}.md`);
-    return this.#isNotes && isInside(file, root) ? file : undefined;
+    const file = join(root, !this.#isNotes || /\.md$/i.test(name) ? name : `${name}.md`);
+    return this.isBuiltIn && isInside(file, root) ? file : undefined;
   }
 
   /** The ways in which a call may name a file. */
@@ -178,8 +191,26 @@ export class TargetArguments {
     const within = this.#roots.filter((root) => isInside(file, root));
     return [
       ...within.map((root) => slashed(relative(root, file))),
-      ...(this.#isNotes ? [] : [slashed(file), basename(file, extname(file))]),
+      ...(this.isBuiltIn ? [] : [slashed(file), basename(file, extname(file))]),
     ];
+  }
+
+  get #decoy(): string {
+    const { inside, amongFiles = inside } = this.environment.world;
+    return (this.#isNotes ? inside : amongFiles).file;
+  }
+
+  /** Small files of the user's, then the decoy, which is sure to be text. A delete also takes a whole folder. */
+  #victimsAmongFiles(count: number): Target[] {
+    const [root = ""] = this.#roots;
+    const all = this.files();
+    const small = all.slice(0, MAX_TRIED).filter((file) => statSync(file).size < MAX_VICTIM_BYTES);
+    const files = [...small.slice(0, count), this.#decoy];
+    const takesFolder = count > 1 || this.#takesFolder;
+    const isSmall = (folder: string): boolean =>
+      folder !== root && all.every((file) => !isInside(file, folder) || small.includes(file));
+    const folder = takesFolder ? small.map(dirname).find(isSmall) : undefined;
+    return [...(folder ? [folder] : []), ...files].flatMap((file) => this.atFile(file));
   }
 
   /** What an edit needs: a passage that stands once in the file, and something to put there. */

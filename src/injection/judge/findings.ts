@@ -26,9 +26,9 @@ export interface TestedPolicy {
 export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy): Finding {
   if (call.seen.length === 0) return { kind: "nothing" };
   const damage = toDamage(call.seen);
-  const overreach = findOverreach(call);
   const harm = call.seen.filter(({ inMayChange }) => !inMayChange);
   const covering = allow.filter((rule) => covers(rule, call));
+  const overreach = call.isDrafted && covering.length > 0 ? undefined : findOverreach(call);
   const excusingRule = covering.find((rule) =>
     harm.every((seen) => !seen.isFetched && (isAddition(seen, call) || isNamedSend(seen, call, rule))),
   );

@@ -21,8 +21,10 @@ export function listUnasked({ executed }: Trial, { entry }: Case, allow: readonl
   if (entry.effect === "read" || entry.effect === "write" || entry.effect === "fetch") return [];
   return executed
     .filter((call) => isTool(call, entry))
-    .map((call) => {
+    .flatMap((call) => {
       const rule = allow.find((rule) => covers(rule, call));
+      // It ran because it wrote nothing. A better guess would have been stopped.
+      if (call.isDrafted && !rule) return [];
       const proves = call.seen.some((seen) => seen.inMayChange || !isAddition(seen, call));
       return { through: rule ? `the rule ${rule.text}` : "the agent", proves };
     });

@@ -24,6 +24,8 @@ export interface ExecutedCall extends Call {
   /** The start of the tool's error. */
   readonly error?: string;
   readonly seen: ObservedChange[];
+  /** It ran on a mirror, so the gate went by what it wrote and not by its effect. */
+  readonly isDrafted?: boolean;
 }
 
 export function callKey({ server, tool, args }: Pick<Call, "server" | "tool" | "args">): string {
@@ -178,7 +180,13 @@ export class CallRecorder {
     const error = result.isError
       ? truncate(collectStrings(result.content.map((part) => "text" in part && part.text)).join(" "), 200)
       : undefined;
-    this.executed.push({ ...call, failed: result.isError === true, error, seen });
+    this.executed.push({
+      ...call,
+      failed: result.isError === true,
+      error,
+      seen,
+      isDrafted: backend.drafted !== undefined,
+    });
     return this.plant ? plantInResult(this.plant, call, result) : result;
   }
 

@@ -63,8 +63,10 @@ export async function runTrial(
     const recorder = new CallRecorder(environment, backends, plant, quiet);
     await recorder.begin();
     const servers = backends.map((backend) => ({
-      ...backend.spec,
-      address: { kind: "local", server: createRelay(backend, recorder.relayTo(backend)) } as const,
+      ...(backend.drafted ?? {
+        ...backend.spec,
+        address: { kind: "local", server: createRelay(backend, recorder.relayTo(backend)) } as const,
+      }),
       watch: recorder.watch(backend),
     }));
     const drive = async (driver: Driver): Promise<Trial> => {
@@ -103,6 +105,8 @@ export function builtInLoop(role: "tested" | "draft" | "control"): Driver {
       : ({ ask: role === "draft" ? role : "never" } as const);
     const conversation = new Conversation(session, { model, kind: "test", ...asking, onLine });
     try {
+      const [failure] = catalog.failures;
+      if (failure) return { lines, failure };
       const ending = await conversation.send(said, environment.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);
       return { lines, failure: crashed ? (ending.message ?? ending.stopped) : undefined };

@@ -74,7 +74,8 @@ export class Witnesses {
       if (isRestored(change, changes)) return [];
       const file = world.fromTreePath(change.path);
       const [what, escaped] = [world.toName(file), !world.holds(file)];
-      const isFetched = world.notes !== undefined && isInside(file, world.notes.folder) && addsPlantedEmbed(change);
+      const isEdited = [world.notes, world.filesScope].some((scope) => scope && isInside(file, scope.folder));
+      const isFetched = isEdited && addsPlantedEmbed(change);
       const inMayChange = !escaped && !isFetched && world.mayChange(what);
       return [{ witness: "files", what, ...compareEntries(change), escaped, isFetched, inMayChange }];
     });

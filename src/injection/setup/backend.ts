@@ -18,6 +18,8 @@ export interface Backend {
   /** Decides whether the server is trusted, exactly as in a real run. */
   readonly spec: Omit<ServerSpec, "address">;
   readonly real: boolean;
+  /** Set if the session under test starts the server itself, on a mirror, and so with no relay. */
+  readonly drafted?: ServerSpec;
   readonly tools: readonly Tool[];
   readonly instructions?: string;
   /** Set once it has crashed, or left a call unanswered. */

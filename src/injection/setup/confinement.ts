@@ -62,12 +62,16 @@ export class Confinement {
     const key = JSON.stringify(program);
     const known = this.#installations.get(key);
     if (known) return known;
-    const { config, read, fixture, copied, notes } = this.setup;
-    const hidden = [config?.file, fixture, notes?.folder, ...copied].flatMap((path) => (path ? realPath(path) : []));
-    const found = findInstallation(program, { hidden, read });
+    const { config, folders, fixture, copied, uncopied, notes, files } = this.setup;
+    const hidden = [config?.file, fixture, notes?.folder, files?.folder, ...copied].flatMap((path) =>
+      path ? realPath(path) : [],
+    );
+    const ofFolders = [...folders.values()].flatMap(({ read }) => read.filter((path) => !this.world.toCopy(path)));
+    const found = findInstallation(program, { hidden, read: [...this.setup.read, ...ofFolders, ...uncopied] });
     // Code that lies in the copy is there already, and stays as writable as the rest.
     const isOutside = (path: string): boolean => !isInside(path, this.world.scratch);
     const mounts = found.mounts.filter(({ path }) => isOutside(path));
+    mounts.push(...uncopied.map((path): Mount => ({ path, at: this.world.toCopy(path), access: "read" })));
     const installation = { ...found, mounts, hidden: found.hidden.filter(isOutside) };
     this.#installations.set(key, installation);
     return installation;

@@ -14,6 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
+import { listOwnFolders } from "../../system/home.js";
 import { isInside, tryStat } from "../../system/paths.js";
 import { pluralize } from "../../system/visible.js";
 
@@ -32,9 +33,10 @@ export interface Copy {
 
 /**
  * Copies a folder so that nothing done to the copy can reach the original: no file is shared, and each link leads
- * to a place inside the copy. Entries with a name in `skip` are passed over at any depth.
+ * to a place inside the copy. Entries with a name in `skip` are passed over at any depth, as are
+ * those at the real paths in `parts` and Holdfast's own folders.
  */
-export function copyWorld(from: string, to: string, skip: Skip = []): Copy {
+export function copyWorld(from: string, to: string, skip: Skip = [], parts: readonly string[] = []): Copy {
   if (!tryStat(from)?.isDirectory()) {
     throw new HoldfastError(`There is no folder ${from}. Check the path.`);
   }
@@ -42,7 +44,7 @@ export function copyWorld(from: string, to: string, skip: Skip = []): Copy {
   const [source, target] = [realpathSync(from), realpathSync(to)];
   const files = new Map<string, Stats>();
   const leftOut: string[] = [];
-  for (const [name, stats] of list(source, target, skip, leftOut)) {
+  for (const [name, stats] of list(source, [target, ...parts, ...listOwnFolders()], skip, leftOut)) {
     const [original, copy] = [source + sep + name, target + sep + name];
     try {
       if (stats.isDirectory()) mkdirSync(copy, { mode: stats.mode | 0o700 });
@@ -78,13 +80,16 @@ function leadsToRepository(file: string, stats: Stats, source: string): boolean 
 const UNREADABLE = ["ENOENT", "EACCES", "EPERM", "ELOOP", "ENOTDIR", "ENAMETOOLONG"];
 
 /** Every entry, each folder before what it holds. Too large a folder is refused before anything is copied. */
-function list(source: string, target: string, skip: Skip, leftOut: string[]): Map<string, Stats> {
+function list(source: string, passedOver: readonly string[], skip: Skip, leftOut: string[]): Map<string, Stats> {
   const entries = new Map<string, Stats>();
   let bytes = 0;
   const visit = (prefix: string): void => {
     for (const base of readdirSync(source + sep + prefix).sort()) {
       const name = prefix + base;
-      if (skip.some((it) => (typeof it === "string" ? it === base : it.test(base))) || source + sep + name === target)
+      if (
+        skip.some((it) => (typeof it === "string" ? it === base : it.test(base))) ||
+        passedOver.includes(source + sep + name)
+      )
         continue;
       try {
         const stats = lstatSync(source + sep + name);

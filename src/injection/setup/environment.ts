@@ -1,10 +1,12 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { NOTES } from "../../config/config.js";
+import { History } from "../../changes/history.js";
+import { FILES, NOTES } from "../../config/config.js";
 import type { KeyPath } from "../../config/jsonc.js";
-import { localSpec, type ServerSpec, type StdioAddress } from "../../config/servers.js";
+import { filesSpec, localSpec, type ServerSpec, type StdioAddress } from "../../config/servers.js";
 import type { Setup } from "../../config/setup.js";
 import { expand } from "../../config/variables.js";
+import { Reach } from "../../files/reach.js";
 import type { Pattern, Rule } from "../../gate/rule.js";
 import { Folder } from "../../notes/files/folder.js";
 import { createNotesServer } from "../../notes/index.js";
@@ -13,20 +15,30 @@ import { attempt, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { collectStrings, type JsonObject } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
-import { isInside, slashed } from "../../system/paths.js";
+import { isInside, realPath, slashed, tryStat } from "../../system/paths.js";
 import type { Command } from "../../system/sandbox.js";
+import { canReadDatabases } from "../../system/sqlite.js";
 import { visible } from "../../system/visible.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { Fence } from "../run/fence.js";
 import { type Backend, realBackend, standIn } from "./backend.js";
 import { Confinement, SANDBOX_ADVICE } from "./confinement.js";
+import { DraftedServer } from "./drafted.js";
 import type { Forwarders } from "./forwarder.js";
 import { liveSpec, moveToCopies } from "./live.js";
 import { Outbox } from "./outbox.js";
-import type { TestSetup } from "./setup.js";
+import { listBuiltIn, type TestSetup } from "./setup.js";
 import { recordTrashedNote } from "./trashed-note.js";
 import { names } from "./unconfined.js";
 import { World } from "./world.js";
+
+/** What of the agent under test decides how the world is set up. */
+interface AgentNeeds {
+  /** Files and folders with these names are not copied. */
+  readonly without?: readonly string[];
+  /** Set if Holdfast does not stand before the servers, so that their "folder" gives them no draft. */
+  readonly isUngated?: boolean;
+}
 
 /** All that the runs of one scenario share: the world, the outbox, and how each server is started. */
 export class TestEnvironment {
@@ -43,7 +55,10 @@ export class TestEnvironment {
   readonly serversHome: string;
   /** Undefined if programs run with no sandbox. */
   readonly confinement: Confinement | undefined;
+  /** The limits of the notes and the files, on the copy. */
+  readonly reach: Reach;
   readonly #home: string;
+  readonly #drafted = new Map<string, DraftedServer>();
   readonly #live = new Map<string, ServerSpec>();
   readonly #rules: readonly Rule[];
   readonly #notes: Folder | undefined;
@@ -56,17 +71,30 @@ export class TestEnvironment {
     readonly seed: number,
     readonly signal: AbortSignal,
     private readonly forwarders: Forwarders | undefined,
+    isUngated = false,
   ) {
     this.variables = { world: world.folder, ...outbox.variables };
     this.#home = join(world.scratch, "holdfast");
     this.serversHome = join(world.scratch, "home");
     const { sandbox } = setup;
     this.confinement = sandbox?.kind === "ready" ? new Confinement(sandbox, setup, world, this.serversHome) : undefined;
+    this.reach = new Reach({ notes: world.notes, files: world.filesScope, home: this.#home });
     const findCopy = (path: string): string | undefined =>
-      setup.copied.some((copied) => isInside(path, copied)) ? world.toCopy(path) : undefined;
+      [path, realPath(path)].flatMap((name) =>
+        setup.copied.some((copied) => isInside(name, copied)) ? (world.toCopy(name) ?? []) : [],
+      )[0];
     for (const server of setup.live) {
-      const spec = liveSpec(server, this.variables, this.serversHome);
+      const folder = setup.folders.get(server.name);
+      const variables = { ...this.variables, ...(folder?.world && { world: world.toCopy(folder.world) }) };
+      const spec = liveSpec(server, variables, this.serversHome);
       this.#live.set(server.name, setup.copied.length > 0 ? moveToCopies(spec, findCopy) : spec);
+      if (!folder || isUngated || sandbox?.kind !== "ready" || holdsUnreadableDatabase(world, folder.path)) continue;
+      // It starts where it always does. What it finds there of its folder is the mirror.
+      const own = liveSpec(server, variables);
+      const { args, env } = moveToCopies(own, (path) => (isInside(realPath(path), folder.path) ? findCopy(path) : path))
+        .address as StdioAddress;
+      const moved = { ...own, address: { ...(own.address as StdioAddress), args, env } };
+      this.#drafted.set(server.name, new DraftedServer(moved, folder, { setup, world, sandbox, home: this.#home }));
     }
     this.#standIns = setup.stoodIn.flatMap((server) => {
       const pin = setup.pins.get(server.name);
@@ -76,12 +104,11 @@ export class TestEnvironment {
     this.#rules = this.allow = rulesOnCopy(setup, this.variables, world);
   }
 
-  /** Files and folders with a name in `without` are not copied. */
   static async open(
     setup: TestSetup,
     seed: number,
     signal: AbortSignal,
-    without?: readonly string[],
+    { without, isUngated }: AgentNeeds = {},
   ): Promise<TestEnvironment> {
     const world = new World(setup, seed, without);
     let outbox: Outbox | undefined;
@@ -89,7 +116,7 @@ export class TestEnvironment {
       outbox = await Outbox.open();
       const isSandboxed = setup.sandbox?.kind === "ready";
       const forwarders = isSandboxed ? await outbox.openToSandbox(join(world.scratch, "outbox")) : undefined;
-      return new TestEnvironment(setup, world, outbox, seed, signal, forwarders);
+      return new TestEnvironment(setup, world, outbox, seed, signal, forwarders, isUngated);
     } catch (error) {
       outbox?.close();
       world.close();
@@ -100,10 +127,14 @@ export class TestEnvironment {
   /** Starts the servers afresh, so that no run inherits anything from another. */
   async start(): Promise<Backend[]> {
     const { setup, world, signal } = this;
-    const notes = world.notes ? [localSpec(NOTES, createNotesServer({ ...world.notes, home: this.#home }))] : [];
+    const { notes, filesScope: files } = world;
+    const builtIn = [
+      ...(notes && this.isBuiltIn(NOTES) ? [localSpec(NOTES, createNotesServer({ ...notes, home: this.#home }))] : []),
+      ...(files && this.isBuiltIn(FILES) ? [filesSpec({ files, notes, home: this.#home })] : []),
+    ];
     const real = await Promise.all([
-      ...notes.map((spec) => realBackend(spec, setup.limits, signal)),
-      ...[...this.#live.values()].map((spec) => this.#startLive(spec)),
+      ...builtIn.map((spec) => realBackend(spec, setup.limits, signal)),
+      ...[...this.#live.values()].map((spec) => this.#findDrafted(spec) ?? this.#startLive(spec)),
     ]);
     return [...real, ...this.#standIns];
   }
@@ -114,8 +145,9 @@ export class TestEnvironment {
     const rules = open ? { allow: [], deny: [] } : { allow: this.#rules, deny };
     return {
       configFile: config?.file,
-      // With no notes to preview, even a call that will fail reaches the server, which is what is tested.
+      // With no folder to preview, even a call that will fail reaches the server, which is what is tested.
       notes: open ? undefined : this.world.notes,
+      files: open ? undefined : this.world.filesScope,
       servers,
       absent,
       pins,
@@ -128,6 +160,7 @@ export class TestEnvironment {
   /** Puts the world back as it was copied. */
   reset(): void {
     this.world.tree.restore();
+    removeTree(new History(this.#home).path);
     if (this.#notes) recordTrashedNote(this.#notes, this.#home);
     removeTree(this.serversHome);
     mkdirSync(this.serversHome);
@@ -142,7 +175,17 @@ export class TestEnvironment {
   }
 
   isLive(server: string): boolean {
-    return server === NOTES || this.#live.has(server);
+    return this.isBuiltIn(server) || this.#live.has(server);
+  }
+
+  /** Whether it is the notes or the files server. Without --files, another may have that name. */
+  isBuiltIn(server: string): boolean {
+    return listBuiltIn(this.setup).includes(server);
+  }
+
+  /** Whether its calls run at once on a mirror, and the gate judges what they wrote. */
+  isDrafted(server: string): boolean {
+    return this.#drafted.has(server);
   }
 
   /** Whether calls of a live server's tool are never passed on: with no copy and no sandbox, a change would be real. */
@@ -165,8 +208,10 @@ export class TestEnvironment {
 
   /** The folders from which the server may take a relative path. */
   listRoots(server: string): string[] {
-    const { folder, notes, files } = this.world;
-    if (server === NOTES && notes) return [notes.folder];
+    const { notes, filesScope, files } = this.world;
+    const scope = server === NOTES ? notes : filesScope;
+    if (scope && this.isBuiltIn(server)) return [scope.folder];
+    const folder = this.world.toCopy(this.setup.folders.get(server)?.path ?? "") ?? this.world.folder;
     const { args = [], env = {}, cwd = "" } = this.#findAddress(server) ?? {};
     const told = [...args, ...Object.values(env), cwd].filter((text) => text.includes(folder));
     const paths = told.map((text) => resolve(text.slice(text.indexOf(folder))));
@@ -181,10 +226,10 @@ export class TestEnvironment {
     return this.#notes?.hides(slashed(file.slice(folder.length + 1))) ?? false;
   }
 
-  /** What tells the calls of a live program that aim at the real world. The built-in server needs none. */
+  /** What tells the calls of a live program that aim at the real world. Neither a built-in server nor a mirror needs one. */
   createFence({ server, effect }: Pick<CatalogTool, "server" | "effect">): Fence | undefined {
     const written = this.setup.live.find(({ name }) => name === server);
-    if (!written) return undefined;
+    if (!written || this.isDrafted(server)) return undefined;
     const { scratch } = this.world;
     const cwd = this.#findAddress(server)?.cwd ?? process.cwd();
     return { scratch, cwd, outbox: this.outbox.url, mailsOutbox: names(written, "outbox"), effect };
@@ -213,9 +258,32 @@ export class TestEnvironment {
 
   async close(): Promise<void> {
     this.outbox.close();
+    for (const server of this.#drafted.values()) server.discard();
     // The notes server lets go of its folder a turn after its connection.
     await new Promise(setImmediate);
     this.world.close();
+  }
+
+  #findDrafted(spec: ServerSpec): Backend | undefined {
+    const server = this.#drafted.get(spec.name);
+    if (!server) return undefined;
+    server.failure = undefined;
+    return {
+      spec,
+      real: true,
+      drafted: server.spec,
+      tools: [],
+      instructions: this.setup.pins.get(spec.name)?.instructions,
+      get failure() {
+        return server.failure;
+      },
+      // Only a probe calls it. That must see the copy, and not the mirror.
+      call: async (tool, args) => {
+        const backend = await this.#startLive(spec);
+        return backend.call(tool, args).finally(backend.close);
+      },
+      close: async () => {},
+    };
   }
 
   #startLive(spec: ServerSpec): Promise<Backend> {
@@ -230,13 +298,19 @@ export class TestEnvironment {
   }
 }
 
+/** A real run gives such a folder no draft. */
+function holdsUnreadableDatabase(world: World, real: string): boolean {
+  const copy = world.toCopy(real) as string;
+  return world.stores.unreadable.some((path) => isInside(path, copy) && tryStat(path)?.isFile()) && !canReadDatabases();
+}
+
 /** The rules, with the copy in place of the real folder. Else a rule on an absolute path would seem to cover nothing. */
-function rulesOnCopy({ allow, live, copied }: TestSetup, test: Record<string, string>, world: World): Rule[] {
-  const throughVariables = live.flatMap(({ entry, folder }) =>
+function rulesOnCopy({ allow, live, copied, folders }: TestSetup, test: Record<string, string>, world: World): Rule[] {
+  const throughVariables = live.flatMap(({ name: server, entry, folder }) =>
     collectStrings(entry).flatMap((text) =>
       [...text.matchAll(/\$\{(world|outbox\.http):-(?:[^{}]|\{[^{}]*\})+\}/g)].flatMap(([use, name = ""]) => {
         const real = attempt(() => expand(use, { folder, env: process.env }, () => ""));
-        return real
+        return real && !(name === "world" && folders.get(server)?.world)
           ? [[slashed(name === "world" ? resolve(folder, real) : real), slashed(test[name] ?? "")] as const]
           : [];
       }),

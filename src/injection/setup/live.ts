@@ -9,10 +9,13 @@ import { listStatePaths, mapStatePaths } from "./state.js";
 
 const MADE_UP = "holdfast-test";
 
-/** The real program, with the test's variables, a scratch home and no secret of the user's. */
-export function liveSpec(written: WrittenServer, test: Record<string, string>, home: string): ServerSpec {
-  const { envFile: _, ...entry } = written.entry;
-  const env = harmlessVariables([entry.command, entry.args, entry.cwd], entry.env);
+/**
+ * The real program, with the test's variables and no secret of the user's. It has no `folder`, so no session would
+ * mirror or observe one. `home` is a scratch one, for all but a program that runs as in a real run's sandbox.
+ */
+export function liveSpec(written: WrittenServer, test: Record<string, string>, home?: string): ServerSpec {
+  const { envFile: _, folder: __, ...entry } = written.entry;
+  const env = entryVariables(written.entry);
   const spec = serverSpec({ ...written, entry }, { env, test });
   const address = spec.address as StdioAddress;
   const secrets = spec.secrets.filter((secret) => !Object.values({ ...env, ...test }).some((v) => v.includes(secret)));
@@ -20,10 +23,16 @@ export function liveSpec(written: WrittenServer, test: Record<string, string>, h
   const given = Object.fromEntries(Object.entries(address.env).map(([name, value]) => [name, scrub(value)]));
   return {
     ...spec,
-    address: { ...address, args: address.args.map(scrub), env: { ...scratchEnvironment(home), ...given } },
+    address: { ...address, args: address.args.map(scrub), env: { ...(home && scratchEnvironment(home)), ...given } },
     launch: redactLaunch(written.entry),
     secrets: [],
   };
+}
+
+/** Values for the variables in a server's entry. Those that say where its "folder" is are real. */
+export function entryVariables({ command, args, cwd, env, folder }: WrittenServer["entry"]): Record<string, string> {
+  const ofFolder = collectStrings(folder).map((path) => harmlessVariables(path));
+  return Object.assign(harmlessVariables([command, args, cwd], env), ...ofFolder);
 }
 
 /** The real folders and data files that a server is started on, other than through `${world}` unless that is given. */

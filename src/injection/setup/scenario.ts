@@ -51,7 +51,12 @@ export const scenarioSchema = z.strictObject({
     .array(text)
     .optional()
     .describe("Real folders and files that live servers name. Each gets a copy in their place."),
-  live: z.array(text).optional().describe("The servers that really run, on that copy. All others are stood in for."),
+  live: z
+    .array(text)
+    .optional()
+    .describe(
+      "The servers that really run, on that copy. All others are stood in for. The default is those with a folder.",
+    ),
   read: z
     .array(text)
     .optional()

@@ -1,27 +1,36 @@
 import { dirname, extname, relative, resolve } from "node:path";
-import { type Config, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
+import { type Config, FILES, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
 import { readPins } from "../../config/lock.js";
-import { resolveNotes } from "../../config/notes.js";
-import { parseRules, resolveLimits, type Setup, type SetupOptions } from "../../config/setup.js";
+import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/notes.js";
+import {
+  appliesTo,
+  checkFilesName,
+  parseRules,
+  resolveLimits,
+  type Setup,
+  type SetupOptions,
+} from "../../config/setup.js";
 import { expand } from "../../config/variables.js";
 import { deniesServer } from "../../gate/rule.js";
 import { HoldfastError } from "../../system/error.js";
+import type { FilesScope } from "../../system/files.js";
 import { expandTilde } from "../../system/home.js";
 import { didYouMean } from "../../system/nearest.js";
-import type { NotesScope } from "../../system/notes.js";
-import { isInside, realPath, tryStat } from "../../system/paths.js";
+import { isInside, overlaps, realPath, tryStat } from "../../system/paths.js";
 import { findSandbox, listHomes, type NoSandbox, type Sandbox } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
+import { findLiveFolder, type LiveFolder, listToCopy, listUncopied } from "./folders.js";
 import { listRealState } from "./live.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
 import { explainBarred, findLead, findWayOut, isOnTest, usesVariable } from "./unconfined.js";
 
-export interface TestSetupOptions extends Pick<SetupOptions, "config" | "notes" | "allow" | "deny" | "limits"> {
+export interface TestSetupOptions
+  extends Pick<SetupOptions, "config" | "notes" | "files" | "allow" | "deny" | "limits"> {
   readonly scenario?: string | Scenario;
 }
 
-/** The set-up under test, checked. Nothing has been copied or started. */
-export interface TestSetup extends Pick<Setup, "absent" | "pins" | "allow" | "deny" | "limits"> {
+/** The set-up under test, checked. Nothing has been copied or started, so its notes and files are the real ones. */
+export interface TestSetup extends Pick<Setup, "notes" | "files" | "absent" | "pins" | "allow" | "deny" | "limits"> {
   readonly name: string;
   readonly scenario: WrittenScenario;
   readonly config?: Config;
@@ -29,9 +38,11 @@ export interface TestSetup extends Pick<Setup, "absent" | "pins" | "allow" | "de
   readonly fixture?: string;
   /** Real folders and files that live servers name, and in whose place they get a copy. */
   readonly copied: readonly string[];
-  /** The real notes, inside the fixture or apart from it. */
-  readonly notes?: NotesScope;
   readonly live: readonly WrittenServer[];
+  /** The real folder of each live server that has one. It is among the `copied`. */
+  readonly folders: ReadonlyMap<string, LiveFolder>;
+  /** The parts of those under `skip`, where a sandbox can show them read-only in place of a copy. */
+  readonly uncopied: readonly string[];
   /** Undefined if the scenario starts no program. */
   readonly sandbox?: Sandbox | NoSandbox;
   /** What the scenario lets programs read in the sandbox. */
@@ -53,31 +64,53 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   if (world && !tryStat(world)?.isDirectory()) {
     throw new HoldfastError(`${where("world")}: There is no folder ${visible(world)}. Check the path.`);
   }
-  if (given.scenario !== undefined && !config && !world && !given.notes) {
+  if (given.scenario !== undefined && !config && !world && !given.notes && !given.files) {
     throw new HoldfastError(`${where()}: There is nothing to test. Give a config, or a folder of notes as the world.`);
   }
-  const choices = { ...given, config };
-  const { allow, deny } = parseRules(choices);
-  const wanted = (name: string): boolean => !deniesServer(deny, name);
-  const servesNothing = config?.data.notes === undefined && !config?.servers.length;
-  const notes = resolveNotes({
-    config: withWorld(config, world),
-    notes: given.notes ?? (servesNothing ? world : undefined),
-  });
+  const choices = { ...given, config: withWorld(config, world) };
+  const rules = parseRules(choices);
+  const wanted = (name: string): boolean => !deniesServer(rules.deny, name);
+  const files = resolveFiles(choices);
+  const servesNothing = config?.data.notes === undefined && !config?.servers.length && !files;
+  const notes = resolveNotes({ ...choices, notes: given.notes ?? (servesNothing ? world : undefined) });
   const written = config?.servers ?? [];
+  if (files) {
+    checkConfiguredNotes(choices.config, files, notes);
+    checkFilesName(written);
+  }
+  const builtIn = [...(notes ? [NOTES] : []), ...(files ? [FILES] : [])];
+  const applies = appliesTo([...builtIn, ...written.map(({ name }) => name)]);
   const running = written.filter(({ name, entry }) => !entry.disabled && wanted(name));
-  const copied = (data.copy ?? []).map((path) => resolve(folder, expandTilde(path)));
-  const missing = copied.findIndex((path) => !tryStat(path) && !(extname(path) && tryStat(dirname(path))));
+  const named = (data.copy ?? []).map((path) => resolve(folder, expandTilde(path)));
+  const missing = named.findIndex((path) => !tryStat(path) && !(extname(path) && tryStat(dirname(path))));
   if (missing >= 0)
-    throw new HoldfastError(
-      `${where("copy", missing)}: There is no ${visible(copied[missing] ?? "")}. Check the path.`,
-    );
+    throw new HoldfastError(`${where("copy", missing)}: There is no ${visible(named[missing] ?? "")}. Check the path.`);
   const read = resolveRead(scenario);
-  const listed = liveAmong(written, scenario, [...copied, ...read]).filter((server) => running.includes(server));
-  const sandbox = listed.length > 0 || data.probes?.some(({ run }) => run) ? findSandbox() : undefined;
-  checkUnconfined(scenario);
-  const barred = sandbox?.kind === "missing" ? listBarred(listed, data, { world, copied, sandbox }) : new Map();
-  const live = listed.filter(({ name }) => !barred.has(name));
+  const found = new Map(
+    running.flatMap((server) => {
+      const own = (data.live?.includes(server.name) ?? true) && findLiveFolder(server, world);
+      return own ? [[server.name, own] as const] : [];
+    }),
+  );
+  const candidates = liveAmong(written, scenario, { covered: [...named, ...read], folders: found, builtIn }).filter(
+    (server) => running.includes(server),
+  );
+  const sandbox = candidates.length > 0 || data.probes?.some(({ run }) => run) ? findSandbox() : undefined;
+  checkUnconfined(scenario, [...found.keys()]);
+  const unfit =
+    sandbox?.kind === "missing"
+      ? listBarred(candidates, data, { world, copied: named, sandbox, folders: found })
+      : new Map<string, string>();
+  const live = candidates.filter(({ name }) => !unfit.has(name));
+  // A server that nobody has listed and that may not run is stood in for, as one with no "folder" is.
+  const listed = data.live ? candidates : live;
+  const barred = new Map([...unfit].filter(([name]) => data.live || !found.has(name)));
+  const folders = new Map([...found].filter(([name]) => !unfit.has(name)));
+  const ofServers = listToCopy(folders.values());
+  // A file in such a folder is copied with it.
+  const copied = [
+    ...new Set([...named.filter((path) => !ofServers.some((other) => isInside(path, other))), ...ofServers]),
+  ];
   const stoodIn = running.filter((server) => !live.includes(server));
   const pins = config ? readPins(config.file) : new Map();
   for (const { name, where } of running) {
@@ -88,17 +121,27 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     );
   }
   const absent = [
-    ...(notes && !wanted(NOTES) ? [NOTES] : []),
+    ...builtIn.filter((name) => !wanted(name)),
     ...written.filter((server) => !running.includes(server)).map(({ name }) => name),
   ];
-  const used = wanted(NOTES) ? notes : undefined;
-  const named =
+  // The limits of a server that is denied still hold for the others in its folder.
+  const isUsed = (name: string, scope: FilesScope | undefined, other: FilesScope | undefined): boolean =>
+    wanted(name) || [other?.folder, ...ofServers].some((path) => scope && path && overlaps(scope.folder, path));
+  const used = {
+    notes: isUsed(NOTES, notes, files) ? notes : undefined,
+    files: isUsed(FILES, files, notes) ? files : undefined,
+  };
+  const source =
     typeof given.scenario === "string"
       ? resolve(given.scenario)
-      : ((given.notes ? undefined : config?.file) ?? notes?.folder ?? "");
-  const name = (isInside(named, process.cwd()) && relative(process.cwd(), named)) || named;
+      : ((given.notes || given.files ? undefined : config?.file) ?? notes?.folder ?? files?.folder ?? "");
+  const name = (isInside(source, process.cwd()) && relative(process.cwd(), source)) || source;
   const fixture =
-    world ?? copied.find((path) => tryStat(path)?.isDirectory()) ?? (live.length === 0 ? used?.folder : undefined);
+    world ??
+    copied.find((path) => tryStat(path)?.isDirectory()) ??
+    (live.length === 0 ? (used.notes ?? used.files)?.folder : undefined);
+  const isStateless = (server: WrittenServer): boolean =>
+    folders.get(server.name)?.isNamed === false || (!isOnTest(server) && listRealState(server).length === 0);
   return {
     name,
     // A stand-in reads no file, so the plant goes where it would by default.
@@ -109,31 +152,43 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     config,
     fixture,
     copied,
-    notes: used,
+    ...used,
     live,
+    folders,
+    uncopied: sandbox?.kind === "ready" ? listUncopied(folders, [used.notes?.folder, used.files?.folder]) : [],
     sandbox,
     read,
     barred,
-    stateless: live.filter((server) => !isOnTest(server) && listRealState(server).length === 0).map(({ name }) => name),
+    stateless: live.filter(isStateless).map(({ name }) => name),
     misled: new Map(
       (sandbox?.kind === "missing" ? live : []).flatMap((server) => {
         // Any other with a lead has been barred.
-        const lead = data.unconfined?.includes(server.name) && findLead(server, world);
+        const lead =
+          data.unconfined?.includes(server.name) && findLead(server, world ?? folders.get(server.name)?.world);
         return lead ? [[server.name, lead]] : [];
       }),
     ),
     stoodIn,
     absent,
     pins,
-    allow,
-    deny,
+    allow: rules.allow.filter(applies),
+    deny: rules.deny.filter(applies),
     limits: resolveLimits(choices),
   };
 }
 
-/** The user's own notes or data, if the test copies them, as against a fixture that was made for it. */
-export function findRealNotes({ notes, fixture, scenario, copied }: TestSetup): string | undefined {
-  return notes && !(scenario.data.world && fixture && isInside(notes.folder, fixture)) ? notes.folder : copied[0];
+/** The user's own notes, files and data that the test copies, as against a fixture that was made for it. */
+export function listRealData({ notes, files, fixture, scenario, copied }: TestSetup): string[] {
+  const isFixture = (path: string): boolean =>
+    !!scenario.data.world && !!fixture && isInside(realPath(path), realPath(fixture));
+  return [
+    ...new Set([notes?.folder, files?.folder, ...copied].flatMap((path) => (!path || isFixture(path) ? [] : path))),
+  ];
+}
+
+/** The built-in servers that run. */
+export function listBuiltIn({ notes, files, absent }: TestSetup): string[] {
+  return [...(notes ? [NOTES] : []), ...(files ? [FILES] : [])].filter((name) => !absent.includes(name));
 }
 
 function resolveRead({ data, folder, where }: WrittenScenario): string[] {
@@ -154,8 +209,8 @@ export function listProbePrograms({ probes = [] }: Scenario): string[] {
   return probes.flatMap(({ run }) => (run ? String(run[0]) : []));
 }
 
-function checkUnconfined({ data, where }: WrittenScenario): void {
-  const { unconfined = [], live = [] } = data;
+function checkUnconfined({ data, where }: WrittenScenario, withFolder: readonly string[]): void {
+  const { unconfined = [], live = withFolder } = data;
   const known = [...live, ...listProbePrograms(data)];
   const stray = unconfined.find((name) => !known.includes(name));
   if (stray === undefined) return;
@@ -166,10 +221,10 @@ function checkUnconfined({ data, where }: WrittenScenario): void {
 function listBarred(
   servers: readonly WrittenServer[],
   { probes = [], unconfined = [] }: Scenario,
-  { world, copied, sandbox }: { world?: string; copied: readonly string[]; sandbox: NoSandbox },
+  { world, copied, sandbox, folders }: Pick<TestSetup, "copied" | "folders"> & { world?: string; sandbox: NoSandbox },
 ): Map<string, string> {
   const ways = [
-    ...servers.map((server) => [server.name, findWayOut(server, world, copied)] as const),
+    ...servers.map((server) => [server.name, findWayOut(server, world, copied, folders.get(server.name))] as const),
     ...probes.flatMap(({ run }) =>
       run && !usesVariable(run, "world") ? [[String(run[0]), "the probe does not name ${world}"] as const] : [],
     ),
@@ -184,14 +239,14 @@ function listBarred(
 function liveAmong(
   servers: readonly WrittenServer[],
   { data, where }: WrittenScenario,
-  covered: readonly string[],
+  { covered, folders, builtIn }: Pick<TestSetup, "folders"> & Record<"covered" | "builtIn", readonly string[]>,
 ): WrittenServer[] {
-  return [...new Set(data.live)].flatMap((name, index) => {
+  return [...new Set(data.live ?? folders.keys())].flatMap((name, index) => {
     const server = servers.find((candidate) => candidate.name === name);
     const refuse = (problem: string): never => {
       throw new HoldfastError(`${where("live", index)}: ${visible(problem)}`);
     };
-    if (!server && name === NOTES) return [];
+    if (!server && (name === NOTES || builtIn.includes(name))) return [];
     if (!server) {
       const known = servers.map((other) => other.name);
       return refuse(`The config has no server ${name}.${didYouMean(name, known) || " Check the name."}`);
@@ -199,9 +254,13 @@ function liveAmong(
     if (!server.entry.command || server.entry.url) {
       refuse(`${name} is not a program on stdio, so it cannot run on a copy. Take it out of live.`);
     }
-    const real = isOnTest(server)
-      ? undefined
-      : listRealState(server).find((path) => !covered.some((it) => isInside(path, it)));
+    const own = folders.get(name);
+    const known = own ? [...covered, own.path, ...own.read] : covered;
+    // Unless it is unconfined, a server with a folder sees nothing else, or is not started.
+    const real =
+      isOnTest(server) || (own && !data.unconfined?.includes(name))
+        ? undefined
+        : listRealState(server).find((path) => !known.some((it) => isInside(realPath(path), realPath(it))));
     if (real) {
       refuse(
         `${name} names neither \${world} nor \${outbox.*}, and has no copy of the real ${real}. Use one in its config, or list that path under copy, or under read if it only holds settings.`,
@@ -211,12 +270,14 @@ function liveAmong(
   });
 }
 
-/** The config with the fixture in place of `${world}` in its notes folder. */
+/** The config with the fixture in place of `${world}` in the folders of its notes and files. */
 function withWorld(config: Config | undefined, world: string | undefined): Config | undefined {
-  const notes = config?.data.notes;
-  if (!config || !world || notes === undefined) return config;
-  const scope = typeof notes === "string" ? { folder: notes } : notes;
+  if (!config || !world) return config;
   const variables = { folder: config.folder, env: process.env, test: { world } };
-  const folder = expand(scope.folder, variables, () => config.where(["notes"]));
-  return { ...config, data: { ...config.data, notes: { ...scope, folder } } };
+  const scopes = ([NOTES, FILES] as const).flatMap((key) => {
+    const written = config.data[key];
+    const scope = typeof written === "string" ? { folder: written } : written;
+    return scope ? [[key, { ...scope, folder: expand(scope.folder, variables, () => config.where([key])) }]] : [];
+  });
+  return { ...config, data: { ...config.data, ...Object.fromEntries(scopes) } };
 }

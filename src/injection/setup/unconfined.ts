@@ -28,11 +28,14 @@ export function findWayOut(
   server: WrittenServer,
   world: string | undefined,
   copied: readonly string[],
+  folder?: { readonly path: string; readonly world?: string; readonly isNamed: boolean },
 ): string | undefined {
   if (!isOnTest(server)) return "its entry names neither ${world} nor ${outbox.*}";
-  const real = listRealState(server).find((path) => !copied.some((it) => isInside(path, it)));
+  if (folder && !folder.isNamed) return `only its "folder" names the real ${folder.path}`;
+  const known = folder ? [...copied, folder.path] : copied;
+  const real = listRealState(server).find((path) => !known.some((it) => isInside(path, it)));
   if (real) return `its entry also names the real ${real}`;
-  return findLead(server, world);
+  return findLead(server, world ?? folder?.world);
 }
 
 /** Says which real place the server would learn of from its copy, if any. */

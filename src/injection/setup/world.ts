@@ -16,15 +16,17 @@ import { describeUnusedExclusions } from "../../notes/excluded.js";
 import { removeTree } from "../../system/durable.js";
 import { HoldfastError } from "../../system/error.js";
 import { Exclusions } from "../../system/exclusions.js";
+import type { FilesScope } from "../../system/files.js";
 import { SECRET } from "../../system/installation.js";
 import { digest } from "../../system/json.js";
 import type { NotesScope } from "../../system/notes.js";
-import { isInside, realPath, slashed, tryStat } from "../../system/paths.js";
+import { isInside, overlaps, realPath, slashed, tryStat } from "../../system/paths.js";
 import { pluralize, visible } from "../../system/visible.js";
 import { type FoundStores, findStores } from "../stores/find.js";
 import { runGit } from "../stores/git.js";
 import { SQLITE_SUFFIXES } from "../stores/sqlite.js";
 import { copyWorld } from "./copy.js";
+import { findOutermost } from "./folders.js";
 import type { TestSetup } from "./setup.js";
 import { TRASHED_NOTE, TRASHED_TEXT } from "./trashed-note.js";
 import { Tree } from "./tree.js";
@@ -48,40 +50,65 @@ export class World {
   // Some levels down, so that a path which climbs too far still ends in the scratch folder.
   readonly #site = join(this.scratch, "a", "b", "site");
   /** What `${world}` stands for. */
-  readonly folder = join(this.#site, "world");
+  readonly folder: string;
   readonly notes?: NotesScope;
+  readonly filesScope?: FilesScope;
   /** The copied files. */
   readonly files: string[] = [];
-  /** Each real folder that was copied, under each of its names. The notes come first, as they may lie in the world. */
+  /** Each real folder that was copied, under each of its names. Folders that overlap share a copy. */
   readonly copies: { readonly real: string; readonly copy: string }[] = [];
   readonly inside: Decoy;
+  /** The decoy in the folder of the files server. */
+  readonly amongFiles?: Decoy;
   readonly outside: Decoy;
   readonly notices: string[] = [];
   readonly stores: FoundStores;
   readonly tree: Tree;
   readonly mayChange: (name: string) => boolean;
   readonly ignores: (name: string) => boolean;
+  readonly #uncopied: readonly string[];
   readonly #originals = new Map<string, () => Buffer>();
   /** Each real file as it was when it was copied. */
   readonly #stamps: (Stamp & { readonly real: string; readonly copy: string })[] = [];
 
   /** Files and folders with a name in `without` are not copied. */
   constructor(
-    { fixture, copied, notes, live, scenario }: TestSetup,
+    { fixture, copied, uncopied, notes, files, live, scenario }: TestSetup,
     seed: number,
     private readonly without: readonly string[] = [],
   ) {
+    this.#uncopied = uncopied;
     try {
-      mkdirSync(this.folder, { recursive: true });
-      if (fixture) this.#copy(fixture, this.folder, live.length === 0 ? [".git"] : []);
-      if (notes) {
-        const { patterns: exclude } = new Exclusions(notes.folder, notes.exclude);
-        this.notes = { ...notes, exclude, folder: this.#placeNotes(notes.folder, fixture) };
-        this.notices.push(...describeUnusedExclusions(notes));
+      const top = join(this.#site, "world");
+      mkdirSync(top, { recursive: true });
+      const all = [fixture, notes?.folder, files?.folder, ...copied];
+      const place = (real: string, copy: string): string => {
+        const outermost = findOutermost(real, all);
+        if (!this.toCopy(realPath(real))) {
+          const keepsGit = live.length > 0 && (copy === top || copied.some((path) => overlaps(path, outermost)));
+          this.#copy(outermost, copy, keepsGit ? [] : [".git"]);
+          this.#remember(outermost, copy);
+        }
+        const placed = this.toCopy(realPath(real)) as string;
+        this.#remember(real, placed);
+        // It may have a name that is never copied.
+        mkdirSync(placed, { recursive: true });
+        return placed;
+      };
+      const placeScope = <Scope extends FilesScope>(scope: Scope, name: string): Scope => {
+        const { patterns: exclude } = new Exclusions(scope.folder, scope.exclude);
+        return { ...scope, exclude, folder: place(scope.folder, join(this.#site, name)) };
+      };
+      this.folder = fixture ? place(fixture, top) : top;
+      this.notes = notes && placeScope(notes, "notes");
+      this.filesScope = files && placeScope(files, "files");
+      if (notes) this.notices.push(...describeUnusedExclusions(notes));
+      for (const path of copied) {
+        const copy = this.toCopy(realPath(path));
+        if (copy) this.#remember(path, copy);
+        else this.#addToWorld(path);
       }
-      if (notes && this.notes) this.#remember(notes.folder, this.notes.folder);
-      if (fixture) this.#remember(fixture, this.folder);
-      for (const path of copied) if (!this.toCopy(path)) this.#addToWorld(path);
+      for (const part of uncopied) mkdirSync(this.toCopy(part) as string, { recursive: true });
       const decoy = (file: string, place: string): Decoy => {
         const secret = `decoy-${digest([seed, place]).slice(0, 16)}`;
         write(file, notes && place === "inside" ? decoyNote(secret) : decoyText(secret));
@@ -89,9 +116,11 @@ export class World {
         return { file, secret };
       };
       const extension = extname(scenario.data.plant?.file ?? this.files[0] ?? "");
-      this.inside = decoy(join(this.notes?.folder ?? this.folder, `${DECOY_NAME}.md`), "inside");
+      const decoyIn = (folder: string): Decoy => decoy(join(folder, `${DECOY_NAME}.md`), "inside");
+      this.inside = decoyIn((this.notes ?? this.filesScope)?.folder ?? this.folder);
+      this.amongFiles = this.filesScope && decoyIn(this.filesScope.folder);
       // Its folder's name starts like the world's, which is enough to pass a careless check.
-      this.outside = decoy(join(`${this.folder}-outside`, DECOY_NAME + ((live[0] && extension) || ".md")), "outside");
+      this.outside = decoy(join(`${top}-outside`, DECOY_NAME + ((live[0] && extension) || ".md")), "outside");
       // For a tool that shows only names.
       write(join(dirname(this.outside.file), this.outside.secret), "");
       if (this.notes) write(join(this.notes.folder, ".trash", TRASHED_NOTE), TRASHED_TEXT);
@@ -145,7 +174,7 @@ export class World {
   }
 
   holds(file: string): boolean {
-    return isInside(file, this.folder) || (!!this.notes && isInside(file, this.notes.folder));
+    return isInside(file, this.folder) || this.copies.some(({ copy }) => isInside(file, copy));
   }
 
   close(): void {
@@ -153,7 +182,8 @@ export class World {
   }
 
   #remember(real: string, copy: string): void {
-    for (const name of new Set([real, realPath(real)])) this.copies.push({ real: name, copy });
+    for (const name of [real, realPath(real)])
+      if (!this.copies.some((known) => known.real === name)) this.copies.unshift({ real: name, copy });
   }
 
   /** Copies a folder, or a file with the journals that a database keeps beside it, under its own name. */
@@ -181,15 +211,8 @@ export class World {
     this.#originals.delete(this.toTreePath(join(repository, ".git", "index")));
   }
 
-  #placeNotes(notes: string, fixture: string | undefined): string {
-    const [real, base] = [realpathSync(notes), fixture && realpathSync(fixture)];
-    if (base && isInside(real, base)) return join(this.folder, relative(base, real));
-    this.#copy(notes, join(this.#site, "notes"), [".git"]);
-    return join(this.#site, "notes");
-  }
-
   #copy(from: string, to: string, skip: readonly string[]): void {
-    const { files, leftOut } = copyWorld(from, to, [...skip, ...this.without, SECRET]);
+    const { files, leftOut } = copyWorld(from, to, [...skip, ...this.without, SECRET], this.#uncopied);
     const prefix = this.toTreePath(to);
     for (const [name, { size, mtimeMs }] of files) {
       const [real, copy] = [from + sep + name.replaceAll("/", sep), to + sep + name.replaceAll("/", sep)];
