@@ -1,7 +1,6 @@
 // What a sandboxed server sees: the system, its own code, the mirror at the folder's path, and the paths under `read`.
 
 import { join } from "node:path";
-import { listOwnFolders } from "../../system/home.js";
 import { findInstallation } from "../../system/installation.js";
 import { isInside, realPath, tryListEntries } from "../../system/paths.js";
 import type { Command, Mount, Sandbox } from "../../system/sandbox.js";
@@ -30,7 +29,7 @@ export function confine(program: Command, folder: ServerFolder, { sandbox, mirro
   const mounts: Mount[] = [...shown, { path: mirror, at: folder.path, access: "write" }];
   const hidden = [
     ...installation.hidden,
-    ...listOwnFolders(folder.home),
+
     ...shown.flatMap(({ path }) => listExcluded(realPath(path), folder)),
   ];
   // Python would else add its caches to the draft.

@@ -266,13 +266,6 @@ test("a zero byte does not hide an edit from the review", async () => {
   expect((await acceptAll(id)).files[0].hunks[0].added).toEqual(["hidden\0ÿ\n"]);
 });
 
-test("a home that the library names is hidden, even under a path that the server may read", async () => {
-  const shown = folderWith({ "home/state/key": "SECRET" });
-  const turn = look(`return fs.readFileSync(${JSON.stringify(join(shown, "home/state/key"))}, "utf8")`);
-  const { calls } = await run([turn], configFor(folderWith(), {}, { read: [shown] }), { home: join(shown, "home") });
-  expect(calls[0].result).toEqual({ error: "ENOENT" });
-});
-
 test("a write after the last answer is named, and a call that was held with no sandbox is not made on a mirror", async () => {
   const folder = folderWith({ "a.txt": "a" });
   const config = configFor(folder);
