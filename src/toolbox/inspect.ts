@@ -36,6 +36,8 @@ export class Inspector {
   #ownFiles: OwnFiles | undefined;
   /** How long each call to a sandboxed server took. */
   readonly #times = new WeakMap<Inspected, number>();
+  /** The calls that ran while an earlier change of their server waited unapproved. */
+  readonly #following = new WeakSet<Inspected>();
 
   constructor(private readonly run: { catalog: Catalog; gate: Gate; trace: TraceWriter; draft: Draft }) {}
 
@@ -73,7 +75,7 @@ export class Inspector {
   }
 
   #findProgram(one: Inspected, call: Call, permit: Permit, signal: AbortSignal): Request["program"] {
-    const { catalog, gate, trace } = this.run;
+    const { catalog, gate, trace, draft } = this.run;
     const [server, entry] = [catalog.findSandboxed(call.server), one.entry as CatalogTool];
     if (!server) return undefined;
     const sendCall = async (): Promise<CallToolResult | string> => {
@@ -84,7 +86,9 @@ export class Inspector {
       // Whatever it did, that is wiped.
       return response.error.replace(OUTCOME_UNKNOWN, "").trim();
     };
-    const trial = { signal, send: sendCall, isTrustedRead: call.effect === "read", hasRule: gate.hasRule(call) };
+    if (draft.holdsUnapproved(call)) this.#following.add(one);
+    const hasRule = gate.hasRule(call) && !this.#following.has(one);
+    const trial = { signal, send: sendCall, isTrustedRead: call.effect === "read", hasRule };
     const { path: folder } = server.folder;
     return {
       call,
@@ -103,7 +107,12 @@ export class Inspector {
     if (effect === "read") return { trial, findings: { effect } };
     // One that is sure to join a draft is judged by the files that the whole draft leaves, at its review.
     const joinsDraft = draft.size > 0 && draft.takesUnasked({ effect }, rehearsal);
-    return { rehearsal, trial, findings: { effect, ...(!joinsDraft && (await draft.findCautions(rehearsal))) } };
+    const cautions = joinsDraft ? {} : await draft.findCautions(rehearsal);
+    return {
+      rehearsal,
+      trial,
+      findings: { effect, ...cautions, ...(this.#following.has(one) && { followsUnapproved: true }) },
+    };
   }
 }
 

@@ -177,6 +177,9 @@ export class Toolbox {
     const isPending = calls.some(({ state }) => state.kind === "pending");
     const passages = isPending || (draft.size > 0 && changes.length > 0) ? this.#recent.listPassages() : [];
     if (isPending) await decideTurn(calls, { ...this.options, approver, unholdable, passages, signal });
+    for (const { trial, state } of calls)
+      if (trial && state.kind === "decided" && !isPermitted(state.decision))
+        this.catalog.findSandboxed(state.call.server)?.markUnapproved();
 
     // Neighbouring reads run side by side. Any other call runs alone, in its order.
     const turn: Turn = { signal, unholdable, passages };

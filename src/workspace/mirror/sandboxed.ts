@@ -44,7 +44,7 @@ export class SandboxedServer {
   readonly mirror: Mirror;
   #program: Program | undefined;
   #needsReset = false;
-  /** Set once it has had a call that nobody approved and that wrote nothing, which it could act on later. */
+  /** Set once it has had a call that nobody approved, which it could act on later. */
   #mayRemember = false;
   #isOverfull = false;
   #hasRun = false;
@@ -88,6 +88,11 @@ export class SandboxedServer {
         : (explainSystemError(error) ?? (error instanceof Refusal ? error.reason : errorMessage(error)));
       return `The call to ${this.folder.server} failed, and nothing was changed: ${why.replace(/\.$/, "")}.`;
     }
+  }
+
+  /** Is told of a call that was refused or held. The mirror need not show that, since a later call may have cleaned up. */
+  markUnapproved(): void {
+    this.#mayRemember = true;
   }
 
   /** Readies it for a request that is not rehearsed, as that for a resource is not. */
