@@ -58,7 +58,8 @@ export function apply(change: Change, history: History, origin: Provenance): voi
 }
 
 /** Refuses what can be seen to fail, and then writes the journal. */
-function begin(disk: Disk, { files, prune }: Change, history: History, origin: Provenance): Journal {
+function begin(disk: Disk, change: Change, history: History, origin: Provenance): Journal {
+  const [{ files }, pruned] = [change, listPruned(change)];
   const paths = listPaths(files);
   const indirect = [...new Map(paths.map((path) => [posix.dirname(path), path])).values()].find(
     (path) => !isDirect(disk, path),
@@ -71,7 +72,7 @@ function begin(disk: Disk, { files, prune }: Change, history: History, origin: P
     record: {
       ...startRecord(disk.root, origin),
       made: parents.flatMap(([path, inode]) => (inode === undefined ? path : [])),
-      modes: prune?.length ? readModes(disk, prune) : undefined,
+      modes: pruned.length > 0 ? readModes(disk, pruned) : undefined,
       files: files.map((file) => recordFile(file, origin.encoding)),
     },
     backups: files.map((file) => (isRewrite(file) && !holdsDatabase(file) ? contentOf(file.before) : undefined)),

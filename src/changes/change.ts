@@ -61,6 +61,13 @@ export function changesMode({ before, after }: { before?: { mode?: number }; aft
   return before?.mode !== undefined && after?.mode !== undefined && ((before.mode ^ after.mode) & 0o777) !== 0;
 }
 
+/** A mode that stays is left out, or the change would set it over one that the user has given the file since. */
+export function withoutSameMode<File extends FileChange>(file: File): File {
+  const { before, after } = file;
+  if (before?.mode === undefined || after?.mode === undefined || changesMode(file)) return file;
+  return { ...file, before: { ...before, mode: undefined }, after: { ...after, mode: undefined } };
+}
+
 export function isFolder({ before, after }: FileChange): boolean {
   return (before ?? after)?.kind === "folder";
 }

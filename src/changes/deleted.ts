@@ -21,6 +21,8 @@ import { listFolder, tryStat } from "../system/paths.js";
 /** The hash of the run, a random part, and the file's own name, by which a person can find it too. */
 export const STORED_NAME = /^[\da-f]{16}\/[\da-f]{12}\/(?!\.\.?$)[^/]+$/;
 
+const STAGED = ".holdfast-copy";
+
 export class DeletedFiles {
   constructor(readonly path: string) {}
 
@@ -50,6 +52,11 @@ export class DeletedFiles {
     removeIfEmpty(dirname(place));
   }
 
+  /** Removes what a killed move between disks had copied so far, in either direction. */
+  dropStaged(file: string, name: string): void {
+    for (const path of [file, join(this.path, name)]) cleanUp(() => remove(join(dirname(path), STAGED)));
+  }
+
   /** Removes the files of each run that has deleted none since this time, and that `keeps` does not name. */
   prune(before: number, keeps: (runKey: string) => boolean): void {
     for (const runKey of listFolder(this.path)) {
@@ -67,7 +74,7 @@ function move(from: string, to: string): void {
   } catch (error) {
     if (errorCode(error) !== "EXDEV") throw error;
   }
-  const staged = join(dirname(to), ".holdfast-copy");
+  const staged = join(dirname(to), STAGED);
   try {
     remove(staged);
     copyFileSync(from, staged, constants.COPYFILE_EXCL);

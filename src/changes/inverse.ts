@@ -1,12 +1,24 @@
 // What takes one recorded file's change back, on a folder that may have changed since.
 
 import { isAscii, isUtf8 } from "node:buffer";
-import { changesMode, contentOf, type Entry, type FileChange, invert, isDelete, isMove, isTrashed } from "./change.js";
+import { attempt } from "../system/error.js";
+import {
+  changesMode,
+  contentOf,
+  type Entry,
+  type FileChange,
+  invert,
+  isDelete,
+  isMove,
+  isRewrite,
+  isTrashed,
+  listParents,
+} from "./change.js";
 import type { DeletedFiles } from "./deleted.js";
 import { mergeBack } from "./merge.js";
 import type { RecordedFile } from "./record.js";
 import { hasContent, isVersion, loadFile, readSplices } from "./stored.js";
-import { Disk, type Found, findEntry, isRespelling } from "./tree.js";
+import { Disk, type Found, findEntry, isDirect, isRespelling } from "./tree.js";
 
 /** It is empty if the file is already as it was. It has both fields if a move is taken back and an edit is not. */
 export interface Inverse {
@@ -21,6 +33,7 @@ export const CHANGED = "it has changed since";
 export class Rewind {
   readonly #disk: Disk;
   readonly #planned = new Map<string, (withContent: boolean) => Found>();
+  readonly #modes = new Map<string, number | undefined>();
 
   constructor(
     root: string,
@@ -31,8 +44,8 @@ export class Rewind {
 
   /** Works out the file's inverse, and takes it as made. */
   takeBack(file: RecordedFile): Inverse {
-    if (file.folder) return { change: invert(loadFile(file, "after")) };
-    const inverse = this.#invert(file);
+    if (file.folder) return this.#takeBackFolder(invert(loadFile(file, "after")));
+    const inverse = this.#keepLaterMode(this.#invert(file));
     const { before, after } = inverse.change ?? {};
     if (after && after.path !== before?.path && !this.#isFree(after.path, before?.path)) {
       const found = this.find(after.path, hasContent(file));
@@ -43,9 +56,19 @@ export class Rewind {
     const findStored =
       stored && ((withContent: boolean) => findEntry(new Disk(this.deleted.path), stored, withContent));
     const findSource = before ? this.#findLater(before.path) : findStored;
+    if (after) this.#modes.set(after.path, after.mode ?? (before && this.#findMode(before.path)));
     if (before) this.#planned.set(before.path, () => "absent");
     if (after) this.#planned.set(after.path, after.content || !findSource ? () => after : findSource);
     return inverse;
+  }
+
+  /** Takes those of the folders as removed that are now empty. */
+  prune(paths: readonly string[]): void {
+    for (const path of paths.toSorted().reverse()) {
+      const entries = attempt(() => this.#disk.list(path));
+      const isEmpty = entries?.every(({ name }) => this.find(`${path}/${name}`, false) === "absent");
+      if (isEmpty && !this.#planned.has(path)) this.#planned.set(path, () => "absent");
+    }
   }
 
   find(path: string, withContent = true): Found {
@@ -54,7 +77,37 @@ export class Rewind {
   }
 
   #findLater(path: string): (withContent: boolean) => Found {
-    return this.#planned.get(path) ?? ((withContent) => findEntry(this.#disk, path, withContent));
+    const planned = this.#planned.get(path);
+    if (planned) return planned;
+    // A file that has gone no longer stands in a folder's way, and one that is back does.
+    const parents = listParents(path).flatMap((parent) => this.#planned.get(parent)?.(false) ?? []);
+    if (parents.length > 0) return () => (parents.every((found) => found === "absent") ? "absent" : "other");
+    return (withContent) => findEntry(this.#disk, path, withContent);
+  }
+
+  #findMode(path: string): number | undefined {
+    return this.#modes.has(path) ? this.#modes.get(path) : attempt(() => this.#disk.stat(path))?.mode;
+  }
+
+  #takeBackFolder(change: FileChange): Inverse {
+    const { path } = (change.before ?? change.after) as Entry;
+    const isFolder =
+      !this.#planned.has(path) && attempt(() => isDirect(this.#disk, path) && this.#disk.stat(path)?.isDirectory());
+    const isFree = this.find(path, false) === "absent";
+    if (change.after) return isFolder || isFree ? { change } : { reason: `another file is now named ${path}` };
+    if (isFolder) this.prune([path]);
+    return isFolder || isFree ? { change } : {};
+  }
+
+  /** A mode that the user has set since stays. */
+  #keepLaterMode(inverse: Inverse): Inverse {
+    const { before, after } = inverse.change ?? {};
+    if (!before || !after || !changesMode({ before, after })) return inverse;
+    const mode = this.#findMode(before.path);
+    if (!changesMode({ before, after: { mode } })) return inverse;
+    const change = { ...inverse.change, before: { ...before, mode: undefined }, after: { ...after, mode: undefined } };
+    if (isMove(change) || isRewrite(change)) return { ...inverse, change };
+    return changesMode({ before: { mode }, after }) ? { reason: CHANGED } : {};
   }
 
   #isFree(path: string, leaving = ""): boolean {

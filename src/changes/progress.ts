@@ -88,7 +88,7 @@ function findFile(disk: Disk, file: RecordedFile, { backup, retaken, occupied }:
   const { path, now, change, versions = [] } = only;
   if (!change) return { kind: "edited", now, side: isMove(file) && path === after?.path ? "after" : undefined };
   // Bytes are written before the mode is set.
-  const mode = changesMode(file) ? disk.stat(path)?.mode : undefined;
+  const mode = changesMode(file) || (!before && after?.mode !== undefined) ? disk.stat(path)?.mode : undefined;
   const side = versions.find((one) => file[one]?.path === path && !changesMode({ before: { mode }, after: file[one] }));
   const { stored } = before?.stored ? before : (after ?? {});
   return { kind: "ours", side: side ?? "between", now: now && { ...now, mode, stored }, change };

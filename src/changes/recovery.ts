@@ -1,12 +1,13 @@
 // Every way into a folder starts here, so that nobody is shown, or builds on, half of a change.
 
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { cleanUp, remove, syncFolder } from "../system/durable.js";
 import { HoldfastError } from "../system/error.js";
 import { tryListEntries } from "../system/paths.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
-import { isMove, listNames, listPaths } from "./change.js";
+import { isMove, listNames, listParents, listPaths } from "./change.js";
+import { makeFolders } from "./folders.js";
 import { History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { findMarkers, LOCK, unmark, withLock } from "./lock.js";
@@ -14,7 +15,7 @@ import type { Notice } from "./notices.js";
 import { followRenames, listFolders, loadVersions, type Progress, readProgress } from "./progress.js";
 import type { ChangeRecord } from "./record.js";
 import type { Side } from "./stored.js";
-import { Disk } from "./tree.js";
+import { Disk, isDirect } from "./tree.js";
 import { Conflict, explainFailure, removeEmptyFolders, writeFile } from "./write.js";
 
 /** What became of an interrupted change. */
@@ -128,6 +129,8 @@ export function rollBack(disk: Disk, history: History, journal: Journal, reached
 function conclude(disk: Disk, history: History, pending: Journal, isCopy: boolean): Recovered {
   const record = followRenames(disk, pending);
   const journal = { ...pending, record };
+  for (const side of record.files.flatMap(({ before, after }) => [before, after]))
+    if (side?.stored && isDirect(disk, side.path)) history.deleted.dropStaged(disk.path(side.path), side.stored);
   const progress = readProgress(disk, journal);
   const isKept =
     progress.every(({ side }) => side === "after") ||
@@ -136,7 +139,7 @@ function conclude(disk: Disk, history: History, pending: Journal, isCopy: boolea
   // An undo that may not have happened must not count as done.
   if (isKept && !isCopy) history.keep(isWhole ? record : { ...record, undoes: undefined });
   if (record.format < 3) removeStaged(disk, record.id);
-  if (!isKept) removeEmptyFolders(disk, record.made);
+  removeEmptyFolders(disk, isKept ? Object.keys(record.modes ?? {}) : record.made);
   return { run: record.run, tool: record.tool, folder: disk.root, outcome: isKept ? "finished" : "taken back" };
 }
 
@@ -149,6 +152,7 @@ interface Recovery {
 /** Brings every file that is ours to one side. Edited ones are left alone. False if one is then on the other side. */
 function bringTo(side: Side, progress: readonly Progress[], recovery: Recovery): boolean {
   const { disk } = recovery;
+  const { modes } = recovery.journal.record;
   const doubtful = [...progress.keys()].filter((index) => {
     const file = progress[index];
     return file?.kind === "edited" && (file.side !== side || file.mayBeTorn);
@@ -160,7 +164,7 @@ function bringTo(side: Side, progress: readonly Progress[], recovery: Recovery):
   const writing = { disk, deleted: recovery.history.deleted, written: new Set<number>() };
   for (const step of side === "after" ? steps : steps.reverse()) {
     try {
-      if (step.after) mkdirSync(dirname(disk.path(step.after.path)), { recursive: true });
+      if (step.after) makeFolders(disk, listParents(step.after.path), { root: disk.root, files: [], modes });
       writeFile(step, writing);
     } catch (error) {
       const cause = error instanceof Conflict ? error.reason : explainFailure(error, step);

@@ -15,7 +15,7 @@ import { attempt, errorCode } from "../system/error.js";
 import { slashed } from "../system/paths.js";
 import { explainSystemError, Unreadable } from "../system/refusal.js";
 import { isDatabase, readDatabase } from "../system/sqlite.js";
-import { contentOf, type Entry, type FileChange, foldPath, listParents } from "./change.js";
+import { changesMode, contentOf, type Entry, type FileChange, foldPath, listParents } from "./change.js";
 
 export type FileKind = Pick<Stats, "isFile" | "isDirectory" | "isSymbolicLink">;
 export type FileStats = FileKind & Pick<Stats, "size" | "mtimeMs" | "ctimeMs" | "ino" | "nlink"> & { mode?: number };
@@ -184,6 +184,14 @@ export function findConflict(tree: Tree, file: FileChange): string | undefined {
   const isAsExpected =
     typeof found === "object" && found.kind === before?.kind && contentOf(found).equals(contentOf(before));
   return before && !isAsExpected ? before.path : findTaken(tree, file);
+}
+
+/** The file's path, if the change replaces a mode that the file no longer has. */
+export function findOtherMode(tree: Tree, file: FileChange): string | undefined {
+  const { before } = file;
+  return before && changesMode(file) && changesMode({ before, after: tree.stat(before.path) })
+    ? before.path
+    : undefined;
 }
 
 /** The file's new path, if something else is there. */

@@ -4,14 +4,23 @@ import { groupBy } from "../system/data.js";
 import { realPath, tryStat } from "../system/paths.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
 import { apply } from "./apply.js";
-import { contentOf, type FileChange, type FilePaths, isDelete, isMove, listNames, listPaths } from "./change.js";
+import {
+  contentOf,
+  type FileChange,
+  type FilePaths,
+  isDelete,
+  isMove,
+  listNames,
+  listParents,
+  listPaths,
+} from "./change.js";
 import { formatDiff } from "./diff.js";
 import { History } from "./history.js";
 import { CHANGED, type Inverse, Rewind } from "./inverse.js";
 import { findNamedPath, findOnlyCopy, listLostPhrases } from "./only-copies.js";
 import { type ChangeRecord, listParts, type Part, type RecordedFile } from "./record.js";
 import { exclusively } from "./recovery.js";
-import { Disk, findConflict } from "./tree.js";
+import { Disk, findConflict, isDirect } from "./tree.js";
 
 /** What one call, or one item of a review, did to the files. In a plan, what taking it back would do. */
 export interface CallChange {
@@ -122,13 +131,15 @@ function invertAll(
   history: History,
 ): UndoStep[] {
   const folders = new Map(standing.map(({ root }) => [root, new Rewind(root, history.deleted)]));
-  const steps = standing.map((step) => ({
-    ...step,
-    files: step.part.files.toReversed().map((file) => {
+  const steps = standing.map((step, index) => {
+    const folder = folders.get(step.root) as Rewind;
+    const files = step.part.files.toReversed().map((file) => {
       const reason = staying.get(file);
-      return { file, ...(reason ? { reason } : folders.get(step.root)?.takeBack(file)) };
-    }),
-  }));
+      return { file, ...(reason ? { reason } : folder.takeBack(file)) };
+    });
+    if (standing[index + 1]?.record !== step.record) folder.prune(step.record.made);
+    return { ...step, files };
+  });
   const left = steps.flatMap(({ root, record: { encoding }, files }) =>
     files.flatMap(({ file, change, reason }) => {
       if (!reason) return [];
@@ -200,14 +211,20 @@ export async function applyUndo(
 function findChangedSince({ steps }: UndoPlan): Set<string> {
   const [seen, changed] = [new Set<string>(), new Set<string>()];
   for (const step of steps) {
+    const disk = new Disk(step.root);
+    const isSeen = (path: string): boolean => seen.has(`${step.root}/${path}`);
+    // The disk does not yet show what an earlier step does to the path, or to a file that stands in its way.
+    const isPlanned = (path: string): boolean =>
+      isSeen(path) || (listParents(path).some(isSeen) && !isDirect(disk, path));
     for (const change of listFileChanges([step])) {
       const [before, after] = [change.before, change.after].map((side) =>
-        side && seen.has(`${step.root}/${side.path}`) ? undefined : side,
+        side && isPlanned(side.path) ? undefined : side,
       );
-      const conflict = findConflict(new Disk(step.root), { before, after });
+      const conflict = findConflict(disk, { before, after });
       if (conflict) changed.add(`${step.root}/${conflict}`);
       for (const path of listPaths([change])) seen.add(`${step.root}/${path}`);
     }
+    for (const path of step.record.made) seen.add(`${step.root}/${path}`);
   }
   return changed;
 }

@@ -13,7 +13,7 @@ import {
   writeSync,
 } from "node:fs";
 import { finishWrite, isInUse, remove, removeIfEmpty, rename, retryWhileInUse } from "../system/durable.js";
-import { errorCode } from "../system/error.js";
+import { attempt, errorCode } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
 import { isDatabase, restoreDatabase } from "../system/sqlite.js";
 import {
@@ -82,8 +82,11 @@ function takeAway({ path, kind, stored }: Entry, { disk, deleted }: Writing): vo
 }
 
 function create({ path, kind, mode, content, stored }: Entry, { disk, deleted }: Writing): void {
-  if (kind === "folder") mkdirSync(disk.path(path), { recursive: true, mode });
-  else if (stored && (!content || deleted.has(stored))) deleted.take(stored, disk.path(path));
+  if (kind === "folder") {
+    const isNew = mkdirSync(disk.path(path), { recursive: true, mode });
+    // The umask may have taken from it.
+    if (isNew && mode !== undefined) attempt(() => chmodSync(disk.path(path), mode & 0o7777));
+  } else if (stored && (!content || deleted.has(stored))) deleted.take(stored, disk.path(path));
   else if (kind === "link") symlinkSync(content ?? NO_CONTENT, disk.path(path));
   else {
     withDescriptor(disk, { path, flags: "wx", mode }, (descriptor) => {

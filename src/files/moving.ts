@@ -34,7 +34,7 @@ export function planMove(folder: FilesFolder, args: Args<"move_file">, earlier?:
   const files = entries.flatMap((before): FileChange[] => {
     const after = { ...before, path: to + before.path.slice(source.path.length) };
     if (folder.hides(after.path) || checkName(after.path)) throw refuseHidden(after.path);
-    return String(before.kind) === "folder" ? [{ before }, { after }] : [{ before, after }];
+    return before.kind === "folder" ? [{ before }, { after }] : [{ before, after }];
   });
   return { files, prune, summary: `Moves ${label} to ${to}.`, result: { path: to, files: count } };
 }
@@ -103,7 +103,7 @@ function gather(folder: FilesFolder, source: Item, earlier: ReadonlySet<string> 
         visit({ path: inner, kind: folder.classify(inner, entry) });
       }
       if (inside.length > 0) prune.push(path);
-      else all.push({ path, kind });
+      else all.push({ path, kind, mode: tree.stat(path)?.mode });
     }
     if (all.length > MAX_ENTRIES) refuseFolder(`it holds over ${pluralize(MAX_ENTRIES, "file")}`);
   };

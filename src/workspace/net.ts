@@ -1,19 +1,53 @@
 // What many calls come to: each file as it is on the disk, and as the last of them leaves it.
 
-import { changesMode, contentOf, type Entry, isDelete, isMove, isRewrite, isTrashed } from "../changes/change.js";
+import { posix } from "node:path";
+import {
+  changesMode,
+  contentOf,
+  type Entry,
+  isDelete,
+  isFolder,
+  isMove,
+  isRewrite,
+  isTrashed,
+  withoutSameMode,
+} from "../changes/change.js";
 import { findEntry, type Tree } from "../changes/tree.js";
-import type { Plan, PlannedFile } from "./planner.js";
+import { attempt } from "../system/error.js";
+import type { Formats, Plan, PlannedFile } from "./planner.js";
+
+/** A folder that a call has made, removed or taken something out of. */
+interface TouchedFolder {
+  /** The place of the last such call. */
+  readonly call: number;
+  /** Set if a call made or removed it while it was empty. */
+  readonly entry?: Entry;
+}
 
 export class NetChange {
   /** By the path that each file has now, or had last. */
   readonly #files = new Map<string, PlannedFile>();
   readonly #removed: PlannedFile[] = [];
+  readonly #folders = new Map<string, TouchedFolder>();
 
-  add({ files, prune = [] }: Pick<Plan, "files" | "prune">): void {
-    for (const path of prune)
-      if (this.#files.get(path)?.after?.kind === "folder" && !files.some(({ before }) => before?.path === path))
-        this.#files.delete(path);
+  constructor(private readonly formats: Pick<Formats, "isNote">) {}
+
+  /** `call` is the place of the plan's call in the draft. */
+  add({ files, prune = [] }: Pick<Plan, "files" | "prune">, call: number): void {
+    const touch = (path: string, entry = this.#folders.get(path)?.entry): unknown =>
+      this.#folders.set(path, { call, entry });
+    for (const path of prune) touch(path);
     for (const file of files) {
+      const { before, after } = file;
+      const entry = (before ?? after) as Entry;
+      // A folder that a drafted note only passes through is not made.
+      const isLeft =
+        before && before.path !== after?.path && !isTrashed(before.path) && !this.formats.isNote(before.path);
+      if (isLeft && before.path.includes("/")) touch(posix.dirname(before.path));
+      if (isFolder(file)) {
+        touch(entry.path, entry);
+        continue;
+      }
       const earlier = file.before && this.#files.get(file.before.path);
       if (file.before) this.#files.delete(file.before.path);
       const net = earlier ? compose(earlier, file) : file;
@@ -28,10 +62,24 @@ export class NetChange {
       const { before, after } = file;
       if (!before) return after && !isTrashed(after.path) ? file : [];
       const isEdited = after && isTrashed(after.path) && isRewrite(file);
-      const net = isEdited ? { before, after: { ...before, path: after.path } } : file;
+      const net = isEdited ? { before, after: { ...before, path: after.path } } : withoutSameMode(file);
       return !after || isMove(net) || isRewrite(net) || changesMode(net) || isDelete(net) ? net : [];
     });
   }
+
+  /** The folders that come or go, unless they do so with their files. Each has the place of the call that it is due to. */
+  listFolders(disk: Tree, draft: Tree): { readonly call: number; readonly file: PlannedFile }[] {
+    return [...this.#folders].flatMap(([path, { call, entry }]) => {
+      const [was, is] = [holdsFolder(disk, path), holdsFolder(draft, path)];
+      if (was === is || (!entry && attempt(() => (is ? draft : disk).list(path).length) !== 0)) return [];
+      const folder = entry ?? { path, kind: "folder" };
+      return { call, file: is ? { after: folder } : { before: folder } };
+    });
+  }
+}
+
+export function holdsFolder(tree: Tree, path: string): boolean {
+  return attempt(() => tree.stat(path))?.isDirectory() === true;
 }
 
 /** Two changes to one file as one. A plain move carries no bytes and may carry no mode, so those come from the other change. */
@@ -76,5 +124,6 @@ function toRewrite({ before, after }: PlannedFile, disk: Tree): PlannedFile | un
   });
   if (!source || !target) return undefined;
   const content = after?.content ?? contentOf(source);
-  return { before: target, after: { ...source, path: target.path, content }, traded: true };
+  const mode = after?.mode ?? source.mode;
+  return withoutSameMode({ before: target, after: { ...source, path: target.path, mode, content }, traded: true });
 }

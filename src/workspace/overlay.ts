@@ -79,7 +79,7 @@ export class Overlay implements Tree {
   }
 
   stat(name: string): FileStats | undefined {
-    if (this.#files.has(name)) return this.#files.get(name)?.stats;
+    if (this.#decidesFile(name)) return this.#files.get(name)?.stats;
     if (this.#empty.get(name) === false && this.list(name).length === 0) return undefined;
     return this.disk.stat(name) ?? (this.#isDraftedFolder(name) ? FOLDER : undefined);
   }
@@ -120,14 +120,19 @@ export class Overlay implements Tree {
   }
 
   realName(name: string, hops = 0): string {
-    if (!this.#files.has(name)) {
+    if (!this.#decidesFile(name)) {
       if (this.#isDraftedFolder(name) && !this.#isOnDisk(name)) return name;
       const real = this.disk.realName(name);
-      return this.#files.has(real) ? this.realName(real, hops) : real;
+      return this.#decidesFile(real) ? this.realName(real, hops) : real;
     }
     if (!this.#get(name).stats.isSymbolicLink()) return name;
     if (hops > MAX_LINK_HOPS) throw missing(name);
     return this.realName(posix.join(posix.dirname(name), this.readLink(name).toString()), hops + 1);
+  }
+
+  /** Whether the draft has a file there, or has taken one away and put no folder in its place. */
+  #decidesFile(name: string): boolean {
+    return this.#files.get(name) !== undefined || (this.#files.has(name) && !this.#isDraftedFolder(name));
   }
 
   #get(name: string): DraftFile {

@@ -5,7 +5,7 @@ import { contentOf } from "../changes/change.js";
 import { diffFile, findStretches, withoutTrash } from "../changes/diff.js";
 import { findSplices } from "../changes/splices.js";
 import { hasContent, hashContent, isVersion, loadFile, readSplices, storeFile } from "../changes/stored.js";
-import { findEntry, findTaken, type Tree } from "../changes/tree.js";
+import { findEntry, findOtherMode, findTaken, type Tree } from "../changes/tree.js";
 import { isDatabase } from "../system/sqlite.js";
 import { chooseEncoding } from "../system/text-file.js";
 import type { Plan, PlannedFile, StoredPlan } from "./planner.js";
@@ -29,7 +29,7 @@ export function loadPlan(stored: StoredPlan, tree: Tree): Plan | undefined {
     const found = file.before && !file.folder ? findEntry(tree, file.before.path, hasContent(file)) : undefined;
     if (found && (typeof found === "string" || !isVersion(found, file, "before"))) return undefined;
     const change = loadFile(file, "before", found?.content);
-    if (findTaken(tree, change)) return undefined;
+    if (findTaken(tree, change) ?? findOtherMode(tree, change)) return undefined;
     files.push({ ...change, follows: file.follows, template: file.template });
   }
   return { ...stored, files };

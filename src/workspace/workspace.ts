@@ -13,7 +13,7 @@ import { formatDiff } from "../changes/diff.js";
 import { History } from "../changes/history.js";
 import { listParts, type Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
-import { Disk, findConflict, isDirect, stampFile, type Tree } from "../changes/tree.js";
+import { Disk, findConflict, findOtherMode, isDirect, stampFile, type Tree } from "../changes/tree.js";
 import type { Cautions } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import { groupBy, sha256 } from "../system/data.js";
@@ -21,7 +21,7 @@ import { nextTime } from "../system/durable.js";
 import { attempt } from "../system/error.js";
 import { realPath } from "../system/paths.js";
 import { listed } from "../system/refusal.js";
-import { NetChange } from "./net.js";
+import { holdsFolder, NetChange } from "./net.js";
 import { Overlay } from "./overlay.js";
 import type { Formats, Plan, PlannedFile, Planner, StoredPlan, TimedCall } from "./planner.js";
 import { findProtected, type ProtectedFiles } from "./protected.js";
@@ -208,7 +208,7 @@ export class Workspace {
     if (this.#lastFit?.key === key) return this.#lastFit.fit;
     this.#touch(this.#overlay.clear());
     [this.#stamps, this.#calls, this.#version] = [stamps, "", Symbol()];
-    const net = new NetChange();
+    const net = new NetChange(this.formats);
     const fitted: Fit["calls"][number][] = [];
     for (const call of calls) {
       const plan = this.#planners.has(call.server) ? await this.#fitOwn(call) : this.#fitProgram(call);
@@ -220,9 +220,17 @@ export class Workspace {
       );
       if (typeof plan === "string") continue;
       this.#push(plan, call.id, call.time);
-      net.add(plan);
+      net.add(plan, fitted.length - 1);
     }
-    this.#lastFit = { key, fit: { calls: fitted, files: net.list() } };
+    const folders = net.listFolders(this.disk, this.#overlay);
+    for (const { call, file } of folders) fitted[call]?.paths.push(...listPaths([file]));
+    // A later call may have made a folder again.
+    const isGone = (path: string): boolean => !holdsFolder(this.#overlay, path);
+    const fit = {
+      calls: fitted.map((call) => ({ ...call, prune: call.prune?.filter(isGone) })),
+      files: [...net.list(), ...folders.map(({ file }) => file)],
+    };
+    this.#lastFit = { key, fit };
     return this.#lastFit.fit;
   }
 
@@ -336,7 +344,9 @@ export class Workspace {
   }
 
   #findMisfit({ files }: Plan): string | undefined {
-    return files.map((file) => findConflict(this.#overlay, file)).find((path) => path !== undefined);
+    return files
+      .map((file) => findConflict(this.#overlay, file) ?? findOtherMode(this.#overlay, file))
+      .find((path) => path !== undefined);
   }
 
   /** Maps the items, each with the plans of those before it in the overlay, and then takes those out again. */

@@ -1,7 +1,7 @@
 // The change between two versions of a folder, found from the files alone.
 
 import { posix } from "node:path";
-import { type Change, type Entry, type FileChange, listParents } from "../../changes/change.js";
+import { type Change, type Entry, type FileChange, listParents, withoutSameMode } from "../../changes/change.js";
 import { MAX_FILE_BYTES } from "../../changes/tree.js";
 import type { Listing, Stamp } from "./listing.js";
 
@@ -74,9 +74,11 @@ export function compare(old: Version, now: Version, names: readonly string[]): D
   const toFolder = (path: string): Entry => ({ path, kind: "folder" });
   return {
     files: [
-      ...files,
+      ...files.map(withoutSameMode),
       ...listEmptyFolders(made, now.listing).map((path) => ({ after: toFolder(path) })),
-      ...listEmptyFolders(removed, old.listing).map((path) => ({ before: toFolder(path) })),
+      ...listEmptyFolders(removed, old.listing).map((path) => ({
+        before: { ...toFolder(path), mode: before.get(path)?.mode },
+      })),
     ],
     prune: removed.filter((name) => before.get(name)?.kind === "folder"),
     beyond,

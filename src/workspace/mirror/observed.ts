@@ -2,7 +2,7 @@
 // gives the diff and the undo.
 
 import { join, posix } from "node:path";
-import { type FileChange, listPaths } from "../../changes/change.js";
+import { type FileChange, listParents, listPaths } from "../../changes/change.js";
 import { formatDiff } from "../../changes/diff.js";
 import { History, hashKey } from "../../changes/history.js";
 import { type Provenance, recordFile, startRecord } from "../../changes/record.js";
@@ -10,7 +10,7 @@ import { Disk } from "../../changes/tree.js";
 import { attempt, errorMessage } from "../../system/error.js";
 import { Queue } from "../../system/queue.js";
 import { explainSystemError, listed, Refusal } from "../../system/refusal.js";
-import { compare } from "./compare.js";
+import { compare, type Version } from "./compare.js";
 import { Copy, toVersion } from "./copy.js";
 import { isNeverCopied, listSkipped, MOST, type ServerFolder, tellLeftOut, toPath } from "./folder.js";
 import { type Listing, listDiffering, listTree } from "./listing.js";
@@ -89,6 +89,22 @@ export class ObservedServer {
     const old = { listing: copy.source, read: (name: string) => copy.read(name, copy.own.stamps.get(name)) };
     const isListed = (name: string): boolean => !old.listing.leftOut.has(name) && !now.listing.leftOut.has(name);
     const names = listDiffering(old.listing, now.listing).filter(isListed);
+    // One change cannot turn a file into a folder or a link, so what has made way is a change of its own.
+    const kindIn = ({ listing }: Version, name: string): unknown => listing.stamps.get(name)?.kind;
+    const replaced = new Set(
+      names.filter((name) => kindIn(now, name) && (kindIn(old, name) ?? kindIn(now, name)) !== kindIn(now, name)),
+    );
+    if (replaced.size === 0) return this.#keep(old, now, names, origin);
+    const hasMadeWay = (name: string): boolean => [name, ...listParents(name)].some((path) => replaced.has(path));
+    const stamps = new Map([...old.listing.stamps].filter(([name]) => !hasMadeWay(name)));
+    const between = { ...old, listing: { ...old.listing, stamps } };
+    const gone = names.filter((name) => kindIn(old, name) && hasMadeWay(name));
+    const rest = names.filter((name) => kindIn(between, name) || kindIn(now, name));
+    return [...this.#keep(old, between, gone, origin), ...this.#keep(between, now, rest, origin)];
+  }
+
+  /** Enters in the history how the versions differ at these names. */
+  #keep(old: Version, now: Version, names: readonly string[], origin: Provenance): FileChange[] {
     const { files, prune, beyond } = compare(old, now, names);
     const lost = [...beyond].map(([name, why]) => `${name} (${why})`);
     if (lost.length > 0) this.folder.onNotice(`What ${origin.tool} did to ${listed(lost, 10)} cannot be undone.`);
