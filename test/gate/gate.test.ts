@@ -139,6 +139,27 @@ describe("a rule", () => {
     expect(verdicts(gate, call("send", { to: "you" }), call("send", { to: "me" }))).toEqual(["ask", "allowed"]);
   });
 
+  test("does not allow a call that follows an unapproved change, and is not spent on it", () => {
+    const gate = gateWith({ allow: ["s/t(to=me) x1"] });
+    const following = (to) => gate.judge(call("destroy", { to }, { followsUnapproved: true }));
+    expect(following("me")).toMatchObject({
+      verdict: "ask",
+      code: "follows_unapproved",
+      reason: "its server has made an earlier change that is not approved",
+    });
+    expect(following("you")).toMatchObject({ verdict: "ask", code: "needs_approval" });
+    expect(verdicts(gate, call("destroy", { to: "me" }))).toEqual(["allowed"]);
+  });
+
+  test("is known to cover a call, also one that was granted in the run, without being spent", async () => {
+    const gate = gateWith({ allow: ["s/t(to=me) x1"] });
+    const covered = () => ["me", "you"].map((to) => gate.hasRule(call("send", { to })));
+    expect(covered()).toEqual([true, false]);
+    expect(verdicts(gate, call("send", { to: "me" }))).toEqual(["allowed"]);
+    await settle(gate, [{ choice: "yes", rule: "s/t(to=you)" }]);
+    expect(covered()).toEqual([true, true]);
+  });
+
   test("with a cap runs that often, counting the uses of an earlier part of the run", () => {
     const gate = gateWith({ allow: ["s/t x3"] });
     gate.countRuleUse("s/t x3");

@@ -3,13 +3,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
 import { EFFECTS } from "../../src/gate/call.js";
-import { findUrls } from "../../src/gate/gate.js";
+import { findUrls, Gate } from "../../src/gate/gate.js";
 import { covers, matches } from "../../src/gate/rule.js";
 import { parseRule } from "../../src/gate/syntax.js";
 import { HoldfastError } from "../../src/system/error.js";
 import { visible } from "../../src/system/visible.js";
 import { markPaths } from "../../src/toolbox/path-patterns.js";
-import { accepts, acceptsPath, written } from "../support/reference-gate.js";
+import { accepts, acceptsPath, permits, written } from "../support/reference-gate.js";
 
 const from = (units, maxLength = 8) => fc.string({ unit: fc.constantFrom(...units), maxLength });
 const odd = from([...'ab*"\\|,()=/. x3…', "\n", "\u202e", "\ud800", "😀", "...", ".md", "__proto__", "toString"]);
@@ -108,6 +108,27 @@ test("a rule reads back as it was written", () => {
       expect({ ...rest, patterns: Object.fromEntries(plain) }).toEqual({ ...rule, text: written(rule) });
     }),
   );
+});
+
+test("the gate has a rule where the reference does, and uses it unless the call follows an unapproved change", () => {
+  const [pick, seen] = [fc.constantFrom, new Set()];
+  const named = { server: pick("s", "s", "r"), tool: pick("t", "t", "u") };
+  const patterns = fc.dictionary(pick("to"), pick("*", "a*", ["b"]));
+  const rules = fc.array(fc.record({ ...named, patterns, open: fc.boolean() }), { maxLength: 3 });
+  const args = fc.dictionary(pick("to", "to", "cc"), pick("a", "b"), { maxKeys: 2 });
+  const judged = fc.record({ ...named, args, effect: pick(...EFFECTS, "unknown"), followsUnapproved: fc.boolean() });
+  const agrees = (plain, call) => {
+    const gate = new Gate({ allow: plain.map((rule) => parseRule(written(rule))), deny: [] });
+    gate.markUntrusted();
+    const isCovered = plain.some((rule) => permits(rule, call));
+    const byRule = call.followsUnapproved ? "ask follows_unapproved" : "allowed rule";
+    const wanted = call.effect === "read" ? "allowed read_only" : isCovered ? byRule : "ask needs_approval";
+    const { verdict, code } = gate.judge(call);
+    expect([gate.hasRule(call), `${verdict} ${code}`]).toEqual([isCovered, wanted]);
+    seen.add(code);
+  };
+  fc.assert(fc.property(rules, judged, agrees), { numRuns: 500 });
+  expect(seen.size).toBe(4);
 });
 
 test("any text is a rule or a clear error", () => {
