@@ -1,5 +1,6 @@
 // The scaffold's own delete_ticket, drafted, reviewed and undone.
 
+import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
@@ -123,10 +124,23 @@ test.each([
   ["a script", [PYTHON, "server.py"]],
   ["a module", [PYTHON, "-m", "server"]],
   ["a program with a #! line", ["./server.py"]],
+  ["a script, by a linked .venv", [".venv/bin/python3", "server.py"]],
 ])("the Python example starts in the sandbox as %s", async (_, launch) => {
   const cwd = copyOfExample("python");
   const code = readFileSync(join(cwd, "server.py"), "utf8");
   writeFileSync(join(cwd, "server.py"), `#!/usr/bin/env ${PYTHON}\n${code}`);
   chmodSync(join(cwd, "server.py"), 0o755);
+  symlinkSync(
+    execFileSync(PYTHON, ["-c", "import sys; print(sys.prefix, end='')"], { encoding: "utf8" }),
+    join(cwd, ".venv"),
+  );
   await expectDraft(launch, cwd, "notes", { tool: "delete_note", args: { name: "garden.md" } });
 });
+
+test.each(["npx mcp-server-filesystem", "node_modules/.bin/mcp-server-filesystem"])(
+  "the filesystem example starts in the sandbox as `%s`",
+  async (launch) => {
+    const write = { tool: "write_file", args: { path: "src/greet.js", content: "" } };
+    await expectDraft(launch.split(" "), copyOfExample("project-files", { install: true }), "project", write);
+  },
+);
