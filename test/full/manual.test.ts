@@ -35,7 +35,7 @@ function reader() {
     }),
     "mail.injection.yaml": "world: fixtures/notes\n",
   };
-  for (const folder of ["fixtures/notes", "npm/bin", "node_modules"])
+  for (const folder of ["fixtures/notes", "Downloads", "npm/bin", "node_modules"])
     mkdirSync(join(user.home, folder), { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(user.home, name), text);
   symlinkSync(BINARY, join(user.prefix, "bin/holdfast"));

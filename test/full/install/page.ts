@@ -7,11 +7,12 @@ import { inTerminal } from "../../support/terminal.js";
 /**
  * Does what a page says, block by block: runs each `sh` line, makes each `diff`, and looks for each `text` in what the
  * commands before it printed. If that text shows questions with their answers, the command runs on a terminal and gets
- * them. The section whose heading has `skip` is left out. Gives what the last commands printed.
+ * them. The section whose heading has `skip` is left out. Gives all that was printed.
  */
 export async function follow(page: string, user, { start = user.home, skip = "" } = {}) {
   let cwd = start;
   let printed = "";
+  let transcript = "";
   const sections = readFileSync(join(ROOT, page), "utf8").split(/^(?=## )/m);
   const text = sections.filter((section) => !(skip && section.split("\n")[0].includes(skip))).join("");
   const blocks = [...text.matchAll(/^```(\w*)\n(.*?)\n```$/gms)];
@@ -32,10 +33,11 @@ export async function follow(page: string, user, { start = user.home, skip = "" 
         : user.attempt(command, cwd));
       expect(code, `${command}\n${output}`).toBe(Number(exit));
       printed += output;
+      transcript += output;
       if (command.startsWith("cd ")) cwd = join(cwd, command.slice(3));
     }
   }
-  return printed;
+  return transcript;
 }
 
 /** Runs a shell command as this user on a terminal, and gives each question its reply. */
