@@ -103,7 +103,7 @@ export class Conversation {
     const lines = this.#toolbox?.takeReviews(true) ?? [];
     this.#history.addReviews(lines);
     const setup = this.#toolbox?.catalog.setup ?? {};
-    return lines.some((line) => hasFailed(line) || !namesBuiltIn(setup, line.server));
+    return lines.some((line) => hasFailed(line) || !(line.gate.sandboxed || namesBuiltIn(setup, line.server)));
   }
 
   /** Ends the run, and leaves the session open. What it holds stays for a review. */

@@ -1,4 +1,5 @@
 import { HalfMade } from "../changes/recovery.js";
+import { namesBuiltIn } from "../config/setup.js";
 import { formatTool } from "../gate/syntax.js";
 import { OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import { tryStat } from "../system/paths.js";
@@ -38,7 +39,8 @@ export function refusal(code: CallLine["gate"]["code"], reason: string): LineFie
 
 export function toReviewLine(held: HeldCall, { result, gate, ...rest }: LineFields): Unnumbered<CallLine> {
   const { server, tool, args } = held.question;
-  return { server, tool, args, result, gate, id: toReviewId(held), ...rest, review: held.id };
+  const verdict = held.plan && !namesBuiltIn(held, server) ? { ...gate, sandboxed: true as const } : gate;
+  return { server, tool, args, result, gate: verdict, id: toReviewId(held), ...rest, review: held.id };
 }
 
 /** Takes one run's held calls, each at most once, and adds their outcomes to its trace. */

@@ -72,7 +72,12 @@ export function listDependencies(items: readonly Item[]): Map<Item, { digest: st
 
 /** Whether it deletes, or is a call to another server. */
 export function isHardToTakeBack({ changes }: Item): boolean {
-  return !changes || changes.some(({ kind, removesMost }) => kind === "delete" || removesMost);
+  return !changes || changes.some(isLoss);
+}
+
+/** Whether it deletes a file, or most of one. An empty folder holds nothing to lose. */
+export function isLoss({ kind, noun, removesMost }: FileView): boolean {
+  return (kind === "delete" && noun !== "folder") || removesMost === true;
 }
 
 const OUTCOMES = {

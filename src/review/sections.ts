@@ -4,7 +4,7 @@ import type { InjectionWarning } from "../approvals/origins/explain.js";
 import { groupBy } from "../system/data.js";
 import type { Corrections } from "./corrections.js";
 import type { AllCorrections, Item } from "./items.js";
-import { type Blocker, findBlockers } from "./reminders.js";
+import { type Blocker, findBlockers, isLoss } from "./reminders.js";
 
 export interface Review {
   readonly run: string;
@@ -107,7 +107,7 @@ function classify(item: Item, blockers: readonly Blocker[]): Section["kind"] {
   if (hasHardLink(item)) return "hard_link";
   if (listWarnings(item).length > 0) return "warning";
   if (!changes) return "call";
-  return changes.some(({ kind, removesMost }) => kind === "delete" || removesMost) ? "deletes" : "changes";
+  return changes.some(isLoss) ? "deletes" : "changes";
 }
 
 function listWarnings({ calls }: Item): InjectionWarning[] {

@@ -69,6 +69,13 @@ test("a whole folder is moved or deleted with its modes and its empty folders, a
   expect(readdirSync(files)).toEqual(["z"]);
 });
 
+test("to move a folder that holds an empty one is no delete", async () => {
+  const files = folderWith({ "a/b.txt": "b" });
+  mkdirSync(join(files, "a/empty"));
+  const { run } = await draft([call("move_file", { path: "a", to: "z" })], { files });
+  expect((await acceptAll(run)).questions).toEqual(["changes"]);
+});
+
 test("a deleted file outlives the history's cap, until undo --prune", async () => {
   const files = folderWith({ "a.png": PICTURE });
   const { run } = await runScript([call("delete_file", { path: "a.png" }), { answer: "Done." }], {

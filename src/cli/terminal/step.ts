@@ -30,8 +30,9 @@ export function stepLines(line: CallLine, layout: Layout): string[] {
 /** What a server with no sandbox has changed. */
 function diffLines({ diff }: CallLine, layout: Layout): string[] {
   const rows = diff ? fileDiffLines(diff, layout) : [];
-  const more = layout.paint.yellow('    … and more; "holdfast undo" shows it before it asks');
-  return rows.length > MAX_DIFF_ROWS ? [...rows.slice(0, MAX_DIFF_ROWS), more] : rows;
+  const more = rows.length > MAX_DIFF_ROWS ? "… and more. " : "";
+  const hint = layout.paint.dim(`    ${more}"holdfast undo" takes it back.`);
+  return rows.length > 0 ? [...rows.slice(0, MAX_DIFF_ROWS), hint] : [];
 }
 
 /** A call in a log or a pipe, where each takes exactly one line. */

@@ -16,8 +16,8 @@ export function openFolderServer(folder: ServerFolder, configFile: string | unde
   const sandbox = findSandbox();
   try {
     if (sandbox.kind === "missing") {
-      const need = process.platform === "linux" ? "a working bubblewrap" : "Linux";
-      onNotice(`The server ${server} gets undo but no draft, which needs ${need}: ${sandbox.cause}.`);
+      const cause = process.platform === "linux" ? `: ${sandbox.cause}` : "";
+      onNotice(`The server ${server} gets undo but no draft, which needs Linux with a working sandbox${cause}.`);
       return new ObservedServer(folder);
     }
     const sandboxed = new SandboxedServer(folder, sandbox, configFile);

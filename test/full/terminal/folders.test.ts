@@ -104,6 +104,7 @@ describe.each(JOBS.map((job) => [job.title, job]))(
         expect([await terminal.exit(), filesIn(folder, "latin1")]).toEqual([0, after]);
 
         const { header, steps } = JSON.parse((await holdfast(["trace", "last", "--json"])).stdout);
+        expect(steps.filter((line) => "answer" in line)).toHaveLength(1);
         const read = steps.findLast(({ tool }) => tool === turns.at(-1).tool);
         expect(JSON.stringify(read.result)).toContain(seen);
         await undo(header.run);
