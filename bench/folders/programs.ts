@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { dialog } from "../../test/support/dialog.js";
@@ -24,7 +24,7 @@ export interface Call {
 export interface Setup {
   readonly config?: object;
   readonly flags?: readonly string[];
-  readonly env?: object;
+  readonly env: object;
   /** Whether its writes must end in the draft. */
   readonly drafts: boolean;
 }
@@ -42,7 +42,12 @@ export interface Run extends Usage {
   readonly times: readonly number[];
 }
 
-export const withFiles = (folder: string): Setup => ({ flags: ["--files", folder], drafts: true });
+/** Holdfast's state goes beside the folder, so that both are on one disk. */
+const homeBeside = (folder: string): object => ({ HOLDFAST_HOME: join(dirname(folder), "home") });
+
+export function withFiles(folder: string): Setup {
+  return { flags: ["--files", folder], env: homeBeside(folder), drafts: true };
+}
 
 /** The official filesystem server: as it is, or with "folder" in the ways that can run. */
 export function withServer(path: string, way: "plain" | "mirror" | "exclude" | "no sandbox"): Setup {
@@ -54,7 +59,7 @@ export function withServer(path: string, way: "plain" | "mirror" | "exclude" | "
     config: { mcpServers: { fs }, files },
     flags: drafts ? [] : ["--allow", "fs/write_file"],
     // Holdfast looks for bubblewrap on the PATH.
-    env: way === "no sandbox" ? { PATH: scratch } : {},
+    env: { ...homeBeside(path), ...(way === "no sandbox" && { PATH: scratch }) },
     drafts,
   };
 }
@@ -88,7 +93,7 @@ export async function run(setup: Setup, turns: readonly (Call | readonly Call[])
 
   const made = lines.map(({ at, text }) => ({ ...JSON.parse(text), at })).filter((line) => line.tool);
   assert.equal(made.length, calls.length, errors.slice(-500));
-  assert.equal(errors.includes("no draft"), "PATH" in (env ?? {}), `It needs a working bubblewrap. ${errors}`);
+  assert.equal(errors.includes("no draft"), "PATH" in env, `It needs a working bubblewrap. ${errors}`);
   for (const line of made) {
     const isDone = !line.outcome && (line.gate.effect === "read" || Boolean(line.draft) === drafts);
     assert(isDone, `A call went wrong: ${JSON.stringify(line).slice(0, 1000)}`);
@@ -105,17 +110,28 @@ export async function answer(command: "review" | "undo"): Promise<Usage> {
   return readUsage(start);
 }
 
-/** Gives a function that takes a snapshot of the folder in a new repository, and returns the milliseconds for that. */
-export function openShadow(folder: string): () => number {
-  const repository = mkdtempSync(join(scratch, "shadow-"));
+/** The milliseconds for a new repository's first snapshot of the folder, and for one after each of the changes. */
+export function snapshot(folder: string, changes: readonly (() => void)[]): { first: number; later: number[] } {
+  const repository = mkdtempSync(join(dirname(folder), "shadow-"));
   const env = { ...ENV, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   const git = (...args: string[]): unknown =>
     execFileSync("git", [`--git-dir=${repository}`, `--work-tree=${folder}`, ...args], { cwd: folder, env });
-  git("init", "--quiet");
-  return () => {
+  const take = (change?: () => void): number => {
+    change?.();
     const start = performance.now();
     git("add", "-A");
     git("write-tree");
     return performance.now() - start;
   };
+  git("init", "--quiet");
+  const times = { first: take(), later: changes.map(take) };
+  remove(repository);
+  return times;
+}
+
+/** Many files at once, since a disk that is mounted with `discard` can take milliseconds for each. */
+export function remove(folder: string): void {
+  if (existsSync(folder))
+    execFileSync("sh", ["-c", 'find "$0" -type f -print0 | xargs -0 -r -P 32 -n 200 rm -f', folder]);
+  rmSync(folder, { recursive: true, force: true });
 }

@@ -1,16 +1,27 @@
 // What drafts on any folder cost, beside a shadow git repository. It needs Linux, git and bubblewrap:
-//   npm run bench:folders -- [FOLDER] [--small] [--only sizes|large|drafts]
+//   npm run bench:folders -- [FOLDER] [--small] [--disk] [--only sizes|large|drafts]
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statfsSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { loadavg } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { answer, type Call, HOME, openShadow, run, scratch, withFiles, withServer } from "./programs.js";
+import { answer, type Call, HOME, remove, run, scratch, snapshot, withFiles, withServer } from "./programs.js";
 import { generateTree } from "./tree.js";
 
 const { values, positionals } = parseArgs({
-  options: { small: { type: "boolean" }, only: { type: "string" } },
+  options: { small: { type: "boolean" }, disk: { type: "boolean" }, only: { type: "string" } },
   allowPositionals: true,
 });
 const FILES = 11_000;
@@ -19,6 +30,10 @@ const DRAFT = { files: 1000, calls: [100, 1000] };
 /** How many later calls of each kind, and later snapshots, a round times. */
 const LATER = [1, 2, 3];
 const WAYS = { mirror: "", exclude: ", one `exclude` pattern", "no sandbox": ", no sandbox" } as const;
+
+/** The large tree goes in memory if it fits: on some disks, to remove its copies takes many minutes. */
+const shared = existsSync("/dev/shm") && !values.disk ? statfsSync("/dev/shm") : undefined;
+const roomy = shared && shared.bavail * shared.bsize > 2 ** 32 ? mkdtempSync("/dev/shm/holdfast-bench-") : scratch;
 
 const median = (numbers: readonly number[]): number => numbers.toSorted((a, b) => a - b)[numbers.length >> 1] as number;
 const count = (number: number): string => Math.round(number).toLocaleString("en");
@@ -44,22 +59,19 @@ const write = (server: string, path: string): Call => ({
   args: { path, [server === "files" ? "text" : "content"]: `Version ${++writes}\n` },
 });
 
-/** One round's figures for a folder, by name. Each program finds the last one's writes on the disk. */
+/** One round's figures for a folder, by name. Each program finds all of it in the page cache. */
 async function measureFolder(folder: string): Promise<Map<string, number>> {
   const figures = new Map<string, number>();
-  const flush = (): unknown => execFileSync("sync", ["-f", scratch]);
+  const warm = (): void => {
+    for (const path of listFiles(folder)) readFileSync(path);
+  };
   const paths = LATER.map((number) => join(folder, `bench-${number}.txt`));
   for (const path of paths) writeFileSync(path, "Some text.\n");
 
-  flush();
-  const snapshot = openShadow(folder);
-  figures.set("git first", snapshot());
-  flush();
-  const later = [...paths, ...paths, ...paths].map((path) => {
-    writeFileSync(path, `Version ${++writes}\n`);
-    return snapshot();
-  });
-  figures.set("git later", median(later));
+  warm();
+  const changes = [...paths, ...paths, ...paths].map((path) => () => writeFileSync(path, `Version ${++writes}\n`));
+  const { first, later } = snapshot(folder, changes);
+  figures.set("git first", first).set("git later", median(later));
 
   const starts = [];
   for (const path of paths) starts.push(await run(withFiles(folder), [write("files", basename(path))]));
@@ -68,7 +80,7 @@ async function measureFolder(folder: string): Promise<Map<string, number>> {
 
   const reads = paths.map((path) => ({ tool: "fs/read_text_file", args: { path } }));
   for (const way of ["plain", "mirror", "exclude", "no sandbox"] as const) {
-    flush();
+    if (way !== "plain") warm();
     const calls = [reads[0] as Call, ...reads, ...paths.map((path) => write("fs", path))];
     const { times, ms, memory } = await run(withServer(folder, way), calls);
     const gaps = times.slice(1).map((at, index) => at - (times[index] as number));
@@ -89,14 +101,16 @@ async function compareWithGit(): Promise<void> {
   const columns: { title: string; get: (name: string) => number }[] = [];
   const given = positionals[0] && resolve(process.env.INIT_CWD ?? ".", positionals[0]);
   for (const size of given ? [0] : values.small ? [FILES] : [FILES, 10 * FILES]) {
-    const folder = join(scratch, `folder-${size}`);
+    const place = size > FILES ? roomy : scratch;
+    const folder = join(place, `folder-${size}`);
     if (given) cpSync(given, folder, { recursive: true, filter: (path) => basename(path) !== ".git" });
     else generateTree(folder, size);
+    execFileSync("sync", ["-f", folder]);
     const sizes = listFiles(folder).map((path) => statSync(path).size);
     const rounds: Map<string, number>[] = [];
     while (rounds.length < (sizes.length > 3 * FILES ? 1 : 3)) rounds.push(await measureFolder(folder));
     columns.push({
-      title: `${count(sizes.length)} files, ${megabytes(sizes.reduce((sum, one) => sum + one, 0))}`,
+      title: `${count(sizes.length)} files, ${megabytes(sizes.reduce((sum, one) => sum + one, 0))}${place === scratch ? "" : ", on tmpfs"}`,
       get: (name) => median(rounds.map((figures) => figures.get(name) as number)),
     });
   }
@@ -128,7 +142,7 @@ async function handleLargeFile(): Promise<void> {
   const file = join(folder, "film.mkv");
   mkdirSync(folder);
   const measure = async (call: Call, size: number) => {
-    rmSync(HOME, { recursive: true, force: true });
+    remove(HOME);
     writeFileSync(file, "");
     truncateSync(file, size);
     const steps = [await run(withFiles(folder), [call]), await answer("review")];
@@ -168,7 +182,7 @@ async function growDraft(): Promise<void> {
     for (const isOneTurn of [false, true]) {
       const runs = [];
       for (const length of DRAFT.calls) {
-        rmSync(HOME, { recursive: true, force: true });
+        remove(HOME);
         const calls = names.slice(0, length).map((name) => write(server, server === "fs" ? join(folder, name) : name));
         const setup = server === "fs" ? withServer(folder, "mirror") : withFiles(folder);
         const { started, times, memory } = await run(setup, isOneTurn ? [calls] : calls);
@@ -189,5 +203,5 @@ try {
   const git = execFileSync("git", ["--version"], { encoding: "utf8" }).trim();
   console.log(`\nWall times. Node ${process.versions.node}, ${git}. The load at the start was ${load}.`);
 } finally {
-  rmSync(scratch, { recursive: true, force: true });
+  for (const place of new Set([scratch, roomy])) remove(place);
 }
