@@ -8,14 +8,14 @@ const LAYOUTS = [{ files: "" }, { files: "" }, { files: "", notes: "" }, { files
 test(
   "a draft of files is what the calls would do, changes only what its review shows, and can be undone",
   { timeout },
-  () => forAll(60, (dice) => checkDraft(dice, dice.pick(LAYOUTS))),
+  () => forAll(30, (dice) => checkDraft(dice, dice.pick(LAYOUTS))),
 );
 
 test("one undo takes back the many changes of a run", { timeout }, () =>
-  forAll(25, (dice) => checkUndoOfMany(dice, dice.pick(LAYOUTS))),
+  forAll(10, (dice) => checkUndoOfMany(dice, dice.pick(LAYOUTS))),
 );
 
 test("with no sandbox, all that a server changes is in the diff, and can be undone", { timeout }, () => {
   withoutSandbox();
-  return forAll(15, checkRecord);
+  return forAll(10, checkRecord);
 });

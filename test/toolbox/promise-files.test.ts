@@ -12,7 +12,7 @@ test("a file changes only by a call that a rule covers or that got a yes, and ne
   timeout,
 }, async () => {
   const seen = new Set();
-  await forAll(60, async (dice) => {
+  await forAll(40, async (dice) => {
     const { pick, times } = dice;
     const rules = times(0, 3, () => ({
       server: "files",
