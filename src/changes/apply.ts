@@ -1,9 +1,6 @@
-import { accessSync, constants } from "node:fs";
 import { posix } from "node:path";
 import { cleanUp, syncFolder } from "../system/durable.js";
-import { attempt } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
-import { isDatabase, SIDECARS } from "../system/sqlite.js";
 import {
   type Change,
   contentOf,
@@ -19,6 +16,7 @@ import { makeFolders, readModes } from "./folders.js";
 import { type History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { markUnfinished, unmark } from "./lock.js";
+import { findObstacle } from "./obstacles.js";
 import { type Provenance, recordFile, startRecord } from "./record.js";
 import { rollBack } from "./recovery.js";
 import { Disk, isDirect } from "./tree.js";
@@ -65,8 +63,10 @@ function begin(disk: Disk, change: Change, history: History, origin: Provenance)
     (path) => !isDirect(disk, path),
   );
   if (indirect) throw Refusal.because(`a file or a link stands where a folder of ${indirect} should be`);
-  for (const file of files) if (isRewrite(file) && file.before?.kind === "file") checkWritable(disk, file);
-  for (const file of files) if (!file.after || isMove(file)) checkNotInUse(disk, file);
+  for (const file of files) {
+    const obstacle = findObstacle(disk, file);
+    if (obstacle) throw Refusal.because(obstacle);
+  }
   const parents = [...new Set(paths.flatMap(listParents))].map((path) => [path, disk.stat(path)?.ino] as const);
   const journal: Journal = {
     record: {
@@ -85,16 +85,6 @@ function begin(disk: Disk, change: Change, history: History, origin: Provenance)
     cleanUp(() => history.dropPending(hashKey(disk.root)));
     const cause = explainSystemError(error) ?? "its folder cannot be written";
     throw Refusal.because(`Holdfast's history cannot be kept: ${cause}`);
-  }
-}
-
-function checkWritable(disk: Disk, file: FileChange): void {
-  const path = file.before?.path ?? "";
-  try {
-    accessSync(disk.path(path), constants.W_OK);
-  } catch (error) {
-    const cause = explainFailure(error, file);
-    throw cause ? Refusal.because(cause) : new Conflict(path);
   }
 }
 
@@ -117,18 +107,4 @@ function listPruned({ files, prune = [] }: Change): string[] {
   const folders = files.filter(isFolder);
   const kept = new Set(folders.map(({ after }) => after?.path));
   return [...prune, ...listPaths(folders)].filter((path) => !kept.has(path));
-}
-
-/** Part of a database that is open can lie in a file beside it, and would be left behind. */
-function checkNotInUse(disk: Disk, { before }: FileChange): void {
-  const isOpen =
-    before?.kind === "file" &&
-    SIDECARS.some((suffix) => isSidecar(disk, before.path + suffix)) &&
-    attempt(() => isDatabase(disk.read(before.path).bytes)) !== false;
-  if (isOpen) throw Refusal.because(`${before.path} is a database that is in use`, "Ask the user to close it.");
-}
-
-function isSidecar(disk: Disk, path: string): boolean {
-  const stats = attempt(() => disk.stat(path));
-  return !path.endsWith("-shm") && stats?.isFile() === true && stats.size > 0;
 }

@@ -28,7 +28,7 @@ export interface Change {
   readonly files: readonly FileChange[];
   /** Folders to remove afterwards, if they are empty. */
   readonly prune?: readonly string[];
-  /** The modes of folders that it may have to make again. */
+  /** The modes of folders that it may have to make. */
   readonly modes?: Readonly<Record<string, number>>;
 }
 
@@ -86,6 +86,10 @@ export function mapPaths<File extends FilePaths>(file: File, map: (path: string)
 /** Whether the file goes to the trash. */
 export function isDelete({ before, after }: FilePaths): boolean {
   return before !== undefined && after !== undefined && isTrashed(after.path) && !isTrashed(before.path);
+}
+
+export function joinModes(changes: readonly Pick<Change, "modes">[]): Change["modes"] {
+  return Object.fromEntries(changes.flatMap(({ modes = {} }) => Object.entries(modes)));
 }
 
 /** Every path that the files leave or take, once. */

@@ -3,7 +3,7 @@
 import { diffArrays } from "diff";
 import { chooseEncoding, decodeAs } from "../system/text-file.js";
 import { asText } from "./as-text.js";
-import { contentOf, type Entry, type FileChange, isTrashed } from "./change.js";
+import { changesMode, contentOf, type Entry, type FileChange, isTrashed } from "./change.js";
 import { findSplices, type Splice } from "./splices.js";
 
 /** Neighbouring lines that change, as text. Each line has its ending. */
@@ -137,6 +137,10 @@ export function formatPath({ path, kind }: Entry): string {
   return kind === "folder" ? `${path}/` : path;
 }
 
+export function formatMode(entry: Entry | undefined): string {
+  return ((entry?.mode ?? 0) & 0o777).toString(8);
+}
+
 /** A unified diff, only to be shown. */
 export function formatDiff(files: readonly FileChange[], encoding?: string): string {
   const name = (side: string, entry: Entry | undefined): string =>
@@ -145,7 +149,8 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
     .map((file) => asText(withoutTrash(file)))
     .map((file) => {
       const { before, after } = file;
-      const head = `--- ${name("a", before)}\n+++ ${name("b", after)}\n`;
+      const modes = changesMode(file) ? `old mode ${formatMode(before)}\nnew mode ${formatMode(after)}\n` : "";
+      const head = `${modes}--- ${name("a", before)}\n+++ ${name("b", after)}\n`;
       const hunks = listHunks(file, encoding);
       return hunks.length > 0 ? head + formatHunks(hunks, createReader(before, encoding)(contentOf(before))) : head;
     })
@@ -153,10 +158,19 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
 }
 
 function formatHunks(hunks: readonly Hunk[], old: readonly string[]): string {
+  // Carriage returns are left out, unless some lines gain or lose theirs.
+  const hasReturn = (lines: readonly string[]): boolean => lines.some((line) => line.endsWith("\r\n"));
+  const keepsReturns = hunks.some(
+    ({ removed, added }) =>
+      removed[0]?.endsWith("\n") && added[0]?.endsWith("\n") && hasReturn(removed) !== hasReturn(added),
+  );
   const sign = (mark: string, lines: readonly string[]): string =>
     lines
       .map((line) => line.replace(/^\ufeff+/, ""))
-      .map((line) => mark + (line.endsWith("\n") ? line.replace(/\r\n$/, "\n") : `${line}\n${NO_NEWLINE}`))
+      .map(
+        (line) =>
+          mark + (line.endsWith("\n") ? line.replace(/\r\n$/, keepsReturns ? "$&" : "\n") : `${line}\n${NO_NEWLINE}`),
+      )
       .join("");
   const range = (first: number, count: number): string => `${first + (count > 0 ? 1 : 0)},${count}`;
   let [text, body, start, growth, ownGrowth] = ["", "", 0, 0, 0];

@@ -1,6 +1,6 @@
 // What a review knows of the kinds of file in a folder: notes, other Markdown, and the rest.
 
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import {
   changesMode,
   contentOf,
@@ -65,6 +65,12 @@ export class FolderFormats implements Formats {
   }
 
   findBreaks(files: readonly FileChange[]): string[][] {
+    const moved = new Map(files.filter(isMove).map(({ before, after }) => [before.path, after.path]));
+    const inNotes = this.#findBreaksInNotes(files);
+    return files.map((file, index) => [...(inNotes[index] ?? []), ...describeTurnedLink(file, moved)]);
+  }
+
+  #findBreaksInNotes(files: readonly FileChange[]): string[][] {
     const [notes, scope] = [this.#notes, this.#scope];
     if (!notes || !scope) return files.map(() => []);
     const within = (entry: Entry | undefined): Entry | undefined =>
@@ -135,4 +141,16 @@ export class FolderFormats implements Formats {
     const mode = after.mode ?? attempt(() => before && this.#disk.stat(before.path))?.mode ?? 0;
     return mode & 0o111 ? [`${after.path}, a file that can be run`] : [];
   }
+}
+
+/** A relative link that moves leads elsewhere, unless its target moves along. `moved` has each moved file's new path. */
+function describeTurnedLink({ before, after }: FileChange, moved: ReadonlyMap<string, string>): string[] {
+  if (before?.kind !== "link" || !after || isTrashed(after.path) || isTrashed(before.path)) return [];
+  const [old, now] = [before, after].map((side) =>
+    posix.resolve("/", posix.dirname(side.path), `${contentOf(side)}`).slice(1),
+  ) as [string, string];
+  const follows = [...moved].some(
+    ([from, to]) => `${from}/`.startsWith(`${old}/`) && to === now + from.slice(old.length),
+  );
+  return old === now || follows || isRewrite({ before, after }) ? [] : [`It led to ${old}, and would lead to ${now}.`];
 }

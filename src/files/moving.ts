@@ -99,7 +99,8 @@ function gather(folder: FilesFolder, source: Item, earlier: ReadonlySet<string> 
       const inside = sortByName(tree.list(path));
       for (const entry of inside) {
         const inner = `${path}/${entry.name}`;
-        if (folder.hides(inner) || checkListedName(inner)) refuseFolder("it holds something that is out of reach");
+        if (folder.hides(inner)) refuseFolder("it holds something that is out of reach");
+        if (checkListedName(inner)) refuseFolder(`it holds ${quoted(inner)}, which is out of reach`);
         visit({ path: inner, kind: folder.classify(inner, entry) });
       }
       if (inside.length > 0) prune.push(path);

@@ -9,6 +9,7 @@ import { type Blocker, findBlockers, isHardToTakeBack, listDependencies, type Re
 import { listSections, type Review, type Section } from "../review/sections.js";
 import {
   describeAccepted,
+  describeCall,
   groupSameEdits,
   listLosses,
   listOrigins,
@@ -128,9 +129,7 @@ function renderSameEdit(
 function renderItem(item: Item, kind: Section["kind"], context: Context): Html {
   const { digest, calls, changes, conflict, leftOut } = item;
   const { question, order } = calls[0];
-  const asked =
-    conflict &&
-    calls.map((call) => html`<p dir="auto">${call.question.preview?.summary ?? formatTool(call.question)}</p>`);
+  const asked = conflict && calls.map((call) => html`<p dir="auto">${describeCall(call)}</p>`);
   const content = !changes
     ? renderCall(question)
     : changes.length > 0 || conflict || leftOut

@@ -11,7 +11,7 @@ import {
   isMove,
   isTrashed,
 } from "../changes/change.js";
-import { formatPath, type Hunk, listHunks, withoutTrash } from "../changes/diff.js";
+import { formatMode, formatPath, type Hunk, listHunks, withoutTrash } from "../changes/diff.js";
 import { findEntry } from "../changes/tree.js";
 import { once } from "../system/data.js";
 import { attempt } from "../system/error.js";
@@ -169,7 +169,7 @@ function remarkOn({ file, shown, kind, workspace }: FileReader): string | undefi
     shown.form === "rows" && "a database",
     size &&
       pluralize(before?.content?.length ?? attempt(() => workspace.disk.stat(before?.path ?? ""))?.size ?? 0, "byte"),
-    changesMode(file) && `mode ${[before, after].map((side) => ((side?.mode ?? 0) & 0o777).toString(8)).join(" → ")}`,
+    changesMode(file) && `mode ${[before, after].map(formatMode).join(" → ")}`,
   ];
   return remarks.filter(Boolean).join(", ") || undefined;
 }

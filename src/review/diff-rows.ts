@@ -2,7 +2,7 @@
 
 import type { Hunk } from "../changes/diff.js";
 import { pluralize } from "../system/visible.js";
-import { diffWords, type Segment } from "./word-diff.js";
+import { describeEndings, diffWords, type Segment } from "./word-diff.js";
 
 /** The other end of a line that moves. */
 export interface Counterpart {
@@ -49,6 +49,7 @@ export function listDiffRows(edits: readonly Edit[]): DiffRow[][] {
     const isKept = edit.removed.length === 1 && more.length > 0 && edit.removed[0] === withoutEnding(first ?? "");
     const above = isKept ? edit.removed[0] : edit.above;
     const isNear = last !== undefined && edit.line - last.line - last.removed.length <= 3 && above === last.below;
+    const endings = describeEndings(edit);
     const changed =
       movedTo?.size || movedFrom?.size
         ? [
@@ -59,6 +60,7 @@ export function listDiffRows(edits: readonly Edit[]): DiffRow[][] {
     return [
       ...(isNewPlace ? [toRow("heading", heading)] : last && !isNear ? [toRow("note", "…")] : []),
       ...(above === undefined || (isNear && !isNewPlace) ? [] : [toRow("same", above)]),
+      ...(endings ? [toRow("note", endings)] : []),
       ...changed,
       ...(below === undefined ? [] : [toRow("same", below)]),
     ];
@@ -113,6 +115,8 @@ export interface FileDiff {
   readonly from: string;
   readonly to: string;
   readonly edits: readonly Edit[];
+  /** Its mode afterwards, in octal, if that changes. */
+  readonly mode?: string;
 }
 
 /** Reads a unified diff, which is how the history and a question keep one. */
@@ -131,7 +135,8 @@ export function parseDiff(diff: string): FileDiff[] {
       [due, line] = [Number(head[2] ?? 1) + Number(head[3] ?? 1), Number(head[1])];
       [open, above, awaitsBelow] = [undefined, undefined, undefined];
     } else if (due <= 0 && lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ")) {
-      files.push({ from: toName(lines[at]), to: toName(lines[++at]), edits: [] });
+      const mode = /^new mode (\d+)/.exec(lines[at - 1] ?? "")?.[1];
+      files.push({ from: toName(lines[at]), to: toName(lines[++at]), edits: [], mode });
     } else if (sign === "+" || sign === "-") {
       if (files.length === 0) files.push({ from: "", to: "", edits: [] });
       if (!open) {

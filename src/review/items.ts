@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Change, foldPath, listNames, listPaths } from "../changes/change.js";
+import { type Change, foldPath, joinModes, listNames, listPaths } from "../changes/change.js";
 import { hashContent } from "../changes/stored.js";
 import { groupBy, once } from "../system/data.js";
 import { digest, type JsonObject } from "../system/json.js";
@@ -154,7 +154,7 @@ export class Items {
           corrected &&
           listNames(corrected.flatMap(({ proposed, now }) => (now ? [] : proposed))).map((name) => prefix + name),
         ownFile: findProtected(listPaths(files), ownFiles),
-        change: { files: ordered, prune: calls.flatMap((call) => call.prune ?? []), results },
+        change: { files: ordered, prune: calls.flatMap((call) => call.prune ?? []), modes: joinModes(calls), results },
       };
     });
   }
@@ -174,6 +174,8 @@ function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): P
   const found = groups.map((calls): Omit<Part, "digest"> => {
     const net = filesOf.get(calls) ?? [];
     const conflict = calls.find((call) => call.conflict)?.conflict;
+    const obstacle = conflict ? undefined : workspace.findObstacle(net);
+    if (obstacle) return { calls, files: net, conflict: `${obstacle}. Keep it held, mend that, and review it again.` };
     if (!conflict) return { calls, files: net, conflict: orderFiles(net, workspace.disk) ? undefined : SWAPS_LINK };
     const unfit = listUnfit(
       calls.flatMap(({ file }) => file.held.plan ?? []),

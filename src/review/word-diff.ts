@@ -22,6 +22,15 @@ export function listWords(text: string): string[] {
   return text.normalize().toLowerCase().match(WORD) ?? [];
 }
 
+/** Says so if the lines get other endings. `diffWords` shows that only if nothing else changes. */
+export function describeEndings({ removed, added }: Hunk): string | undefined {
+  const [old, now] = [removed, added].map((lines) => {
+    const found = lines.flatMap((line) => (line.endsWith("\r\n") ? "CRLF" : line.endsWith("\n") ? "LF" : []));
+    return [...new Set(found)].sort().join(" and ");
+  });
+  return old && now && old !== now ? `line endings change from ${old} to ${now}` : undefined;
+}
+
 /** A hunk as one or two blocks: lines that are only removed, only added, or mixed word by word. None ends in a line break. */
 export function diffWords({ line: start, removed, added }: Hunk): Segment[][] {
   const [old = [], now = []] = [removed, added].map((lines) =>

@@ -3,12 +3,14 @@
 import { posix } from "node:path";
 import { type Origin, selectOrigins } from "../approvals/origins/explain.js";
 import { foldPath } from "../changes/change.js";
+import { namesBuiltIn } from "../config/setup.js";
 import { formatTool } from "../gate/syntax.js";
 import { groupBy } from "../system/data.js";
 import { listed } from "../system/refusal.js";
 import { pluralize, truncate } from "../system/visible.js";
 import type { FileView } from "./describe.js";
 import type { Edit } from "./diff-rows.js";
+import type { HeldCall } from "./held.js";
 import type { Item } from "./items.js";
 
 const NOUNS = {
@@ -34,6 +36,7 @@ export const TITLES = {
 };
 export const VERBS = { add: "new", edit: "edit", move: "move", delete: "delete", restore: "restore" };
 const MAX_TARGETS = 5;
+const MAX_ARGUMENTS = 300;
 const HAS_CHANGED = "This has changed since you saw it.";
 export const NO_NET_CHANGE = "Its calls cancel each other out.";
 export const HARD_LINK = "This file has other names (hard links), which change with it.";
@@ -158,6 +161,14 @@ export function listRemarks({ hasChanged, kept = [], leftOut, changedSince }: It
 export function describeAccepted(items: readonly Item[]): string | undefined {
   if (items.length === 0) return undefined;
   return `Accepted, and applied once you have answered this: ${listed(items.map(nameItem), MAX_TARGETS)}.`;
+}
+
+/** A call whose change cannot be shown. Only its arguments tell what another party's server was to do. */
+export function describeCall(held: HeldCall): string {
+  const { question } = held;
+  const { preview, server, args } = question;
+  if (preview && namesBuiltIn(held, server)) return preview.summary;
+  return `${formatTool(question)} ${truncate(JSON.stringify(args), MAX_ARGUMENTS)}. ${preview?.summary ?? ""}`.trim();
 }
 
 /** "the edit of a.md", "the call to mail/send" */

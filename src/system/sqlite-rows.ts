@@ -10,7 +10,7 @@ export interface Contents {
   readonly tables: readonly { readonly name: string; readonly rows: readonly Row[] }[];
 }
 
-export interface Row {
+interface Row {
   /** Such as `rowid=3`, if the table has a rowid that is not one of its columns. */
   readonly rowid: string | undefined;
   /** Such as `title='Pay rent', done=0`. */

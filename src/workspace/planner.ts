@@ -26,6 +26,8 @@ export interface Plan {
   readonly files: readonly PlannedFile[];
   /** Folders to remove afterwards, if they are empty. */
   readonly prune?: readonly string[];
+  /** The modes of folders that it may have to make. */
+  readonly modes?: Readonly<Record<string, number>>;
   /** One sentence, for the person who approves. */
   readonly summary: string;
   /** What the tool answers. */
@@ -60,6 +62,7 @@ export const storedPlan = z.object({
     }),
   ),
   prune: z.optional(z.readonly(z.array(z.string()))),
+  modes: z.optional(z.record(z.string(), z.number())),
   summary: z.string(),
   result: z.custom<JsonObject>(),
   dependsOnAll: z.optional(z.boolean()),

@@ -10,7 +10,7 @@ import { isDatabase } from "../system/sqlite.js";
 import { chooseEncoding } from "../system/text-file.js";
 import type { Plan, PlannedFile, StoredPlan } from "./planner.js";
 
-export function storePlan({ files, prune, summary, result, dependsOnAll }: Plan, basis: string): StoredPlan {
+export function storePlan({ files, prune, modes, summary, result, dependsOnAll }: Plan, basis: string): StoredPlan {
   const stored = files.map((file) => {
     const { before, after, follows, template } = file;
     const marked = chooseEncoding(contentOf(after).subarray(0, 2));
@@ -19,7 +19,7 @@ export function storePlan({ files, prune, summary, result, dependsOnAll }: Plan,
     const splices = (binary ? findSplices : findStretches)(contentOf(before), contentOf(after));
     return { ...storeFile(file, splices), follows, template, encoding, binary };
   });
-  return { basis, files: stored, prune, summary, result, dependsOnAll };
+  return { basis, files: stored, prune, modes, summary, result, dependsOnAll };
 }
 
 /** The plan with its bytes again. Undefined if any file is not as the plan found it. */

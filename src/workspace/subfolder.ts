@@ -31,7 +31,8 @@ export class Subfolder {
   lift(plan: Plan | string): Plan | string {
     if (typeof plan === "string" || !this.#prefix) return plan;
     const files = plan.files.map((file) => mapPaths(file, this.toOuter));
-    return { ...plan, files, prune: plan.prune?.map(this.toOuter) };
+    const modes = Object.entries(plan.modes ?? {}).map(([name, mode]) => [this.toOuter(name), mode]);
+    return { ...plan, files, modes: plan.modes && Object.fromEntries(modes), prune: plan.prune?.map(this.toOuter) };
   }
 
   /** This part of the root's tree. */

@@ -11,6 +11,7 @@ import {
 } from "../changes/change.js";
 import { formatDiff } from "../changes/diff.js";
 import { History } from "../changes/history.js";
+import { findObstacle } from "../changes/obstacles.js";
 import { listParts, type Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
 import { Disk, findConflict, findOtherMode, isDirect, stampFile, type Tree } from "../changes/tree.js";
@@ -72,7 +73,7 @@ export interface DraftedCall extends TimedCall {
 /** A draft on the folder as it is now. */
 export interface Fit {
   /** For each call, what it touches and answers, or why it no longer fits. */
-  readonly calls: readonly (Pick<Plan, "result" | "prune"> & {
+  readonly calls: readonly (Pick<Plan, "result" | "prune" | "modes"> & {
     readonly paths: string[];
     readonly conflict?: string;
   })[];
@@ -155,6 +156,17 @@ export class Workspace {
     };
   }
 
+  /** Why these files cannot be written as things are, if that shows. For a note it is left to the write, as one call may change thousands. */
+  findObstacle(files: readonly FileChange[]): string | undefined {
+    for (const file of files) {
+      const obstacle = listPaths([file]).some((path) => this.formats.isNote(path))
+        ? undefined
+        : findObstacle(this.disk, file);
+      if (obstacle) return obstacle;
+    }
+    return undefined;
+  }
+
   /** Whether the change rewrites a file that has several hard links. */
   hasOtherNames(file: FileChange): boolean {
     return (isRewrite(file) || changesMode(file)) && (this.disk.stat(file.before?.path ?? "")?.nlink ?? 1) > 1;
@@ -216,7 +228,7 @@ export class Workspace {
       fitted.push(
         typeof plan === "string"
           ? { paths, result: {}, conflict: plan }
-          : { paths, result: plan.result, prune: plan.prune },
+          : { paths, result: plan.result, prune: plan.prune, modes: plan.modes },
       );
       if (typeof plan === "string") continue;
       this.#push(plan, call.id, call.time);
@@ -311,7 +323,7 @@ export class Workspace {
     const plan = locked ? `${locked} is now excluded or read-only.` : loadPlan(stored, this.#overlay);
     if (plan) return plan;
     const changed = stored.files.filter((file) => !loadPlan({ ...stored, files: [file] }, this.#overlay));
-    return `${listed(listPaths(changed), 3)} has changed since.`;
+    return `${listed(listPaths(changed), 3)} has changed since. Drop this, and have the call made again.`;
   }
 
   async #catchUp(calls: readonly TimedCall[]): Promise<void> {

@@ -1,4 +1,13 @@
-import { appendFileSync, chmodSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { History } from "../../src/changes/history.js";
@@ -174,4 +183,21 @@ test("review lists a draft of files without a terminal", async () => {
   const { stdout } = await holdfast(["review", "--files", files]);
   expect(stdout).toContain("1 file edited, 1 deleted");
   expect(stdout).toContain("a.png (10 bytes)");
+});
+
+test("a database that is in use is named before the yes, and holds up nothing else", async () => {
+  const files = folderWith({ "a.db": "SQLite format 3\0".padEnd(512, "\0"), "a.db-wal": "frames", "b.txt": "b" });
+  const moves = ["a.db", "b.txt"].map((path) => call("move_file", { path, to: `old/${path}` }));
+  const { items } = await acceptAll((await draft([moves], { files })).run);
+  expect(items[0].conflict).toContain("a.db is a database that is in use");
+  expect(Object.keys(filesIn(files)).sort()).toEqual(["a.db", "a.db-wal", "old/b.txt"]);
+});
+
+test("a review says that a relative link which moves without its target would lead elsewhere", async () => {
+  const files = folderWith({ "a.txt": "a", "d/b.txt": "b" });
+  symlinkSync("a.txt", join(files, "link"));
+  symlinkSync("b.txt", join(files, "d/link"));
+  const moves = [call("move_file", { path: "link", to: "x/link" }), call("move_file", { path: "d", to: "e" })];
+  const reviewed = await acceptAll((await draft([moves], { files })).run);
+  expect(reviewed.files.flatMap(({ breaks }) => breaks)).toEqual(["It led to a.txt, and would lead to x/a.txt."]);
 });

@@ -1,6 +1,5 @@
 // A review as lines of a terminal.
 
-import { formatTool } from "../../gate/syntax.js";
 import type { FileView } from "../../review/describe.js";
 import { listDiffRows } from "../../review/diff-rows.js";
 import type { Item } from "../../review/items.js";
@@ -8,6 +7,7 @@ import { MANY_FILES, makeOverview } from "../../review/overview.js";
 import { type Blocker, findBlockers } from "../../review/reminders.js";
 import type { Section } from "../../review/sections.js";
 import {
+  describeCall,
   groupSameEdits,
   HARD_LINK,
   listLosses,
@@ -122,7 +122,7 @@ function itemLines(item: Item, options: DiffLayout): string[] {
     return [...lines, ...listRemarks(item).flatMap((text) => say(`! ${text}`, paint.yellow))];
   }
   if (conflict) {
-    const asked = calls.flatMap((call) => say(call.question.preview?.summary ?? formatTool(call.question), String));
+    const asked = calls.flatMap((call) => say(describeCall(call), String));
     const drafted = changes.flatMap((file) => filesLines([file], { ...options, whole: true }));
     return [...asked, ...drafted, ...say(`! Conflict: ${conflict}`, paint.yellow)];
   }

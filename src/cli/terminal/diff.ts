@@ -46,7 +46,9 @@ export function rowLines(rows: readonly DiffRow[], layout: DiffLayout): string[]
 export function fileDiffLines(diff: string, { paint, columns }: Layout, describe = describeFile): string[] {
   const layout = { paint, columns, whole: true };
   return parseDiff(diff).flatMap((file) => [
-    ...wrapSentence(describe(file), INDENT.length, layout).map(layout.paint.cyan),
+    ...wrapSentence(describe(file) + (file.mode ? `, and gives it mode ${file.mode}` : ""), INDENT.length, layout).map(
+      layout.paint.cyan,
+    ),
     ...editLines(file.edits, layout),
   ]);
 }

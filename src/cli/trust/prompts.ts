@@ -24,6 +24,8 @@ export const HABITS: Readonly<Record<Effect, string>> = {
   send: "asks",
 };
 
+const IN_SANDBOX =
+  "It runs in the sandbox. Trusted or not, each call runs at once, and asks only if it has changed a file.";
 const PROPOSALS_HELP = "p takes the proposed effects. They are guessed from the tools' names, so check each one first.";
 
 /** Offers each server that is new or has changed to the user. */
@@ -48,7 +50,8 @@ export async function askTrust(
     terminal.columns - 1,
   ).map(terminal.paint.dim);
   const offer = listProposals(connection, corrections).size > 0 ? wrap(PROPOSALS_HELP, terminal.columns - 1) : [];
-  let lines = ["", ...serverLines(connection, pin, corrections, terminal), ...offer, ...help];
+  const sandbox = catalog.findSandboxed(connection.spec.name) ? wrap(IN_SANDBOX, terminal.columns - 1) : [];
+  let lines = ["", ...serverLines(connection, pin, corrections, terminal), ...sandbox, ...offer, ...help];
   for (;;) {
     const reply = await terminal.ask(lines, `Trust ${formatName(connection.spec.name)}? [y/N] `, signal);
     if (!reply || /^no?$/i.test(reply)) return false;

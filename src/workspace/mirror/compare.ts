@@ -14,6 +14,8 @@ export interface Version {
 
 export interface Difference extends Pick<Change, "files"> {
   readonly prune: readonly string[];
+  /** Those of the new folders that are more private than a folder usually is. */
+  readonly modes: Readonly<Record<string, number>>;
   /** What has changed in a way that a `FileChange` cannot hold, with the reason. */
   readonly beyond: ReadonlyMap<string, string>;
 }
@@ -70,12 +72,20 @@ export function compare(old: Version, now: Version, names: readonly string[]): D
     if (isShown) room.shown -= size;
     files.push({ before: toEntry(old, name, isShown) });
   }
-  const [made, removed] = [names.filter((name) => !before.has(name)), gone];
+  const [made, removed] = [names.filter((name) => !before.has(name) && after.has(name)), gone];
   const toFolder = (path: string): Entry => ({ path, kind: "folder" });
+  const usual = 0o777 & ~process.umask();
+  const modes = new Map(
+    made.flatMap((name) => {
+      const { kind, mode = usual } = after.get(name) as Stamp;
+      return kind === "folder" && (mode & usual) !== usual ? [[name, mode & usual]] : [];
+    }),
+  );
   return {
+    modes: Object.fromEntries(modes),
     files: [
       ...files.map(withoutSameMode),
-      ...listEmptyFolders(made, now.listing).map((path) => ({ after: toFolder(path) })),
+      ...listEmptyFolders(made, now.listing).map((path) => ({ after: { ...toFolder(path), mode: modes.get(path) } })),
       ...listEmptyFolders(removed, old.listing).map((path) => ({
         before: { ...toFolder(path), mode: before.get(path)?.mode },
       })),

@@ -1,5 +1,6 @@
 // A copy of a folder in Holdfast's own, which is kept up to date by stamps.
 
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import {
   closeSync,
@@ -49,6 +50,12 @@ type Source = ReturnType<typeof toVersion>;
  * once: that slows the copy, and its removal far more.
  */
 const CLONE_FROM_BYTES = 2 ** 18;
+
+const LARGE_ENTRIES = 2000;
+/** It first gives the copy its own id, so that no later run takes that for abandoned. */
+const REMOVE = `const name = process.pid + "-removed";
+fs.renameSync(process.argv[1], name);
+fs.promises.rm(name, { recursive: true, force: true });`;
 
 export class Copy {
   readonly path: string;
@@ -107,8 +114,15 @@ export class Copy {
     for (const listing of [this.source, this.own]) listing.stamps.clear();
   }
 
+  /** A large copy can take minutes to remove, so that is left to a process that outlives this one. */
   discard(): void {
-    removeTree(this.path);
+    if (this.own.stamps.size < LARGE_ENTRIES) removeTree(this.path);
+    else {
+      const options = { detached: true, stdio: "ignore", windowsHide: true, cwd: dirname(this.path) } as const;
+      spawn(process.execPath, ["-e", REMOVE, basename(this.path)], options)
+        .on("error", () => {})
+        .unref();
+    }
   }
 
   #holds(source: Source, name: string): boolean {

@@ -123,7 +123,7 @@ function leadsOut(tree: Tree, name: string): boolean {
 }
 
 /** Whether the file is sure to be as it was at the earlier stamp. */
-export function isUnchanged(earlier: Stamp, later: Stamp): boolean {
+function isUnchanged(earlier: Stamp, later: Stamp): boolean {
   if (earlier.kind === "folder" || later.kind === "folder") return earlier.kind === later.kind;
   return !earlier.isRecent && isSameStamp(earlier, later);
 }

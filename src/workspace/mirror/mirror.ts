@@ -28,9 +28,8 @@ export const GROWTH = { entries: 50_000, bytes: MAX_CHANGE_BYTES };
 export class Mirror {
   readonly copy: Copy;
   readonly #skipped: ReadonlySet<string>;
-  /** The names that the server has changed: in its last call, and since it started. */
+  /** The names that the server has changed in its last call. */
   #lastWritten: readonly string[] = [];
-  readonly #written = new Set<string>();
   readonly #told = new Set<string>();
 
   constructor(private readonly folder: ServerFolder) {
@@ -39,15 +38,14 @@ export class Mirror {
   }
 
   /**
-   * Brings it up to the tree while the server runs. False if that takes a `reset`, since it would undo what the server
-   * wrote, which the server may remember, or replace a database, which it may hold open.
+   * Whether it holds the tree. If not, that takes a `reset`: a server may remember what it has read or written, and
+   * would write that over the newer version.
    */
-  catchUp(tree: Tree): boolean {
+  holds(tree: Tree): boolean {
     const source = toVersion(tree, this.#listSource(tree));
-    const outdated = this.copy.listOutdated(source, this.#lastWritten);
-    if (outdated.some((name) => this.#written.has(name) || this.copy.databases.has(name))) return false;
+    if (this.copy.listOutdated(source, this.#lastWritten).length > 0) return false;
     this.#lastWritten = [];
-    return attempt(() => this.#update(source, outdated)) !== undefined;
+    return this.#update(source, []);
   }
 
   /** Makes it hold the tree and nothing else. The server must not be running. */
@@ -64,7 +62,6 @@ export class Mirror {
       this.#update(source, [...source.listing.stamps.keys()]);
     }
     this.#lastWritten = [];
-    this.#written.clear();
     copy.isShared = true;
   }
 
@@ -79,10 +76,10 @@ export class Mirror {
     const after: Version = { listing: now, read: remember((name) => copy.read(name, now.stamps.get(name))) };
     const difference = compare({ listing: old, read: remember((name) => this.#readSource(tree, name)) }, after, names);
     this.#check(difference);
+    this.#tellModes(old, now);
     copy.own = now;
     const renamed = names.filter((name) => !old.stamps.has(name) || !now.stamps.has(name));
     this.#lastWritten = [...renamed, ...listPaths(difference.files)];
-    for (const name of this.#lastWritten) this.#written.add(name);
     for (const { after: file } of difference.files)
       if (file?.content && isDatabase(file.content)) copy.databases.add(file.path);
     return difference;
@@ -164,6 +161,16 @@ export class Mirror {
     const hides = (other: string): boolean => !other.startsWith(name) && !`${folder}/`.startsWith(`${other}/`);
     const [now, then] = [listTree(tree, { hides, most: MOST }), this.copy.source].map(({ stamps }) => stamps.get(name));
     return now?.sidecars === then?.sidecars;
+  }
+
+  #tellModes(old: Listing, now: Listing): void {
+    for (const [name, { kind, mode }] of now.stamps) {
+      if (kind !== "folder" || (old.stamps.get(name)?.mode ?? mode) === mode) continue;
+      const { server, onNotice } = this.folder;
+      onNotice(
+        `The server ${server} gave the folder ${name} mode ${mode?.toString(8)}. No draft holds that: set it yourself.`,
+      );
+    }
   }
 
   #checkNew(name: string): void {

@@ -104,7 +104,7 @@ export class SandboxedServer {
   /** Brings the mirror up to the tree, and starts the server again if it may know of more than that. */
   async #prepare(tree: Tree, signal: AbortSignal, mustForget = false): Promise<void> {
     const program = this.#program as Program;
-    if (program.running && !this.#needsReset && !mustForget && this.mirror.catchUp(tree)) return;
+    if (program.running && !this.#needsReset && !mustForget && this.mirror.holds(tree)) return;
     await program.stop();
     this.#isOverfull = false;
     this.mirror.reset(tree);
@@ -131,10 +131,17 @@ export class SandboxedServer {
     if (typeof response === "string") throw new Refusal(response);
     // A read may leave a helper running for the next one. Whatever that writes is found after a later call.
     if (!isTrustedRead) await this.#awaitChildren(earlier);
-    const { files, prune } = this.mirror.findChange(tree);
+    const { files, prune, modes } = this.mirror.findChange(tree);
     // What a failed call has half done is wiped, when the mirror is next brought up to the draft.
     if (response.isError) return { files: [], summary: "", result: {}, response };
-    return { files, prune, summary: summarize(files), result: { changed: listNames(files).slice(0, 50) }, response };
+    return {
+      files,
+      prune,
+      modes,
+      summary: summarize(files),
+      result: { changed: listNames(files).slice(0, 50) },
+      response,
+    };
   }
 
   async #awaitChildren(earlier: ReadonlySet<number>): Promise<void> {

@@ -1,10 +1,10 @@
 // A server that misbehaves on its mirror.
 
 import { execFileSync } from "node:child_process";
-import { appendFileSync, mkdirSync, readdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, statSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { userFolder } from "../../../src/system/home.js";
 import { filesIn, folderWith, jsonLines, scriptOf } from "../../support/files.js";
 import {
@@ -286,4 +286,40 @@ test("a write after the last answer is named, and a call that was held with no s
   const { stdout } = await holdfast(args, { env: { PATH: folderWith() } });
   expect((await acceptAll(jsonLines(stdout)[0].run)).outcomes).toEqual([expect.stringContaining("stale")]);
   expect(filesIn(folder)).toEqual({ "a.txt": "a" });
+});
+
+test("a server that has read a file into memory does not write that over the user's edit", async () => {
+  const folder = folderWith({ "list.txt": "a\n" });
+  const load = 'memory.list ??= fs.readFileSync("list.txt", "utf8");';
+  const editAndAdd = () => {
+    appendFileSync(join(folder, "list.txt"), "mine\n");
+    return add(`${load} fs.writeFileSync("list.txt", memory.list + "b\\n")`);
+  };
+  await run([look(load), editAndAdd], configFor(folder), { ask: "never", allow: ["add"] });
+  expect(filesIn(folder)).toEqual({ "list.txt": "a\nmine\nb\n" });
+});
+
+test.each([
+  ["in a review", {}],
+  ["by a rule", { allow: ["add"] }],
+])("a folder that a server makes private is private once it is applied %s", async (_, options) => {
+  const folder = folderWith();
+  const make = 'for (const name of ["vault", "empty"]) fs.mkdirSync(name, 0o700); fs.writeFileSync("vault/a", "a")';
+  await acceptAll((await run([add(make)], configFor(folder), options)).run);
+  expect(["vault", "empty"].map((name) => statSync(join(folder, name)).mode & 0o777)).toEqual([0o700, 0o700]);
+});
+
+test("other line endings are said beside other text, and a new mode in an undo", async () => {
+  const folder = folderWith({ "a.txt": "abc\r\ndef\r\n" });
+  const edit = change('fs.writeFileSync("a.txt", "abd\\ndef\\n"); fs.chmodSync("a.txt", 0o600)');
+  const { run: id } = await run([edit], configFor(folder));
+  expect((await holdfast(["review", id])).stdout).toContain("line endings change from CRLF to LF");
+  await acceptAll(id);
+  expect(await undo(id)).toContain("new mode 644");
+});
+
+test("a large mirror is removed after the run has ended", async () => {
+  const folder = folderWith(Object.fromEntries(Array.from({ length: 2100 }, (_, n) => [`${n}.txt`, ""])));
+  await run([look("return 1")], configFor(folder));
+  await vi.waitFor(() => expect(readdirSync(join(userFolder("state"), "mirrors"))).toEqual([]), 60_000);
 });
