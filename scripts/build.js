@@ -34,7 +34,10 @@ function replaceImports(name, filter, replace) {
       found ||= Boolean(replacement);
       return replacement;
     });
-    bundler.onLoad({ filter: /./, namespace: "stub" }, ({ pluginData }) => ({ contents: pluginData }));
+    bundler.onLoad({ filter: /./, namespace: "stub" }, ({ pluginData }) => ({
+      contents: pluginData,
+      resolveDir: resolve(),
+    }));
     bundler.onEnd(() => ({
       errors: found ? [] : [{ text: `Found no ${filter} to replace. Update scripts/build.js.` }],
     }));
@@ -58,6 +61,14 @@ const noSchemaValidator = replaceImports("no-validator", /^@modelcontextprotocol
   path,
   namespace: "stub",
   pluginData: 'export { default as process } from "node:process"; export class DefaultJsonSchemaValidator {}',
+}));
+
+// The SDK's client and server each bring a copy of Ajv. The commands need only one.
+const oneSchemaValidator = replaceImports("one-validator", /^@modelcontextprotocol\/server\/_shims$/, ({ path }) => ({
+  path,
+  namespace: "stub",
+  pluginData: `export { default as process } from "node:process";
+    export { DefaultJsonSchemaValidator } from "@modelcontextprotocol/client/_shims";`,
 }));
 
 // To build the tools' schemas and turn them into JSON would add a seventh to the notes server's start.
@@ -115,7 +126,7 @@ const results = await Promise.all([
       .map((command) => ({ in: `src/cli/${command}/${command === "notes" ? "scope" : "action"}.ts`, out: command }))
       .filter((entry) => existsSync(entry.in)),
     outdir: "dist/commands",
-    plugins: [noZodLocales],
+    plugins: [noZodLocales, oneSchemaValidator],
     minify: true,
     // Bundled CommonJS packages call require() for Node's own modules, and one salts a name with __filename.
     define: { __filename: "import.meta.url" },
@@ -129,8 +140,8 @@ const results = await Promise.all([
     outbase: "src",
     outdir: "dist/lib",
     // This keeps the install under its limit, and the names in a stack trace.
-    minifyWhitespace: true,
-    minifySyntax: true,
+    minify: true,
+    keepNames: true,
     lineLimit: 200,
     plugins: [externalDependencies],
   }),
