@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -131,6 +131,9 @@ export function snapshot(folder: string, changes: readonly (() => void)[]): { fi
 
 /** Many files at once, since a disk that is mounted with `discard` can take milliseconds for each. */
 export function remove(folder: string): void {
+  // Holdfast may still be removing a mirror, which must not run beside the next measurement either.
+  const mirrors = join(HOME, "state", "mirrors");
+  while (existsSync(mirrors) && readdirSync(mirrors).length > 0) execFileSync("sleep", ["0.1"]);
   if (existsSync(folder))
     execFileSync("sh", ["-c", 'find "$0" -type f -print0 | xargs -0 -r -P 32 -n 200 rm -f', folder]);
   rmSync(folder, { recursive: true, force: true });

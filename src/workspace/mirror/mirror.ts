@@ -123,7 +123,9 @@ export class Mirror {
   }
 
   #listSource(tree: Tree): Listing {
-    return listTree(tree, { hides: (name) => this.#hides(name), most: MOST });
+    // The limits stay the same for as long as the mirror does, so a name that was listed needs no second look.
+    const known = this.copy.source.stamps;
+    return listTree(tree, { hides: (name) => !known.has(name) && this.#hides(name), most: MOST });
   }
 
   #listCopy(): Listing {
