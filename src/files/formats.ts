@@ -19,6 +19,7 @@ import { findBreaks } from "../notes/breaks.js";
 import { Folder, isNoteName, mayHoldLinks } from "../notes/files/folder.js";
 import { findLinks, linkKey } from "../notes/markdown/links.js";
 import { readOutline } from "../notes/markdown/outline.js";
+import { once } from "../system/data.js";
 import { attempt } from "../system/error.js";
 import type { NotesScope } from "../system/notes.js";
 import { realPath } from "../system/paths.js";
@@ -65,9 +66,9 @@ export class FolderFormats implements Formats {
   }
 
   findBreaks(files: readonly FileChange[]): string[][] {
-    const moved = new Map(files.filter(isMove).map(({ before, after }) => [before.path, after.path]));
+    const getMoves = once(() => listMoves(files));
     const inNotes = this.#findBreaksInNotes(files);
-    return files.map((file, index) => [...(inNotes[index] ?? []), ...describeTurnedLink(file, moved)]);
+    return files.map((file, index) => [...(inNotes[index] ?? []), ...describeTurnedLink(file, getMoves)]);
   }
 
   #findBreaksInNotes(files: readonly FileChange[]): string[][] {
@@ -143,14 +144,23 @@ export class FolderFormats implements Formats {
   }
 }
 
-/** A relative link that moves leads elsewhere, unless its target moves along. `moved` has each moved file's new path. */
-function describeTurnedLink({ before, after }: FileChange, moved: ReadonlyMap<string, string>): string[] {
+/** "from\0to" for each file that moves, and for each folder in which one keeps its place. */
+function listMoves(files: readonly FileChange[]): Set<string> {
+  const moves = new Set<string>();
+  for (const { before, after } of files.filter(isMove)) {
+    const [from, to] = [before.path.split("/"), after.path.split("/")];
+    do moves.add(`${from.join("/")}\0${to.join("/")}`);
+    while (from.pop() === to.pop() && from.length > 0 && to.length > 0);
+  }
+  return moves;
+}
+
+/** A relative link that moves leads elsewhere, unless its target moves along. */
+function describeTurnedLink({ before, after }: FileChange, getMoves: () => ReadonlySet<string>): string[] {
   if (before?.kind !== "link" || !after || isTrashed(after.path) || isTrashed(before.path)) return [];
   const [old, now] = [before, after].map((side) =>
     posix.resolve("/", posix.dirname(side.path), `${contentOf(side)}`).slice(1),
   ) as [string, string];
-  const follows = [...moved].some(
-    ([from, to]) => `${from}/`.startsWith(`${old}/`) && to === now + from.slice(old.length),
-  );
-  return old === now || follows || isRewrite({ before, after }) ? [] : [`It led to ${old}, and would lead to ${now}.`];
+  if (old === now || isRewrite({ before, after })) return [];
+  return getMoves().has(`${old}\0${now}`) ? [] : [`It led to ${old}, and would lead to ${now}.`];
 }
