@@ -88,8 +88,12 @@ export function isDelete({ before, after }: FilePaths): boolean {
   return before !== undefined && after !== undefined && isTrashed(after.path) && !isTrashed(before.path);
 }
 
-export function joinModes(changes: readonly Pick<Change, "modes">[]): Change["modes"] {
-  return Object.fromEntries(changes.flatMap(({ modes = {} }) => Object.entries(modes)));
+/** What several changes, made as one, do to folders. */
+export function joinFolders(changes: readonly Pick<Change, "prune" | "modes">[]): Pick<Change, "prune" | "modes"> {
+  return {
+    prune: changes.flatMap(({ prune = [] }) => prune),
+    modes: Object.fromEntries(changes.flatMap(({ modes = {} }) => Object.entries(modes))),
+  };
 }
 
 /** Every path that the files leave or take, once. */

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Change, foldPath, joinModes, listNames, listPaths } from "../changes/change.js";
+import { type Change, foldPath, joinFolders, listNames, listPaths } from "../changes/change.js";
 import { hashContent } from "../changes/stored.js";
 import { groupBy, once } from "../system/data.js";
 import { digest, type JsonObject } from "../system/json.js";
@@ -154,7 +154,7 @@ export class Items {
           corrected &&
           listNames(corrected.flatMap(({ proposed, now }) => (now ? [] : proposed))).map((name) => prefix + name),
         ownFile: findProtected(listPaths(files), ownFiles),
-        change: { files: ordered, prune: calls.flatMap((call) => call.prune ?? []), modes: joinModes(calls), results },
+        change: { files: ordered, ...joinFolders(calls), results },
       };
     });
   }

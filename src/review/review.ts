@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { describeNo } from "../approvals/question.js";
-import { joinModes } from "../changes/change.js";
+import { joinFolders } from "../changes/change.js";
 import { HalfMade } from "../changes/recovery.js";
 import { parseRules } from "../config/setup.js";
 import { Gate, isPermitted, type PendingApproval, type Permit } from "../gate/gate.js";
@@ -259,11 +259,7 @@ class ReviewSession {
       files: change?.files.length ?? 0,
     }));
     const commit = async (): Promise<LineFields[]> => {
-      const change = {
-        files: changes.flatMap((one) => one.files),
-        prune: changes.flatMap(({ prune = [] }) => prune),
-        modes: joinModes(changes),
-      };
+      const change = { files: changes.flatMap((one) => one.files), ...joinFolders(changes) };
       workspace.apply(change, await approve(files), { run: this.#first.run, tool: "review", parts });
       for (const item of items) this.options.answers.markApplied(item);
       return items.flatMap((item) =>

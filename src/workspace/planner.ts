@@ -2,7 +2,7 @@
 
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import * as z from "zod/mini";
-import type { FileChange } from "../changes/change.js";
+import type { Change, FileChange } from "../changes/change.js";
 import { storedFile } from "../changes/stored.js";
 import type { JsonObject } from "../system/json.js";
 
@@ -22,12 +22,8 @@ export interface PlannedFile extends FileChange {
 }
 
 /** What a call would do. */
-export interface Plan {
+export interface Plan extends Omit<Change, "root"> {
   readonly files: readonly PlannedFile[];
-  /** Folders to remove afterwards, if they are empty. */
-  readonly prune?: readonly string[];
-  /** The modes of folders that it may have to make. */
-  readonly modes?: Readonly<Record<string, number>>;
   /** One sentence, for the person who approves. */
   readonly summary: string;
   /** What the tool answers. */

@@ -72,7 +72,7 @@ export function compare(old: Version, now: Version, names: readonly string[]): D
     if (isShown) room.shown -= size;
     files.push({ before: toEntry(old, name, isShown) });
   }
-  const [made, removed] = [names.filter((name) => !before.has(name) && after.has(name)), gone];
+  const made = names.filter((name) => !before.has(name) && after.has(name));
   const toFolder = (path: string): Entry => ({ path, kind: "folder" });
   const usual = 0o777 & ~process.umask();
   const modes = new Map(
@@ -86,11 +86,11 @@ export function compare(old: Version, now: Version, names: readonly string[]): D
     files: [
       ...files.map(withoutSameMode),
       ...listEmptyFolders(made, now.listing).map((path) => ({ after: { ...toFolder(path), mode: modes.get(path) } })),
-      ...listEmptyFolders(removed, old.listing).map((path) => ({
+      ...listEmptyFolders(gone, old.listing).map((path) => ({
         before: { ...toFolder(path), mode: before.get(path)?.mode },
       })),
     ],
-    prune: removed.filter((name) => before.get(name)?.kind === "folder"),
+    prune: gone.filter((name) => before.get(name)?.kind === "folder"),
     beyond,
   };
 }

@@ -45,7 +45,9 @@ export class Mirror {
     const source = toVersion(tree, this.#listSource(tree));
     if (this.copy.listOutdated(source, this.#lastWritten).length > 0) return false;
     this.#lastWritten = [];
-    return this.#update(source, []);
+    // Nothing is copied, but the newer stamps are kept.
+    this.#update(source, []);
+    return true;
   }
 
   /** Makes it hold the tree and nothing else. The server must not be running. */
