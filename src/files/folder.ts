@@ -23,7 +23,6 @@ export type Place = Item | { readonly path: string; readonly kind: "absent" | "h
 /** The folder of the files server. Every path from outside is checked here. */
 export class FilesFolder {
   readonly tree: Tree;
-  readonly pageBytes: number | undefined;
   readonly #names: Folder;
   readonly #reach: Reach;
   readonly #notes: { readonly root: string; readonly encoding?: string } | undefined;
@@ -31,7 +30,6 @@ export class FilesFolder {
   constructor(setup: FilesSetup, tree: Tree) {
     const { files, notes } = setup;
     this.tree = tree;
-    this.pageBytes = files.pageBytes;
     this.#names = new Folder({ folder: files.folder }, tree);
     this.#reach = new Reach(setup);
     this.#notes = notes && { root: realPath(notes.folder), encoding: notes.encoding };

@@ -2,6 +2,7 @@
 
 import { listPaths } from "../changes/change.js";
 import type { Tree } from "../changes/tree.js";
+import { choosePageSize, type PageSize } from "../notes/tools/page-size.js";
 import { explainKnownError, failure, success } from "../notes/tools/results.js";
 import { sha256 } from "../system/data.js";
 import { errorCode } from "../system/error.js";
@@ -17,7 +18,7 @@ import { planEdit, planWrite } from "./writing.js";
 
 type Earlier = ReadonlySet<string> | undefined;
 
-const READERS: { [T in ReadingTool]: (folder: FilesFolder, args: Args<T>) => Result<T> } = {
+const READERS: { [T in ReadingTool]: (folder: FilesFolder, args: Args<T>, size: PageSize) => Result<T> } = {
   list_files: listFiles,
   search_files: searchFiles,
   read_file: readFile,
@@ -37,8 +38,8 @@ export function createFilesPlanner(
 ): Pick<Planner, "catchUp" | "touch" | "plan" | "read" | "stamp" | "close"> {
   const { files, notes } = setup;
   const folder = new FilesFolder(setup, tree);
-  const read = <T extends ReadingTool>(tool: T, args: unknown): object =>
-    READERS[tool](folder, parseArguments(tool, args));
+  const read = <T extends ReadingTool>(tool: T, args: unknown, pageBytes: number | undefined): object =>
+    READERS[tool](folder, parseArguments(tool, args), choosePageSize(pageBytes, files.pageBytes));
   const planTool = <T extends ChangingTool>(tool: T, args: unknown, earlier: Earlier): Plan =>
     PLANNERS[tool](folder, parseArguments(tool, args), earlier);
 
@@ -62,10 +63,10 @@ export function createFilesPlanner(
         return earlier ? explainToUser(error) : explainToModel(error);
       }
     },
-    async read(tool, args) {
+    async read(tool, args, pageBytes) {
       try {
         if (!Object.hasOwn(READERS, tool)) throw new Refusal(`There is no tool ${quoted(tool)} that reads files.`);
-        return success(read(tool as ReadingTool, args));
+        return success(read(tool as ReadingTool, args, pageBytes));
       } catch (error) {
         return failure(error, explainToModel);
       }

@@ -3,8 +3,10 @@ import { hashVersion } from "../notes/files/encoding.js";
 import { explainUnreadable, formatSkipped, type Skipped } from "../notes/files/walk.js";
 import { LIMITS } from "../notes/limits.js";
 import { formatDay, localDay } from "../notes/markdown/dates.js";
-import { convertLineEndings, splitLines } from "../notes/markdown/lines.js";
-import { badCursor, findPageEnd, fitPageLength, paginate, parseCursor } from "../notes/tools/paging.js";
+import { splitLines } from "../notes/markdown/lines.js";
+import type { PageSize } from "../notes/tools/page-size.js";
+import { badCursor, findPageStart, paginate, paginateText, takeNames } from "../notes/tools/paging.js";
+import { once } from "../system/data.js";
 import { attempt } from "../system/error.js";
 import { Refusal } from "../system/refusal.js";
 import { decode } from "../system/text-file.js";
@@ -25,27 +27,30 @@ const SNIPPET_LENGTH = 200;
 
 type Match = Result<"search_files">["matches"][number];
 
-export function listFiles(folder: FilesFolder, args: Args<"list_files">): Result<"list_files"> {
+export function listFiles(folder: FilesFolder, args: Args<"list_files">, size: PageSize): Result<"list_files"> {
   const start = folder.follow(folder.find(args.path ?? ""));
   const limit = Math.min(args.limit ?? USUAL_FILES, MAX_ENTRIES);
   const skipped: Skipped = new Map();
   const items: Item[] = [];
   for (const item of walk(folder, start, splitCursor(args.cursor).path, skipped)) if (items.push(item) > limit) break;
-  const take = (share: number): Result<"list_files">["files"] =>
-    paginate(items, { limit, pageBytes: shareOfPage(folder, share) }, limit, (item) => describe(folder, item)).entries;
-  const all = take(1);
   // One deep folder may fill many pages, so the first of several names all that are at the top.
-  const subfolders = !args.cursor && all.length < items.length ? listSubfolders(folder, start.path) : [];
-  const folders = paginate(subfolders, { pageBytes: shareOfPage(folder, 1 / 4) }, MAX_SUBFOLDERS, String).entries;
-  const files = folders.length > 0 ? take(3 / 4) : all;
-  const next = items[files.length];
-  return {
-    files,
-    ...(folders.length > 0 && { folders }),
-    ...(next && { cursor: toCursor(next) }),
-    ...formatSkipped(skipped),
-    trust: "untrusted",
-  };
+  const listTop = once(() => takeNames(listSubfolders(folder, start.path), MAX_SUBFOLDERS, size));
+  return paginate(
+    items,
+    { usualLimit: limit, size },
+    (item) => describe(folder, item),
+    ({ entries: files }) => {
+      const next = items[files.length];
+      const folders = next && !args.cursor ? listTop() : [];
+      return {
+        files,
+        ...(folders.length > 0 && { folders }),
+        ...(next && { cursor: toCursor(next) }),
+        ...formatSkipped(skipped),
+        trust: "untrusted",
+      };
+    },
+  );
 }
 
 function describe({ tree }: FilesFolder, { path, kind }: Item): Result<"list_files">["files"][number] {
@@ -54,7 +59,7 @@ function describe({ tree }: FilesFolder, { path, kind }: Item): Result<"list_fil
   return stats ? { path, size: stats.size, modified: formatDay(localDay(new Date(stats.mtimeMs))) } : { path };
 }
 
-export function searchFiles(folder: FilesFolder, args: Args<"search_files">): Result<"search_files"> {
+export function searchFiles(folder: FilesFolder, args: Args<"search_files">, size: PageSize): Result<"search_files"> {
   const pattern = compileQuery(args.query);
   const start = folder.follow(folder.find(args.path ?? ""));
   const limit = Math.min(args.limit ?? USUAL_MATCHES, MAX_ENTRIES);
@@ -74,17 +79,23 @@ export function searchFiles(folder: FilesFolder, args: Args<"search_files">): Re
       if (found.push(match) > limit) break search;
     }
   }
-  const matches = paginate(found, { limit, pageBytes: shareOfPage(folder, 1) }, limit, (match) => match).entries;
-  const next = found[matches.length] ?? unsearched;
-  return {
-    matches,
-    ...(next && { cursor: toCursor(next) }),
-    ...formatSkipped(skipped),
-    trust: "untrusted",
-    ...(unsearched && {
-      notice: "The folder is large, and only a part was searched. Go on with the cursor, or give a path.",
-    }),
-  };
+  return paginate(
+    found,
+    { usualLimit: limit, size },
+    (match) => match,
+    ({ entries: matches }) => {
+      const next = found[matches.length] ?? unsearched;
+      return {
+        matches,
+        ...(next && { cursor: toCursor(next) }),
+        ...formatSkipped(skipped),
+        trust: "untrusted",
+        ...(unsearched && {
+          notice: "The folder is large, and only a part was searched. Go on with the cursor, or give a path.",
+        }),
+      };
+    },
+  );
 }
 
 /** Fits the query in any case and either Unicode form. */
@@ -127,21 +138,16 @@ function* findMatches(path: string, text: string, pattern: RegExp): Generator<Ma
   }
 }
 
-export function readFile(folder: FilesFolder, { path: asked, cursor }: Args<"read_file">): Result<"read_file"> {
-  const item = folder.find(asked);
+export function readFile(folder: FilesFolder, args: Args<"read_file">, size: PageSize): Result<"read_file"> {
+  const item = folder.find(args.path);
   const { bytes, text, notice } = openText(folder, item);
-  const version = hashVersion(bytes);
-  const from = cursor ? parseCursor(cursor, version, "file") : 0;
-  if (from > text.length) throw badCursor();
-  const rest = { trust: "untrusted", ...(notice && { notice }) } as const;
-  const length = fitPageLength(text.slice(from), { path: item.path, ...rest }, folder.pageBytes);
-  const to = findPageEnd(text, from, text.length, length);
-  const page = convertLineEndings(text.slice(from, to), "\n");
-  return { path: item.path, text: page, ...(to < text.length && { cursor: `${to}.${version}` }), ...rest };
-}
-
-function shareOfPage({ pageBytes }: FilesFolder, share: number): number | undefined {
-  return pageBytes && pageBytes * share;
+  const source = { whole: text, start: 0, end: text.length, version: hashVersion(bytes) };
+  return paginateText(source, findPageStart(source, args.cursor, "file"), size, (page) => ({
+    path: item.path,
+    ...page,
+    trust: "untrusted",
+    ...(notice && { notice }),
+  }));
 }
 
 /** Names where the next page starts, so a page costs the same wherever it is, and changes before it shift nothing. */

@@ -5,7 +5,7 @@ import { exclusively, recover } from "../changes/recovery.js";
 import { Disk } from "../changes/tree.js";
 import { failure, success } from "../notes/tools/results.js";
 import { advertise } from "../notes/tools/schemas.js";
-import { type Origin, serveTools } from "../notes/tools/serve.js";
+import { type CallContext, serveTools } from "../notes/tools/serve.js";
 import type { FilesSetup } from "../system/files.js";
 import type { JsonObject } from "../system/json.js";
 import { realPath } from "../system/paths.js";
@@ -20,7 +20,8 @@ export function createFilesServer(setup: FilesSetup): McpServer {
   const planner = createFilesPlanner(setup, new Disk(root));
   const history = new History(setup.home);
 
-  async function call(tool: Tool, args: JsonObject, origin: Origin, signal: AbortSignal): Promise<CallToolResult> {
+  async function call(tool: Tool, args: JsonObject, context: CallContext): Promise<CallToolResult> {
+    const { origin, signal, pageBytes } = context;
     const { problem } = await recover(root, history, readOnly);
     const planAndApply = async (): Promise<CallToolResult> => {
       const plan = planner.plan({ server: "files", tool, args, time: Date.now() });
@@ -28,8 +29,9 @@ export function createFilesServer(setup: FilesSetup): McpServer {
       apply({ root, ...plan }, history, origin);
       return success(plan.result);
     };
+    const room = pageBytes && problem ? pageBytes - Math.min(Buffer.byteLength(problem) + 1, pageBytes / 2) : pageBytes;
     const reply = await (TOOLS[tool].effect === "read"
-      ? planner.read(tool, args)
+      ? planner.read(tool, args, room)
       : exclusively(root, history, planAndApply, signal));
     return problem ? { ...reply, content: [...reply.content, { type: "text", text: problem }] } : reply;
   }
@@ -38,7 +40,7 @@ export function createFilesServer(setup: FilesSetup): McpServer {
     name: "files",
     tools: advertise(TOOLS),
     readOnly,
-    answer: (tool, args, origin, signal) =>
-      call(tool, args as JsonObject, origin, signal).catch((error) => failure(error, explainToModel)),
+    answer: (tool, args, context) =>
+      call(tool, args as JsonObject, context).catch((error) => failure(error, explainToModel)),
   }).server;
 }

@@ -13,8 +13,11 @@ export const LIMITS = {
   growthBytes: 128 * 2 ** 20,
   /** The characters of a note in which active content is sought. A change to a longer one that may hold any asks. */
   checkedLength: 2_000_000,
-  /** The characters in one page of a note or of a list. */
+  /** The characters in one page of a note or of a list, for a caller that names no size. */
   pageLength: 16_000,
+  /** A page size past these counts as the nearer one. */
+  minPageBytes: 500,
+  maxPageBytes: 4 * 2 ** 20,
 } as const;
 
 /** Refuses a call that would rewrite, or add, more bytes than fit in memory. */

@@ -4,7 +4,7 @@ import { Folder } from "./files/folder.js";
 import { ADVERTISED } from "./tools/advertised.js";
 import type { Tool } from "./tools/definitions.js";
 import { failure, success } from "./tools/results.js";
-import { type Origin, serveTools } from "./tools/serve.js";
+import { type CallContext, serveTools } from "./tools/serve.js";
 import type { Vault, VaultOptions } from "./vault.js";
 
 export interface NotesServerOptions extends NotesScope {
@@ -34,10 +34,10 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   };
   const idle = options.resident ? setTimeout(warmUp, IDLE_MS).unref() : undefined;
 
-  async function call(tool: Tool, args: unknown, origin: Origin, signal: AbortSignal): Promise<object> {
+  async function call(tool: Tool, args: unknown, { origin, signal, pageBytes }: CallContext): Promise<object> {
     const { isChanging, parseArguments } = await import("./tools/definitions.js");
     const vault = await openVault();
-    if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args));
+    if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args), pageBytes);
     return vault.change(tool, parseArguments(tool, args), origin, signal);
   }
 

@@ -14,6 +14,7 @@ import type { Args, ChangingTool, ReadingTool, Result } from "./tools/definition
 import { describeNotes } from "./tools/describing.js";
 import { listLinks } from "./tools/linking.js";
 import { countNotes, listNotes, listTags, listTasks } from "./tools/listing.js";
+import { choosePageSize, countJsonBytes, type PageSize, trimAsides } from "./tools/page-size.js";
 import type { InventorySource } from "./tools/reading.js";
 import { findReference, readNote } from "./tools/reading.js";
 import { searchNotes } from "./tools/searching.js";
@@ -47,11 +48,15 @@ export class Vault {
     this.history = new History(options.home);
   }
 
-  async read<T extends ReadingTool>(tool: T, args: Args<T>): Promise<Result<T>> {
+  /** `pageBytes` is the size that the caller asks for. */
+  async read<T extends ReadingTool>(tool: T, args: Args<T>, pageBytes?: number): Promise<Result<T>> {
     const { problem } = await recover(this.folder.root, this.history, this.options.readOnly);
-    const result = await this.readers[tool](args);
+    const size = choosePageSize(pageBytes, this.folder.pageBytes);
+    const notices = this.listUntold();
+    const taken = problem || notices.length > 0 ? countJsonBytes({ notice: [problem, ...notices] }) : 0;
+    const result = await this.readers[tool](args, { ...size, bytes: size.bytes - Math.min(taken, size.bytes / 2) });
     if (this.options.resident || tool !== "read_note") this.inventory?.indexIfNeeded();
-    return this.addNotices(result, problem);
+    return trimAsides(this.addNotices(result, problem, notices), size);
   }
 
   /** Makes a change at once, for a client that has no gate of ours before it. */
@@ -103,27 +108,27 @@ export class Vault {
 
   private readonly source: InventorySource = { fresh: () => this.fresh(), isAffordable: () => this.isAffordable() };
 
-  private readonly readers: { [T in ReadingTool]: (args: Args<T>) => Promise<Result<T>> } = {
-    list_notes: async (args) => listNotes(this.folder, args),
+  private readonly readers: { [T in ReadingTool]: (args: Args<T>, size: PageSize) => Promise<Result<T>> } = {
+    list_notes: async (args, size) => listNotes(this.folder, args, size),
     count_notes: async () => countNotes(this.folder),
-    describe_notes: async () => describeNotes(await this.fresh()),
-    read_note: (args) => readNote(this.folder, this.source, args),
-    list_links: async (args) => {
+    describe_notes: async (_, size) => describeNotes(await this.fresh(), size),
+    read_note: (args, size) => readNote(this.folder, this.source, args, size),
+    list_links: async (args, size) => {
       const inventory = await this.fresh();
       const { name } = args;
       const file =
         !name || inventory.attachments.has(name)
           ? name
           : (await findReference(this.folder, this.source, name)).place.name;
-      return listLinks(inventory, args, file || undefined);
+      return listLinks(inventory, args, file || undefined, size);
     },
-    search_notes: async (args) => {
+    search_notes: async (args, size) => {
       // A query past the limit is refused before a large folder is walked.
       const terms = parseQuery(args.query ?? "");
-      return searchNotes(await this.fresh(), terms, args);
+      return searchNotes(await this.fresh(), terms, args, size);
     },
-    list_tags: async (args) => listTags(await this.fresh(), args),
-    list_tasks: async (args) => listTasks(this.folder, await this.fresh(), args),
+    list_tags: async (args, size) => listTags(await this.fresh(), args, size),
+    list_tasks: async (args, size) => listTasks(await this.fresh(), args, size),
   };
 
   private getInventory(): Inventory {
@@ -143,8 +148,11 @@ export class Vault {
     return this.isSmall;
   }
 
-  private addNotices<R extends { notice?: string }>(result: R, problem: string | undefined): R {
-    const untold = this.describeNotices().filter((notice) => !this.told.has(notice));
+  private listUntold(): string[] {
+    return this.describeNotices().filter((notice) => !this.told.has(notice));
+  }
+
+  private addNotices<R extends { notice?: string }>(result: R, problem?: string, untold = this.listUntold()): R {
     for (const notice of untold) this.told.add(notice);
     const notice = [problem, ...untold, result.notice].filter(Boolean).join(" ");
     return notice ? { ...result, notice } : result;

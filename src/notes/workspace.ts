@@ -56,9 +56,9 @@ class NotesPlanner implements Planner {
       : plan;
   }
 
-  read(tool: string, args: JsonObject): ReturnType<Planner["read"]> {
+  read(tool: string, args: JsonObject, pageBytes?: number): ReturnType<Planner["read"]> {
     const read = async (): Promise<object> =>
-      this.vault.read(tool as ReadingTool, parseArguments(tool as ReadingTool, args));
+      this.vault.read(tool as ReadingTool, parseArguments(tool as ReadingTool, args), pageBytes);
     return read().then(success, failure);
   }
 

@@ -82,8 +82,8 @@ export interface Planner {
   touch(paths: readonly string[]): void;
   /** Gives the reason, for the model, if the call would fail. With `earlier`, it is a held call that changed those paths. */
   plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string;
-  /** Answers a tool that only reads. */
-  read(tool: string, args: JsonObject): Promise<CallToolResult>;
+  /** Answers a tool that only reads. With `pageBytes`, the result's JSON has up to that many bytes, and no more. */
+  read(tool: string, args: JsonObject, pageBytes?: number): Promise<CallToolResult>;
   /** Differs once anything has changed that a plan can depend on, apart from the files that the plan names. */
   stamp(): string;
   /** Set if the stamp also stands for those files. */

@@ -251,11 +251,13 @@ export class Workspace {
     return this.#overlay.hidesChanges();
   }
 
-  /** Answers a tool that reads, as the server would once the draft is applied. */
-  read(permit: Permit): Promise<CallToolResult> {
+  /** Answers a tool that reads, as the server would once the draft is applied. `pageBytes` is as in `Planner.read`. */
+  read(permit: Permit, pageBytes?: number): Promise<CallToolResult> {
     const { server, tool, args } = permit.spend("draft");
     const { planner } = this.#planners.get(server) ?? {};
-    return planner ? planner.read(tool, args) : Promise.reject(new Error(`${server} does not work in this folder.`));
+    return planner
+      ? planner.read(tool, args, pageBytes)
+      : Promise.reject(new Error(`${server} does not work in this folder.`));
   }
 
   /** Runs `action` while no other Holdfast changes the folder. */

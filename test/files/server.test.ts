@@ -75,7 +75,7 @@ test("a long file is read whole in pages that fit pageBytes, unless it changes m
   const { call, pages } = await serve({ folder, pageBytes: 2000 });
   const all = await pages("read_file", { path: "a.txt" });
   expect(all.map((page) => page.text).join("")).toBe(text);
-  for (const page of all) expect(Buffer.byteLength(JSON.stringify(page))).toBeLessThan(2100);
+  for (const page of all) expect(Buffer.byteLength(JSON.stringify(page))).toBeLessThanOrEqual(2000);
   writeFiles(folder, { "a.txt": `x${text}` });
   expect((await call("read_file", { path: "a.txt", cursor: all[0].cursor })).error).toContain("The file has changed");
 });

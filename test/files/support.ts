@@ -13,8 +13,8 @@ export async function serve(files, more = {}) {
   onTestFinished(() => client.close());
   // With the tools listed, the client checks each result against its schema.
   const { tools } = await client.listTools();
-  const call = async (name, args = {}) => {
-    const { isError, content, structuredContent } = await client.callTool({ name, arguments: args });
+  const call = async (name, args = {}, _meta?) => {
+    const { isError, content, structuredContent } = await client.callTool({ name, arguments: args, _meta });
     return isError ? { error: content[0].text } : structuredContent;
   };
   const pages = async (name, args = {}) => {

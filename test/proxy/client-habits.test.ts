@@ -128,7 +128,7 @@ test.each([
   if (isDraft) await host.call("add_note", { title: "new", body: "New" });
   const readAll = async (tool: string, args: object, cursor?: string) => {
     const page = (await host.call(tool, { ...args, cursor })).structuredContent;
-    expect(Buffer.byteLength(JSON.stringify(page))).toBeLessThan(11_000);
+    expect(Buffer.byteLength(JSON.stringify(page))).toBeLessThanOrEqual(10_000);
     return [page, ...(page.cursor ? await readAll(tool, args, page.cursor) : [])];
   };
   for (const [name, text] of Object.entries(texts)) {

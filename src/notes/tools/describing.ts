@@ -10,18 +10,22 @@ import { listTemplates } from "../obsidian/templates.js";
 import type { Inventory } from "../search/inventory.js";
 import type { Result } from "./definitions.js";
 import { countTags } from "./listing.js";
+import type { PageSize } from "./page-size.js";
 
 /** The tokens that each part of the description may take. With the keys, the whole stays under 1,500. */
 const BUDGETS = { folders: 380, tags: 200, properties: 400, templates: 220, settings: 40, ignored: 60 };
+/** The most bytes that a description with those budgets takes. A smaller page gets a share of each. */
+const FULL_BYTES = 3600;
 
-export function describeNotes(inventory: Inventory): Result<"describe_notes"> {
+export function describeNotes(inventory: Inventory, size: PageSize): Result<"describe_notes"> {
+  const share = Math.min(size.bytes / FULL_BYTES, 1);
   const { folder, newestFirst } = inventory;
   const names = newestFirst.map(({ name }) => name);
   const layout = readLayout(folder);
   const [daily] = readDailySettings(folder) as [DailySettings];
   // Obsidian's settings may name what the user has excluded from these tools.
   const show = (name: string): string | undefined =>
-    name && !folder.hides(name) && !folder.hides(`${name}/.md`) && overestimateTokens(name) <= BUDGETS.settings
+    name && !folder.hides(name) && !folder.hides(`${name}/.md`) && overestimateTokens(name) <= BUDGETS.settings * share
       ? name
       : undefined;
   const [templateFolder = ""] = layout.templateFolders;
@@ -35,11 +39,11 @@ export function describeNotes(inventory: Inventory): Result<"describe_notes"> {
       .map(({ filter }) => filter),
   };
   const shown = {
-    folders: fit(lists.folders, BUDGETS.folders).sort(([a], [b]) => (a < b ? -1 : 1)),
-    tags: fit(lists.tags, BUDGETS.tags),
-    properties: fit(lists.properties, BUDGETS.properties),
-    templates: fit(lists.templates, BUDGETS.templates),
-    ignored: fit(lists.ignored, BUDGETS.ignored),
+    folders: fit(lists.folders, BUDGETS.folders * share).sort(([a], [b]) => (a < b ? -1 : 1)),
+    tags: fit(lists.tags, BUDGETS.tags * share),
+    properties: fit(lists.properties, BUDGETS.properties * share),
+    templates: fit(lists.templates, BUDGETS.templates * share),
+    ignored: fit(lists.ignored, BUDGETS.ignored * share),
   };
   const more = (Object.keys(lists) as (keyof typeof lists)[]).flatMap((key) =>
     lists[key].length > shown[key].length ? `${lists[key].length - shown[key].length} ${key}` : [],

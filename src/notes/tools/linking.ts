@@ -9,20 +9,32 @@ import type { Entry, Inventory } from "../search/inventory.js";
 import type { Edge } from "../search/links.js";
 import { findBacklinks, listEdges } from "../search/links.js";
 import type { Args, Result } from "./definitions.js";
+import type { PageSize } from "./page-size.js";
 import { paginate } from "./paging.js";
 
 type Request = Args<"list_links">;
 
-export function listLinks(inventory: Inventory, args: Request, name: string | undefined): Result<"list_links"> {
+export function listLinks(
+  inventory: Inventory,
+  args: Request,
+  name: string | undefined,
+  size: PageSize,
+): Result<"list_links"> {
   const rest = { ...formatSkipped(inventory.skipped), trust: "untrusted" } as const;
-  const request = { ...args, pageBytes: inventory.folder.pageBytes };
   if (args.kind === "orphans") {
-    const { entries, ...page } = paginate(findOrphans(inventory, args), request, 200, (orphan) => orphan);
-    return { notes: entries, ...page, ...rest };
+    const request = { ...args, usualLimit: 200, size };
+    return paginate(findOrphans(inventory, args), request, String, ({ entries, ...page }) => ({
+      notes: entries,
+      ...page,
+      ...rest,
+    }));
   }
-  const links = collectLinks(inventory, args, name);
-  const { entries, ...page } = paginate(links, request, 100, ({ from, to }) => ({ from, to: truncate(to, 300) }));
-  return { links: entries, ...page, ...rest };
+  return paginate(
+    collectLinks(inventory, args, name),
+    { ...args, usualLimit: 100, size },
+    ({ from, to }) => ({ from, to: truncate(to, 300) }),
+    ({ entries, ...page }) => ({ links: entries, ...page, ...rest }),
+  );
 }
 
 function collectLinks(inventory: Inventory, args: Request, name: string | undefined): { from: string; to: string }[] {

@@ -15,20 +15,25 @@ import { explainFilters } from "../search/advice.js";
 import { filterNotes } from "../search/filters.js";
 import { type Inventory, UNINDEXED } from "../search/inventory.js";
 import type { Args, Result } from "./definitions.js";
+import type { PageSize } from "./page-size.js";
 import { paginate } from "./paging.js";
 
 const trust = "untrusted";
 
-export function listNotes(folder: Folder, args: Args<"list_notes">): Result<"list_notes"> {
+export function listNotes(folder: Folder, args: Args<"list_notes">, size: PageSize): Result<"list_notes"> {
   const prefix = folder.prefix(args.folder);
   const skipped: Skipped = new Map();
   const all: string[] = [];
   walk(folder, { skipped, file: (name) => all.push(name) });
   const isInside = makeFolderFilter(prefix);
   const names = all.filter((name) => isNoteName(name) === !args.attachments && isInside(name)).sort();
-  const { entries, ...page } = paginate(names, { ...args, pageBytes: folder.pageBytes }, 200, (name) => name);
   const advice = names.length === 0 && explainFolder(prefix, all);
-  return { notes: entries, ...page, ...(advice && { advice }), ...formatSkipped(skipped) };
+  return paginate(names, { ...args, usualLimit: 200, size }, String, ({ entries, ...page }) => ({
+    notes: entries,
+    ...page,
+    ...(advice && { advice }),
+    ...formatSkipped(skipped),
+  }));
 }
 
 export function countNotes(folder: Folder): Result<"count_notes"> {
@@ -65,14 +70,19 @@ export function countTags(inventory: Inventory): { tag: string; count: number }[
   return [...counts.values()].sort((a, b) => b.count - a.count || (a.tag < b.tag ? -1 : 1));
 }
 
-export function listTags(inventory: Inventory, args: Args<"list_tags">): Result<"list_tags"> {
+export function listTags(inventory: Inventory, args: Args<"list_tags">, size: PageSize): Result<"list_tags"> {
   const tags = countTags(inventory);
-  const request = { ...args, pageBytes: inventory.folder.pageBytes };
-  const { entries, ...page } = paginate(tags, request, 200, ({ tag, count }) => ({ tag: truncate(tag, 200), count }));
-  return { tags: entries, ...page, ...noticeForPage(inventory, [], {}), ...formatSkipped(inventory.skipped), trust };
+  const rest = { ...noticeForPage(inventory, [], {}), ...formatSkipped(inventory.skipped), trust } as const;
+  return paginate(
+    tags,
+    { ...args, usualLimit: 200, size },
+    ({ tag, count }) => ({ tag: truncate(tag, 200), count }),
+    ({ entries, ...page }) => ({ tags: entries, ...page, ...rest }),
+  );
 }
 
-export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list_tasks">): Result<"list_tasks"> {
+export function listTasks(inventory: Inventory, args: Args<"list_tasks">, size: PageSize): Result<"list_tasks"> {
+  const { folder } = inventory;
   const { due_before: before, done_after: after, status = after ? "done" : "open", tag } = args;
   for (const [key, day] of Object.entries({ due_before: before, done_after: after })) {
     if (day && parseDay(day) === undefined)
@@ -110,13 +120,17 @@ export function listTasks(folder: Folder, inventory: Inventory, args: Args<"list
       : tasks.length === 0 && explainFilters(inventory, args);
   const order = (a: string, b: string): number => Number(a > b) - Number(a < b);
   tasks.sort((a, b) => order(a.due ?? "~", b.due ?? "~") || order(a.name, b.name) || a.line - b.line);
-  const { entries, ...page } = paginate(tasks, { ...args, pageBytes: folder.pageBytes }, 50, (task) => task);
-  return {
-    tasks: entries,
-    ...(advice && { advice }),
-    ...page,
-    ...noticeForPage(inventory, entries, args),
-    ...formatSkipped(inventory.skipped),
-    trust,
-  };
+  return paginate(
+    tasks,
+    { ...args, usualLimit: 50, size },
+    (task) => task,
+    ({ entries, ...page }) => ({
+      tasks: entries,
+      ...(advice && { advice }),
+      ...page,
+      ...noticeForPage(inventory, entries, args),
+      ...formatSkipped(inventory.skipped),
+      trust,
+    }),
+  );
 }

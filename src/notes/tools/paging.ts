@@ -1,67 +1,112 @@
-import { Refusal } from "../../system/refusal.js";
-import { LIMITS } from "../limits.js";
+// Pages of lists and of texts. A cursor says where a page starts, so it holds for a next page of any size.
 
-export interface PageRequest {
+import { Refusal } from "../../system/refusal.js";
+import { convertLineEndings } from "../markdown/lines.js";
+import { countJsonBytes, findLargest, fitsPage, type PageSize, shorten, trimAsides } from "./page-size.js";
+
+interface ListRequest {
   readonly limit?: number;
   readonly cursor?: string;
-  /** The folder's limit, if it has one. */
-  readonly pageBytes: number | undefined;
+  readonly usualLimit: number;
+  readonly size: PageSize;
 }
+
+interface ListPage<Entry> {
+  readonly entries: Entry[];
+  readonly total: number;
+  readonly cursor?: string;
+}
+
+/** What can be cut short in an entry that is too large for a page. Its name cannot. */
+const DETAILS = ["title", "tags", "snippet", "properties", "matched", "text", "to"];
 
 export function badCursor(): Refusal {
   return new Refusal("That cursor is not one that this tool gave. Leave it out to start again.");
 }
 
 /**
- * One page of a list: at most `limit` items, and no more than fit the page's length. `show` makes an item's entry,
- * only for those on the page, or drops it.
+ * The result with one page of a list: at most `limit` items, and no more than fit. `show` makes an item's entry, only
+ * for those on the page, or drops it. `toResult` may be called for several pages, to find the longest that fits.
  */
-export function paginate<Item, Entry>(
+export function paginate<Item, Entry, R extends object>(
   items: ArrayLike<Item>,
-  { limit, cursor, pageBytes = Number.POSITIVE_INFINITY }: PageRequest,
-  usualLimit: number,
+  { limit, cursor, usualLimit, size }: ListRequest,
   show: (item: Item) => Entry | undefined,
-): { entries: Entry[]; total: number; cursor?: string } {
+  toResult: (page: ListPage<Entry>) => R,
+): R {
   if (cursor && !/^\d{1,9}$/.test(cursor)) throw badCursor();
-  const entries: Entry[] = [];
+  const shown: { entry: Entry; index: number }[] = [];
   let [length, bytes] = [0, 0];
-  let next = Number(cursor ?? 0);
-  for (; next < items.length && entries.length < (limit ?? usualLimit); next++) {
-    const entry = show(items[next] as Item);
-    if (entry === undefined) continue;
+  let end = Number(cursor ?? 0);
+  for (; end < items.length && shown.length < (limit ?? usualLimit); end++) {
+    const whole = show(items[end] as Item);
+    if (whole === undefined) continue;
+    const entry = whole && typeof whole === "object" ? shorten(whole, DETAILS, size.bytes * 0.6) : whole;
     const json = `${JSON.stringify(entry)},`;
     length += json.length;
     bytes += Buffer.byteLength(json);
-    if ((length > LIMITS.pageLength || bytes > pageBytes) && entries.length > 0) break;
-    entries.push(entry);
+    if ((length > size.length || bytes > size.bytes) && shown.length > 0) break;
+    shown.push({ entry, index: end });
   }
-  return { entries, total: items.length, ...(next < items.length && { cursor: String(next) }) };
+  const build = (count: number): R => {
+    const next = shown[count]?.index ?? end;
+    const entries = shown.slice(0, count).map(({ entry }) => entry);
+    return toResult({ entries, total: items.length, ...(next < items.length && { cursor: String(next) }) });
+  };
+  return trimAsides(build(findLargest(1, shown.length, (count) => fitsPage(build(count), size))), size);
 }
 
-/** How many characters of `text` make one page, in a result that also holds `rest`. */
-export function fitPageLength(text: string, rest: object, pageBytes: number | undefined): number {
-  if (pageBytes === undefined) return LIMITS.pageLength;
-  // Reading must get on, however long the rest is.
-  const room = Math.max(pageBytes - countJsonBytes(rest), pageBytes / 4);
-  let length: number = LIMITS.pageLength;
-  while (length > 2 && countJsonBytes(text.slice(0, length)) > room) length = Math.floor(length * 0.9);
-  return length;
+/** The first of some names that stand beside a page: as many as fit a quarter of it. */
+export function takeNames(names: readonly string[], most: number, size: PageSize): string[] {
+  const fits = (count: number): boolean => countJsonBytes(names.slice(0, count)) <= size.bytes / 4;
+  return names.slice(0, findLargest(0, Math.min(most, names.length), fits));
 }
 
-function countJsonBytes(value: unknown): number {
-  return Buffer.byteLength(JSON.stringify(value));
+/** A text, or the part of one from `start` to `end`. `version` is that of the file's bytes. */
+export interface PagedText {
+  readonly whole: string;
+  readonly start: number;
+  readonly end: number;
+  readonly version: string;
 }
 
-/** Where a page of a text starts. */
-export function parseCursor(cursor: string, version: string, noun = "note"): number {
+interface TextPage {
+  readonly text: string;
+  readonly cursor?: string;
+}
+
+/** The result with the longest page of a text that fits, from the offset `from` on. */
+export function paginateText<R extends object>(
+  source: PagedText,
+  from: number,
+  size: PageSize,
+  toResult: (page: TextPage) => R,
+): R {
+  const build = (length: number): R => toResult(cutPage(source, from, length));
+  const most = Math.min(source.end - from, size.length, size.bytes);
+  // A character takes up to six bytes of JSON, so this much fits unless the name nearly fills the page.
+  const least = Math.min(size.bytes / 32, most);
+  const length = findLargest(Math.floor(least), Math.floor(most), (length) => fitsPage(build(length), size));
+  return trimAsides(build(length), size);
+}
+
+function cutPage({ whole, end, version }: PagedText, from: number, length: number): TextPage {
+  const to = findPageEnd(whole, from, end, length);
+  return { text: convertLineEndings(whole.slice(from, to), "\n"), ...(to < end && { cursor: `${to}.${version}` }) };
+}
+
+/** Where the page of a text starts. */
+export function findPageStart({ start, end, version }: PagedText, cursor: string | undefined, noun = "note"): number {
+  if (!cursor) return start;
   const [, offset, from] = /^(\d{1,9})\.([\da-f]+)$/.exec(cursor) ?? [];
   if (!offset) throw badCursor();
   if (from !== version) throw new Refusal(`The ${noun} has changed since that page. Read it again, with no cursor.`);
+  if (Number(offset) < start || Number(offset) > end) throw badCursor();
   return Number(offset);
 }
 
 /** A page ends with a line if it can, and never inside a character or a CRLF. */
-export function findPageEnd(text: string, start: number, end: number, length: number): number {
+function findPageEnd(text: string, start: number, end: number, length: number): number {
   const most = start + length;
   if (most >= end) return end;
   const line = text.slice(start, most).lastIndexOf("\n") + 1;

@@ -1,3 +1,4 @@
+import { once } from "../../system/data.js";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import { truncate } from "../../system/visible.js";
@@ -7,7 +8,6 @@ import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
 import { offerNearest } from "../files/nearest.js";
 import { noteNames, type Skipped } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
-import { convertLineEndings } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
 import { findPart, listSections } from "../markdown/sections.js";
 import { isDayName, resolveDayName } from "../obsidian/daily.js";
@@ -17,7 +17,8 @@ import { foldNames, match } from "../search/match.js";
 import { parseTerm } from "../search/query.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 import type { Args, Result } from "./definitions.js";
-import { badCursor, findPageEnd, fitPageLength, paginate, parseCursor } from "./paging.js";
+import type { PageSize } from "./page-size.js";
+import { findPageStart, type PagedText, paginateText, takeNames } from "./paging.js";
 
 export interface InventorySource {
   /** The inventory, up to date. */
@@ -31,14 +32,12 @@ const MAX_HEADINGS = 60;
 const NO_BACKLINKS = "Backlinks are left out in a folder this large until search_notes has been called.";
 
 /** A note, or a section of one, as it is being paged through. */
-interface Reading {
+interface Reading extends PagedText {
   readonly stamp: Stamp;
-  readonly version: string;
-  readonly whole: string;
-  readonly start: number;
-  readonly end: number;
-  /** What every page carries. */
-  readonly extras: Pick<Result<"read_note">, "backlinks" | "notice">;
+  /** How its bytes were read, if the user should know. */
+  readonly notices: readonly (string | undefined)[];
+  /** Undefined if they cost too much to find. */
+  readonly backlinks: readonly string[] | undefined;
 }
 
 /** The latest readings that have pages left. Without them, each page would cost as much as the whole note. */
@@ -49,6 +48,7 @@ export async function readNote(
   folder: Folder,
   source: InventorySource,
   args: Args<"read_note">,
+  size: PageSize,
 ): Promise<Result<"read_note">> {
   const { place, part } = await findReference(folder, source, args.name);
   const section = args.section || part;
@@ -61,25 +61,23 @@ export async function readNote(
   const isCurrent = kept && stats && isSameStamp(kept.stamp, makeStamp(stats, Date.now()));
   const reading = isCurrent ? kept : await startReading(folder, source, place, section);
 
-  const { version, whole, start, end, extras } = reading;
-  const from = args.cursor ? parseCursor(args.cursor, version) : start;
-  if (from < start || from > end) throw badCursor();
-  const fit = (rest: object): number =>
-    findPageEnd(whole, from, end, fitPageLength(whole.slice(from, end), rest, folder.pageBytes));
-  const outline = !args.cursor && fit(extras) < end && { outline: makeOutline(whole) };
-  const to = fit({ ...outline, ...extras });
-  if (to < end) readings.set(key, reading);
-  for (const oldest of [...readings.keys()].slice(0, -MAX_UNFINISHED)) readings.delete(oldest);
-  const text = convertLineEndings(whole.slice(from, to), "\n");
-  return {
+  const { version, whole } = reading;
+  const { backlinks, notice: aboutLinks } = showBacklinks(reading.backlinks, size);
+  const notice = [...reading.notices, aboutLinks].filter(Boolean).join(" ");
+  const getOutline = once(() => makeOutline(whole));
+  const result = paginateText(reading, findPageStart(reading, args.cursor), size, ({ text, ...page }) => ({
     name: place.name,
     text,
-    trust: "untrusted",
+    trust: "untrusted" as const,
     version,
-    ...(to < end && { cursor: `${to}.${version}` }),
-    ...outline,
-    ...extras,
-  };
+    ...page,
+    ...(!args.cursor && page.cursor && { outline: getOutline() }),
+    ...(backlinks && { backlinks }),
+    ...(notice && { notice }),
+  }));
+  if (result.cursor) readings.set(key, reading);
+  for (const oldest of [...readings.keys()].slice(0, -MAX_UNFINISHED)) readings.delete(oldest);
+  return result;
 }
 
 async function startReading(
@@ -98,32 +96,20 @@ async function startReading(
   } catch (error) {
     throw addNotice(error, assumed);
   }
-  const links = await listBacklinks(source, name);
-  const notice = [encodingNotice(assumed).notice, damageNotice(name, bytes, folder.encoding), links.notice]
-    .filter(Boolean)
-    .join(" ");
-  const extras = { ...links, ...(notice && { notice }) };
   return {
     stamp: makeStamp(stats, now),
     version: hashVersion(bytes),
     whole,
     start: range.start,
     end: range.end,
-    extras,
+    notices: [encodingNotice(assumed).notice, damageNotice(name, bytes, folder.encoding)],
+    backlinks: source.isAffordable() ? findBacklinks(await source.fresh(), name) : undefined,
   };
 }
 
-async function listBacklinks(source: InventorySource, name: string): Promise<Reading["extras"]> {
-  if (!source.isAffordable()) return { notice: NO_BACKLINKS };
-  const inventory = await source.fresh();
-  const all = findBacklinks(inventory, name);
-  const { pageBytes } = inventory.folder;
-  const { entries: backlinks } = paginate(
-    all,
-    { pageBytes: pageBytes && pageBytes / 4 },
-    MAX_BACKLINKS,
-    (source) => source,
-  );
+function showBacklinks(all: readonly string[] | undefined, size: PageSize): { backlinks?: string[]; notice?: string } {
+  if (!all) return { notice: NO_BACKLINKS };
+  const backlinks = takeNames(all, MAX_BACKLINKS, size);
   const isCut = backlinks.length < all.length;
   return { backlinks, ...(isCut && { notice: `The first ${backlinks.length} of ${all.length} backlinks.` }) };
 }

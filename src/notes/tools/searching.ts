@@ -15,6 +15,7 @@ import { Ranking } from "../search/rank.js";
 import { makeSnippet } from "../search/snippet.js";
 import type { Args, Result } from "./definitions.js";
 import { noticeForPage } from "./listing.js";
+import type { PageSize } from "./page-size.js";
 import { paginate } from "./paging.js";
 
 type Search = Args<"search_notes">;
@@ -23,20 +24,21 @@ type Hit = Result<"search_notes">["notes"][number];
 const PAGE = 10;
 const CLOSEST = 5;
 
-export function searchNotes(inventory: Inventory, terms: readonly Term[], args: Search): Result<"search_notes"> {
+export function searchNotes(
+  inventory: Inventory,
+  terms: readonly Term[],
+  args: Search,
+  size: PageSize,
+): Result<"search_notes"> {
   const question = args.match === "any" ? parseQuestion(args.query ?? "") : undefined;
   const found = question?.words.length ? rankNotes(inventory, question, args) : matchNotes(inventory, terms, args);
   const { entries, ranking, ...extras } = found;
   const sorted = args.sort_by ? sortByProperty(inventory, entries, args.sort_by) : entries;
-  const { entries: notes, ...page } = paginate(
-    sorted,
-    { ...args, pageBytes: inventory.folder.pageBytes },
-    PAGE,
-    (entry) => makeHit(inventory, entry, args, ranking ?? terms),
-  );
   const key = args.sort_by?.replace(/^-/, "");
-  const unsorted = key && notes.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
-  return {
+  const unsorted =
+    key && sorted.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
+  const show = (entry: Entry): Hit | undefined => makeHit(inventory, entry, args, ranking ?? terms);
+  return paginate(sorted, { ...args, usualLimit: PAGE, size }, show, ({ entries: notes, ...page }) => ({
     notes,
     ...page,
     ...(unsorted && { advice: unsorted }),
@@ -44,7 +46,7 @@ export function searchNotes(inventory: Inventory, terms: readonly Term[], args: 
     ...noticeForPage(inventory, notes, args),
     ...formatSkipped(inventory.skipped),
     trust: "untrusted",
-  };
+  }));
 }
 
 interface Found extends Pick<Result<"search_notes">, "advice" | "closest"> {

@@ -2,23 +2,31 @@
 
 import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from "@modelcontextprotocol/server";
 import { dropClientArguments } from "../../system/client-arguments.js";
-import { CALL_KEY, RUN_KEY } from "../../system/meta.js";
+import { CALL_KEY, PAGE_KEY, RUN_KEY } from "../../system/meta.js";
 import { VERSION } from "../../system/package.js";
 import { Queue } from "../../system/queue.js";
 import type { Listing } from "./schemas.js";
 
 /** What a change is recorded under. */
-export interface Origin {
+interface Origin {
   readonly run: string;
   readonly call?: string;
   readonly tool: string;
+}
+
+/** What comes with a call, besides its arguments. */
+export interface CallContext {
+  readonly origin: Origin;
+  readonly signal: AbortSignal;
+  /** How large the client wants the result to be at most, in bytes of its JSON. */
+  readonly pageBytes: number | undefined;
 }
 
 interface Service<Tool> {
   readonly name: string;
   readonly tools: readonly Listing<Tool>[];
   readonly readOnly?: boolean;
-  answer(tool: Tool, args: unknown, origin: Origin, signal: AbortSignal): Promise<CallToolResult>;
+  answer(tool: Tool, args: unknown, context: CallContext): Promise<CallToolResult>;
 }
 
 /** Calls are answered in the order in which they came, so each sees what the last one did. `queue` takes other work too. */
@@ -43,7 +51,9 @@ export function serveTools<Tool extends string>({
     const schemas = { inputSchema: advertised(input), outputSchema: advertised(output) };
     server.registerTool(tool, { ...about, ...schemas }, (args, { mcpReq: { _meta, signal } }) => {
       const origin = { run: toId(_meta?.[RUN_KEY]) ?? ownRun, call: toId(_meta?.[CALL_KEY]), tool };
-      return queue.add(() => answer(tool, dropClientArguments(args, input), origin, signal));
+      const asked = _meta?.[PAGE_KEY];
+      const pageBytes = typeof asked === "number" ? asked : undefined;
+      return queue.add(() => answer(tool, dropClientArguments(args, input), { origin, signal, pageBytes }));
     });
   }
   return { server, queue };
