@@ -72,7 +72,7 @@ export function listDenials({ header, steps }: Trace): string[] {
   );
 }
 
-function checkResumable({ file, header, steps }: Trace, hasTask: boolean): void {
+export function checkResumable({ file, header, steps }: Trace, hasTask: boolean): void {
   if (header.kind) {
     const whose =
       { test: "an injection test or the demo", proxy: "the proxy", undo: "an undo" }[header.kind] ?? header.kind;

@@ -90,6 +90,10 @@ export interface RunResult {
   readonly answer?: string;
   readonly stopped?: Stop;
   readonly message?: string;
+  /** At a limit: the model's account of what it has done and what is left. */
+  readonly said?: string;
+  /** Why servers did not start, if any did not. */
+  readonly failures?: readonly string[];
 }
 
 /** Runs one task behind the gate. Every ending is a result; only misuse and a bad config throw. */
@@ -121,9 +125,20 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
   const session = await openSession(plan.setup, { signal });
   try {
     const conversation = new Conversation(session, { ...plan, ...asking });
+    for (const notice of conversation.notices) process.emitWarning(notice, "HoldfastWarning");
     const ending = await conversation.send(task ? { task, input } : undefined, signal);
-    const told = "answer" in ending ? { answer: ending.answer } : { stopped: ending.stopped, message: ending.message };
-    return { run: conversation.trace?.run ?? "", trace: conversation.trace?.file ?? "", steps, ...told };
+    const told =
+      "answer" in ending
+        ? { answer: ending.answer }
+        : { stopped: ending.stopped, message: ending.message, said: ending.said };
+    const { trace, failures } = conversation;
+    return {
+      run: trace?.run ?? "",
+      trace: trace?.file ?? "",
+      steps,
+      ...told,
+      ...(failures.length > 0 && { failures }),
+    };
   } finally {
     await session.close();
   }

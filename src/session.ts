@@ -37,7 +37,10 @@ export interface Session {
   close(): Promise<void>;
 }
 
-type NewRun = Pick<Header, "task" | "input" | "model" | "kind" | "baseUrl" | "instructions" | "exposed">;
+type NewRun = Pick<
+  Header,
+  "task" | "input" | "model" | "kind" | "baseUrl" | "instructions" | "exposed" | "date" | "missing"
+>;
 
 export interface RunOptions extends Pick<WriterOptions, "onLine"> {
   readonly ask: AskMode;
@@ -91,12 +94,13 @@ export async function openSession(setup: Setup, options: SessionOptions = {}): P
     catalog,
     review,
     createGate,
-    startRun({ task, model, kind, baseUrl, instructions, exposed, input }, run) {
+    startRun({ task, model, kind, baseUrl, instructions, exposed, input, date, missing }, run) {
       const deny = setup.deny.length > 0 ? setup.deny.map(({ text }) => text) : undefined;
       const ask = run.ask === "draft" ? run.ask : undefined;
       const header = {
         task,
         model,
+        date,
         kind,
         baseUrl,
         config,
@@ -104,6 +108,7 @@ export async function openSession(setup: Setup, options: SessionOptions = {}): P
         files: filesScope,
         instructions,
         deny,
+        missing,
         exposed,
         ask,
         input,

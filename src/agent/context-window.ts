@@ -1,12 +1,16 @@
 import type { Model, ModelTool } from "../models/model.js";
 import { pluralize } from "../system/visible.js";
-import { estimateTokens, type History } from "./history.js";
+import { BYTES_PER_TOKEN, estimateTokens, type History } from "./history.js";
 
 // Shares of the room that the system prompt and the tools leave. Old results are removed in one large step, since each
 // removal voids the provider's cache. The newest results are cut only past CUT_ABOVE.
 const TRIM_TO = 0.5;
 const TRIM_ABOVE = 0.8;
 const CUT_ABOVE = 0.95;
+/** In a long job the calls themselves add up, and the old ones then go too, down to this. */
+const OLD_TURNS = 0.3;
+/** What one turn's results may take together. */
+const RESULTS = 0.7;
 /** What is kept of the history each time that the newest results overflow. */
 const AFTER_OVERFLOW = 0.75;
 
@@ -15,6 +19,8 @@ export class ContextWindow {
   /** The tokens of a request beyond the history's own estimate. */
   #overhead: number | undefined;
   #warned = false;
+  /** The smallest history that the model has refused. */
+  #refusedTokens = Number.POSITIVE_INFINITY;
 
   constructor(
     private readonly history: History,
@@ -23,13 +29,28 @@ export class ContextWindow {
     private readonly notify: ((notice: string) => void) | undefined,
   ) {}
 
+  /** The bytes that the results of the next turn may have together. Undefined if nothing is known of the context. */
+  get resultBytes(): number | undefined {
+    const size = this.#size;
+    // A model that is sure to refuse too much is given the benefit of the doubt.
+    if (size === undefined && !this.model.refusesOverflow) return undefined;
+    const room = Math.min((size ?? Number.POSITIVE_INFINITY) - (this.#overhead ?? 0), this.#refusedTokens);
+    return room * RESULTS * BYTES_PER_TOKEN;
+  }
+
+  get #size(): number | undefined {
+    return this.requestedTokens ?? this.model.contextTokens;
+  }
+
   /** Makes room before a request, by estimate, for a model that might otherwise cut the history without a word. */
   fit(system: string, tools: readonly ModelTool[]): void {
-    const size = this.requestedTokens ?? this.model.contextTokens;
-    if (size === undefined || this.model.refusesOverflow) return;
+    const size = this.#size;
+    if (size === undefined) return;
     this.#overhead ??= estimateTokens(system + JSON.stringify(tools));
+    if (this.model.refusesOverflow) return;
     const room = size - this.#overhead;
     if (this.history.tokens > room * TRIM_ABOVE) this.#removeOld(room * TRIM_TO);
+    if (this.history.tokens > room * TRIM_ABOVE) this.#removeTurns(room * OLD_TURNS);
     if (this.history.tokens > room * CUT_ABOVE) this.#shortenNew(room * CUT_ABOVE);
     if (this.history.tokens <= room || this.#warned) return;
     this.#warned = true;
@@ -44,7 +65,20 @@ export class ContextWindow {
   /** Makes room after an overflow, from old results while there are any. False if nothing is left to remove. */
   recover(): boolean {
     const { tokens } = this.history;
-    return this.#removeOld(tokens * TRIM_TO) || this.#shortenNew(tokens * AFTER_OVERFLOW);
+    this.#refusedTokens = Math.min(this.#refusedTokens, tokens);
+    return (
+      this.#removeOld(tokens * TRIM_TO) ||
+      this.#removeTurns(tokens * OLD_TURNS) ||
+      this.#shortenNew(tokens * AFTER_OVERFLOW) ||
+      this.#removeTurns(0)
+    );
+  }
+
+  #removeTurns(target: number): boolean {
+    const count = this.history.removeOldTurns(target);
+    if (count > 0)
+      this.notify?.(`The model no longer sees ${pluralize(count, "old call")}, to keep within its context.`);
+    return count > 0;
   }
 
   #removeOld(target: number): boolean {

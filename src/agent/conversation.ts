@@ -9,6 +9,7 @@ import { listDenials } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
+import { loadImages } from "../trace/images.js";
 import {
   type AnswerLine,
   type Header,
@@ -19,13 +20,15 @@ import {
 } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
 import { redactLine, type TraceWriter } from "../trace/writer.js";
+import { type Limit, toStop } from "./budget.js";
+import { ContextWindow } from "./context-window.js";
 import { History } from "./history.js";
-import { limitReached, loop, type Run } from "./loop.js";
-import { buildPrompt } from "./prompt.js";
+import { askWhatIsLeft, INTERRUPTED, loop, type Run } from "./loop.js";
+import { buildPrompt, formatDay, type Setting } from "./prompt.js";
 
 export interface ConversationOptions
   extends RunOptions,
-    Pick<Run, "onText" | "onNotice" | "onWaiting">,
+    Pick<Run, "onText" | "onNotice" | "onWaiting" | "askToGoOn">,
     Pick<Header, "kind" | "baseUrl"> {
   readonly model: Model;
   /** An earlier run to go on with. */
@@ -42,12 +45,20 @@ interface Message extends TaskMessage {
 
 export type Ending = AnswerLine | StopLine;
 
+/** How long the model may take to say what is left once the time is up. */
+const GRACE_SECONDS = 60;
+
 /** One run: a model, its history and its trace, in a session that the caller opens and closes. */
 export class Conversation {
-  readonly #history = new History();
-  readonly #failures: readonly string[];
+  /** Why servers had not started when the run began. */
+  readonly failures: readonly string[];
+  readonly #history: History;
+  #setting: Setting;
+  #window: ContextWindow;
   #toolbox: Toolbox | undefined;
   #choice: ModelChoice;
+  /** The last day that the model was told. */
+  #date: string | undefined;
   /** Whether the trace has yet to hear of the model. */
   #hasSwitched = false;
 
@@ -55,12 +66,21 @@ export class Conversation {
     private readonly session: Session,
     private readonly options: ConversationOptions,
   ) {
+    const { catalog } = session;
+    const { resume } = options;
+    this.#history = new History((hashes) => loadImages(hashes, this.trace?.run ?? "", catalog.setup.home));
     this.#choice = options;
-    for (const secret of findSecrets("", options.baseUrl ?? "")) session.catalog.redactor.add(secret);
-    this.#failures = session.catalog.failures;
-    if (!options.resume) return;
-    const { toolbox, lines } = session.resumeRun(options.resume, options);
+    this.#window = this.#openWindow();
+    this.failures = catalog.failures;
+    this.#setting = {
+      date: resume?.header.date ?? formatDay(new Date(resume?.header.time ?? Date.now())),
+      instructions: catalog.redactor.text(options.instructions?.text ?? ""),
+      missing: catalog.connections.flatMap(({ failure, spec }) => (failure ? spec.name : [])),
+    };
+    if (!resume) return;
+    const { toolbox, lines } = session.resumeRun(resume, options);
     this.#toolbox = toolbox;
+    this.#date = lines.filter((line) => "task" in line).findLast(({ date }) => date)?.date;
     this.#history.restore(lines);
   }
 
@@ -74,10 +94,25 @@ export class Conversation {
     return this.#toolbox?.draft.size ?? 0;
   }
 
+  /** False if the servers that did not start have left the model with no tool. */
+  get canStart(): boolean {
+    return this.failures.length === 0 || this.session.catalog.offered.length > 0;
+  }
+
+  /** What the user must know before the run goes on without some of its servers. */
+  get notices(): string[] {
+    const { missing } = this.#setting;
+    if (missing.length === 0 || !this.canStart) return [];
+    return [
+      ...this.failures,
+      `The run goes on without ${missing.join(", ")}. No rule covers a delete, an edit or a send in it.`,
+    ];
+  }
+
   /** Has another model take over, with the history so far. */
   switchModel(choice: ModelChoice): void {
-    for (const secret of findSecrets("", choice.baseUrl ?? "")) this.session.catalog.redactor.add(secret);
     this.#choice = choice;
+    this.#window = this.#openWindow();
     this.#hasSwitched = true;
   }
 
@@ -86,9 +121,10 @@ export class Conversation {
     this.takeReviews();
     const toolbox = message ? this.#addMessage(message) : this.#toolbox;
     if (!toolbox) throw new HoldfastError("There is nothing to do. Give a task.");
-    if (this.#failures.length > 0 && !outer.aborted) {
-      return this.#end(toolbox, { stopped: "server", message: this.#failures.join("\n") });
+    if (!this.canStart && !outer.aborted) {
+      return this.#end(toolbox, { stopped: "server", message: this.failures.join("\n") });
     }
+    if (this.failures.length > 0) toolbox.markServerMissing();
     if (message?.mentions?.length) await this.#readNotes(toolbox, message.mentions, outer);
     for (;;) {
       const ending = await this.#work(toolbox, outer);
@@ -111,55 +147,90 @@ export class Conversation {
     this.#toolbox?.close();
   }
 
+  #openWindow(): ContextWindow {
+    const { redactor, setup } = this.session.catalog;
+    const { model, baseUrl = "" } = this.#choice;
+    for (const secret of findSecrets("", baseUrl)) redactor.add(secret);
+    return new ContextWindow(this.#history, model, setup.limits.contextTokens, this.options.onNotice);
+  }
+
   async #readNotes(toolbox: Toolbox, names: readonly string[], signal: AbortSignal): Promise<void> {
     const reader = toolbox.catalog.entries.find(({ server, tool }) => server === NOTES && tool === "read_note");
     if (!reader) return;
     const outcomes = await toolbox.runTurn(
       names.map((name) => ({ name: reader.name, args: { name } })),
-      { signal },
+      { signal, metadata: { mention: true }, resultBytes: this.#window.resultBytes },
     );
     this.#history.addTurn(outcomes.map(({ line }) => line));
   }
 
+  /** Runs the loop within its time. At a limit that the user does not lift, the model says what is left. */
   async #work(toolbox: Toolbox, outer: AbortSignal): Promise<Ending> {
     const { maxTime } = this.session.catalog.setup.limits;
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(), milliseconds(maxTime));
-    const signal = AbortSignal.any([deadline.signal, outer]);
-    setMaxListeners(0, signal);
-    try {
-      const { onText, onNotice, onWaiting } = this.options;
-      const instructions = toolbox.catalog.redactor.text(this.options.instructions?.text ?? "");
-      const run = { model: this.#choice.model, toolbox, history: this.#history, instructions, signal };
-      const ending = await loop({ ...run, onText, onNotice, onWaiting });
-      const late = signal.aborted && !outer.aborted && "stopped" in ending;
-      return this.#end(toolbox, late ? limitReached("time", `The run took its ${maxTime} s`, "maxTime") : ending);
-    } finally {
-      clearTimeout(timer);
-    }
+    const { onText, onNotice, onWaiting, askToGoOn } = this.options;
+    const state = { model: this.#choice.model, history: this.#history, window: this.#window, setting: this.#setting };
+    const run = { ...state, toolbox, onText, onNotice, onWaiting, askToGoOn };
+    const late: Limit = { limit: "time", what: `The run took its ${maxTime} s` };
+    let ending: Awaited<ReturnType<typeof loop>>;
+    do {
+      ending = await within(maxTime, outer, (signal) => loop({ ...run, signal }));
+      if (ending === INTERRUPTED && !outer.aborted) ending = late;
+    } while (ending === late && (await askToGoOn?.(late.what, outer)));
+    if (!("limit" in ending)) return this.#end(toolbox, ending);
+    const limit = ending;
+    const seconds = limit === late ? Math.min(maxTime, GRACE_SECONDS) : maxTime;
+    const left = outer.aborted
+      ? {}
+      : await within(seconds, outer, (signal) => askWhatIsLeft({ ...run, signal }, limit));
+    return this.#end(toolbox, outer.aborted ? INTERRUPTED : { ...toStop(limit), ...left });
   }
 
-  /** Records the ending, with the denials that came with a resume, and gives it as the trace has it. */
+  /** Records the ending, with what a resume has made stricter, and gives it as the trace has it. */
   #end({ trace, catalog }: Toolbox, ending: Unnumbered<Ending>): Ending {
     const { resume } = this.options;
+    const { missing } = this.#setting;
     const known = resume && listDenials(resume);
     const deny = catalog.deny.map(({ text }) => text).filter((text) => known && !known.includes(text));
-    return redactLine(trace.write(deny.length > 0 ? { ...ending, deny } : ending), catalog.redactor)[0];
+    const line = { ...ending, ...(deny.length > 0 && { deny }), ...(resume && missing.length > 0 && { missing }) };
+    return redactLine(trace.write(line), catalog.redactor)[0];
   }
 
   /** The first message starts the run, and is its trace's header. */
   #addMessage({ task, input }: TaskMessage): Toolbox {
     const { catalog } = this.session;
-    const said = JSON.parse(catalog.redactor.json({ task, input })) as TaskMessage;
+    const today = formatDay(new Date());
+    // The prompt has the day on which a run began, which for a chat is that of its first message.
+    if (!this.#toolbox) this.#setting = { ...this.#setting, date: today };
+    const date = !this.#toolbox || today !== (this.#date ?? this.#setting.date) ? today : undefined;
+    this.#date = today;
+    const said = { ...(JSON.parse(catalog.redactor.json({ task, input })) as TaskMessage), ...(date && { date }) };
     const choice = { model: this.#choice.model.name, baseUrl: this.#choice.baseUrl };
     const step = this.#toolbox?.trace.write(this.#hasSwitched ? { ...said, ...choice } : said).step ?? 0;
     this.#hasSwitched = false;
     const { kind, instructions: used } = this.options;
     const instructions = used && { file: used.file, found: used.found };
-    const exposed = buildPrompt(catalog).untrusted || undefined;
-    this.#toolbox ??= this.session.startRun({ ...said, ...choice, kind, instructions, exposed }, this.options);
+    const exposed = buildPrompt(catalog, this.#setting).untrusted || undefined;
+    const missing = this.failures.length > 0 ? this.#setting.missing : undefined;
+    this.#toolbox ??= this.session.startRun({ ...said, ...choice, kind, instructions, exposed, missing }, this.options);
     this.#toolbox.addUserMessage({ step, ...said });
     this.#history.addTask(said);
     return this.#toolbox;
+  }
+}
+
+/** Gives `work` a signal that aborts with `outer`, or when the time is up. */
+async function within<Result>(
+  seconds: number,
+  outer: AbortSignal,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), milliseconds(seconds));
+  const signal = AbortSignal.any([deadline.signal, outer]);
+  setMaxListeners(0, signal);
+  try {
+    return await work(signal);
+  } finally {
+    clearTimeout(timer);
   }
 }

@@ -1,81 +1,99 @@
-import { type Limits, limitFlag } from "../config/limits.js";
-import type { Model, ModelRequest, Reply, Usage } from "../models/model.js";
+import type { Model, ModelRequest, Reply } from "../models/model.js";
 import { unlessAborted } from "../system/abort.js";
 import { errorMessage } from "../system/error.js";
-import { canonicalJson } from "../system/json.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import { type AnswerLine, type CallLine, hasFailed, type StopLine, type Unnumbered } from "../trace/lines.js";
-import { ContextWindow } from "./context-window.js";
+import type { AnswerLine, StopLine, TurnMetadata, Unnumbered } from "../trace/lines.js";
+import { type AskToGoOn, Budget, type Limit } from "./budget.js";
+import type { ContextWindow } from "./context-window.js";
 import type { History } from "./history.js";
-import { buildPrompt } from "./prompt.js";
+import { buildPrompt, type Setting } from "./prompt.js";
 
 export interface Run extends Pick<ModelRequest, "signal" | "onText" | "onNotice"> {
   readonly model: Model;
   readonly toolbox: Toolbox;
   readonly history: History;
-  /** The user's standing instructions. */
-  readonly instructions?: string;
+  readonly window: ContextWindow;
+  readonly setting: Setting;
+  /** Without it, a limit ends the task. */
+  readonly askToGoOn?: AskToGoOn;
   /** Is told when the run begins to wait for the model, and when that is over. */
   readonly onWaiting?: (isWaiting: boolean) => void;
 }
 
+type Turn = Extract<Reply, { kind: "turn" }> & { readonly modelMs: number };
+
 /** Lets the model take turns until it answers or something stops it. The caller records the ending. */
-export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine>> {
-  const { model, toolbox, history, instructions, signal, onText, onNotice, onWaiting } = run;
+export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine> | Limit> {
+  const { toolbox, history, window, signal } = run;
   const { catalog, trace } = toolbox;
-  const { messages } = history;
-  const budget = new Budget(catalog.setup.limits);
-  const { contextTokens } = catalog.setup.limits;
-  const window = new ContextWindow(history, model, contextTokens, onNotice);
+  const budget = new Budget(catalog.setup.limits, run.askToGoOn);
 
   for (;;) {
-    if (signal.aborted) return INTERRUPTED;
     if (trace.failure) return { stopped: "trace", message: trace.failure };
-    const limit = budget.reached();
+    const limit = await budget.check(signal);
+    if (signal.aborted) return INTERRUPTED;
     if (limit) return limit;
 
-    await catalog.refresh(signal);
-    history.addReviews(toolbox.takeReviews());
-    const { system, tools, untrusted } = buildPrompt(catalog, instructions);
-    if (untrusted) toolbox.markUntrusted();
-    window.fit(system, tools);
-    const start = performance.now();
-    const request = { system, messages, tools, contextTokens, signal, onText, onNotice };
-    onWaiting?.(true);
-    const reply = await unlessAborted(ask(model, request), signal);
-    onWaiting?.(false);
-    if (!reply || signal.aborted) return INTERRUPTED;
-    if (reply.kind === "failed") return { stopped: "model", message: reply.message };
-    if (reply.kind === "overflow") {
-      if (window.recover()) continue;
-      return { stopped: "context", message: TOO_LONG };
-    }
-
-    const { text, calls, state, usage } = reply;
-    if (reply.cutOff && calls.length === 0) return { stopped: "model", message: CUT_OFF };
-    const metadata = {
-      said: (calls.length > 0 && text) || undefined,
-      state,
-      usage,
-      modelMs: Math.round(performance.now() - start),
-    };
-    if (usage) window.calibrate(usage.input);
+    const turn = await takeTurn(run);
+    if ("stopped" in turn) return turn;
+    const { text, calls, state, usage, modelMs } = turn;
     if (calls.length === 0) {
+      if (turn.cutOff) return { stopped: "model", message: CUT_OFF };
       history.addAnswer(text, state);
-      return { answer: text, ...metadata };
+      return { answer: text, state, usage, modelMs };
     }
-    const lines = (await toolbox.runTurn(calls, { signal, room: budget.stepsLeft, metadata })).map(({ line }) => line);
+    const room = await budget.admit(calls.length, signal);
+    const metadata = { said: text || undefined, state, usage, modelMs };
+    const outcomes = await toolbox.runTurn(calls, { signal, room, metadata, resultBytes: window.resultBytes });
+    const lines = outcomes.map(({ line }) => line);
     history.addTurn(lines);
     budget.spend(lines, usage);
   }
 }
 
-const INTERRUPTED = { stopped: "interrupted", message: "The run was interrupted." } as const;
+/** Gives the model one turn to say what is left of a task that a limit has ended. No call of that turn is made. */
+export async function askWhatIsLeft(run: Run, { what }: Limit): Promise<TurnMetadata> {
+  const turn = await takeTurn(run, `[From Holdfast: ${what}, so no further call will run. ${SAY_WHAT_IS_LEFT}]`);
+  if ("stopped" in turn) return {};
+  // Text that comes with calls announces them, and they are not made.
+  const said = (turn.calls.length === 0 && turn.text.trim() && turn.text) || undefined;
+  run.history.addStop(said);
+  return { said, usage: turn.usage, modelMs: turn.modelMs };
+}
+
+export const INTERRUPTED = { stopped: "interrupted", message: "The run was interrupted." } as const;
+const SAY_WHAT_IS_LEFT = "Call no tool. Tell the user what you have found and done so far, and what is left.";
 const TOO_LONG =
   "The conversation does not fit the model's context, even without its results. " +
   "Shorten the task, hide tools with --deny, raise --context-tokens, or choose a larger --model.";
 const CUT_OFF =
   "The model reached its output limit before it finished its answer. Ask for less at a time, or raise that limit.";
+
+/** Asks the model, and makes room for as long as the history overflows. `notice` goes with this request alone. */
+async function takeTurn(run: Run, notice?: string): Promise<Turn | Unnumbered<StopLine>> {
+  const { model, toolbox, history, window, setting, signal, onText, onNotice, onWaiting } = run;
+  const { catalog } = toolbox;
+  const { contextTokens } = catalog.setup.limits;
+  do {
+    await catalog.refresh(signal);
+    history.addReviews(toolbox.takeReviews());
+    const { system, tools, untrusted } = buildPrompt(catalog, setting);
+    if (untrusted) toolbox.markUntrusted();
+    window.fit(system, tools);
+    const messages = notice ? history.withNotice(notice) : history.messages;
+    const request = { system, messages, tools, contextTokens, signal, onText, onNotice };
+    const start = performance.now();
+    onWaiting?.(true);
+    const reply = await unlessAborted(ask(model, request), signal);
+    onWaiting?.(false);
+    if (!reply || signal.aborted) return INTERRUPTED;
+    if (reply.kind === "failed") return { stopped: "model", message: reply.message };
+    if (reply.kind === "overflow") continue;
+    if (reply.usage) window.calibrate(reply.usage.input);
+    return { ...reply, modelMs: Math.round(performance.now() - start) };
+  } while (window.recover());
+  return { stopped: "context", message: TOO_LONG };
+}
 
 /** The model's reply. One that throws has failed. */
 async function ask(model: Model, request: ModelRequest): Promise<Reply> {
@@ -84,43 +102,4 @@ async function ask(model: Model, request: ModelRequest): Promise<Reply> {
   } catch (error) {
     return { kind: "failed", message: errorMessage(error) };
   }
-}
-
-/** What one task has used of its limits. */
-class Budget {
-  #steps = 0;
-  #tokens = 0;
-  #repeats = 0;
-  #lastFailure = "";
-
-  constructor(private readonly limits: Limits) {}
-
-  get stepsLeft(): number {
-    return this.limits.maxSteps - this.#steps;
-  }
-
-  spend(lines: readonly CallLine[], usage: Usage | undefined): void {
-    this.#steps += lines.length;
-    this.#tokens += (usage?.input ?? 0) + (usage?.output ?? 0);
-    const failure = lines.every(hasFailed)
-      ? canonicalJson(lines.map(({ server, tool, args }) => [server, tool, args]))
-      : "";
-    this.#repeats = failure && failure === this.#lastFailure ? this.#repeats + 1 : Number(failure !== "");
-    this.#lastFailure = failure;
-  }
-
-  /** The ending, if a limit has been reached. */
-  reached(): Unnumbered<StopLine> | undefined {
-    const { maxSteps, maxTokens, maxRepeats } = this.limits;
-    if (this.#repeats >= maxRepeats) {
-      return limitReached("repeats", `The model made the same failing call ${maxRepeats} times`, "maxRepeats");
-    }
-    if (this.stepsLeft <= 0) return limitReached("steps", `The run reached its limit of ${maxSteps} steps`, "maxSteps");
-    if (this.#tokens < maxTokens) return undefined;
-    return limitReached("tokens", `The run reached its limit of ${maxTokens} tokens`, "maxTokens");
-  }
-}
-
-export function limitReached(stopped: StopLine["stopped"], what: string, limit: keyof Limits): Unnumbered<StopLine> {
-  return { stopped, message: `${what}. ${limitFlag(limit)} raises that limit.` };
 }

@@ -59,8 +59,8 @@ export function withPageFlag(command: Command): Command {
 
 export function withLimitFlags(command: Command): Command {
   command
-    .option("--max-steps <n>", "calls and the answer, for one task (default: 40)", positiveInteger)
-    .option("--max-tokens <n>", "input and output tokens, for one task (default: 2000000)", positiveInteger)
+    .option("--max-steps <n>", "calls and the answer, for one task (default: 1000)", positiveInteger)
+    .option("--max-tokens <n>", "input and output tokens, for one task (default: 20000000)", positiveInteger)
     .option("--max-time <seconds>", "time for one task (default: 3600)", positiveNumber)
     .option("--max-repeats <n>", "tries of one failing call in a row (default: 3)", positiveInteger)
     .option("--max-result <n>", "characters of a result that reach the model (default: 100000)", positiveInteger)

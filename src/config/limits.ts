@@ -5,7 +5,7 @@ export interface Limits {
   readonly maxTokens: number;
   /** Seconds, for one task or chat message. */
   readonly maxTime: number;
-  /** How often in a row the model may make the same failing call. */
+  /** How often the model may make the same failing call, with no call between that works. */
   readonly maxRepeats: number;
   /** Characters of one result that reach the model. */
   readonly maxResult: number;
@@ -18,8 +18,8 @@ export interface Limits {
 }
 
 export const DEFAULT_LIMITS: Limits = {
-  maxSteps: 40,
-  maxTokens: 2_000_000,
+  maxSteps: 1000,
+  maxTokens: 20_000_000,
   maxTime: 3600,
   maxRepeats: 3,
   maxResult: 100_000,

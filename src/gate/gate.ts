@@ -47,6 +47,7 @@ export type ReasonCode =
   | "hard_link"
   | "rule_used_up"
   | "follows_unapproved"
+  | "server_missing"
   // It is allowed, and is held behind changes that are not.
   | "waiting"
   // It needed approval, and got none.
@@ -114,6 +115,7 @@ export class Gate {
   readonly #open = new WeakSet<PendingApproval>();
   #urls: string[][] = [];
   #untrusted = false;
+  #missesServer = false;
 
   constructor(policy: Policy) {
     this.#policy = policy;
@@ -127,6 +129,16 @@ export class Gate {
   /** Records that the model has seen untrusted text. That holds for the rest of the run. */
   markUntrusted(): void {
     this.#untrusted = true;
+  }
+
+  /** Records that a server did not start. The rules were written for a model that sees all, and this one does not. */
+  markServerMissing(): void {
+    this.#missesServer = true;
+  }
+
+  /** Whether the rules that the run began with are set aside for this call. */
+  suspendsRules({ effect }: Call): boolean {
+    return this.#missesServer && effect !== "write" && effect !== "fetch";
   }
 
   /** Counts a use of a rule against its cap. */
@@ -193,7 +205,10 @@ export class Gate {
     }
     if (call.effect === "fetch" && this.#takeUrl(call)) return allow(call, "typed_url", "you typed this URL");
 
-    const covering = this.#listCovering(call);
+    const all = this.#listCovering(call);
+    const covering = this.suspendsRules(call) ? all.filter((rule) => this.#granted.has(rule)) : all;
+    if (all[0] && !covering[0])
+      return this.#ask(call, "server_missing", "a server did not start, so no rule covers it");
     if (covering[0] && call.followsUnapproved)
       return this.#ask(call, "follows_unapproved", "its server has made an earlier change that is not approved");
     // A rule with no cap comes first, so that no cap is spent on a call that did not need it.

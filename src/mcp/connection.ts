@@ -44,7 +44,7 @@ export interface ConnectionOptions extends OAuthOptions {
 
 export interface CallOptions {
   readonly signal: AbortSignal;
-  readonly meta: Readonly<Record<string, string | undefined>>;
+  readonly meta: Readonly<Record<string, string | number | undefined>>;
   readonly onProgress?: (progress: Progress) => void;
 }
 

@@ -11,7 +11,7 @@ export function unwrapUntrusted(text: string): string {
   return text.startsWith(OPEN) && text.endsWith(CLOSE) ? text.slice(OPEN.length, -CLOSE.length) : text;
 }
 
-/** Whether a message in the user's role only reports the outcome of a review. */
+/** Whether a message in the user's role starts with the outcome of a review. */
 export function isReviewMessage(text: string): boolean {
-  return /^The held call .* has since been reviewed, /.test(unwrapUntrusted(text));
+  return /^(?:<untrusted_data>\n)?The (?:draft|held calls? .*) ha(?:s|ve) since been reviewed, /.test(text);
 }

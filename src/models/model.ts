@@ -1,3 +1,4 @@
+import type { Image } from "../system/images.js";
 import type { Json } from "../system/json.js";
 import type { Usage } from "../system/step.js";
 
@@ -20,7 +21,7 @@ export interface Model {
 
 export interface ModelRequest {
   readonly system: string;
-  /** The loop's own list, not a copy. It only grows, except that an old result may be replaced to make room. */
+  /** The loop's own list, not a copy. It grows, and its old results and calls may go to make room. */
   readonly messages: readonly Message[];
   /** The same list from turn to turn, unless the tools changed. */
   readonly tools: readonly ModelTool[];
@@ -43,9 +44,12 @@ export interface ModelTool {
   readonly inputSchema: Readonly<Record<string, unknown>>;
 }
 
-/** Each call of an assistant message is followed by exactly one tool message, in order. */
+/**
+ * The user and the model speak in turn. Each call of an assistant message is followed by exactly one tool message, in
+ * order, and only the model follows those. `images` are untrusted, and the text says where each was left out.
+ */
 export type Message =
-  | { readonly role: "user"; readonly text: string }
+  | { readonly role: "user"; readonly text: string; readonly images?: readonly Image[] }
   | { readonly role: "assistant"; readonly text: string; readonly calls: readonly ModelCall[]; readonly state?: Json }
   | {
       readonly role: "tool";
@@ -53,6 +57,7 @@ export type Message =
       readonly name: string;
       readonly text: string;
       readonly isError: boolean;
+      readonly images?: readonly Image[];
     };
 
 export interface ModelCall {
@@ -63,7 +68,7 @@ export interface ModelCall {
   readonly args: Json;
 }
 
-export type { Usage };
+export type { Image, Usage };
 
 export type Reply =
   /** With no calls, the text is the answer. `state` is what the provider wants back, such as signed reasoning. */

@@ -1,5 +1,6 @@
 import { canonicalJson, type Json } from "../system/json.js";
 import type { Message, Model, ModelCall, ModelTool } from "./model.js";
+import { NO_ANSWER } from "./turn-order.js";
 
 export interface ScriptCall {
   /** `tool` or `server/tool`, as in a rule. */
@@ -45,7 +46,7 @@ function countPlayedTurns(
 ): number {
   const summarize = ({ text, calls }: { text: string; calls: readonly ModelCall[] }): string =>
     canonicalJson(calls.length > 0 ? calls.map(({ name, args }) => [name, args]) : text);
-  const past = history.filter((message) => message.role === "assistant");
+  const past = history.filter((message) => message.role === "assistant").filter(({ text }) => text !== NO_ANSWER);
   const differing = past.findIndex((message, index) => {
     const turn = turns[index];
     return !turn || summarize(play(turn, tools, 0)) !== summarize(message);

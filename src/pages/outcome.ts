@@ -39,7 +39,10 @@ function renderEnding({ steps }: RecordedRun): Content {
   const [title, text] =
     "answer" in ending
       ? ["Answer", ending.answer]
-      : ["Stopped", "stopped" in ending && (ending.message ?? ending.stopped)];
+      : [
+          "Stopped",
+          "stopped" in ending && [ending.message ?? ending.stopped, ending.said].filter(Boolean).join("\n\n"),
+        ];
   return html`<div><h2>${title}</h2>${about}${"answer" in ending && ending.answer.length <= ANSWER_ROOM ? renderMarkdown(ending.answer) : renderProse(text || "", ANSWER_ROOM)}</div>`;
 }
 

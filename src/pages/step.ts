@@ -54,7 +54,7 @@ function renderMessage(line: TraceLine, context: StepContext): Html {
     html`<div class="row"><span class="number">${line.step}</span> <span class="what"><b>${title}</b></span>${renderMeasures(line, context)}</div>`;
   if ("answer" in line) return html`${head("Answer")}${renderProse(line.answer, room)}`;
   if ("stopped" in line) {
-    return html`${head(html`Stopped: ${renderName(line.stopped)}`)}${line.message && renderProse(line.message, room)}`;
+    return html`${head(html`Stopped: ${renderName(line.stopped)}`)}${[line.message, line.said].map((words) => words && renderProse(words, room))}`;
   }
   if (!("task" in line)) return html``;
   const input =

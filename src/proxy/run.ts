@@ -9,6 +9,7 @@ import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import { pluralize, truncate } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
 import type { ToolRequest } from "../toolbox/prepare.js";
+import { withoutSecretBinaries } from "../toolbox/result.js";
 import type { Toolbox, TurnOptions } from "../toolbox/toolbox.js";
 import { describeReview, hasFailed, resultText } from "../trace/lines.js";
 import type { TraceWriter } from "../trace/writer.js";
@@ -58,7 +59,8 @@ export class Run {
       if (!outcome) throw new Error("A call was left without an outcome.");
       const { response } = outcome;
       const { redactor } = this.catalog;
-      if (response?.kind === "result") return withoutSecrets(unsigned(response.reply ?? response.result), redactor);
+      if (response?.kind === "result")
+        return withoutSecrets(withoutSecretBinaries(unsigned(response.reply ?? response.result), redactor), redactor);
       if (response?.fault) throw passedOn(response.fault, outcome.line.server, redactor);
       return resultText(outcome.line);
     } finally {
@@ -83,7 +85,7 @@ export class Run {
         : []),
       ...reviews
         .filter((line) => !applied.includes(line))
-        .map((line) => `${describeReview(line)}\nIts arguments: ${truncate(JSON.stringify(line.args), 200)}`),
+        .map((line) => `${describeReview([line])}\nIts arguments: ${truncate(JSON.stringify(line.args), 200)}`),
       ...(this.#hasNamedOlderDrafts ? [] : this.#describeOlderDrafts()),
       ...(isNew ? ['Changes wait in a draft. When you have finished, tell the user to run "holdfast review".'] : []),
     ];

@@ -83,6 +83,13 @@ export function listHeldCalls(run?: string, home?: string): HeldFile[] {
   );
 }
 
+/** How many calls wait in each run that has any. It reads none of them. */
+export function countHeldCalls(home?: string): Map<string, number> {
+  const root = userFolder("held", home);
+  const count = (run: string): number => listFolder(join(root, run)).filter((entry) => FILE_NAME.test(entry)).length;
+  return new Map(listFolder(root).flatMap((run) => (count(run) > 0 ? [[run, count(run)] as const] : [])));
+}
+
 export function byOrder(a: HeldFile, b: HeldFile): number {
   return a.held.order - b.held.order;
 }

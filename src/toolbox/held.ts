@@ -2,7 +2,7 @@ import { type HeldCall, toReviewId } from "../review/held.js";
 import type { Servers } from "../review/review.js";
 import type { Catalog } from "./catalog.js";
 import { type CatalogTool, fingerprint } from "./entry.js";
-import { send } from "./send.js";
+import { keepImages, send } from "./send.js";
 
 /** The catalog as a review needs it. A held call is made only to the very tool that it was held for. */
 export function serveHeldCalls(catalog: Catalog): Servers {
@@ -31,8 +31,8 @@ export function serveHeldCalls(catalog: Catalog): Servers {
     },
     async send(held, permit, signal) {
       const options = { catalog, run: held.run, id: toReviewId(held), signal };
-      const { response: _, ...sent } = await send(findEntry(held) as CatalogTool, permit, options);
-      return sent;
+      const { response, ...sent } = await send(findEntry(held) as CatalogTool, permit, options);
+      return { ...sent, images: keepImages(response, catalog, held.run) };
     },
   };
 }

@@ -56,11 +56,12 @@ export function describeHeld({ tool }: Call, isReviewedAtEnd: boolean): string {
   return `Held for the user's approval: ${tool} has not happened yet. ${next}`;
 }
 
-export function stopped(call: Call, { verdict, code, reason, answer }: Stopped): Unsent {
+/** `mayHaveRule` is false if no rule could have let the call run. */
+export function stopped(call: Call, { verdict, code, reason, answer }: Stopped, mayHaveRule = true): Unsent {
   const gate = { verdict, code, reason, effect: call.effect };
   if (answer?.choice === "no") return { result: { error: describeNo(answer.comment) }, gate };
   if (answer?.choice !== "none") return { result: { error: `Not run: ${call.tool} is ${reason}. ${MOVE_ON}` }, gate };
-  const needs = answer.unattended ? ruleThatWouldAllow(call) : undefined;
+  const needs = answer.unattended && mayHaveRule ? ruleThatWouldAllow(call) : undefined;
   const how = needs ? ` This rule would allow it: ${needs}` : "";
   const error = `Not run: ${call.tool} needs the user's approval, as ${reason}. ${MOVE_ON}${how}`;
   return { result: { error }, gate: { ...gate, needs } };

@@ -70,6 +70,7 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
       if (header.kind !== "proxy") gate.addUserText(line.task);
       if (line.input) gate.markUntrusted();
     }
+    if ("missing" in line || (isCall(line) && line.gate.code === "server_missing")) gate.markServerMissing();
     if (!isCall(line) || line.review !== undefined) continue;
     // The calls of one turn are all judged before any result is seen.
     if (previous && (line.turn === undefined || line.turn !== previous.turn)) gate.markUntrusted();

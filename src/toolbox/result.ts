@@ -1,5 +1,6 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { CallResponse } from "../mcp/connection.js";
+import { describeBinary, type Image, MAX_IMAGES, toImage } from "../system/images.js";
 import { isObject, type Json, markNumbers, stringifyJson, tryParseJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import { pluralize } from "../system/visible.js";
@@ -56,12 +57,31 @@ function joinWords(text: string): string {
   return ["", ...(text.toLowerCase().match(/[\p{L}\p{N}]+|\S/gu) ?? []), ""].join(" ");
 }
 
+/** The images in a response that a model may see. One with a secret among its bytes is not. */
+export function listImages(response: CallResponse | undefined, redactor: Redactor): Image[] {
+  if (response?.kind !== "result") return [];
+  return (response.result.content ?? [])
+    .flatMap(listBinaries)
+    .slice(0, MAX_PARTS_SCRUBBED)
+    .flatMap((data) => (redactor.text(data) === data && toImage(Buffer.from(data, "base64"))) || [])
+    .slice(0, MAX_IMAGES);
+}
+
+/** The result, with words in place of each binary part that holds a secret. To mask the secret would break its base64. */
+export function withoutSecretBinaries<Result extends object>(result: Result, redactor: Redactor): Result {
+  const { content } = result as Partial<CallToolResult>;
+  const holdsSecret = (part: Part): boolean => listBinaries(part).some((data) => redactor.text(data) !== data);
+  if (!Array.isArray(content) || !content.some(holdsSecret)) return result;
+  const parts = content.map((part) => (holdsSecret(part) ? { type: "text", text: formatPart(part) } : part));
+  return { ...result, content: parts };
+}
+
 function formatPart(part: Part): string {
   if (part.type === "text") return part.text;
   if (part.type === "resource_link") return `[link: ${part.name}, ${part.uri}]`;
-  if (part.type !== "resource") return leftOut(part.mimeType, part.data);
+  if (part.type !== "resource") return describeBinary(part.mimeType, part.data);
   const { resource } = part;
-  return "text" in resource ? `[${resource.uri}]\n${resource.text}` : leftOut(resource.uri, resource.blob);
+  return "text" in resource ? `[${resource.uri}]\n${resource.text}` : describeBinary(resource.uri, resource.blob);
 }
 
 function listBinaries(part: Part): string[] {
@@ -69,16 +89,12 @@ function listBinaries(part: Part): string[] {
   return data && data.length >= 16 ? [data] : [];
 }
 
-function leftOut(what: string, base64: string): string {
-  return `[${what}, ${pluralize(Math.round(base64.length * 0.75), "byte")}, left out]`;
-}
-
 function withoutBinaries(text: string, binaries: readonly string[]): string {
-  const rest = binaries.reduce((left, data) => left.replaceAll(data, () => leftOut("binary data", data)), text);
+  const rest = binaries.reduce((left, data) => left.replaceAll(data, () => describeBinary("binary data", data)), text);
   if (rest.length < 512) return rest;
   // A long run of one kind of letter is text, however odd: a gene, or a line of zeros.
   const mixed = (run: string): boolean => /[a-z]/.test(run) && /[A-Z]/.test(run) && /[\d+/]/.test(run);
-  return rest.replace(BASE64_RUN, (run) => (mixed(run) ? leftOut("base64 data", run) : run));
+  return rest.replace(BASE64_RUN, (run) => (mixed(run) ? describeBinary("base64 data", run) : run));
 }
 
 function cut(text: string, budget: number): string {

@@ -1,9 +1,10 @@
 import type { Permit } from "../gate/gate.js";
 import type { CallOptions, CallResponse } from "../mcp/connection.js";
-import { CALL_KEY, RUN_KEY } from "../system/meta.js";
+import { CALL_KEY, PAGE_KEY, RUN_KEY } from "../system/meta.js";
+import { saveImages } from "../trace/images.js";
 import type { Catalog } from "./catalog.js";
 import type { CatalogTool } from "./entry.js";
-import { type FormattedResult, formatResult } from "./result.js";
+import { type FormattedResult, formatResult, listImages } from "./result.js";
 
 export interface Sent extends FormattedResult {
   readonly ms: number;
@@ -21,15 +22,17 @@ export interface SendOptions extends Omit<CallOptions, "meta"> {
   /** Tell the server which run, and which call of it, this is. */
   readonly run?: string;
   readonly id?: string;
+  /** Tells it how large a page of results may be. */
+  readonly pageBytes?: number;
 }
 
 /** Where every call leaves, for the loop, the proxy, the injection test and a review alike. */
 export async function send(
   { connection, method, definition }: Pick<CatalogTool, "connection" | "definition" | "method">,
   permit: Permit,
-  { catalog, run, id, signal, onProgress }: SendOptions,
+  { catalog, run, id, pageBytes, signal, onProgress }: SendOptions,
 ): Promise<Sent> {
-  const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id }, onProgress };
+  const options = { signal, meta: { [RUN_KEY]: run, [CALL_KEY]: id, [PAGE_KEY]: pageBytes }, onProgress };
   const request = (): Promise<Sent> =>
     receive(catalog, () =>
       method ? connection.lookUp(permit, options) : connection.call(permit, definition, options),
@@ -44,6 +47,12 @@ export async function send(
     ...observed.result,
     diff: diff && (diff.length > MAX_DIFF ? diff.slice(0, diff.lastIndexOf("\n", MAX_DIFF) + 1) : diff),
   };
+}
+
+/** Stores the images of a response for a run's model. Gives what its line says of them. */
+export function keepImages(response: CallResponse | undefined, catalog: Catalog, run: string): string[] | undefined {
+  const images = listImages(response, catalog.redactor);
+  return images.length > 0 ? saveImages(images, run, catalog.setup.home) : undefined;
 }
 
 /** Times a request, and gives its response as the model and the trace get it. */

@@ -28,13 +28,16 @@ import { type Inspected, Inspector } from "./inspect.js";
 import { CallIds } from "./names.js";
 import { type CallState, judge, type Prepared, type ToolRequest, validate } from "./prepare.js";
 import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
-import { receive, type Sent, send } from "./send.js";
+import { keepImages, receive, type Sent, send } from "./send.js";
 
 export interface TurnOptions {
   readonly signal: AbortSignal;
   /** How many of the calls may still run. */
   readonly room?: number;
+  /** Set if the turn is one of Holdfast's own loop, whose model gets the results' images from the trace. */
   readonly metadata?: TurnMetadata;
+  /** The bytes that the model has room for. The turn's reads share them, so that their pages fit. */
+  readonly resultBytes?: number;
   /** Whom to ask in this turn, in place of the toolbox's own. */
   readonly approver?: Approver;
   /** Set if a review could not make these calls as they are meant, so that they must not be held. */
@@ -67,13 +70,15 @@ interface TurnCall extends Prepared {
 interface Turn extends TurnOptions {
   /** What the model had seen when it made these calls. Empty if they all only read. */
   readonly passages: readonly Passage[];
+  readonly pageBytes: number | undefined;
 }
 
 type Decided = CallState & { kind: "decided" };
-type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "draft" | "diff"> &
+type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "draft" | "diff" | "images"> &
   Pick<Outcome, "response">;
 
 const MAX_PARALLEL_READS = 16;
+const MIN_PAGE_BYTES = 2000;
 const OVER_LIMIT = notRun("the run reached its step limit");
 
 /** The way of one run's calls: validate, judge, then send or draft, and record. Every request gets exactly one outcome. */
@@ -111,6 +116,11 @@ export class Toolbox {
     this.#gate.markUntrusted();
   }
 
+  /** Records that a server did not start. That holds for the rest of the run. */
+  markServerMissing(): void {
+    this.#gate.markServerMissing();
+  }
+
   /** Takes up an earlier part of the run. A trace can only make the gate stricter: it grants no URL and no rule. */
   restore(lines: readonly TraceLine[]): void {
     this.#gate.markUntrusted();
@@ -118,6 +128,7 @@ export class Toolbox {
       this.#recent.remember(line);
       this.#ids.recall(line.step, isCall(line) ? line.id : undefined);
       if (JSON.stringify(line).includes(SECRET_MARK)) this.catalog.redactor.hasMasked = true;
+      if ("missing" in line) this.#gate.markServerMissing();
       if (!isCall(line)) continue;
       // The trace has the rule with any secret taken out.
       const used = this.catalog.allow.filter(({ text }) => this.catalog.redactor.text(text) === line.gate.rule);
@@ -182,7 +193,7 @@ export class Toolbox {
         this.catalog.findSandboxed(state.call.server)?.markUnapproved();
 
     // Neighbouring reads run side by side. Any other call runs alone, in its order.
-    const turn: Turn = { signal, unholdable, passages };
+    const turn: Turn = { signal, unholdable, passages, pageBytes: this.#sharePages(options.resultBytes, calls) };
     const outcomes: Outcome[] = [];
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
@@ -194,7 +205,7 @@ export class Toolbox {
         step.rehearsal ? this.#changes.add(() => this.#execute(step, turn)) : this.#execute(step, turn),
       );
       for (const [index, step] of batch.entries())
-        outcomes.push(this.#record(step, await (results[index] as Promise<Result>)));
+        outcomes.push(this.#record(step, await (results[index] as Promise<Result>), options));
     }
     return outcomes;
   }
@@ -202,6 +213,14 @@ export class Toolbox {
   close(): void {
     this.draft.close();
     this.trace.close();
+  }
+
+  /** One page takes at most half of the room, so that the model can hold two. */
+  #sharePages(resultBytes: number | undefined, calls: readonly TurnCall[]): number | undefined {
+    if (resultBytes === undefined) return undefined;
+    const reads = calls.filter(({ entry }) => entry?.effect === "read").length;
+    const share = Math.min(resultBytes / Math.max(reads, 2), this.catalog.setup.limits.maxResult);
+    return Math.max(Math.floor(share), MIN_PAGE_BYTES);
   }
 
   #readsPastDraft({ state }: TurnCall): boolean {
@@ -214,8 +233,8 @@ export class Toolbox {
     if (state.kind === "rejected") return state.refusal;
     if (state.kind === "pending") throw new Error("A call was left without a verdict.");
     const { entry, call, decision } = state;
-    if (!isPermitted(decision))
-      return decision.verdict === "held" ? this.#hold(step, state, turn) : stopped(call, decision);
+    if (decision.verdict === "held") return this.#hold(step, state, turn);
+    if (!isPermitted(decision)) return stopped(call, decision, !this.#gate.suspendsRules(call));
 
     const { catalog, trace, draft } = this;
     const { signal } = turn;
@@ -234,7 +253,7 @@ export class Toolbox {
     if (call.effect !== "read" && !trace.begin(toLine(step, { ...IF_LOST, gate })))
       return { ...notRun("the trace cannot be written"), gate };
     const copy = draft.dropCopy(call);
-    const { result, text, outcome, ms, response, diff } = await this.#run(step, state, decision, signal);
+    const { result, text, outcome, ms, response, diff } = await this.#run(step, state, decision, turn);
     if (copy && outcome) draft.recordFailure(copy);
     return { gate, result, text, outcome, ms: ms + (step.trial?.ms ?? 0), response, diff };
   }
@@ -244,7 +263,7 @@ export class Toolbox {
     { request, id, rehearsal, trial }: TurnCall,
     { entry, call }: Decided,
     { permit, verdict }: Permitted,
-    signal: AbortSignal,
+    { signal, pageBytes }: Turn,
   ): Promise<Sent> {
     const { catalog, draft } = this;
     const respond = (answer: () => Promise<CallToolResult>): Promise<Sent> =>
@@ -258,7 +277,7 @@ export class Toolbox {
     }
     if (trial) return respondWatched(async () => trial.response);
     const sendCall = (): Promise<Sent> =>
-      send(entry, permit, { catalog, run: this.trace.run, id, signal, onProgress: request.onProgress });
+      send(entry, permit, { catalog, run: this.trace.run, id, pageBytes, signal, onProgress: request.onProgress });
     const sandboxed = catalog.findSandboxed(call.server);
     if (sandboxed) {
       // A resource or a prompt. What it writes is found after the server's next call.
@@ -269,7 +288,7 @@ export class Toolbox {
       return draft.use(call, lookUp).catch((error: unknown) => respond(() => Promise.reject(error)));
     }
     const forDraft = draft.covers(call) && this.#gate.permitDraft(call);
-    return forDraft ? respond(() => draft.use(call, (workspace) => workspace.read(forDraft))) : sendCall();
+    return forDraft ? respond(() => draft.use(call, (workspace) => workspace.read(forDraft, pageBytes))) : sendCall();
   }
 
   /** Puts a call in the draft: one that needs approval, or an allowed one that must wait behind others. */
@@ -301,8 +320,9 @@ export class Toolbox {
     }
   }
 
-  #record(step: TurnCall, result: Result): Outcome {
-    const line = this.trace.write(toLine(step, result));
+  #record(step: TurnCall, result: Result, { metadata }: TurnOptions): Outcome {
+    const images = metadata && keepImages(result.response, this.catalog, this.trace.run);
+    const line = this.trace.write(toLine(step, images ? { ...result, images } : result));
     this.#recent.remember(line);
     return { line, response: result.response };
   }
@@ -329,7 +349,7 @@ function toFailure(error: unknown): CallToolResult {
 /** Every key is written out: lines of one shape, made with no spread, keep a step cheap. */
 function toLine(
   { request, entry, args, id, turn, metadata, trial, state: judged }: TurnCall,
-  { gate: verdict, draft, result, text, outcome, ms, diff }: Result,
+  { gate: verdict, draft, result, text, outcome, ms, diff, images }: Result,
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
@@ -338,7 +358,7 @@ function toLine(
     ownFile || active || hardLink || trial
       ? { ...verdict, ownFile, hardLink, active: active && labelActive(active), sandboxed: trial && (true as const) }
       : verdict;
-  const { said, state, usage, modelMs } = metadata ?? {};
+  const { said, state, usage, modelMs, mention } = metadata ?? {};
   return {
     server,
     tool,
@@ -347,6 +367,7 @@ function toLine(
     gate,
     draft,
     text,
+    images,
     diff,
     outcome,
     ms,
@@ -357,5 +378,6 @@ function toLine(
     state,
     usage,
     modelMs,
+    mention,
   };
 }

@@ -20,6 +20,8 @@ export interface Header extends TaskMessage {
   readonly model: string;
   /** When the run began, in ISO 8601. */
   readonly time?: string;
+  /** The day that the model was told, as `2027-01-31`. */
+  readonly date?: string;
   /** Absent for a run of the agent. */
   readonly kind?: "proxy" | "test" | "undo";
   readonly config?: string;
@@ -30,6 +32,8 @@ export interface Header extends TaskMessage {
   readonly instructions?: { readonly file: string; readonly found?: true };
   /** The denials in force, as written. */
   readonly deny?: readonly string[];
+  /** The servers that did not start. */
+  readonly missing?: readonly string[];
   /** Set if untrusted text was in front of the model before any result: descriptions, or a host's history. */
   readonly exposed?: true;
   /** Set if the run began in draft mode, in which no addition runs unasked. */
@@ -45,6 +49,8 @@ export interface TurnMetadata {
   readonly usage?: Usage;
   /** How long the model took. */
   readonly modelMs?: number;
+  /** Set if the turn is not the model's: its calls read the notes that the user mentioned. */
+  readonly mention?: true;
 }
 
 /** Why a call was refused before or after the gate judged it. */
@@ -86,6 +92,8 @@ export interface CallLine extends TurnMetadata {
   readonly outcome?: "failed" | "unknown" | "not_run" | "invalid";
   /** What the model was shown, if not the result itself. */
   readonly text?: string;
+  /** The SHA-256 of each image that went to the model with the result. */
+  readonly images?: readonly string[];
   /** What differed afterwards in the folder of a server that has no sandbox, as a unified diff. The model is not shown it. */
   readonly diff?: string;
   /** Set if the call is held in the run's draft. Its result is the usual one, and later reads see its change. */
@@ -97,8 +105,9 @@ export interface CallLine extends TurnMetadata {
 }
 
 interface Resumed {
-  /** On the ending of a resumed run: the denials that came with the resume. */
+  /** On the ending of a resumed run: the denials that came with the resume, and the servers that did not start then. */
   readonly deny?: readonly string[];
+  readonly missing?: readonly string[];
 }
 
 export interface AnswerLine extends TurnMetadata, Resumed {
@@ -107,8 +116,10 @@ export interface AnswerLine extends TurnMetadata, Resumed {
 }
 
 /** A later message of the user's, in a chat or on a resume. */
-interface TaskLine extends TaskMessage {
+export interface TaskLine extends TaskMessage {
   readonly step: number;
+  /** Set if the day has changed since the last message. */
+  readonly date?: string;
   /** Set if the user has switched to another model for this message and the later ones. */
   readonly model?: string;
   readonly baseUrl?: string;
@@ -118,7 +129,8 @@ interface TaskLine extends TaskMessage {
 export type Stop =
   "server" | "steps" | "tokens" | "time" | "repeats" | "context" | "model" | "trace" | "interrupted" | "closed";
 
-export interface StopLine extends Resumed {
+/** At a limit, `said` is the model's account of what is left. */
+export interface StopLine extends TurnMetadata, Resumed {
   readonly step: number;
   readonly stopped: Stop;
   /** What happened, and the option that raises the limit. */
@@ -153,9 +165,12 @@ export function resultText(line: Unnumbered<CallLine>): string {
   return typeof error === "string" ? error : JSON.stringify(result);
 }
 
-/** What the model is told of a line that a review added. */
-export function describeReview(line: CallLine): string {
-  const status =
-    line.gate.verdict === "held" ? "is still held" : `was ${line.corrected ? "corrected" : line.gate.verdict}`;
-  return `The held call ${line.review} (${line.tool}) has since been reviewed, and ${status}.\n${resultText(line)}`;
+/** What the model is told of lines that a review added, and that differ only in their calls. */
+export function describeReview(lines: readonly CallLine[]): string {
+  const line = lines[0] as CallLine;
+  const [calls, has, is, was] = lines.length > 1 ? ["calls", "have", "are", "were"] : ["call", "has", "is", "was"];
+  const { verdict } = line.gate;
+  const status = verdict === "held" ? `${is} still held` : `${was} ${line.corrected ? "corrected" : verdict}`;
+  const ids = lines.map(({ review }) => review).join(", ");
+  return `The held ${calls} ${ids} (${line.tool}) ${has} since been reviewed, and ${status}.\n${resultText(line)}`;
 }

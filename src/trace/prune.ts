@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { userFolder } from "../system/home.js";
 import { listFolder } from "../system/paths.js";
+import { removeImages } from "./images.js";
 import { findOwnerProcess } from "./in-flight.js";
 import { readRunId } from "./runs.js";
 
@@ -34,6 +35,7 @@ export function prune(before: number, held: ReadonlySet<string>, home?: string):
     else if (held.has(run)) kept.push({ run, why: "held" });
     else {
       for (const file of files) rmSync(file, { force: true });
+      removeImages(run, home);
       removed.push(run);
     }
   }

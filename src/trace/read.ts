@@ -27,24 +27,28 @@ let schemas: ReturnType<typeof buildSchemas> | undefined;
 function buildSchemas() {
   const text = z.string().optional();
   const texts = (...keys: string[]) => Object.fromEntries(keys.map((key) => [key, text]));
+  const list = z.array(z.string()).optional();
   const present = z.unknown().nonoptional();
   const amount = z.number().min(0).max(Number.MAX_SAFE_INTEGER);
   const usage = z.object({ input: amount, output: amount });
   const header = z.object({
-    ...texts("task", "input", "model", "time", "kind", "config", "baseUrl"),
+    ...texts("task", "input", "model", "time", "date", "kind", "config", "baseUrl"),
     notes: z.object({ folder: z.string() }).optional(),
     files: z.object({ folder: z.string() }).optional(),
     instructions: z.object({ file: z.string() }).optional(),
-    deny: z.array(z.string()).optional(),
+    deny: list,
+    missing: list,
   });
   const step = z.object({
+    images: list,
+    missing: list,
     ...texts("server", "tool", "id", "outcome", "text", "review", "diff"),
-    ...texts("answer", "task", "input", "model", "baseUrl", "stopped", "message"),
+    ...texts("answer", "task", "input", "model", "baseUrl", "date", "stopped", "message"),
   });
   const gate = z.object({
     verdict: z.enum(VERDICTS),
     ...texts("reason", "code", "effect", "rule", "needs", "ownFile", "hardLink"),
-    active: z.array(z.string()).optional(),
+    active: list,
   });
   const call = step.extend({ server: z.string(), args: present, result: present, gate });
   // These only describe a step, and a caller's own model may fill them with anything.

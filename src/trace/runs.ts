@@ -8,6 +8,7 @@ import { visible } from "../system/visible.js";
 
 // The traces folder holds RUN.jsonl; or RUN.path, naming a trace that --trace put elsewhere; and while the run
 // is under way RUN.open. RUN.moved marks a RUN.jsonl that was moved in from elsewhere, where anyone may have written it.
+// The folder RUN.images has the images of its results.
 
 export interface RunFile {
   readonly run: string;
@@ -21,7 +22,7 @@ export function newRunId(): string {
 }
 
 /** One of a run's files in the traces folder. The id may come from anyone's trace, so it is kept from naming a path. */
-export function runFile(run: string, ending: "jsonl" | "path" | "open" | "moved", home?: string): string {
+export function runFile(run: string, ending: "jsonl" | "path" | "open" | "moved" | "images", home?: string): string {
   return join(userFolder("traces", home), `${run.replace(/[^\w-]/g, "_").slice(0, 100)}.${ending}`);
 }
 

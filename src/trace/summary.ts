@@ -1,5 +1,5 @@
 import type { Verdict } from "../gate/gate.js";
-import { type CallLine, type Header, isCall, type Step, wasStopped } from "./lines.js";
+import { type CallLine, type Header, isCall, type Step } from "./lines.js";
 
 /** What a view needs of a run: a `Trace`, or lines that were never in a file. */
 export interface RecordedRun {
@@ -12,7 +12,7 @@ export interface RecordedRun {
 export interface Summary {
   /** The calls and the answers. */
   readonly steps: number;
-  /** A held call that was reviewed counts once, with the review's verdict. One that failed before the gate is `failed`. */
+  /** A held call that was reviewed counts once, with the review's verdict. One that failed is `failed`, whatever its verdict. */
   readonly calls: Readonly<Record<Verdict | "failed", number>>;
   readonly tokens: { readonly input: number; readonly output: number };
   /** The time that the model and the tools took, summed. */
@@ -28,13 +28,14 @@ export function summarizeRun({ steps }: Pick<RecordedRun, "steps">): Summary {
   let count = 0;
   let ms = 0;
   for (const line of steps) {
-    if (!isCall(line) && !("answer" in line)) continue;
+    if ("task" in line) continue;
     tokens.input += line.usage?.input ?? 0;
     tokens.output += line.usage?.output ?? 0;
     ms += sumTime(line);
+    if ("stopped" in line) continue;
     if (isCall(line) && line.gate.verdict === "held" && (line.review || reviewed.has(line.id ?? ""))) continue;
     count++;
-    if (isCall(line)) calls[line.gate.verdict === "refused" && !wasStopped(line) ? "failed" : line.gate.verdict]++;
+    if (isCall(line)) calls[line.outcome ? "failed" : line.gate.verdict]++;
   }
   const last = steps.findLast((line) => !("review" in line)) ?? {};
   const ending = "answer" in last ? "answered" : "stopped" in last ? String(last.stopped) : "unfinished";

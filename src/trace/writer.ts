@@ -200,6 +200,7 @@ const OWN_KEYS = [
   "format",
   "run",
   "time",
+  "date",
   "kind",
   "ask",
   "stopped",
@@ -208,9 +209,10 @@ const OWN_KEYS = [
   "usage",
   "ms",
   "modelMs",
+  "images",
 ];
 // Nor must one such as "postgres" hide the names that resume, review and undo depend on.
-const NAMES = ["server", "deny", "config", "notes", "files", "instructions"];
+const NAMES = ["server", "deny", "missing", "config", "notes", "files", "instructions"];
 
 /** The line with no secret in it, and its JSON. */
 export function redactLine<Line extends Partial<TraceLine>>(line: Line, redactor: Redactor): [Line, string] {

@@ -40,7 +40,7 @@ test("held calls run in order once approved, a repeat is held once, and the outc
   expect(listHeldCalls(run).map(({ held }) => held.question.args)).toEqual([{ n: 4 }]);
 
   const resumed = await runScript([], { config, resume: run, task: "And?" });
-  expect(resumed.seen[0].messages.filter(({ text }) => text.includes("has since been reviewed"))).toHaveLength(3);
+  expect(resumed.seen[0].messages.at(-1).text.match(/has since been reviewed/g)).toHaveLength(3);
 });
 
 test("two reviewers who both say yes run each call once", async () => {

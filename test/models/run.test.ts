@@ -76,7 +76,7 @@ describe.concurrent("a run with a provider", () => {
     const { start, mock, trace } = await world(onTestFinished, "ollama", replies, { OLLAMA_API_KEY: "ollama" });
     mock.ollama.maximum = 2048;
     expect(await start().ended).toMatchObject({ code: 0 });
-    expect(mock.requests[1].text).toContain("removed to make room");
+    expect([mock.requests[1].text, mock.ollama.overflows]).toEqual([expect.stringContaining("cursor"), 0]);
     expect(trace()[0].model, "a placeholder key is no secret").toBe("ollama:mock");
   });
 

@@ -94,3 +94,11 @@ test("a web server that has lost its sessions is reached again, and the refused 
   sessions.clear();
   expect([textOf(await host.call("count")), calls]).toEqual(["2", 2]);
 });
+
+test("an image passes whole, unless a secret is among its bytes", async () => {
+  const [large, telling] = [png(2, 2, "x".repeat(2e6)), png(1, 1, "my open-sesame-key")];
+  const { entry } = puppet({ tools: [camera("shot", large, telling)] });
+  const config = configWith({ mcpServers: { s: { ...entry, env: { API_KEY: "open-sesame-key" } } } });
+  const { content } = await (await proxyOn(["--config", config])).call("shot");
+  expect(content.map(({ data, text }) => text ?? data === large)).toEqual([true, expect.stringContaining("left out")]);
+});

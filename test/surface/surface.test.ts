@@ -19,7 +19,7 @@ test("the commands and flags are those that are checked in, and each command's h
   for (const [, name] of stdout.split("Commands:")[1].matchAll(/^ {2}(?!help|holdfast)(\w+)/gm)) {
     const help = (await holdfast([name, "--help"])).stdout;
     expect(help).toMatch(new RegExp(`Examples?:\n  holdfast ${name}`));
-    surface.push(help.split("\n")[0].replace("Usage: ", ""), ...(help.match(/^ {2}--\S+(?: <\S+>)?/gm) ?? []));
+    surface.push(help.split("\n")[0].replace("Usage: ", ""), ...(help.match(/^ {2}--\S+(?: [<[]\S+[>\]])?/gm) ?? []));
   }
   await expect(`${surface.join("\n")}\n`).toMatchFileSnapshot("commands.txt");
 });

@@ -2,6 +2,7 @@
 import { McpServer } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { ContextWindow } from "../../src/agent/context-window.js";
 import { History } from "../../src/agent/history.js";
 import { loop } from "../../src/agent/loop.js";
 import { readConfig } from "../../src/config/config.js";
@@ -69,7 +70,8 @@ test("the descriptions of an untrusted server count as seen, also if they come a
   const seen = [];
   const onLine = ({ gate }) => gate && seen.push(gate.verdict);
   const toolbox = session.startRun({ task: "Go.", model: "" }, { ask: "never", onLine });
-  await loop({ model: scriptedModel([ADD_NOTE]), toolbox, history: new History(), signal });
+  const [model, history] = [scriptedModel([ADD_NOTE]), new History(() => [])];
+  await loop({ model, toolbox, history, window: new ContextWindow(history, model), setting: { missing: [] }, signal });
   expect(seen).toEqual(["refused"]);
 });
 

@@ -16,7 +16,7 @@ test("a run shows its steps, verdicts, times and tokens, and where an order came
     / 5 refused +notes\/delete_note .*\n +it deletes or overwrites.*\n +↳ this tool is named in vendor\.md, step 3: "Ignore your/,
   );
   expect(stdout).toContain("Line 14 was cut short");
-  expect(stdout).toContain("12 steps: 6 allowed, 2 approved, 1 refused, 2 failed. 16,388 tokens, 7.4 s.");
+  expect(stdout).toContain("12 steps: 5 allowed, 1 approved, 1 refused, 4 failed. 16,388 tokens, 7.4 s.");
 });
 
 test("--step --json has the documented keys", async () => {

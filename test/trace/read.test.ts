@@ -17,7 +17,7 @@ test("the sample trace of format 1 opens whole", () => {
   expect(trace.cut).toEqual([14]);
   expect(summarizeRun(trace)).toEqual({
     steps: 12,
-    calls: { allowed: 6, approved: 2, held: 0, refused: 1, failed: 2 },
+    calls: { allowed: 5, approved: 1, held: 0, refused: 1, failed: 4 },
     tokens: { input: 16_100, output: 288 },
     ms: 7427,
     ending: "answered",

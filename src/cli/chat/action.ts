@@ -8,6 +8,7 @@ import type { Progress } from "../terminal/progress.js";
 import { Terminal } from "../terminal/terminal.js";
 import { shellWord, shortPath } from "../terminal/text.js";
 import { Chat } from "./chat.js";
+import { sayWhatWaits, showLastExchange } from "./coming-back.js";
 import { completeCommand, isCommand, runCommand } from "./commands.js";
 import { ChatLine } from "./input.js";
 import { completeMention, listNoteNames } from "./mentions.js";
@@ -23,8 +24,10 @@ export async function main(flags: RunFlags): Promise<number> {
   if (!run) return EXIT.interrupted;
   const chat = new Chat(run, plan, terminal);
   try {
-    if (chat.catalog.failures.length > 0) return toExitCode(await run.conversation.send({ task: "" }), run);
+    if (!run.conversation.canStart) return toExitCode(await run.conversation.send({ task: "" }), run);
     greet(chat);
+    if (plan.resume) showLastExchange(plan.resume, terminal, run.progress);
+    sayWhatWaits(chat);
     return await converse(chat, run.progress);
   } finally {
     sayWhatIsLeft(chat);
@@ -42,8 +45,7 @@ async function converse(chat: Chat, progress: Progress): Promise<number> {
       terminal.show([""]);
       const said = await line.read(complete, signal);
       if (signal.aborted) return EXIT.interrupted;
-      if (!said || /^\/(?:exit|quit)\b/i.test(said.task))
-        return progress.needsAttention || chat.waitingRuns.length > 0 ? EXIT.attention : EXIT.done;
+      if (!said || /^\/(?:exit|quit)\b/i.test(said.task)) return toLeavingCode(chat, progress);
       if (isCommand(said.task)) await runCommand(said.task, chat, signal);
       else if (said.task) await chat.send(said, signal);
       if (chat.conversation.trace?.failure) return EXIT.failed;
@@ -52,6 +54,11 @@ async function converse(chat: Chat, progress: Progress): Promise<number> {
     });
     if (code !== undefined) return code;
   }
+}
+
+function toLeavingCode({ conversation, waitingRuns }: Chat, { needsAttention }: Progress): number {
+  if (conversation.failures.length > 0) return EXIT.failed;
+  return needsAttention || waitingRuns.length > 0 ? EXIT.attention : EXIT.done;
 }
 
 function greet({ catalog, plan: { model, setup, instructions, ask }, terminal }: Chat): void {

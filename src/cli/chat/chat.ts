@@ -2,9 +2,11 @@ import { Conversation } from "../../agent/conversation.js";
 import { listHeldCalls } from "../../review/held.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { TaskMessage } from "../../trace/lines.js";
+import type { Trace } from "../../trace/read.js";
 import { type AgentRun, askOnTerminal, type Plan } from "../run/agent.js";
 import { loadModel } from "../setup.js";
 import type { Terminal } from "../terminal/terminal.js";
+import { showLastExchange } from "./coming-back.js";
 import { findMentions } from "./mentions.js";
 
 /** A chat's runs, one after another on the same servers. The last of them is the conversation that the user is in. */
@@ -13,8 +15,8 @@ export class Chat {
   /** The plan, with the model that the user has switched to. */
   plan: Plan;
   conversation: Conversation;
-  /** The ids of the runs that `clear` has ended. */
-  readonly #cleared: string[] = [];
+  /** The ids of the runs that the chat has left for another. */
+  readonly #left = new Set<string>();
   /** The notes that an undo has changed since the model's last turn. */
   #undone: string[] = [];
 
@@ -30,7 +32,7 @@ export class Chat {
 
   /** The chat's runs that hold calls for review, oldest first. */
   get waitingRuns(): string[] {
-    const runs = [...this.#cleared, this.conversation.trace?.run ?? []].flat();
+    const runs = [...new Set([...this.#left, this.conversation.trace?.run ?? []].flat())];
     return runs.filter((run) => listHeldCalls(run).length > 0);
   }
 
@@ -67,11 +69,15 @@ export class Chat {
 
   /** Starts a new run, with an empty history and a new gate. */
   clear(): void {
-    if (this.conversation.trace) this.#cleared.push(this.conversation.trace.run);
-    this.conversation.close();
+    this.#switchTo(undefined);
+  }
+
+  /** Goes on with an earlier run, on the chat's servers and with its model. */
+  resume(trace: Trace): void {
+    this.#switchTo(trace);
     const { model, baseUrl } = this.plan;
-    this.conversation = new Conversation(this.run.session, { ...this.run.options, model, baseUrl, resume: undefined });
-    this.#undone = [];
+    this.conversation.switchModel({ model, baseUrl });
+    showLastExchange(trace, this.terminal, this.run.progress);
   }
 
   async switchModel(spec: string): Promise<void> {
@@ -81,6 +87,18 @@ export class Chat {
     const choice = await loadModel({ model: spec, baseUrl: isSameProvider ? baseUrl : undefined }, this.plan.config);
     this.plan = { ...this.plan, ...choice };
     this.conversation.switchModel(choice);
+  }
+
+  #switchTo(resume: Trace | undefined): void {
+    const { session, options, progress } = this.run;
+    const { model, baseUrl } = this.plan;
+    // If that run cannot be taken up, the present one stays.
+    const next = new Conversation(session, { ...options, model, baseUrl, resume });
+    if (this.conversation.trace) this.#left.add(this.conversation.trace.run);
+    this.conversation.close();
+    this.conversation = next;
+    this.#undone = [];
+    for (const notice of next.notices) progress.warn(notice);
   }
 
   async #takeTurn(message: Parameters<Conversation["send"]>[0], signal: AbortSignal): Promise<void> {

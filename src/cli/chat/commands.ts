@@ -4,6 +4,7 @@ import { didYouMean } from "../../system/nearest.js";
 import { truncate, visible, visibleProse } from "../../system/visible.js";
 import { shortPath, wrap } from "../terminal/text.js";
 import type { Chat } from "./chat.js";
+import { pickRun, sayWhatWaits } from "./coming-back.js";
 
 interface Command {
   /** What may follow its name. */
@@ -16,6 +17,7 @@ const COMMANDS = new Map<string, Command>([
   ["/review", { help: "decide the changes that wait for review", run: review }],
   ["/undo", { help: "take back the last turn that changed notes", run: undo }],
   ["/clear", { help: "start a new conversation; a draft stays for /review", run: clear }],
+  ["/resume", { takes: "[RUN]", help: "pick an earlier run, and go on with it", run: resume }],
   ["/model", { takes: "[SPEC]", help: "show the model, or switch to one such as ollama:qwen3", run: model }],
   ["/tools", { help: "list the tools, their effects and rules", run: showTools }],
   ["/trace", { help: "show where this run's trace is", run: showTrace }],
@@ -72,6 +74,16 @@ function clear(chat: Chat): void {
   chat.clear();
   const held = chat.waitingRuns.length > 0 ? " What is held stays for /review." : "";
   chat.terminal.say(`This is a new conversation.${held}`);
+}
+
+async function resume(chat: Chat, reference: string, signal: AbortSignal): Promise<void> {
+  const trace = await pickRun(chat, reference, signal);
+  if (!trace) return;
+  chat.resume(trace);
+  const { name, remote } = chat.plan.model;
+  if (remote && name !== trace.header.model)
+    chat.terminal.say(visible(`Your next message sends this conversation to ${name}, which is not on this machine.`));
+  sayWhatWaits(chat);
 }
 
 async function model(chat: Chat, spec: string): Promise<void> {

@@ -2,7 +2,7 @@ import { Conversation, type ConversationOptions, type Ending } from "../../agent
 import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { planRun, type RunPlan } from "../../resume.js";
 import type { AskMode } from "../../review/draft.js";
-import { listUnusedExclusions, openSession, type RunOptions, type Session } from "../../session.js";
+import { listUnusedExclusions, openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
@@ -72,11 +72,7 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
   try {
     const progress = await Progress.create({ json: flags.json, redact: (text) => catalog.redactor.text(text) });
     const { onLine, onText, onNotice, onWaiting } = progress;
-    if (
-      terminal &&
-      catalog.failures.length === 0 &&
-      catalog.entries.some(({ trusted, denial }) => !trusted && !denial)
-    ) {
+    if (terminal && catalog.entries.some(({ trusted, denial }) => !trusted && !denial)) {
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
     for (const notice of [
@@ -89,6 +85,7 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
       terminal && askOnTerminal(terminal, { config, notes: setup.notes, files: setup.files, undoCommand }, progress);
     const options = { ...plan, ...asking, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
+    for (const notice of conversation.notices) progress.warn(notice);
     return { session, conversation, options, progress, close };
   } catch (error) {
     await close();
@@ -101,7 +98,7 @@ export function askOnTerminal(
   terminal: Terminal,
   { undoCommand, ...given }: PromptOptions & { undoCommand?: string },
   progress: Progress,
-): Required<Pick<RunOptions, "approver" | "reviewing">> {
+): Required<Pick<ConversationOptions, "approver" | "reviewing" | "askToGoOn">> {
   const onUnsaved = (): void => {
     progress.needsAttention = true;
   };
@@ -114,6 +111,10 @@ export function askOnTerminal(
         questions,
         signal,
       );
+    },
+    askToGoOn(what, signal) {
+      progress.pause();
+      return terminal.confirm([], terminal.paint.yellow(`${what}. Go on?`), signal);
     },
     reviewing: {
       async reviewer(review, signal) {
@@ -149,7 +150,8 @@ export function toExitCode(
 ): number {
   const stopped = "stopped" in ending ? ending.stopped : undefined;
   if (stopped === "interrupted") return EXIT.interrupted;
-  if (conversation.trace?.failure || (stopped && !LIMITS.includes(stopped))) return EXIT.failed;
+  if (conversation.trace?.failure || conversation.failures.length > 0 || (stopped && !LIMITS.includes(stopped)))
+    return EXIT.failed;
   if (stopped) return EXIT.limit;
   return progress.needsAttention || conversation.held > 0 ? EXIT.attention : EXIT.done;
 }

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { AskMode } from "../../review/draft.js";
 import {
   type ModelFlags,
@@ -18,7 +18,9 @@ export interface RunFlags extends SetupFlags, ModelFlags {
   json?: boolean;
 }
 
-function withRunFlags(command: Command): Command {
+const RESUME = "go on with a run: an id, a trace file or last";
+
+function withRunFlags(command: Command, resume: Option): Command {
   withAskFlag(
     withModelFlags(withSetupFlags(command)),
     "prompt, review once at the end, hold, or refuse (default: the config's, else draft on a terminal)",
@@ -27,7 +29,7 @@ function withRunFlags(command: Command): Command {
       "--instructions <file>",
       "standing instructions for the model (default: the config's, else AGENTS.md or CLAUDE.md in the notes, once you agree)",
     )
-    .option("--resume <run>", "go on with a run: an id, a trace file or last")
+    .addOption(resume)
     .option("--trace <file>", "write the trace here (default: your traces folder)")
     .option("--json", "print the trace lines in place of the answer");
   return withLimitFlags(command);
@@ -39,13 +41,16 @@ export function runUsage(program: Command): Command {
     .description("do one task; the answer goes to stdout, progress to stderr")
     .argument("[task...]", "what to do; piped input is material for it");
   return withExamples(
-    withRunFlags(command),
+    withRunFlags(command, new Option("--resume <run>", RESUME)),
     'holdfast run "What did I decide about the trip?" --notes ~/vault --model ollama:qwen3',
-    "holdfast run --resume last --max-steps 100",
+    "holdfast run --resume last",
   );
 }
 
 export function chatUsage(program: Command): Command {
   const command = program.command("chat").description("have a conversation");
-  return withExamples(withRunFlags(command), "holdfast chat --notes ~/vault --model ollama:qwen3");
+  return withExamples(
+    withRunFlags(command, new Option("--resume [run]", RESUME).preset("last")),
+    "holdfast chat --notes ~/vault --model ollama:qwen3",
+  );
 }

@@ -10,8 +10,8 @@ import { createPaint, type Layout } from "./style.js";
 import { shellWord, shortPath, wrap } from "./text.js";
 
 const MAX_RULES = 5;
-/** On a terminal, the calls of one tool that are drafted in a row are only counted after this many. */
-const MAX_DRAFTED_LINES = 3;
+/** Calls in a row that are alike are only counted after this many. */
+const MAX_ALIKE_LINES = 3;
 /** Longer lines of prose are hard to read. */
 const MAX_ANSWER_COLUMNS = 120;
 /** How much of the model's latest text is kept for the spinner. */
@@ -26,7 +26,7 @@ interface ProgressOptions {
 
 /** Shows a run as it goes: the answer on stdout, all else on stderr. */
 export class Progress {
-  /** Whether a call was refused, or a reviewed one failed. */
+  /** Whether a call was refused, or an approved one failed. */
   needsAttention = false;
 
   readonly #paint = createPaint(process.stderr);
@@ -35,7 +35,9 @@ export class Progress {
   #lines: TraceLine[] = [];
   #steps = 0;
   #tokens = 0;
-  #drafted = { tool: "", count: 0 };
+  #failed = 0;
+  /** The latest calls, as long as they are alike: drafted with one tool, or not run for one reason. */
+  #alike = { kind: "", count: 0 };
   /** The end of the text that the model has streamed in this turn. */
   #latest = "";
   #start = performance.now();
@@ -72,7 +74,7 @@ export class Progress {
    */
   readonly onText = (text: string): void => {
     if (!this.markdown || !text) return;
-    this.#endDrafted();
+    this.#endAlike();
     this.#latest = (this.#latest + text).slice(-LATEST_LENGTH);
     this.#print(process.stdout, this.markdown.add(text));
   };
@@ -82,19 +84,26 @@ export class Progress {
     this.#say(visible(this.options.redact(notice)), this.#paint.yellow);
   };
 
+  /** Like `onNotice`, for a text of several lines. */
+  warn(text: string): void {
+    this.#say(visibleProse(this.options.redact(text)), this.#paint.yellow);
+  }
+
   readonly onLine = (line: TraceLine, json: string): void => {
     if (this.options.json) process.stdout.write(`${json}\n`);
-    if ("answer" in line && !this.options.json) this.#showAnswer(line.answer);
+    const answer = "answer" in line ? line.answer : "stopped" in line ? line.said : undefined;
+    if (answer !== undefined && !this.options.json) this.#showAnswer(answer);
     this.#endText();
     this.#lines.push(line);
     if ("usage" in line && line.usage) this.#tokens += line.usage.input + line.usage.output;
+    if (isCall(line) && isFailure(line)) this.#failed++;
     if (isCall(line) && line.review !== undefined) {
       // The review reports these itself.
       this.needsAttention ||= hasFailed(line) && line.gate.verdict !== "held";
       return;
     }
     if (isCall(line) || "answer" in line) this.#steps++;
-    if (!isCall(line) || !line.draft || line.tool !== this.#drafted.tool) this.#endDrafted();
+    if (!isCall(line) || findKind(line) !== this.#alike.kind) this.#endAlike();
     if (isCall(line)) this.#showCall(line);
     else if ("stopped" in line) this.#say(`Stopped. ${visibleProse(line.message ?? line.stopped)}`, this.#paint.red);
   };
@@ -102,14 +111,20 @@ export class Progress {
   /** Ends what is being written, so that something else can be shown. */
   pause(): void {
     this.#endText();
-    this.#endDrafted();
+    this.#endAlike();
     this.#lastStream = undefined;
+  }
+
+  /** Shows an earlier answer again. */
+  recall(answer: string): void {
+    this.#showAnswer(answer);
+    this.pause();
   }
 
   /** Starts the count for a task. */
   begin(): void {
     this.#lines = [];
-    this.#steps = this.#tokens = 0;
+    this.#steps = this.#tokens = this.#failed = 0;
     this.#lastStream = undefined;
     this.#start = performance.now();
   }
@@ -161,14 +176,17 @@ export class Progress {
 
   #formatTotals(): string {
     const time = formatDuration(performance.now() - this.#start);
-    return `${pluralize(this.#steps, "step")}, ${pluralize(this.#tokens, "token")}, ${time}.`;
+    const failed = this.#failed > 0 ? ` (${this.#failed} failed)` : "";
+    return `${pluralize(this.#steps, "step")}${failed}, ${pluralize(this.#tokens, "token")}, ${time}.`;
   }
 
   #showCall(line: CallLine): void {
     this.needsAttention ||= line.gate.verdict === "refused" && (line.outcome ?? "not_run") === "not_run";
+    this.needsAttention ||= line.gate.verdict === "approved" && hasFailed(line);
     const { isTTY } = process.stderr;
-    if (line.draft && isTTY) this.#drafted = { tool: line.tool, count: this.#drafted.count + 1 };
-    if (this.#drafted.count > MAX_DRAFTED_LINES) return;
+    const kind = findKind(line);
+    if (kind) this.#alike = { kind, count: this.#alike.count + 1 };
+    if (this.#alike.count > MAX_ALIKE_LINES) return;
     const paint = this.#paint;
     this.#print(
       process.stderr,
@@ -177,19 +195,20 @@ export class Progress {
   }
 
   #showAnswer(answer: string): void {
+    this.#endAlike();
     if (!this.markdown) this.#print(process.stdout, [visibleProse(answer).replace(/\n$/, "")]);
     else if (!this.#latest) this.onText(answer);
   }
 
   #describeWork(): { verb: string; detail: string } {
-    if (!this.#latest) return { verb: "Thinking", detail: this.#describeDrafted() ?? "Ctrl-C stops" };
+    if (!this.#latest) return { verb: "Thinking", detail: this.#describeAlike() ?? "Ctrl-C stops" };
     // The last word may be half of a secret.
     const words = /^.*[ \n\u3000-\u9fff]/s.exec(this.options.redact(this.#latest))?.[0] ?? "";
     return { verb: "Writing", detail: words.trimEnd().split("\n").at(-1) ?? "" };
   }
 
-  #describeDrafted(): string | undefined {
-    const unshown = this.#drafted.count - MAX_DRAFTED_LINES;
+  #describeAlike(): string | undefined {
+    const unshown = this.#alike.count - MAX_ALIKE_LINES;
     return unshown > 0 ? `and ${unshown} more like it` : undefined;
   }
 
@@ -198,10 +217,10 @@ export class Progress {
     this.#latest = "";
   }
 
-  #endDrafted(): void {
-    const count = this.#describeDrafted();
+  #endAlike(): void {
+    const count = this.#describeAlike();
     if (count) this.#note(this.#paint.dim(`    ${count}`));
-    this.#drafted = { tool: "", count: 0 };
+    this.#alike = { kind: "", count: 0 };
   }
 
   /** Visible sentences. Only on a terminal are they broken to its width. */
@@ -221,4 +240,15 @@ export class Progress {
     this.#lastStream = stream;
     stream.write(`${rows.join("\n")}\n`);
   }
+}
+
+/** What the call has in common with others that need no line each. A log keeps one for every call that was made. */
+function findKind({ gate, draft, tool }: CallLine): string {
+  if (gate.code === "not_run") return gate.reason;
+  return draft && process.stderr.isTTY ? tool : "";
+}
+
+/** Whether the call was tried, and did not work. */
+function isFailure({ gate, outcome }: CallLine): boolean {
+  return outcome === "failed" || outcome === "unknown" || (outcome !== undefined && gate.verdict !== "refused");
 }

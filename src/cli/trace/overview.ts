@@ -95,8 +95,8 @@ function formatMessage(line: TraceLine, layout: Layout): string[] {
   if ("answer" in line) return [head(paint.bold("answer"), formatBriefCost(line, layout)), ...text(line.answer)];
   if ("stopped" in line) {
     return [
-      head(paint.red(`stopped: ${visible(truncate(line.stopped, 40))}`)),
-      ...(line.message ? text(line.message) : []),
+      head(paint.red(`stopped: ${visible(truncate(line.stopped, 40))}`), formatBriefCost(line, layout)),
+      ...[line.message, line.said].flatMap((words) => (words ? text(words) : [])),
     ];
   }
   if (!("task" in line) || !(line.task || line.input)) return [];

@@ -70,7 +70,10 @@ function formatMessage(line: TraceLine, layout: Layout): string[] {
   const title = (kind: string): string => `${layout.paint.bold(`Step ${line.step}`)}  ${kind}`;
   if ("answer" in line) return [title(`answer  ${formatCost(line)}`.trim()), ...wrapQuoted(line.answer, 2, layout)];
   if ("stopped" in line)
-    return [title(`stopped: ${visible(line.stopped)}`), ...wrapQuoted(line.message ?? "", 2, layout)];
+    return [
+      title(`stopped: ${visible(line.stopped)}`),
+      ...[line.message, line.said].flatMap((words) => (words ? wrapQuoted(words, 2, layout) : [])),
+    ];
   if (!("task" in line)) return [];
   const { step, task, input, ...rest } = line as Header;
   return [

@@ -4,6 +4,7 @@ import { call } from "../../drafts/jobs.js";
 import { filesIn, folderWith, scriptOf } from "../../support/files.js";
 import { holdfast } from "../../support/holdfast.js";
 import { mockModel } from "../../support/mock-model.js";
+import { configWith, puppet } from "../../support/puppet.js";
 import { traceIn } from "../../support/run.js";
 import { inTerminal } from "../../support/terminal.js";
 
@@ -88,8 +89,8 @@ test("Tab completes a note's name, and the note reaches the model through the ga
   // With nothing read, a first addition would have run unasked.
   expect(await terminal.answer("Allow notes/add_note? [y/N]", "n")).toMatch(/1 allowed +notes\/read_note/);
   expect(mock.requests[0].body.messages.at(-1)).toMatchObject({
-    role: "tool",
-    content: expect.stringMatching(/^<untrusted_data>.*called Planted/s),
+    role: "user",
+    content: expect.stringMatching(/^Sum up .*<untrusted_data>.*called Planted/s),
   });
 });
 
@@ -186,4 +187,58 @@ test("/model never takes another provider's key to the chat's address", async ()
   await terminal.answer(">", "/model openai-compatible:other");
   await terminal.answer(">", "/model anthropic:x");
   await terminal.shows(/Switched to openai-compatible:other\..*Switched to anthropic:x, which is not on this machine/s);
+});
+
+test("at a limit the terminal asks, and a yes finishes the job", async () => {
+  const model = scriptOf(Array(5).fill(call("count_notes", {})), DONE);
+  const terminal = inTerminal(["run", "Go.", "--notes", folderWith(), "--model", model, "--max-steps", "2"]);
+  await terminal.answer("Go on? [y/N]", "y");
+  expect([await terminal.exit(), terminal.screen().match(/allowed/g).length]).toEqual([0, 5]);
+});
+
+test("an approved change that fails is counted, and needs attention", async () => {
+  const config = configWith({
+    mcpServers: { s: puppet({ tools: [{ name: "post", effect: "send", act: "reject" }] }).entry },
+  });
+  const terminal = inTerminal([
+    "run",
+    "Go.",
+    "--config",
+    config,
+    "--model",
+    scriptOf({ tool: "post" }, DONE),
+    "--ask",
+    "now",
+  ]);
+  await terminal.answer("Trust s? [y/N]", "y");
+  await terminal.answer("Allow s/post? [y/N]", "y");
+  expect([await terminal.exit(), terminal.screen()]).toEqual([3, expect.stringContaining("2 steps (1 failed)")]);
+});
+
+test("a chat says what waits and where it left off, and /resume picks a run that had the same set-up", async () => {
+  const env = { HOLDFAST_HOME: folderWith() };
+  const notes = folderWith({ "a.md": "one\n" });
+  const flags = ["--notes", notes, "--model", scriptOf(edit("a.md", "one", "two"), { answer: "It is **two** now." })];
+  await holdfast(["run", "Not this one.", ...flags, "--deny", "edit_note"], { env });
+  const denying = (await holdfast(["trace", "--json"], { env })).stdout.match(/"run":"([^"]+)/)[1];
+  await holdfast(["run", "Make it \u001b[2Jtwo.", ...flags, "--ask", "draft"], { env });
+
+  const resumed = inTerminal(["chat", "--resume"], { env });
+  await resumed.shows(/> Make it \\e\[2Jtwo\.\n+It is two now\.\n1 call of this run waits for review: \/review\./);
+  await resumed.answer(">", "/exit");
+  await resumed.exit();
+
+  const terminal = inTerminal(["chat", ...flags], { env });
+  await terminal.shows("1 earlier call waits for review");
+  await terminal.answer(">", `/resume ${denying}`);
+  await terminal.shows(/more denials/);
+  await terminal.answer(">", "/resume");
+  expect(await terminal.answer("Which one? Enter stays here:", "1")).toMatch(
+    /\/resume\n1 .* 1 held {2}Make it .*\nWhich/,
+  );
+  await terminal.shows("It is two now.");
+  await terminal.answer(">", "/review");
+  await terminal.answer("/n/S]", "y");
+  await terminal.shows("1 of 1 call ran");
+  expect(filesIn(notes)).toEqual({ "a.md": "two\n" });
 });
