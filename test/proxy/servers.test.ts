@@ -7,6 +7,8 @@ import { McpServer } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
 import { folderWith } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
+import { camera, png } from "../support/images.js";
+import { configWith, puppet } from "../support/puppet.js";
 import { deskWith, eventually, proxyOn, textOf } from "./host.js";
 
 const findServer = (desk) => JSON.parse(readFileSync(desk.flags[1], "utf8")).mcpServers.desk;
