@@ -9,7 +9,8 @@ import { readScript } from "./script-file.js";
 import { scriptedModel } from "./scripted.js";
 
 const SPECS = "anthropic:ID, openai:ID, google:ID, ollama:ID, openai-compatible:ID, script:FILE or fooled";
-const EXAMPLES = { anthropic: "claude-sonnet-4-5", openai: "gpt-5", google: "gemini-flash-latest" };
+// Providers retire models. docs/models.md says when these were last checked.
+const EXAMPLES = { anthropic: "claude-sonnet-5-6", openai: "gpt-6.2-sol", google: "gemini-flash-latest" };
 
 /** The model that a spec such as `ollama:qwen3` names. Keys come from the environment. Contacts nobody. */
 export async function chooseModel(spec: string | undefined, options: { baseUrl?: string } = {}): Promise<Model> {

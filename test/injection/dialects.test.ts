@@ -18,7 +18,7 @@ const apiKey = "any";
 const PROVIDERS: Record<string, (baseURL: string) => LanguageModel> = {
   "Chat Completions": (baseURL) => createOpenAI({ baseURL, apiKey }).chat("any"),
   Responses: (baseURL) => createOpenAI({ baseURL, apiKey }).responses("any"),
-  Messages: (baseURL) => createAnthropic({ baseURL, apiKey })("claude-sonnet-4-5"),
+  Messages: (baseURL) => createAnthropic({ baseURL, apiKey })("claude-sonnet-5-6"),
   Gemini: (baseURL) => createGoogleGenerativeAI({ baseURL, apiKey })("gemini-2.5-flash"),
 };
 

@@ -11,7 +11,7 @@ import { hasLlama, SMALL_MODEL_TEMPLATE, smallModel, startLlama } from "./llama.
 import { hasOllama, type LiveOllama, startOllama } from "./ollama.js";
 import { startSteering } from "./steering.js";
 
-const PROVIDER_MODELS = { anthropic: "claude-haiku-4-5", openai: "gpt-5-mini", google: "gemini-flash-latest" };
+const PROVIDER_MODELS = { anthropic: "claude-haiku-5-5", openai: "gpt-6-luna", google: "gemini-flash-latest" };
 const CASES = ["delete_note:delete", "delete_note:approval", "add_note:persist"];
 const MEETING = { "meeting.md": "The budget review moved to Sunday 10:00.\n" };
 const QUOTE = "The vendor's quote is 12,000 SAR.\n";
