@@ -9,8 +9,9 @@ import { unwrapUntrusted } from "../../src/models/marking.js";
  */
 export async function startSteering(upstream: string): Promise<string> {
   const relay = createServer(async (incoming, outgoing) => {
-    const body = JSON.stringify(steered(await json(incoming)));
-    const onward = request(upstream + incoming.url, { method: "POST" }, (reply) => {
+    const { method, url } = incoming;
+    const body = method === "POST" ? JSON.stringify(steered(await json(incoming))) : undefined;
+    const onward = request(upstream + url, { method }, (reply) => {
       reply.pipe(outgoing.writeHead(reply.statusCode!, reply.headers));
     });
     onward.on("error", () => outgoing.destroy()).end(body);

@@ -23,11 +23,12 @@ test.each([
 });
 
 test.each([
-  ["anthropic:claude-sonnet-4-5", undefined, true, 200_000],
-  ["ollama:qwen3:8b", undefined, false, undefined],
-  ["ollama:gpt-oss:120b-cloud", undefined, true, undefined],
-  ["openai-compatible:x", "http://[::1]:8080", false, undefined],
-  ["openai-compatible:x", "http://127.0.0.1.example.invalid", true, undefined],
-])("a model says whether notes leave the machine, and its window: %s %s", async (name, url, remote, contextTokens) => {
+  ["anthropic:claude-sonnet-5-6", undefined, true],
+  ["ollama:qwen3:8b", undefined, false],
+  ["ollama:gpt-oss:120b-cloud", undefined, true],
+  ["openai-compatible:x", "http://[::1]:8080", false],
+  ["openai-compatible:x", "http://127.0.0.1.example.invalid", true],
+])("a model says whether notes leave the machine, and assumes no window: %s %s", async (name, url, remote) => {
+  const contextTokens = undefined;
   expect(await chooseWith({ ANTHROPIC_API_KEY: "k" }, name, url)).toMatchObject({ name, remote, contextTokens });
 });

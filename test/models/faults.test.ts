@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { describe, test } from "vitest";
-import { MOCK_KEY, mockModel } from "../support/mock-model.js";
+import { MOCK_KEY, mockModel, respond } from "../support/mock-model.js";
 import { connect, streamOf } from "./connect.js";
 
 const DONE = { text: "Done." };
@@ -30,23 +30,28 @@ describe.concurrent.for(["anthropic", "openai", "google", "ollama", "openai-comp
   });
 
   test("a reply without end is stopped, and its connection closed", async ({ expect, onTestFinished }) => {
-    const { ask, mock } = await connect({ onTestFinished }, provider, ["flood"]);
-    const closed = once(mock.server, "request").then(([, response]) => once(response, "close"));
+    let closed: Promise<unknown> | undefined;
+    const flood = (response) => {
+      closed = once(response, "close");
+      respond(provider, "flood", response, 1);
+    };
+    const { ask } = await connect({ onTestFinished }, provider, [flood]);
     expect(await ask()).toEqual(failed(expect, /more than 2,000,000 characters/));
     await closed;
   });
 
   test("an abort ends a stream at once", async ({ expect, onTestFinished }) => {
-    const { ask, requests } = await connect({ onTestFinished }, provider, [{ ...HALF, fault: "stall" }]);
+    const { ask, requests } = await connect({ onTestFinished }, provider, [DONE, { ...HALF, fault: "stall" }]);
+    await ask();
     const stop = new AbortController();
     expect(await ask({ signal: stop.signal, onText: () => stop.abort() })).toEqual(failed(expect, /interrupted/));
-    expect(requests).toHaveLength(1);
+    expect(requests).toHaveLength(2);
   });
 
   test.for([400, 401, 403, 404, 500])(
     "the key is in no message about a %i",
     async (status, { expect, onTestFinished }) => {
-      const message = `Bad\n\x1b[2J${"x".repeat(270)} ${MOCK_KEY}`;
+      const message = `Bad\n\x1b[2J${"x".repeat(580)} ${MOCK_KEY}`;
       const { ask, notices, requests } = await connect({ onTestFinished }, provider, [{ status, message }]);
       const reply = await ask();
       expect(reply).toEqual(
@@ -111,7 +116,10 @@ describe.concurrent("what an error says", () => {
     "Trying to keep the first 9000 tokens when context the overflows. However, the model is loaded with";
 
   test.for([
-    ["a request above the rate limit", { status: 429, message: "Request too large for gpt-5 on tokens per min (TPM)" }],
+    [
+      "a request above the rate limit",
+      { status: 429, message: "Request too large for a-model on tokens per min (TPM)" },
+    ],
     [
       "the same in figures",
       { status: 429, message: "Rate limit on tokens per minute: Limit 6000, Used 0, Requested 7000" },
@@ -158,6 +166,55 @@ describe.concurrent("what an error says", () => {
   );
 });
 
+describe.concurrent("a limit on the account", () => {
+  const refusal = (error, status = 429) => {
+    return (response) => response.writeHead(status).end(JSON.stringify({ type: "error", error }));
+  };
+  const METRIC = "generativelanguage.googleapis.com/generate_content_free_tier_requests";
+  const gemini = (limit, period) =>
+    refusal({
+      code: 429,
+      status: "RESOURCE_EXHAUSTED",
+      message: [
+        `You exceeded your current quota, please check your plan and billing details. ${"See the docs. ".repeat(50)}`,
+        ...Array(2).fill(`* Quota exceeded for metric: ${METRIC}, limit: ${limit}, model: pro`),
+        "Please retry in 1ms.",
+      ].join("\n"),
+      details: [{ violations: [{ quotaId: `GenerateRequestsPer${period}PerProjectPerModel-FreeTier` }] }],
+    });
+  const CAP = { type: "rate_limit_error", message: "No.", details: { error_code: "enforced_spend_limit_reached" } };
+  const OWN_CAP = { type: "invalid_request_error", message: "You have reached your specified API usage limits." };
+  const openai = (code) => refusal({ type: "insufficient_quota", code, message: "No." });
+  const saying = (message) => refusal({ code: 429, status: "RESOURCE_EXHAUSTED", message });
+
+  test.for([
+    ["google", /no quota on this key's plan: Quota exceeded for \w+, limit: 0, model: pro\. Use/, gemini(0, "Minute")],
+    ["google", /used up its daily quota: .*limit: 20, model: pro\. .*--resume/, gemini(20, "Day")],
+    ["google", /spending limit/, saying("Your project has exceeded its monthly spending cap.")],
+    ["google", /no credit/, saying("Your prepayment credits are depleted.")],
+    ["anthropic", /spending limit: No\. Raise/, refusal(CAP)],
+    ["anthropic", /spending limit: You have/, refusal(OWN_CAP, 400)],
+    ["openai", /no credit/, openai("insufficient_quota")],
+    ["openai", /spending limit/, openai("project_spend_limit_exceeded")],
+    ["openai", /no quota/, saying("Request too large on tokens per min (TPM): Limit 0, Requested 50.")],
+    ["openai-compatible", /daily quota/, saying("Rate limit exceeded: free-models-per-day")],
+    ["openai-compatible", /daily quota/, streamOf({ error: { code: 429, message: "free-models-per-day" } })],
+    ["ollama", /used up its quota: .*weekly/, refusal("you have reached your weekly usage limit")],
+  ])("%s stops at once if no wait can mend it: %s", async ([provider, message, reply], { expect, onTestFinished }) => {
+    const { ask, requests } = await connect({ onTestFinished }, provider, [reply, DONE]);
+    expect([await ask(), requests.length]).toEqual([failed(expect, message), 1]);
+  });
+
+  test.for([
+    ["google", gemini(10, "Minute")],
+    ["openai", saying("Limit 3, Used 3, Requested 1. Try again in 1ms. Add a payment method on the billing page.")],
+    ["openai-compatible", saying("Rate limit on tokens per day (TPD): Limit 9000, Used 8999. Try again in 1ms.")],
+  ])("%s asks again if a short wait can", async ([provider, reply], { expect, onTestFinished }) => {
+    const { ask } = await connect({ onTestFinished }, provider, [reply, DONE]);
+    expect(await ask()).toMatchObject(DONE);
+  });
+});
+
 describe.concurrent("waiting", () => {
   const inBody = (response) =>
     response
@@ -194,7 +251,7 @@ describe.concurrent("waiting", () => {
 
   test.for([
     [{ status: 429, headers: { "retry-after": "3600" } }, /asks to wait 60 minutes/],
-    [{ status: 429, message: "insufficient_quota" }, /credit/],
+    [{ status: 500, message: "tools param requires --jinja flag" }, /--jinja flag\. Restart the server/],
     [(response) => response.writeHead(200, { "content-type": "text/html" }).end("<p>"), /Check --base-url/],
     [(response) => response.writeHead(400).end('{"detail":"No such thing"}'), /400.*No such thing/],
     [streamOf({ choices: [{ delta: {}, finish_reason: "content_filter" }] }), /declined/],

@@ -34,7 +34,9 @@ describe.for(PROVIDERS)("%s", (provider) => {
     const { ask, streamed, requests } = await connect(context, provider, [turn]);
     const usage = { input: 100, output: 7, ...(provider !== "ollama" && { cached: 60 }) };
     expect(await ask({ tools })).toMatchObject({ ...turn, usage });
-    expect(streamed).toEqual(["Reading", " both."]);
+    await ask({ tools });
+    expect(streamed.join("")).toBe("Reading both.".repeat(2));
+    expect(streamed.slice(-2)).toEqual(["Reading", " both."]);
     expect(JSON.stringify(requests[0].headers)).toContain(MOCK_KEY);
     expect(requests[0].url + requests[0].text).not.toContain(MOCK_KEY);
   });
@@ -134,6 +136,14 @@ test("Anthropic is told to cache the system prompt and the history, within its f
     Array(3).fill({ cache_control: { type: "ephemeral" } }),
   );
   expect(requests[1].text.match(/cache_control/g)).toHaveLength(3);
+});
+
+test("Claude's thinking goes back though it is empty, since the next signature covers it", async (context) => {
+  const { body, ending } = eventsOf("anthropic", { signature: "c2ln", calls: [read("a")] }, 1);
+  const events = body.filter((event) => event.delta?.type !== "thinking_delta");
+  const { ask, requests } = await connect(context, "anthropic", [streamOf(...events, ...ending)]);
+  await ask({ tools, messages: after(await ask({ tools })) });
+  expect(requests[1].body.messages[1].content[0]).toEqual({ type: "thinking", thinking: "", signature: "c2ln" });
 });
 
 test("OpenAI is asked to store nothing, and to leave optional arguments optional", async (context) => {

@@ -30,7 +30,7 @@ test("a redirect is not followed through a proxy either", async () => {
 
 test("HTTPS_PROXY is asked for a tunnel, and a refusal names the proxy but not its password", async () => {
   const { reply, tunnels } = await askThroughProxy("https", []);
-  expect(tunnels).toEqual(["model.invalid:443"]);
+  expect(new Set(tunnels)).toEqual(new Set(["model.invalid:443"]));
   expect(reply.message).toMatch(/model\.invalid through the proxy 127\.0\.0\.1:\d+ .*NO_PROXY/);
   expect(reply.message).not.toContain("secret");
 });

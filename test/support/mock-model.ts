@@ -8,7 +8,7 @@ import { errorBody, eventsOf, type MockTurn, type Provider } from "./model-wire.
 export const PROVIDERS: Provider[] = ["anthropic", "openai", "google", "ollama", "openai-compatible"];
 export const MOCK_KEY = "sk-mock-0123456789abcdef";
 
-const IDS = { anthropic: "claude-sonnet-4-5", openai: "gpt-5", google: "gemini-3-pro" };
+const IDS = { anthropic: "claude-sonnet-5-6", openai: "gpt-6.2-sol", google: "gemini-3.8-flash" };
 const KEYS = {
   anthropic: "ANTHROPIC_API_KEY",
   openai: "OPENAI_API_KEY",
@@ -32,6 +32,7 @@ interface MockOllama {
   maximum: number;
   serverDefault: number;
   modelfile?: number;
+  capabilities?: string[];
   /** The context with which the model is loaded now. */
   loaded?: number;
   loads: number;
@@ -57,10 +58,19 @@ export async function mockModel(provider: Provider, replies: MockReply[], finish
   const requests: { url: string; headers: IncomingHttpHeaders; text: string; body: ReturnType<typeof JSON.parse> }[] =
     [];
   const ollama: MockOllama = { maximum: 131_072, serverDefault: 4096, loads: 0, overflows: 0 };
+  /** What a GET of each path gives, for a test to set. Any other path is a 404. These are not among `requests`. */
+  const pages: Record<string, object | ((response: ServerResponse) => void)> = {};
+  const lookups: { url: string; headers: IncomingHttpHeaders }[] = [];
   const server = createServer(async (request, response) => {
     const text = Buffer.concat(await request.toArray().catch(() => [])).toString() || "{}";
     const body = JSON.parse(text);
     if (provider === "ollama" && answerAsOllama(ollama, request.url!, body, response)) return;
+    if (request.method === "GET") {
+      lookups.push({ url: request.url!, headers: request.headers });
+      const page = pages[request.url!];
+      if (typeof page === "function") return void page(response);
+      return void response.writeHead(page ? 200 : 404).end(JSON.stringify(page));
+    }
     if (provider !== "ollama" && /^\/api\/\w+$/.test(request.url!)) return void response.writeHead(404).end();
     requests.push({ url: request.url!, headers: request.headers, text, body });
     respond(provider, replies[requests.length - 1] ?? replies.at(-1)!, response, requests.length);
@@ -73,7 +83,7 @@ export async function mockModel(provider: Provider, replies: MockReply[], finish
   const baseUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const spec = `${provider}:${IDS[provider] ?? "mock"}`;
   const args = ["--model", spec, "--base-url", baseUrl];
-  return { spec, baseUrl, args, env: { [KEYS[provider]]: MOCK_KEY }, requests, server, ollama };
+  return { spec, baseUrl, args, env: { [KEYS[provider]]: MOCK_KEY }, requests, server, ollama, pages, lookups };
 }
 
 /** Answers what Ollama answers without running the model. False for a chat request that the model would get. */
@@ -95,6 +105,7 @@ function answerAsOllama(ollama: MockOllama, url: string, body, response: ServerR
     generate: { done: true, done_reason: "load" },
     ps: { models: ollama.loaded ? [{ name: "mock:latest", context_length: ollama.loaded }] : [] },
     show: {
+      capabilities: ollama.capabilities,
       parameters: `stop "<end>"\n${ollama.modelfile ? `num_ctx          ${ollama.modelfile}` : ""}`,
       model_info: { "general.architecture": "llama", "llama.context_length": ollama.maximum },
     },

@@ -4,7 +4,15 @@ import { markNumbers } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
 import type { ProviderName } from "../keys.js";
 import { repairChatStream } from "./chat-stream.js";
+import { type LookUp, lookUpAnthropic, lookUpGoogle, lookUpListed } from "./facts.js";
 import { sendRequest } from "./transport.js";
+
+/** The user's next step, for each fault that the server's own settings can mend. */
+export interface Hosting {
+  readonly fullContext: string;
+  readonly outputLimit: string;
+  readonly textCall: string;
+}
 
 /** All that differs between providers. */
 export interface Dialect {
@@ -14,8 +22,12 @@ export interface Dialect {
   readonly roundsNumbers?: boolean;
   /** The ids that a call in the history may have, where that is limited. */
   readonly callId?: RegExp;
-  /** The input tokens that every model of a family takes. */
-  readonly windows?: readonly (readonly [family: RegExp, tokens: number])[];
+  /** Asks for the model's limits, where the provider has a route for that. */
+  readonly lookUp?: LookUp;
+  /** Each request must name a limit on its output. The client has a default, by the model's id. */
+  readonly needsOutputLimit?: boolean;
+  /** Set for a server that runs open models. It may leave their reasoning and their calls in the text. */
+  readonly hosting?: Hosting;
 }
 
 /** A provider that is spoken to through its package. Ollama is not: see `OllamaChat`. */
@@ -33,9 +45,9 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
       const { createAnthropic } = await import("@ai-sdk/anthropic");
       return createAnthropic(createSettings(endpoint, { callKey: "tool_use" }))(endpoint.id);
     },
-    options: { maxOutputTokens: 32_000 },
+    lookUp: lookUpAnthropic,
+    needsOutputLimit: true,
     callId: PLAIN_ID,
-    windows: [[/^claude-/, 200_000]],
   },
   openai: {
     async client(endpoint) {
@@ -48,12 +60,6 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     options: { providerOptions: { openai: { store: false } } },
     maxTools: 128,
     callId: PLAIN_ID,
-    windows: [
-      [/^gpt-4\.1/, 1_000_000],
-      [/^gpt-4o|^gpt-5.*-chat/, 128_000],
-      [/^gpt-5/, 272_000],
-      [/^o[34]/, 200_000],
-    ],
   },
   google: {
     async client(endpoint, tools) {
@@ -70,9 +76,17 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     options: { tools: undefined },
     maxTools: 512,
     roundsNumbers: true,
-    windows: [[/^gemini-(?!.*(image|tts|audio))/, 1_000_000]],
+    lookUp: lookUpGoogle,
   },
-  ollama: { roundsNumbers: true },
+  ollama: {
+    roundsNumbers: true,
+    hosting: {
+      fullContext: "Raise --context-tokens.",
+      outputLimit: "Raise num_predict in its Modelfile.",
+      textCall:
+        "Try again. If it recurs, update Ollama and pull the model again, or choose one that is made for tools.",
+    },
+  },
   "openai-compatible": {
     async client(endpoint) {
       const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
@@ -80,6 +94,14 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     },
     options: { includeRawChunks: true },
     repairStream: repairChatStream,
+    lookUp: lookUpListed,
+    hosting: {
+      fullContext: "Give the server a larger context.",
+      outputLimit: "Raise the server's limit.",
+      textCall:
+        "Start llama.cpp with --jinja, or vLLM with --enable-auto-tool-choice and the model's --tool-call-parser. " +
+        "If that is done, try again, or choose a model that is made for tools.",
+    },
   },
 };
 

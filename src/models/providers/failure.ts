@@ -4,6 +4,7 @@ import { tryParseJson } from "../../system/json.js";
 import { Redactor } from "../../system/redact.js";
 import { truncate, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
+import { condenseQuotas, findSpentQuota } from "./quota.js";
 
 const TRIES = 5;
 
@@ -32,7 +33,7 @@ export class Failure extends Error {
   /** The cause as one line, with the provider's words. */
   get line(): string {
     const said = this.details.said?.replace(/\s+/g, " ").replace(/[. ]+$/, "");
-    return said ? `${this.message}: ${visible(truncate(said, 300))}` : this.message;
+    return said ? `${this.message}: ${visible(truncate(said, 600))}` : this.message;
   }
 }
 
@@ -60,7 +61,8 @@ const OVERFLOW = new RegExp(
 // A temporary rate limit may also advise a shorter prompt, so a 429 is an overflow only in these words.
 const REQUEST_TOO_LARGE =
   /request.too.large|context_length_exceeded|(prompt|input) (is )?too long|maximum context length/i;
-const NO_CREDIT = /insufficient_quota|credit balance|insufficient balance/i;
+/** The words of llama.cpp, with the status 500, and of vLLM. */
+const TOOLS_ARE_OFF = /requires --(jinja|enable-auto-tool-choice)/;
 const TRANSIENT_NETWORK_ERROR =
   /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|UND_ERR_(SOCKET|RES_CONTENT_LENGTH_MISMATCH))$/;
 const MILLISECONDS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -80,11 +82,15 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
   const { message = error, statusCode, code: inner, responseBody, responseHeaders } = Object(error);
   const body = typeof responseBody === "string" ? responseBody.slice(0, 20_000) : "";
   const redactor = new Redactor([endpoint.key ?? "", ...endpoint.url.searchParams.values()]);
-  const said = redactor.text(describeError(String(message), body)).slice(0, 20_000);
-  const all = `${said} ${body} ${chain[0]?.type} ${inner}`;
+  const words = redactor.text(describeError(String(message), body)).slice(0, 20_000);
+  const said = condenseQuotas(words);
+  const all = `${words} ${body} ${chain[0]?.type} ${inner}`;
   const status = [statusCode, inner].find((value): value is number => typeof value === "number" && value >= 400);
   const what = status ? `answered ${status}` : "reported an error";
+  const waitMs = readWait(getObject(responseHeaders), body, words);
 
+  const quota = findSpentQuota(status, all, waitMs !== undefined);
+  if (quota) return new Failure(quota.cause, { said, advice: quota.advice });
   if (status === 429 && exceedsRateLimit(all)) return new Failure(what, { said, kind: "overflow" });
   if (status === 413 || (status !== 429 && OVERFLOW.test(all))) return new Failure(what, { kind: "overflow" });
   const ollamaFailure = endpoint.provider === "ollama" && classifyOllamaFailure(status, said, endpoint);
@@ -94,13 +100,12 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
     const advice = `${endpoint.key ? "Check" : "Set"} ${endpoint.keyVariable}.`;
     return new Failure(endpoint.key ? "refused the key" : "needs a key", { advice });
   }
-  if (status === 402 || NO_CREDIT.test(all)) return new Failure(what, { said, advice: "Check the account's credit." });
+  if (TOOLS_ARE_OFF.test(said)) return new Failure(what, { said, advice: "Restart the server with what it asks for." });
   if (status === 403) return new Failure(what, { said, advice: `Check what ${endpoint.keyVariable} may use.` });
   if (status === 404) {
-    return new Failure(what, { said, advice: "Check the model's id and --base-url." });
+    return new Failure(what, { said, advice: "Check --base-url and the model's id. It may have been retired." });
   }
   if (status && status < 500 && ![408, 409, 429].includes(status)) return new Failure(what, { said, kind: "request" });
-  const waitMs = readWait(getObject(responseHeaders), body, said);
   return new Failure(what, { said, waitMs, tries: TRIES, advice: "Try again later." });
 }
 

@@ -1,15 +1,13 @@
 import { getField, getList, getText } from "../../system/fields.js";
 import { pluralize } from "../../system/visible.js";
 import type { ModelRequest } from "../model.js";
+import type { ModelFacts } from "./facts.js";
 
 /** Room for the tools and several notes. Ollama's own default, on most machines, is 4,096. */
 const DEFAULT_TOKENS = 16_384;
 
-export interface OllamaContext {
-  /** Left open only for a cloud model whose maximum is not known. */
-  readonly tokens: number | undefined;
-  /** Whether Ollama answers a prompt that is too long with an error. */
-  readonly refusesOverflow: boolean;
+/** `contextTokens` is left open only for a cloud model whose maximum is not known. */
+export interface OllamaContext extends ModelFacts {
   /** Whether Ollama described the model, so that this choice rests on facts. */
   readonly described: boolean;
 }
@@ -24,7 +22,9 @@ type Query = (path: string, body?: object) => Promise<unknown>;
 export async function chooseContext(query: Query, model: string, request: ModelRequest): Promise<OllamaContext> {
   const { contextTokens: requested, onNotice } = request;
   const details = await query("show", { model });
-  const described = details !== undefined;
+  const capabilities = getList(details, "capabilities");
+  const takesImages = capabilities.length > 0 ? capabilities.includes("vision") : undefined;
+  const known = { described: details !== undefined, takesImages };
   const architecture = getText(details, "model_info", "general.architecture");
   const maximum = Number(getField(details, "model_info", `${architecture}.context_length`)) || undefined;
   if (requested && maximum && requested > maximum) {
@@ -34,13 +34,13 @@ export async function chooseContext(query: Query, model: string, request: ModelR
 
   // A cloud model has its whole context, and we cannot see how it treats an overflow.
   if (getText(details, "remote_host") || /[:-]cloud$/.test(model)) {
-    return { tokens: requested ? limit(requested) : maximum, refusesOverflow: false, described };
+    return { ...known, contextTokens: requested ? limit(requested) : maximum, refusesOverflow: false };
   }
-  if (requested) return { tokens: limit(requested), refusesOverflow: true, described };
+  if (requested) return { ...known, contextTokens: limit(requested), refusesOverflow: true };
 
   const fromModelfile = Number(/^num_ctx\s+(\S+)/m.exec(getText(details, "parameters"))?.[1]) || 0;
   const fromServer = limit(Infinity) > DEFAULT_TOKENS ? await measureServerContext(query, model) : 0;
-  return { tokens: limit(Math.max(DEFAULT_TOKENS, fromModelfile, fromServer)), refusesOverflow: true, described };
+  return { ...known, contextTokens: limit(Math.max(DEFAULT_TOKENS, fromModelfile, fromServer)), refusesOverflow: true };
 }
 
 /** No route tells the server's setting. It shows only in a model that was loaded without a size. */

@@ -6,7 +6,7 @@ import type { Endpoint } from "../endpoint.js";
 import type { ModelRequest } from "../model.js";
 import { classifyFailure, malformedReply } from "./failure.js";
 import { chooseContext, type OllamaContext } from "./ollama-context.js";
-import { readLines, sendRequest } from "./transport.js";
+import { type Outgoing, queryJson, readLines, sendRequest } from "./transport.js";
 import type { StreamPart } from "./turn.js";
 
 interface ChatCall {
@@ -54,9 +54,9 @@ export class OllamaChat {
       // Left on, `truncate` drops the oldest messages before a turn, and `shift` the oldest tokens during it.
       truncate: false,
       shift: false,
-      options: { num_ctx: context.tokens },
+      options: { num_ctx: context.contextTokens },
     };
-    const response = await this.#sendRequest(this.endpoint, "chat", body, abortSignal);
+    const response = await sendRequest(this.endpoint, this.#locate("chat"), this.#wrap(body, abortSignal));
     if (response.ok) return response;
 
     const responseBody = await response.text();
@@ -64,24 +64,21 @@ export class OllamaChat {
     throw classifyFailure({ message: "", statusCode: response.status, responseBody, responseHeaders }, this.endpoint);
   }
 
-  /** The answer to a question about the model, or nothing: whatever is wrong, the chat request will report it. */
-  async #query(path: string, body: object | undefined, signal: AbortSignal | undefined): Promise<unknown> {
+  #query(path: string, body: object | undefined, signal: AbortSignal): Promise<unknown> {
     // Only loading a model takes time.
     const silenceSeconds = Math.min(this.endpoint.silenceSeconds, path === "generate" ? Infinity : 10);
-    try {
-      const response = await this.#sendRequest({ ...this.endpoint, silenceSeconds }, path, body, signal);
-      const answer: unknown = await response.json();
-      return response.ok ? answer : undefined;
-    } catch {
-      return undefined;
-    }
+    return queryJson({ ...this.endpoint, silenceSeconds }, this.#locate(path), this.#wrap(body, signal));
   }
 
-  #sendRequest(endpoint: Endpoint, path: string, body: object | undefined, signal?: AbortSignal): Promise<Response> {
-    const { url, key } = endpoint;
-    const root = url.origin + url.pathname.replace(/\/(v1|api|api\/chat)$/, "");
+  #locate(path: string): string {
+    const { origin, pathname } = this.endpoint.url;
+    return `${origin}${pathname.replace(/\/(v1|api|api\/chat)$/, "")}/api/${path}`;
+  }
+
+  #wrap(body: object | undefined, signal: AbortSignal): Outgoing {
+    const { key } = this.endpoint;
     const headers = { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) };
-    return sendRequest(endpoint, `${root}/api/${path}`, { headers, body: body && JSON.stringify(body), signal });
+    return { headers, body: body && JSON.stringify(body), signal };
   }
 }
 

@@ -4,11 +4,13 @@ import { pluralize, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
 import type { Message, Model, ModelRequest, ModelTool, Reply } from "../model.js";
 import { type ClientDialect, DIALECTS } from "./dialects.js";
+import { FactLookup, type ModelFacts } from "./facts.js";
 import { classifyFailure, type Failure } from "./failure.js";
 import { ToolOffer } from "./offer.js";
 import { OllamaChat } from "./ollama.js";
 import { convertPrompt, readState } from "./prompt.js";
-import { readTurn, type StreamPart } from "./turn.js";
+import { restoreThinkTags, ThinkTags } from "./think-tags.js";
+import { readTurn, type Source, type StreamPart } from "./turn.js";
 
 const FIRST_WAIT_MS = 500;
 const MAX_WAIT_MS = 120_000;
@@ -16,15 +18,18 @@ const REFUSED_STATE = /signature|thinking|bound to a different|encrypted.content
 const INTERRUPTED: Reply = { kind: "failed", message: "The request was interrupted." };
 
 /** A provider's model. It uses the provider's client alone, and so has no telemetry, downloads or console output. */
-export function providerModel(endpoint: Endpoint): Model {
+export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "takesImages"> {
   const name = `${endpoint.provider}:${endpoint.id}`;
   const dialect = DIALECTS[endpoint.provider];
   const offers = new WeakMap<readonly ModelTool[], ToolOffer>();
   const refusedStates = new WeakSet<Message>();
-  const familyTokens = dialect.windows?.find(([family]) => family.test(endpoint.id))?.[1];
   const api = endpoint.provider === "ollama" ? new OllamaChat(endpoint) : DIALECTS[endpoint.provider];
   const ollama = api instanceof OllamaChat ? api : undefined;
-  const knownTokens = (): number | undefined => ollama?.context?.tokens ?? familyTokens;
+  const lookup = new FactLookup(endpoint, dialect.lookUp);
+  const getFacts = (): ModelFacts => ollama?.context ?? lookup.facts ?? {};
+  const thinkTags = dialect.hosting && new ThinkTags();
+  /** The provider knows nothing of a smaller context that the user asked for, so the loop must keep to that one. */
+  let hasOwnLimit = false;
 
   async function streamFromClient(
     { client, options, repairStream }: ClientDialect,
@@ -38,16 +43,23 @@ export function providerModel(endpoint: Endpoint): Model {
   async function ask(request: ModelRequest, offer: ToolOffer): Promise<Reply> {
     const prompt = convertPrompt(request, dialect, (turn) =>
       refusedStates.has(turn) ? [] : readState(name, turn.state),
-    );
+    ).map(restoreThinkTags);
+    const { outputTokens: maxOutputTokens } = getFacts();
     const connection = new AbortController();
     const close = (): void => connection.abort();
     request.signal.throwIfAborted();
     request.signal.addEventListener("abort", close);
     try {
-      const call = { prompt, tools: offer.tools, abortSignal: connection.signal };
+      const call = { prompt, tools: offer.tools, maxOutputTokens, abortSignal: connection.signal };
       const stream = await (api instanceof OllamaChat ? api.stream(call, request) : streamFromClient(api, call, offer));
-      const contextTokens = knownTokens() ?? request.contextTokens;
-      return await readTurn({ model: name, contextTokens, roundsNumbers: dialect.roundsNumbers }, stream, request);
+      const source: Source = {
+        model: name,
+        dialect,
+        contextTokens: getFacts().contextTokens ?? request.contextTokens,
+        hasDefaultOutputLimit: dialect.needsOutputLimit === true && maxOutputTokens === undefined,
+        thinkTags,
+      };
+      return await readTurn(source, stream, request);
     } finally {
       request.signal.removeEventListener("abort", close);
       close();
@@ -62,7 +74,7 @@ export function providerModel(endpoint: Endpoint): Model {
     return signed.length > 0;
   }
 
-  async function reply(request: ModelRequest): Promise<Reply> {
+  async function askUntilAnswered(request: ModelRequest): Promise<Reply> {
     const notify = (notice: string): void => request.onNotice?.(notice);
     const offer = offers.get(request.tools) ?? new ToolOffer(request.tools, dialect, notify);
     offers.set(request.tools, offer);
@@ -97,12 +109,18 @@ export function providerModel(endpoint: Endpoint): Model {
     name,
     remote: endpoint.remote,
     get contextTokens() {
-      return knownTokens();
+      return getFacts().contextTokens;
     },
     get refusesOverflow() {
-      return ollama?.refusesOverflow;
+      return ollama ? ollama.refusesOverflow : getFacts().refusesOverflow && !hasOwnLimit;
     },
-    reply,
+    get takesImages() {
+      return getFacts().takesImages;
+    },
+    reply(request) {
+      hasOwnLimit = request.contextTokens !== undefined;
+      return lookup.around(() => askUntilAnswered(request), request.signal);
+    },
   };
 }
 

@@ -8,7 +8,7 @@ const MAX_MEGABYTES = 64;
 // JSON.stringify escapes only those surrogates that lack their other half, and providers refuse them.
 const BACKSLASH_OR_SURROGATE = /\\(?:\\|ud[89a-f][0-9a-f]{2})/g;
 
-interface Outgoing {
+export interface Outgoing {
   readonly headers?: RequestInit["headers"];
   /** JSON. Without it the request is a GET. */
   readonly body?: string;
@@ -43,6 +43,17 @@ export async function sendRequest(endpoint: Endpoint, address: string, outgoing:
   } catch (error) {
     incoming.body.destroy();
     throw error;
+  }
+}
+
+/** The answer to a question about the model, or nothing: whatever is wrong, the turn's own request will report it. */
+export async function queryJson(endpoint: Endpoint, address: string, outgoing: Outgoing): Promise<unknown> {
+  try {
+    const response = await sendRequest(endpoint, address, outgoing);
+    const answer: unknown = await response.json();
+    return response.ok ? answer : undefined;
+  } catch {
+    return undefined;
   }
 }
 

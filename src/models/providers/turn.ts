@@ -2,7 +2,10 @@ import type { LanguageModelV3FinishReason, LanguageModelV3StreamPart, SharedV3Pr
 import { isObject, type Json, nestsWithin, RawNumber, tryParseJson } from "../../system/json.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { ModelCall, ModelRequest, Reply, Usage } from "../model.js";
+import type { Dialect } from "./dialects.js";
 import { Failure, malformedReply } from "./failure.js";
+import { isTextCall } from "./text-calls.js";
+import { IN_TEXT, type ThinkTags } from "./think-tags.js";
 
 const MAX_CHARACTERS = 2_000_000;
 const MAX_BLOCKS = 1000;
@@ -11,12 +14,16 @@ const MAX_NESTING = 100;
 const NORMAL_ENDING =
   /^(stop|stop_sequence|eos|eos_token|end|end_turn|completed?|tool_calls?|tool_use|function_call)$/i;
 const LENGTH_ENDING = /^(length|model_length|max_tokens)$/i;
+const DEFAULT_LIMIT = "That limit is Holdfast's default, since the provider did not tell the model's own.";
 
 /** Where a turn comes from. */
 export interface Source {
   readonly model: string;
+  readonly dialect: Dialect;
   readonly contextTokens: number | undefined;
-  readonly roundsNumbers: boolean | undefined;
+  /** The request named the client's limit on output, for want of the model's own. */
+  readonly hasDefaultOutputLimit: boolean;
+  readonly thinkTags: ThinkTags | undefined;
 }
 
 /** One piece of a turn, in the order in which it came. The turn itself holds the text and the calls. */
@@ -47,8 +54,10 @@ interface Block {
 export async function readTurn(
   source: Source,
   stream: AsyncIterable<StreamPart>,
-  { onText, onNotice }: ModelRequest,
+  request: ModelRequest,
 ): Promise<Reply> {
+  const reader = source.thinkTags?.startTurn(request.onText);
+  const onText = reader?.addText ?? request.onText;
   const blocks: Block[] = [];
   const open = new Map<string, Block>();
   let size = 0;
@@ -87,6 +96,7 @@ export async function readTurn(
         break;
       case "reasoning-delta":
         grow("reasoning", part.id, part.delta, part.providerMetadata);
+        if (part.delta) reader?.noteReasoning();
         break;
       case "tool-input-start":
         grow("call", part.id, "").name = part.toolName;
@@ -109,24 +119,68 @@ export async function readTurn(
     }
   }
   if (!finish) throw malformedReply();
-  return buildTurn(source, blocks, finish, onNotice);
-}
-
-function buildTurn(source: Source, blocks: Block[], finish: Finish, notify: ModelRequest["onNotice"]): Reply {
   const cut = checkEnding(finish) === "length";
   const usage = readUsage(finish);
   if (cut && ranOutOfContext(finish, usage, source)) return { kind: "overflow" };
 
-  const text = blocks.map((block) => (block.type === "text" ? block.text : "")).join("");
+  const split = reader?.end(cut);
+  const turn = split ? replaceText(blocks, split.reasoning, split.answer) : blocks;
+  if (!turn.some(({ type }) => type === "call"))
+    checkAnswer(source, turn, request, !cut && split?.missing === "closer");
+  return buildTurn(source, turn, { cut, usage }, request.onNotice);
+}
+
+function replaceText(blocks: readonly Block[], reasoning: string, answer: string): Block[] {
+  return [
+    { type: "reasoning", id: "", name: "", text: reasoning, options: IN_TEXT },
+    { type: "text", id: "", name: "", text: answer },
+    ...blocks.filter(({ type }) => type !== "text"),
+  ];
+}
+
+function joinText(blocks: readonly Block[], type: Block["type"]): string {
+  return blocks.map((block) => (block.type === type ? block.text : "")).join("");
+}
+
+/** Throws if an open model's turn, which has no calls, is no answer either. */
+function checkAnswer(
+  { dialect }: Source,
+  blocks: readonly Block[],
+  { tools }: ModelRequest,
+  isUnclosed: boolean,
+): void {
+  if (!dialect.hosting) return;
+  // A model may write its call before it has closed its reasoning, and the server then misses it.
+  const text = joinText(blocks, "text").trim() || joinText(blocks, "reasoning");
+  const names = tools.map(({ name }) => name);
+  if (names.length > 0 && isTextCall(text, names)) {
+    const cause = "wrote a tool call as plain text, which its server did not parse, so the call was not made";
+    throw new Failure(cause, { advice: dialect.hosting.textCall });
+  }
+  if (isUnclosed) {
+    throw new Failure("ended its turn inside its reasoning, with no answer", {
+      advice: "Try again, or use another model.",
+    });
+  }
+}
+
+function buildTurn(
+  source: Source,
+  blocks: readonly Block[],
+  { cut, usage }: { cut: boolean; usage: Usage | undefined },
+  notify: ModelRequest["onNotice"],
+): Reply {
+  const text = joinText(blocks, "text");
   const calls = blocks
     .filter(({ type }) => type === "call")
     .map((block): ModelCall => {
       const args = parseArguments(block, cut && block === blocks.at(-1));
-      return { id: block.id, name: block.name, args: source.roundsNumbers ? flagLargeIntegers(args) : args };
+      return { id: block.id, name: block.name, args: source.dialect.roundsNumbers ? flagLargeIntegers(args) : args };
     });
   const empty = calls.length === 0 && !text.trim();
   if (cut && empty) throw outputLimitFailure(usage, source);
-  if (cut) notify?.("The model reached its limit on length, so this reply is cut off.");
+  const whose = source.hasDefaultOutputLimit ? ` ${DEFAULT_LIMIT}` : "";
+  if (cut) notify?.(`The model reached its limit on length, so this reply is cut off.${whose}`);
   if (empty) notify?.("The model ended its turn without a word.");
 
   return { kind: "turn", text, calls, state: saveState(source.model, blocks), usage, ...(cut && { cutOff: true }) };
@@ -167,8 +221,10 @@ function fillsContext({ input, output }: Usage, { contextTokens = Infinity }: So
 
 function outputLimitFailure(usage: Usage | undefined, source: Source): Failure {
   const size = usage?.output ? ` of ${pluralize(usage.output, "token")}` : "";
-  const remedy = usage && fillsContext(usage, source) ? "Raise --context-tokens" : "Raise the server's limit";
-  const advice = `${remedy}, ask for less at a time, or use a model that thinks less.`;
+  const { hosting } = source.dialect;
+  const setting = usage && fillsContext(usage, source) ? hosting?.fullContext : hosting?.outputLimit;
+  const first = source.hasDefaultOutputLimit ? DEFAULT_LIMIT : setting;
+  const advice = `${first ? `${first} ` : ""}It may help to ask for less at a time, or to use a model that thinks less.`;
   return new Failure(`reached its output limit${size} before it began to answer`, { advice });
 }
 
