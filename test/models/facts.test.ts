@@ -20,8 +20,13 @@ test.for([
   [
     "llama.cpp, under any name",
     "openai-compatible",
-    { "/v1/models": { data: [{ id: "a.gguf", owned_by: "llamacpp", meta: { n_ctx: 7000, n_ctx_train: 9000 } }] } },
-    [7000, undefined, true],
+    {
+      "/v1/models": {
+        models: [{ model: "a.gguf", capabilities: ["completion"] }],
+        data: [{ id: "a.gguf", owned_by: "llamacpp", meta: { n_ctx: 7000, n_ctx_train: 9000 } }],
+      },
+    },
+    [7000, false, true],
   ],
   [
     "OpenRouter",

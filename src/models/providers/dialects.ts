@@ -8,7 +8,7 @@ import { type LookUp, lookUpAnthropic, lookUpGoogle, lookUpListed } from "./fact
 import { sendRequest } from "./transport.js";
 
 /** The user's next step, for each fault that the server's own settings can mend. */
-export interface Hosting {
+interface Hosting {
   readonly fullContext: string;
   readonly outputLimit: string;
   readonly textCall: string;

@@ -110,14 +110,22 @@ export const lookUpListed: LookUp = async (endpoint, signal) => {
     getCount(model, "context_length") ?? // OpenRouter
     getCount(model, "max_context_length") ?? // Mistral
     getCount(model, "context_window"); // Groq
-  const modalities = getList(model, "architecture", "input_modalities");
   return {
     contextTokens,
-    takesImages: modalities.length > 0 ? modalities.includes("image") : getFlag(model, "capabilities", "vision"),
+    takesImages: readTakesImages(model, listing),
     refusesOverflow: REFUSING_SERVERS.includes(server),
     isUnloaded: server === "llamacpp" && getField(model, "meta") == null,
   };
 };
+
+function readTakesImages(model: unknown, listing: unknown): boolean | undefined {
+  const modalities = getList(model, "architecture", "input_modalities");
+  if (modalities.length > 0) return modalities.includes("image");
+  // llama.cpp has a second list. Its "multimodal" may mean audio, so only the lack of it tells.
+  const twin = getList(listing, "models").find((entry) => getText(entry, "model") === getText(model, "id"));
+  const abilities = getList(twin, "capabilities");
+  return abilities.length > 0 && !abilities.includes("multimodal") ? false : getFlag(model, "capabilities", "vision");
+}
 
 /** LM Studio tells these only in its own API. The context is that of the loaded instance, not the model's maximum. */
 function readLmStudio(listing: unknown, id: string): ModelFacts | undefined {
