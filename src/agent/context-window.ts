@@ -10,7 +10,7 @@ const CUT_ABOVE = 0.95;
 /** In a long job the calls themselves add up, and the old ones then go too, down to this. */
 const OLD_TURNS = 0.3;
 /** What one turn's results may take together. */
-const RESULTS = 0.7;
+const RESULTS = 0.9;
 /** What is kept of the history each time that the newest results overflow. */
 const AFTER_OVERFLOW = 0.75;
 
@@ -32,8 +32,8 @@ export class ContextWindow {
   /** The bytes that the results of the next turn may have together. Undefined if nothing is known of the context. */
   get resultBytes(): number | undefined {
     const size = this.#size;
-    // A model that is sure to refuse too much is given the benefit of the doubt.
-    if (size === undefined && !this.model.refusesOverflow) return undefined;
+    // A model that has taken a turn and told no size may get the most, if it is sure to refuse too much.
+    if (size === undefined && !(this.model.refusesOverflow && this.#overhead !== undefined)) return undefined;
     const room = Math.min((size ?? Number.POSITIVE_INFINITY) - (this.#overhead ?? 0), this.#refusedTokens);
     return room * RESULTS * BYTES_PER_TOKEN;
   }

@@ -66,8 +66,7 @@ const SAY_WHAT_IS_LEFT = "Call no tool. Tell the user what you have found and do
 const TOO_LONG =
   "The conversation does not fit the model's context, even without its results. " +
   "Shorten the task, hide tools with --deny, raise --context-tokens, or choose a larger --model.";
-const CUT_OFF =
-  "The model reached its output limit before it finished its answer. Ask for less at a time, or raise that limit.";
+const CUT_OFF = "The model reached its output limit before it finished its answer. Ask for less at a time.";
 
 /** Asks the model, and makes room for as long as the history overflows. `notice` goes with this request alone. */
 async function takeTurn(run: Run, notice?: string): Promise<Turn | Unnumbered<StopLine>> {

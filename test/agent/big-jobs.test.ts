@@ -70,7 +70,7 @@ test("a long note comes in pages that fit the model's context", async () => {
   const firstPage = async (contextTokens) =>
     (await runScript([{ tool: "read_note", args: { name: "long" } }], { notes, contextTokens })).calls[0].result;
   expect((await firstPage(200_000)).cursor).toBeUndefined();
-  expect((await firstPage(8000)).text.length).toBeLessThan(8000);
+  expect((await firstPage(8000)).text.length).toBeLessThan(9000);
 });
 
 test("unattended at a limit, the model says what is left, and the calls past it take a few lines", async () => {

@@ -54,7 +54,7 @@ test.for([
   async ([maximum, kept, overflows], context) => {
     const names = ["a", "b", "c"];
     const notes = folderWith(
-      Object.fromEntries(names.map((name) => [`${name}.md`, `${"lengthy ".repeat(700)}END-${name}`])),
+      Object.fromEntries(names.map((name) => [`${name}.md`, `${"so ".repeat(700)}END-${name}`])),
     );
     const reads = names.map((name) => ({ calls: [{ name: "read_note", args: { name } }] }));
     const { mock, model, requests } = await connect(context, "ollama", [...reads, HI]);

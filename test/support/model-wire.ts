@@ -10,6 +10,8 @@ export interface MockTurn {
   calls?: { name: string; args?: unknown; id?: string }[];
   /** Signs the turn's reasoning, in the provider's way. */
   signature?: string;
+  /** Only Chat Completions takes it. */
+  reasoning?: string;
   /** The turn ends because it reached the limit on length. */
   tooLong?: boolean;
   /** The reason that the turn gives for its ending, in place of the usual one. */
@@ -121,9 +123,10 @@ function ollama({ words, calls, signature, tooLong, reason, usage = [100, 7] }) 
   };
 }
 
-function chat({ words, calls, signature, tooLong, reason }) {
+function chat({ words, calls, signature, reasoning, tooLong, reason }) {
   const extra_content = signature && { google: { thought_signature: signature } };
   const deltas = [
+    ...(reasoning ? [{ reasoning_content: reasoning }] : []),
     ...words.map((content) => ({ content })),
     ...calls.map(({ id, name, json }, index) => ({
       tool_calls: [{ index, id, type: "function", function: { name, arguments: json }, extra_content }],

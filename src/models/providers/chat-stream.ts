@@ -1,7 +1,7 @@
-import { randomUUID } from "node:crypto";
 import type { JSONObject, LanguageModelV3StreamPart as Part } from "@ai-sdk/provider";
 import { getField, getList, getText } from "../../system/fields.js";
 import { isObject, tryParseJson } from "../../system/json.js";
+import { toCallId } from "./call-id.js";
 
 interface Call {
   /** An id that is unique in the turn, which the server's `id` may not be. */
@@ -68,7 +68,7 @@ function addCallDelta(calls: Call[], delta: unknown): Part {
   let call = peers.findLast((peer) => id && peer.id === id) ?? peers.at(-1);
   if (call && name && call.name && isComplete(call.args)) call.announcedAgain = true;
   if (!call || startsAnother(call, id, name, args)) {
-    const key = id && !calls.some((other) => other.key === id) ? id : `call_${randomUUID().slice(-12)}`;
+    const key = id && !calls.some((other) => other.key === id) ? id : toCallId();
     call = { key, index, id, name: name || (call?.name ?? ""), args: "", signature: "" };
     calls.push(call);
   }

@@ -22,6 +22,13 @@ export interface Dialect {
   readonly roundsNumbers?: boolean;
   /** The ids that a call in the history may have, where that is limited. */
   readonly callId?: RegExp;
+  /** Signed reasoning is refused once anything before it has changed. */
+  readonly bindsReasoning?: boolean;
+  /** Only a message of the user's can hold an image. */
+  readonly takesImagesApart?: boolean;
+  readonly refusedImageType?: string;
+  /** The API cuts a prompt only if it is told to. */
+  readonly refusesOverflow?: boolean;
   /** Asks for the model's limits, where the provider has a route for that. */
   readonly lookUp?: LookUp;
   /** Each request must name a limit on its output. The client has a default, by the model's id. */
@@ -47,6 +54,7 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     },
     lookUp: lookUpAnthropic,
     needsOutputLimit: true,
+    bindsReasoning: true,
     callId: PLAIN_ID,
   },
   openai: {
@@ -59,6 +67,7 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     // Without this, OpenAI keeps each conversation.
     options: { providerOptions: { openai: { store: false } } },
     maxTools: 128,
+    refusesOverflow: true,
     callId: PLAIN_ID,
   },
   google: {
@@ -77,8 +86,10 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     maxTools: 512,
     roundsNumbers: true,
     lookUp: lookUpGoogle,
+    refusedImageType: "image/gif",
   },
   ollama: {
+    takesImagesApart: true,
     roundsNumbers: true,
     hosting: {
       fullContext: "Raise --context-tokens.",
@@ -95,6 +106,7 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     options: { includeRawChunks: true },
     repairStream: repairChatStream,
     lookUp: lookUpListed,
+    takesImagesApart: true,
     hosting: {
       fullContext: "Give the server a larger context.",
       outputLimit: "Raise the server's limit.",

@@ -1,9 +1,9 @@
-import { randomUUID } from "node:crypto";
 import type { LanguageModelV3FunctionTool, LanguageModelV3Message } from "@ai-sdk/provider";
 import { getField, getList, getText } from "../../system/fields.js";
 import { isObject, stringifyJson, tryParseJson } from "../../system/json.js";
 import type { Endpoint } from "../endpoint.js";
 import type { ModelRequest } from "../model.js";
+import { toCallId } from "./call-id.js";
 import { classifyFailure, malformedReply } from "./failure.js";
 import { chooseContext, type OllamaContext } from "./ollama-context.js";
 import { type Outgoing, queryJson, readLines, sendRequest } from "./transport.js";
@@ -99,7 +99,16 @@ function convertMessage(message: LanguageModelV3Message): object[] {
     part.type === "tool-call" ? { id: part.toolCallId, function: { name: part.toolName, arguments: part.input } } : [],
   );
   const thinking = join("reasoning") || undefined;
-  return [{ role: message.role, content: join("text"), thinking, tool_calls: calls.length > 0 ? calls : undefined }];
+  const images = message.content.flatMap((part) => (part.type === "file" ? part.data : []));
+  return [
+    {
+      role: message.role,
+      content: join("text"),
+      images: images.length > 0 ? images : undefined,
+      thinking,
+      tool_calls: calls.length > 0 ? calls : undefined,
+    },
+  ];
 }
 
 /** Ollama streams one JSON object a line, and each call whole. */
@@ -117,7 +126,7 @@ async function* readParts({ body }: Response): AsyncGenerator<StreamPart> {
       const args = getField(call, "function", "arguments") ?? {};
       yield {
         type: "tool-call",
-        toolCallId: getText(call, "id") || `call_${randomUUID().slice(-12)}`,
+        toolCallId: getText(call, "id") || toCallId(),
         toolName: getText(call, "function", "name"),
         input: typeof args === "string" ? args : stringifyJson(args),
       };

@@ -2,19 +2,19 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Endpoint } from "../endpoint.js";
-import type { Message, Model, ModelRequest, ModelTool, Reply } from "../model.js";
+import type { Model, ModelRequest, ModelTool, Reply } from "../model.js";
 import { type ClientDialect, DIALECTS } from "./dialects.js";
 import { FactLookup, type ModelFacts } from "./facts.js";
 import { classifyFailure, type Failure } from "./failure.js";
 import { ToolOffer } from "./offer.js";
 import { OllamaChat } from "./ollama.js";
-import { convertPrompt, readState } from "./prompt.js";
+import { convertPrompt } from "./prompt.js";
+import { Quirks } from "./quirks.js";
 import { restoreThinkTags, ThinkTags } from "./think-tags.js";
 import { readTurn, type Source, type StreamPart } from "./turn.js";
 
 const FIRST_WAIT_MS = 500;
 const MAX_WAIT_MS = 120_000;
-const REFUSED_STATE = /signature|thinking|bound to a different|encrypted.content|reasoning/i;
 const INTERRUPTED: Reply = { kind: "failed", message: "The request was interrupted." };
 
 /** A provider's model. It uses the provider's client alone, and so has no telemetry, downloads or console output. */
@@ -22,7 +22,7 @@ export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "tak
   const name = `${endpoint.provider}:${endpoint.id}`;
   const dialect = DIALECTS[endpoint.provider];
   const offers = new WeakMap<readonly ModelTool[], ToolOffer>();
-  const refusedStates = new WeakSet<Message>();
+  const quirks = new Quirks(dialect.hosting && endpoint.id);
   const api = endpoint.provider === "ollama" ? new OllamaChat(endpoint) : DIALECTS[endpoint.provider];
   const ollama = api instanceof OllamaChat ? api : undefined;
   const lookup = new FactLookup(endpoint, dialect.lookUp);
@@ -41,16 +41,15 @@ export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "tak
   }
 
   async function ask(request: ModelRequest, offer: ToolOffer): Promise<Reply> {
-    const prompt = convertPrompt(request, dialect, (turn) =>
-      refusedStates.has(turn) ? [] : readState(name, turn.state),
-    ).map(restoreThinkTags);
-    const { outputTokens: maxOutputTokens } = getFacts();
+    const { outputTokens: maxOutputTokens, takesImages } = getFacts();
+    const { tools } = offer;
+    const { prompt, prefix } = convertPrompt(request, { model: name, dialect, quirks, takesImages, tools });
     const connection = new AbortController();
     const close = (): void => connection.abort();
     request.signal.throwIfAborted();
     request.signal.addEventListener("abort", close);
     try {
-      const call = { prompt, tools: offer.tools, maxOutputTokens, abortSignal: connection.signal };
+      const call = { prompt: prompt.map(restoreThinkTags), tools, maxOutputTokens, abortSignal: connection.signal };
       const stream = await (api instanceof OllamaChat ? api.stream(call, request) : streamFromClient(api, call, offer));
       const source: Source = {
         model: name,
@@ -58,20 +57,13 @@ export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "tak
         contextTokens: getFacts().contextTokens ?? request.contextTokens,
         hasDefaultOutputLimit: dialect.needsOutputLimit === true && maxOutputTokens === undefined,
         thinkTags,
+        prefix,
       };
       return await readTurn(source, stream, request);
     } finally {
       request.signal.removeEventListener("abort", close);
       close();
     }
-  }
-
-  /** Removing an old result or changing the tools can void signed reasoning. The turns are then sent without it. */
-  function dropStates({ messages }: ModelRequest, { details }: Failure): boolean {
-    if (!REFUSED_STATE.test(details.said ?? "")) return false;
-    const signed = messages.filter((turn) => turn.role === "assistant" && turn.state && !refusedStates.has(turn));
-    for (const turn of signed) refusedStates.add(turn);
-    return signed.length > 0;
   }
 
   async function askUntilAnswered(request: ModelRequest): Promise<Reply> {
@@ -94,7 +86,8 @@ export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "tak
         if (said) notify(cause);
         return { kind: "overflow" };
       }
-      if (kind === "request" && (offer.withdraw(failure, notify) || dropStates(request, failure))) continue;
+      if (kind === "request" && offer.withdraw(failure, notify)) continue;
+      if (quirks.learn(failure, request.messages, notify)) continue;
 
       const wait = waitMs ?? FIRST_WAIT_MS * 2 ** tries * (1 + Math.random() / 4);
       if (wait > MAX_WAIT_MS) return failed(cause, `It asks to wait ${pluralize(Math.ceil(wait / 60_000), "minute")}.`);
@@ -112,7 +105,7 @@ export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "tak
       return getFacts().contextTokens;
     },
     get refusesOverflow() {
-      return ollama ? ollama.refusesOverflow : getFacts().refusesOverflow && !hasOwnLimit;
+      return ollama ? ollama.refusesOverflow : (dialect.refusesOverflow ?? getFacts().refusesOverflow) && !hasOwnLimit;
     },
     get takesImages() {
       return getFacts().takesImages;

@@ -24,6 +24,8 @@ export interface Source {
   /** The request named the client's limit on output, for want of the model's own. */
   readonly hasDefaultOutputLimit: boolean;
   readonly thinkTags: ThinkTags | undefined;
+  /** The digest of the prompt, if the turn's reasoning is bound to it. */
+  readonly prefix: string | undefined;
 }
 
 /** One piece of a turn, in the order in which it came. The turn itself holds the text and the calls. */
@@ -183,17 +185,17 @@ function buildTurn(
   if (cut) notify?.(`The model reached its limit on length, so this reply is cut off.${whose}`);
   if (empty) notify?.("The model ended its turn without a word.");
 
-  return { kind: "turn", text, calls, state: saveState(source.model, blocks), usage, ...(cut && { cutOff: true }) };
+  return { kind: "turn", text, calls, state: saveState(source, blocks), usage, ...(cut && { cutOff: true }) };
 }
 
 /** What the provider wants back with this turn, if anything: reasoning, signatures, and where they stood. */
-function saveState(model: string, blocks: readonly Block[]): Json | undefined {
+function saveState({ model, prefix }: Source, blocks: readonly Block[]): Json | undefined {
   if (!blocks.some(({ type, options }) => type === "reasoning" || options)) return undefined;
   const pieces = blocks.map(({ type, text, options }): Piece => {
     if (type === "reasoning") return { type, text, options };
     return type === "text" ? { type, length: text.length, options } : { type, options };
   });
-  return JSON.parse(JSON.stringify({ model, pieces }));
+  return JSON.parse(JSON.stringify({ model, prefix, pieces }));
 }
 
 /** Throws unless the model ended its turn itself, or reached a limit on length. */
