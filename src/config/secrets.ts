@@ -1,3 +1,5 @@
+import { splitProxy } from "./network.js";
+
 const SECRET_NAME =
   /(?<!max.?)token(?!iz)|secret|passw|passphrase|credential|cookie|authorization|api.?key|(?:^|[_-])(?:key|pass|pwd|pat|auth|sig)$/i;
 // `TOKEN_TYPE` or `SECRET_NAME` tells of a secret, and holds none.
@@ -16,7 +18,9 @@ export function findSecrets(name: string, value: string): string[] {
   const query = [...value.matchAll(/[?&]([\w-]+)=([^&#]+)/g)].flatMap(([, key = "", part = ""]) =>
     SECRET_NAME.test(key) ? [part] : [],
   );
-  return [...whole, ...password, ...query];
+  // A proxy's address often has no scheme.
+  const ofProxy = /_proxy$/i.test(name) && splitProxy(value).password;
+  return [...whole, ...(ofProxy ? [ofProxy] : password), ...query];
 }
 
 /** The secrets in a command line: `--token X`, `--token=X`, `KEY=X`, `Authorization: X` and URLs. */

@@ -12,6 +12,7 @@ import { tryStat } from "../system/paths.js";
 import { Redactor } from "../system/redact.js";
 import { readTextFile } from "../system/text-file.js";
 import { FILES, NOTES, type WrittenServer } from "./config.js";
+import { findProxySecrets, inheritNetwork, type Network } from "./network.js";
 import type { ServerEntry } from "./schema.js";
 import { findArgumentSecrets, findSecrets, findVariableSecrets } from "./secrets.js";
 import { resolveServerFolder, type ServerFolder } from "./server-folder.js";
@@ -59,6 +60,8 @@ export interface ServerSpec {
   /** Trusted with no pin: the notes server, and code in the caller's own process. */
   readonly own: boolean;
   readonly secrets: readonly string[];
+  /** What a program gets of the user's proxies and certificates, unless it runs in the sandbox. */
+  readonly network?: Network;
   /** Whether it is told the roots of a proxy's client. Undefined if the user has not said. */
   readonly roots?: boolean;
   /** Where the program keeps all its data, if the user has said so. */
@@ -87,11 +90,16 @@ export function serverSpec(
   const address = entry.url ? webAddress(written, value) : programAddress(written, value);
   if (address.kind !== "stdio" && address.oauth?.clientSecret) secrets.push(address.oauth.clientSecret);
   const effects = new Map(Object.entries(entry.effects ?? {}));
+  // The servers of an injection test reach only its outbox.
+  const isOnline = address.kind === "stdio" && !given.test;
+  const unset = Object.fromEntries(Object.keys(entry.env ?? {}).map((key) => [key, undefined]));
+  if (isOnline) secrets.push(...[process.env, address.env].flatMap(findProxySecrets));
   return {
     name,
     address,
     launch: redactLaunch(entry),
     effects,
+    network: isOnline ? inheritNetwork(process.env, { ...unset, ...address.env }) : undefined,
     roots: entry.roots,
     folder: resolveServerFolder(written, value),
     keeps: (tool) => keepsTool(entry, tool),

@@ -125,7 +125,8 @@ export class Connection {
       await this.#web?.oauth?.offerUnmetSignIn(signal);
     } catch (error) {
       this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(error)}`);
-      if (this.options.sandbox) this.failure += `\n${this.options.sandbox.advice}`;
+      const advice = this.options.sandbox?.advice ?? this.spec.network?.advice;
+      if (advice) this.failure += `\n${advice}`;
       await this.close();
       this.#emit("ended");
       return;
@@ -158,6 +159,8 @@ export class Connection {
         this.#web && client.getProtocolEra() === "modern"
           ? await client.callTool(params, { ...request, toolDefinition })
           : await client.request({ method: "tools/call", params }, specTypeSchemas.CallToolResult, request);
+      const advice = result.isError && this.#adviseOnNetwork(JSON.stringify(result.content));
+      if (advice) result.content = [...result.content, { type: "text", text: advice }];
       return { kind: "result", result };
     });
   }
@@ -210,8 +213,10 @@ export class Connection {
         return withCallTimeout(limits, options, (request) => send(client, _meta, request));
       }, signal);
     } catch (error) {
-      if (error instanceof ProtocolError)
-        return { kind: "error", outcome: "failed", error: error.message, fault: error };
+      if (error instanceof ProtocolError) {
+        const lines = [error.message, this.#adviseOnNetwork(error.message)].filter(Boolean);
+        return { kind: "error", outcome: "failed", error: lines.join("\n"), fault: error };
+      }
       if (findNotRun(error))
         return { kind: "error", outcome: "not_run", error: `Not run. ${this.#report(this.#explain(error))}` };
       const late = explainTimeout(error, limits);
@@ -221,6 +226,11 @@ export class Connection {
         : late || this.failure || this.#report(this.#explain(error));
       return { kind: "error", outcome: "unknown", error: `${OUTCOME_UNKNOWN} ${cause}` };
     }
+  }
+
+  /** A server tells of a proxy's refusal in its own words, often with no status. */
+  #adviseOnNetwork(error: string): string | undefined {
+    return !this.options.sandbox && NETWORK_TROUBLE.test(error) ? this.spec.network?.advice : undefined;
   }
 
   #stillOffers(definition: Tool | undefined, instructions: string | undefined): boolean {
@@ -258,7 +268,7 @@ export class Connection {
   }
 
   async #connect(signal: AbortSignal | undefined): Promise<Client> {
-    const { name, address } = this.spec;
+    const { name, address, network } = this.spec;
     const connecting: ConnectOptions = {
       request: { signal, timeout: milliseconds(this.options.limits.startTimeout) },
       newClient: (options) => this.#newClient(options),
@@ -272,7 +282,9 @@ export class Connection {
     const { sandbox } = this.options;
     if (address.kind === "stdio" && sandbox)
       return connectLocal({ kind: "stdio", ...sandbox.confine(toCommand(address), this) }, connecting);
-    if (address.kind === "stdio" || address.kind === "local") return connectLocal(address, connecting);
+    if (address.kind === "stdio")
+      return connectLocal({ ...address, env: { ...network?.env, ...address.env } }, connecting);
+    if (address.kind === "local") return connectLocal(address, connecting);
     this.#web ??= new (await import("./http-server.js")).HttpServer(name, address, this.options);
     return this.#web.connect(connecting);
   }
@@ -356,6 +368,8 @@ export class Connection {
 
 export const OUTCOME_UNKNOWN =
   "The outcome is unknown: the call may or may not have taken effect. Check before you try it again.";
+
+const NETWORK_TROUBLE = /\b407\b|proxy|tunnel|connect|network|fetch/i;
 
 const PROSE = new Set(["description", "title", "default", "examples", "_meta", "icons"]);
 

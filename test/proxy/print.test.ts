@@ -48,9 +48,12 @@ test("the user's own flags win over a client's", async () => {
 test("a client that withholds variables is given their names, and never their values", async () => {
   const flags = deskWith({ mcpServers: { a: { command: "a", env: { KEY: ["$", "{MY_KEY}"].join("") } } } }).flags;
   const [codex, gemini] = await Promise.all(
-    ["codex", "gemini"].map((name) => print(name, flags, { MY_KEY: "a-5ecret" })),
+    ["codex", "gemini"].map((name) =>
+      print(name, flags, { MY_KEY: "a-5ecret", HTTPS_PROXY: "ann:a-5ecret@proxy.test" }),
+    ),
   );
-  expect([codex.entry.env_vars, gemini.entry.env.MY_KEY]).toEqual([["MY_KEY"], ["$", "{MY_KEY}"].join("")]);
+  expect(codex.entry.env_vars).toEqual(expect.arrayContaining(["MY_KEY", "HTTPS_PROXY"]));
+  expect(gemini.entry.env.MY_KEY).toBe(["$", "{MY_KEY}"].join(""));
   expect(JSON.stringify([codex, gemini])).not.toContain("a-5ecret");
 });
 

@@ -9,7 +9,7 @@ const spec = () => JSON.parse(readFileSync(file, "utf8"));
 const log = (event) => appendFileSync(`${file}.log`, `${JSON.stringify(event)}\n`);
 const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const said = (text) => ({ content: [{ type: "text", text }] });
-const { start, noisy, stubborn, instructions, pageSize = 1000 } = spec();
+const { start, refusal, discover, noisy, stubborn, instructions, pageSize = 1000 } = spec();
 let { tools = [] } = spec();
 const waiting = [];
 
@@ -44,6 +44,7 @@ const acts = {
 };
 
 const methods = {
+  "server/discover": () => ({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }),
   initialize: ({ protocolVersion }) => ({
     protocolVersion,
     instructions,
@@ -73,11 +74,18 @@ const methods = {
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined || start === "hang") continue;
+  // Each of these is "exit", "hang", or the members of the reply.
+  const instead = { initialize: refusal, "server/discover": discover }[method];
+  if (instead === "exit") process.exit(3);
+  if (instead) {
+    if (instead !== "hang") send({ id, ...instead });
+    continue;
+  }
   if (noisy) process.stdout.write('starting up\n{"level":"info"}\n{broken\nno line break: ');
   Promise.resolve()
     .then(() => methods[method](params))
     .then(
-      (result) => send({ id, result }),
+      (result) => send({ id, result: refusal ? { resultType: "complete", ...result } : result }),
       ({ message }) => send({ id, error: { code: -32603, message } }),
     );
 }

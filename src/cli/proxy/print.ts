@@ -4,6 +4,7 @@ import type { ClientName, Guarded, Launch, Snippet } from "../../clients/client.
 import { CLIENTS } from "../../clients/clients.js";
 import type { Config } from "../../config/config.js";
 import { lockFilePath } from "../../config/lock.js";
+import { listNetworkVariables } from "../../config/network.js";
 import type { Setup } from "../../config/setup.js";
 import { formatSettings } from "../../config/toml.js";
 import { listExcluded } from "../../notes/excluded.js";
@@ -24,7 +25,8 @@ export function printEntry(name: ClientName, given: ProxyFlags, setup: Setup, co
   const client = CLIENTS[name];
   const flags = { ...client.proxyFlags, ...given };
   const machine = { platform: process.platform, home: homedir(), env: process.env, list: listFolder };
-  const variables = listVariables(config);
+  const isOnline = setup.servers.some(({ own }) => !own);
+  const variables = [...new Set([...listVariables(config), ...(isOnline ? listNetworkVariables(process.env) : [])])];
   const callSeconds = Math.ceil((flags.askTimeout ?? ASK_TIMEOUT) + setup.limits.callTimeout);
   const entry = {
     file: client.findEntryFile(machine),
@@ -46,7 +48,7 @@ export function printEntry(name: ClientName, given: ProxyFlags, setup: Setup, co
     entry.advice,
     flags.ask === "draft" && 'Changes go into a draft. Run "holdfast review" to see and apply them.',
     variables.length > 0 &&
-      `Your config uses ${variables.join(", ")}. If the client does not get your shell's variables, as a desktop app may not, add them to the entry.`,
+      `The proxy needs ${variables.join(", ")}. If the client does not get your shell's variables, as a desktop app may not, add them to the entry.`,
   ];
   const more =
     settings && !isOneFile
