@@ -59,12 +59,18 @@ export interface TestedClient extends Client {
 export interface Format {
   /** Whether the file is this client's, by its path or its `$schema`. */
   matches(file: string, schemaUrl: string): boolean;
-  /** The key that holds its servers. */
-  readonly key: string;
-  /** Reads one of them. Keys that Holdfast has no use for are left out, as the client's releases keep adding more. */
-  readonly server: z.ZodType<ServerEntry>;
-  /** Whether the file switches a server off elsewhere than in its entry. */
-  isOff?(name: string, file: Settings): boolean;
+  /** Keys that Holdfast has no use for are left out, as the client's releases keep adding more. */
+  readServers(read: ReadValue): ListedServer[];
+}
+
+/** The file's value at these keys. If it does not fit the schema, that throws and names the place. */
+export type ReadValue = <Value>(schema: z.ZodType<Value>, ...keys: string[]) => Value;
+
+export interface ListedServer {
+  /** The keys that lead to the list that has it. */
+  readonly under: readonly string[];
+  readonly name: string;
+  readonly entry: ServerEntry;
 }
 
 /** How a client puts a question to its user, where that is known to limit what Holdfast can ask or conclude. */

@@ -1,15 +1,18 @@
+import { createHash } from "node:crypto";
 import { extname } from "node:path";
 import * as z from "zod";
 import { getObject } from "../system/fields.js";
-import { APPROVED, PROXY_NAME, SEARCH, type TestedClient } from "./client.js";
+import { APPROVED, type ListedServer, PROXY_NAME, type ReadValue, SEARCH, type TestedClient } from "./client.js";
 import { getPaths } from "./paths.js";
-import { optionalNames, type ServerEntry, serverShape } from "./server-entry.js";
+import { oauthSchema, optionalNames, type ServerEntry, serverRecord, serverShape } from "./server-entry.js";
 
 /** Longer than the proxy waits for a slow server. */
 const START_SECONDS = 30;
 const FIX = 'Set sandbox_mode = "read-only", and do not bypass the sandbox with a flag.';
 
 const { command, args, env, cwd, url, headers, effects, roots } = serverShape;
+const { clientId, clientSecret, callbackPort, redirectUri } = oauthSchema.shape;
+const duration = z.number().nonnegative().optional();
 const serverSchema = z.object({
   ...{ command, args, env, cwd, url, effects, roots, enabled: z.boolean().default(true) },
   enabled_tools: optionalNames,
@@ -20,15 +23,34 @@ const serverSchema = z.object({
   env_http_headers: headers,
   http_headers_helper: z.unknown().optional(),
   scopes: optionalNames,
+  oauth: z
+    .object({
+      client_id: clientId,
+      client_secret: clientSecret,
+      callback_port: callbackPort,
+      callback_url: redirectUri,
+    })
+    .optional(),
+  startup_timeout_sec: duration,
+  startup_timeout_ms: duration,
+  tool_timeout_sec: duration,
 });
+
+const fileSchema = z.object({
+  mcp_servers: serverRecord(serverSchema),
+  mcp_oauth_callback_port: callbackPort,
+  mcp_oauth_callback_url: redirectUri,
+});
+
+type Server = z.infer<typeof serverSchema>;
+type File = z.infer<typeof fileSchema>;
 
 export const codex: TestedClient = {
   title: "Codex",
   projectFolder: ".codex",
   format: {
     matches: (file) => extname(file).toLowerCase() === ".toml",
-    key: "mcp_servers",
-    server: serverSchema.transform(toEntry),
+    readServers,
   },
   // It cuts the middle out of a result of over 12,000 bytes.
   proxyFlags: { pageBytes: 10_000 },
@@ -121,8 +143,18 @@ export const codex: TestedClient = {
   },
 };
 
-function toEntry(server: z.infer<typeof serverSchema>): ServerEntry {
-  const { enabled, env_vars, bearer_token_env_var, http_headers, env_http_headers, scopes, ...same } = server;
+function readServers(read: ReadValue): ListedServer[] {
+  const file = read(fileSchema);
+  return Object.entries(file.mcp_servers).map(([name, server]) => ({
+    under: ["mcp_servers"],
+    name,
+    entry: { ...toEntry(server), oauth: toOAuth(server, file) },
+  }));
+}
+
+function toEntry(server: Server): ServerEntry {
+  const { startup_timeout_ms = 0, startup_timeout_sec = startup_timeout_ms / 1000, tool_timeout_sec, ...rest } = server;
+  const { enabled, env_vars, bearer_token_env_var, http_headers, env_http_headers, scopes, oauth, ...same } = rest;
   // To Codex it is no error if one of these variables is not set.
   const ifSet = (pairs: readonly (readonly [key: string, name: string])[]): Record<string, string> =>
     Object.fromEntries(pairs.map(([key, name]) => [key, `\${${name}:-}`]));
@@ -134,7 +166,25 @@ function toEntry(server: z.infer<typeof serverSchema>): ServerEntry {
       ...ifSet(Object.entries(env_http_headers ?? {})),
       ...(bearer_token_env_var && { Authorization: `Bearer \${${bearer_token_env_var}}` }),
     },
-    oauth: scopes && { scopes },
+    startTimeout: startup_timeout_sec || undefined,
+    callTimeout: tool_timeout_sec || undefined,
     disabled: !enabled,
+  };
+}
+
+function toOAuth({ url = "", oauth = {}, scopes }: Server, file: File): ServerEntry["oauth"] {
+  const { client_id, client_secret, callback_url, callback_port } = oauth;
+  // The file's port is for a registered client alone, or two servers that sign in together would both want it.
+  if (!client_id) return scopes || callback_port ? { scopes, callbackPort: callback_port } : undefined;
+  // Unless the entry gives the whole address, Codex ends it in an id of the server, and that is what was registered.
+  const target = URL.canParse(url) ? new URL(url).href.replace(/#.*/, "") : url;
+  const id = createHash("sha256").update(target).digest().toString("base64url", 0, 9);
+  const base = file.mcp_oauth_callback_url?.replace(/\/$/, "") ?? "http://127.0.0.1/callback";
+  return {
+    clientId: client_id,
+    clientSecret: client_secret,
+    callbackPort: callback_port ?? file.mcp_oauth_callback_port,
+    redirectUri: callback_url ?? `${base}/${id}`,
+    scopes,
   };
 }

@@ -1,9 +1,9 @@
 import { basename, dirname } from "node:path";
 import * as z from "zod";
 import { getList, getObject } from "../system/fields.js";
-import { APPROVED, PROXY_NAME, SEARCH, type TestedClient } from "./client.js";
+import { APPROVED, type ListedServer, PROXY_NAME, type ReadValue, SEARCH, type TestedClient } from "./client.js";
 import { getPaths } from "./paths.js";
-import { mapStrings, optionalNames, type ServerEntry, serverShape } from "./server-entry.js";
+import { mapStrings, optionalNames, type ServerEntry, serverRecord, serverShape } from "./server-entry.js";
 
 const READS = ["read_file", "read_many_files", "list_directory", "glob", "grep_search"];
 
@@ -24,12 +24,7 @@ export const gemini: TestedClient = {
     matches: (file, schemaUrl) =>
       (basename(file) === "settings.json" && [".gemini", "gemini-cli"].includes(basename(dirname(file)))) ||
       schemaUrl.includes("gemini-cli"),
-    key: "mcpServers",
-    server: serverSchema.transform(toEntry),
-    isOff(name, { mcp }) {
-      const allowed = getList(mcp, "allowed");
-      return (allowed.length > 0 && !allowed.includes(name)) || getList(mcp, "excluded").includes(name);
-    },
+    readServers,
   },
   proxyFlags: { ask: "draft" },
   findEntryFile: (machine) =>
@@ -114,6 +109,15 @@ export const gemini: TestedClient = {
     },
   },
 };
+
+function readServers(read: ReadValue): ListedServer[] {
+  const mcp = read(z.unknown(), "mcp");
+  const allowed = getList(mcp, "allowed");
+  return Object.entries(read(serverRecord(serverSchema), "mcpServers")).map(([name, server]) => {
+    const isOff = (allowed.length > 0 && !allowed.includes(name)) || getList(mcp, "excluded").includes(name);
+    return { under: ["mcpServers"], name, entry: toEntry(isOff ? { ...server, disabled: true } : server) };
+  });
+}
 
 function toEntry({ httpUrl, ...entry }: z.infer<typeof serverSchema>): ServerEntry {
   // It also takes $NAME, and leaves that as it is if there is no such variable.

@@ -4,17 +4,19 @@ import * as z from "zod";
 import { EFFECTS } from "../gate/call.js";
 
 const text = z.string().min(1);
+const seconds = z.number().positive().optional();
 const scalar = z.union([z.string(), z.number(), z.boolean()], { error: "expected a string" });
 
 export const effectsSchema = z.record(z.string(), z.enum(EFFECTS));
 
 // Loose, since other clients keep keys of their own in it.
-const oauthSchema = z.looseObject({
+export const oauthSchema = z.looseObject({
   clientId: text
     .optional()
     .describe("A client that is already registered, for a service with no dynamic registration."),
   clientSecret: text.optional(),
   callbackPort: z.int().min(1).max(65_535).optional().describe("The port of that client's redirect address."),
+  redirectUri: text.optional().describe("That client's whole redirect address, on localhost or 127.0.0.1."),
   scopes: z
     .union([z.string(), z.array(z.string())])
     .optional()
@@ -43,10 +45,17 @@ export const serverShape = {
   oauth: z.union([oauthSchema, z.boolean()]).optional(),
   effects: effectsSchema.optional().describe("The effect of each tool, whatever the server declares."),
   roots: z.boolean().optional().describe("Behind the proxy, tell it the client's roots: the folders to work in."),
+  startTimeout: seconds.describe("Seconds for this server to start, in place of the config's limit."),
+  callTimeout: seconds.describe("Seconds for this server to answer a call, in place of the config's limit."),
   disabled: z.boolean().optional(),
 };
 
 export type ServerEntry = z.infer<z.ZodObject<typeof serverShape>>;
+
+/** Servers by name. */
+export function serverRecord<Server>(server: z.ZodType<Server>): z.ZodType<Record<string, Server>> {
+  return z.record(text, server).default({});
+}
 
 export const optionalNames = z.array(z.string()).optional();
 

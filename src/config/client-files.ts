@@ -4,8 +4,9 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
-import type { Format } from "../clients/client.js";
+import type { Format, ListedServer } from "../clients/client.js";
 import { findClient } from "../clients/clients.js";
+import { getField } from "../system/fields.js";
 import { isObject } from "../system/json.js";
 import { didYouMean } from "../system/nearest.js";
 import { type Checked, parseWithSchema } from "./jsonc.js";
@@ -30,18 +31,10 @@ const cursorAuthSchema = z.object({
   scopes: z.array(z.string()).optional(),
 });
 
-/** Each server's name and entry. */
-export function readClientServers(format: Format, { data, where }: Checked<unknown>): [string, ServerEntry][] {
-  const { key, isOff } = format;
-  const file = parseWithSchema(
-    z.looseObject({ [key]: z.record(z.string().min(1), z.unknown()).optional() }),
-    data,
-    where,
+export function readClientServers(format: Format, { data, where }: Checked<unknown>): ListedServer[] {
+  return format.readServers((schema, ...keys) =>
+    parseWithSchema(schema, getField(data, ...keys), (path) => where([...keys, ...path])),
   );
-  return Object.entries(file[key] ?? {}).map(([name, server]) => {
-    const entry = parseWithSchema(format.server, server, (path) => where([key, name, ...path]));
-    return [name, isOff?.(name, file) ? { ...entry, disabled: true } : entry];
-  });
 }
 
 /** What in a file of such a format can only be meant for Holdfast, a misspelt `deny` too. Its `model` is the client's. */

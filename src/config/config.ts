@@ -1,5 +1,6 @@
 import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
+import type { ListedServer } from "../clients/client.js";
 import { findClient } from "../clients/clients.js";
 import { HoldfastError } from "../system/error.js";
 import { getText } from "../system/fields.js";
@@ -13,14 +14,7 @@ import {
   readProjects,
 } from "./client-files.js";
 import { type Checked, formatPlace, type KeyPath, parseWithSchema, readJsonc } from "./jsonc.js";
-import {
-  CONFIG_FORMAT,
-  type ConfigData,
-  configSchema,
-  OWN_KEYS,
-  type ServerEntry,
-  type WrittenServer,
-} from "./schema.js";
+import { CONFIG_FORMAT, type ConfigData, configSchema, OWN_KEYS, type WrittenServer } from "./schema.js";
 import { isToml, readToml } from "./toml.js";
 import { expand } from "./variables.js";
 
@@ -52,17 +46,17 @@ export function readConfig(path: string): Config {
   const own = format ? keepOwnKeys(value) : dropClientState(file, value);
   const data: ConfigData = parseWithSchema(configSchema, own, where, OWN_KEYS);
   const inputs = readInputs(data);
-  const toServer = (key: string, name: string, entry: ServerEntry): WrittenServer => ({
+  const toServer = ({ under, name, entry }: ListedServer): WrittenServer => ({
     name,
     entry,
     folder,
     inputs,
-    where: (...inner) => where([key, name, ...inner]),
+    where: (...inner) => where([...under, name, ...inner]),
   });
   const servers = format
-    ? readClientServers(format, { data: value, where }).map(([name, entry]) => toServer(format.key, name, entry))
+    ? readClientServers(format, { data: value, where }).map(toServer)
     : (["mcpServers", "servers"] as const).flatMap((key) =>
-        Object.entries(data[key] ?? {}).map(([name, entry]) => toServer(key, name, entry)),
+        Object.entries(data[key] ?? {}).map(([name, entry]) => toServer({ under: [key], name, entry })),
       );
   const twin = servers.find(({ name }, index) => servers.findIndex((other) => other.name === name) < index);
   if (twin) throw new HoldfastError(`${twin.where()}: Two servers have this name. Rename one.`);

@@ -29,6 +29,14 @@ export const DEFAULT_LIMITS: Limits = {
 
 export const LIMIT_NAMES = [...Object.keys(DEFAULT_LIMITS), "contextTokens"] as readonly (keyof Limits)[];
 
+type Timeouts = Partial<Pick<Limits, "startTimeout" | "callTimeout">>;
+
+/** A server with the timeouts of the flags, where there are any, in place of its own. */
+export function overrideTimeouts<Server extends Timeouts>(server: Server, flags: Timeouts = {}): Server {
+  const { startTimeout = server.startTimeout, callTimeout = server.callTimeout } = flags;
+  return { ...server, startTimeout, callTimeout };
+}
+
 /** The flag that sets a limit: `--max-steps`. */
 export function limitFlag(limit: keyof Limits): string {
   return `--${limit.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

@@ -44,6 +44,7 @@ interface OAuthSettings {
   readonly clientId?: string;
   readonly clientSecret?: string;
   readonly callbackPort?: number;
+  readonly redirectUri?: string;
   /** Separated by spaces. */
   readonly scope?: string;
 }
@@ -62,6 +63,9 @@ export interface ServerSpec {
   readonly secrets: readonly string[];
   /** What a program gets of the user's proxies and certificates, unless it runs in the sandbox. */
   readonly network?: Network;
+  /** Its own limits, in seconds. */
+  readonly startTimeout?: number;
+  readonly callTimeout?: number;
   /** Whether it is told the roots of a proxy's client. Undefined if the user has not said. */
   readonly roots?: boolean;
   /** Where the program keeps all its data, if the user has said so. */
@@ -100,6 +104,8 @@ export function serverSpec(
     launch: redactLaunch(entry),
     effects,
     network: isOnline ? inheritNetwork(process.env, { ...unset, ...address.env }) : undefined,
+    startTimeout: entry.startTimeout,
+    callTimeout: entry.callTimeout,
     roots: entry.roots,
     folder: resolveServerFolder(written, value),
     keeps: (tool) => keepsTool(entry, tool),
@@ -203,11 +209,12 @@ function webAddress({ entry, where }: WrittenServer, value: Expander): HttpAddre
 
 function oauthSettings({ oauth }: ServerEntry, value: Expander): OAuthSettings | undefined {
   if (typeof oauth !== "object") return undefined;
-  const { clientId, clientSecret, callbackPort, scopes = [] } = oauth;
+  const { clientId, clientSecret, callbackPort, redirectUri, scopes = [] } = oauth;
   return {
     clientId: clientId && value(clientId, "oauth", "clientId"),
     clientSecret: clientSecret && value(clientSecret, "oauth", "clientSecret"),
     callbackPort,
+    redirectUri: redirectUri && value(redirectUri, "oauth", "redirectUri"),
     scope: [scopes].flat().join(" ") || undefined,
   };
 }

@@ -10,7 +10,7 @@ import { overlaps } from "../system/paths.js";
 import { truncate, visible } from "../system/visible.js";
 import { type Config, expandValue, FILES, NOTES } from "./config.js";
 import { parseWithSchema } from "./jsonc.js";
-import { DEFAULT_LIMITS, type Limits } from "./limits.js";
+import { DEFAULT_LIMITS, type Limits, overrideTimeouts } from "./limits.js";
 import { type Pins, readPins } from "./lock.js";
 import { checkConfiguredNotes, findFolder, resolveFiles, resolveNotes } from "./notes.js";
 import { limitsSchema, OWN_KEYS } from "./schema.js";
@@ -69,7 +69,7 @@ export function resolveSetup(choices: SetupOptions): Setup {
     ...(files && wanted(FILES) ? [filesSpec({ files, notes, home })] : []),
     ...written.filter(({ name, entry }) => !entry.disabled && wanted(name)).map((server) => serverSpec(server)),
     ...(choices.servers ?? []).filter(({ name }) => wanted(name)),
-  ];
+  ].map((spec) => overrideTimeouts(spec, choices.limits));
   const theirs = [...written, ...(choices.servers ?? [])].map(({ name }) => name);
   if (files) checkFilesName([...written, ...(choices.servers ?? [])]);
   const names = [...(notes ? [NOTES] : []), ...(files ? [FILES] : []), ...theirs];

@@ -1,5 +1,7 @@
+import { setTimeout as pause } from "node:timers/promises";
 import { type Progress, type RequestOptions, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
 import { type Limits, milliseconds } from "../config/limits.js";
+import { unlessAborted } from "../system/abort.js";
 
 const OVERTIME = new SdkError(SdkErrorCode.RequestTimeout, "The call took too long");
 
@@ -31,6 +33,20 @@ export async function withCallTimeout<T>(
   } finally {
     signal.removeEventListener("abort", interrupt);
   }
+}
+
+export interface Deadline {
+  readonly signal: AbortSignal | undefined;
+  /** In milliseconds. */
+  readonly timeout: number;
+}
+
+/** For a handshake. The SDK waits without end for the first event of HTTP+SSE, and for the probe after an interrupt. */
+export async function withDeadline(work: Promise<void>, { signal, timeout }: Deadline): Promise<void> {
+  const late = pause(timeout, false, { ref: false });
+  const isDone = await unlessAborted(Promise.race([work.then(() => true), late]), signal);
+  signal?.throwIfAborted();
+  if (!isDone) throw new SdkError(SdkErrorCode.RequestTimeout, "Request timed out");
 }
 
 /** A sentence that names the limit, if the error is a call's timeout. */

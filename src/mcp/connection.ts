@@ -22,7 +22,7 @@ import type { Redactor } from "../system/redact.js";
 import type { Command } from "../system/sandbox.js";
 import { truncate } from "../system/visible.js";
 import { explainTimeout, isTimeout, withCallTimeout } from "./call-timeout.js";
-import { type ConnectOptions, connectLocal, type Listeners, newClient } from "./connect.js";
+import { type ConnectOptions, connectLocal, HandshakeError, type Listeners, newClient } from "./connect.js";
 import { attachHost, type ConnectionEvent, type Host } from "./host.js";
 import type { HttpServer } from "./http-server.js";
 import { asToolResult, type LookupMethod } from "./lookups.js";
@@ -75,6 +75,7 @@ export class Connection {
   /** Set when the server says that its tools have changed. */
   outdated = false;
   readonly #sessions = new Sessions((signal) => this.#reopen(signal));
+  readonly #limits: Limits;
   #closed = false;
   #starting: Promise<void> | undefined;
   #program: StdioTransport | undefined;
@@ -87,7 +88,11 @@ export class Connection {
   constructor(
     readonly spec: ServerSpec,
     private readonly options: ConnectionOptions,
-  ) {}
+  ) {
+    const { limits } = options;
+    const { startTimeout = limits.startTimeout, callTimeout = limits.callTimeout } = spec;
+    this.#limits = { ...limits, startTimeout, callTimeout };
+  }
 
   /** A sentence for each tool, resource or prompt that the server lists and that cannot be used. */
   get warnings(): readonly string[] {
@@ -124,14 +129,16 @@ export class Connection {
       await this.#open(signal);
       await this.#web?.oauth?.offerUnmetSignIn(signal);
     } catch (error) {
-      this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(error)}`);
+      const first = error instanceof HandshakeError ? error.first : error;
+      this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(first)}`);
+      if (error instanceof HandshakeError) this.failure += `\n${this.options.redactor.text(error.message)}`;
       const advice = this.options.sandbox?.advice ?? this.spec.network?.advice;
       if (advice) this.failure += `\n${advice}`;
       await this.close();
       this.#emit("ended");
       return;
     }
-    this.cache = new ResourceCache((send) => this.#sessions.send(send), milliseconds(this.options.limits.startTimeout));
+    this.cache = new ResourceCache((send) => this.#sessions.send(send), milliseconds(this.#limits.startTimeout));
     this.failure = undefined;
     this.running = true;
     this.#announceStart();
@@ -198,7 +205,7 @@ export class Connection {
   /** Makes the permitted call. It is retried only when the server is known not to have run it. */
   async #attempt(options: CallOptions, definition: Tool | undefined, send: Sender): Promise<CallResponse> {
     const { signal, meta } = options;
-    const { limits, host } = this.options;
+    const [limits, { host }] = [this.#limits, this.options];
     const [first, instructions] = [this.#sessions.current, this.instructions];
     if (!this.running) return { kind: "error", outcome: "not_run", error: `Not run. ${this.failure}` };
     try {
@@ -270,7 +277,7 @@ export class Connection {
   async #connect(signal: AbortSignal | undefined): Promise<Client> {
     const { name, address, network } = this.spec;
     const connecting: ConnectOptions = {
-      request: { signal, timeout: milliseconds(this.options.limits.startTimeout) },
+      request: { signal, timeout: milliseconds(this.#limits.startTimeout) },
       newClient: (options) => this.#newClient(options),
       onProgram: (program) => {
         this.#program = program;
@@ -339,7 +346,7 @@ export class Connection {
   async #listTools(client: Client, signal: AbortSignal | undefined): Promise<Tool[]> {
     this.outdated = false;
     if (!client.getServerCapabilities()?.tools) return [];
-    const timeout = milliseconds(this.options.limits.startTimeout);
+    const timeout = milliseconds(this.#limits.startTimeout);
     const { tools: all } = await client.listTools(undefined, { signal, timeout, cacheMode: "refresh" });
     const { keeps = () => true } = this.spec;
     const tools = all.filter(({ name }) => keeps(name));
@@ -353,8 +360,7 @@ export class Connection {
   #explain(error: unknown): string {
     const refusal = findNotRun(error);
     if (refusal) return truncate(this.options.redactor.text(refusal.message), 500);
-    if (isTimeout(error))
-      return `did not answer in ${this.options.limits.startTimeout} s (--start-timeout raises that)`;
+    if (isTimeout(error)) return `did not answer in ${this.#limits.startTimeout} s (--start-timeout raises that)`;
     const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : "";
     return `failed: ${truncate(errorMessage(error) + cause, 500)}`;
   }

@@ -1,15 +1,8 @@
-import { setTimeout as pause } from "node:timers/promises";
-import {
-  type Client,
-  extractWWWAuthenticateParams,
-  type FetchLike,
-  SdkError,
-  SdkErrorCode,
-} from "@modelcontextprotocol/client";
+import { type Client, extractWWWAuthenticateParams, type FetchLike } from "@modelcontextprotocol/client";
 import type { HttpAddress } from "../config/servers.js";
-import { unlessAborted } from "../system/abort.js";
 import { errorCode, listCauses } from "../system/error.js";
 import { proxyFetch } from "../system/fetch.js";
+import { withDeadline } from "./call-timeout.js";
 import type { ConnectOptions } from "./connect.js";
 import { protectMessages } from "./http-body.js";
 import { HttpTransport } from "./http-transport.js";
@@ -37,7 +30,6 @@ export class HttpServer {
     const attempt = async (address: HttpAddress, mode: "auto" | "legacy"): Promise<Client> => {
       const client = newClient({ versionNegotiation: { mode } });
       const transport = new HttpTransport(address, this.#fetch, onPage);
-      // The SDK waits without end for the first event of HTTP+SSE, and for the probe after an interrupt.
       await withDeadline(client.connect(transport, request), request).catch(async (error: unknown) => {
         await transport.close();
         throw error;
@@ -115,10 +107,4 @@ function explainUnsent(error: unknown): NotRunError | undefined {
     .flatMap((one): Error[] => (one instanceof AggregateError ? one.errors : [one]))
     .find((one) => UNSENT.test(errorCode(one) ?? "") || ("syscall" in one && one.syscall === "connect"));
   return cause && new NotRunError(`could not be reached: ${cause.message}. Check that it runs at its "url"`);
-}
-
-async function withDeadline(work: Promise<void>, { signal, timeout }: ConnectOptions["request"]): Promise<void> {
-  const late = pause(timeout, false, { ref: false });
-  const isDone = await unlessAborted(Promise.race([work.then(() => true), late]), signal);
-  if (!isDone) throw new SdkError(SdkErrorCode.RequestTimeout, "Request timed out");
 }

@@ -114,7 +114,7 @@ export class OAuth {
       await this.#store.update(() => ({ unmet: challenge })).catch(() => {});
       throw new NotRunError(`${describe(challenge)}. Run "holdfast trust ${name}" on a terminal, or give it "headers"`);
     }
-    const { clientId, callbackPort, scope: configured } = address.oauth ?? {};
+    const { clientId, callbackPort, redirectUri, scope: configured } = address.oauth ?? {};
     // The issuer that first took a configured client is the only one that is ever sent its secret.
     const issuer = client?.client_id === clientId ? client?.issuer : undefined;
     this.#signingIn ??= signInWithBrowser({
@@ -126,6 +126,7 @@ export class OAuth {
           : computeScopeUnion(configured, tokens?.scope ?? asked, challenge.scope),
       client: clientId ? this.#addSecret({ client_id: clientId, issuer }) : undefined,
       port: callbackPort,
+      redirectUri,
       fetch: this.#fetch,
       show: (url) => signIn(name, url),
       signal,

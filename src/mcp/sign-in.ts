@@ -26,6 +26,8 @@ export interface SignInRequest {
   /** A client that is registered already. Without one, a new one is registered, since the redirect's port is new. */
   readonly client: StoredOAuthClientInformation | undefined;
   readonly port: number | undefined;
+  /** If it names a port, that wins over `port`. */
+  readonly redirectUri: string | undefined;
   readonly fetch: FetchLike;
   readonly show: (url: URL) => void;
   readonly signal: AbortSignal | undefined;
@@ -112,11 +114,27 @@ function explainRegistration(error: unknown): unknown {
   );
 }
 
+/** A client that Holdfast registers can take any address, so it does without one that leads elsewhere. */
+function chooseRedirect({ redirectUri = "", port, client }: SignInRequest): URL {
+  const isHere = /^http:\/\/(?:localhost|127\.0\.0\.1)(?::\d+)?(?:\/|$)/.test(redirectUri);
+  if (isHere && URL.canParse(redirectUri)) return new URL(redirectUri);
+  if (redirectUri && client) {
+    throw new Error(
+      `Holdfast cannot listen at ${redirectUri}. Register an address that starts with http://127.0.0.1, and put it in the server's "oauth"`,
+    );
+  }
+  // Other clients write "localhost" with a fixed port.
+  return new URL(`http://${port ? "localhost" : "127.0.0.1"}/callback`);
+}
+
 /** Listens on loopback for the browser to come back from a sign-in, which `begin` starts. Gives what it brought. */
 async function awaitRedirect(
-  { port, signal }: SignInRequest,
+  request: SignInRequest,
   begin: (redirectUrl: string, state: string) => Promise<void>,
 ): Promise<URLSearchParams> {
+  const { signal } = request;
+  const redirect = chooseRedirect(request);
+  const port = Number(redirect.port) || request.port;
   const state = randomBytes(24).toString("base64url");
   const server = createServer();
   const reply = new Promise<URLSearchParams>((resolve) => {
@@ -136,10 +154,12 @@ async function awaitRedirect(
   try {
     await once(server.listen(port ?? 0, "127.0.0.1"), "listening").catch((error: unknown) => {
       if (errorCode(error) !== "EADDRINUSE") throw error;
-      throw new Error(`port ${port} is in use. End what uses it, or change "oauth.callbackPort"`);
+      throw new Error(`port ${port} is in use. End what uses it, or change the port in the server's "oauth"`);
     });
-    // Other clients write "localhost" with a fixed port, and a registered address must match exactly.
-    await begin(`http://${port ? "localhost" : "127.0.0.1"}:${(server.address() as AddressInfo).port}/callback`, state);
+    const isWhole = redirect.port !== "";
+    redirect.port = String((server.address() as AddressInfo).port);
+    // A registered address must match exactly, also where it lacks the final slash that `URL` adds.
+    await begin((isWhole && request.redirectUri) || redirect.href, state);
     const late = pause(PATIENCE_MINUTES * 60_000, undefined, { ref: false });
     const query = await unlessAborted(Promise.race([reply, late]), signal);
     if (signal?.aborted) throw new Error("it was interrupted");

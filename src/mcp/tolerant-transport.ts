@@ -1,4 +1,5 @@
 import {
+  type JSONRPCErrorResponse,
   type JSONRPCMessage,
   PROTOCOL_VERSION_META_KEY,
   type Transport,
@@ -21,6 +22,8 @@ export class TolerantTransport implements Transport {
   onclose?: () => void;
   onerror?: (error: Error) => void;
   onmessage?: (message: JSONRPCMessage) => void;
+  /** The error that the server last answered with. The SDK does not pass on that of a probe. */
+  refusal: JSONRPCErrorResponse["error"] | undefined;
   readonly #pending = new Map<string, PendingRequest>();
 
   constructor(
@@ -69,6 +72,12 @@ export class TolerantTransport implements Transport {
 
   protected receive(given: Record<string, unknown>): void {
     const message = repairEnvelope(given);
+    if (message.error) {
+      this.refusal = message.error as JSONRPCErrorResponse["error"];
+      // A server that cannot read the handshake may refuse it with no id.
+      const [id, only] = [...this.#pending][0] ?? [];
+      if (only?.method === "initialize") message.id ??= Number(id);
+    }
     const request = "method" in message ? undefined : this.#pending.get(String(message.id));
     if (request) this.#pending.delete(String(message.id));
     if (request && isObject(message.result)) {

@@ -111,6 +111,18 @@ test("a service with no dynamic registration is named, with the keys to set", as
   expect((await onTerminal()).connection.failure).toMatch(/does not let Holdfast register.*"clientId"/);
 });
 
+test("a client signs in at the redirect address that it was registered with, if Holdfast can listen there", async () => {
+  const signIn = async (redirectUri) => {
+    const { service, onTerminal } = await setUp({ registers: false }, { oauth: { clientId: "mine", redirectUri } });
+    return (await onTerminal()).connection.failure ?? service.links[0].get("redirect_uri");
+  };
+  const used = await signIn("http://127.0.0.1/mcp/back");
+  expect(used).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/mcp\/back$/);
+  const whole = used.replace("/mcp/back", "");
+  expect(await signIn(whole)).toBe(whole);
+  expect(await signIn("http://127.0.0.1.example/back")).toContain("cannot listen at http://127.0.0.1.example/back");
+});
+
 test("a configured client signs in on its port with its scopes; its secret is masked, never stored, and goes to one issuer", async () => {
   const probe = createServer().listen(0, "127.0.0.1");
   await once(probe, "listening");

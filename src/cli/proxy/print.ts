@@ -27,7 +27,8 @@ export function printEntry(name: ClientName, given: ProxyFlags, setup: Setup, co
   const machine = { platform: process.platform, home: homedir(), env: process.env, list: listFolder };
   const isOnline = setup.servers.some(({ own }) => !own);
   const variables = [...new Set([...listVariables(config), ...(isOnline ? listNetworkVariables(process.env) : [])])];
-  const callSeconds = Math.ceil((flags.askTimeout ?? ASK_TIMEOUT) + setup.limits.callTimeout);
+  const longest = Math.max(setup.limits.callTimeout, ...setup.servers.map(({ callTimeout = 0 }) => callTimeout));
+  const callSeconds = Math.ceil((flags.askTimeout ?? ASK_TIMEOUT) + longest);
   const entry = {
     file: client.findEntryFile(machine),
     content: client.buildEntry(buildLaunch(flags, setup), { variables, callSeconds }),

@@ -1,5 +1,6 @@
 import { dirname, extname, relative, resolve } from "node:path";
 import { type Config, FILES, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
+import { overrideTimeouts } from "../../config/limits.js";
 import { readPins } from "../../config/lock.js";
 import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/notes.js";
 import {
@@ -153,7 +154,7 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
     fixture,
     copied,
     ...used,
-    live,
+    live: live.map((server) => ({ ...server, entry: overrideTimeouts(server.entry, choices.limits) })),
     folders,
     uncopied: sandbox?.kind === "ready" ? listUncopied(folders, [used.notes?.folder, used.files?.folder]) : [],
     sandbox,
