@@ -113,6 +113,8 @@ export class Gate {
   readonly #uses = new Map<string, number>();
   /** The pending approvals that this gate has made, until they are put to the user. */
   readonly #open = new WeakSet<PendingApproval>();
+  /** The readings of each URL that the user typed, and those of the URLs that still have their one fetch. */
+  #typed: string[] = [];
   #urls: string[][] = [];
   #untrusted = false;
   #missesServer = false;
@@ -123,7 +125,9 @@ export class Gate {
 
   /** Takes text that the user typed. */
   addUserText(typed: string): void {
-    this.#urls = this.#urls.concat(findUrls(typed));
+    const urls = findUrls(typed);
+    this.#urls = this.#urls.concat(urls);
+    this.#typed = this.#typed.concat(urls.flat());
   }
 
   /** Records that the model has seen untrusted text. That holds for the rest of the run. */
@@ -189,7 +193,7 @@ export class Gate {
   }
 
   #listCovering(call: Call): Rule[] {
-    return [...this.#policy.allow, ...this.#granted].filter((rule) => covers(rule, call));
+    return [...this.#policy.allow, ...this.#granted].filter((rule) => covers(rule, call, this.#typed));
   }
 
   #judge(call: Call): Decision | PendingApproval {
@@ -263,15 +267,16 @@ const MAX_PUNCTUATION = 4;
 
 /**
  * The whole URLs in what the user typed. Each is a list of its readings, since a final `.` or `)` may be prose,
- * and a tool needs the scheme that people leave out before `www.`.
+ * a tool needs the scheme that people leave out before `www.`, and a result gives the URL in its standard form.
  */
 export function findUrls(typed: string): string[][] {
   return Array.from(typed.replaceAll("](", " ").matchAll(WHOLE_URL), ([url]) => {
     const schemes = url.toLowerCase().startsWith("www.") ? ["", "https://", "http://"] : [""];
-    return schemes.flatMap((scheme) => readings(scheme + url, MAX_PUNCTUATION));
+    const written = schemes.flatMap((scheme) => readings(scheme + url, MAX_PUNCTUATION));
+    return written.flatMap((one) => (URL.canParse(one) ? [one, new URL(one).href] : one));
   });
 }
 
 function readings(url: string, depth: number): string[] {
-  return depth > 0 && ".,;:!?)]'’".includes(url.slice(-1)) ? [url, ...readings(url.slice(0, -1), depth - 1)] : [url];
+  return depth > 0 && ".,;:!?)]'’*…".includes(url.slice(-1)) ? [url, ...readings(url.slice(0, -1), depth - 1)] : [url];
 }

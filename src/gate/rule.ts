@@ -26,12 +26,16 @@ export interface Denial extends Partial<ToolName> {
   readonly alike?: readonly ToolName[];
 }
 
-/** A rule that names no server covers nothing: `bindRule` gives it one. */
-export function covers(rule: Rule, { server, tool, args }: Pick<Call, "server" | "tool" | "args">): boolean {
+/** A rule that names no server covers nothing: `bindRule` gives it one. `typed` holds the URLs that the user typed. */
+export function covers(
+  rule: Rule,
+  { server, tool, args }: Pick<Call, "server" | "tool" | "args">,
+  typed?: readonly string[],
+): boolean {
   if (rule.server !== server || rule.tool !== tool) return false;
   if (!rule.open && Object.keys(args).some((name) => !rule.patterns.has(name))) return false;
   return [...rule.patterns].every(
-    ([name, pattern]) => Object.hasOwn(args, name) && matches(pattern, args[name] as Json),
+    ([name, pattern]) => Object.hasOwn(args, name) && matches(pattern, args[name] as Json, typed),
   );
 }
 
@@ -47,7 +51,8 @@ export function findDenial(denials: readonly Denial[], tool: ToolName): Denial |
 /** What a rule accepts as the value of one argument. */
 export type Pattern =
   | { readonly kind: "any" }
-  | { readonly kind: "literal"; readonly values: readonly string[] }
+  /** With `typed`, its values are the URLs that the user typed, which only the gate knows. */
+  | { readonly kind: "literal"; readonly values: readonly string[]; readonly typed?: true }
   | { readonly kind: "glob"; readonly text: string }
   | PathPattern;
 
@@ -69,12 +74,12 @@ const ROOT = /^(?:~[^/]*|[$%][^/]*\/|[^/]*:|\/\/)/;
 /** What a server may decode or expand into a dot, a separator or several paths: `%2e`, `{a,b}`. */
 const EXPANDS = /%(?:2[5ef]|5c|00)|\{[^{}]*,/i;
 
-export function matches(pattern: Pattern, value: Json): boolean {
+export function matches(pattern: Pattern, value: Json, typed?: readonly string[]): boolean {
   if (pattern.kind === "any") return true;
   const texts = toStrings(value);
   if (!texts) return false;
   if (pattern.kind === "literal") {
-    const values = new Set(pattern.values);
+    const values = new Set(pattern.typed ? typed : pattern.values);
     return texts.every((text) => values.has(text));
   }
   return texts.every(

@@ -66,6 +66,7 @@ function readPattern(reader: Reader): Pattern {
     // Other quotes, or a bar, would be read as part of the value, and the rule would silently cover nothing.
     const text = reader.expect(/(?!['‘“])[^,()"|]+/y, 'a pattern, or a value in double quotes (")').trim();
     if (reader.take(/\|/y)) reader.fail('each choice in double quotes, as in "a"|"b"');
+    if (text === "<typed>") return { kind: "literal", values: [], typed: true };
     return text === "*" ? { kind: "any" } : { kind: "glob", text };
   }
   const values = [first];

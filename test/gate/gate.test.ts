@@ -89,6 +89,20 @@ describe("a typed URL", () => {
     expect(verdicts(gate, call("fetch", { url }))).toEqual(["allowed"]);
   });
 
+  test("is fetched again, or with other arguments, only by a rule that says <typed> and up to its cap", () => {
+    const page = (start) => call("fetch", { url, start });
+    const strangers = [`${url}?q=secret`, "<typed>", [url, `${url}/b`]].map((url) => call("fetch", { url, start: 1 }));
+    const allow = ["s/t(url=<typed>, ...) x2"];
+    const gate = gateWith({ typed: `Clip ${url}.`, allow });
+    gate.addUserText("Go on.");
+    expect(verdicts(gate, ...strangers)).toEqual(["ask", "ask", "ask"]);
+    const codes = [call("fetch", { url }), page(1), page(2), page(3)].map((one) => gate.judge(one).code);
+    expect(codes).toEqual(["typed_url", "rule", "rule", "rule_used_up"]);
+    expect(verdicts(gateWith({ allow }), page(1))).toEqual(["ask"]);
+    expect(verdicts(gateWith({ typed: url, allow: ['s/t(url="<typed>", ...)'] }), page(1))).toEqual(["ask"]);
+    expect(parseRule(allow[0]).patterns.get("url")).toEqual({ kind: "literal", values: [], typed: true });
+  });
+
   test.each([
     [`(see ${url}).`, url],
     [`Is it '${url}'?!`, url],
@@ -104,6 +118,9 @@ describe("a typed URL", () => {
     ["WWW.example.com", "https://WWW.example.com"],
     ["www.example.com", "http://www.example.com"],
     [`${url}....`, url],
+    [`Clip **${url}**…`, url],
+    ["https://Example.com.", "https://example.com/"],
+    ["https://example.com/Köln", "https://example.com/K%C3%B6ln"],
   ])("in %j covers %s", (typed, value) => {
     expect(fetches(typed, value)).toBe(true);
   });

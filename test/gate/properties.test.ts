@@ -181,13 +181,14 @@ test("the narrowest rule covers no other server, tool, argument or value", () =>
   );
 });
 
-test("a typed URL holds nothing that was not typed, but for a scheme", () => {
+test("a typed URL holds nothing that was not typed, but for a scheme and its standard form", () => {
   const typed = from(["https://", "www.", "a", "a", ".", "/", "?", " ", "(", ")", "](", "'", "。"], 12);
   fc.assert(
     fc.property(typed, (text) => {
-      const strange = findUrls(text)
-        .flat()
-        .filter((url) => !text.includes(url.replace(/^https?:\/\/(?=www\.)/, "")));
+      const urls = findUrls(text).flat();
+      const written = urls.filter((url) => text.includes(url.replace(/^https?:\/\/(?=www\.)/, "")));
+      const standard = written.filter((url) => URL.canParse(url)).map((url) => new URL(url).href);
+      const strange = urls.filter((url) => !written.includes(url) && !standard.includes(url));
       expect(strange).toEqual([]);
     }),
     { numRuns: 500 },
