@@ -49,7 +49,7 @@ export function printEntry(name: ClientName, given: ProxyFlags, setup: Setup, co
     entry.advice,
     flags.ask === "draft" && 'Changes go into a draft. Run "holdfast review" to see and apply them.',
     variables.length > 0 &&
-      `The proxy needs ${variables.join(", ")}. If the client does not get your shell's variables, as a desktop app may not, add them to the entry.`,
+      `The proxy uses ${variables.join(", ")}. If the client does not get your shell's variables, as a desktop app may not, add them to the entry.`,
   ];
   const more =
     settings && !isOneFile
