@@ -129,9 +129,9 @@ test("a lookup follows no redirect, which would take the key along", async (cont
 
 test.for([
   ["kept where nothing is known", "anthropic", {}, undefined, false],
-  ["kept until a provider refuses them", "anthropic", { [CLAUDE_PATH]: { max_input_tokens: 2000 } }, undefined, false],
-  ["dropped for --context-tokens all the same", "anthropic", { [CLAUDE_PATH]: CLAUDE }, 2000, true],
-  ["dropped for a server that may cut them", "openai-compatible", listed({ context_length: 2000 }), undefined, true],
+  ["kept until a provider refuses them", "anthropic", { [CLAUDE_PATH]: { max_input_tokens: 800 } }, undefined, false],
+  ["dropped for --context-tokens all the same", "anthropic", { [CLAUDE_PATH]: CLAUDE }, 800, true],
+  ["dropped for a server that may cut them", "openai-compatible", listed({ context_length: 800 }), undefined, true],
 ])("old results are %s", async ([, provider, pages, contextTokens, isDropped], context) => {
   const notes = folderWith({ "a.md": "lengthy ".repeat(1500), "b.md": "lengthy ".repeat(1500) });
   const reads = ["a", "b"].map((name) => ({ calls: [{ name: "read_note", args: { name } }] }));
