@@ -100,3 +100,13 @@ test("a draft answers with the page that the server gives at that size", async (
     .finally(() => planner.close());
   expect(structuredContent).toEqual(await call("read_note", { name: "a.md" }, sized(50_000)));
 });
+
+test("each page of a long text says how much of it has been read", async () => {
+  const { call, folder } = await notesWith({ ...LONG, "b.md": `# A\n${LONG["a.md"]}# B\n${"x".repeat(19_996)}` });
+  const listProgress = async (...request) => (await readPages(...request, [50_000])).map(({ progress }) => progress);
+  const both = [expect.stringMatching(/^47\d{3} of 76000 characters read$/), "76000 of 76000 characters read"];
+  expect(await listProgress(call, "read_note", { name: "a.md" })).toEqual(both);
+  expect(await listProgress((await serve(folder)).call, "read_file", { path: "a.md" })).toEqual(both);
+  expect(await listProgress(call, "read_note", { name: "b#B" })).toEqual([undefined]);
+  expect((await call("read_note", { name: "b#B" })).progress).toBe("16000 of 20000 characters read");
+});

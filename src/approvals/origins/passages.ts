@@ -24,7 +24,7 @@ const MAX_DEPTH = 100;
 /** The servers whose errors, and whose reports of a change, are Holdfast's own words. */
 export const OWN_SERVERS: readonly string[] = [NOTES];
 /** The keys of their results under which Holdfast speaks, and not the folder. */
-const OWN_KEYS = ["notice", "advice", "skipped", "trust", "cursor", "version"];
+const OWN_KEYS = ["notice", "advice", "skipped", "trust", "cursor", "progress", "version"];
 const OWN_KEYS_IN_CUT_JSON = /"(?:notice|advice)":"(?:[^"\\]|\\.){0,5000}"?/g;
 /** What the toolbox puts in place of the text and the data that it leaves out. */
 const OMISSION = /\[Cut here: [^\]\n]{0,200}\]|\[[^[\]\n]{0,200}, left out\]/g;

@@ -82,6 +82,7 @@ export const TOOLS = {
       text: string,
       trust,
       backlinks: optional(names),
+      progress: optional(string),
       cursor: optional(string),
       outline: optional(names),
     }),

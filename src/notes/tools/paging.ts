@@ -72,6 +72,8 @@ export interface PagedText {
 
 interface TextPage {
   readonly text: string;
+  /** How much has been read with this page. Absent if it is the only one. */
+  readonly progress?: string;
   readonly cursor?: string;
 }
 
@@ -90,9 +92,13 @@ export function paginateText<R extends object>(
   return trimAsides(build(length), size);
 }
 
-function cutPage({ whole, end, version }: PagedText, from: number, length: number): TextPage {
+function cutPage({ whole, start, end, version }: PagedText, from: number, length: number): TextPage {
   const to = findPageEnd(whole, from, end, length);
-  return { text: convertLineEndings(whole.slice(from, to), "\n"), ...(to < end && { cursor: `${to}.${version}` }) };
+  return {
+    text: convertLineEndings(whole.slice(from, to), "\n"),
+    ...((from > start || to < end) && { progress: `${to - start} of ${end - start} characters read` }),
+    ...(to < end && { cursor: `${to}.${version}` }),
+  };
 }
 
 /** Where the page of a text starts. */
