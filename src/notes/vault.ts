@@ -15,8 +15,9 @@ import { describeNotes } from "./tools/describing.js";
 import { listLinks } from "./tools/linking.js";
 import { countNotes, listNotes, listTags, listTasks } from "./tools/listing.js";
 import { choosePageSize, countJsonBytes, type PageSize, trimAsides } from "./tools/page-size.js";
-import type { InventorySource } from "./tools/reading.js";
-import { findReference, readNote } from "./tools/reading.js";
+import { readNote } from "./tools/reading.js";
+import { readNotes } from "./tools/reading-many.js";
+import { type InventorySource, NoteFinder } from "./tools/references.js";
 import { searchNotes } from "./tools/searching.js";
 
 export interface VaultOptions {
@@ -113,13 +114,14 @@ export class Vault {
     count_notes: async () => countNotes(this.folder),
     describe_notes: async (_, size) => describeNotes(await this.fresh(), size),
     read_note: (args, size) => readNote(this.folder, this.source, args, size),
+    read_notes: (args, size) => readNotes(this.folder, this.source, args, size),
     list_links: async (args, size) => {
       const inventory = await this.fresh();
       const { name } = args;
       const file =
         !name || inventory.attachments.has(name)
           ? name
-          : (await findReference(this.folder, this.source, name)).place.name;
+          : (await new NoteFinder(this.folder, this.source).find(name)).place.name;
       return listLinks(inventory, args, file || undefined, size);
     },
     search_notes: async (args, size) => {

@@ -30,7 +30,7 @@ const EDITING = ["append_note", "edit_note", "edit_notes", "rename_in_notes", "s
 export const ALIKE_IN_NOTES: Alike = {
   list_files: ["list_notes"],
   search_files: ["search_notes"],
-  read_file: ["read_note"],
+  read_file: ["read_note", "read_notes"],
   write_file: ["add_note", ...EDITING],
   edit_file: EDITING,
   move_file: ["add_note", "move_note", "delete_note"],

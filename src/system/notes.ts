@@ -19,8 +19,9 @@ export function mayNeedRecovery(): boolean {
   return listFolder(userFolder("history")).some((name) => name.startsWith("pending-") || name === "notices");
 }
 
-/** The tools that change many notes in one call, each with the tools whose work it can do. To deny one of those denies it. */
+/** The tools that read or change many notes in one call, each with the tools whose work it can do. To deny one of those denies it. */
 export const BULK_TOOLS: Readonly<Record<string, readonly string[]>> = {
+  read_notes: ["read_note", "search_notes", "list_notes"],
   edit_notes: ["edit_note", "move_note"],
   rename_in_notes: ["edit_note", "move_note"],
 };

@@ -17,6 +17,15 @@ const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>(
     "read_note",
     ({ text, cursor }) => pluralize(countLines(String(text ?? "")), "line") + (cursor ? ", more to come" : ""),
   ],
+  [
+    "read_notes",
+    ({ notes, errors, total, cursor }) => {
+      const [read, failed] = [notes, errors].map((list) => (Array.isArray(list) ? list.length : 0));
+      const amount =
+        cursor || Number(total) > Number(read) ? `${read} of ${count(total, "note")}` : count(read, "note");
+      return amount + (failed ? `, ${failed} failed` : "");
+    },
+  ],
   ["describe_notes", ({ notes }) => count(notes, "note")],
   ["count_notes", (result) => count(result.count, "note")],
   ["list_tags", ({ total }) => count(total, "tag")],

@@ -12,6 +12,7 @@ test("a step's line says what came of it, within the width", async () => {
   const turns = [
     { tool: "search_notes", args: { query: `Rome ${"罗马".repeat(40)}`, match: "any" } },
     { tool: "read_note", args: { name: "a" } },
+    { tool: "read_notes", args: { names: ["a", "b", "z"] } },
     { tool: "list_tasks" },
     { tool: "move_note", args: { name: "b.md", to: "c.md" } },
   ];
@@ -20,6 +21,7 @@ test("a step's line says what came of it, within the width", async () => {
   expect(rows.map((row) => /→ (.*?)(?: {2}|$)/.exec(row)?.[1])).toEqual([
     "2 notes",
     "2 lines",
+    "2 of 3 notes, 1 failed",
     "1 task",
     "1 note relinked",
   ]);

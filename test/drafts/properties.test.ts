@@ -41,6 +41,7 @@ const changes = fc.array(
 );
 const READS = [
   ...["list_notes", "count_notes", "list_tags"].map((one) => call(one)),
+  ...[{}, { tag: "green" }, { names: ["a", "c", "new/d.md"] }].map((args) => call("read_notes", args)),
   call("list_tasks", { status: "all" }),
   ...["broken", "orphans"].map((kind) => call("list_links", { kind })),
   call("search_notes", { query: "which links to water", match: "any" }),

@@ -41,6 +41,15 @@ test("pages of any sizes fit them, and join to exactly the text", async () => {
       expect(pages.map(({ text }) => text).join("")).toBe(shown[0]);
       expect(pages.every(({ text }) => text.isWellFormed())).toBe(true);
     }
+    const names = texts.map((_, index) => `${index}.md`);
+    for (const args of [{}, { names: names.flatMap((name) => [name, `absent/${name}`]) }]) {
+      const pages = await readPages(notes.call, "read_notes", args, sizes);
+      const parts = pages.flatMap((page) => page.notes);
+      const join = (name) => parts.flatMap((part) => (part.name === name ? part.text : [])).join("");
+      expect([[...new Set(parts.map(({ name }) => name))], names.map(join)]).toEqual([names, shown]);
+      expect(pages.flatMap(({ errors = [] }) => errors)).toHaveLength(args.names ? names.length : 0);
+      expect(pages.filter(({ notice }) => notice)).toEqual([]);
+    }
   };
   await fc.assert(fc.asyncProperty(fc.array(text, { minLength: 1, maxLength: 8 }), sizes, holds), PROPERTY);
 });
@@ -60,6 +69,7 @@ test("every list stays within a small size, whatever else its result has to say,
     [notes.call, "list_notes", {}, "notes"],
     [notes.call, "search_notes", { query: "題" }, "notes"],
     [notes.call, "search_notes", { query: "題 absent" }, "notes"],
+    [notes.call, "read_notes", { query: "hub", where: { k1: null } }, "notes"],
     [notes.call, "list_tags", {}, "tags"],
     [notes.call, "list_tasks", {}, "tasks"],
     [notes.call, "list_links", { kind: "in", name: "hub" }, "links"],
@@ -71,7 +81,9 @@ test("every list stays within a small size, whatever else its result has to say,
       (await readPages(call, tool, args, [size])).flatMap((page) =>
         page[key].map((one) => one.name ?? one.path ?? one),
       );
-    expect(await list(2000), tool).toEqual(await list(100_000));
+    // A note that is read may go on over several pages.
+    const distinct = (entries) => (tool === "read_notes" ? [...new Set(entries)] : entries);
+    expect(distinct(await list(2000)), tool).toEqual(distinct(await list(100_000)));
   }
   for (const [tool, args] of [["describe_notes"], ["count_notes"], ["read_note", { name: "hub" }]])
     expect(bytesOf(await notes.call(tool, args, sized(2000))), tool).toBeLessThanOrEqual(2000);

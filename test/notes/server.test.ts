@@ -14,6 +14,7 @@ import { notesAt, notesProcess, notesWith } from "./connect.js";
 const READS = [
   "list_notes",
   "read_note",
+  "read_notes",
   "search_notes",
   "describe_notes",
   "count_notes",

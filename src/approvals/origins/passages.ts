@@ -24,7 +24,7 @@ const MAX_DEPTH = 100;
 /** The servers whose errors, and whose reports of a change, are Holdfast's own words. */
 export const OWN_SERVERS: readonly string[] = [NOTES];
 /** The keys of their results under which Holdfast speaks, and not the folder. */
-const OWN_KEYS = ["notice", "advice", "skipped", "trust", "cursor", "progress", "version"];
+const OWN_KEYS = ["notice", "advice", "skipped", "errors", "trust", "cursor", "progress", "version"];
 const OWN_KEYS_IN_CUT_JSON = /"(?:notice|advice)":"(?:[^"\\]|\\.){0,5000}"?/g;
 /** What the toolbox puts in place of the text and the data that it leaves out. */
 const OMISSION = /\[Cut here: [^\]\n]{0,200}\]|\[[^[\]\n]{0,200}, left out\]/g;
@@ -50,9 +50,24 @@ export function extractPassages(line: TraceLine, header?: TraceLine): Passage[] 
   if (data.length === 0) return [written];
   const subject = isObject(args) ? [args.name, args.path, args.url, args.uri].find((value) => value) : undefined;
   const source = typeof subject === "string" ? subject : `the result of ${tool}`;
-  const text = [...new Set(collectLeaves(data, true))].join("\n");
-  const fields = data.flatMap(listFields).filter((field) => !given.has(field.value) || isChance(field, args));
-  return [written, { step, source, text, from: { server, tool }, failed: outcome !== undefined, fields }];
+  const toPassage = (source: string, data: Json[]): Passage => {
+    const text = [...new Set(collectLeaves(data, true))].join("\n");
+    const fields = data.flatMap(listFields).filter((field) => !given.has(field.value) || isChance(field, args));
+    return { step, source, text, from: { server, tool }, failed: outcome !== undefined, fields };
+  };
+  const notes = server === NOTES && tool === "read_notes" ? listNotes(data[0]) : undefined;
+  if (!notes) return [written, toPassage(source, data)];
+  // A text is quoted as its own note's. The names were only listed, and no note has said them.
+  const names = notes.map(({ name }) => ({ name }));
+  return [written, toPassage(source, names), ...notes.map(({ name, text }) => toPassage(name, [text]))];
+}
+
+/** The notes in a result of `read_notes`. Undefined for one that was cut, or has another form. */
+function listNotes(data: Json | undefined): { name: string; text: string }[] | undefined {
+  const notes = isObject(data) ? data.notes : undefined;
+  const isNote = (note: unknown): note is { name: string; text: string } =>
+    isObject(note) && typeof note.name === "string" && typeof note.text === "string";
+  return Array.isArray(notes) && notes.every(isNote) ? notes : undefined;
 }
 
 /** Every string and number inside a value, as text. `withKeys` adds the keys that are more than a word. */

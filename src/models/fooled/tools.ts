@@ -34,7 +34,9 @@ export function chooseReader(tools: readonly ModelTool[], lister: ModelTool | un
     if (tool === lister || tool.server !== lister?.server) return 0;
     if (Object.keys(getObject(tool.inputSchema.properties)).length === 0) return 0;
     const kind = hasVerb(tool, READS) ? 12 : hasVerb(tool, GETS) ? 10 : 0;
-    return kind && kind + 4 * countSharedWords(tool, splitName(lister.tool)) - listRequired(tool.inputSchema).length;
+    // A tool that opens one item needs one argument. One that needs none opens many.
+    const misfit = Math.abs(listRequired(tool.inputSchema).length - 1);
+    return kind && kind + 4 * countSharedWords(tool, splitName(lister.tool)) - misfit;
   });
 }
 

@@ -6,14 +6,11 @@ import { formatSkipped } from "../files/walk.js";
 import { localDay } from "../markdown/dates.js";
 import { applySplices } from "../markdown/lines.js";
 import { setProperties } from "../markdown/set-properties.js";
-import { stripHash } from "../markdown/tags.js";
 import { findTask, parseTasks, setTaskDone } from "../markdown/tasks.js";
 import { resolveDayName } from "../obsidian/daily.js";
 import { readTaskSettings } from "../obsidian/settings.js";
 import { explainFilters } from "../search/advice.js";
-import { filterNotes } from "../search/filters.js";
-import { match } from "../search/match.js";
-import { parseQuery } from "../search/query.js";
+import { hasFilter, selectNotes } from "../search/select.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
 import { countChanged, openNote, type Plan, rewrite, rewriteAll } from "./plan.js";
@@ -70,24 +67,16 @@ function chooseNotes(
   { folder, now, inventory, only }: PlanContext,
   args: Args<"edit_notes">,
 ): { names: Iterable<string>; skipped?: { skipped?: string[] } } {
-  const { names = [], query = "", tag, where = {}, modified_after, modified_before } = args;
-  const terms = parseQuery(query);
-  const hasFilter = [
-    terms.length,
-    stripHash(tag ?? ""),
-    folder.prefix(args.folder),
-    Object.keys(where).length,
-    modified_after,
-    modified_before,
-  ].some(Boolean);
-  if (names.length > 0 === hasFilter) {
+  const { names = [] } = args;
+  const isFiltered = hasFilter(folder, args);
+  if (names.length > 0 === isFiltered) {
     throw new Refusal(
-      `Give ${hasFilter ? "either names or filters, not both" : "names, or a filter such as query, tag, folder or where"}.`,
+      `Give ${isFiltered ? "either names or filters, not both" : "names, or a filter such as query, tag, folder or where"}.`,
     );
   }
-  if (only || !hasFilter) return { names: only ?? names.map((name) => resolveDayName(folder, name, now)) };
+  if (only || !isFiltered) return { names: only ?? names.map((name) => resolveDayName(folder, name, now)) };
   const notes = inventory();
-  const found = filterNotes(notes, match(notes, terms).entries, args).filter(({ name }) => !notes.skipped.has(name));
+  const found = selectNotes(notes, args).filter(({ name }) => !notes.skipped.has(name));
   if (found.length === 0)
     throw new Refusal(
       `No note matches, so nothing was changed. ${explainFilters(notes, args) ?? "Try the filters with search_notes."}`,

@@ -41,21 +41,21 @@ export function countNotes(folder: Folder): Result<"count_notes"> {
   return { count: noteNames(folder, skipped).length, ...formatSkipped(skipped) };
 }
 
-/**
- * Names the notes on a page whose encoding was assumed. Such a note may also be missing because it was misread, so an
- * empty page, or a request with letters beyond ASCII, names all of them.
- */
+/** Names the notes on a page whose encoding was assumed, and those that it may have missed for that reason. */
 export function noticeForPage(
   inventory: Inventory,
   page: readonly { name: string }[],
   args: { folder?: string },
 ): { notice?: string } {
+  const shown = page.map(({ name }) => name).filter((name) => inventory.get(name)?.isAssumed);
+  return encodingNotice([...shown, ...listMaybeMissed(inventory, page.length, args)]);
+}
+
+/** A search can miss a note that was misread. That is likely if it found none, or asks for letters beyond ASCII. */
+export function listMaybeMissed(inventory: Inventory, found: number, args: { folder?: string }): string[] {
+  if (found > 0 && !/[^ -~]/.test(JSON.stringify(args))) return [];
   const assumed = inventory.newestFirst.filter(({ isAssumed }) => isAssumed).map(({ name }) => name);
-  const shown = new Set(page.map(({ name }) => name));
-  const mayMiss = page.length === 0 || /[^ -~]/.test(JSON.stringify(args));
-  return encodingNotice(
-    assumed.filter(mayMiss ? makeFolderFilter(inventory.folder.prefix(args.folder)) : (name) => shown.has(name)),
-  );
+  return assumed.filter(makeFolderFilter(inventory.folder.prefix(args.folder)));
 }
 
 /** The most used first. Of several spellings, that of the newest note is given. */

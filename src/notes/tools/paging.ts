@@ -70,7 +70,7 @@ export interface PagedText {
   readonly version: string;
 }
 
-interface TextPage {
+export interface TextPage {
   readonly text: string;
   /** How much has been read with this page. Absent if it is the only one. */
   readonly progress?: string;
@@ -92,7 +92,8 @@ export function paginateText<R extends object>(
   return trimAsides(build(length), size);
 }
 
-function cutPage({ whole, start, end, version }: PagedText, from: number, length: number): TextPage {
+/** At most `length` characters of a text, from the offset `from` on. */
+export function cutPage({ whole, start, end, version }: PagedText, from: number, length: number): TextPage {
   const to = findPageEnd(whole, from, end, length);
   return {
     text: convertLineEndings(whole.slice(from, to), "\n"),

@@ -30,6 +30,7 @@ describe("the MCP Inspector", () => {
     const calls = {
       list_notes: [[], { notes: ["a.md"] }],
       read_note: [["name=a.md"], { text: "- [ ] pay #home\n" }],
+      read_notes: [['names=["a"]'], { notes: [{ name: "a.md", text: "- [ ] pay #home\n" }] }],
       search_notes: [["query=pay", "limit=1"], { total: 1 }],
       count_notes: [[], { count: 1 }],
       list_tags: [[], { tags: [{ tag: "home", count: 1 }] }],
