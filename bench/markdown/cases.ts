@@ -23,6 +23,7 @@ import type { Entry, Inventory } from "../../src/notes/search/inventory.js";
 import { countTerms, parseQuery } from "../../src/notes/search/query.js";
 import { makeSnippet } from "../../src/notes/search/snippet.js";
 import { TOOLS } from "../../src/notes/tools/definitions.js";
+import { choosePageSize } from "../../src/notes/tools/page-size.js";
 import { readNote } from "../../src/notes/tools/reading.js";
 import { toJsonSchema } from "../../src/notes/tools/schemas.js";
 import { hold, listHeldCalls } from "../../src/review/held.js";
@@ -123,7 +124,7 @@ export const OTHERS: Record<string, (scale: number, scratch: string) => Work | P
     const noInventory = { isAffordable: () => false, fresh: () => Promise.reject() };
     return async () => {
       let cursor: string | undefined;
-      do ({ cursor } = await readNote(folder, noInventory, { name: "a.md", cursor }));
+      do ({ cursor } = await readNote(folder, noInventory, { name: "a.md", cursor }, choosePageSize(undefined)));
       while (cursor);
     };
   },
