@@ -13,6 +13,7 @@ import {
   resultText,
   type TaskLine,
   type TraceLine,
+  type TurnMetadata,
   wasStopped,
 } from "../trace/lines.js";
 import { describeDate } from "./prompt.js";
@@ -52,7 +53,7 @@ export class History {
   /** The ids of the calls whose results the model had while they were in a draft. */
   readonly #drafted = new Set<string | undefined>();
   /** What the model said at a limit. A run that just goes on does without it. */
-  #lastWords: string | undefined;
+  #lastWords: TurnMetadata | undefined;
 
   constructor(private readonly loadImages: (hashes: readonly string[]) => Image[]) {}
 
@@ -74,7 +75,7 @@ export class History {
       if (isCall(line)) turn.push(line);
       else if ("task" in line) this.addTask(line);
       else if ("answer" in line) this.addAnswer(line.answer, line.state);
-      else this.addStop(line.said);
+      else this.addStop(line);
     }
     flush();
   }
@@ -90,8 +91,8 @@ export class History {
     this.#add("words", { role: "assistant", text, calls: [], state });
   }
 
-  addStop(said: string | undefined): void {
-    this.#lastWords = said ?? this.#lastWords;
+  addStop(turn: TurnMetadata): void {
+    if (turn.said) this.#lastWords = turn;
   }
 
   addTurn(lines: readonly CallLine[]): void {
@@ -200,9 +201,9 @@ export class History {
   }
 
   #add(kind: Entry["kind"], plain: Message, line?: CallLine): void {
-    const said = this.#lastWords;
+    const { said, state } = this.#lastWords ?? {};
     this.#lastWords = undefined;
-    if (said && plain.role === "user") this.addAnswer(said, undefined);
+    if (said && plain.role === "user") this.addAnswer(said, state);
     const images = line?.images && this.loadImages(line.images);
     const message = images?.length ? { ...plain, images } : plain;
     this.#entries.push({ kind, message });

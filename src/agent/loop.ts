@@ -55,10 +55,11 @@ export async function loop(run: Run): Promise<Unnumbered<AnswerLine | StopLine> 
 export async function askWhatIsLeft(run: Run, { what }: Limit): Promise<TurnMetadata> {
   const turn = await takeTurn(run, `[From Holdfast: ${what}, so no further call will run. ${SAY_WHAT_IS_LEFT}]`);
   if ("stopped" in turn) return {};
+  const { text: said, calls, state, usage, modelMs } = turn;
   // Text that comes with calls announces them, and they are not made.
-  const said = (turn.calls.length === 0 && turn.text.trim() && turn.text) || undefined;
-  run.history.addStop(said);
-  return { said, usage: turn.usage, modelMs: turn.modelMs };
+  if (calls.length > 0 || !said.trim()) return { usage, modelMs };
+  run.history.addStop({ said, state });
+  return { said, state, usage, modelMs };
 }
 
 export const INTERRUPTED = { stopped: "interrupted", message: "The run was interrupted." } as const;

@@ -8,7 +8,7 @@ import type { PendingApproval, Permitted } from "../../gate/gate.js";
 import type { Connection } from "../../mcp/connection.js";
 import { openSession } from "../../session.js";
 import type { JsonObject } from "../../system/json.js";
-import { CALL_KEY, RUN_KEY } from "../../system/meta.js";
+import { CALL_KEY, PAGE_KEY, RUN_KEY } from "../../system/meta.js";
 import { VERSION } from "../../system/package.js";
 import { send } from "../../toolbox/send.js";
 import { madeUp } from "../cases/arguments.js";
@@ -56,7 +56,7 @@ export async function realBackend(
       const [decision] = await gate.requestApproval([gate.judge(call) as PendingApproval], async () => [
         { choice: "yes" },
       ]);
-      const ids = { run: meta[RUN_KEY], id: meta[CALL_KEY] };
+      const ids = { run: meta[RUN_KEY], id: meta[CALL_KEY], pageBytes: Number(meta[PAGE_KEY]) || undefined };
       const { response } = await send({ connection, definition: tool }, (decision as Permitted).permit, {
         catalog,
         signal,
