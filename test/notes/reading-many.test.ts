@@ -124,6 +124,13 @@ test("a note that changes while it is read in parts starts again, and the page s
   });
 });
 
+test.each(["search_notes", "list_notes"])("%s refuses a cursor that comes without its filters", async (tool) => {
+  const { call, refusal } = await notesWith({ ...inbox(3), "a.md": "" });
+  const { cursor } = await call(tool, { folder: "inbox", limit: 1 });
+  expect(await refusal(tool, { cursor })).toContain("same arguments");
+  expect((await call(tool, { folder: "inbox", limit: 5, cursor })).notes).toHaveLength(2);
+});
+
 test("a cursor is refused without its filters, where it would read on through other notes", async () => {
   const { call, refusal } = await notesWith({ ...inbox(6), "z.md": "" });
   const { cursor } = await call("read_notes", { folder: "inbox" }, SMALL);

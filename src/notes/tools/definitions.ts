@@ -261,7 +261,7 @@ export const TOOLS = {
       name,
       find: optional(string, "Exact text, occurring once"),
       replace: optional(string, "Its replacement"),
-      properties: optional(values, "Values to set; null removes one"),
+      properties: optional(values, "Values to set, lists whole; null removes one"),
       version: optional(string, "From read_note; refuses if changed since"),
     }),
     output: object(changed),
@@ -273,7 +273,7 @@ export const TOOLS = {
     input: object({
       names: optional(names, "Note names"),
       ...filters,
-      properties: optional(abridged(values), "Values to set; null removes one"),
+      properties: optional(abridged(values), "Values to set, lists whole; null removes one"),
       find: optional(string, "Exact text, wherever it occurs"),
       replace: optional(string, "Its replacement"),
     }),

@@ -1,12 +1,15 @@
 // Pages of lists and of texts. A cursor says where a page starts, so it holds for a next page of any size.
 
+import { digest } from "../../system/json.js";
 import { Refusal } from "../../system/refusal.js";
 import { convertLineEndings } from "../markdown/lines.js";
 import { countJsonBytes, findLargest, fitsPage, type PageSize, shorten, trimAsides } from "./page-size.js";
 
+/** A call's arguments, with the size of its page. */
 interface ListRequest {
   readonly limit?: number;
   readonly cursor?: string;
+  readonly show?: unknown;
   readonly usualLimit: number;
   readonly size: PageSize;
 }
@@ -30,14 +33,18 @@ export function badCursor(): Refusal {
  */
 export function paginate<Item, Entry, R extends object>(
   items: ArrayLike<Item>,
-  { limit, cursor, usualLimit, size }: ListRequest,
+  { limit, cursor, usualLimit, size, show: _, ...filters }: ListRequest,
   show: (item: Item) => Entry | undefined,
   toResult: (page: ListPage<Entry>) => R,
 ): R {
-  if (cursor && !/^\d{1,9}$/.test(cursor)) throw badCursor();
+  // A model that gives only the cursor would otherwise get a page of another list, and take it for the next.
+  const markList = (): string => digest(filters).slice(0, 6);
+  const [, offset = 0, mark] = /^(\d{1,9})\.([\da-f]{6})$/.exec(cursor ?? "") ?? [];
+  if (cursor && !mark) throw badCursor();
+  if (mark && mark !== markList()) throw new Refusal("Give that cursor with the same arguments as for the first page.");
   const shown: { entry: Entry; index: number }[] = [];
   let [length, bytes] = [0, 0];
-  let end = Number(cursor ?? 0);
+  let end = Number(offset);
   for (; end < items.length && shown.length < (limit ?? usualLimit); end++) {
     const whole = show(items[end] as Item);
     if (whole === undefined) continue;
@@ -51,7 +58,7 @@ export function paginate<Item, Entry, R extends object>(
   const build = (count: number): R => {
     const next = shown[count]?.index ?? end;
     const entries = shown.slice(0, count).map(({ entry }) => entry);
-    return toResult({ entries, total: items.length, ...(next < items.length && { cursor: String(next) }) });
+    return toResult({ entries, total: items.length, ...(next < items.length && { cursor: `${next}.${markList()}` }) });
   };
   return trimAsides(build(findLargest(1, shown.length, (count) => fitsPage(build(count), size))), size);
 }
