@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
@@ -147,6 +147,13 @@ const results = await Promise.all([
   }),
 ]);
 
+// These packages would take the install past its limit, and only a file or two of each is used.
+const VENDORED = {
+  "moment.cjs": "node_modules/moment/min/moment.min.js",
+  "moment-with-locales.cjs": "node_modules/moment/min/moment-with-locales.min.js",
+};
+for (const [name, source] of Object.entries(VENDORED)) cpSync(source, `dist/vendor/${name}`);
+
 // As ASCII, the script is read in a fraction of the time, and held in half the memory.
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
 writeFileSync("dist/notes.cjs", readFileSync("dist/notes.cjs", "utf8").replace(/[^\0-\x7f]/g, escaped));
@@ -154,6 +161,6 @@ await writeCodeCache();
 chmodSync("dist/holdfast.cjs", 0o755);
 writeFileSync(
   "dist/THIRD-PARTY-LICENCES.txt",
-  licences(results.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+  licences([...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)), ...Object.values(VENDORED)]),
 );
 writeDeclarations();

@@ -6,6 +6,9 @@ import { type CallLine, hasFailed, type StopLine, type Unnumbered } from "../tra
 
 const OPTIONS = { steps: "maxSteps", tokens: "maxTokens", time: "maxTime", repeats: "maxRepeats" } as const;
 
+/** A call that works may be repeated on purpose, as in polling. So such repeats are counted by their cost. */
+const IDLE_TOKENS = 500_000;
+
 /** A limit that a task has reached. `what` is a sentence that says so, without its full stop. */
 export interface Limit {
   readonly limit: keyof typeof OPTIONS;
@@ -26,6 +29,8 @@ export class Budget {
   /** How often each turn has failed since a call last worked. */
   readonly #failures = new Map<string, number>();
   #repeats = 0;
+  /** The last turn with its results, and the tokens spent on making it again. */
+  #idle = { turn: "", tokens: 0 };
 
   constructor(
     private readonly limits: Limits,
@@ -43,7 +48,12 @@ export class Budget {
 
   spend(lines: readonly CallLine[], usage: Usage | undefined): void {
     this.#steps += lines.length;
-    this.#tokens += (usage?.input ?? 0) + (usage?.output ?? 0);
+    const tokens = (usage?.input ?? 0) + (usage?.output ?? 0);
+    this.#tokens += tokens;
+    if (tokens > 0) {
+      const turn = JSON.stringify(lines.map(({ server, tool, args, result }) => [server, tool, args, result]));
+      this.#idle = { turn, tokens: turn === this.#idle.turn ? this.#idle.tokens + tokens : 0 };
+    }
     if (lines.every(hasFailed)) {
       const turn = canonicalJson(lines.map(({ server, tool, args }) => [server, tool, args]));
       this.#repeats = (this.#failures.get(turn) ?? 0) + 1;
@@ -65,6 +75,8 @@ export class Budget {
     const { maxSteps, maxTokens, maxRepeats } = this.limits;
     if (this.#repeats >= maxRepeats)
       return { limit: "repeats", what: `The model made the same failing call ${pluralize(maxRepeats, "time")}` };
+    if (this.#idle.tokens >= maxRepeats * IDLE_TOKENS)
+      return { limit: "repeats", what: "The model keeps making the same call, with the same result" };
     if (this.#steps >= maxSteps) return { limit: "steps", what: `The run reached its limit of ${this.#maxSteps}` };
     if (this.#tokens < maxTokens) return undefined;
     return { limit: "tokens", what: `The run reached its limit of ${pluralize(maxTokens, "token")}` };
@@ -76,7 +88,7 @@ export class Budget {
       this.ask = undefined;
       return false;
     }
-    this.#steps = this.#tokens = 0;
+    this.#steps = this.#tokens = this.#idle.tokens = 0;
     this.#forgetFailures();
     return true;
   }

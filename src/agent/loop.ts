@@ -56,10 +56,10 @@ export async function askWhatIsLeft(run: Run, { what }: Limit): Promise<TurnMeta
   const turn = await takeTurn(run, `[From Holdfast: ${what}, so no further call will run. ${SAY_WHAT_IS_LEFT}]`);
   if ("stopped" in turn) return {};
   const { text: said, calls, state, usage, modelMs } = turn;
-  // Text that comes with calls announces them, and they are not made.
-  if (calls.length > 0 || !said.trim()) return { usage, modelMs };
-  run.history.addStop({ said, state });
-  return { said, state, usage, modelMs };
+  // Reasoning that led to calls is not valid without them.
+  const words = said.trim() ? { said, state: calls.length > 0 ? undefined : state } : {};
+  run.history.addStop(words);
+  return { ...words, usage, modelMs };
 }
 
 export const INTERRUPTED = { stopped: "interrupted", message: "The run was interrupted." } as const;
@@ -81,7 +81,16 @@ async function takeTurn(run: Run, notice?: string): Promise<Turn | Unnumbered<St
     if (untrusted) toolbox.markUntrusted();
     window.fit(system, tools);
     const messages = notice ? history.withNotice(notice) : history.messages;
-    const request = { system, messages, tools, contextTokens, signal, onText, onNotice };
+    const request = {
+      system,
+      messages,
+      tools,
+      answerOnly: notice !== undefined,
+      contextTokens,
+      signal,
+      onText,
+      onNotice,
+    };
     const start = performance.now();
     onWaiting?.(true);
     const reply = await unlessAborted(ask(model, request), signal);

@@ -132,7 +132,8 @@ export class Connection {
       const first = error instanceof HandshakeError ? error.first : error;
       this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(first)}`);
       if (error instanceof HandshakeError) this.failure += `\n${this.options.redactor.text(error.message)}`;
-      const advice = this.options.sandbox?.advice ?? this.spec.network?.advice;
+      const hasRun = this.#program?.pid !== undefined;
+      const advice = this.options.sandbox?.advice ?? (hasRun && this.spec.network?.advice);
       if (advice) this.failure += `\n${advice}`;
       await this.close();
       this.#emit("ended");

@@ -25,6 +25,8 @@ export interface ModelRequest {
   readonly messages: readonly Message[];
   /** The same list from turn to turn, unless the tools changed. */
   readonly tools: readonly ModelTool[];
+  /** Set if no call of this turn will be made. */
+  readonly answerOnly?: boolean;
   readonly signal: AbortSignal;
   /** The context window that the user asked for, if any. A model whose window can be set uses it. */
   readonly contextTokens?: number;

@@ -13,3 +13,8 @@ export function packageFolder(): string {
 export function binaryPath(): string {
   return join(packageFolder(), "dist", "holdfast.cjs");
 }
+
+/** A file that the build has taken from a package which is too large to install whole. */
+export function vendoredFile(name: string): string {
+  return join(packageFolder(), "dist", "vendor", name);
+}

@@ -79,6 +79,8 @@ type Result = Pick<CallLine, "gate" | "result" | "text" | "outcome" | "ms" | "dr
 
 const MAX_PARALLEL_READS = 16;
 const MIN_PAGE_BYTES = 2000;
+/** About the most that a page of our own servers has unasked, as JSON. */
+const USUAL_PAGE_BYTES = 24_000;
 const OVER_LIMIT = notRun("the run reached its step limit");
 
 /** The way of one run's calls: validate, judge, then send or draft, and record. Every request gets exactly one outcome. */
@@ -193,7 +195,7 @@ export class Toolbox {
         this.catalog.findSandboxed(state.call.server)?.markUnapproved();
 
     // Neighbouring reads run side by side. Any other call runs alone, in its order.
-    const turn: Turn = { signal, unholdable, passages, pageBytes: this.#sharePages(options.resultBytes, calls) };
+    const turn: Turn = { signal, unholdable, passages, pageBytes: this.#sharePages(options, calls) };
     const outcomes: Outcome[] = [];
     while (outcomes.length < calls.length) {
       const next = calls.slice(outcomes.length, outcomes.length + MAX_PARALLEL_READS);
@@ -216,10 +218,12 @@ export class Toolbox {
   }
 
   /** One page takes at most half of the room, so that the model can hold two. */
-  #sharePages(resultBytes: number | undefined, calls: readonly TurnCall[]): number | undefined {
-    if (resultBytes === undefined) return undefined;
+  #sharePages({ resultBytes, metadata }: TurnOptions, calls: readonly TurnCall[]): number | undefined {
+    const { maxResult } = this.catalog.setup.limits;
+    // A page that is cut loses its cursor.
+    if (resultBytes === undefined && !(metadata && maxResult < USUAL_PAGE_BYTES)) return undefined;
     const reads = calls.filter(({ entry }) => entry?.effect === "read").length;
-    const share = Math.min(resultBytes / Math.max(reads, 2), this.catalog.setup.limits.maxResult);
+    const share = Math.min((resultBytes ?? Number.POSITIVE_INFINITY) / Math.max(reads, 2), maxResult);
     return Math.max(Math.floor(share), MIN_PAGE_BYTES);
   }
 

@@ -103,7 +103,7 @@ test.each([
   const deaf = await run(
     turn([{ id: "x", name: "delete_note", args: { name: "inbox/n0.md" } }], { text: "Deleting." }),
   );
-  expect([deaf.stopped, deaf.said, Object.keys(filesIn(notes))]).toEqual([limit, undefined, ["inbox/n0.md"]]);
+  expect([deaf.stopped, deaf.said, Object.keys(filesIn(notes))]).toEqual([limit, "Deleting.", ["inbox/n0.md"]]);
 });
 
 test("what the model said at a limit is there for the next message, and not for a run that just goes on", async () => {
@@ -113,6 +113,17 @@ test("what the model said at a limit is there for the next message, and not for 
     (await runScript([], { ...options, ...more })).seen[0].messages.slice(3).map(({ text }) => text);
   expect(await texts({ resume: await stop(), task: "Which?" })).toEqual(["One is left.", "Which?"]);
   expect(await texts({ resume: await stop(), task: undefined })).toEqual([]);
+});
+
+test("a model that repeats a call to no end is stopped long before the limit on tokens", async () => {
+  const reply = async () => turn([{ id: "", name: "count_notes", args: {} }], { usage: { input: 50_000, output: 0 } });
+  const { stopped, steps } = await runAgent({ task: "Go.", model: { name: "own", reply }, notes: inbox(1) });
+  expect([stopped, steps.length]).toEqual(["repeats", 32]);
+});
+
+test("a page fits a small --max-result, also where nothing is known of the context", async () => {
+  const { calls } = await runScript([{ tool: "read_notes" }], { notes: inbox(20), maxResult: 3000 });
+  expect(calls[0].result).toMatchObject({ total: 20, cursor: expect.any(String) });
 });
 
 test("failing calls that take turns are a loop too", async () => {

@@ -97,7 +97,7 @@ test("only a server whose entry asks gets the password; the other's error says h
 
 test("a failed start says how to give the password; a server in the sandbox or in a test gets no proxy", async () => {
   onNetwork({ HTTPS_PROXY: WITH_LOGIN });
-  const server = written({ command: "no-such-program" });
+  const server = written({ command: process.execPath, args: ["-e", ""] });
   const options = { limits: DEFAULT_LIMITS, redactor: new Redactor() };
   const confine = vi.fn((program) => program);
   const free = new Connection(serverSpec(server), options);

@@ -122,7 +122,7 @@ describe("search_notes, with and without the index", () => {
     });
     const { call, raw } = await notesProcess(path, { env: { HOLDFAST_HOME: home } });
     const { notes, total, cursor } = await call("search_notes", { query: "word" });
-    expect([notes.length, total, cursor]).toEqual([10, 5000, "10"]);
+    expect([notes.length, total, cursor]).toEqual([10, 5000, expect.stringMatching(/^10\./)]);
     const cache = cachePath(new Folder({ folder: path }), home);
     await expect.poll(() => loadIndex(cache)?.metadataStarts.length, { timeout: 30_000 }).toBe(5001);
     if (process.platform !== "win32") expect(statSync(cache).mode & 0o777).toBe(0o600);

@@ -35,7 +35,7 @@ export function sayWhatWaits({ conversation, terminal }: Chat): void {
   const wait = (count: number): string => `${count === 1 ? "waits" : "wait"} for review`;
   const sentences = [
     held > 0 && `${pluralize(held, "call")} of this run ${wait(held)}: /review.`,
-    others > 0 && `${pluralize(others, "earlier call")} ${wait(others)}: /resume, or holdfast review.`,
+    others > 0 && `${pluralize(others, "earlier call")} ${wait(others)}: holdfast review.`,
   ].filter(Boolean);
   if (sentences.length > 0) terminal.show([terminal.paint.yellow(sentences.join(" "))]);
 }

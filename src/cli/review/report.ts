@@ -57,6 +57,7 @@ export class ReviewReport {
     const waiting = all.flatMap((ended) =>
       ended.outcome.kind === "waiting" ? { ...ended, why: ended.outcome.why } : [],
     );
+    const failed = decided.filter(({ line }) => line.outcome && line.gate.verdict !== "refused").length;
     const left = commented.length + waiting.length;
     for (const [why, same] of groupBy(waiting, ({ held, why }) => held.plan && why)) {
       const names = [
@@ -72,7 +73,7 @@ export class ReviewReport {
     const applied = new Set(all.filter(({ outcome }) => outcome.kind === "decided").map(({ item }) => item));
     const leftOut = [...applied].flatMap((item) => item?.leftOut ?? []);
     const text = [
-      `${ran.length} of ${pluralize(all.length, "call")} ran${left > 0 ? `; ${left} still held` : ""}.`,
+      `${ran.length} of ${pluralize(all.length, "call")} ran${failed > 0 ? `; ${failed} failed` : ""}${left > 0 ? `; ${left} still held` : ""}.`,
       ...(leftOut.length > 0 ? [visible(`Left out: ${listed(leftOut, MAX_NAMES)}.`)] : []),
       ...listRuns(ran.filter(({ held }) => held.plan)).map(
         (run) => `To take it back: ${this.undoCommand ?? `holdfast undo ${run}`}`,

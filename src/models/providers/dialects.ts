@@ -22,6 +22,8 @@ export interface Dialect {
   readonly roundsNumbers?: boolean;
   /** The ids that a call in the history may have, where that is limited. */
   readonly callId?: RegExp;
+  /** A request can keep its tools, and yet forbid calls. */
+  readonly canForbidCalls?: boolean;
   /** Signed reasoning is refused once anything before it has changed. */
   readonly bindsReasoning?: boolean;
   /** Only a message of the user's can hold an image. */
@@ -67,6 +69,7 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     // Without this, OpenAI keeps each conversation.
     options: { providerOptions: { openai: { store: false } } },
     maxTools: 128,
+    canForbidCalls: true,
     refusesOverflow: true,
     callId: PLAIN_ID,
   },
@@ -106,6 +109,7 @@ export const DIALECTS: { [Name in ProviderName]: Name extends "ollama" ? Dialect
     options: { includeRawChunks: true },
     repairStream: repairChatStream,
     lookUp: lookUpListed,
+    canForbidCalls: true,
     takesImagesApart: true,
     hosting: {
       fullContext: "Give the server a larger context.",

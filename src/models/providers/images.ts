@@ -14,8 +14,7 @@ export function placeImages(history: readonly Message[], takes: (image: Image) =
   for (const [index, message] of history.entries()) {
     if (message.role === "assistant" || !message.images) appendInTurn(messages, message);
     else {
-      // Anthropic takes only text in an error.
-      const images = message.role === "tool" && message.isError ? [] : message.images.filter(takes);
+      const images = message.images.filter(takes);
       const isMoved = apart && message.role === "tool";
       if (isMoved) waiting.push(...images);
       appendInTurn(messages, { ...message, text: markAttached(message.text, images), images: isMoved ? [] : images });

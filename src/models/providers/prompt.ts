@@ -85,9 +85,16 @@ function convertMessage(message: Message, pieces: readonly Piece[], recipient: R
   const text = { type: "text", text: message.text.trim() ? message.text : "(empty)" } as const;
   if (message.role === "user")
     return { role: "user", content: [text, ...images.map((image) => ({ type: "file" as const, ...image }))] };
+  // Anthropic takes only text in an error, so one with an image is told by its words.
   const output: LanguageModelV3ToolResultPart["output"] =
     images.length > 0
-      ? { type: "content", value: [text, ...images.map((image) => ({ type: "image-data" as const, ...image }))] }
+      ? {
+          type: "content",
+          value: [
+            message.isError ? { ...text, text: `Error:\n${text.text}` } : text,
+            ...images.map((image) => ({ type: "image-data" as const, ...image })),
+          ],
+        }
       : { type: message.isError ? "error-text" : "text", value: text.text };
   return { role: "tool", content: [{ type: "tool-result", ...sanitizeNames(message, recipient), output }] };
 }

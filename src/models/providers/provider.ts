@@ -49,7 +49,14 @@ export function providerModel(endpoint: Endpoint): Model & Pick<ModelFacts, "tak
     request.signal.throwIfAborted();
     request.signal.addEventListener("abort", close);
     try {
-      const call = { prompt: prompt.map(restoreThinkTags), tools, maxOutputTokens, abortSignal: connection.signal };
+      const toolChoice = request.answerOnly && dialect.canForbidCalls ? ({ type: "none" } as const) : undefined;
+      const call = {
+        prompt: prompt.map(restoreThinkTags),
+        tools,
+        toolChoice,
+        maxOutputTokens,
+        abortSignal: connection.signal,
+      };
       const stream = await (api instanceof OllamaChat ? api.stream(call, request) : streamFromClient(api, call, offer));
       const source: Source = {
         model: name,

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type Moment from "moment";
+import { vendoredFile } from "../../system/package.js";
 
 /** A calendar day, as the count of days since 1970. It has no time zone, so arithmetic on it is exact. */
 export type Day = number;
@@ -47,11 +48,10 @@ export function addDays(now: Date, days: number): Date {
   return then;
 }
 
-/** Moment is what Obsidian formats dates with. It is not bundled, and its other languages load only if needed. */
+/** Moment is what Obsidian formats dates with. Its other languages load only if needed. */
 export function loadMoment(allLocales: boolean): typeof Moment {
-  return createRequire(import.meta.url)(
-    allLocales ? "moment/min/moment-with-locales.min.js" : "moment",
-  ) as typeof Moment;
+  const script = vendoredFile(allLocales ? "moment-with-locales.cjs" : "moment.cjs");
+  return createRequire(import.meta.url)(script) as typeof Moment;
 }
 
 /** Formats a local time as Obsidian's settings and templates do. */
