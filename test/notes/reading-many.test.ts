@@ -131,6 +131,20 @@ test.each(["search_notes", "list_notes"])("%s refuses a cursor that comes withou
   expect((await call(tool, { folder: "inbox", limit: 5, cursor })).notes).toHaveLength(2);
 });
 
+test("the later pages of a ranked search go on in rank", async () => {
+  const names = Array.from({ length: 60 }, (_, n) => `n${(n * 37) % 60}.md`);
+  const { call } = await notesWith(
+    Object.fromEntries(names.map((name, n) => [name, `kettle ${"filler ".repeat(n * 5)}`])),
+  );
+  const found = [];
+  for (let cursor; found.length < 60; ) {
+    const page = await call("search_notes", { query: "kettle", match: "any", cursor });
+    found.push(...namesOf(page));
+    cursor = page.cursor;
+  }
+  expect(found).toEqual(names);
+});
+
 test("a cursor is refused without its filters, where it would read on through other notes", async () => {
   const { call, refusal } = await notesWith({ ...inbox(6), "z.md": "" });
   const { cursor } = await call("read_notes", { folder: "inbox" }, SMALL);

@@ -5,7 +5,7 @@ import { pathKey } from "../markdown/links.js";
 import type { Metadata } from "../markdown/metadata.js";
 import { getProperty } from "../markdown/metadata.js";
 import { makeTagFilter } from "../markdown/tags.js";
-import type { Comparison } from "../tools/definitions.js";
+import type { Comparison } from "../tools/arguments.js";
 import { fold } from "./fold.js";
 import type { Entry, Inventory } from "./inventory.js";
 

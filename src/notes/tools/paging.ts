@@ -23,6 +23,13 @@ interface ListPage<Entry> {
 /** What can be cut short in an entry that is too large for a page. Its name cannot. */
 const DETAILS = ["title", "tags", "snippet", "properties", "matched", "text", "to"];
 
+const LIST_CURSOR = /^(\d{1,9})\.([\da-f]{6})$/;
+
+/** How many items of a list come before the page that a cursor asks for. */
+export function findListStart(cursor = ""): number {
+  return Number(LIST_CURSOR.exec(cursor)?.[1] ?? 0);
+}
+
 export function badCursor(): Refusal {
   return new Refusal("That cursor is not one that this tool gave. Leave it out to start again.");
 }
@@ -39,12 +46,12 @@ export function paginate<Item, Entry, R extends object>(
 ): R {
   // A model that gives only the cursor would otherwise get a page of another list, and take it for the next.
   const markList = (): string => digest(filters).slice(0, 6);
-  const [, offset = 0, mark] = /^(\d{1,9})\.([\da-f]{6})$/.exec(cursor ?? "") ?? [];
+  const mark = LIST_CURSOR.exec(cursor ?? "")?.[2];
   if (cursor && !mark) throw badCursor();
   if (mark && mark !== markList()) throw new Refusal("Give that cursor with the same arguments as for the first page.");
   const shown: { entry: Entry; index: number }[] = [];
   let [length, bytes] = [0, 0];
-  let end = Number(offset);
+  let end = findListStart(cursor);
   for (; end < items.length && shown.length < (limit ?? usualLimit); end++) {
     const whole = show(items[end] as Item);
     if (whole === undefined) continue;

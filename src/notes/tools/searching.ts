@@ -16,7 +16,7 @@ import { makeSnippet } from "../search/snippet.js";
 import type { Args, Result } from "./definitions.js";
 import { noticeForPage } from "./listing.js";
 import type { PageSize } from "./page-size.js";
-import { paginate } from "./paging.js";
+import { findListStart, paginate } from "./paging.js";
 
 type Search = Args<"search_notes">;
 type Hit = Result<"search_notes">["notes"][number];
@@ -81,7 +81,7 @@ function rankNotes(inventory: Inventory, question: Question, args: Search): Foun
   const ranking = new Ranking(inventory, question);
   const kept = narrow(inventory, ranking, args);
   // A note that cannot be read leaves its place on the page to the next.
-  const needed = (Number(args.cursor) || 0) + 2 * (args.limit ?? PAGE);
+  const needed = findListStart(args.cursor) + 2 * (args.limit ?? PAGE);
   const entries = args.sort === "newest" ? kept : ranking.sort(kept, needed);
   const absent = ranking.absent.length > 0 && `No note holds ${listed(ranking.absent.map(quoted), 10)}.`;
   const isFiltered = kept.length === 0 && ranking.entries.length > 0;
