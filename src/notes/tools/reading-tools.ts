@@ -81,6 +81,10 @@ export const READING_TOOLS = {
       "Searches and filters notes. Use match any for a question or topic, and no query for recent notes. Returns names and snippets.",
     input: object({
       query: optional(string, 'Words or a question; "quotes" make a phrase'),
+      also: optional(
+        string,
+        "Add this to a question: the same again, in the words or language that the note would use",
+      ),
       match: optional(choice("all", "any"), "all words (default), or any, ranked"),
       tag,
       folder,
