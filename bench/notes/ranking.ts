@@ -1,5 +1,5 @@
 // npm run bench:search -- DIR
-// DIR has a folder for each data set, with notes.jsonl.gz ({name, text}) and questions.jsonl ({query, relevant}).
+// DIR has a folder for each data set, with notes.jsonl.gz ({name, text}) and questions.jsonl ({query, also?, relevant}).
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -10,6 +10,7 @@ import { startSession } from "./session.js";
 
 interface Question {
   query: string;
+  also?: string;
   relevant: string[];
 }
 
@@ -49,7 +50,8 @@ async function measure(set: string, scratch: string): Promise<Record<string, [nu
     const { notes, closest = [] } = (await holdfast.call("search_notes", args)).structuredContent;
     return [...notes, ...closest].map(({ name }) => name);
   };
-  const searchers: Record<string, (query: string) => Promise<string[]>> = {
+  const searchers: Record<string, (query: string, also?: string) => Promise<string[]>> = {
+    ...(questions[0]?.also && { "Holdfast, with `also`": (query, also) => ask({ query, also }) }),
     'Holdfast, `match: "any"`': (query) => ask({ query, match: "any" }),
     "Holdfast, no `match`": (query) => ask({ query }),
     MiniSearch: async (query) => miniSearch.search(query).map(({ id }) => id),
@@ -61,7 +63,7 @@ async function measure(set: string, scratch: string): Promise<Record<string, [nu
   const scores: Record<string, [number, number]> = {};
   for (const [name, search] of Object.entries(searchers)) {
     const answers: string[][] = [];
-    for (const { query } of questions) answers.push(await search(query));
+    for (const { query, also } of questions) answers.push(await search(query, also));
     scores[name] = [
       100 * mean(answers.map((found, index) => ndcg(found, questions[index]!.relevant))),
       100 * mean(answers.map((found) => Number(found.length === 0))),

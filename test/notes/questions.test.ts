@@ -240,3 +240,20 @@ test("no tool reveals an excluded file", async () => {
   ];
   for (const [tool, args] of calls) expect((await raw(tool, args)).content[0].text, tool).not.toMatch(/hush/i);
 });
+
+test("a second phrasing finds the note that has other words, with or without match", async () => {
+  const { call, refusal } = await notesWith({
+    ...VAULT,
+    "Garage.md": "They changed the cambelt.\n",
+    "Car.md": "A car.",
+  });
+  const search = (args) => call("search_notes", { query: "car repair", also: "mechanic cambelt brakes", ...args });
+  for (const args of [{}, { match: "any" }])
+    expect(namesOf((await search(args)).notes).sort()).toEqual(["Car.md", "Garage.md"]);
+  expect((await search({ query: undefined })).notes).toMatchObject([{ snippet: expect.stringContaining("cambelt") }]);
+  expect(namesOf((await search({ match: "all", query: "car", also: "changed cambelt" })).notes)).toEqual([
+    "Car.md",
+    "Garage.md",
+  ]);
+  expect(await refusal("search_notes", { query: "car", also: "x".repeat(1001) })).toContain("longer than");
+});

@@ -8,8 +8,7 @@ import { explainFilters, explainProperty, explainTerms } from "../search/advice.
 import { filterNotes, sortByProperty } from "../search/filters.js";
 import type { Entry, Inventory } from "../search/inventory.js";
 import { match, sortByRelevance } from "../search/match.js";
-import type { Term } from "../search/query.js";
-import type { Question } from "../search/question.js";
+import { parseQuery, type Term } from "../search/query.js";
 import { parseQuestion } from "../search/question.js";
 import { Ranking } from "../search/rank.js";
 import { makeSnippet } from "../search/snippet.js";
@@ -30,14 +29,20 @@ export function searchNotes(
   args: Search,
   size: PageSize,
 ): Result<"search_notes"> {
-  const question = args.match === "any" ? parseQuestion(args.query ?? "") : undefined;
-  const found = question?.words.length ? rankNotes(inventory, question, args) : matchNotes(inventory, terms, args);
+  const others = parseQuery(args.also ?? "");
+  // A second phrasing shows that this is a question, and not words that must all occur.
+  const isQuestion = args.match === "any" || (args.match === undefined && others.length > 0);
+  const phrasings = isQuestion ? [args.query, args.also].map((text) => parseQuestion(text ?? "")) : [];
+  const [question, ...more] = phrasings.filter(({ words }) => words.length > 0);
+  const found = question
+    ? rankNotes(inventory, new Ranking(inventory, question, ...more), args)
+    : matchEither(inventory, terms, others, args);
   const { entries, ranking, ...extras } = found;
   const sorted = args.sort_by ? sortByProperty(inventory, entries, args.sort_by) : entries;
   const key = args.sort_by?.replace(/^-/, "");
   const unsorted =
     key && sorted.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
-  const show = (entry: Entry): Hit | undefined => makeHit(inventory, entry, args, ranking ?? terms);
+  const show = (entry: Entry): Hit | undefined => makeHit(inventory, entry, args, ranking ?? [...terms, ...others]);
   return paginate(sorted, { ...args, usualLimit: PAGE, size }, show, ({ entries: notes, ...page }) => ({
     notes,
     ...page,
@@ -52,6 +57,13 @@ export function searchNotes(
 interface Found extends Pick<Result<"search_notes">, "advice" | "closest"> {
   readonly entries: readonly Entry[];
   readonly ranking?: Ranking;
+}
+
+/** The notes that hold every term of the query, and after them those that hold every term of its second phrasing. */
+function matchEither(inventory: Inventory, terms: readonly Term[], others: readonly Term[], args: Search): Found {
+  const first = matchNotes(inventory, terms.length > 0 ? terms : others, args);
+  const second = terms.length > 0 && others.length > 0 ? matchNotes(inventory, others, args).entries : [];
+  return second.length > 0 ? { entries: [...new Set([...first.entries, ...second])] } : first;
 }
 
 /** The notes that hold every term. */
@@ -77,8 +89,7 @@ function matchNotes(inventory: Inventory, terms: readonly Term[], args: Search):
 const NO_MATCH = "No note matches with these filters. Try a shorter query, or no tag, folder or where.";
 
 /** The notes that hold any word of the question, the best first. */
-function rankNotes(inventory: Inventory, question: Question, args: Search): Found {
-  const ranking = new Ranking(inventory, question);
+function rankNotes(inventory: Inventory, ranking: Ranking, args: Search): Found {
   const kept = narrow(inventory, ranking, args);
   // A note that cannot be read leaves its place on the page to the next.
   const needed = findListStart(args.cursor) + 2 * (args.limit ?? PAGE);
