@@ -5,7 +5,7 @@ import { chooseModel } from "./models/choose.js";
 import type { Model } from "./models/model.js";
 import { HoldfastError } from "./system/error.js";
 import { SECRET_MARK } from "./system/redact.js";
-import type { Header } from "./trace/lines.js";
+import type { Header, Resumed } from "./trace/lines.js";
 import { readTrace, type Trace } from "./trace/read.js";
 import { findTrace, isOwnTrace } from "./trace/runs.js";
 
@@ -72,10 +72,23 @@ export function listDenials({ header, steps }: Trace): string[] {
   );
 }
 
+/** What a resume has made stricter. The run's ending records it, so that it holds for the next resume too. */
+export function listStricter(
+  resumed: Trace | undefined,
+  now: { readonly deny: Setup["deny"]; readonly missing: readonly string[] },
+): Resumed {
+  if (!resumed) return {};
+  const known = listDenials(resumed);
+  const deny = now.deny.map(({ text }) => text).filter((text) => !known.includes(text));
+  return { ...(deny.length > 0 && { deny }), ...(now.missing.length > 0 && { missing: now.missing }) };
+}
+
 export function checkResumable({ file, header, steps }: Trace, hasTask: boolean): void {
   if (header.kind) {
     const whose =
-      { test: "an injection test or the demo", proxy: "the proxy", undo: "an undo" }[header.kind] ?? header.kind;
+      { test: "an injection test or the demo", proxy: "the proxy", undo: "an undo", gate: "another loop" }[
+        header.kind
+      ] ?? header.kind;
     throw new HoldfastError(`${file} is the trace of ${whose}, which cannot be resumed. Name a run of the agent.`);
   }
   // The id names the run's files in the user's own folder.
@@ -90,7 +103,7 @@ export function checkResumable({ file, header, steps }: Trace, hasTask: boolean)
 }
 
 /** Throws if the run had a config or a folder and none is given now, so that it does not go on with others unnoticed. */
-function checkSetupGiven(header: Header, given: SetupOptions, config: Config | undefined): void {
+export function checkSetupGiven(header: Header, given: SetupOptions, config: Config | undefined): void {
   const missing = [
     header.config && !given.config && config?.file !== header.config && `config ${header.config}`,
     header.notes && (given.notes ?? config?.data.notes) === undefined && `notes ${header.notes.folder}`,

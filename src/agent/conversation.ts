@@ -5,7 +5,7 @@ import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
 import { namesBuiltIn } from "../config/setup.js";
 import type { Model } from "../models/model.js";
-import { listDenials } from "../resume.js";
+import { listStricter } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
@@ -34,6 +34,8 @@ export interface ConversationOptions
   /** An earlier run to go on with. */
   readonly resume?: Trace;
   readonly instructions?: Instructions;
+  /** What a program adds to those. */
+  readonly moreInstructions?: string;
 }
 
 type ModelChoice = Pick<ConversationOptions, "model" | "baseUrl">;
@@ -74,8 +76,10 @@ export class Conversation {
     this.failures = catalog.failures;
     this.#setting = {
       date: resume?.header.date ?? formatDay(new Date(resume?.header.time ?? Date.now())),
-      instructions: catalog.redactor.text(options.instructions?.text ?? ""),
-      missing: catalog.connections.flatMap(({ failure, spec }) => (failure ? spec.name : [])),
+      instructions: catalog.redactor.text(
+        [options.instructions?.text, options.moreInstructions].filter(Boolean).join("\n\n"),
+      ),
+      missing: catalog.missing,
     };
     if (!resume) return;
     const { toolbox, lines } = session.resumeRun(resume, options);
@@ -187,11 +191,10 @@ export class Conversation {
 
   /** Records the ending, with what a resume has made stricter, and gives it as the trace has it. */
   #end({ trace, catalog }: Toolbox, ending: Unnumbered<Ending>): Ending {
-    const { resume } = this.options;
-    const { missing } = this.#setting;
-    const known = resume && listDenials(resume);
-    const deny = catalog.deny.map(({ text }) => text).filter((text) => known && !known.includes(text));
-    const line = { ...ending, ...(deny.length > 0 && { deny }), ...(resume && missing.length > 0 && { missing }) };
+    const line = {
+      ...ending,
+      ...listStricter(this.options.resume, { deny: catalog.deny, missing: this.#setting.missing }),
+    };
     return redactLine(trace.write(line), catalog.redactor)[0];
   }
 

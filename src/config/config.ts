@@ -21,6 +21,8 @@ import { expand } from "./variables.js";
 /** The built-in servers' names. `files` is free for a user's server in a run that has no such folder. */
 export const NOTES = "notes";
 export const FILES = "files";
+/** The server of the functions that a program gives the library as `tools`. */
+export const FUNCTIONS = "functions";
 
 export type { WrittenServer };
 

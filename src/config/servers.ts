@@ -60,6 +60,12 @@ export interface ServerSpec {
   readonly effects: ReadonlyMap<string, Effect>;
   /** Trusted with no pin: the notes server, and code in the caller's own process. */
   readonly own: boolean;
+  /** Its tools that name no effect. They always ask. */
+  readonly undeclared?: ReadonlySet<string>;
+  /** Set if a program has given it to the library, so that no command can start it again. */
+  readonly inCode?: boolean;
+  /** What a call would do, in words for whoever is asked. It never rejects. */
+  readonly preview?: (tool: string, args: JsonObject) => Promise<string | undefined>;
   readonly secrets: readonly string[];
   /** What a program gets of the user's proxies and certificates, unless it runs in the sandbox. */
   readonly network?: Network;

@@ -14,6 +14,8 @@ export interface Cautions {
   readonly active?: readonly string[];
   /** A file that it rewrites, and that has other names. */
   readonly hardLink?: string;
+  /** Set for a program's own function that names no effect. */
+  readonly undeclared?: boolean;
 }
 
 /** All that a verdict may depend on, besides the rules and what the run has seen. */
@@ -24,8 +26,8 @@ export interface Call extends ToolName, Cautions {
   readonly followsUnapproved?: boolean;
 }
 
-export function alwaysAsks({ ownFile, active, hardLink }: Cautions): boolean {
-  return ownFile !== undefined || active !== undefined || hardLink !== undefined;
+export function alwaysAsks({ ownFile, active, hardLink, undeclared }: Cautions): boolean {
+  return ownFile !== undefined || active !== undefined || hardLink !== undefined || undeclared === true;
 }
 
 export const EFFECTS = ["read", "write", "fetch", "destroy", "send"] as const;

@@ -45,6 +45,7 @@ export type ReasonCode =
   | "own_file"
   | "active_content"
   | "hard_link"
+  | "no_effect"
   | "rule_used_up"
   | "follows_unapproved"
   | "server_missing"
@@ -204,6 +205,7 @@ export class Gate {
     if (call.active) return this.#ask(call, "active_content", "an editor would fetch or run what it adds");
     if (call.hardLink)
       return this.#ask(call, "hard_link", `${call.hardLink} has other names (hard links), which change with it`);
+    if (call.undeclared) return this.#ask(call, "no_effect", "it declares no effect");
     if (call.effect === "write" && !this.#untrusted) {
       return allow(call, "first_write", "it only adds, and no untrusted text has been seen");
     }

@@ -1,10 +1,11 @@
 import { HoldfastError } from "../system/error.js";
+import { getText } from "../system/fields.js";
 import { expandTilde } from "../system/home.js";
 import { truncate, visible } from "../system/visible.js";
 import { isProvider, resolveEndpoint } from "./endpoint.js";
 import { fooledModel } from "./fooled.js";
 import { KEY_VARIABLES } from "./keys.js";
-import type { Model } from "./model.js";
+import type { Model, SdkModel } from "./model.js";
 import { readScript } from "./script-file.js";
 import { scriptedModel } from "./scripted.js";
 
@@ -30,6 +31,20 @@ export async function chooseModel(spec: string | undefined, options: { baseUrl?:
   const endpoint = resolveEndpoint(kind, id, options.baseUrl);
   const { providerModel } = await import("./providers/provider.js");
   return providerModel(endpoint);
+}
+
+/** What a program has given as its model, with one of the AI SDK's made into a `Model`. A spec stays as it is. */
+export async function toModel(given: string | Model | SdkModel | undefined): Promise<string | Model | undefined> {
+  if (given === undefined || typeof given === "string" || typeof (given as Model | null)?.reply === "function")
+    return given as string | Model | undefined;
+  const version = getText(given, "specificationVersion");
+  if (/^v[234]$/.test(version) && typeof given === "object")
+    return (await import("./providers/sdk-model.js")).sdkModel(given as SdkModel);
+  const hint =
+    version && typeof given === "object" ? `This one has the specification ${version}, and v2 to v4 work.` : "";
+  throw new HoldfastError(
+    `model must be a name such as "ollama:qwen3", a model of the AI SDK such as openai("ID"), or {name, reply}. ${hint}`.trim(),
+  );
 }
 
 /** What to run when no model is set. The providers whose keys are at hand come first. */

@@ -19,6 +19,13 @@ export interface Model {
   reply(request: ModelRequest): Promise<Reply>;
 }
 
+/** A language model of Vercel's AI SDK, version 5 or later. */
+export interface SdkModel {
+  readonly specificationVersion: "v2" | "v3" | "v4";
+  readonly provider: string;
+  readonly modelId: string;
+}
+
 export interface ModelRequest {
   readonly system: string;
   /** The loop's own list, not a copy. It grows, and its old results and calls may go to make room. */

@@ -34,7 +34,7 @@ export interface DraftOptions {
 }
 
 /** A call that is to wait for review. */
-export interface Holding extends Pick<HeldCall, "id" | "fingerprint" | "rule" | "question"> {
+export interface Holding extends Pick<HeldCall, "id" | "fingerprint" | "inCode" | "rule" | "question"> {
   readonly rehearsal?: Rehearsal;
 }
 

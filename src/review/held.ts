@@ -42,6 +42,8 @@ export interface HeldCall {
   readonly deny: readonly string[];
   /** Of the tool's definition and its server's launch. */
   readonly fingerprint: string;
+  /** Set if only the program that gave its server to the library can make the call. */
+  readonly inCode?: boolean;
   readonly question: Question;
   /** When the call was made, in milliseconds since 1970. */
   readonly time: number;
@@ -97,6 +99,10 @@ export function byOrder(a: HeldFile, b: HeldFile): number {
 /** The folder that the call's plan changes. Undefined if it has none. */
 export function findRoot({ plan, root, notes }: HeldCall): string | undefined {
   return plan && (root ?? notes?.folder);
+}
+
+export function describeInCode({ run }: HeldCall): string {
+  return `Only the program that gave its tool can make it: call review on openGate({resume: "${run}"}), with the same tools.`;
 }
 
 export function callDigest({ server, tool, args }: Pick<CallLine, "server" | "tool" | "args">): string {

@@ -27,6 +27,8 @@ export interface Item {
   readonly calls: readonly [HeldCall, ...HeldCall[]];
   /** Every file that changes; with a conflict, the text that was drafted. Undefined for a call that has no plan. */
   readonly changes?: readonly FileView[];
+  /** The same as a unified diff. */
+  formatDiff?(): string | undefined;
   /** Why it cannot be applied, if it cannot. */
   readonly conflict?: string;
   /** The one of Holdfast's own files that it changes or aims at. No rule covers such an item. */
@@ -149,6 +151,7 @@ export class Items {
             ? []
             : unfit.map((view) => ({ ...view, name: prefix + view.name }))
           : views[index],
+        formatDiff: () => workspace.formatDiff({ files }),
         conflict,
         leftOut:
           corrected &&

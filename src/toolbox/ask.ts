@@ -1,10 +1,12 @@
 import type { Passage } from "../approvals/origins/explain.js";
-import { type Approver, buildQuestion } from "../approvals/question.js";
+import { type Approver, buildQuestion, type Preview } from "../approvals/question.js";
+import type { Call } from "../gate/call.js";
 import { type Answer, type Decision, type Gate, NOBODY_TO_ASK } from "../gate/gate.js";
 import type { Draft } from "../review/draft.js";
 import { unlessAborted } from "../system/abort.js";
 import { pluralize } from "../system/visible.js";
 import type { Catalog } from "./catalog.js";
+import type { CatalogTool } from "./entry.js";
 import type { Prepared } from "./prepare.js";
 import { wouldFail } from "./refusals.js";
 
@@ -61,9 +63,11 @@ async function askUser(
   asked: readonly Pending[],
   all: readonly Prepared[],
   approver: Approver,
-  { draft, passages, signal }: AskOptions,
+  { catalog, draft, passages, signal }: AskOptions,
 ): Promise<Answer[]> {
-  const previews = await Promise.all(asked.map(({ rehearsal }) => rehearsal && draft.preview(rehearsal)));
+  const previews = await Promise.all(
+    asked.map(({ rehearsal, state }) => (rehearsal ? draft.preview(rehearsal) : previewCall(state, catalog))),
+  );
   const questions = asked.map(({ state: { call, approval } }, index) =>
     buildQuestion(call, approval.reason + describeWaiting(draft.countOthers(call)), passages, previews[index]),
   );
@@ -76,6 +80,15 @@ async function askUser(
     const rehearsal = asked[index]?.rehearsal;
     return answer.choice === "yes" && rehearsal && outdated?.has(rehearsal) ? NOT_AS_SHOWN : answer;
   });
+}
+
+/** What the server itself says of a call that cannot be rehearsed, if it can say anything. */
+export async function previewCall(
+  { entry, call }: { entry: CatalogTool; call: Call },
+  { redactor }: Catalog,
+): Promise<Preview | undefined> {
+  const words = await entry.connection.spec.preview?.(call.tool, call.args);
+  return words ? { summary: redactor.text(words) } : undefined;
 }
 
 /** The model takes what is drafted for done, and the user must not. */

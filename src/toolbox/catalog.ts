@@ -1,3 +1,4 @@
+import { FUNCTIONS } from "../config/config.js";
 import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import type { Policy } from "../gate/gate.js";
@@ -84,6 +85,11 @@ export class Catalog implements Policy {
     return this.connections.flatMap(({ failure }) => failure ?? []);
   }
 
+  /** The names of the servers that those are about. */
+  get missing(): string[] {
+    return this.connections.flatMap(({ failure, spec }) => (failure ? spec.name : []));
+  }
+
   find(wireName: string): CatalogTool | undefined {
     return this.#byName.get(wireName);
   }
@@ -163,7 +169,11 @@ export class Catalog implements Policy {
         return { ...names, ...trust, definition, connection, denial: findDenial(this.deny, names) };
       }),
     );
-    // The hidden tools come second, so that none of them costs an offered tool its own name.
+    // A program's own functions keep their names, which its prompts and its code rely on.
+    this.#names.add(
+      found.filter((entry) => entry.server === FUNCTIONS && entry.connection.spec.own && isOffered(entry)),
+    );
+    // The hidden tools come last, so that none of them costs an offered tool its own name.
     this.#names.add(found.filter(isOffered));
     this.#names.add(found);
     const describe = ({ definition, effect, trusted, withheld }: Omit<CatalogTool, "name">): string =>

@@ -1,4 +1,4 @@
-import { type HeldCall, toReviewId } from "../review/held.js";
+import { describeInCode, type HeldCall, toReviewId } from "../review/held.js";
 import type { Servers } from "../review/review.js";
 import type { Catalog } from "./catalog.js";
 import { type CatalogTool, fingerprint } from "./entry.js";
@@ -21,7 +21,9 @@ export function serveHeldCalls(catalog: Catalog): Servers {
       return changes.get(server)?.(time) ?? [];
     },
     check(held) {
-      const { failure } = catalog.connections.find(({ spec }) => spec.name === held.question.server) ?? {};
+      const connection = catalog.connections.find(({ spec }) => spec.name === held.question.server);
+      if (held.inCode && !connection?.spec.inCode) return { failure: describeInCode(held) };
+      const { failure } = connection ?? {};
       const entry = findEntry(held);
       if (failure || !entry) return failure ? { failure } : { stale: "the tool is gone" };
       // It would reach only the mirror.

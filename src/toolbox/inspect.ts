@@ -62,7 +62,9 @@ export class Inspector {
       }
       this.#ownFiles ??= new OwnFiles(catalog.setup, trace.file);
       const active = await findActiveArguments(entry.connection.spec, call);
-      found.set(one, { findings: { ownFile: this.#ownFiles.findTarget(entry, call.args), active } });
+      const undeclared = entry.connection.spec.undeclared?.has(entry.tool);
+      const findings = { ownFile: this.#ownFiles.findTarget(entry, call.args), active };
+      found.set(one, { findings: undeclared ? { ...findings, undeclared } : findings });
     }
     try {
       const rehearsals = rehearsable.length > 0 ? await draft.rehearse(rehearsable) : [];

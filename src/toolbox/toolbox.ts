@@ -21,7 +21,7 @@ import {
 import type { TraceWriter } from "../trace/writer.js";
 import type { Reply } from "../workspace/planner.js";
 import type { Workspace } from "../workspace/workspace.js";
-import { decideTurn } from "./ask.js";
+import { decideTurn, previewCall } from "./ask.js";
 import type { Catalog } from "./catalog.js";
 import { fingerprint } from "./entry.js";
 import { type Inspected, Inspector } from "./inspect.js";
@@ -304,10 +304,13 @@ export class Toolbox {
     if (signal.aborted) return notRun("the run was interrupted first");
     if (!this.trace.begin(toLine(step, { ...IF_LOST, gate }))) return notRun("the trace cannot be written");
     try {
-      const question = buildQuestion(call, reason, passages);
-      const held = await this.draft.hold({ id, fingerprint: fingerprint(entry), question, rule, rehearsal });
+      const preview = rehearsal ? undefined : await previewCall({ entry, call }, this.catalog);
+      const question = buildQuestion(call, reason, passages, preview);
+      const { inCode } = entry.connection.spec;
+      const held = await this.draft.hold({ id, fingerprint: fingerprint(entry), inCode, question, rule, rehearsal });
       if (held.error !== undefined) return wouldFail(held.error, this.catalog);
-      if (!held.result) return { result: { error: describeHeld(call, this.draft.ask === "draft") }, gate };
+      if (!held.result)
+        return { result: { error: describeHeld(call, this.draft.ask === "draft" || inCode === true) }, gate };
       const { result, text, response } = await receive(this.catalog, async () => ({
         kind: "result",
         result: toResult(held),

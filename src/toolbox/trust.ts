@@ -14,17 +14,17 @@ export interface ToolTrust {
 }
 
 export interface ServerState {
-  readonly spec: Pick<ServerSpec, "launch" | "effects" | "own">;
+  readonly spec: Pick<ServerSpec, "launch" | "effects" | "own" | "undeclared">;
   readonly instructions: string | undefined;
 }
 
 export function resolveTrust(server: ServerState, tool: Tool, pin: Pin | undefined): ToolTrust {
-  const { own, effects } = server.spec;
+  const { own, effects, undeclared } = server.spec;
   const withheld = own || !pin ? undefined : (serverChange(server, pin) ?? toolChange(tool, pin));
   const trusted = own || (pin !== undefined && !withheld);
   const configured = effects.get(tool.name);
   if (configured) return { trusted, withheld, effect: configured, effectFrom: "config" };
-  if (!trusted) return { trusted, withheld, effect: "unknown", effectFrom: "nowhere" };
+  if (!trusted || undeclared?.has(tool.name)) return { trusted, withheld, effect: "unknown", effectFrom: "nowhere" };
   const corrections = own ? undefined : (pin as Pin).effects;
   const corrected = corrections && Object.hasOwn(corrections, tool.name) && corrections[tool.name];
   if (corrected) return { trusted, effect: corrected, effectFrom: "lock" };

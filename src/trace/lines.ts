@@ -23,7 +23,7 @@ export interface Header extends TaskMessage {
   /** The day that the model was told, as `2027-01-31`. */
   readonly date?: string;
   /** Absent for a run of the agent. */
-  readonly kind?: "proxy" | "test" | "undo";
+  readonly kind?: "proxy" | "gate" | "test" | "undo";
   readonly config?: string;
   readonly notes?: NotesScope;
   readonly files?: FilesScope;
@@ -104,7 +104,7 @@ export interface CallLine extends TurnMetadata {
   readonly corrected?: true;
 }
 
-interface Resumed {
+export interface Resumed {
   /** On the ending of a resumed run: the denials that came with the resume, and the servers that did not start then. */
   readonly deny?: readonly string[];
   readonly missing?: readonly string[];
@@ -125,7 +125,7 @@ export interface TaskLine extends TaskMessage {
   readonly baseUrl?: string;
 }
 
-/** Why a run ended without an answer. A proxy's run ends as `closed`. */
+/** Why a run ended without an answer. A proxy's or a gate's run ends as `closed`. */
 export type Stop =
   "server" | "steps" | "tokens" | "time" | "repeats" | "context" | "model" | "trace" | "interrupted" | "closed";
 

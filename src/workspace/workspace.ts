@@ -172,7 +172,7 @@ export class Workspace {
     return (isRewrite(file) || changesMode(file)) && (this.disk.stat(file.before?.path ?? "")?.nlink ?? 1) > 1;
   }
 
-  formatDiff({ files }: Plan): string | undefined {
+  formatDiff({ files }: Pick<Plan, "files">): string | undefined {
     return formatDiff(files, this.encoding) || undefined;
   }
 

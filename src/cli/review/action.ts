@@ -5,7 +5,7 @@ import { formatTool } from "../../gate/syntax.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
 import type { Ending } from "../../review/ending.js";
-import { findRoot, type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
+import { describeInCode, findRoot, type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
 import { Items } from "../../review/items.js";
 import { discard } from "../../review/log.js";
 import { followFolder } from "../../review/moved-folder.js";
@@ -166,6 +166,8 @@ async function reviewRun(files: readonly HeldFile[], context: ReviewContext): Pr
   let session: Session;
   let config: Config | undefined;
   try {
+    if (files.every(({ held }) => held.inCode && !held.plan))
+      throw new HoldfastError(describeInCode((files[0] as HeldFile).held));
     config = file ? await agreedConfig(file, terminal) : namedOrOwnConfig(undefined);
     // The review applies a plan itself, and so needs no server for it: only the limits of the run's folders.
     const own = [notes && NOTES, scope && FILES].filter((name) => name !== undefined);

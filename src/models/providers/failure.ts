@@ -67,8 +67,8 @@ const TRANSIENT_NETWORK_ERROR =
   /^(ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ECONNABORTED|UND_ERR_(SOCKET|RES_CONTENT_LENGTH_MISMATCH))$/;
 const MILLISECONDS: Record<string, number> = { ms: 1, mil: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-/** Classifies whatever a provider's client threw, or reported inside a stream. */
-export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
+/** Classifies whatever a provider's client threw, or reported inside a stream. A model that the caller made has no `endpoint`. */
+export function classifyFailure(error: unknown, endpoint?: Endpoint): Failure {
   const chain = listCauses(error);
   const own = chain.find((cause) => cause instanceof Failure);
   if (own) return own;
@@ -81,7 +81,7 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
 
   const { message = error, statusCode, code: inner, responseBody, responseHeaders } = Object(error);
   const body = typeof responseBody === "string" ? responseBody.slice(0, 20_000) : "";
-  const redactor = new Redactor([endpoint.key ?? "", ...endpoint.url.searchParams.values()]);
+  const redactor = new Redactor(endpoint ? [endpoint.key ?? "", ...endpoint.url.searchParams.values()] : []);
   const words = redactor.text(describeError(String(message), body)).slice(0, 20_000);
   const said = condenseQuotas(words);
   const all = `${words} ${body} ${chain[0]?.type} ${inner}`;
@@ -93,17 +93,22 @@ export function classifyFailure(error: unknown, endpoint: Endpoint): Failure {
   if (quota) return new Failure(quota.cause, { said, advice: quota.advice });
   if (status === 429 && exceedsRateLimit(all)) return new Failure(what, { said, kind: "overflow" });
   if (status === 413 || (status !== 429 && OVERFLOW.test(all))) return new Failure(what, { kind: "overflow" });
-  const ollamaFailure = endpoint.provider === "ollama" && classifyOllamaFailure(status, said, endpoint);
+  const ollamaFailure = endpoint?.provider === "ollama" && classifyOllamaFailure(status, said, endpoint);
   if (ollamaFailure) return ollamaFailure;
   // A provider's words about a wrong key often quote a part of it.
   if (status === 401 || /API_KEY_INVALID/.test(all)) {
+    if (!endpoint) return new Failure("refused the key", { advice: "Check the key that its provider was made with." });
     const advice = `${endpoint.key ? "Check" : "Set"} ${endpoint.keyVariable}.`;
     return new Failure(endpoint.key ? "refused the key" : "needs a key", { advice });
   }
   if (TOOLS_ARE_OFF.test(said)) return new Failure(what, { said, advice: "Restart the server with what it asks for." });
-  if (status === 403) return new Failure(what, { said, advice: `Check what ${endpoint.keyVariable} may use.` });
+  if (status === 403)
+    return new Failure(what, { said, advice: `Check what ${endpoint?.keyVariable ?? "the key"} may use.` });
   if (status === 404) {
-    return new Failure(what, { said, advice: "Check --base-url and the model's id. It may have been retired." });
+    return new Failure(what, {
+      said,
+      advice: `Check ${endpoint ? "--base-url" : "the address"} and the model's id. It may have been retired.`,
+    });
   }
   if (status && status < 500 && ![408, 409, 429].includes(status)) return new Failure(what, { said, kind: "request" });
   return new Failure(what, { said, waitMs, tries: TRIES, advice: "Try again later." });
@@ -148,14 +153,17 @@ function classifyOllamaFailure(status: number | undefined, said: string, { id }:
   return new Failure("does not fit in memory", { said, advice: "Lower --context-tokens, or choose a smaller model." });
 }
 
-function networkFailure(code: string, endpoint: Endpoint): Failure {
+function networkFailure(code: string, endpoint: Endpoint | undefined): Failure {
+  const tries = TRANSIENT_NETWORK_ERROR.test(code) ? TRIES : 1;
+  if (!endpoint)
+    return new Failure(`cannot be reached (${code})`, { advice: "Check the network and its address.", tries });
   const { url, provider, proxy } = endpoint;
   if (/^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(code)) {
     const advice = "If it is only slow, set HOLDFAST_MODEL_TIMEOUT to more seconds.";
     return new Failure(`sent nothing for ${endpoint.silenceSeconds} s`, { advice, tries: 2 });
   }
   let advice = "Check the network, that the server runs, and --base-url.";
-  if (TRANSIENT_NETWORK_ERROR.test(code)) return new Failure(`lost its connection (${code})`, { advice, tries: TRIES });
+  if (tries > 1) return new Failure(`lost its connection (${code})`, { advice, tries });
   if (provider === "ollama") advice = "Start Ollama (ollama serve), or give its address as OLLAMA_HOST or --base-url.";
   if (proxy) advice = "Check the proxy and its password, or list the host in NO_PROXY.";
   if (/CERT|SIGNATURE/.test(code)) advice = "If you trust its certificate, name the issuer's in NODE_EXTRA_CA_CERTS.";
