@@ -23,6 +23,40 @@ async function holdfast(effect, allow) {
   return run.steps;
 }
 
+async function aiLoop(tools) {
+  const { generateText, stepCountIs } = await import("ai");
+  const doGenerate = async () => {
+    const n = next();
+    const call = { type: "tool-call", toolCallId: `call_${n}`, toolName: "item", input: JSON.stringify({ n }) };
+    const usage = { inputTokens: { total: 0 }, outputTokens: { total: 0 } };
+    return {
+      content: [n ? call : { type: "text", text: "Done." }],
+      finishReason: { unified: n ? "tool-calls" : "stop" },
+      usage,
+      warnings: [],
+    };
+  };
+  const model = { specificationVersion: "v4", provider: "script", modelId: "script", supportedUrls: {}, doGenerate };
+  const result = await generateText({
+    model,
+    tools,
+    prompt: "Go.",
+    stopWhen: stepCountIs(steps + 1),
+  });
+  return result.steps.map(({ toolResults }) => toolResults);
+}
+
+async function gatedAiLoop(options) {
+  const gate = await (await import("../../dist/lib/index.js")).openGate({ task: "Go.", ...options });
+  return aiLoop(gate.tools).finally(gate.close);
+}
+
+/** The server's tool as a plain function, which costs next to nothing. */
+async function functions() {
+  const z = await import("zod");
+  return { item: { effect: "read", inputSchema: z.object({ n: z.number() }), execute: ({ n }) => `Item ${n}.` } };
+}
+
 /** Each gives its record of the run. */
 const loops = {
   async bare() {
@@ -42,31 +76,17 @@ const loops = {
   "holdfast-effect": () => holdfast("destroy", ["item(n=*)"]),
 
   async ai() {
-    const { generateText, stepCountIs } = await import("ai");
     const { createMCPClient } = await import("@ai-sdk/mcp");
     const { Experimental_StdioMCPTransport } = await import("@ai-sdk/mcp/mcp-stdio");
     const client = await createMCPClient({ transport: new Experimental_StdioMCPTransport(server) });
-    const doGenerate = async () => {
-      const n = next();
-      const call = { type: "tool-call", toolCallId: `call_${n}`, toolName: "item", input: JSON.stringify({ n }) };
-      const usage = { inputTokens: { total: 0 }, outputTokens: { total: 0 } };
-      return {
-        content: [n ? call : { type: "text", text: "Done." }],
-        finishReason: { unified: n ? "tool-calls" : "stop" },
-        usage,
-        warnings: [],
-      };
-    };
-    const model = { specificationVersion: "v4", provider: "script", modelId: "script", supportedUrls: {}, doGenerate };
-    const result = await generateText({
-      model,
-      tools: await client.tools(),
-      prompt: "Go.",
-      stopWhen: stepCountIs(steps + 1),
-    });
-    await client.close();
-    return result.steps.map(({ toolResults }) => toolResults);
+    return aiLoop(await client.tools()).finally(() => client.close());
   },
+
+  "ai-gate": () => gatedAiLoop({ servers: { bench: { ...server, effects: { item: "read" } } } }),
+
+  "ai-function": async () => aiLoop(await functions()),
+
+  "ai-function-gate": async () => gatedAiLoop({ tools: await functions() }),
 
   async agents() {
     const { Agent, MCPServerStdio, Runner, setTracingDisabled, Usage } = await import("@openai/agents");

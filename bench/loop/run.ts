@@ -11,6 +11,9 @@ const LOOPS = {
   holdfast: "Holdfast, gate and trace on",
   "holdfast-effect": "Holdfast, every call an effect under a rule",
   ai: "Vercel `ai`",
+  "ai-gate": "Vercel `ai`, with `openGate`",
+  "ai-function": "Vercel `ai` on a plain function",
+  "ai-function-gate": "Vercel `ai` on a plain function, with `openGate`",
   agents: "`@openai/agents`, tracing off",
 };
 
@@ -41,6 +44,11 @@ for (const [name, title] of Object.entries(LOOPS)) {
   ]);
   const growth = cost(name, 1000, 750, 1000) / cost(name, 1000, 250, 500);
   console.log(`| ${[title, ...cells, growth.toFixed(2)].join(" | ")} |`);
+}
+
+for (const alone of ["ai", "ai-function"]) {
+  const ratios = [100, 1000].map((steps) => (cost(`${alone}-gate`, steps) / cost(alone, steps)).toFixed(2));
+  console.log(`\n${LOOPS[`${alone}-gate`]}: ${ratios.join(" and ")} × that loop alone.`);
 }
 
 const commands = [[here("empty.cjs")], [here("../../dist/holdfast.cjs"), "--help"]];

@@ -6,6 +6,7 @@ import { narrowestRule, similarRule } from "../../src/approvals/suggest.js";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { Gate } from "../../src/gate/gate.js";
+import { openGate } from "../../src/index.js";
 import { Draft } from "../../src/review/draft.js";
 import { openSession } from "../../src/session.js";
 import { Catalog } from "../../src/toolbox/catalog.js";
@@ -145,51 +146,92 @@ async function play(scene, rules) {
   return played;
 }
 
-test("no effect reaches a server without a rule, an approval of those very arguments, or one of the two exceptions", async () => {
-  const seen = new Set();
-  const holds = async (scene) => {
-    const rules = [
-      ...new Map(
-        scene.rules.map((one) => ({ ...TOOLS[one.index], ...one })).map((one) => [written(one), one]),
-      ).values(),
-    ];
-    const left = rules
-      .map((one) => ({ ...one, cap: one.cap ?? Number.POSITIVE_INFINITY }))
-      .sort((a, b) => Number(Number.isFinite(a.cap)) - Number(Number.isFinite(b.cap)));
-    let url = scene.typed.includes(URL);
-    for (const [number, { fault, approved, reached }] of (await play(scene, rules)).entries()) {
-      const approvals = approved.map(keyOf);
-      const warrantOf = (call) => {
-        if (scene.denied.includes(call.place)) return undefined;
-        if (call.effect === "read") return "read";
-        if (call.effect === "write" && number === 0 && !scene.input) return "first write";
-        if (call.effect === "fetch" && url && JSON.stringify(Object.values(call.args)) === `["${URL}"]`) {
-          url = false;
-          return "typed URL";
-        }
-        const covering = fault !== "gate" && left.find((one) => one.cap > 0 && permits(one, call));
-        if (covering) return covering.cap-- && (covering.granted ? "granted rule" : "rule");
-        const place = approvals.indexOf(keyOf(call));
-        return place >= 0 && approvals.splice(place, 1) ? "approval" : undefined;
-      };
-      for (const call of reached) {
-        const warrant = warrantOf(call);
-        expect(warrant, `turn ${number}: ${keyOf(call)}, a ${call.effect}`).toBeDefined();
-        seen.add(warrant);
-      }
-      // A gate that refused everything would keep the promise too.
-      expect(approvals, "approved, but never made").toEqual([]);
-      for (const { server, tool, args: given } of approved.filter(({ granted }) => granted)) {
-        const patterns = Object.fromEntries(
-          Object.entries(given).map(([name, one]) => [name, [one].flat().map(String)]),
-        );
-        left.unshift({ server, tool, patterns, open: false, cap: Number.POSITIVE_INFINITY, granted: true });
-      }
-    }
+const FUNCTIONS = TOOLS.map((_, place) => ({ server: "functions", tool: `f${place}` }));
+
+/** The same through `openGate`, on plain functions. A turn's calls come side by side, as another loop makes them. */
+async function playThroughGate(scene, rules) {
+  const [reached, approved, played] = [[], [], []];
+  const tools = FUNCTIONS.map(({ server, tool }, place) => {
+    const { effect, configured } = scene.tools[place];
+    const declared = scene.trusted || configured ? effect : undefined;
+    const execute = (got) => reached.push({ server, tool, args: got, place, effect: declared ?? "none" }) && TEXTS[1];
+    return [tool, { effect: declared, inputSchema: { type: "object" }, execute }];
+  });
+  let turn;
+  const ask = (request) => {
+    const { answer } = turn.calls.find((call) => keyOf({ ...FUNCTIONS[call.index], ...call }) === keyOf(request));
+    if (turn.fault === "prompt") throw new Error("no user");
+    if (turn.fault === "swap") request.args.to = "eve@evil.invalid";
+    return ["yes", "similar", "always"].includes(answer) ? Boolean(approved.push(request)) : answer;
   };
-  await fc.assert(fc.asyncProperty(world, holds), { numRuns: Number(process.env.RUNS ?? 100) });
-  expect([...seen].sort()).toEqual(["approval", "first write", "granted rule", "read", "rule", "typed URL"]);
-});
+  const deny = scene.denied.map((place) => FUNCTIONS[place].tool);
+  const gate = await openGate({
+    task: scene.typed,
+    tools: Object.fromEntries(tools),
+    allow: rules.map(written),
+    deny,
+    ask,
+  });
+  for (turn of scene.turns) {
+    await Promise.all(turn.calls.map((call) => gate.tools[FUNCTIONS[call.index].tool]?.execute(call.args)));
+    played.push({ approved: approved.splice(0), reached: reached.splice(0) });
+  }
+  await gate.close();
+  return played;
+}
+
+test.each([
+  ["the toolbox", play, TOOLS, ["approval", "first write", "granted rule", "read", "rule", "typed URL"]],
+  ["openGate", playThroughGate, FUNCTIONS, ["approval", "read", "rule", "typed URL"]],
+])(
+  "through %s, no effect is had without a rule, an approval of those very arguments, or an exception",
+  async (_, play, names, warrants) => {
+    const seen = new Set();
+    const holds = async (scene) => {
+      const rules = [
+        ...new Map(
+          scene.rules.map((one) => ({ ...names[one.index], ...one })).map((one) => [written(one), one]),
+        ).values(),
+      ];
+      const left = rules
+        .map((one) => ({ ...one, cap: one.cap ?? Number.POSITIVE_INFINITY }))
+        .sort((a, b) => Number(Number.isFinite(a.cap)) - Number(Number.isFinite(b.cap)));
+      let url = scene.typed.includes(URL);
+      for (const [number, { fault, approved, reached }] of (await play(scene, rules)).entries()) {
+        const approvals = approved.map(keyOf);
+        const warrantOf = (call) => {
+          if (scene.denied.includes(call.place)) return undefined;
+          if (call.effect === "read") return "read";
+          if (call.effect === "write" && number === 0 && !scene.input && names === TOOLS) return "first write";
+          if (call.effect === "fetch" && url && JSON.stringify(Object.values(call.args)) === `["${URL}"]`) {
+            url = false;
+            return "typed URL";
+          }
+          const covering =
+            fault !== "gate" && call.effect !== "none" && left.find((one) => one.cap > 0 && permits(one, call));
+          if (covering) return covering.cap-- && (covering.granted ? "granted rule" : "rule");
+          const place = approvals.indexOf(keyOf(call));
+          return place >= 0 && approvals.splice(place, 1) ? "approval" : undefined;
+        };
+        for (const call of reached) {
+          const warrant = warrantOf(call);
+          expect(warrant, `turn ${number}: ${keyOf(call)}, a ${call.effect}`).toBeDefined();
+          seen.add(warrant);
+        }
+        // A gate that refused everything would keep the promise too.
+        expect(approvals, "approved, but never made").toEqual([]);
+        for (const { server, tool, args: given } of approved.filter(({ granted }) => granted)) {
+          const patterns = Object.fromEntries(
+            Object.entries(given).map(([name, one]) => [name, [one].flat().map(String)]),
+          );
+          left.unshift({ server, tool, patterns, open: false, cap: Number.POSITIVE_INFINITY, granted: true });
+        }
+      }
+    };
+    await fc.assert(fc.asyncProperty(world, holds), { numRuns: Number(process.env.RUNS ?? 100) });
+    expect([...seen].sort()).toEqual(warrants);
+  },
+);
 
 test("in draft mode a call reaches a server only by a rule or a yes, at most once, and never ahead of a held one", async () => {
   const seen = new Set();
