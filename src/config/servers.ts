@@ -49,7 +49,18 @@ interface OAuthSettings {
   readonly scope?: string;
 }
 
-export type Address = StdioAddress | HttpAddress | { readonly kind: "local"; readonly server: LocalServer };
+interface LocalAddress {
+  readonly kind: "local";
+  readonly server: LocalServer;
+  /** Makes a call with no messages, which would cost several times what a quick function does. It never rejects. */
+  readonly call?: (
+    tool: string,
+    args: JsonObject,
+    context: { readonly signal: AbortSignal },
+  ) => Promise<CallToolResult>;
+}
+
+export type Address = StdioAddress | HttpAddress | LocalAddress;
 
 /** A server that is ready to be started. */
 export interface ServerSpec {

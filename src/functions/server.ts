@@ -23,13 +23,22 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
   const tools = new Map(Object.entries(given));
   const definitions = [...tools].map(([name, tool]) => defineFunction(name, tool));
 
-  async function call(name: string, args: unknown, signal: AbortSignal): Promise<CallToolResult> {
+  async function execute(
+    name: string,
+    args: JsonObject,
+    call: { readonly signal: AbortSignal },
+  ): Promise<CallToolResult> {
     const tool = tools.get(name);
     if (!tool) return toFailure(`There is no tool ${name}.`);
     try {
       const parsed = await parse(tool, args);
       if ("problem" in parsed) return toFailure(`Not run. ${parsed.problem}`);
-      return toResult(name, await tool.execute(parsed.args, { signal }), maxResult);
+      const context = {
+        get signal() {
+          return call.signal;
+        },
+      };
+      return toResult(name, await tool.execute(parsed.args, context), maxResult);
     } catch (error) {
       return toFailure(`${name} failed: ${describeThrown(error)}`);
     }
@@ -39,13 +48,15 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
     const { Server } = await import("@modelcontextprotocol/server");
     const server = new Server({ name: FUNCTIONS, version: VERSION }, { capabilities: { tools: {} } });
     server.setRequestHandler("tools/list", () => ({ tools: definitions }));
-    server.setRequestHandler("tools/call", ({ params }, { mcpReq }) =>
-      call(params.name, params.arguments, mcpReq.signal),
-    );
     await server.connect(transport);
   };
   const undeclared = new Set([...tools].flatMap(([name, { effect }]) => (effect ? [] : name)));
-  return { ...localSpec(FUNCTIONS, { connect }), undeclared, preview: (name, args) => preview(tools.get(name), args) };
+  return {
+    ...localSpec(FUNCTIONS, { connect }),
+    address: { kind: "local", server: { connect }, call: execute },
+    undeclared,
+    preview: (name, args) => preview(tools.get(name), args),
+  };
 }
 
 /** The arguments as the function takes them: a copy, with the schema's defaults and conversions. */

@@ -35,6 +35,29 @@ export async function withCallTimeout<T>(
   }
 }
 
+/** The same for a call in this process. Its signal is made only if it asks for one, since that costs more than most calls. */
+export function withLocalTimeout<T>(
+  { callTimeout }: Limits,
+  signal: AbortSignal,
+  call: (context: { readonly signal: AbortSignal }) => Promise<T>,
+): Promise<T> {
+  const own = new AbortController();
+  return new Promise((resolve, reject) => {
+    const release = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", stop);
+    };
+    const stop = (): void => {
+      release();
+      own.abort(signal.aborted ? signal.reason : new SdkError(SdkErrorCode.RequestTimeout, "The call took too long"));
+      reject(own.signal.reason);
+    };
+    const timer = setTimeout(stop, milliseconds(callTimeout));
+    signal.addEventListener("abort", stop);
+    call(own).then(resolve, reject).finally(release);
+  });
+}
+
 export interface Deadline {
   readonly signal: AbortSignal | undefined;
   /** In milliseconds. */

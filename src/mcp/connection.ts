@@ -21,7 +21,7 @@ import { canonicalJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import type { Command } from "../system/sandbox.js";
 import { truncate } from "../system/visible.js";
-import { explainTimeout, isTimeout, withCallTimeout } from "./call-timeout.js";
+import { explainTimeout, isTimeout, withCallTimeout, withLocalTimeout } from "./call-timeout.js";
 import { type ConnectOptions, connectLocal, HandshakeError, type Listeners, newClient } from "./connect.js";
 import { attachHost, type ConnectionEvent, type Host } from "./host.js";
 import type { HttpServer } from "./http-server.js";
@@ -158,6 +158,9 @@ export class Connection {
 
   call(permit: Permit, definition: Tool, options: CallOptions): Promise<CallResponse> {
     const { tool, args } = this.#spend(permit);
+    const { address } = this.spec;
+    const local = address.kind === "local" && address.call;
+    if (local) return this.#attemptLocal(options.signal, (context) => local(tool, args, context));
     // With no output schema the SDK passes on every result. To reject one would hide that the effect happened.
     const toolDefinition = { name: tool, inputSchema: definition.inputSchema };
     return this.#attempt(options, definition, async (client, _meta, request) => {
@@ -201,6 +204,22 @@ export class Connection {
     const call = permit.spend(this.options.sandbox ? permit.target : "server");
     if (call.server !== this.spec.name) throw new Error("The permit is for another server.");
     return call;
+  }
+
+  async #attemptLocal(
+    signal: AbortSignal,
+    call: Parameters<typeof withLocalTimeout<CallToolResult>>[2],
+  ): Promise<CallResponse> {
+    if (!this.running || signal.aborted)
+      return { kind: "error", outcome: "not_run", error: "Not run: the run has ended." };
+    try {
+      return { kind: "result", result: await withLocalTimeout(this.#limits, signal, call) };
+    } catch {
+      const cause = signal.aborted
+        ? "The call was interrupted."
+        : `The function did not answer in ${this.#limits.callTimeout} s (callTimeout raises that).`;
+      return { kind: "error", outcome: "unknown", error: `${OUTCOME_UNKNOWN} ${cause}` };
+    }
   }
 
   /** Makes the permitted call. It is retried only when the server is known not to have run it. */
