@@ -157,13 +157,19 @@ export function formatDiff(files: readonly FileChange[], encoding?: string): str
     .join("");
 }
 
+/** The kinds of ending that these lines have. */
+export function listEndings(lines: readonly string[]): string[] {
+  return [
+    ...new Set(lines.flatMap((line) => (line.endsWith("\r\n") ? "CRLF" : line.endsWith("\n") ? "LF" : []))),
+  ].sort();
+}
+
 function formatHunks(hunks: readonly Hunk[], old: readonly string[]): string {
-  // Carriage returns are left out, unless some lines gain or lose theirs.
-  const hasReturn = (lines: readonly string[]): boolean => lines.some((line) => line.endsWith("\r\n"));
-  const keepsReturns = hunks.some(
-    ({ removed, added }) =>
-      removed[0]?.endsWith("\n") && added[0]?.endsWith("\n") && hasReturn(removed) !== hasReturn(added),
-  );
+  // Carriage returns are left out, unless some lines may gain or lose theirs.
+  const keepsReturns = hunks.some(({ removed, added }) => {
+    const [old = [], now = []] = [removed, added].map(listEndings);
+    return old.length > 0 && now.length > 0 && new Set([...old, ...now]).size > 1;
+  });
   const sign = (mark: string, lines: readonly string[]): string =>
     lines
       .map((line) => line.replace(/^\ufeff+/, ""))

@@ -1,5 +1,5 @@
 import { diffArrays } from "diff";
-import type { Hunk } from "../changes/diff.js";
+import { type Hunk, listEndings } from "../changes/diff.js";
 
 export interface Segment {
   readonly kind: "same" | "removed" | "added";
@@ -24,10 +24,7 @@ export function listWords(text: string): string[] {
 
 /** Says so if the lines get other endings. `diffWords` shows that only if nothing else changes. */
 export function describeEndings({ removed, added }: Hunk): string | undefined {
-  const [old, now] = [removed, added].map((lines) => {
-    const found = lines.flatMap((line) => (line.endsWith("\r\n") ? "CRLF" : line.endsWith("\n") ? "LF" : []));
-    return [...new Set(found)].sort().join(" and ");
-  });
+  const [old, now] = [removed, added].map((lines) => listEndings(lines).join(" and "));
   return old && now && old !== now ? `line endings change from ${old} to ${now}` : undefined;
 }
 

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { formatDiff } from "../../src/changes/diff.js";
 import { applyUndo, planUndo } from "../../src/changes/undo.js";
 import { sectionLines } from "../../src/cli/review/view.js";
 import { listSections } from "../../src/review/sections.js";
@@ -83,3 +84,12 @@ test.each([
     expect((await accepted(folderWith({ "a.md": text }), one)).shown).toEqual(lines);
   },
 );
+
+test("a diff shows carriage returns where mixed line endings become the same", () => {
+  const [before, after] = ["a\r\nb\n", "A\r\nb\r\n"].map((text) => ({
+    path: "a.md",
+    kind: "file",
+    content: Buffer.from(text),
+  }));
+  expect(formatDiff([{ before, after }])).toContain("-b\n+A\r\n+b\r\n");
+});
