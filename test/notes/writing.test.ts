@@ -160,7 +160,7 @@ describe("edit_note", () => {
     ["---\na:\nb: 1\n---\n", { a: "007" }, '---\na: "007"\nb: 1\n---\n'],
     ["---\na: # why\n---\n", { a: "x" }, "---\na: x # why\n---\n"],
     ["---\na:\n  - x\n  - y\nb: 1\n---\n", { a: ["z", "[[W]]"] }, '---\na:\n  - z\n  - "[[W]]"\nb: 1\n---\n'],
-    ["---\na:\n- x\n\n# keep\nb: 1\n---\n", { a: "no" }, '---\na: "no"\n\n# keep\nb: 1\n---\n'],
+    ["---\na:\n- x\n\n# keep\nb: 1\n---\n", { a: "no" }, '---\na:\n- "no"\n\n# keep\nb: 1\n---\n'],
     ["---\na: |\n  x\n  y\nb: 1\n---\n", { a: "1\n---\n2" }, '---\na: "1\\n---\\n2"\nb: 1\n---\n'],
     ["---\na:\n  b: 1\nc: 2\n---\n", { a: null, d: ["x, y", 2] }, '---\nc: 2\nd: ["x, y", 2]\n---\n'],
     ["---\n  a: 1\n---\n", { "b: c": "2026-04-05" }, '---\n  a: 1\n  "b: c": 2026-04-05\n---\n'],
@@ -176,7 +176,8 @@ describe("edit_note", () => {
     const key = fc.constantFrom("zip", "who", "status", "new");
     fc.assert(
       fc.property(key, fc.oneof(scalar, fc.array(scalar)), (key, value) => {
-        const after = setProperties(FRAGILE, { [key]: value });
+        const type = { object: "list", string: "text", number: "number", boolean: "checkbox" }[typeof value];
+        const after = setProperties(FRAGILE, { [key]: value }, { types: new Map([[key, type]]) });
         const others = (text) => text.split("\n").filter((line) => !line.startsWith(`${key}:`));
         expect(others(after)).toEqual(others(FRAGILE));
         expect(parse(after.slice(4, after.lastIndexOf("---\n")), { logLevel: "error" })[key]).toEqual(value);

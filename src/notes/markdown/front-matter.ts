@@ -99,7 +99,7 @@ function getRange({ range }: { range?: readonly number[] | null }): [number, num
 }
 
 /** YAML reads an unquoted `{{date}}` or `[[Ann]]` as nested collections; the writer meant the text. */
-function isPlaceholder(source: string): boolean {
+export function isPlaceholder(source: string): boolean {
   return /^\{\{[^{}]*\}\}$|^\[\[[^[\]]*\]\]$/.test(source);
 }
 

@@ -10,6 +10,9 @@ export interface Link {
   /** The range of the path alone, with no heading, alias or title. */
   readonly start: number;
   readonly end: number;
+  /** The range of all of it, but for the label of a Markdown link and the `!` of an embed. */
+  readonly outerStart: number;
+  readonly outerEnd: number;
   /** The path, with its escapes resolved. */
   readonly path: string;
   /** The quote around the YAML string that holds it. */
@@ -39,7 +42,7 @@ export function findAllLinks(text: string, prose = maskCode(text)): Link[] {
   const bodyStart = findFrontMatter(text)?.bodyStart ?? 0;
   const visible = text.slice(0, bodyStart) + maskComments(prose).slice(bodyStart);
   const links: Link[] = [];
-  const add = (style: LinkStyle, at: number, target: string): void => {
+  const add = (style: LinkStyle, at: number, target: string, outer: RegExpExecArray): void => {
     const [spaced = ""] = target.split(style === "wiki" ? "#" : /[#?]/, 1);
     const written = style === "wiki" ? spaced.trim() : spaced;
     const hash = target.indexOf("#") + 1;
@@ -48,11 +51,12 @@ export function findAllLinks(text: string, prose = maskCode(text)): Link[] {
     const quote = start < bodyStart ? quoteAround(text, start) : undefined;
     const path = decodeLinkText(written, { style, quote });
     const fragment = hash > 0 ? { start: at + hash, written: text.slice(at + hash, at + target.length) } : undefined;
-    links.push({ style, start, end: start + written.length, path, quote, fragment });
+    const [outerStart, outerEnd] = [outer.index, outer.index + outer[0].length];
+    links.push({ style, start, end: start + written.length, outerStart, outerEnd, path, quote, fragment });
   };
   if (visible.includes("[[")) {
-    for (const { 1: inner = "", index } of visible.matchAll(WIKI))
-      add("wiki", index + 2, inner.split(/\\?\|/, 1)[0] ?? "");
+    for (const match of visible.matchAll(WIKI))
+      add("wiki", match.index + 2, match[1]?.split(/\\?\|/, 1)[0] ?? "", match);
   }
   for (const [pattern, mark] of [
     [INLINE, "]("],
@@ -63,7 +67,12 @@ export function findAllLinks(text: string, prose = maskCode(text)): Link[] {
       const group = match[1] === undefined ? 2 : 1;
       const target = match[group] ?? "";
       if (/^[a-z][a-z\d+.-]*:|^\/\/|^[^#?]*\[\[/i.test(target)) continue;
-      add(pattern === HTML ? "html" : group === 1 ? "angled" : "plain", match.indices?.[group]?.[0] ?? 0, target);
+      add(
+        pattern === HTML ? "html" : group === 1 ? "angled" : "plain",
+        match.indices?.[group]?.[0] ?? 0,
+        target,
+        match,
+      );
     }
   }
   let end = 0;
@@ -73,6 +82,13 @@ export function findAllLinks(text: string, prose = maskCode(text)): Link[] {
     return true;
   };
   return links.sort((a, b) => a.start - b.start).filter(isApart);
+}
+
+/** A link as it stands in the text. */
+export function quoteLink(text: string, { outerStart, outerEnd }: Link): string {
+  const before = text.slice(Math.max(0, outerStart - 200), outerStart);
+  const lead = (text[outerStart] === "]" ? /!?\[[^[\]\r\n]*$/ : /!$/).exec(before)?.[0] ?? "";
+  return lead + text.slice(outerStart, outerEnd);
 }
 
 function quoteAround(text: string, offset: number): string | undefined {
@@ -109,6 +125,21 @@ export function linkKey(path: string): string {
 
 export function pathKey(path: string): string {
   return path.normalize().toLowerCase();
+}
+
+/** What a heading shares with the links to it. Obsidian takes punctuation for a space, since a link cannot hold all of it. */
+export function linkedTitleKey(title: string): string {
+  return (
+    pathKey(title)
+      .replace(/[\s!-&(-/:-@[-`{-~]+/g, " ")
+      .trim() || title.trim()
+  );
+}
+
+/** The key by which to seek a heading that may be spelt as in a link. One who asks for `C#` does not mean `C++`. */
+export function chooseTitleKey(wanted: string): (title: string) => string {
+  const keepsSigns = /\p{L}[+#]/u.test(wanted);
+  return (title) => linkedTitleKey(title) + (keepsSigns ? title.replace(/[^+#]/g, "") : "");
 }
 
 /** False only if the text cannot link to a file with one of these keys, plainly or with escapes. */

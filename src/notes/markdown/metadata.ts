@@ -1,6 +1,7 @@
 import { getStem } from "../files/folder.js";
 import { findFrontMatter, getValues, readProperties } from "./front-matter.js";
-import { findLinks, linkKey, pathKey } from "./links.js";
+import { addFields, findFields } from "./inline-fields.js";
+import { findAllLinks, linkKey, pathKey } from "./links.js";
 import { maskCode } from "./prose.js";
 import { dedupeTags, findInlineTags, findPropertyTags } from "./tags.js";
 import { MAY_HOLD_TASKS } from "./tasks.js";
@@ -15,7 +16,7 @@ export interface NoteHeader {
   readonly broken?: string;
 }
 
-/** All that the tools ask about a note without opening it. The cache keeps it as JSON. */
+/** All that the tools ask about a note without opening it, inline fields among its properties. The cache keeps it as JSON. */
 export interface Metadata extends Omit<NoteHeader, "broken"> {
   /** The `linkKey` of each link, with a slash on either side. */
   readonly links: string;
@@ -23,6 +24,8 @@ export interface Metadata extends Omit<NoteHeader, "broken"> {
   readonly wikilinks: readonly string[];
   readonly paths: readonly string[];
   readonly mayHoldTasks: boolean;
+  /** Set if a link of its names a heading or a block. */
+  readonly hasFragments?: true;
 }
 
 /** The title is the `title` property, else a first line `# Title`, else the file's name. */
@@ -53,7 +56,8 @@ export function readTags(name: string, text: string): string[] {
 export function readMetadata(name: string, text: string, head = readHeader(name, text)): Metadata {
   const { title, aliases, properties } = head;
   const prose = maskCode(text);
-  const links = findLinks(text, prose);
+  const all = findAllLinks(text, prose);
+  const links = all.filter(({ path }) => path);
   const keys = new Set(links.map((link) => linkKey(link.path)));
   const listPaths = (isWiki: boolean): string[] => [
     ...new Set(links.flatMap(({ style, path }) => ((style === "wiki") === isWiki ? path : []))),
@@ -63,11 +67,12 @@ export function readMetadata(name: string, text: string, head = readHeader(name,
     title,
     aliases,
     tags,
-    properties,
+    properties: addFields(properties, findFields(text, prose)),
     links: `/${[...keys].join("/")}/`,
     wikilinks: listPaths(true),
     paths: listPaths(false),
     mayHoldTasks: MAY_HOLD_TASKS.test(prose),
+    ...(all.some(({ fragment }) => fragment) && { hasFragments: true }),
   };
 }
 

@@ -1,111 +1,64 @@
-import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
+// Sets a note's properties where they stand: in the front matter, or as inline fields.
+
+import { groupBy } from "../../system/data.js";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { escapeUnicode } from "../../system/visible.js";
-import {
-  collectProperties,
-  findFrontMatter,
-  type Properties,
-  parseYaml,
-  tryProperties,
-  YamlError,
-} from "./front-matter.js";
-import { applySplices, detectLineEnding, type Splice, splitLines } from "./lines.js";
+import { findFields, type InlineField, pickCounted } from "./inline-fields.js";
+import { pathKey } from "./links.js";
+import { readHeader } from "./metadata.js";
+import { findDeclaredType, fitType, inferType, type PropertyTypes, type PropertyValue } from "./property-types.js";
+import { setFields } from "./set-fields.js";
+import { setFrontMatter } from "./set-front-matter.js";
+import { stripHash } from "./tags.js";
 
-type Scalar = string | number | boolean;
-/** `null` removes the property. */
-export type PropertyValue = Scalar | readonly Scalar[] | null;
+export type { PropertyValue };
 
-/** Sets properties by splicing the source, so that every other byte stays. Printing parsed YAML would not. */
-export function setProperties(text: string, changes: Readonly<Record<string, PropertyValue>>): string {
-  const wanted = Object.entries(changes);
-  if (wanted.length === 0) return text;
-  if (wanted.some(([key]) => !key.trim())) throw new Refusal("A property's name is empty. Give one such as status.");
-  const ending = detectLineEnding(text);
-  const block = findFrontMatter(text);
-  if (!block)
-    return wanted.every(([, value]) => value === null)
-      ? text
-      : setProperties(`---${ending}---${ending}${text}`, changes);
-  const source = text.slice(block.start, block.end);
-  let before: Properties;
-  let pairs: Pair<ParsedNode, ParsedNode | null>[];
-  try {
-    const document = parseYaml(source);
-    before = collectProperties(document, source);
-    pairs = isMap<ParsedNode, ParsedNode | null>(document.contents) ? document.contents.items : [];
-  } catch (error) {
-    if (!(error instanceof YamlError)) throw error;
-    const line = 1 + Math.max(1, [...splitLines(source.slice(0, error.offset + 1))].length);
-    throw new Refusal(`The front matter is broken at line ${line}: ${error.message}. Mend it with find and replace.`);
-  }
-  const existing = new Map(
-    pairs
-      .toReversed()
-      .flatMap((pair) => (isScalar(pair.key) ? [[String(pair.key.value).normalize(), pair] as const] : [])),
-  );
-  const indent = source.slice(lineStart(source, pairs[0]?.key.range[0] ?? 0), pairs[0]?.key.range[0] ?? 0);
-  const splices: Splice[] = [];
-  const expected = new Map<string, PropertyValue>();
-  let added = "";
-  // Of two keys that differ only in Unicode form, the last counts.
-  for (const [normal, [key, value]] of new Map(wanted.map((change) => [change[0].normalize(), change]))) {
-    const pair = existing.get(normal);
-    if (pair) splices.push(splice(source, pair, value, ending));
-    else if (value !== null) added += `${indent}${scalar(key, true)}: ${inline(value)}${ending}`;
-    expected.set(isScalar(pair?.key) ? String(pair.key.value) : key, value);
-  }
-  const result = applySplices(source, splices) + added;
-  if (!isExact(before, result, expected)) {
-    const keys = listed([...expected.keys()].map(quoted), 5);
-    throw new Refusal(`${keys} cannot be set without changing other properties. Use find and replace.`);
-  }
-  return applySplices(text, [{ start: block.start, end: block.end, text: result }]);
+interface Options {
+  readonly types?: PropertyTypes;
+  /** For a new note, whose properties cannot be meant for its tasks. */
+  readonly leavesTasks?: boolean;
 }
 
-function splice(source: string, pair: Pair<ParsedNode, ParsedNode | null>, value: PropertyValue, eol: string): Splice {
-  const colon = source.indexOf(":", pair.key.range[1]) + 1;
-  const [start = colon, last = colon] = pair.value?.range ?? [];
-  const end = start === last ? colon : source.slice(0, last).trimEnd().length;
-  if (value === null) {
-    const rest = /^[^\r\n]*(?:\r\n?|\n)?/.exec(source.slice(end))?.[0] ?? "";
-    return { start: lineStart(source, pair.key.range[0]), end: end + rest.length, text: "" };
+/** Each value keeps its property's type, and every other byte stays. A new property goes into the front matter. */
+export function setProperties(
+  text: string,
+  changes: Readonly<Record<string, PropertyValue>>,
+  { types, leavesTasks }: Options = {},
+): string {
+  const fields = Object.keys(changes).length > 0 ? findFields(text) : [];
+  if (fields.length === 0) return setFrontMatter(text, changes, types);
+  const byName = groupBy(leavesTasks ? fields.filter(({ isOnTask }) => !isOnTask) : fields, ({ key }) => toName(key));
+  const inFrontMatter = new Set(readHeader("", text).properties.map(([key]) => toName(key)));
+  const inline = new Map<InlineField, readonly string[] | null>();
+  const others: [string, PropertyValue][] = [];
+  for (const [key, value] of Object.entries(changes)) {
+    const isAbove = inFrontMatter.has(toName(key));
+    // A built-in property, such as `tags`, takes effect in the front matter alone.
+    const places = isAbove && findDeclaredType(key) ? [] : pickCounted(byName.get(toName(key)) ?? [], isAbove);
+    if (places.length + Number(isAbove) > 1 && (value !== null || places[0]?.isOnTask))
+      throw ambiguous(key, places, isAbove);
+    for (const field of places) inline.set(field, value === null ? null : toItems(field, value, types));
+    if (isAbove || places.length === 0) others.push([key, value]);
   }
-  if (isSeq(pair.value) && !pair.value.flow && typeof value === "object" && value.length > 0) {
-    const between = eol + source.slice(lineStart(source, start), start);
-    return { start, end, text: value.map((item) => `- ${scalar(item)}`).join(between) };
-  }
-  const isOnKeyLine = start < end && /^[ \t]+$/.test(source.slice(colon, start));
-  return isOnKeyLine ? { start, end, text: inline(value) } : { start: colon, end, text: ` ${inline(value)}` };
+  return setFrontMatter(setFields(text, fields, inline), Object.fromEntries(others), types);
 }
 
-function lineStart(source: string, offset: number): number {
-  return offset && Math.max(source.lastIndexOf("\n", offset - 1), source.lastIndexOf("\r", offset - 1)) + 1;
+/** Dataview also knows `Due Date` as `due-date`. */
+function toName(key: string): string {
+  return pathKey(key).replace(/\s+/g, "-");
 }
 
-function inline(value: Scalar | readonly Scalar[]): string {
-  return typeof value === "object" ? `[${value.map((item) => scalar(item, true)).join(", ")}]` : scalar(value);
+function toItems({ key, values }: InlineField, value: PropertyValue, types?: PropertyTypes): string[] {
+  // One item looks the same in a list and alone, so any field may become a list.
+  const own = values.length > 1 ? "list" : values[0] && !Array.isArray(value) ? inferType(values[0]) : undefined;
+  const type = findDeclaredType(key, types) ?? own;
+  const items = [fitType(key, value, type, values) ?? []].flat().map(String).filter(Boolean);
+  // In the body, only a `#` makes a tag.
+  return type === "tags" ? items.map((tag) => `#${stripHash(tag)}`) : items;
 }
 
-function scalar(value: Scalar, inList = false): string {
-  if (typeof value !== "string") return String(value);
-  // Older YAML, which many tools read, takes `yes` for true and `10:30` for a number.
-  const isRisky = /[\p{Cc}\u2028\u2029\ufeff]|^(?:yes|no|on|off|\d+(?::\d+)+)$/iu.test(value);
-  const isPlain =
-    !isRisky && !(inList && /[,[\]{}]/.test(value)) && stringify(value, { lineWidth: 0 }) === `${value}\n`;
-  return isPlain ? value : JSON.stringify(value).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escapeUnicode);
-}
-
-/** Whether the new YAML reads as the old did, but for the changes. Anchors and flow maps can spoil that. */
-function isExact(before: Properties, source: string, changes: ReadonlyMap<string, PropertyValue>): boolean {
-  const after = tryProperties(source);
-  if (!after) return false;
-  const parents = [...changes.keys()].map((key) => `${key}.`);
-  const isChanged = (name: string): boolean =>
-    changes.has(name) || (name.includes(".") && parents.some((parent) => name.startsWith(parent)));
-  const others = (properties: Properties): string =>
-    JSON.stringify([...properties].filter(([name]) => !isChanged(name)));
-  const isSet = ([key, value]: [string, PropertyValue]): boolean =>
-    JSON.stringify(after.get(key)) ===
-    JSON.stringify(value === null ? undefined : [value].flat().map(String).filter(Boolean));
-  return others(before) === others(after) && [...changes].every(isSet);
+function ambiguous(key: string, places: readonly InlineField[], isAbove: boolean): Refusal {
+  const lines = [...new Set(places.map(({ line }) => String(line.number)))];
+  const where = `${isAbove ? "in the front matter and " : ""}on line${lines.length > 1 ? "s" : ""} ${listed(lines, 10)}`;
+  const how = places[0]?.isOnTask ? `on ${places.length} tasks` : "more than once";
+  return new Refusal(`${quoted(key)} stands ${how}, ${where}. Use find and replace on the one that is meant.`);
 }

@@ -21,9 +21,13 @@ export function findInlineTags(prose: string): string[] {
 
 /** The tags in front matter: a list, a string, or several in a string with commas or spaces between. */
 export function findPropertyTags(properties: Properties): string[] {
-  const split = (value: string, _index: number, all: string[]): string[] =>
-    value.split(all.length > 1 || value.includes(",") ? /,|\s(?=#)/ : /\s/);
+  const split = (value: string, _index: number, all: string[]): string[] => splitTags(value, all.length > 1);
   return getValues(properties, "tags", "tag").flatMap(split).map(stripHash).filter(Boolean);
+}
+
+/** In a list's item, and beside commas, a space parts two tags only before a `#`. */
+export function splitTags(value: string, isItem = false): string[] {
+  return value.split(isItem || value.includes(",") ? /,|\s(?=#)/ : /\s/);
 }
 
 export function stripHash(tag: string): string {

@@ -1,5 +1,6 @@
 import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { type Day, formatDay, parseDay } from "./dates.js";
+import { findBracketed } from "./inline-fields.js";
 import { applySplices, detectLineEnding, splitLines } from "./lines.js";
 import { maskNonBlocks } from "./prose.js";
 import { findNextDay } from "./recurrence.js";
@@ -67,13 +68,14 @@ export function parseTasks(text: string, plugin?: TaskSettings): Task[] {
     if (!lead || !state) continue;
     const end = line.start + line.text.trimEnd().length;
     const prose = line.text.slice(lead.length);
+    const done = state === "done" || state === "cancelled";
     tasks.push({
       line: line.number,
       text: text.slice(line.start + lead.length, end),
-      done: state === "done" || state === "cancelled",
+      done,
       state,
-      completed: COMPLETED.exec(prose)?.[2],
-      due: DUE.exec(prose)?.[2],
+      completed: COMPLETED.exec(prose)?.[2] ?? (done ? findFieldDay(prose, /^complet(?:ion|ed)$/i) : undefined),
+      due: DUE.exec(prose)?.[2] ?? findFieldDay(prose, /^due$/i),
       prose,
       start: line.start,
       mark: line.start + beforeMark.length,
@@ -81,6 +83,13 @@ export function parseTasks(text: string, plugin?: TaskSettings): Task[] {
     });
   }
   return tasks;
+}
+
+/** Dataview reads more spellings than the Tasks plugin writes, such as `[Due :: [[2026-01-15]]]`. */
+function findFieldDay(prose: string, name: RegExp): string | undefined {
+  const fields = prose.includes("::") ? findBracketed(prose) : [];
+  const field = fields.find(({ key }) => name.test(prose.slice(key.start, key.end)));
+  return field && /^(?:\[\[)?(\d{4}-\d\d-\d\d)/.exec(prose.slice(field.value.start, field.value.end))?.[1];
 }
 
 /** The one task with this text or, failing that, with this in its text. */

@@ -8,6 +8,8 @@ import { decode } from "../../system/text-file.js";
 import type { Folder } from "../files/folder.js";
 import { makeFolderFilter } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded } from "../files/icloud.js";
+import { pathKey } from "../markdown/links.js";
+import type { PropertyType, PropertyTypes } from "../markdown/property-types.js";
 import type { TaskSettings, TaskState } from "../markdown/tasks.js";
 
 export type Settings = Readonly<Record<string, unknown>>;
@@ -81,6 +83,33 @@ export function listClutterTests(
     ...ignored.map(({ matches }) => matches),
   ];
   return tests.filter((matches) => !prefix || !matches(prefix));
+}
+
+const PROPERTY_TYPES = new Map<unknown, PropertyType>([
+  ["text", "text"],
+  ["multitext", "list"],
+  ["aliases", "list"],
+  ["tags", "tags"],
+  ["number", "number"],
+  ["checkbox", "checkbox"],
+  ["date", "date"],
+  ["datetime", "date"],
+]);
+
+/** The types that the user has given to properties, if `changes` sets any. Those that a plugin adds are left out. */
+export function readPropertyTypes(folder: Folder, changes: object = {}): PropertyTypes {
+  if (Object.values(changes).every((value) => value === null)) return new Map();
+  const settings = readSettings(
+    folder,
+    "types.json",
+    "the types of the properties are unknown. Use find and replace, or tell the user.",
+  );
+  return new Map(
+    Object.entries(toSettings(toSettings(settings).types)).flatMap(([key, written]) => {
+      const type = PROPERTY_TYPES.get(written);
+      return type ? [[pathKey(key), type]] : [];
+    }),
+  );
 }
 
 const TASK_STATES: Readonly<Record<string, TaskState | null>> = {

@@ -12,7 +12,7 @@ import { type IndexData, toBuffer } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
-const MAKER = { format: 4, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
+const MAKER = { format: 5, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
