@@ -136,6 +136,8 @@ describe("a template", () => {
     "Templates/Day.md": '<% tp.date.now() %>\n```dataview\nLIST WHERE day = "{{title}}"\n```\n',
     "Templates/Film.md": `![](${URL}{{date}})\n`,
     "Templates/Book.md": `![](${URL}{{title}})\n`,
+    "Templates/Log.md": "# <% tp.file.title %>\n<% tp.date.now() %> <% tp.system.prompt('Mood') %>\n",
+    "Templates/Pin.md": `![](${URL}<% tp.file.title %>)\n`,
     "clip.md": IMAGE,
   };
   const add = (template, more) => call("add_note", { title: "1234", template, ...more });
@@ -145,6 +147,9 @@ describe("a template", () => {
     ["brings its own image unasked, with the date filled in", add("Film"), "allowed"],
     ["does not cover what the call adds", add("Film", { body: IMAGE }), "refused"],
     ["does not cover an address that the title completes", add("Book"), "refused"],
+    ["brings the commands that are not filled in unasked", add("Log"), "allowed"],
+    ["does not cover a command that it had filled in", add("Log", { body: "<% tp.file.title %>" }), "refused"],
+    ["does not cover an address that a command completes with the title", add("Pin"), "refused"],
     ["is not any note that a call names as one", add("clip.md"), "refused"],
   ])("%s", async (_, turn, verdict) => {
     const allow = ["add_note", "append_note"];

@@ -1,11 +1,12 @@
 import { posix } from "node:path";
 import type { Moment } from "moment";
+import { once } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import { Refusal } from "../../system/refusal.js";
-import { type Folder, isNoteName } from "../files/folder.js";
+import { type Folder, getStem, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
 import { walk } from "../files/walk.js";
-import { addDays, formatDate, loadMoment } from "../markdown/dates.js";
+import { addDays, formatDate, loadMoment, parseDay } from "../markdown/dates.js";
 import { getSetting, readPluginSettings, readSettings, toSettings } from "./settings.js";
 
 /** How one plugin names and starts the daily notes. */
@@ -20,6 +21,8 @@ export interface DailySettings {
 export interface DailyNote {
   readonly name: string;
   readonly date: Date;
+  /** When it was asked for. */
+  readonly now: Date;
   readonly locale: string;
   readonly settings: DailySettings;
 }
@@ -54,7 +57,7 @@ export function findDailyNote(folder: Folder, asked: string, now: Date): DailyNo
   const note = notes.find(({ name }) => isThere(folder, name)) ?? notes[0];
   // Its name would tell of a folder that is excluded.
   if (note && folder.hides(note.name)) throw new Refusal("The daily notes are out of reach. Name another note.");
-  return note;
+  return note && { ...note, now };
 }
 
 /** Those of Periodic Notes, if it makes the daily notes, and then those of the core plugin. */
@@ -71,11 +74,60 @@ export function readDailySettings(folder: Folder, consequence?: string): DailySe
   }));
 }
 
-function locateDay(folder: Folder, settings: DailySettings, date: Date): DailyNote {
+/** Tells the day of a daily note by its name, as YYYY-MM-DD. It need not lie in their folder, since old ones get filed away. */
+export function makeDayReader(folder: Folder): (name: string) => string | undefined {
+  const getReaders = once(() => readDailySettings(folder).map((settings) => makeFormatReader(folder, settings)));
+  return (name) => {
+    if (!/\p{Nd}/u.test(name)) return undefined;
+    const stem = getStem(name);
+    return (
+      getReaders().reduce<string | undefined>((day, read) => day ?? read(name), undefined) ??
+      (parseDay(stem) === undefined ? undefined : stem)
+    );
+  };
+}
+
+function makeFormatReader(folder: Folder, settings: DailySettings): (name: string) => string | undefined {
+  const whole = settings.format.replace(/\.md$/i, "");
+  const own = posix.basename(whole);
+  // In `YYYY/MM/DD`, the folders are a part of the date.
+  const format =
+    /[YLlxX]/.test(listTokens(own)) && /[DLlxX]/.test(listTokens(own)) && /[MLlxX]|DDD/.test(listTokens(own))
+      ? own
+      : whole;
+  const isLocalized = /MMM|dd|Do|[Llwe]/.test(listTokens(format));
+  const moment = loadMoment(isLocalized);
+  const getUsual = once(() => new Set([isLocalized ? locateDay(folder, settings, new Date()).locale : "en", "en"]));
+  let misses = 0;
+  return (name) => {
+    const parse = (locale: string): Moment => {
+      const depth = moment().locale(locale).format(format).split("/").length;
+      return moment.parseZone(name.slice(0, -3).split("/").slice(-depth).join("/"), format, locale, true);
+    };
+    const fits = (locale: string): boolean => parse(locale).isValid();
+    const others = isLocalized && misses < PARSED_IN_ALL_LOCALES ? moment.locales() : [];
+    const locale = [...getUsual(), ...others].find(fits);
+    if (locale === undefined) return void misses++;
+    getUsual().add(locale);
+    return formatParsed(parse(locale), format);
+  };
+}
+
+/** A format without its literal text. */
+function listTokens(format: string): string {
+  return format.replace(/\[[^\]]*\]|\\./g, "");
+}
+
+/** The day that a name spells. A Unix time has no zone of its own, so its day is the local one. */
+function formatParsed(parsed: Moment, format: string): string {
+  return (/[xX]/.test(listTokens(format)) ? parsed.local() : parsed).locale("en").format("YYYY-MM-DD");
+}
+
+function locateDay(folder: Folder, settings: DailySettings, date: Date): Omit<DailyNote, "now"> {
   const { format } = settings;
   const spell = (locale: string, day = date): string =>
     [settings.folder, formatDate(day, format, locale).replace(/(?<!\.md)$/i, ".md")].filter(Boolean).join("/");
-  const tokens = format.replace(/\[[^\]]*\]|\\./g, "");
+  const tokens = listTokens(format);
   // With these tokens, a day's name in one language can be another day's in English.
   if (!/[Llwe]/.test(tokens) && isThere(folder, spell("en")))
     return { name: spell("en"), date, locale: "en", settings };
@@ -99,10 +151,8 @@ function locateDay(folder: Folder, settings: DailySettings, date: Date): DailyNo
   const spellings = new Set(
     format.includes("/") || /L|l/.test(tokens) ? [] : locales.map((one) => posix.basename(spell(one))),
   );
-  const isOfDay = (name: string, one: string): boolean => {
-    const parsed = /[xX]/.test(tokens) ? parse(name, one).local() : parse(name, one);
-    return parsed.locale("en").format("YYYY-MM-DD") === formatDate(date, "YYYY-MM-DD");
-  };
+  const isOfDay = (name: string, one: string): boolean =>
+    formatParsed(parse(name, one), format) === formatDate(date, "YYYY-MM-DD");
   const filed = names.find((name, age) =>
     hasTime
       ? (age < PARSED_IN_ALL_LOCALES ? locales : ["en"]).some((one) => isOfDay(name, one))

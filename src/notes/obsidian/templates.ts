@@ -1,13 +1,15 @@
+import type { unitOfTime } from "moment";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import type { Folder, NoteFile } from "../files/folder.js";
 import { getStem, isNoteName, makeFolderFilter } from "../files/folder.js";
 import { suggestNearest } from "../files/nearest.js";
 import { noteNames } from "../files/walk.js";
-import { addDays, formatDate } from "../markdown/dates.js";
+import { WEEKDAYS } from "../markdown/dates.js";
 import { pathKey } from "../markdown/links.js";
 import type { DailyNote } from "./daily.js";
 import { getSetting, readLayout, readSettings, toSettings } from "./settings.js";
+import { fillCommands, toMoment } from "./templater.js";
 
 /** What a new note starts with. */
 export interface FilledTemplate {
@@ -21,8 +23,12 @@ export interface FilledTemplate {
   readonly notice?: string;
 }
 
-const PLACEHOLDER = /\{\{\s*(date|time|title|yesterday|tomorrow)\s*(?:([+-]\d{1,4})([dw])\s*)?(?::([^{}]+))?\}\}/gi;
-const NOT_RUN = "The template has Templater code (<% … %>), which was copied as it is and not run.";
+const PLACEHOLDER = new RegExp(
+  String.raw`\{\{\s*(date|time|title|yesterday|tomorrow|(?:${WEEKDAYS.join("|")})(?=\s*:))\s*(?:([+-]\d{1,5})([yqmwdhs])\s*)?(?::([^{}]+))?\}\}`,
+  "gi",
+);
+const NOT_RUN =
+  "The template has Templater code (<% … %>) that gives more than a date or a name. It was copied as it is and not run.";
 
 /** The notes in the vault's template folders or, if it names none, in a top folder called Templates. */
 export function listTemplates(folder: Folder, names: readonly string[]): string[] {
@@ -60,30 +66,38 @@ export function fillDailyTemplate(folder: Folder, daily: DailyNote): FilledTempl
   return fillTemplate(folder, place.name, daily);
 }
 
-/** Fills in `{{date}}`, `{{time}}`, `{{title}}` and their like, in the vault's formats. Code is never run. */
+/** Fills in `{{date}}`, `{{title}}`, `<% tp.date.now() %>` and their like, in the vault's formats. Code is never run. */
 export function fillTemplate(
   folder: Folder,
   template: string,
-  note: Pick<DailyNote, "name" | "date"> & Partial<DailyNote>,
+  { name, date, now = date, locale = "en", settings: daily }: Pick<DailyNote, "name" | "date"> & Partial<DailyNote>,
 ): FilledTemplate {
-  const { name, date, locale, settings: daily } = note;
+  const note = { name, date, now, locale };
   const settings = toSettings(readSettings(folder, "templates.json"));
   const dateFormat = (daily?.isPeriodic ? daily.format : getSetting(settings, "dateFormat")) || "YYYY-MM-DD";
   const formats: Record<string, string> = { date: dateFormat, time: getSetting(settings, "timeFormat") || "HH:mm" };
-  const fill = (_: string, word: string, count?: string, unit?: string, own?: string): string => {
-    const kind = word.toLowerCase();
-    if (kind === "title") return getStem(name);
-    const days = { yesterday: -1, tomorrow: 1 }[kind] ?? Number(count ?? 0) * (unit?.toLowerCase() === "w" ? 7 : 1);
-    return formatDate(addDays(date, days), own?.trim() ?? formats[kind] ?? daily?.format ?? dateFormat, locale);
+  const fillDate = (kind: string, count = "0", unit = "d", own?: string): string => {
+    const then = toMoment(note).add({ yesterday: -1, tomorrow: 1 }[kind] ?? 0, "days");
+    const weekday = WEEKDAYS.findIndex((day) => day.toLowerCase() === kind);
+    if (weekday >= 0) then.weekday((weekday + 7 - then.localeData().firstDayOfWeek()) % 7);
+    return then.add(Number(count), toUnit(unit)).format(own?.trim() ?? formats[kind] ?? daily?.format ?? dateFormat);
   };
   const { target } = folder.find(template);
   const { bytes } = folder.store.read(target);
-  const written = decode(bytes, folder.encoding);
-  const text = written.replace(PLACEHOLDER, fill);
-  const fillDates = (): string =>
-    written.replace(PLACEHOLDER, (whole, word, ...rest) =>
-      /^title$/i.test(word) ? whole : fill(whole, word, ...rest),
+  const fill = (standIn?: string): string => {
+    const filled = decode(bytes, folder.encoding).replace(
+      PLACEHOLDER,
+      (_, word: string, count?: string, unit?: string, own?: string) =>
+        /^title$/i.test(word) ? (standIn ?? getStem(name)) : fillDate(word.toLowerCase(), count, unit, own),
     );
-  const fixed = daily ? text : listTemplates(folder, [template]).length > 0 ? fillDates() : undefined;
+    return fillCommands(filled, note, standIn);
+  };
+  const text = fill();
+  const fixed = daily ? text : listTemplates(folder, [template]).length > 0 ? fill("{{title}}") : undefined;
   return { text, fixed, source: { name: target, bytes }, notice: text.includes("<%") ? NOT_RUN : undefined };
+}
+
+/** As in moment, `M` is a month and `m` a minute. The other letters mean the same in either case. */
+function toUnit(letter: string): unitOfTime.DurationConstructor {
+  return (letter === "M" ? letter : letter.toLowerCase().replace("q", "Q")) as unitOfTime.DurationConstructor;
 }

@@ -1,3 +1,4 @@
+import { once } from "../../system/data.js";
 import { quoted, Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import { pluralize, truncate } from "../../system/visible.js";
@@ -10,6 +11,7 @@ import { parseDay } from "../markdown/dates.js";
 import { readHeader } from "../markdown/metadata.js";
 import { findInlineTags, makeTagFilter, tagKey } from "../markdown/tags.js";
 import { parseTasks } from "../markdown/tasks.js";
+import { makeDayReader } from "../obsidian/daily.js";
 import { readTaskSettings } from "../obsidian/settings.js";
 import { explainFilters } from "../search/advice.js";
 import { filterNotes } from "../search/filters.js";
@@ -92,12 +94,14 @@ export function listTasks(inventory: Inventory, args: Args<"list_tasks">, size: 
   const hasTag = tag ? makeTagFilter(tag) : () => true;
   const notes = filterNotes(inventory, inventory.newestFirst, args);
   const mayHoldTasks = inventory.index?.findSlots('"mayHoldTasks":true');
+  const readDay = makeDayReader(folder);
   const found = notes.flatMap((entry) => {
     const bytes = entry.slot === UNINDEXED || mayHoldTasks?.has(entry.slot) ? inventory.readBytes(entry) : undefined;
     const text = bytes ? decode(bytes, folder.encoding) : "";
     const all = parseTasks(text, plugin);
     // A tag in the note's properties counts for all its tasks, and one in its body only for the task that bears it.
     const isAllTagged = all.length === 0 || !tag || hasTag(readHeader(entry.name, text).tags);
+    const getDay = once(() => readDay(entry.name));
     return all
       .filter(({ done }) => status === "all" || done === (status === "done"))
       .filter(({ due }) => !before || (due !== undefined && due < before))
@@ -109,7 +113,7 @@ export function listTasks(inventory: Inventory, args: Args<"list_tasks">, size: 
         done,
         state,
         due,
-        completed,
+        completed: completed ?? (state === "done" ? getDay() : undefined),
       }));
   });
   const tasks = after ? found.filter(({ state, completed = "" }) => state === "done" && completed >= after) : found;
