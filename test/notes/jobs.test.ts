@@ -51,7 +51,7 @@ describe.each(VAULTS ? real.map(({ name }) => name) : ["made up"])("in the vault
   test("broken links and orphans are listed", async () => {
     const { call } = await open();
     const { links } = await call("list_links", { kind: "broken", limit: 500 });
-    expect(links).toContainEqual({ from: "House/Boiler.md", to: "Warranty card" });
+    expect(links).toContainEqual({ from: "House/Boiler.md", to: "Warranty card", written: ["[[Warranty card]]"] });
     const { notes } = await call("list_links", { kind: "orphans" });
     expect([notes.includes("Chores.md"), notes.includes("House/Boiler.md")]).toEqual([true, false]);
   });

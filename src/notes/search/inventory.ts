@@ -185,6 +185,13 @@ export class Inventory {
     }
   }
 
+  /** Undefined unless it is a note that can be read. */
+  readText(name: string): string | undefined {
+    const entry = this.get(name);
+    const bytes = entry && this.readBytes(entry);
+    return bytes && decode(bytes, this.folder.encoding);
+  }
+
   readMetadata(entry: Entry): Metadata | undefined {
     if (entry.slot !== UNINDEXED) entry.metadata ??= this.index?.readMetadata(entry.slot);
     const bytes = entry.metadata ? undefined : this.readBytes(entry);

@@ -1,9 +1,9 @@
 // The links between the notes, from what the index knows of each.
 
-import { decode } from "../../system/text-file.js";
 import { findLinks, linkKey, mayLinkTo } from "../markdown/links.js";
 import type { Metadata } from "../markdown/metadata.js";
 import type { Resolver } from "../markdown/resolve.js";
+import { listCanvasTargets } from "./canvases.js";
 import type { Entry, Inventory } from "./inventory.js";
 import { compareAges, UNINDEXED } from "./inventory.js";
 
@@ -56,21 +56,17 @@ function findIndexed(inventory: Inventory, keys: ReadonlySet<string>): Entry[] {
 
 function findUnindexed(inventory: Inventory, keys: ReadonlySet<string>): Entry[] {
   const sought = [...keys];
-  const readText = (entry: Entry): string | undefined => {
-    const bytes = inventory.readBytes(entry);
-    return bytes && decode(bytes, inventory.folder.encoding);
-  };
   const found = inventory.linkTable.find(sought, {
     mayLink(name) {
       const entry = inventory.get(name);
       if (!entry || entry.metadata) return hasKey(entry?.metadata, keys);
-      const text = readText(entry);
+      const text = inventory.readText(name);
       return text === undefined || keys.size > FEW_KEYS || mayLinkTo(text, sought);
     },
     listKeys(name) {
       const entry = inventory.get(name);
       if (!entry || entry.metadata) return entry?.metadata?.links.split("/") ?? [];
-      const text = readText(entry);
+      const text = inventory.readText(name);
       // The copy lets go of the note's whole text, which V8 would keep alive behind each slice of it.
       return text === undefined ? undefined : structuredClone(findLinks(text).map(({ path }) => linkKey(path)));
     },
@@ -82,12 +78,11 @@ function hasKey(metadata: Metadata | undefined, keys: ReadonlySet<string>): bool
   return metadata?.links.split("/").some((key) => keys.has(key)) ?? false;
 }
 
-/** The other notes that link to a file, sorted. */
+/** The other notes and the canvases that link to a file, sorted. */
 export function findBacklinks(inventory: Inventory, name: string): string[] {
   const links = (entry: Entry): boolean =>
     entry.name !== name && listEdges(inventory, entry).some(({ target }) => target === name);
-  return findLinking(inventory, [name])
-    .filter(links)
-    .map((entry) => entry.name)
-    .sort();
+  const notes = findLinking(inventory, [name]).filter(links);
+  const canvases = [...listCanvasTargets(inventory)].filter(([canvas, used]) => canvas !== name && used.has(name));
+  return [...notes.map((entry) => entry.name), ...canvases.map(([canvas]) => canvas)].sort();
 }
