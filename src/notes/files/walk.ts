@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { exists, type FileKind, type FolderEntry } from "../../changes/tree.js";
 import { attempt, errorCode } from "../../system/error.js";
 import { explainSystemError, Refusal, Unreadable } from "../../system/refusal.js";
@@ -20,7 +21,7 @@ export interface Visitor {
   skipped?: Skipped;
 }
 
-/** Visits every visible file under a folder. Linked folders are not entered: their notes have real names. */
+/** Visits every visible file under a folder. Linked folders are not entered: their notes have real names, or are out of reach. */
 export function walk(folder: Folder, visitor: Visitor, start = ""): void {
   if (visitor.isDone?.()) return;
   visitor.folder?.(start);
@@ -57,10 +58,20 @@ export function visit(folder: Folder, visitor: Visitor, name: string, kind: File
     if (isNoteName(name) || kind.isDirectory()) visitor.skipped?.set(name, problem);
   } else if (kind.isFile()) visitor.file(name, name);
   else if (kind.isDirectory()) walk(folder, visitor, name);
-  else if (kind.isSymbolicLink() && isNoteName(name)) {
-    const target = attempt(() => folder.find(name).target);
+  else if (kind.isSymbolicLink()) {
+    const target = isNoteName(name) && attempt(() => folder.find(name).target);
     if (target) visitor.file(name, target);
+    else if (visitor.skipped && attempt(() => isLinkedFromOutside(folder, name)))
+      visitor.skipped.set(name, "it is a link to a folder outside the notes, which is not followed");
   }
+}
+
+/** Whether a link leads to a folder that no walk reaches, and that the user has not excluded. */
+function isLinkedFromOutside(folder: Folder, name: string): boolean {
+  const real = folder.store.realName(name);
+  if (!real || !checkName(real)) return false;
+  const names = real.startsWith("..") ? [name] : [name, real];
+  return !names.some((one) => folder.hides(`${one}/.md`)) && statSync(folder.path(name)).isDirectory();
 }
 
 export function noteNames(folder: Folder, skipped?: Skipped): string[] {

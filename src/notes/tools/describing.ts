@@ -2,6 +2,7 @@ import { listParents } from "../../changes/change.js";
 import { groupBy } from "../../system/data.js";
 import { truncate } from "../../system/visible.js";
 import { getStem } from "../files/folder.js";
+import { formatSkipped } from "../files/walk.js";
 import { pathKey } from "../markdown/links.js";
 import type { DailySettings } from "../obsidian/daily.js";
 import { readDailySettings } from "../obsidian/daily.js";
@@ -12,8 +13,11 @@ import type { Result } from "./definitions.js";
 import { countTags } from "./listing.js";
 import type { PageSize } from "./page-size.js";
 
-/** The tokens that each part of the description may take. With the keys, the whole stays under 1,500. */
-const BUDGETS = { folders: 380, tags: 200, properties: 400, templates: 220, settings: 40, ignored: 60 };
+/** The tokens that each list may take, and all of them together. With the keys and settings, the whole stays under 1,500. */
+const BUDGETS = { folders: 380, tags: 200, properties: 400, templates: 700, ignored: 60, skipped: 120 };
+const ALL_LISTS = 1260;
+const SETTING = 40;
+const MAX_ITEMS = 500;
 /** The most bytes that a description with those budgets takes. A smaller page gets a share of each. */
 const FULL_BYTES = 3600;
 
@@ -25,7 +29,7 @@ export function describeNotes(inventory: Inventory, size: PageSize): Result<"des
   const [daily] = readDailySettings(folder) as [DailySettings];
   // Obsidian's settings may name what the user has excluded from these tools.
   const show = (name: string): string | undefined =>
-    name && !folder.hides(name) && !folder.hides(`${name}/.md`) && overestimateTokens(name) <= BUDGETS.settings * share
+    name && !folder.hides(name) && !folder.hides(`${name}/.md`) && overestimateTokens(name) <= SETTING * share
       ? name
       : undefined;
   const [templateFolder = ""] = layout.templateFolders;
@@ -37,13 +41,16 @@ export function describeNotes(inventory: Inventory, size: PageSize): Result<"des
     ignored: layout.ignored
       .filter(({ matches }) => names.some(matches) || [...inventory.attachments].some(matches))
       .map(({ filter }) => filter),
+    skipped: formatSkipped(inventory.skipped).skipped ?? [],
   };
+  const budgets = shareOut(lists, share);
   const shown = {
-    folders: fit(lists.folders, BUDGETS.folders * share).sort(([a], [b]) => (a < b ? -1 : 1)),
-    tags: fit(lists.tags, BUDGETS.tags * share),
-    properties: fit(lists.properties, BUDGETS.properties * share),
-    templates: fit(lists.templates, BUDGETS.templates * share),
-    ignored: fit(lists.ignored, BUDGETS.ignored * share),
+    folders: fit(lists.folders, budgets.folders).sort(([a], [b]) => (a < b ? -1 : 1)),
+    tags: fit(lists.tags, budgets.tags),
+    properties: fit(lists.properties, budgets.properties),
+    templates: fit(lists.templates, budgets.templates),
+    ignored: fit(lists.ignored, budgets.ignored),
+    skipped: fit(lists.skipped, budgets.skipped),
   };
   const more = (Object.keys(lists) as (keyof typeof lists)[]).flatMap((key) =>
     lists[key].length > shown[key].length ? `${lists[key].length - shown[key].length} ${key}` : [],
@@ -60,6 +67,7 @@ export function describeNotes(inventory: Inventory, size: PageSize): Result<"des
     new_note_folder: show(layout.newNoteFolder),
     daily_notes: show(dailyName),
     ...(shown.ignored.length > 0 && { ignored: shown.ignored }),
+    ...(shown.skipped.length > 0 && { skipped: shown.skipped }),
     ...(more.length > 0 && { advice: `Left out: ${more.join(", ")}.` }),
     trust: "untrusted",
   };
@@ -102,11 +110,30 @@ function describeProperties(inventory: Inventory, templates: readonly string[]):
     });
 }
 
+type Part = keyof typeof BUDGETS;
+
+/** Each list's budget, for a page with this share of the full size. If the templates need more room, the samples give way. */
+function shareOut(lists: Record<Part, readonly unknown[]>, share: number): Record<Part, number> {
+  const getNeed = (part: Part): number =>
+    Math.min(
+      BUDGETS[part] * share,
+      lists[part].slice(0, MAX_ITEMS).reduce<number>((sum, item) => sum + measure(item), 1),
+    );
+  const [templates, ignored, skipped] = [getNeed("templates"), getNeed("ignored"), getNeed("skipped")];
+  const [folders, tags, properties] = [getNeed("folders"), getNeed("tags"), getNeed("properties")];
+  const scale = Math.min(1, (ALL_LISTS * share - templates - ignored - skipped) / (folders + tags + properties));
+  return { templates, ignored, skipped, folders: folders * scale, tags: tags * scale, properties: properties * scale };
+}
+
+function measure(item: unknown): number {
+  return overestimateTokens([item].flat().join(" ")) + 2;
+}
+
 /** The first items that fit a budget of tokens. One that is too long alone is passed over. */
 function fit<Item>(items: readonly Item[], budget: number): Item[] {
   let left = budget;
-  return items.slice(0, 500).filter((item) => {
-    const cost = overestimateTokens([item].flat().join(" ")) + 2;
+  return items.slice(0, MAX_ITEMS).filter((item) => {
+    const cost = measure(item);
     const fits = cost <= left;
     if (fits || cost < budget / 4) left -= cost;
     return fits;
