@@ -23,7 +23,7 @@ export function listBlocks(text: string): Block[] {
   let isOpen = false;
   for (const [index, line] of lines.entries()) {
     const words = line.start < bodyStart ? "" : line.text.trim();
-    const id = /(?<!\S)\^([\w-]+)$/.exec(words)?.[1];
+    const id = /(?<=^|\s|\]\])\^([\w-]+)$/.exec(words)?.[1];
     // An id that stands alone after a blank line names all of the list, quote or table above.
     const namesRun: boolean = !isOpen && words === `^${id}`;
     const isHeading = /^#{1,6}\s/.test(words);

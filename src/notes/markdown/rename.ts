@@ -2,7 +2,7 @@
 
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
 import { attempt } from "../../system/error.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
 import { findFrontMatter, parseYaml } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";
 import type { Link } from "./links.js";
@@ -10,6 +10,7 @@ import { decodeLinkText, encodeLinkPath, pathKey } from "./links.js";
 import { readHeader } from "./metadata.js";
 import { maskCode } from "./prose.js";
 import type { Section } from "./sections.js";
+import { renameFields } from "./set-fields.js";
 import { locateInlineTags, tagKey } from "./tags.js";
 
 /** A tag, and those nested under it, in the body and in the `tags` property. */
@@ -38,14 +39,13 @@ export function renameTag(name: string, text: string, from: string, to: string):
   return result;
 }
 
-/** A top-level property, whatever the case of its name. */
-export function renameProperty(name: string, text: string, from: string, to: string): string {
+/** A top-level property and the inline fields, whatever the case of their name. */
+export function renameProperty(name: string, old: string, from: string, to: string): string {
+  const text = renameFields(name, old, from, to);
+  if (!readHeader(name, text).properties.some(([key]) => pathKey(key) === pathKey(from))) return text;
   const pairs = listPairs(text);
   const [found, twin] = pairs.filter(({ key }) => pathKey(key) === pathKey(from));
   if (!found || twin) throw unchangeable(name);
-  if (pairs.some((other) => other !== found && pathKey(other.key) === pathKey(to))) {
-    throw new Refusal(`${name} has both ${quoted(from)} and ${quoted(to)}. Remove one with edit_note, and try again.`);
-  }
   const [start, end] = found.pair.key.range;
   const written = /[,[\]{}]/.test(to) ? JSON.stringify(to) : stringify(to, { lineWidth: 0 }).trimEnd();
   const result = applySplices(text, [{ start: found.offset + start, end: found.offset + end, text: written }]);

@@ -3,6 +3,7 @@ import { truncate } from "../../system/visible.js";
 import type { Block } from "./blocks.js";
 import { LIST_ITEM, listBlocks } from "./blocks.js";
 import { convertLineEndings, detectLineEnding, type Line, splitLines } from "./lines.js";
+import { chooseTitleKey } from "./links.js";
 import { HIDDEN, maskNonBlocks } from "./prose.js";
 
 export interface Section {
@@ -58,7 +59,7 @@ export function findSection(text: string, wanted: string): Section {
   const describe = ({ path }: Section): string => quoted(path.map((title) => title.slice(0, 201)).join(" > "));
   const exact = (title: string): string => title.normalize().trim();
   const loose = (title: string): string => exact(title).toLowerCase().replace(/[*_`]/g, "").replace(/\s+/g, " ");
-  for (const key of [exact, loose]) {
+  for (const key of [exact, loose, chooseTitleKey(wanted)]) {
     // A title is in the path of every heading under it, so its key is made only once.
     const keys = new Map(sections.map(({ path }) => path.at(-1) ?? "").map((title) => [title, key(title)]));
     const keyed = ({ path }: Section): string[] => path.map((title) => keys.get(title) ?? title);

@@ -10,9 +10,11 @@ import { splitLines } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
 import { readHeader } from "../markdown/metadata.js";
 import { appendText } from "../markdown/sections.js";
+import { setFrontMatter } from "../markdown/set-front-matter.js";
 import { type PropertyValue, setProperties } from "../markdown/set-properties.js";
 import { dedupeTags, isTag, stripHash } from "../markdown/tags.js";
 import { findDailyNote } from "../obsidian/daily.js";
+import { readPropertyTypes } from "../obsidian/settings.js";
 import { type FilledTemplate, fillDailyTemplate, fillTemplate, findTemplate } from "../obsidian/templates.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
@@ -36,6 +38,7 @@ export function planAdd(context: PlanContext, args: Args<"add_note">): Plan<Resu
   const body = setProperties(
     joinTemplate(template?.text, (args.body ?? "").replace(/^\ufeff+/, "")),
     args.properties ?? {},
+    { types: readPropertyTypes(folder, args.properties), leavesTasks: true },
   );
   const head = readHeader(name, body);
   const keyLike = (wanted: string): string | undefined =>
@@ -47,7 +50,7 @@ export function planAdd(context: PlanContext, args: Args<"add_note">): Plan<Resu
   const plan = rewrite(
     folder,
     { name, target: name, text: "" },
-    setProperties(body, properties),
+    setFrontMatter(body, properties),
     `Adds the note ${name}.`,
   );
   const notices = [template?.notice, findCapturedLinks(context, name)];

@@ -8,7 +8,7 @@ import { applySplices } from "../markdown/lines.js";
 import { setProperties } from "../markdown/set-properties.js";
 import { findTask, parseTasks, setTaskDone } from "../markdown/tasks.js";
 import { resolveDayName } from "../obsidian/daily.js";
-import { readTaskSettings } from "../obsidian/settings.js";
+import { readPropertyTypes, readTaskSettings } from "../obsidian/settings.js";
 import { explainFilters } from "../search/advice.js";
 import { hasFilter, selectNotes } from "../search/select.js";
 import type { Args, Result } from "../tools/definitions.js";
@@ -27,7 +27,10 @@ export function planEdit(context: PlanContext, args: Args<"edit_note">): Plan<Re
   checkEdit(args);
   if (version && version !== hashVersion(note.bytes))
     throw new Refusal(`Conflict: ${note.name} has changed since that version. Call read_note, then edit it again.`);
-  const text = setProperties(find === undefined ? note.text : replaceOnce(note.text, find, replace), properties);
+  const types = readPropertyTypes(context.folder, properties);
+  const text = setProperties(find === undefined ? note.text : replaceOnce(note.text, find, replace), properties, {
+    types,
+  });
   const plan = rewrite(context.folder, note, text, `Edits ${note.name}: ${describeEdit(args)}.`);
   return {
     ...plan,
@@ -40,12 +43,13 @@ export function planBulkEdit(context: PlanContext, args: Args<"edit_notes">): Pl
   const { find, replace = "", properties = {} } = args;
   checkEdit(args);
   const { names, skipped } = chooseNotes(context, args);
+  const types = readPropertyTypes(context.folder, properties);
   let holdsText = false;
   const files = rewriteAll(context.folder, names, ({ name, text }) => {
     const splices = find === undefined ? [] : listReplacements(text, find, replace);
     holdsText ||= splices.length > 0;
     try {
-      return setProperties(applySplices(text, splices), properties);
+      return setProperties(applySplices(text, splices), properties, { types });
     } catch (error) {
       throw error instanceof Refusal ? new Refusal(`Nothing was changed. In ${name}: ${error.message}`) : error;
     }

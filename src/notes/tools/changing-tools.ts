@@ -57,7 +57,7 @@ export const CHANGING_TOOLS = {
     title: "Edit a note",
     effect: "destroy",
     description:
-      "Replaces one passage or sets front-matter properties. Use to change one note. Returns the name and version.",
+      "Replaces one passage or sets properties or inline fields. Use to change one note. Returns the name and version.",
     input: object({
       name,
       find: optional(string, "Exact text, occurring once"),

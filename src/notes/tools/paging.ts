@@ -21,7 +21,7 @@ interface ListPage<Entry> {
 }
 
 /** What can be cut short in an entry that is too large for a page. Its name cannot. */
-const DETAILS = ["title", "tags", "snippet", "properties", "matched", "text", "to"];
+const DETAILS = ["title", "tags", "snippet", "properties", "matched", "text", "to", "written"];
 
 const LIST_CURSOR = /^(\d{1,9})\.([\da-f]{6})$/;
 

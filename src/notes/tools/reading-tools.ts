@@ -114,6 +114,7 @@ export const READING_TOOLS = {
       new_note_folder: optional(string),
       daily_notes: optional(string),
       ignored: optional(names),
+      skipped,
       trust,
       advice,
       notice,
@@ -176,7 +177,7 @@ export const READING_TOOLS = {
       ...page,
     }),
     output: object({
-      links: optional(z.array(object({ from: string, to: string }))),
+      links: optional(z.array(object({ from: string, to: string, written: optional(names) }))),
       notes: optional(names),
       ...paged,
       trust,
