@@ -54,6 +54,44 @@ test("a template is filled in, in the vault's formats, and its code is never run
   ]);
 });
 
+test("Templater's dates and names are filled in, for the note's own day, and all else stays", async () => {
+  const code = [
+    "<%* tR += tp.date.now() -%>",
+    "<%+ tp.file.title %>",
+    "<% tp.date.now(format) %>",
+    '<% tp.date.now("YYYY", 0, "never") %>',
+    "<% tp.file.title.constructor() %>",
+    "<% tp.file.path() %>",
+  ];
+  const filled = [
+    ["<% tp.file.title %> in <%tp.file.folder()%><% tp.file.cursor(1) %>", "2026-03-06 in Days"],
+    ['[[<% tp.date.now("YYYY-MM-DD", -1) %>]] <% tp.date.now(`MMM`, "P1M"); %>', "[[2026-03-05]] Apr"],
+    ["<% tp.date.now('dddd (D)', 1, tp.file.title, 'YYYY-MM-DD') %>", "Saturday (7)"],
+    ['<% tp.date.yesterday("D") %> <% tp.date.tomorrow("D") %> <% tp.date.weekday("D", 1) %>', "5 7 2"],
+    ["<% tp.file.creation_date() %>", "2026-03-05 14:30"],
+    ['<% moment(tp.file.title, "YYYY-MM-DD").subtract(1, "M").endOf("month").format("D") %>', "28"],
+    ["a\n\n<%- tp.date.today('D') -%>\n\nb \n<%_ tp.file.cursor() _%>\n c", "a\n6\nbc"],
+    ["{{date-1y:YYYY}} {{date+1M:MM}} {{date+1q:Q}} {{time+5m}} {{monday:D}}", "2025 04 2 14:35 2"],
+    ...code.map((command) => [command, command]),
+  ];
+  const { call, text } = await notesWith({
+    ".obsidian/daily-notes.json": '{"folder": "Days", "template": "Day"}',
+    "Day.md": filled.map(([command]) => `${command}\n`).join(""),
+  });
+  const { name, notice } = await call("append_note", { name: "tomorrow", text: "x" });
+  expect(text(name).replace(/\n+x\n$/, "")).toBe(filled.map(([, value]) => value).join("\n"));
+  expect(notice).toContain("not run");
+});
+
+test("describe_notes lists all of 52 templates, also beside many folders, tags and properties", async () => {
+  const files = Array.from({ length: 52 }, (_, n) => [
+    [`Templates/Meeting ${n} Template.md`, ""],
+    [`Area number ${n}/a.md`, `---\nproperty${n}: some value\n---\n#subject${n}`],
+  ]);
+  const { call } = await notesWith(Object.fromEntries(files.flat()));
+  expect((await call("describe_notes")).templates).toHaveLength(52);
+});
+
 test.each([
   ["edit_note", { name: "work/plan.md", find: "# Costs", replace: "# Money" }, "link.md"],
   ["move_note", { name: "work/plan.md", to: "work/scheme.md" }, "view.base"],
@@ -92,6 +130,24 @@ describe("tasks", () => {
     expect(tasks.map(({ state }) => state)).toEqual(["todo", "in_progress", "cancelled", "done", "done", "done"]);
     expect(await call("list_tasks", { done_after: "2026-03-02" })).toMatchObject({
       tasks: [{ line: 4 }],
+      advice: expect.stringContaining("1 done task with no date"),
+    });
+  });
+
+  test.each([
+    ["YYYY-MM-DD", "2026-03-02", "2026-03-01"],
+    ["YYYY/MM/DD", "2026/03/02", "2026/03/01"],
+    ["YYYY/MMMM/DD.MM.YY", "old/02.03.26", "2026/March/01.03.26"],
+    ["LL", "2. März 2026", "1. März 2026"],
+  ])("with no date are done on the day of their daily note, named %s", async (format, day, earlier) => {
+    const { call } = await notesWith({
+      ...daily(format),
+      [`Days/${day}.md`]: "- [x] a\n- [x] b ✅ 2026-02-01\n- [ ] c\n- [-] d\n",
+      [`Days/${earlier}.md`]: "- [x] e\n",
+      "Days/Plan 2027.md": "- [x] f\n",
+    });
+    expect(await call("list_tasks", { done_after: "2026-03-02" })).toMatchObject({
+      tasks: [{ text: "a", completed: "2026-03-02" }],
       advice: expect.stringContaining("1 done task with no date"),
     });
   });
