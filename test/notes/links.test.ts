@@ -57,7 +57,7 @@ describe("a link to a heading or a block", () => {
   });
 
   test("breaks and mends as the note that it leads to changes", async () => {
-    const { call, write } = await notesWith({ "h.md": h, "a.md": "[[h#New]]" });
+    const { call, write } = await notesWith({ "h.md": "", "a.md": "[[h#New]]" });
     const count = async () => (await call("list_links", { kind: "broken" })).total;
     expect(await count()).toBe(1);
     write("h.md", "# New\n");
