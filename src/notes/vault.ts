@@ -2,10 +2,12 @@ import { apply } from "../changes/apply.js";
 import { History } from "../changes/history.js";
 import type { Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
+import type { JsonObject } from "../system/json.js";
 import { listed } from "../system/refusal.js";
 import { visible } from "../system/visible.js";
 import type { Folder } from "./files/folder.js";
 import { holdsAtMost } from "./files/walk.js";
+import { resolveNames } from "./plans/naming.js";
 import type { Plan, PlanContext } from "./plans/plan.js";
 import { planCall } from "./plans/planners.js";
 import { Inventory } from "./search/inventory.js";
@@ -30,7 +32,7 @@ export interface VaultOptions {
 /** Up to this many notes, reading them all to find backlinks takes a few hundredths of a second. */
 const SMALL_FOLDER = 1000;
 /** The tools that look for the notes which they change. */
-const SEARCHING: readonly string[] = ["move_note", "edit_notes", "rename_in_notes"];
+const SEARCHING: readonly string[] = ["move_note", "move_section", "edit_notes", "rename_in_notes"];
 /** The tools whose results say which links they have affected. */
 const LINK_AWARE: readonly string[] = ["add_note", "restore_note", "edit_note"];
 
@@ -72,7 +74,7 @@ export class Vault {
     const planAndApply = async (): Promise<Result<T>> => {
       // Under the lock, since a link that is missed now is broken for good.
       await this.catchUp([tool]);
-      const plan = this.plan(tool, args, { now: new Date() });
+      const plan = this.plan(tool, await this.resolveNames(tool, args), { now: new Date() });
       apply({ root, ...plan }, this.history, { ...origin, encoding });
       return plan.result;
     };
@@ -83,6 +85,11 @@ export class Vault {
   async catchUp(tools: readonly string[]): Promise<void> {
     if (tools.some((tool) => SEARCHING.includes(tool))) await this.fresh();
     else if (tools.some((tool) => LINK_AWARE.includes(tool))) await this.inventory?.refresh();
+  }
+
+  /** The arguments with each note under its real name. Throws if one could mean several. */
+  async resolveNames<T extends ChangingTool>(tool: T, args: Args<T>): Promise<Args<T>> {
+    return (await resolveNames(this.folder, this.source, tool, args as JsonObject)) as Args<T>;
   }
 
   /** Works out what a call would change, or throws its refusal. */

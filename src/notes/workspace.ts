@@ -42,6 +42,15 @@ class NotesPlanner implements Planner {
     this.vault.touch(paths.filter((path) => !isTrashed(path)));
   }
 
+  async resolve({ tool, args }: TimedCall): Promise<JsonObject | string> {
+    try {
+      if (!isChanging(tool) || this.scope.readOnly) return args;
+      return { ...args, ...((await this.vault.resolveNames(tool, parseArguments(tool, args))) as JsonObject) };
+    } catch (error) {
+      return explainError(error);
+    }
+  }
+
   plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string {
     if (!earlier) return this.#plan(call);
     // A version and a line number were true when the call was made. An outside edit has since made them untrue.

@@ -80,6 +80,8 @@ export interface Planner {
   catchUp(tools: readonly string[]): Promise<void>;
   /** Is told of the paths that have changed in its tree. */
   touch(paths: readonly string[]): void;
+  /** A new call's arguments with the real names of what they mean, or why that cannot be told. */
+  resolve?(call: TimedCall): Promise<JsonObject | string>;
   /** Gives the reason, for the model, if the call would fail. With `earlier`, it is a held call that changed those paths. */
   plan(call: TimedCall, earlier?: ReadonlySet<string>): Plan | string;
   /** Answers a tool that only reads. With `pageBytes`, the result's JSON has up to that many bytes, and no more. */

@@ -57,6 +57,7 @@ export interface Request {
 
 /** A call that has been tried, and has changed nothing. `plan` is the reason, for the model, if it would fail. */
 export interface Rehearsal {
+  /** Its arguments have real names, and are the ones to judge and to keep. */
   readonly call: TimedCall;
   readonly plan: Plan | string;
   /** The version of the draft that it was planned on, and the version that it would make. */
@@ -124,7 +125,10 @@ export class Workspace {
     if (!this.#calls) await recover(this.disk.root, this.#history);
     await this.#catchUp(calls.map(({ call }) => call));
     let version = this.#version;
-    return this.#stack(calls, async ({ call, program }) => {
+    return this.#stack(calls, async ({ call: asked, program }) => {
+      const args = (await this.#planners.get(asked.server)?.planner.resolve?.(asked)) ?? asked.args;
+      if (typeof args === "string") return { call: asked, plan: args, madeOn: version, leadsTo: version };
+      const call = { ...asked, args };
       const folder = program && new Subfolder(this.disk.root, program.folder);
       const plan = folder ? this.#check(folder.lift(await program.run(folder.view(this.#overlay)))) : this.#plan(call);
       const madeOn = version;
