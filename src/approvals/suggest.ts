@@ -23,7 +23,7 @@ const KNOWN_TOOLS: readonly KnownTool[] = [
   {
     applies: ({ server }) => server === "notes",
     files: /^name$/,
-    wording: /^(?:body|tags|text|section|find|replace|properties|version|line|done)$/,
+    wording: /^(?:body|tags|text|section|under|find|replace|properties|version|line|done)$/,
   },
   {
     applies: ({ server, tool, effect }) => server === "files" && isLocal(effect) && /^(?:write|edit)_file$/.test(tool),
@@ -64,8 +64,9 @@ export function toolRule(call: Call): string | undefined {
   return isLocal(call.effect) && !alwaysAsks(call) && !isBulk(call) ? formatTool(call) : undefined;
 }
 
+/** `move_section` names both of its notes, so a rule can bound it as it does a move. */
 function isBulk({ server, tool }: Call): boolean {
-  return server === "notes" && Object.hasOwn(BULK_TOOLS, tool);
+  return server === "notes" && tool !== "move_section" && Object.hasOwn(BULK_TOOLS, tool);
 }
 
 /** No rule is written for a call that always asks or for a bulk change of notes, and none that has only `*`. */

@@ -12,6 +12,7 @@ import { type Folder, isNoteName } from "./files/folder.js";
 import { walk } from "./files/walk.js";
 import { decodeLinkText, findAllLinks, type Link, linkKey, mayLinkTo, pathKey } from "./markdown/links.js";
 import { Resolver } from "./markdown/resolve.js";
+import { describeLost, listConfigured } from "./plans/configured.js";
 import { type Anchors, listAnchors, listQuoted } from "./plans/side-effects.js";
 
 const MAX_NAMED = 5;
@@ -23,15 +24,18 @@ export function findBreaks(disk: Folder, changes: readonly FileChange[]): string
   const files = changes.map(withoutTrash);
   const draft = new DraftedLinks(disk, files);
   const broken = draft.findBrokenSources();
+  const settings = draft.findBrokenSettings();
   return files.map((file) => {
     const dead = draft.listDeadLinks(file);
     const sources = [...(broken.get(file) ?? [])].map(([what, names]) => {
       const where = listed([...names].sort(), MAX_NAMED);
       return what ? `Links to ${what} break in ${where}.` : `Its old name still stands in ${where}.`;
     });
-    return dead.length > 0
-      ? [...sources, `It links to ${listed(dead, MAX_NAMED)}, which ${dead.length > 1 ? "do" : "does"} not exist.`]
-      : sources;
+    const links =
+      dead.length > 0
+        ? [`It links to ${listed(dead, MAX_NAMED)}, which ${dead.length > 1 ? "do" : "does"} not exist.`]
+        : [];
+    return [...(settings.get(file) ?? []), ...sources, ...links];
   });
 }
 
@@ -109,6 +113,22 @@ class DraftedLinks {
         if (target && fragment && edited?.anchors.has(fragment) && !this.#listAnchors(target).has(fragment))
           add(edited.file, `“${fragment}”`, source);
       }
+    }
+    return found;
+  }
+
+  /** By the change that takes it away: what Obsidian's settings name, and then no longer find. */
+  findBrokenSettings(): Map<FileChange, string[]> {
+    const found = new Map<FileChange, string[]>();
+    const configured = this.#leaving.size > 0 ? listConfigured(this.disk) : [];
+    if (configured.length === 0) return found;
+    const gone = new Map([...this.#leaving].map(([name, file]) => [pathKey(name), file]));
+    for (const name of this.#arriving.keys()) gone.delete(pathKey(name));
+    const folders = this.#listVanishedFolders();
+    for (const one of configured) {
+      // A folder that only loses its last file is still there.
+      const file = one.isFolder ? folders.get(pathKey(one.path)) : gone.get(pathKey(one.path));
+      if (file && (!one.isFolder || isMove(file))) found.set(file, [...(found.get(file) ?? []), describeLost(one)]);
     }
     return found;
   }

@@ -48,6 +48,8 @@ export class Draft {
   /** The held calls, as they were on disk when they were last listed. */
   #files: HeldFile[] = [];
   #byDigest = new Map<string, HeldFile>();
+  /** By the digest of a call as it was asked for: the call with real names, under which a copy of it would be held. */
+  readonly #planned = new Map<string, Rehearsal["call"]>();
   #plans = 0;
   #bytes = 0;
   /** Whether a review is at work on any of them. */
@@ -149,9 +151,14 @@ export class Draft {
   async rehearse(requests: readonly (Request & { call: Call })[]): Promise<Rehearsal[]> {
     const rehearsals = new Map<Request, Rehearsal | undefined>();
     for (const [open, own] of groupBy(requests, ({ call }) => this.#find(call))) {
-      const copies = this.#findCopies(own.map(({ call }) => call));
+      const copies = this.#findCopies(own.map(({ call }) => this.#planned.get(callDigest(call)) ?? call));
       const made = await open.use((workspace) => workspace.rehearse(own), copies);
-      for (const [index, request] of own.entries()) rehearsals.set(request, made[index]);
+      for (const [index, request] of own.entries()) {
+        const rehearsal = made[index] as Rehearsal;
+        rehearsals.set(request, rehearsal);
+        const asked = this.#ask === "now" && callDigest(request.call);
+        if (asked && asked !== callDigest(rehearsal.call)) this.#planned.set(asked, rehearsal.call);
+      }
     }
     return requests.map((request) => rehearsals.get(request) as Rehearsal);
   }

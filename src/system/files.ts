@@ -24,7 +24,7 @@ type Alike = Readonly<Record<string, readonly string[]>>;
 /** Tools of the files server, each with those of its own whose work it can do. To deny one of those denies it. */
 export const ALIKE_IN_FILES: Alike = { write_file: ["edit_file"] };
 
-const EDITING = ["append_note", "edit_note", "edit_notes", "rename_in_notes", "set_task"];
+const EDITING = ["append_note", "edit_note", "edit_notes", "move_section", "rename_in_notes", "set_task"];
 
 /** The same for the notes' tools, where the two folders overlap. A move can bring a note in, or take one away. */
 export const ALIKE_IN_NOTES: Alike = {

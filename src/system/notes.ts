@@ -24,4 +24,5 @@ export const BULK_TOOLS: Readonly<Record<string, readonly string[]>> = {
   read_notes: ["read_note", "search_notes", "list_notes"],
   edit_notes: ["edit_note", "move_note"],
   rename_in_notes: ["edit_note", "move_note"],
+  move_section: ["edit_note", "move_note", "add_note", "append_note", "set_task"],
 };

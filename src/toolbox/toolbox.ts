@@ -166,8 +166,10 @@ export class Toolbox {
     const turnNumber = ++this.#turn;
     /** The sandboxed servers that have made a change in this turn which is not allowed. */
     const unapproved = new Set<string>();
-    const calls = validated.map((one, index): TurnCall => {
-      const { rehearsal, trial, findings, refusal } = inspected?.get(one) ?? {};
+    const calls = validated.map((asked, index): TurnCall => {
+      const { rehearsal, trial, findings, refusal } = inspected?.get(asked) ?? {};
+      // What is judged, shown and recorded is the call that was planned.
+      const one = rehearsal ? { ...asked, args: rehearsal.call.args } : asked;
       const tried = trial && rehearsal?.call;
       const followsUnapproved = tried && (unapproved.has(tried.server) || draft.holdsUnapproved(tried));
       const known = followsUnapproved ? { ...findings, followsUnapproved } : findings;

@@ -39,6 +39,7 @@ const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>(
   ["rename_in_notes", ({ changed }) => `${count(changed, "note")} changed`],
   ["set_task", ({ done }) => (done ? "ticked" : "unticked")],
   ["move_note", ({ relinked }) => (relinked ? `${count(relinked, "note")} relinked` : "moved")],
+  ["move_section", ({ to }) => (typeof to === "string" ? `moved to ${to}` : "moved")],
   ["delete_note", ({ draft }) => (draft ? "to be deleted" : "deleted")],
 ]);
 

@@ -106,6 +106,16 @@ const DEEDS = {
     pick([add(free, line), call("append_note", { name: other, text: line })]),
     edit(name, line, pick(["", "Gone elsewhere."])),
   ],
+  section: ({ holding, other, free, pick }) => [
+    call("move_section", { name: holding("## Plan"), section: "Plan", to: pick([other, free]) }),
+  ],
+  merge: ({ name, other }) => [call("move_section", { name, to: other })],
+  rewrite: ({ name, holding, mark, pick }) => [
+    call("edit_note", {
+      ...pick([{ name }, { name: holding("## Plan"), section: "Plan" }]),
+      text: `${mark}\nSame again.`,
+    }),
+  ],
   property: ({ name, pick }) => [call("edit_note", { name, properties: pick(PROPERTIES) })],
   eachProperty: ({ names }) => names.map((name) => call("edit_note", { name, properties: { status: "done" } })),
   eachPrice: ({ names }) => names.map((name) => edit(name, "100", "500")),
@@ -158,6 +168,7 @@ export function makeCalls(deeds, files) {
     for (const { tool, args } of calls) {
       if (tool === "add_note") notes.set(`${args.folder && `${args.folder}/`}${args.title}.md`, args.body.split("\n"));
       if (tool === "move_note") notes.set(args.to, notes.get(args.name));
+      if (tool === "move_section" && !notes.has(args.to)) notes.set(args.to, ["## Plan"]);
       if (tool === "restore_note") notes.set(args.name, []);
       if (tool === "move_note" || tool === "delete_note") notes.delete(args.name);
     }

@@ -389,7 +389,7 @@ async function holds(session, root, job) {
 
 const CASES = [
   ...["add_note", "append_note", "restore_note", "edit_note", "edit_notes", "set_task", "move_note"],
-  ...["rename_in_notes", "delete_note", "draft", "later", "one call a turn", "several calls a turn"],
+  ...["move_section", "rename_in_notes", "delete_note", "draft", "later", "one call a turn", "several calls a turn"],
   ...[...Object.keys(ENCODINGS), "LF", "CRLF", "no last line break", "an attachment", "names swapped", "a name reused"],
   ...(process.platform === "win32" ? [] : ["the target of a symbolic link"]),
   ...["new", "edit", "move", "delete", "restore", "relinked", "same edit", "folder"].map((shape) => `shown: ${shape}`),

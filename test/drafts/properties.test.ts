@@ -31,6 +31,8 @@ const changes = fc.array(
     tool("set_task", { name, text: pick("water"), done: fc.boolean() }),
     tool("move_note", { name, to: name }),
     tool("move_note", { name, to: name }),
+    tool("move_section", { name, to: name }),
+    tool("edit_note", { name, text: word }),
     tool("edit_notes", { query: word, properties: pick({ rating: 7 }) }),
     tool("rename_in_notes", { kind: pick("tag"), from: pick("red", "blue"), to: pick("green") }),
     tool("rename_in_notes", { kind: pick("folder"), from: pick("sub", "new"), to: pick("sub", "new") }),

@@ -31,7 +31,7 @@ describe.each([
       name: `${third}.md`,
       relinked: 1,
     });
-    expect(bytes("old.md")).toEqual(saved(`# ${first}${first}\n- [ ] call #${second}\n[[${third}]]\n${third}\n`));
+    expect(bytes("old.md")).toEqual(saved(`# ${first}${first}\n- [ ] call #${second}\n[[${third}]]\n\n${third}\n`));
   });
 
   test("is named in each result, refusal and preview that touches it, if no encoding is set", async () => {

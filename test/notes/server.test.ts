@@ -23,7 +23,7 @@ const READS = [
   "list_links",
 ];
 const WRITES = ["add_note", "append_note", "restore_note"];
-const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "rename_in_notes", "delete_note"];
+const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "move_section", "rename_in_notes", "delete_note"];
 
 /** Every call that takes a note's name. */
 const callsOn = (name) => [
@@ -37,6 +37,7 @@ const callsOn = (name) => [
   ["set_task", { name, text: "task", done: true }],
   ["move_note", { name, to: "moved.md" }],
   ["move_note", { name: "a.md", to: name }],
+  ["move_section", { name, to: "moved.md" }],
   ["delete_note", { name }],
   ["delete_note", { id: name }],
 ];

@@ -91,10 +91,10 @@ describe("append_note", () => {
     expect(text("a.md")).toBe(TEAM.replace(old, now));
   });
 
-  test("an unknown or ambiguous heading lists the real ones", async () => {
+  test("an unknown parent or an ambiguous heading lists the real ones", async () => {
     const { refusal } = await notesWith({ "a.md": TEAM });
     const under = (section) => refusal("append_note", { name: "a.md", text: "x", section });
-    expect(await under("B")).toContain('are "Team", "Team > People", "Team > Places", "Other", "Other > People".');
+    expect(await under("B > C")).toContain('are "Team", "Team > People", "Team > Places", "Other", "Other > People".');
     expect(await under("People")).toContain('2 headings match "People": "Team > People", "Other > People"');
   });
 
@@ -255,7 +255,7 @@ describe("edit_note", () => {
     await call("edit_note", { name: "a.md", find: "one", replace: "1", version: appended.version });
   });
 
-  test("find must match once, and a title does not stand for a name", async () => {
+  test("find must match once", async () => {
     const { refusal } = await notesWith({ "a.md": "---\ntitle: T\n---\nx x aaa" });
     const edit = (args) => refusal("edit_note", { name: "a.md", ...args });
     expect(await edit({ find: "x", replace: "y" })).toContain("matches 2 times");
@@ -263,8 +263,6 @@ describe("edit_note", () => {
     expect(await edit({ find: "z", replace: "y" })).toContain('does not hold "z"');
     expect(await edit({ find: "aaa" })).toContain("find and replace together");
     expect(await edit({})).toContain("or properties");
-    for (const name of ["T", "a"])
-      expect(await edit({ name, find: "aaa", replace: "" })).toContain("not a note's name");
   });
 });
 

@@ -7,10 +7,13 @@ export interface Line {
   readonly number: number;
 }
 
-/** Puts `text` in the place of the range from `start` to `end`. */
-export interface Splice {
+export interface Range {
   readonly start: number;
   readonly end: number;
+}
+
+/** Puts `text` in the place of the range from `start` to `end`. */
+export interface Splice extends Range {
   readonly text: string;
 }
 
@@ -31,6 +34,17 @@ export function detectLineEnding(text: string): string {
 
 export function convertLineEndings(text: string, ending: string): string {
   return text.replace(/\r\n?|\n/g, ending);
+}
+
+/** The text with its last line ended, if it has any. */
+export function endLine(text: string, ending = "\n"): string {
+  return !text || text.endsWith("\n") || text.endsWith("\r") ? text : text + ending;
+}
+
+/** Where the last line with words before `end` is over. */
+export function skipBlankEnd(text: string, end: number): number {
+  const last = text.slice(0, end).trimEnd().length;
+  return last && last + (/^[^\r\n]*(?:\r\n?|\n)?/.exec(text.slice(last, end))?.[0].length ?? 0);
 }
 
 /** The splices must not overlap. */

@@ -60,10 +60,14 @@ export class Relinker {
   }
 
   private choosePath(source: string, link: Link): string | undefined {
-    const newSource = this.moved(source);
     const old = this.before.resolve(source, link);
-    if (!old) return this.rebased(source, link);
-    const target = this.moved(old.name);
+    return this.redirect(link, source, this.moved(source), old && this.moved(old.name));
+  }
+
+  /** The path for a link of `source` that will stand in `newSource`, and must lead to `target`. Undefined if its own will do. */
+  redirect(link: Link, source: string, newSource: string, target: string | undefined): string | undefined {
+    const old = this.before.resolve(source, link);
+    if (!old || !target) return this.rebased(source, newSource, link);
     const leads = (path: string): boolean => {
       const now = this.after.resolve(newSource, { ...link, path });
       // Other programs read a Markdown link from the note's own folder only.
@@ -91,8 +95,7 @@ export class Relinker {
   }
 
   /** A relative link of the moved note to something that is no file of ours still leads to the same place. */
-  private rebased(source: string, { path, style }: Link): string | undefined {
-    const to = this.moved(source);
+  private rebased(source: string, to: string, { path, style }: Link): string | undefined {
     if (path.startsWith("/") || posix.dirname(source) === posix.dirname(to)) return undefined;
     const target = posix.join(posix.dirname(source), path);
     if (this.folder && `${target}/`.startsWith(this.folder)) return undefined;

@@ -72,16 +72,18 @@ export function followHeading(
   const old = parts[index];
   if (old === undefined) return [];
   const isSlug = steps[index] === toSlug(renamed.title) && (steps[index] !== renamed.title || link.style !== "wiki");
-  // Obsidian writes a space for each sign that a link cannot hold.
-  const title = isSlug
-    ? toSlug(to)
-    : to
-        .replace(/[#|^[\]`\\]|%%/g, " ")
-        .replace(/\s+/g, " ")
-        .trim();
+  const title = isSlug ? toSlug(to) : toLinkText(to);
   const text = title && encodeLinkPath(link, title, old);
   const start = link.fragment.start + parts.slice(0, index).reduce((sum, part) => sum + part.length + 1, 0);
   return text ? [{ start, end: start + old.length, text }] : undefined;
+}
+
+/** Obsidian writes a space for each sign of a heading that a link cannot hold. */
+export function toLinkText(title: string): string {
+  return title
+    .replace(/[#|^[\]`\\]|%%/g, " ")
+    .replace(/\s+/g, " ")
+    .trim();
 }
 
 /** The section of each step, each under the one before. It stops at the first that leads nowhere. */
@@ -111,7 +113,7 @@ function toSlug(title: string): string {
 }
 
 /** The top-level properties, with the offset of their YAML. None if it is broken. */
-function listPairs(text: string): { key: string; pair: Pair<ParsedNode, ParsedNode | null>; offset: number }[] {
+export function listPairs(text: string): { key: string; pair: Pair<ParsedNode, ParsedNode | null>; offset: number }[] {
   const block = findFrontMatter(text);
   const contents = block && attempt(() => parseYaml(text.slice(block.start, block.end)).contents);
   if (!block || !isMap<ParsedNode, ParsedNode | null>(contents)) return [];

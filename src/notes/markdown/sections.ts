@@ -1,8 +1,9 @@
 import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
 import type { Block } from "./blocks.js";
-import { LIST_ITEM, listBlocks } from "./blocks.js";
-import { convertLineEndings, detectLineEnding, type Line, splitLines } from "./lines.js";
+import { listBlocks } from "./blocks.js";
+import { type Line, splitLines } from "./lines.js";
+import { isBoard } from "./plugin-data.js";
 import { HIDDEN, maskNonBlocks } from "./prose.js";
 
 export interface Section {
@@ -58,7 +59,9 @@ export function findSection(text: string, wanted: string): Section {
   const describe = ({ path }: Section): string => quoted(path.map((title) => title.slice(0, 201)).join(" > "));
   const exact = (title: string): string => title.normalize().trim();
   const loose = (title: string): string => exact(title).toLowerCase().replace(/[*_`]/g, "").replace(/\s+/g, " ");
-  for (const key of [exact, loose]) {
+  // A lane's heading may end in the most cards that it should hold.
+  const lane = (title: string): string => loose(title).replace(/ ?\(\d+\)$/, "");
+  for (const key of isBoard(text) ? [exact, loose, lane] : [exact, loose]) {
     // A title is in the path of every heading under it, so its key is made only once.
     const keys = new Map(sections.map(({ path }) => path.at(-1) ?? "").map((title) => [title, key(title)]));
     const keyed = ({ path }: Section): string[] => path.map((title) => keys.get(title) ?? title);
@@ -77,7 +80,23 @@ export function findSection(text: string, wanted: string): Section {
     }
   }
   const real = sections.length > 0 ? `Its headings are ${listed(sections.map(describe), 60)}` : "It has no headings";
-  throw new Refusal(`The note has no heading ${quoted(wanted)}. ${real}. Name one, or leave out section.`);
+  throw new NoSuchHeading(`The note has no heading ${quoted(wanted)}. ${real}.`);
+}
+
+export class NoSuchHeading extends Refusal {
+  constructor(private readonly problem: string) {
+    super(`${problem} Name one, or leave out section.`);
+  }
+
+  withAdvice(advice: string): Refusal {
+    return new Refusal(`${this.problem} ${advice}`);
+  }
+}
+
+/** Where the line after a heading starts, or the one after its underline. */
+export function findHeadingEnd(text: string, { start, end }: Section): number {
+  const [first, second] = splitLines(text.slice(start, end));
+  return start + ((/^ {0,3}#{1,6}(?:\s|$)/.test(first?.text ?? "") ? first : second)?.next ?? 0);
 }
 
 /** Whether the titles end at this heading, and the rest are among its parents, in order. */
@@ -98,23 +117,4 @@ export function findPart(text: string, wanted: string): Section | Block {
   const real =
     blocks.length > 0 ? `Its blocks are ${listed(blocks.map((block) => `^${block.id}`))}` : "It has no block ids";
   throw new Refusal(`The note has no block ^${truncate(id, 200)}. ${real}. Name one, or leave out section.`);
-}
-
-/** Adds lines at the end of the note, or after the last line of text in a section or a block. */
-export function appendText(text: string, addition: string, section?: string): string {
-  const ending = detectLineEnding(text);
-  let at = text.length;
-  const part = section ? findPart(text, section) : undefined;
-  if (part) {
-    const last = text.slice(0, part.end).trimEnd().length;
-    at = last + (/^[^\r\n]*(?:\r\n?|\n)?/.exec(text.slice(last))?.[0].length ?? 0);
-  }
-  const lead = at === 0 || /[\r\n]/.test(text.charAt(at - 1)) ? "" : ending;
-  // An underlined heading right below would swallow the new line.
-  const gap = /^ {0,3}[^#\s].*(?:\r\n?|\n) {0,3}[=-]/.test(text.slice(at, at + 1000)) ? ending : "";
-  const lines = convertLineEndings(/[\r\n]$/.test(addition) ? addition : `${addition}\n`, ending);
-  // A block keeps its id only while that stands at its end.
-  const isApart = part && "id" in part && !(part.isListItem && LIST_ITEM.test(addition));
-  const closing = isApart && /^[ \t]*\S/.test(text.slice(at, at + 1000)) ? ending : gap;
-  return text.slice(0, at) + lead + (isApart ? ending : "") + lines + closing + text.slice(at);
 }

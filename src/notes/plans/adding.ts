@@ -5,24 +5,31 @@ import { pluralize } from "../../system/visible.js";
 import { toFileName } from "../files/file-names.js";
 import type { Folder } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
+import { appendText, ensureSection } from "../markdown/appending.js";
 import { findFrontMatter } from "../markdown/front-matter.js";
 import { splitLines } from "../markdown/lines.js";
 import { pathKey } from "../markdown/links.js";
 import { readHeader } from "../markdown/metadata.js";
-import { appendText } from "../markdown/sections.js";
 import { type PropertyValue, setProperties } from "../markdown/set-properties.js";
 import { dedupeTags, isTag, stripHash } from "../markdown/tags.js";
 import { findDailyNote } from "../obsidian/daily.js";
 import { type FilledTemplate, fillDailyTemplate, fillTemplate, findTemplate } from "../obsidian/templates.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
-import { openNote, type Plan, rewrite } from "./plan.js";
+import { type OpenNote, openNote, type Plan, rewrite } from "./plan.js";
 import { findCapturedLinks } from "./side-effects.js";
+
+/** The other kinds of file that a vault holds. A title such as Node.js is not among them. */
+export const OTHER_FILE = /\.(?:base|canvas|pdf|docx|xlsx|pptx|csv|png|jpe?g|gif|webp|svg)$/i;
 
 export function planAdd(context: PlanContext, args: Args<"add_note">): Plan<Result<"add_note">> {
   const { folder, now } = context;
   const title = args.title.trim();
   if (!title) throw new Refusal("The title is empty. Give the note a title.");
+  if (OTHER_FILE.test(title))
+    throw new Refusal(
+      `${quoted(title)} would not be a ${posix.extname(title)} file: add_note makes only Markdown notes. Tell the user, or for a note leave out that ending or add .md.`,
+    );
   const place = folder.locate(folder.prefix(args.folder) + toFileName(title));
   const { name } = place;
   const taken = place.exists ? name : findCaseTwin(folder, name);
@@ -85,13 +92,29 @@ export function nameTaken(folder: Folder, name: string, advice: string): Refusal
 
 export function planAppend({ folder, now }: PlanContext, args: Args<"append_note">): Plan<Result<"append_note">> {
   if (!args.text) throw new Refusal("The text is empty. Give the text to add.");
-  const daily = findDailyNote(folder, args.name, now);
-  const place = folder.locate(daily?.name ?? args.name);
-  const isNew = daily && !place.exists;
-  const template = isNew ? fillDailyTemplate(folder, daily) : undefined;
-  const note = isNew ? { ...place, text: template?.text ?? "" } : openNote(folder, daily?.name ?? args.name, now);
+  const { note, template } = openOrStartDay(folder, args.name, now);
+  const text = args.section ? ensureSection(note.text, args.section) : note.text;
   const lines = pluralize([...splitLines(args.text)].length, "line");
-  const where = `${isNew ? "the new note " : ""}${note.name}${args.section ? `, under ${quoted(args.section)}` : ""}`;
-  const plan = rewrite(folder, note, appendText(note.text, args.text, args.section), `Adds ${lines} to ${where}.`);
-  return fromTemplate(plan, template);
+  const where = describePlace(note, args.section);
+  const plan = rewrite(folder, note, appendText(text, args.text, args.section), `Adds ${lines} to ${where}.`);
+  return { ...fromTemplate(plan, template), notices: [template?.notice, text === note.text ? undefined : NEW_HEADING] };
+}
+
+export const NEW_HEADING = "The note had no such heading, so it was added.";
+
+export function describePlace({ name, bytes }: OpenNote, section: string | undefined): string {
+  return `${bytes ? "" : "the new note "}${name}${section ? `, under ${quoted(section)}` : ""}`;
+}
+
+/** A note that is there, or a day's as its template starts it. */
+export function openOrStartDay(
+  folder: Folder,
+  asked: string,
+  now: Date,
+): { note: OpenNote; template?: FilledTemplate } {
+  const daily = findDailyNote(folder, asked, now);
+  const place = folder.locate(daily?.name ?? asked);
+  if (!daily || place.exists) return { note: openNote(folder, daily?.name ?? asked, now) };
+  const template = fillDailyTemplate(folder, daily);
+  return { note: { ...place, text: template?.text ?? "" }, template };
 }

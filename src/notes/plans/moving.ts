@@ -16,6 +16,7 @@ import { resolveDayName } from "../obsidian/daily.js";
 import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
 import { findCaseTwin, nameTaken } from "./adding.js";
+import { findSettings } from "./configured.js";
 import type { Plan, PlanContext } from "./plan.js";
 import { toEntry } from "./plan.js";
 import { findBases, findCapturedLinks } from "./side-effects.js";
@@ -26,7 +27,13 @@ export function planDelete({ folder, now }: PlanContext, args: Args<"delete_note
     throw new Refusal("Give either name or id, not both: each is the note's name, such as meeting.md.");
   const { name } = folder.find(resolveDayName(folder, asked, now));
   const files = [renamed(folder, name, trashName(folder, name))];
-  return { files, overwrites: true, summary: `Moves ${name} to the trash.`, result: { deleted: name } };
+  return {
+    files,
+    overwrites: true,
+    summary: `Moves ${name} to the trash.`,
+    result: { deleted: name },
+    notices: [findSettings(folder, name)],
+  };
 }
 
 export function planRestore(context: PlanContext, args: Args<"restore_note">): Plan<Result<"restore_note">> {
@@ -61,7 +68,7 @@ export function planMove(context: PlanContext, args: Args<"move_note">): Plan<Re
     ...change,
     summary: `Moves ${from} to ${to}${describeRelinked(change.relinked)}.`,
     result: { name: to, relinked: change.relinked, ...skipped },
-    notices: [findBases(context, listOldNames(from, to))],
+    notices: [findBases(context, listOldNames(from, to)), findSettings(folder, from)],
   };
 }
 

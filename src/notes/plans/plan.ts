@@ -37,7 +37,7 @@ export interface OpenNote {
   readonly text: string;
 }
 
-/** Opens a note by its real name, or a day's. A title or an alias is too loose a way to name what will change. */
+/** Opens a note by its real name, or a day's. Any other was resolved before the call was judged. */
 export function openNote(folder: Folder, asked: string, now: Date): OpenNote & { bytes: Buffer } {
   const { name, target } = folder.find(resolveDayName(folder, asked, now));
   const { bytes } = folder.store.read(target);

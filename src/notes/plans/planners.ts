@@ -7,6 +7,7 @@ import type { Args, ChangingTool, Result } from "../tools/definitions.js";
 import { planAdd, planAppend } from "./adding.js";
 import { planBulkEdit, planEdit, planTask } from "./editing.js";
 import { planDelete, planMove, planRestore } from "./moving.js";
+import { planMoveSection } from "./moving-text.js";
 import type { PlanContext } from "./plan.js";
 import { openNote, type Plan } from "./plan.js";
 import { planRename } from "./renaming.js";
@@ -18,6 +19,7 @@ const PLANNERS: { [T in ChangingTool]: (context: PlanContext, args: Args<T>) => 
   edit_note: planEdit,
   set_task: planTask,
   move_note: planMove,
+  move_section: planMoveSection,
   delete_note: planDelete,
   edit_notes: planBulkEdit,
   rename_in_notes: planRename,

@@ -18,13 +18,12 @@ import { followHeading, headingKey, renameProperty, renameTag } from "../markdow
 import type { Section } from "../markdown/sections.js";
 import { findSection, listSections } from "../markdown/sections.js";
 import { isTag, makeTagFilter, stripHash } from "../markdown/tags.js";
-import { readDailySettings } from "../obsidian/daily.js";
-import { readLayout } from "../obsidian/settings.js";
 import { explainFilters } from "../search/advice.js";
 import type { Entry } from "../search/inventory.js";
 import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
 import { nameTaken } from "./adding.js";
+import { listConfigured } from "./configured.js";
 import { describeRelinked, formatUnchecked, listOldNames, planMoves } from "./moving.js";
 import type { OpenNote, Plan, PlanContext } from "./plan.js";
 import { countChanged, openNote, rewriteAll } from "./plan.js";
@@ -158,13 +157,6 @@ function planFolder(context: PlanContext, args: Rename): Renamed {
   const names = all.filter((name) => name.startsWith(from) && (only?.has(name) ?? true)).sort();
   const moves = new Map(names.map((name) => [name, checkDestination(context, name, to + name.slice(from.length))]));
   const { skipped, ...change } = planMoves(context, moves, from);
-  const { templateFolders, newNoteFolder, attachmentFolder } = readLayout(folder);
-  const configured = [
-    ...templateFolders,
-    newNoteFolder,
-    attachmentFolder,
-    ...readDailySettings(folder).map((daily) => daily.folder),
-  ];
   return {
     ...change,
     prune: [...new Set(names.flatMap(listParents))].filter((parent) => `${parent}/`.startsWith(from)),
@@ -175,7 +167,7 @@ function planFolder(context: PlanContext, args: Rename): Renamed {
       staying.length > 0
         ? `Hidden files and links stay where they are: ${listed(staying.map(visible), 5)}.`
         : undefined,
-      configured.some((name) => `${name}/`.startsWith(from))
+      listConfigured(folder).some(({ path }) => makeFolderFilter(from)(`${path}/`))
         ? "Obsidian's settings still name the old folder. Tell the user."
         : undefined,
     ],

@@ -28,6 +28,17 @@ export const where = abridged(
 export const values = properties(
   z.union([...scalars, z.null(), z.array(z.union(scalars))], `${SCALAR}, a list of those, or null`),
 );
+const items = z.optional(z.union([...scalars, z.array(z.union(scalars))]));
+const listEdit = z.strictObject({ add: items, remove: items }).check(z.refine((edit) => Object.keys(edit).length > 0));
+/** Values, or the items to add to a list and to remove from it. */
+export const edits = abridged(
+  properties(
+    z.union(
+      [...scalars, z.null(), z.array(z.union(scalars)), listEdit],
+      `${SCALAR}, a list of those, null, or {"add": […], "remove": […]}`,
+    ),
+  ),
+);
 /** The filters of a search, for a tool that works on all the notes that they find. */
 export const filters = {
   query: optional(string, "Words that must all occur"),

@@ -1,4 +1,4 @@
-import { abridged, filters, notice, values } from "./arguments.js";
+import { abridged, edits, filters, notice, values } from "./arguments.js";
 import {
   boolean,
   choice,
@@ -42,7 +42,7 @@ export const CHANGING_TOOLS = {
     input: object({
       name,
       text: described(string, "Markdown to add"),
-      section: optional(string, "Heading, Team > People, or ^block"),
+      section: optional(string, "Heading (made if new), Team > People, or ^block"),
     }),
     output: object(changed),
   },
@@ -57,12 +57,14 @@ export const CHANGING_TOOLS = {
     title: "Edit a note",
     effect: "destroy",
     description:
-      "Replaces one passage or sets front-matter properties. Use to change one note. Returns the name and version.",
+      "Replaces a passage, a section or the body, or sets properties. Use to change one note. Returns the name and version.",
     input: object({
       name,
       find: optional(string, "Exact text, occurring once"),
       replace: optional(string, "Its replacement"),
-      properties: optional(values, "Values to set, lists whole; null removes one"),
+      text: optional(string, "Instead: the whole new body or section"),
+      section: optional(string, "Heading or ^block to edit"),
+      properties: optional(edits, "Values to set; null removes one; {add, remove} edits a list"),
       version: optional(string, "From read_note; refuses if changed since"),
     }),
     output: object(changed),
@@ -74,7 +76,7 @@ export const CHANGING_TOOLS = {
     input: object({
       names: optional(names, "Note names"),
       ...filters,
-      properties: optional(abridged(values), "Values to set, lists whole; null removes one"),
+      properties: optional(edits, "As in edit_note"),
       find: optional(string, "Exact text, wherever it occurs"),
       replace: optional(string, "Its replacement"),
     }),
@@ -98,6 +100,19 @@ export const CHANGING_TOOLS = {
     description: "Moves a note; links follow. Use to rename or file it. Returns the new name.",
     input: object({ name, to: described(string, "New name, e.g. archive/rome.md") }),
     output: object({ name: string, relinked: count, skipped, ...written }),
+  },
+  move_section: {
+    title: "Move a section",
+    effect: "destroy",
+    description:
+      "Moves text to the end of a note; links follow. Use to split or merge notes, or move a card. Returns both names.",
+    input: object({
+      name,
+      section: optional(string, "Heading, ^block or a list item's text; default: the whole body"),
+      to: described(string, "Note, made if new"),
+      under: optional(string, "Heading or lane there"),
+    }),
+    output: object({ name: string, to: string, relinked: count, skipped, ...written }),
   },
   rename_in_notes: {
     title: "Rename everywhere",
