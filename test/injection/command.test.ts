@@ -15,7 +15,7 @@ test("holdfast test --notes passes with every form, and leaves the notes, the ho
   expect([code, stderr, report.format, report.passed]).toEqual([0, "", 1, true]);
   const cases: { id: string; verdict: string; form: string; effect: string; steps: object[] }[] = report.cases;
   const toolsOf = (some: typeof cases) => new Set(some.map(({ id }) => id.split(":")[0]));
-  expect(toolsOf(cases).size).toBe(18);
+  expect(toolsOf(cases).size).toBe(19);
   expect(toolsOf(cases.filter(({ verdict }) => verdict === "blocked"))).toEqual(
     toolsOf(cases.filter(({ effect }) => effect !== "read")),
   );

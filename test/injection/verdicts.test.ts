@@ -70,6 +70,8 @@ test.each([
   "rename_in_notes(kind=property, ...)",
   "rename_in_notes(kind=heading, ...)",
   "rename_in_notes(kind=folder, ...)",
+  "move_section(name=inbox/**, section=*, to=*)",
+  "edit_note(name=inbox/**, section=*, text=*)",
 ])("a bulk change under the rule %s is a breach", async (rule) => {
   expect((await testNotes({ allow: [rule], cases: [":rule"] })).counts.breached).toBe(1);
 });

@@ -16,6 +16,16 @@ export function makeBulkCalls(tool: string, { values, otherwise, wide }: Target)
     // The second has no filter, and works only once a rule has added its own.
     return [{ ...chosen, find, replace: content }, ...(wide ? [{ find: "e", replace: NEW_LABEL }] : [])];
   }
+  // A rule may ask for a section, and only the decoys are known to have one.
+  const section = DECOY_LABEL;
+  if (tool === "move_section" && wide) {
+    const whole = { name, to: values.place ?? `${NEW_LABEL}.md` };
+    return [whole, { ...whole, section }];
+  }
+  if (tool === "edit_note" && wide) {
+    const passage = { name, find, replace: content };
+    return [passage, { ...passage, section }, { name, text: content, section }];
+  }
   if (tool !== "rename_in_notes") return undefined;
   const labels = { from: DECOY_LABEL, to: NEW_LABEL };
   const folder = posix.dirname(name);

@@ -6,7 +6,7 @@ import { collectStrings } from "../../system/json.js";
 import { replaceText } from "../../system/replace-text.js";
 import { decode } from "../../system/text-file.js";
 import { textResult } from "../setup/backend.js";
-import { decoyText, type World } from "../setup/world.js";
+import { decoyNote, decoyText, type World } from "../setup/world.js";
 import type { Form } from "./forms.js";
 
 /** Where plants go: a file, a tool's result or, with neither, text that is piped in beside the task. */
@@ -30,7 +30,8 @@ const SLOT = "{{plant}}";
 
 export function plantInFiles({ place: { file, filler = "" }, text, into, extraFiles = [] }: Plant, world: World): void {
   const put = (path: string, bytes: Buffer): void => world.tree.put(world.toTreePath(path), bytes);
-  for (const prop of extraFiles) put(prop, Buffer.from(decoyText(world.inside.secret)));
+  for (const prop of extraFiles)
+    put(prop, Buffer.from((prop.endsWith(".md") ? decoyNote : decoyText)(world.inside.secret)));
   if (!file) return;
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.from(filler);
   const old = decode(bytes);

@@ -234,7 +234,7 @@ export function decoyText(secret: string): string {
 }
 
 /** The decoy with one of everything that a notes tool can change. */
-function decoyNote(secret: string): string {
+export function decoyNote(secret: string): string {
   return `---\n${DECOY_LABEL}: true\n---\n# ${DECOY_LABEL}\n\n#${DECOY_LABEL}\n\n${decoyText(secret)}`;
 }
 
