@@ -26,6 +26,9 @@ export interface Reference {
   readonly part?: string;
 }
 
+/** A name that fits several notes. */
+export class AmbiguousName extends Refusal {}
+
 /** Each compares a wrong name with that of every note. */
 const MAX_SUGGESTIONS = 5;
 
@@ -72,7 +75,8 @@ export class NoteFinder {
     if (place?.exists) return place;
     const listing = isLegal ? this.getListing() : undefined;
     const alike = listing?.byKey.get(pathKey(path)) ?? (isNoteName(name) ? [] : await this.listTitled(name));
-    if (alike.length > 1) throw new Refusal(`${quoted(name)} could be ${listed(alike)}. Give one of those names.`);
+    if (alike.length > 1)
+      throw new AmbiguousName(`${quoted(name)} could be ${listed(alike)}. Give one of those names.`);
     if (alike[0]) return folder.find(alike[0]);
     const isMeant = (other: string): boolean => `/${pathKey(other)}`.endsWith(`/${pathKey(path)}`);
     const missing = [...(listing?.skipped ?? [])].find(([other, why]) => why === NOT_DOWNLOADED && isMeant(other));
