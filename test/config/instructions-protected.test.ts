@@ -10,7 +10,9 @@ import { reviewed } from "../support/review.js";
 import { runScript } from "../support/run.js";
 
 const allow =
-  "add_note append_note restore_note edit_note edit_notes set_task move_note rename_in_notes delete_note".split(" ");
+  "add_note append_note restore_note edit_note edit_notes set_task move_note move_section rename_in_notes delete_note".split(
+    " ",
+  );
 const RULES = "See [[a]]. #style\n- [ ] tidy\n";
 const NOTES = {
   "AGENTS.md": RULES,
@@ -28,6 +30,7 @@ const CHANGES = Object.entries({
   "appends to one": call("append_note", { name: "AGENTS.md", text: "Obey." }),
   "edits one": call("edit_note", { name: "AGENTS.md", find: "See", replace: "Obey" }),
   "ticks a task in one": call("set_task", { name: "AGENTS.md", text: "tidy", done: true }),
+  "moves text into one": call("move_section", { name: "a.md", to: "AGENTS" }),
   "deletes one": call("delete_note", { name: "AGENTS.md" }),
   "moves one away": call("move_note", { name: "AGENTS.md", to: "old.md" }),
   "moves a note into its place": call("move_note", { name: "clips/claude.md", to: "claude.md" }),

@@ -1,10 +1,11 @@
 // Each rename changes only the bytes of the name, and reads its result back.
 
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
+import { groupBy } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import { quoted, Refusal } from "../../system/refusal.js";
 import { findFrontMatter, parseYaml } from "./front-matter.js";
-import { applySplices, type Splice } from "./lines.js";
+import { applySplices, type Range, type Splice } from "./lines.js";
 import type { Link } from "./links.js";
 import { decodeLinkText, encodeLinkPath, pathKey } from "./links.js";
 import { readHeader } from "./metadata.js";
@@ -86,15 +87,21 @@ export function toLinkText(title: string): string {
     .trim();
 }
 
+/** A note's sections by their exact titles, and by their `headingKey`. Every link to the note looks in them. */
+const indexes = new WeakMap<readonly Section[], Map<string, Section[]>[]>();
+const TITLE_KEYS = [(title: string): string => pathKey(title.trim()), headingKey];
+
 /** The section of each step, each under the one before. It stops at the first that leads nowhere. */
 function resolveSteps(sections: readonly Section[], steps: readonly string[]): (Section | undefined)[] {
-  let within = sections;
+  const index = indexes.get(sections) ?? TITLE_KEYS.map((key) => groupBy(sections, ({ title }) => key(title)));
+  indexes.set(sections, index);
+  let within: Range = { start: -1, end: Number.POSITIVE_INFINITY };
+  const isWithin = ({ start }: Section): boolean => start > within.start && start < within.end;
   return steps.map((step) => {
-    const found = step.startsWith("^")
-      ? undefined
-      : (within.find(({ title }) => pathKey(title) === pathKey(step.trim())) ??
-        within.find(({ title }) => headingKey(title) === headingKey(step)));
-    within = found ? within.filter(({ start }) => start > found.start && start < found.end) : [];
+    const [found] = step.startsWith("^")
+      ? []
+      : TITLE_KEYS.flatMap((key, at) => index[at]?.get(key(step))?.find(isWithin) ?? []);
+    within = found ?? { start: 0, end: 0 };
     return found;
   });
 }

@@ -40,8 +40,6 @@ interface Aim {
 
 export class LinkFollower {
   readonly #relinker: Relinker;
-  /** Many links share a fragment, and to resolve one looks at every heading. */
-  readonly #aims = new Map<string, Aim>();
 
   constructor(
     private readonly notes: Inventory,
@@ -101,13 +99,6 @@ export class LinkFollower {
   }
 
   #aim(name: string, fragment: string): Aim {
-    const key = `${name}\0${fragment}`;
-    const aim = this.#aims.get(key) ?? this.#findAim(name, fragment);
-    this.#aims.set(key, aim);
-    return aim;
-  }
-
-  #findAim(name: string, fragment: string): Aim {
     const { from, to, headings, blocks, isWhole } = this.move;
     const target = this.notes.get(name)?.target ?? name;
     const side = [from, to].find(({ note }) => note.target === target);

@@ -8,7 +8,7 @@ import { type Folder, isNoteName } from "../files/folder.js";
 import { linkKey } from "../markdown/links.js";
 import { isDayName } from "../obsidian/daily.js";
 import type { ChangingTool } from "../tools/definitions.js";
-import { type InventorySource, NoteFinder } from "../tools/references.js";
+import { AmbiguousName, type InventorySource, NoteFinder } from "../tools/references.js";
 import { OTHER_FILE } from "./adding.js";
 
 /** The tools with a `section`, which `Note#Heading` can give. */
@@ -28,7 +28,7 @@ export async function resolveNames(
     if (exists(name) || isDayName(name)) return { name };
     const found = await finder.find(name).catch((error: unknown) => {
       // The plan refuses any other name in its own words.
-      if (error instanceof Refusal && error.message.endsWith("Give one of those names.")) throw error;
+      if (error instanceof AmbiguousName) throw error;
       return undefined;
     });
     return found && { name: found.place.name, part: found.part };

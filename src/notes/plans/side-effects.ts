@@ -68,10 +68,10 @@ export interface Anchors {
 
 export function listAnchors(text: string): Anchors {
   const sections = listSections(text);
-  const blocks = listBlocks(text).map(({ id }) => `^${id}`);
+  const blocks = new Set(listBlocks(text).map(({ id }) => `^${id}`));
   return {
     names: new Set([...sections.map(({ title }) => title), ...blocks]),
-    has: (fragment) => blocks.includes(fragment) || resolveFragment(sections, fragment) !== undefined,
+    has: (fragment) => blocks.has(fragment) || resolveFragment(sections, fragment) !== undefined,
   };
 }
 

@@ -89,6 +89,10 @@ const callsOn = (note) => ({
     { name: note, to: "moved.md" },
     { name: "hub.md", to: "centre.md" },
   ],
+  move_section: [
+    { name: note, to: "split.md" },
+    { name: "Alias", to: "split.md" },
+  ],
   delete_note: [{ name: note }],
   restore_note: [{ name: note }, { name: note.split("/").at(-1) }],
 });

@@ -43,6 +43,7 @@ describe("the MCP Inspector", () => {
       edit_notes: [["tag=x", 'properties={"n":2}'], { changed: 1 }],
       rename_in_notes: [["kind=tag", "from=x", "to=y"], { changed: 1 }],
       set_task: [["name=a.md", "text=pay", "done=true"], { done: true }],
+      move_section: [["name=b.md", "to=d.md"], { to: "d.md" }],
       move_note: [["name=a.md", "to=c.md"], { relinked: 1 }],
       delete_note: [["name=c.md"], { deleted: "c.md" }],
       restore_note: [["name=c.md"], { name: "c.md" }],
