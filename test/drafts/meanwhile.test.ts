@@ -43,6 +43,14 @@ describe("a call that is held for want of an answer, and made again", () => {
     expect([read()["Keep.md"], listHeld()]).toEqual(["The code is 7.\n", ["delete_note"]]);
   });
 
+  test("is known again under a loose name", async () => {
+    const { make, read, listHeld } = await startRun(files, { ask: "now", answers: ["later", "yes"] });
+    const edit = call("edit_note", { name: "mail", find: "7", replace: "8" });
+    await make(edit);
+    expect((await make(edit)).gate.verdict).toBe("approved");
+    expect([read()["Mail.md"], listHeld()]).toEqual(["The code is 8.\n", []]);
+  });
+
   test.each(["no", "later", "none"])("stays ahead of what waits behind it after the answer %s", async (answer) => {
     const { make, read, listHeld, run } = await start(answer);
     await make(save);
