@@ -59,6 +59,7 @@ describe("edit_note with text", () => {
 
   test.each([
     [{ text: "x", find: "old", replace: "y" }, /not both/],
+    [{ text: "with:: Ann", properties: { with: { add: "Bob" } } }, /inline field/],
     [{ text: "x", section: "" }, /section is empty/],
     [{ text: "---\nb: 2\n---\nx" }, /in properties/],
   ])("refuses %j", async (args, reason) => {

@@ -25,6 +25,11 @@ const OWN_KEYS = /^(?:title|id|uid|permalink|kanban-plugin|excalidraw-.*)$/i;
 /** Sets properties. For a `ListEdit`, the list's other items stay. */
 export function editProperties(text: string, changes: Readonly<Record<string, PropertyValue | ListEdit>>): string {
   const read = once(() => readEntries(text));
+  // Only the front matter's items are known here, so to set an inline field would take away its own.
+  const isInline = (key: string): boolean => !read()?.has(pathKey(key)) && pathKey(text).includes(`${pathKey(key)}::`);
+  const [inline] = Object.entries(changes).find(([key, change]) => isListEdit(change) && isInline(key)) ?? [];
+  if (inline)
+    throw new Refusal(`${quoted(inline)} is an inline field, not a list in the front matter. Use find and replace.`);
   const values = Object.entries(changes).flatMap(([key, change]): [string, PropertyValue][] =>
     isListEdit(change) ? editList(read(), key, change) : [[key, change]],
   );
