@@ -23,7 +23,7 @@ const READS = [
   "list_links",
 ];
 const WRITES = ["add_note", "append_note", "restore_note"];
-const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "rename_in_notes", "delete_note"];
+const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "move_section", "rename_in_notes", "delete_note"];
 
 /** Every call that takes a note's name. */
 const callsOn = (name) => [
@@ -37,6 +37,7 @@ const callsOn = (name) => [
   ["set_task", { name, text: "task", done: true }],
   ["move_note", { name, to: "moved.md" }],
   ["move_note", { name: "a.md", to: name }],
+  ["move_section", { name, to: "moved.md" }],
   ["delete_note", { name }],
   ["delete_note", { id: name }],
 ];
@@ -73,7 +74,7 @@ describe("errors", () => {
   test("a misspelt argument is named, with the expected ones", async () => {
     const { refusal } = await notesWith();
     expect(await refusal("search_notes", { qeury: "a" })).toMatch(
-      /no argument "qeury".*arguments are query, match, tag/,
+      /no argument "qeury".*arguments are query, also, match, tag/,
     );
     expect(await refusal("read_note", { path: "a.md" })).toMatch(/name is missing.*no argument "path"/);
     expect(await refusal("list_notes", { limit: "5" })).toMatch(/limit must be a whole number from 1/);
