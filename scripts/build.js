@@ -1,5 +1,7 @@
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { brotliCompress, constants } from "node:zlib";
 import { build } from "esbuild";
 import { tsImport } from "tsx/esm/api";
 import { writeDeclarations } from "./declarations.js";
@@ -104,6 +106,12 @@ const externalDependencies = {
 
 rmSync("dist", { recursive: true, force: true });
 
+// A higher quality takes many times as long, for a few percent.
+const PDFIUM = "node_modules/@hyzyla/pdfium/dist/pdfium.wasm";
+const packedPdfium = promisify(brotliCompress)(readFileSync(PDFIUM), {
+  params: { [constants.BROTLI_PARAM_QUALITY]: 5 },
+});
+
 const results = await Promise.all([
   // The entry holds only the usage texts, and is CommonJS because that starts sooner.
   build({
@@ -120,6 +128,7 @@ const results = await Promise.all([
     supported: { "dynamic-import": false },
     plugins: [noSchemaValidator, storedToolList],
   }),
+  build({ ...script, entryPoints: ["src/attachments/worker.ts"], outfile: "dist/extract-worker.cjs" }),
   build({
     ...modules,
     entryPoints: readdirSync("src/cli")
@@ -153,6 +162,7 @@ const VENDORED = {
   "moment-with-locales.cjs": "node_modules/moment/min/moment-with-locales.min.js",
 };
 for (const [name, source] of Object.entries(VENDORED)) cpSync(source, `dist/vendor/${name}`);
+writeFileSync("dist/vendor/pdfium.wasm.br", await packedPdfium);
 
 // As ASCII, the script is read in a fraction of the time, and held in half the memory.
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
