@@ -171,6 +171,10 @@ await writeCodeCache();
 chmodSync("dist/holdfast.cjs", 0o755);
 writeFileSync(
   "dist/THIRD-PARTY-LICENCES.txt",
-  licences([...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)), ...Object.values(VENDORED)]),
+  licences(
+    [...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)), ...Object.values(VENDORED)],
+    // PDFium's package has only its wrapper's licence.
+    readFileSync("scripts/pdfium-licences.txt", "utf8"),
+  ),
 );
 writeDeclarations();

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** The licence texts of the packages that the given bundled files came from. */
-export function licences(files) {
+/** The licence texts of the packages that the given bundled files came from, and then any further ones. */
+export function licences(files, ...further) {
   const folders = new Set(files.map((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)?.[0]).filter(Boolean));
   // A long text that several packages share, as Apache's is, is given once.
   const firstWith = new Map();
@@ -20,5 +20,6 @@ export function licences(files) {
         });
       return [`${name} ${version} (${license})`, ...texts].join("\n\n");
     })
+    .concat(further)
     .join(`\n${"-".repeat(80)}\n`);
 }

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { findKind, type Kind } from "../../src/attachments/kinds.js";
 import { LIMITS, MAX_CHARACTERS, MAX_PAGES } from "../../src/attachments/readers/limits.js";
 import { parseNumberFormat } from "../../src/attachments/readers/number-format.js";
+import { normalise } from "../../src/attachments/readers/pdf-text.js";
 import { readAttachment } from "../../src/attachments/readers/read.js";
 import {
   docx,
@@ -47,6 +48,12 @@ describe("a PDF", () => {
   test("joins hyphenated words and normalises letters, but changes no number", async () => {
     const text = await readText("pdf", pdf("won-\nderful Anglo-\nSaxon 5 µm, 10² and 1½"));
     expect(text).toBe("wonderful Anglo-Saxon 5 \u03bcm, 10² and 1½");
+  });
+
+  test("gives whole words where accents and ideographs are set apart", () => {
+    expect(normalise("na¨ıve caf´e, it´s \ufb01ne, 全 世 界 人, 山田 太郎")).toBe(
+      "naïve café, it´s fine, 全世界人, 山田 太郎",
+    );
   });
 
   test("gives its comments and filled-in fields, and no empty tick box", async () => {
@@ -181,6 +188,7 @@ describe("a workbook", () => {
       ["h:mm AM/PM", 0.5, "12:00"],
       ["[h]:mm", 1.5, "36:00:00"],
       [14, 1, "1900-01-01"],
+      [14, 0, "0"],
       [14, -1, "-1"],
       [14, 1e9, "1000000000"],
       ['0.0 "days";[Red]0', 3, "3"],
@@ -202,8 +210,8 @@ describe("an OpenDocument file", () => {
 
   test("gives its text and notes, and nothing that was deleted", async () => {
     const body = `<text:tracked-changes>${p("gone")}</text:tracked-changes>
-      ${p(`a<text:s text:c="2"/><text:span>b</text:span>\n c<text:tab/>d<text:note><text:note-citation>1</text:note-citation>${p("e")}</text:note>`)}`;
-    expect(await readText("odf", odfParts("text", body))).toBe("a  b c\td [Note: e]");
+      ${p(`a<text:s text:c="2"/><text:span>b</text:span>\n c<text:tab/>d<text:note><text:note-citation>1</text:note-citation>${p("e")}</text:note>f`)}`;
+    expect(await readText("odf", odfParts("text", body))).toBe("a  b c\tdf [Note: e]");
   });
 
   test("gives its slides with their notes", async () => {

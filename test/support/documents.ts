@@ -11,8 +11,9 @@ const NAMESPACES = Object.entries({
   m: `${OOXML}/officeDocument/2006/math`,
   r: `${OOXML}/officeDocument/2006/relationships`,
   mc: `${OOXML}/markup-compatibility/2006`,
+  draw: "urn:oasis:names:tc:opendocument:xmlns:drawing:1.0",
   ...Object.fromEntries(
-    ["office", "text", "table", "draw", "presentation", "style", "manifest"].map((name) => [
+    ["office", "text", "table", "presentation", "style", "manifest"].map((name) => [
       name,
       `urn:oasis:names:tc:opendocument:xmlns:${name}:1.0`,
     ]),

@@ -59,6 +59,8 @@ function showDate(days: number, isFrom1904: boolean, hasDate: boolean, hasTime: 
   const iso = new Date(time).toISOString();
   const clock = iso.slice(11, 19).replace(/:00$/, "");
   if (!hasDate) return clock;
+  // Day 0 is no date: it is what a formula makes of an empty cell.
+  if (days < 1 && !isFrom1904) return hasTime ? clock : undefined;
   return hasTime ? `${iso.slice(0, 10)} ${clock}` : iso.slice(0, 10);
 }
 

@@ -89,7 +89,7 @@ function showCards(cards: readonly Card[]): string {
 }
 
 function findTitle({ text }: Card): string {
-  const [line = ""] = text.split(/[\r\n]/, 1);
+  const [line = ""] = text.slice(0, 10 * TITLE_LENGTH).split(/[\r\n]/, 1);
   // A link that is cut short would name another file.
   if (line.length <= TITLE_LENGTH || /^\[\[[^\]]*\]\]$/.test(line)) return line || "(blank)";
   return `${line.slice(0, TITLE_LENGTH).replace(/[\ud800-\udbff]$/, "")}…`;

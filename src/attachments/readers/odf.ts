@@ -26,7 +26,7 @@ export function readOdf(archive: Archive): Reading {
   if (!body) throw new Unreadable("it is not a text, a spreadsheet, a presentation or a drawing. Export it as a PDF.");
   if (body.name === "office:spreadsheet") return { unit: "sheet", pages: readPages(body, "table:table") };
   if (body.name !== "office:text") {
-    return { unit: body.name === "office:drawing" ? "page" : "slide", pages: readPages(body, "draw:page") };
+    return { unit: body.name === "office:drawing" ? "page" : "slide", pages: readPages(body, "drawing:page") };
   }
   const text = readBlocks(body);
   const margins = ["header", "footer"].flatMap((name) => ["", "-left", "-first"].map((end) => `style:${name}${end}`));
@@ -47,13 +47,19 @@ function readBlocks(element: Element): string {
   return readFlow(element, RULES);
 }
 
-function readParagraph(element: Element): string {
-  return `${readFlow(element, RULES, (text) => text.replace(/[ \t\n]+/g, " "))}\n`;
+/** Its notes and comments follow it, since they may stand in the middle of a word. */
+function readParagraph(paragraph: Element): string {
+  const asides: string[] = [];
+  const setAside = (aside: Element): string => {
+    asides.push(readAside(aside));
+    return "";
+  };
+  const rules = { ...RULES, "text:note": setAside, "office:annotation": setAside };
+  return `${readFlow(paragraph, rules, (text) => text.replace(/[ \t\n]+/g, " "))}${concatenate(asides, String)}\n`;
 }
 
-/** A note or a comment stays at its place, in brackets. */
-function readAside(label: string, element: Element): string {
-  return ` [${label}: ${toLine(readBlocks(element))}]`;
+function readAside(aside: Element): string {
+  return ` [${aside.name === "text:note" ? "Note" : "Comment"}: ${toLine(readBlocks(aside))}]`;
 }
 
 const RULES: Rules = {
@@ -62,12 +68,12 @@ const RULES: Rules = {
   "text:s": (spaces) => " ".repeat(Math.min(readCount(spaces, "text:c"), MAX_REPEATS)),
   "text:tab": "\t",
   "text:line-break": "\n",
-  "text:note": (note) => readAside("Note", note),
-  "office:annotation": (comment) => readAside("Comment", comment),
+  "text:note-ref": (reference) => `[${ownText(reference)}]`,
+  "office:annotation": (comment) => `${readAside(comment).trim()}\n`,
   "presentation:notes": (notes) => labelled("Notes", readBlocks(notes)),
   "text:number": (number) => `${ownText(number)} `,
-  "draw:frame": readShape,
-  "draw:custom-shape": readShape,
+  "drawing:frame": readShape,
+  "drawing:custom-shape": readShape,
   "table:table-row": (row) => {
     const line = joinCells(readCells(row));
     const count = readCount(row, "table:number-rows-repeated");

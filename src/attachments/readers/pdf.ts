@@ -1,5 +1,6 @@
 import type { Limits } from "./limits.js";
 import { listPages } from "./page-list.js";
+import { normalise } from "./pdf-text.js";
 import { copyIn, copyOut, loadPdfium, type Pdfium } from "./pdfium.js";
 import { damaged, encrypted, type Reading } from "./result.js";
 
@@ -100,17 +101,4 @@ function readField(pdfium: Pdfium, form: number, widget: number): [label: string
   const type = pdfium.FPDFAnnot_GetFormFieldType(form, widget);
   const isUnticked = (type === FIELD.checkbox || type === FIELD.radio) && !pdfium.FPDFAnnot_IsChecked(form, widget);
   return [get("AlternateName") || get("Name"), type === FIELD.button || isUnticked ? "" : get("Value")];
-}
-
-function normalise(text: string): string {
-  return (
-    text
-      .replace(/\r\n?/g, "\n")
-      // PDFium joins a hyphenated line to the next with U+FFFE. Before a capital or a digit, the hyphen is a real one.
-      .replace(/(?<=\p{Ll})\ufffe(?=[\p{Lu}\d])|(?<=\d)\ufffe/gu, "-")
-      .replace(/\u00ad\n?|\ufffe|[^\P{Cc}\n\t]/gu, "")
-      // NFKC would turn 10⁶ into 106, and 1½ into 11⁄2.
-      .replace(/\P{No}{1,10000}/gu, (run) => run.normalize("NFKC"))
-      .trim()
-  );
 }

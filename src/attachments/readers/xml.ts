@@ -32,7 +32,7 @@ const PREFIXES = new Map([
 
 function findPrefix(namespace: string): string {
   const ooxml = /^http:\/\/(?:schemas\.openxmlformats\.org|purl\.oclc\.org\/ooxml)\/(.*)/.exec(namespace)?.[1];
-  const odf = /^urn:oasis:names:tc:opendocument:xmlns:([\w-]+):/.exec(namespace)?.[1];
+  const odf = /^urn:oasis:names:tc:opendocument:xmlns:([\w-]{1,40}):/.exec(namespace)?.[1];
   return odf ?? PREFIXES.get(ooxml?.replace("/2006", "") ?? "") ?? "other";
 }
 
