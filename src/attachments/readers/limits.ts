@@ -27,3 +27,15 @@ export class OverLimit extends Error {
 export function outOfMemory(megabytes: number): OverLimit {
   return new OverLimit(`it is too large to read in ${megabytes} MB of memory`);
 }
+
+/**
+ * Bounds what goes into one string or list. A thread that nears its heap limit is only ended, but one huge allocation
+ * past it aborts the whole process, and nothing interrupts JSON.parse.
+ */
+export function checkSize(size: number, max: number, what: string): void {
+  if (size > max) throw new OverLimit(`it is too large, with over ${max} ${what}`);
+}
+
+export function checkLength(characters: number): void {
+  checkSize(characters, MAX_CHARACTERS, "characters in one piece");
+}

@@ -2,6 +2,7 @@ import { attempt } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
 import { decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
 import { concatenate, toLine } from "./flow.js";
+import { checkSize } from "./limits.js";
 import { damaged, type Reading, Unreadable } from "./result.js";
 
 type Item = Record<string, unknown>;
@@ -20,6 +21,8 @@ interface Card {
 const TITLE_LENGTH = 60;
 /** Each card is compared with each group, so only this many groups get members. */
 const MAX_GROUPS = 500;
+const MAX_BYTES = 5_000_000;
+const MAX_ITEMS = 100_000;
 
 /** A base's YAML, as it is. */
 export function readBase(bytes: Buffer): Reading {
@@ -40,6 +43,7 @@ export function readCanvas(bytes: Buffer): Reading {
 }
 
 function decodeText(bytes: Buffer): string {
+  checkSize(bytes.length, MAX_BYTES, "bytes");
   if (startsWithZero(bytes)) throw new Unreadable(`${STARTS_WITH_ZERO}. Save it as UTF-8.`);
   return decode(bytes);
 }
@@ -48,6 +52,7 @@ function listItems(list: unknown): Item[] {
   if (list === undefined || list === null) return [];
   if (!Array.isArray(list) || !list.every(isObject))
     throw damaged("its cards or connections are not a list of objects");
+  checkSize(list.length, MAX_ITEMS, "cards or connections");
   return list;
 }
 

@@ -1,4 +1,4 @@
-import type { Limits } from "./limits.js";
+import { checkLength, type Limits } from "./limits.js";
 import { listPages } from "./page-list.js";
 import { normalise } from "./pdf-text.js";
 import { copyIn, copyOut, loadPdfium, type Pdfium } from "./pdfium.js";
@@ -77,6 +77,7 @@ function readText(pdfium: Pdfium, page: number): { text: string; isUnmapped: boo
 /** A line for each comment and each form field that is filled in. */
 function readAnnotations(pdfium: Pdfium, page: number, form: number): Set<string> {
   const lines = new Set<string>();
+  let length = 0;
   const key = copyIn(pdfium, Buffer.from("Contents\0"));
   for (let index = 0, count = pdfium.FPDFPage_GetAnnotCount(page); index < count; index++) {
     const annotation = pdfium.FPDFPage_GetAnnot(page, index);
@@ -87,6 +88,8 @@ function readAnnotations(pdfium: Pdfium, page: number, form: number): Set<string
         type === ANNOTATION.widget
           ? readField(pdfium, form, annotation)
           : ["Comment", copyOut(pdfium, (...room) => pdfium.FPDFAnnot_GetStringValue(annotation, key, ...room))];
+      length += label.length + value.length;
+      checkLength(length);
       if (value.trim()) lines.add(`${label}: ${value}`);
     }
     pdfium.FPDFPage_CloseAnnot(annotation);

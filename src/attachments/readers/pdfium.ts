@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { brotliDecompressSync } from "node:zlib";
 import { PDFiumModule } from "@hyzyla/pdfium";
 import { vendoredFile } from "../../system/package.js";
-import { MEGABYTE, outOfMemory } from "./limits.js";
+import { checkLength, MEGABYTE, outOfMemory } from "./limits.js";
 
 type Functions =
   | "malloc"
@@ -68,6 +68,7 @@ export function copyIn(pdfium: Pdfium, bytes: Uint8Array): number {
 /** The result of a function that writes UTF-16 and a terminator, and returns their size even if given no room. */
 export function copyOut(pdfium: Pdfium, write: (pointer: number, size: number) => number, size = write(0, 0)): string {
   if (size <= 2) return "";
+  checkLength(size / 2 - 1);
   const pointer = pdfium.malloc(size);
   const written = write(pointer, size);
   const text = Buffer.from(pdfium.memory.buffer).toString("utf16le", pointer, pointer + written - 2);

@@ -1,4 +1,5 @@
 import { concatenate, joinCells, labelled, type Rules, readFlow, tidy } from "./flow.js";
+import { checkSize } from "./limits.js";
 import { type NumberFormat, parseNumberFormat } from "./number-format.js";
 import { readGraphics, readMarkup } from "./ooxml-text.js";
 import type { Part } from "./parts.js";
@@ -12,6 +13,8 @@ interface Workbook {
   readonly isFrom1904: boolean;
 }
 
+/** Excel itself stops at about 65,000. */
+const MAX_STYLES = 200_000;
 const GENERAL = parseNumberFormat(0);
 
 /** Rich text, without its phonetic readings. */
@@ -22,10 +25,9 @@ export function readXlsx(part: Part, root: Element): Reading {
 }
 
 function* readSheets(part: Part, root: Element): Generator<string> {
-  const strings = part
-    .list("sharedStrings")
-    .flatMap((list) => Array.from(findAll(list.parse(), "x:si"), (item) => readFlow(item, STRING)));
-  const formats = part.list("styles").flatMap((styles) => readFormats(styles.parse()));
+  const [[shared], [styles]] = [part.list("sharedStrings"), part.list("styles")];
+  const strings = shared ? Array.from(findAll(shared.parse(), "x:si"), (item) => readFlow(item, STRING)) : [];
+  const formats = styles ? readFormats(styles.parse()) : [];
   let isFrom1904 = false;
   for (const element of findAll(root, "x:workbookPr", "x:sheet")) {
     const { name, attributes } = element;
@@ -44,6 +46,7 @@ function readFormats(styles: Element): NumberFormat[] {
   for (const list of findAll(styles, "x:numFmts", "x:cellXfs")) {
     for (const { name, attributes } of findAll(list, "x:numFmt", "x:xf")) {
       const id = Number(attributes.get("numFmtId") ?? 0);
+      checkSize(ids.length + custom.size, MAX_STYLES, "styles");
       if (name === "x:xf") ids.push(id);
       else custom.set(id, parseNumberFormat(attributes.get("formatCode") ?? id));
     }

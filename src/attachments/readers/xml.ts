@@ -1,3 +1,4 @@
+import { checkLength, checkSize } from "./limits.js";
 import { damaged, type Unreadable } from "./result.js";
 
 /**
@@ -12,6 +13,8 @@ export interface Element {
 
 /** Readers recurse, and real documents stay far below this. */
 const MAX_DEPTH = 500;
+const MAX_ELEMENTS = 5_000_000;
+const MAX_ATTRIBUTES = 1_000;
 
 const NAME = /[^\s<>/="']+/y;
 const ATTRIBUTE = /\s+([^\s<>/="']+)\s*=\s*(?:"([^"<]*)"|'([^'<]*)')/y;
@@ -60,7 +63,10 @@ export function* listChildren(parent: Element): Generator<Element> {
 /** The text that stands directly in an element. */
 export function ownText(element: Element): string {
   let text = "";
-  for (const child of element.content()) if (typeof child === "string") text += child;
+  for (const child of element.content()) {
+    if (typeof child === "string") text += child;
+    checkLength(text.length);
+  }
   return text;
 }
 
@@ -81,6 +87,7 @@ function malformed(): Unreadable {
 }
 
 function expandEntities(text: string): string {
+  checkLength(text.length);
   if (!text.includes("&")) return text;
   return text.replace(/&(?:#(\d+|x[\da-fA-F]+);|\w+;)?/g, (entity, digits?: string) => {
     const code = digits === undefined ? Number.NaN : Number(`0${digits}`);
@@ -100,6 +107,7 @@ class Scanner {
   readonly #open: OpenTag[] = [];
   readonly #prefixes = new Map<string, string | undefined>();
   #at = 0;
+  #elements = 0;
 
   constructor(private readonly xml: string) {}
 
@@ -123,11 +131,13 @@ class Scanner {
   }
 
   #openElement(): Element {
+    checkSize(++this.#elements, MAX_ELEMENTS, "elements in one part");
     this.#at++;
     const written = this.#match(NAME)?.[0];
     const pairs: [string, string][] = [];
     const shadowed: OpenTag["shadowed"] = [];
     for (let pair = this.#match(ATTRIBUTE); pair; pair = this.#match(ATTRIBUTE)) {
+      checkSize(pairs.length + shadowed.length, MAX_ATTRIBUTES, "attributes in one tag");
       const [name, value] = [pair[1] ?? "", expandEntities(pair[2] ?? pair[3] ?? "")];
       if (name === "xmlns" || name.startsWith("xmlns:")) {
         shadowed.push([name.slice(6), this.#prefixes.get(name.slice(6))]);
@@ -170,6 +180,7 @@ class Scanner {
   #takeUntil(end: string): string {
     const [from, to] = [this.#at, this.xml.indexOf(end, this.#at)];
     if (to < 0) throw malformed();
+    checkLength(to - from);
     this.#at = to + end.length;
     return this.xml.slice(from, to);
   }
