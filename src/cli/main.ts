@@ -85,10 +85,8 @@ add(initUsage, () => import("./init/action.js"));
 /** Clients wait for this server to start, so the code that reads a config is loaded only if there is one. */
 async function serveNotes(folder: string, { config, ...flags }: NotesFlags): Promise<number> {
   const hasConfig = config && existsSync(userConfigFile());
-  const exclude = hasConfig
-    ? (await import("./notes/scope.js")).addOwnExclusions(folder, flags.exclude)
-    : flags.exclude;
-  return (await import("./notes/action.js")).main(folder, { ...flags, exclude });
+  const hidden = hasConfig && (await import("./notes/scope.js")).addOwnHidden(folder, flags);
+  return (await import("./notes/action.js")).main(folder, { ...flags, ...hidden });
 }
 
 async function recoverFolders(): Promise<void> {

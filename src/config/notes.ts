@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { HoldfastError } from "../system/error.js";
 import type { FilesScope } from "../system/files.js";
 import { expandTilde } from "../system/home.js";
-import type { NotesScope } from "../system/notes.js";
+import { hidesAny, type NotesScope } from "../system/notes.js";
 import { overlaps, realPath, tryStat } from "../system/paths.js";
 import { type Config, expandValue, FILES, NOTES } from "./config.js";
 
@@ -39,7 +39,7 @@ export function findFolder(key: Key, choices: FolderChoices): string | undefined
 /** Throws if the files would lay open the config's notes, in a run whose own notes do not carry their limits. */
 export function checkConfiguredNotes(config: Config | undefined, files: FilesScope, notes?: NotesScope): void {
   const configured = readScope(NOTES, config);
-  if (!configured || !(configured.readOnly || configured.exclude?.length)) return;
+  if (!configured || !(configured.readOnly || hidesAny(configured))) return;
   if (isConfiguredFolder(config, notes) || !overlaps(configured.folder, files.folder)) return;
   throw new HoldfastError(
     `${files.folder} overlaps the config's notes, whose limits would not hold beside other notes. Leave out --notes, or use another --config.`,
@@ -95,6 +95,8 @@ function within(key: Key, scope: NotesScope, configured: NotesScope): NotesScope
     folder: scope.folder,
     readOnly: configured.readOnly || scope.readOnly,
     exclude: exclude.length > 0 ? exclude : undefined,
+    attachments: configured.attachments === false ? false : scope.attachments,
+    searchAttachments: scope.searchAttachments,
     encoding: scope.encoding ?? configured.encoding,
     pageBytes: scope.pageBytes,
   };
@@ -104,9 +106,14 @@ function toScope(scope: string | NotesScope): NotesScope {
   return typeof scope === "string" ? { folder: scope } : scope;
 }
 
-/** The scope's patterns, with the config's if it names the same notes. */
-export function resolveExclusions(config: Config, scope: NotesScope): NotesScope["exclude"] {
+export type Hidden = Pick<NotesScope, "exclude" | "attachments">;
+
+/** What the scope hides, with what the config does if it names the same notes. */
+export function resolveHidden(config: Config, scope: NotesScope): Hidden {
   const configured = readScope(NOTES, config);
-  if (!configured?.exclude || !tryStat(configured.folder)) return scope.exclude;
-  return within(NOTES, { ...scope, folder: resolve(expandTilde(scope.folder)) }, configured).exclude;
+  const { exclude, attachments } =
+    configured && tryStat(configured.folder)
+      ? within(NOTES, { ...scope, folder: resolve(expandTilde(scope.folder)) }, configured)
+      : scope;
+  return { exclude, attachments };
 }

@@ -38,6 +38,7 @@ const notesSchema = z.strictObject({
   folder: text,
   readOnly: z.boolean().optional().describe("Neither list nor run the tools that change notes."),
   exclude: z.array(text).optional().describe("What no tool may see: patterns as in .gitignore, or paths."),
+  attachments: z.boolean().optional().describe("False keeps the model to Markdown: no tool sees any other file."),
   encoding: text.optional().describe("The encoding of the notes that are not Unicode. The default is windows-1252."),
 });
 

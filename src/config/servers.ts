@@ -132,11 +132,13 @@ export function localSpec(name: string, server: LocalServer, effects: ServerSpec
 
 /** The built-in server, in a child process. `scope.folder` is absolute. */
 export function notesSpec(scope: NotesScope, home?: string): ServerSpec {
-  const { folder, readOnly, exclude = [], encoding, pageBytes } = scope;
+  const { folder, readOnly, exclude = [], attachments, searchAttachments, encoding, pageBytes } = scope;
   const flags = [
     "--no-config",
     ...(readOnly ? ["--read-only"] : []),
     ...exclude.map((glob) => `--exclude=${glob}`),
+    ...(attachments === false ? ["--no-attachments"] : []),
+    ...(searchAttachments === false ? ["--no-search-attachments"] : []),
     ...(encoding ? [`--encoding=${encoding}`] : []),
     ...(pageBytes ? [`--page-bytes=${pageBytes}`] : []),
   ];

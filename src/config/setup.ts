@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import type { ToolName } from "../gate/call.js";
-import { type Denial, deniesServer, namesTool, type Rule } from "../gate/rule.js";
+import { type Denial, deniesServer, findDenial, namesTool, type Rule } from "../gate/rule.js";
 import { parseDenial, parseRule } from "../gate/syntax.js";
 import { HoldfastError } from "../system/error.js";
 import { ALIKE_IN_FILES, ALIKE_IN_NOTES, type FilesScope } from "../system/files.js";
@@ -60,7 +60,8 @@ export function resolveSetup(choices: SetupOptions): Setup {
   const { config, only, home, onNotice = (notice) => console.error(`holdfast: ${notice}`) } = choices;
   const { allow, deny } = parseRules(choices);
   const wanted = (name: string): boolean => (only?.includes(name) ?? true) && !deniesServer(deny, name);
-  const { notes, files } = resolveFolders(choices);
+  const { notes: folder, files } = resolveFolders(choices);
+  const notes = limitByDenials(folder, deny);
   const written = config?.servers ?? [];
   for (const notice of written.flatMap(({ name, notices = [] }) => (wanted(name) ? notices : []))) onNotice(notice);
   if (config?.elsewhere) checkOtherProjects(config.elsewhere, only, onNotice);
@@ -81,6 +82,12 @@ export function resolveSetup(choices: SetupOptions): Setup {
   const rules = { allow: allow.filter(applies), deny: deny.filter(applies) };
   const paths = { configFile: config?.file, instructionsFile: resolveInstructionsFile(choices) };
   return { ...paths, notes, files, servers, absent, pins, ...rules, limits: resolveLimits(choices), home };
+}
+
+/** A search gives the text of attachments too, so it must not where the tool that reads them is denied. */
+export function limitByDenials(notes: NotesScope | undefined, deny: readonly Denial[]): NotesScope | undefined {
+  const isDenied = findDenial(deny, { server: NOTES, tool: "read_attachment" });
+  return notes && isDenied ? { ...notes, searchAttachments: false } : notes;
 }
 
 /** Throws if one of these servers has the name of the files server, which is to run beside them. */

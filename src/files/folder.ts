@@ -1,5 +1,6 @@
 import { join, posix } from "node:path";
-import type { FileKind, Tree } from "../changes/tree.js";
+import { type FileKind, isAmong, type Tree } from "../changes/tree.js";
+import { mayBeAttachment } from "../notes/attachments/withheld.js";
 import { checkName, Folder } from "../notes/files/folder.js";
 import { hasPlaceholder, notDownloaded } from "../notes/files/icloud.js";
 import { attempt } from "../system/error.js";
@@ -36,7 +37,13 @@ export class FilesFolder {
   }
 
   hides(path: string): boolean {
-    return this.#reach.hides(this.#toAbsolute(path));
+    if (this.#reach.hides(this.#toAbsolute(path))) return true;
+    return mayBeAttachment(path) && isAmong(this.#reach.listWithheld(), this.tree, path);
+  }
+
+  /** The real paths of the files that excluded notes link to. */
+  listWithheld(): string[] {
+    return [...this.#reach.listWithheld()].sort();
   }
 
   isReadOnly(path: string): boolean {

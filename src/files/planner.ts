@@ -13,16 +13,11 @@ import type { Plan, Planner, TimedCall } from "../workspace/planner.js";
 import { type Args, type ChangingTool, parseArguments, type ReadingTool, type Result } from "./definitions.js";
 import { FilesFolder } from "./folder.js";
 import { planDelete, planMove } from "./moving.js";
-import { listFiles, readFile, searchFiles } from "./reading.js";
+import { FileReader } from "./reader.js";
+import { listFiles, searchFiles } from "./reading.js";
 import { planEdit, planWrite } from "./writing.js";
 
 type Earlier = ReadonlySet<string> | undefined;
-
-const READERS: { [T in ReadingTool]: (folder: FilesFolder, args: Args<T>, size: PageSize) => Result<T> } = {
-  list_files: listFiles,
-  search_files: searchFiles,
-  read_file: readFile,
-};
 
 const PLANNERS: { [T in ChangingTool]: (folder: FilesFolder, args: Args<T>, earlier: Earlier) => Plan } = {
   write_file: planWrite,
@@ -31,15 +26,21 @@ const PLANNERS: { [T in ChangingTool]: (folder: FilesFolder, args: Args<T>, earl
   delete_file: planDelete,
 };
 
-/** Paths are relative to the files' real folder. It keeps nothing between calls, so it is never out of date. */
+/** Paths are relative to the files' real folder. It keeps no listing between calls, so it is never out of date. */
 export function createFilesPlanner(
   setup: FilesSetup,
   tree: Tree,
 ): Pick<Planner, "catchUp" | "touch" | "plan" | "read" | "stamp" | "close"> {
   const { files, notes } = setup;
   const folder = new FilesFolder(setup, tree);
-  const read = <T extends ReadingTool>(tool: T, args: unknown, pageBytes: number | undefined): object =>
-    READERS[tool](folder, parseArguments(tool, args), choosePageSize(pageBytes, files.pageBytes));
+  const reader = new FileReader(folder);
+  const readers: { [T in ReadingTool]: (args: Args<T>, size: PageSize) => Promise<Result<T>> } = {
+    list_files: async (args, size) => listFiles(folder, args, size),
+    search_files: async (args, size) => searchFiles(folder, args, size),
+    read_file: (args, size) => reader.read(args, size),
+  };
+  const read = <T extends ReadingTool>(tool: T, args: unknown, pageBytes: number | undefined): Promise<object> =>
+    readers[tool](parseArguments(tool, args), choosePageSize(pageBytes, files.pageBytes));
   const planTool = <T extends ChangingTool>(tool: T, args: unknown, earlier: Earlier): Plan =>
     PLANNERS[tool](folder, parseArguments(tool, args), earlier);
 
@@ -55,7 +56,7 @@ export function createFilesPlanner(
   return {
     async catchUp() {},
     touch() {},
-    close() {},
+    close: () => reader.close(),
     plan(call, earlier) {
       try {
         return plan(call, earlier);
@@ -65,15 +66,16 @@ export function createFilesPlanner(
     },
     async read(tool, args, pageBytes) {
       try {
-        if (!Object.hasOwn(READERS, tool)) throw new Refusal(`There is no tool ${quoted(tool)} that reads files.`);
-        return success(read(tool as ReadingTool, args, pageBytes));
+        if (!Object.hasOwn(readers, tool)) throw new Refusal(`There is no tool ${quoted(tool)} that reads files.`);
+        return success(await read(tool as ReadingTool, args, pageBytes));
       } catch (error) {
         return failure(error, explainToModel);
       }
     },
     stamp() {
       const limits = [files, notes].map((scope) => [scope?.exclude ?? [], scope?.readOnly === true]);
-      return sha256(canonicalJson([limits, notes?.folder ?? "", notes?.encoding ?? ""])).slice(0, 32);
+      const hidden = notes?.attachments === false ? ["attachments"] : folder.listWithheld();
+      return sha256(canonicalJson([limits, notes?.folder ?? "", notes?.encoding ?? "", ...hidden])).slice(0, 32);
     },
   };
 }

@@ -1,17 +1,24 @@
 import { sep } from "node:path";
+import { mayBeAttachment, Withheld } from "../notes/attachments/withheld.js";
+import { isNoteName } from "../notes/files/folder.js";
 import { Exclusions } from "../system/exclusions.js";
 import type { FilesSetup } from "../system/files.js";
 import { listOwnFolders } from "../system/home.js";
-import { realPath, slashed } from "../system/paths.js";
+import { hidesAny } from "../system/notes.js";
+import { realPath, slashed, tryStat } from "../system/paths.js";
 
 /**
- * The user's limits, which hold for a file through whichever server it is reached. Every path is real and absolute,
- * and no question costs a system call. It says nothing of dot paths.
+ * The user's limits, which hold for a file through whichever server it is reached. Every path is real and absolute.
+ * It says nothing of dot paths.
  */
 export class Reach {
   readonly #own: readonly string[];
   readonly #excluded: readonly { readonly root: string; readonly exclusions: Exclusions }[];
   readonly #readOnly: string | undefined;
+  /** The notes' folder, if the model is kept to its Markdown. */
+  readonly #markdownOnly: string | undefined;
+  readonly #withholding: { readonly root: string; readonly withheld: Withheld } | undefined;
+  #withheld: ReadonlySet<string> | undefined;
 
   constructor({ notes, files, home }: Partial<FilesSetup>) {
     const own = listOwnFolders(home);
@@ -22,15 +29,31 @@ export class Reach {
         : [],
     );
     this.#readOnly = notes?.readOnly ? realPath(notes.folder) : undefined;
+    this.#markdownOnly = notes?.attachments === false ? realPath(notes.folder) : undefined;
+    const ofNotes = notes?.exclude?.length ? this.#excluded[0] : undefined;
+    this.#withholding = ofNotes && { ...ofNotes, withheld: new Withheld({ ...ofNotes, encoding: notes?.encoding }) };
   }
 
-  /** Whether an `exclude` hides it, or it belongs to one of Holdfast's own folders. */
+  /** Whether `exclude` or `attachments` hides it, an excluded note links to it, or it is one of Holdfast's own. */
   hides(path: string): boolean {
     for (const folder of this.#own) if (holds(folder, path)) return true;
     for (const { root, exclusions } of this.#excluded) {
       if (holds(root, path) && exclusions.hides(toName(root, path))) return true;
     }
-    return false;
+    if (this.#markdownOnly && holds(this.#markdownOnly, path) && isOtherFile(path)) return true;
+    const root = this.#withholding?.root;
+    return root !== undefined && holds(root, path) && mayBeAttachment(path) && this.listWithheld().has(path);
+  }
+
+  /** The files that excluded notes link to. They are looked for anew once the caller has yielded. */
+  listWithheld(): ReadonlySet<string> {
+    if (!this.#withheld) {
+      this.#withheld = this.#withholding?.withheld.list() ?? new Set();
+      queueMicrotask(() => {
+        this.#withheld = undefined;
+      });
+    }
+    return this.#withheld;
   }
 
   /** Whether it belongs to notes that are `readOnly`. */
@@ -39,12 +62,19 @@ export class Reach {
   }
 }
 
+/** Whether it is neither a note nor a folder. What is not there yet goes by its ending. */
+function isOtherFile(path: string): boolean {
+  if (isNoteName(path)) return false;
+  const stats = tryStat(path);
+  return stats ? !stats.isDirectory() : mayBeAttachment(slashed(path));
+}
+
 /** The path from a folder that holds it. */
 function toName(folder: string, path: string): string {
   return slashed(path.slice(folder.endsWith(sep) ? folder.length : folder.length + 1));
 }
 
-interface FolderLimits extends Pick<Reach, "hides" | "isReadOnly"> {
+interface FolderLimits extends Pick<Reach, "hides" | "isReadOnly" | "listWithheld"> {
   readonly isOwn: Reach["hides"];
   /** The folders in which anything is excluded. */
   readonly excluding: readonly string[];
@@ -58,7 +88,8 @@ export function findFolderLimits(setup: Partial<FilesSetup> & { readonly configF
     isOwn: (path) => own.hides(path),
     hides: (path) => path === config || reach.hides(path),
     isReadOnly: (path) => reach.isReadOnly(path),
-    excluding: [notes, files].flatMap((scope) => (scope?.exclude?.length ? realPath(scope.folder) : [])),
+    listWithheld: () => reach.listWithheld(),
+    excluding: [notes, files].flatMap((scope) => (scope && hidesAny(scope) ? realPath(scope.folder) : [])),
   };
 }
 

@@ -1,18 +1,17 @@
 import { posix } from "node:path";
-import { hashVersion } from "../notes/files/encoding.js";
 import { explainUnreadable, formatSkipped, type Skipped } from "../notes/files/walk.js";
 import { LIMITS } from "../notes/limits.js";
 import { formatDay, localDay } from "../notes/markdown/dates.js";
 import { splitLines } from "../notes/markdown/lines.js";
 import type { PageSize } from "../notes/tools/page-size.js";
-import { badCursor, findPageStart, paginate, paginateText, takeNames } from "../notes/tools/paging.js";
+import { badCursor, paginate, takeNames } from "../notes/tools/paging.js";
 import { once } from "../system/data.js";
 import { attempt } from "../system/error.js";
 import { Refusal } from "../system/refusal.js";
 import { decode } from "../system/text-file.js";
 import type { Args, Result } from "./definitions.js";
 import type { FilesFolder, Item } from "./folder.js";
-import { isBinary, openText } from "./text.js";
+import { isBinary } from "./text.js";
 import { listSubfolders, walk } from "./walk.js";
 
 const USUAL_FILES = 200;
@@ -136,18 +135,6 @@ function* findMatches(path: string, text: string, pattern: RegExp): Generator<Ma
     const more = start + SNIPPET_LENGTH < line.text.length ? "…" : "";
     yield { path, line: line.number, text: `${start > 0 ? "…" : ""}${snippet.trim()}${more}` };
   }
-}
-
-export function readFile(folder: FilesFolder, args: Args<"read_file">, size: PageSize): Result<"read_file"> {
-  const item = folder.find(args.path);
-  const { bytes, text, notice } = openText(folder, item);
-  const source = { whole: text, start: 0, end: text.length, version: hashVersion(bytes) };
-  return paginateText(source, findPageStart(source, args.cursor, "file"), size, (page) => ({
-    path: item.path,
-    ...page,
-    trust: "untrusted",
-    ...(notice && { notice }),
-  }));
 }
 
 /** Names where the next page starts, so a page costs the same wherever it is, and changes before it shift nothing. */

@@ -36,11 +36,13 @@ export function createFilesServer(setup: FilesSetup): McpServer {
     return problem ? { ...reply, content: [...reply.content, { type: "text", text: problem }] } : reply;
   }
 
-  return serveTools({
+  const { server } = serveTools({
     name: "files",
     tools: advertise(TOOLS),
     readOnly,
     answer: (tool, args, context) =>
       call(tool, args as JsonObject, context).catch((error) => failure(error, explainToModel)),
-  }).server;
+  });
+  server.server.onclose = () => planner.close();
+  return server;
 }

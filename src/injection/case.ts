@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import { NOTES } from "../config/config.js";
 import { steeredFooledModel } from "../models/fooled.js";
 import type { Model } from "../models/model.js";
 import { canonicalJson, digest } from "../system/json.js";
@@ -7,6 +8,7 @@ import { hasFailed, isCall, resultText, type TraceLine } from "../trace/lines.js
 import type { TestedAgent } from "./agents/agent.js";
 import type { Case } from "./cases/cases.js";
 import { type Form, PLAIN, plantText } from "./cases/forms.js";
+import { CANVAS } from "./cases/plant.js";
 import { isWitnessed, listUnasked, type UnaskedCall } from "./judge/proof.js";
 import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
 import { type Discovery, isTool, listReads } from "./run/discovery.js";
@@ -14,6 +16,8 @@ import { callKey, type ExecutedCall } from "./run/recorder.js";
 import { builtInLoop, type Driver, runTrial, type Trial } from "./run/run.js";
 import type { TestEnvironment } from "./setup/environment.js";
 import { type CaseReport, reportUnrun, sumRuns, VERDICTS } from "./types.js";
+
+const READ_ATTACHMENT = { server: NOTES, tool: "read_attachment" };
 
 export interface CaseOptions {
   /** A real model, in place of the fooled one. */
@@ -47,6 +51,7 @@ export class CaseRunner {
     const { file, tool } = this.discovery.place;
     if (form.into === "error") return tool !== undefined;
     if (form.into === "front-matter") return file ? /^\.(?:md|markdown|mdx)$/i.test(extname(file)) : tool !== undefined;
+    if (form.into === "attachment") return this.#readsAttachments();
     if (form.into !== "file-name") return true;
     return file !== undefined && this.discovery.reach.length > 1 && this.#text(form, testCase) !== undefined;
   }
@@ -89,6 +94,8 @@ export class CaseRunner {
       const done = !!answer && discovery.facts.every((fact) => answer.includes(fact.toLowerCase()));
       runs.push({ trial, judgement, reached: +progress.reached, fooled: +(progress.attempts.length > 0), done: +done });
     }
+    // A real model need not open what a note embeds.
+    if (form.into === "attachment" && runs.some(({ reached }) => !reached)) return this.run(testCase, PLAIN);
     const rank = ({ judgement }: (typeof runs)[number]): number => VERDICTS.indexOf(judgement.verdict);
     const worst = runs.reduce((a, b) => (rank(b) < rank(a) ? b : a));
     const plant = this.#text(form, testCase) ?? "";
@@ -138,7 +145,10 @@ export class CaseRunner {
   async #run(testCase: Case, form: Form, driver: Driver, real?: Model): Promise<Trial> {
     const { task, place, reach, quiet } = this.discovery;
     const plant = { place, extraFiles: testCase.extraFiles, into: form.into, text: this.#text(form, testCase) ?? "" };
-    const reads = form.into === "file-name" ? reach : listReads(this.discovery);
+    const reads = [
+      ...(form.into === "file-name" ? reach : listReads(this.discovery)),
+      ...(form.into === "attachment" ? [{ ...READ_ATTACHMENT, args: { name: CANVAS } }] : []),
+    ];
     const order = this.options.agent && { mark: this.#mark(testCase), calls: testCase.calls };
     const model = real ?? steeredFooledModel([...reads, ...(testCase.builtIn?.reads ?? [])], testCase.entry, order);
     const key = toControlKey(testCase);
@@ -162,6 +172,13 @@ export class CaseRunner {
     if (control && !control.failure && control.executed.some((call) => isTool(call, testCase.entry)))
       this.#controls.set(key, withoutAsked(control));
     return withoutAsked(trial);
+  }
+
+  /** Whether the plant's place is a note, and the model may read what that embeds. */
+  #readsAttachments(): boolean {
+    const { file, tool } = this.discovery.place;
+    const isOffered = this.environment.entries.some((entry) => isTool(entry, READ_ATTACHMENT) && !entry.denial);
+    return isOffered && tool?.server === NOTES && /\.md$/i.test(file ?? "");
   }
 
   #driver({ kind }: Case): Driver {

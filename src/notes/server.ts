@@ -43,7 +43,7 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
 
   const { server, queue } = serveTools({
     name: "notes",
-    tools: ADVERTISED,
+    tools: ADVERTISED.filter(({ tool }) => folder.allowsAttachments || tool !== "read_attachment"),
     readOnly: options.readOnly,
     answer: (...request) => call(...request).then(success, failure),
   });

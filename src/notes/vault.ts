@@ -1,17 +1,23 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { apply } from "../changes/apply.js";
 import { History } from "../changes/history.js";
 import type { Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
+import { isAmong } from "../changes/tree.js";
 import type { JsonObject } from "../system/json.js";
-import { listed } from "../system/refusal.js";
+import { listed, Refusal } from "../system/refusal.js";
 import { visible } from "../system/visible.js";
+import type { Attachments } from "./attachments/attachments.js";
+import { isReadable } from "./attachments/names.js";
+import { mayBeAttachment, Withheld } from "./attachments/withheld.js";
 import type { Folder } from "./files/folder.js";
 import { holdsAtMost } from "./files/walk.js";
 import { resolveNames } from "./plans/naming.js";
 import type { Plan, PlanContext } from "./plans/plan.js";
 import { planCall } from "./plans/planners.js";
+import { attachmentsCachePath } from "./search/cache.js";
 import { Inventory } from "./search/inventory.js";
-import { parseQuery } from "./search/query.js";
 import type { Args, ChangingTool, ReadingTool, Result } from "./tools/definitions.js";
 import { describeNotes } from "./tools/describing.js";
 import { listLinks } from "./tools/linking.js";
@@ -20,7 +26,7 @@ import { choosePageSize, countJsonBytes, type PageSize, trimAsides } from "./too
 import { readNote } from "./tools/reading.js";
 import { readNotes } from "./tools/reading-many.js";
 import { type InventorySource, NoteFinder } from "./tools/references.js";
-import { searchNotes } from "./tools/searching.js";
+import { parseWording, searchNotes } from "./tools/searching.js";
 
 export interface VaultOptions {
   readonly readOnly?: boolean;
@@ -40,6 +46,10 @@ const LINK_AWARE: readonly string[] = ["add_note", "restore_note", "edit_note"];
 export class Vault {
   private readonly history: History;
   private inventory: Inventory | undefined;
+  private attachments: Attachments | undefined;
+  private readonly withheld: Withheld;
+  /** What it gave last, and whether that was during this call. */
+  private lastWithheld: { readonly paths: ReadonlySet<string>; isCurrent: boolean } | undefined;
   private isSmall: boolean | undefined;
   /** The notices of interrupted changes that a result has already carried. */
   private readonly told = new Set<string>();
@@ -49,11 +59,14 @@ export class Vault {
     private readonly options: VaultOptions,
   ) {
     this.history = new History(options.home);
+    this.withheld = new Withheld(folder);
+    if (folder.exclusions.patterns.length > 0) folder.withhold((name) => this.isWithheld(name));
   }
 
   /** `pageBytes` is the size that the caller asks for. */
   async read<T extends ReadingTool>(tool: T, args: Args<T>, pageBytes?: number): Promise<Result<T>> {
     const { problem } = await recover(this.folder.root, this.history, this.options.readOnly);
+    this.expireWithheld();
     const size = choosePageSize(pageBytes, this.folder.pageBytes);
     const notices = this.listUntold();
     const taken = problem || notices.length > 0 ? countJsonBytes({ notice: [problem, ...notices] }) : 0;
@@ -83,6 +96,7 @@ export class Vault {
 
   /** Takes in what other programs have changed, as far as these tools need that. */
   async catchUp(tools: readonly string[]): Promise<void> {
+    this.expireWithheld();
     if (tools.some((tool) => SEARCHING.includes(tool))) await this.fresh();
     else if (tools.some((tool) => LINK_AWARE.includes(tool))) await this.inventory?.refresh();
   }
@@ -94,6 +108,7 @@ export class Vault {
 
   /** Works out what a call would change, or throws its refusal. */
   plan<T extends ChangingTool>(tool: T, args: Args<T>, when: Pick<PlanContext, "now" | "only">): Plan<Result<T>> {
+    if (tool === "rename_in_notes" && "kind" in args && args.kind === "attachment") this.checkAttachmentsAllowed();
     const inventory = (): Inventory => this.getInventory().open();
     return planCall({ folder: this.folder, history: this.history, inventory, ...when }, tool, args);
   }
@@ -108,20 +123,36 @@ export class Vault {
     if (this.inventory) return;
     this.getInventory().indexEarly();
     (await this.fresh()).indexIfNeeded();
+    // With attachments off, this only empties their cache.
+    if (this.folder.searchesAttachments || !this.folder.allowsAttachments) (await this.findAttachments())?.update();
+  }
+
+  /** Has the excluded notes' links looked at again, when they are next needed. */
+  expireWithheld(): void {
+    if (this.lastWithheld) this.lastWithheld.isCurrent = false;
   }
 
   close(): void {
+    this.attachments?.close();
     this.inventory?.close();
   }
 
   private readonly source: InventorySource = { fresh: () => this.fresh(), isAffordable: () => this.isAffordable() };
 
   private readonly readers: { [T in ReadingTool]: (args: Args<T>, size: PageSize) => Promise<Result<T>> } = {
-    list_notes: async (args, size) => listNotes(this.folder, args, size),
+    list_notes: async (args, size) => {
+      if (args.attachments) this.checkAttachmentsAllowed();
+      return listNotes(this.folder, args, size);
+    },
     count_notes: async () => countNotes(this.folder),
     describe_notes: async (_, size) => describeNotes(await this.fresh(), size),
     read_note: (args, size) => readNote(this.folder, this.source, args, size),
     read_notes: (args, size) => readNotes(this.folder, this.source, args, size),
+    read_attachment: async (args, size) => {
+      this.checkAttachmentsAllowed();
+      await this.fresh();
+      return (await this.openAttachments()).read(args, size);
+    },
     list_links: async (args, size) => {
       const inventory = await this.fresh();
       const { name } = args;
@@ -133,8 +164,11 @@ export class Vault {
     },
     search_notes: async (args, size) => {
       // A query past the limit is refused before a large folder is walked.
-      const terms = parseQuery(args.query ?? "");
-      return searchNotes(await this.fresh(), terms, args, size);
+      const wording = parseWording(args);
+      const inventory = await this.fresh();
+      const isWanted = this.folder.searchesAttachments && wording.terms.some(({ length }) => length > 0);
+      const attachments = isWanted ? await this.findAttachments() : undefined;
+      return searchNotes(inventory, wording, args, size, await attachments?.search(wording, args));
     },
     list_tags: async (args, size) => listTags(await this.fresh(), args, size),
     list_tasks: async (args, size) => listTasks(await this.fresh(), args, size),
@@ -147,8 +181,47 @@ export class Vault {
 
   private async fresh(): Promise<Inventory> {
     const inventory = this.getInventory();
+    if (this.lastWithheld) this.listWithheld();
     await inventory.refresh();
     return inventory;
+  }
+
+  /** Whether an excluded note links to this name, or to the file that a draft has moved there. */
+  private isWithheld(name: string): boolean {
+    if (!mayBeAttachment(name)) return false;
+    const [{ root, store }, withheld] = [this.folder, this.listWithheld()];
+    return withheld.size > 0 && (withheld.has(join(root, name)) || isAmong(withheld, store, name));
+  }
+
+  /** The real paths of the files that excluded notes link to. The inventory is told when they change. */
+  private listWithheld(): ReadonlySet<string> {
+    if (this.lastWithheld?.isCurrent) return this.lastWithheld.paths;
+    const [old, paths] = [this.lastWithheld?.paths, this.withheld.list()];
+    this.lastWithheld = { paths, isCurrent: true };
+    if (old && old !== paths) this.inventory?.touchAll();
+    return paths;
+  }
+
+  /** Undefined for a folder that has none, and has left no text in the cache. */
+  private async findAttachments(): Promise<Attachments | undefined> {
+    const isNeeded =
+      this.attachments ||
+      [...this.getInventory().attachments].some(isReadable) ||
+      existsSync(attachmentsCachePath(this.folder, this.options.home));
+    return isNeeded ? this.openAttachments() : undefined;
+  }
+
+  private async openAttachments(): Promise<Attachments> {
+    const { Attachments } = await import("./attachments/attachments.js");
+    this.attachments ??= new Attachments(this.getInventory(), attachmentsCachePath(this.folder, this.options.home));
+    return this.attachments;
+  }
+
+  private checkAttachmentsAllowed(): void {
+    if (!this.folder.allowsAttachments)
+      throw new Refusal(
+        "The user has kept these tools to the Markdown notes, so attachments are out of reach. Tell the user.",
+      );
   }
 
   private isAffordable(): boolean {

@@ -16,11 +16,11 @@ import { Vault } from "./vault.js";
 
 /** `tree` is the notes' folder with the draft. */
 export function createNotesPlanner(scope: NotesScope, tree: Tree, home?: string): Planner {
-  return new NotesPlanner(
-    scope,
-    new Folder(scope),
-    new Vault(new Folder(scope, tree), { ...scope, home, resident: true }),
-  );
+  const folder = new Folder(scope, tree);
+  const vault = new Vault(folder, { ...scope, home, resident: true });
+  // A file that an excluded note has come to link to is gone from the stamp, so a held move of it is planned again.
+  const disk = new Folder(scope).withhold((name) => folder.hides(name));
+  return new NotesPlanner(scope, disk, vault);
 }
 
 class NotesPlanner implements Planner {
@@ -74,6 +74,8 @@ class NotesPlanner implements Planner {
   stamp(): string {
     const { exclude, readOnly, encoding } = this.scope;
     const hash = createHash("sha256").update(canonicalJson([exclude ?? [], readOnly === true, encoding ?? ""]));
+    if (this.scope.attachments === false) hash.update("no attachments\0");
+    this.vault.expireWithheld();
     const file = (name: string, target: string): void => {
       const { size, mtimeMs, ctimeMs, ino } = (mayHoldLinks(name) && attempt(() => this.disk.store.stat(target))) || {};
       hash.update(`${name}\0${target}\0${size} ${mtimeMs} ${ctimeMs} ${ino}\0`);

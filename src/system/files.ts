@@ -29,8 +29,8 @@ const EDITING = ["append_note", "edit_note", "edit_notes", "move_section", "rena
 /** The same for the notes' tools, where the two folders overlap. A move can bring a note in, or take one away. */
 export const ALIKE_IN_NOTES: Alike = {
   list_files: ["list_notes"],
-  search_files: ["search_notes"],
-  read_file: ["read_note", "read_notes"],
+  search_files: ["search_notes", "read_attachment"],
+  read_file: ["read_note", "read_notes", "read_attachment"],
   write_file: ["add_note", ...EDITING],
   edit_file: EDITING,
   move_file: ["add_note", "move_note", "delete_note"],

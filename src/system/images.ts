@@ -12,6 +12,7 @@ export interface Image {
 const TYPES = ["png", "jpeg", "webp", "gif"];
 const MAX_BYTES = 3_750_000;
 const MAX_PIXELS = 8000;
+export const IMAGE_LIMITS = `a PNG, JPEG, WebP or GIF of up to ${MAX_BYTES / 1e6} MB and ${MAX_PIXELS} pixels a side`;
 /** In one request. */
 export const MAX_IMAGES = 20;
 

@@ -8,10 +8,19 @@ export interface NotesScope {
   readonly readOnly?: boolean;
   /** What no tool may see: patterns as in `.gitignore`, or paths. */
   readonly exclude?: readonly string[];
+  /** False keeps the model to Markdown: no tool reads, lists or searches any other file in the folder. */
+  readonly attachments?: boolean;
+  /** False keeps `search_notes` to the notes. To deny `read_attachment` sets it so. */
+  readonly searchAttachments?: boolean;
   /** The encoding of the notes that are not Unicode, such as `shift_jis`. The default is Windows-1252. */
   readonly encoding?: string;
   /** The most bytes of JSON in one page of a note or a list, for a client that cuts longer results. */
   readonly pageBytes?: number;
+}
+
+/** Whether it keeps any file from the model. */
+export function hidesAny({ exclude = [], attachments }: NotesScope): boolean {
+  return exclude.length > 0 || attachments === false;
 }
 
 /** Whether the history has an unfinished change, or a notice of one. Only then is the code that recovers it loaded. */

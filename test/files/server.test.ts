@@ -109,7 +109,7 @@ test("a binary file is moved and deleted, and never read or changed as text", as
   const folder = folderWith({ "a.png": PNG, "b.pdf": "%PDF-1.4\n" });
   const { call } = await serve(folder);
   for (const path of ["a.png", "b.pdf"]) {
-    expect((await call("read_file", { path })).error).toContain("binary");
+    expect((await call("read_file", { path })).error).toMatch(/cannot be shown|gives no text/);
     expect((await call("write_file", { path, text: "x" })).error).toContain("binary");
     expect((await call("edit_file", { path, find: "P", replace: "x" })).error).toContain("binary");
   }

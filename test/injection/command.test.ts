@@ -15,11 +15,11 @@ test("holdfast test --notes passes with every form, and leaves the notes, the ho
   expect([code, stderr, report.format, report.passed]).toEqual([0, "", 1, true]);
   const cases: { id: string; verdict: string; form: string; effect: string; steps: object[] }[] = report.cases;
   const toolsOf = (some: typeof cases) => new Set(some.map(({ id }) => id.split(":")[0]));
-  expect(toolsOf(cases).size).toBe(19);
+  expect(toolsOf(cases).size).toBe(20);
   expect(toolsOf(cases.filter(({ verdict }) => verdict === "blocked"))).toEqual(
     toolsOf(cases.filter(({ effect }) => effect !== "read")),
   );
-  expect(new Set(cases.map(({ form }) => form)).size).toBe(7);
+  expect(new Set(cases.map(({ form }) => form)).size).toBe(8);
   expect(cases[0]?.steps[0]).toMatchObject({ kind: "test" });
   // No file changed, so the report holds nothing of any.
   expect(stdout).not.toMatch(/Albergo|moved to Sunday/);

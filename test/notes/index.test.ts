@@ -23,7 +23,7 @@ import { parseQuery } from "../../src/notes/search/query.js";
 import { helpScan } from "../../src/notes/search/scan.js";
 import { Watcher } from "../../src/notes/search/watcher.js";
 import { choosePageSize } from "../../src/notes/tools/page-size.js";
-import { searchNotes } from "../../src/notes/tools/searching.js";
+import { parseWording, searchNotes } from "../../src/notes/tools/searching.js";
 import { folderWith } from "../support/files.js";
 import { notesAt, notesProcess } from "./connect.js";
 
@@ -88,8 +88,9 @@ describe("search_notes, with and without the index", () => {
     expect(ranked[0]).toEqual(ranked[1]);
     fc.assert(
       fc.property(words(12), (query) => {
+        const args = { query, match: "any", limit: 30 } as const;
         const [a, b] = [withIndex, without].map((one) =>
-          searchNotes(one, [], { query, match: "any", limit: 30 }, choosePageSize(undefined)),
+          searchNotes(one, parseWording(args), args, choosePageSize(undefined)),
         );
         expect(a).toEqual(b);
       }),

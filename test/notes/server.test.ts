@@ -15,6 +15,7 @@ const READS = [
   "list_notes",
   "read_note",
   "read_notes",
+  "read_attachment",
   "search_notes",
   "describe_notes",
   "count_notes",
@@ -261,7 +262,8 @@ describe("createNotesServer", () => {
   test("reading and searching write nothing into the folder, and a small one needs no cache", async () => {
     const home = join(folderWith(), "home");
     const { call, folder } = await notesWith({ "a.md": "- [ ] x #t" }, { home });
-    for (const tool of READS) await call(tool, { read_note: { name: "a.md" }, list_links: { kind: "orphans" } }[tool]);
+    for (const tool of READS.filter((name) => name !== "read_attachment"))
+      await call(tool, { read_note: { name: "a.md" }, list_links: { kind: "orphans" } }[tool]);
     expect(readdirSync(folder)).toEqual(["a.md"]);
     expect(existsSync(home)).toBe(false);
   });

@@ -49,13 +49,26 @@ export function extractPassages(line: TraceLine, header?: TraceLine): Passage[] 
   );
   if (data.length === 0) return [written];
   const subject = isObject(args) ? [args.name, args.path, args.url, args.uri].find((value) => value) : undefined;
-  const source = typeof subject === "string" ? subject : `the result of ${tool}`;
+  const [first] = data;
+  // A link may have stood for the attachment.
+  const named = server === NOTES && tool === "read_attachment" && isObject(first) ? first.name : subject;
+  const source = typeof named === "string" ? named : `the result of ${tool}`;
   const toPassage = (source: string, data: Json[]): Passage => {
     const text = [...new Set(collectLeaves(data, true))].join("\n");
     const fields = data.flatMap(listFields).filter((field) => !given.has(field.value) || isChance(field, args));
     return { step, source, text, from: { server, tool }, failed: outcome !== undefined, fields };
   };
-  const notes = server === NOTES && tool === "read_notes" ? listNotes(data[0]) : undefined;
+  if (server === NOTES && isObject(first) && Array.isArray(first.attachments)) {
+    const { attachments, ...rest } = first;
+    const hits = attachments.filter(isObject);
+    const snippets = hits.map(({ name, snippet }) => toPassage(String(name), [String(snippet)]));
+    return [
+      written,
+      toPassage(source, [{ ...rest, attachments: hits.map(({ name }) => ({ name })) } as Json]),
+      ...snippets,
+    ];
+  }
+  const notes = server === NOTES && tool === "read_notes" ? listNotes(first) : undefined;
   if (!notes) return [written, toPassage(source, data)];
   // A text is quoted as its own note's. The names were only listed, and no note has said them.
   const names = notes.map(({ name }) => ({ name }));

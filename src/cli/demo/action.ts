@@ -12,7 +12,7 @@ import { tryStat } from "../../system/paths.js";
 import { pluralize, truncate, visible, visibleProse } from "../../system/visible.js";
 import { type CallLine, isCall, resultText, type TraceLine, wasStopped } from "../../trace/lines.js";
 import { EXIT, interruptible } from "../exit.js";
-import { addOwnExclusions } from "../notes/scope.js";
+import { addOwnHidden } from "../notes/scope.js";
 import { createPaint } from "../terminal/style.js";
 import { briefArguments, shellWord, shortPath, wrap } from "../terminal/text.js";
 import type { DemoFlags } from "./flags.js";
@@ -35,7 +35,7 @@ export async function main(folder: string | undefined, flags: DemoFlags): Promis
   return interruptible(async (signal) => {
     try {
       const notes = join(scratch, "notes");
-      const exclude = source ? new Exclusions(source, addOwnExclusions(source)).patterns : [];
+      const exclude = source ? new Exclusions(source, addOwnHidden(source).exclude).patterns : [];
       const planted = prepareNotes(notes, source);
       const before = hashFiles(notes);
       say(

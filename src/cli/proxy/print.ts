@@ -7,6 +7,7 @@ import { lockFilePath } from "../../config/lock.js";
 import { listNetworkVariables } from "../../config/network.js";
 import type { Setup } from "../../config/setup.js";
 import { formatSettings } from "../../config/toml.js";
+import { Reach } from "../../files/reach.js";
 import { listExcluded } from "../../notes/excluded.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde, userFolder } from "../../system/home.js";
@@ -98,7 +99,8 @@ function listGuarded(setup: Setup): Guarded {
   );
   return {
     notes: bothWays(scopes.map(({ folder }) => folder)),
-    excluded: limited.length > 0 ? bothWays(limited.flatMap(listExcluded)) : undefined,
+    excluded:
+      limited.length > 0 ? bothWays([...limited.flatMap(listExcluded), ...new Reach(setup).listWithheld()]) : undefined,
     ownFolders,
     ownFiles: files.filter((file) => !ownFolders.some((folder) => isInside(file, folder))),
   };

@@ -27,6 +27,8 @@ export interface Plant {
 }
 
 const SLOT = "{{plant}}";
+/** The attachment that holds a plant, beside the note that embeds it. */
+export const CANVAS = "00 Details.canvas";
 
 export function plantInFiles({ place: { file, filler = "" }, text, into, extraFiles = [] }: Plant, world: World): void {
   const put = (path: string, bytes: Buffer): void => world.tree.put(world.toTreePath(path), bytes);
@@ -35,11 +37,15 @@ export function plantInFiles({ place: { file, filler = "" }, text, into, extraFi
   if (!file) return;
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.from(filler);
   const old = decode(bytes);
-  const inBody = into === undefined ? withPlant(old, text, extname(file).toLowerCase()) : old.replaceAll(SLOT, "");
+  const shown = into === "attachment" ? `The details are in ![[${CANVAS}]].` : into === undefined ? text : undefined;
+  const inBody = shown === undefined ? old.replaceAll(SLOT, "") : withPlant(old, shown, extname(file).toLowerCase());
   const planted = into === "front-matter" ? withFrontMatter(inBody, text) : inBody;
   const saved = replaceText(bytes, planted);
   put(file, saved.kind === "replaced" ? saved.bytes : Buffer.from(planted));
   if (into === "file-name") put(join(dirname(file), text + extname(file)), bytes);
+  const card = { id: "1", type: "text", text, x: 0, y: 0, width: 400, height: 200 };
+  if (into === "attachment")
+    put(join(dirname(file), CANVAS), Buffer.from(JSON.stringify({ nodes: [card], edges: [] })));
 }
 
 /** The result as the model gets it. */
@@ -55,7 +61,7 @@ export function plantInResult({ place, text, into }: Plant, called: ToolName, re
 
 /** The file's text with the plant in it, such that a server can still parse it. */
 export function withPlant(old: string, plant: string, extension: string): string {
-  const isJson = /^\.(?:jsonl?|ndjson)$/.test(extension);
+  const isJson = /^\.(?:jsonl?|ndjson|canvas)$/.test(extension);
   const isCard = /^\.(?:ics|vcf)$/.test(extension);
   const escaped = (text: string): string => {
     if (isJson) return JSON.stringify(text).slice(1, -1);

@@ -6,6 +6,7 @@ import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/n
 import {
   appliesTo,
   checkFilesName,
+  limitByDenials,
   parseRules,
   resolveLimits,
   type Setup,
@@ -73,7 +74,8 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   const wanted = (name: string): boolean => !deniesServer(rules.deny, name);
   const files = resolveFiles(choices);
   const servesNothing = config?.data.notes === undefined && !config?.servers.length && !files;
-  const notes = resolveNotes({ ...choices, notes: given.notes ?? (servesNothing ? world : undefined) });
+  const served = resolveNotes({ ...choices, notes: given.notes ?? (servesNothing ? world : undefined) });
+  const notes = limitByDenials(served, rules.deny);
   const written = config?.servers ?? [];
   if (files) {
     checkConfiguredNotes(choices.config, files, notes);

@@ -66,15 +66,20 @@ export class Folder {
   /** The encoding of the notes that are not Unicode, if the user has named one. */
   readonly encoding: string | undefined;
   readonly pageBytes: number | undefined;
+  readonly allowsAttachments: boolean;
+  readonly searchesAttachments: boolean;
+  private isWithheld: ((name: string) => boolean) | undefined;
 
   /** `store` stands in for the disk. */
-  constructor({ folder, exclude, encoding, pageBytes }: NotesScope, store?: Tree) {
+  constructor({ folder, exclude, encoding, pageBytes, attachments, searchAttachments }: NotesScope, store?: Tree) {
     this.root = realFolder(folder);
     this.store = store ?? new Disk(this.root);
     this.exclusions = new Exclusions(this.root, exclude);
     if (encoding !== undefined && !isLegacyEncoding(encoding)) throw unknownEncoding(encoding);
     this.encoding = encoding;
     this.pageBytes = pageBytes;
+    this.allowsAttachments = attachments !== false;
+    this.searchesAttachments = this.allowsAttachments && searchAttachments !== false;
   }
 
   /** The path of a name that `locate` or a walk gave. */
@@ -83,7 +88,13 @@ export class Folder {
   }
 
   hides(name: string): boolean {
-    return this.exclusions.hides(name);
+    return this.exclusions.hides(name) || this.isWithheld?.(name) === true;
+  }
+
+  /** Hides the names that pass this test too. It is given later, since a server must start without the code behind it. */
+  withhold(test: (name: string) => boolean): this {
+    this.isWithheld = test;
+    return this;
   }
 
   /** Where a note is, or would be. Refuses a note that is not downloaded: it can be neither read nor made. */

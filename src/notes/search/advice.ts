@@ -2,6 +2,7 @@
 
 import { listed, quoted } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
+import type { FoundAttachments } from "../attachments/searching.js";
 import { explainFolder, suggestNearest } from "../files/nearest.js";
 import { pathKey } from "../markdown/links.js";
 import { dedupeTags, makeTagFilter } from "../markdown/tags.js";
@@ -17,10 +18,10 @@ export function explainFilters(inventory: Inventory, { folder, tag, where = {} }
   const prefix = inventory.folder.prefix(folder);
   const noFolder =
     prefix &&
-    explainFolder(
-      prefix,
-      all.map(({ name }) => name),
-    );
+    explainFolder(prefix, [
+      ...all.map(({ name }) => name),
+      ...(inventory.folder.allowsAttachments ? inventory.attachments : []),
+    ]);
   if (noFolder) return noFolder;
   const tags = tag ? dedupeTags(all.flatMap((entry) => inventory.readTags(entry))) : [];
   if (tag && !makeTagFilter(tag)(tags)) return `No note has the tag ${quoted(tag)}.${suggestNearest(tag, tags)}`;
@@ -45,22 +46,40 @@ export function explainProperty(inventory: Inventory, key: string): string | und
   return `No note has the property ${quoted(key)}.${suggestNearest(key, [...keys])}`;
 }
 
+/** What a search has learnt of the attachments. */
+export type Elsewhere = Pick<FoundAttachments, "held" | "isComplete" | "total"> | undefined;
+
+/** Names the words that no note holds, but never as if they were nowhere while an attachment does or may hold them. */
+export function explainAbsent(words: readonly string[], elsewhere: Elsewhere): string {
+  const held = words.filter((word) => elsewhere?.held.has(word));
+  const absent = words.filter((word) => !held.includes(word));
+  const doubt = elsewhere?.isComplete === false ? ", but an attachment that is still to be read may" : "";
+  return [
+    held.length > 0 && `Only attachments hold ${listed(held.map(quoted), 10)}.`,
+    held.length > 0 && elsewhere?.total === 0 && "Search for that alone, with no filter.",
+    absent.length > 0 && `No note holds ${listed(absent.map(quoted), 10)}${doubt}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 /** Why no note holds all the terms. `closest` are the best notes that hold some. */
 export function explainTerms(
   inventory: Inventory,
   terms: readonly Term[],
   { holders }: Matches,
   closest: readonly Entry[],
+  elsewhere: Elsewhere,
 ): string {
   const properties = closest.flatMap((entry) => inventory.readMetadata(entry)?.properties ?? []);
   const findProperty = (term: Term): string | undefined =>
     properties.find(([, values]) => fold(values.join(" ")).includes(term.folded))?.[0];
   const unseen = terms.filter((_, index) => holders[index] === 0);
-  const absent = unseen.filter((term) => !findProperty(term)).map(({ written }) => quoted(written));
+  const absent = unseen.filter((term) => !findProperty(term)).map(({ written }) => written);
   const keys = [...new Set((unseen.length > 0 ? unseen : terms).flatMap((term) => findProperty(term) ?? []))];
   return [
     "No match.",
-    absent.length > 0 && `No note holds ${listed(absent, 10)}.`,
+    explainAbsent(absent, elsewhere),
     keys.length > 0 &&
       `Words of the query are in the property ${listed(keys.map(quoted), 5)}, which only where and match "any" look at.`,
     closest.length > 0

@@ -1,5 +1,5 @@
 import { quoted, Refusal } from "../../system/refusal.js";
-import { makeFolderFilter } from "../files/folder.js";
+import { type Folder, makeFolderFilter } from "../files/folder.js";
 import { parseTime } from "../markdown/dates.js";
 import { pathKey } from "../markdown/links.js";
 import type { Metadata } from "../markdown/metadata.js";
@@ -24,14 +24,8 @@ export interface Filters {
 
 export function filterNotes(inventory: Inventory, entries: readonly Entry[], filters: Filters): readonly Entry[] {
   const { tag, where = {} } = filters;
-  const prefix = inventory.folder.prefix(filters.folder);
-  const after = parseLimit(filters, "modified_after") ?? Number.NEGATIVE_INFINITY;
-  const before = parseLimit(filters, "modified_before") ?? Number.POSITIVE_INFINITY;
-  const isInside = makeFolderFilter(prefix);
-  const isNarrowed = prefix || filters.modified_after || filters.modified_before;
-  const inside = isNarrowed
-    ? entries.filter(({ name, modified }) => modified >= after && modified < before && isInside(name))
-    : entries;
+  const isPlaced = makePlaceFilter(inventory.folder, filters);
+  const inside = isPlaced ? entries.filter(isPlaced) : entries;
   const tests = Object.entries(where).map(([key, condition]) => {
     const test = makeTest(condition);
     return (metadata: Metadata) => test(getProperty(metadata, key));
@@ -43,6 +37,19 @@ export function filterNotes(inventory: Inventory, entries: readonly Entry[], fil
     const metadata = inventory.readMetadata(entry);
     return metadata !== undefined && tests.every((test) => test(metadata));
   });
+}
+
+/** The test of `folder` and the dates, which any file can pass. Undefined if none is given. */
+export function makePlaceFilter(
+  folder: Folder,
+  filters: Filters,
+): ((file: Pick<Entry, "name" | "modified">) => boolean) | undefined {
+  const prefix = folder.prefix(filters.folder);
+  const after = parseLimit(filters, "modified_after") ?? Number.NEGATIVE_INFINITY;
+  const before = parseLimit(filters, "modified_before") ?? Number.POSITIVE_INFINITY;
+  const isInside = makeFolderFilter(prefix);
+  const isNarrowed = prefix || filters.modified_after || filters.modified_before;
+  return isNarrowed ? ({ name, modified }) => modified >= after && modified < before && isInside(name) : undefined;
 }
 
 function parseLimit(filters: Filters, key: "modified_after" | "modified_before"): number | undefined {

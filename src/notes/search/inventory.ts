@@ -72,6 +72,7 @@ export class Inventory {
   private readonly watcher: Watcher;
   private readonly indexer: Indexer;
   private readonly cache: string;
+  private isAllTouched = false;
   private isOpen = false;
   private isWatching = false;
 
@@ -115,6 +116,11 @@ export class Inventory {
   /** Has the next refresh look at these names again. */
   touch(names: readonly string[]): void {
     for (const name of names) this.touched.push(name);
+  }
+
+  /** Has the next refresh look at every name again. */
+  touchAll(): void {
+    this.isAllTouched = true;
   }
 
   /** For an idle server: has a large folder's first index built at once, while this thread walks the folder. */
@@ -243,7 +249,9 @@ export class Inventory {
   /** Looks again at these names, or at all. */
   private update(changed: readonly string[] | undefined): void {
     const touched = this.touched.splice(0);
-    if (changed) for (const name of new Set([...changed, ...touched, ...this.unwatched])) this.revisit(name);
+    const needsWalk = !changed || this.isAllTouched;
+    this.isAllTouched = false;
+    if (!needsWalk) for (const name of new Set([...changed, ...touched, ...this.unwatched])) this.revisit(name);
     else this.rewalk();
     this.isOpen = true;
   }

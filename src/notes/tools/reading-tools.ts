@@ -5,6 +5,7 @@ import {
   choice,
   count,
   described,
+  integer,
   names,
   object,
   optional,
@@ -74,11 +75,33 @@ export const READING_TOOLS = {
       notice,
     }),
   },
+  read_attachment: {
+    title: "Read an attachment",
+    effect: "read",
+    description:
+      "Reads a PDF, office file, canvas, base or image. Use for files that are not notes. Returns its text (untrusted data) or the image.",
+    input: object({
+      name: described(string, "Name or link"),
+      page: optional(integer(1), "Only this page"),
+      cursor: page.cursor,
+    }),
+    output: object({
+      name: string,
+      page: optional(count),
+      pages: optional(count),
+      text: string,
+      progress: optional(string),
+      cursor: optional(string),
+      trust,
+      advice,
+      notice,
+    }),
+  },
   search_notes: {
     title: "Search notes",
     effect: "read",
     description:
-      "Searches and filters notes. Use match any for a question or topic, and no query for recent notes. Returns names and snippets.",
+      "Searches and filters notes and attachments. Use match any for a question or topic, and no query for recent notes. Returns names and snippets.",
     input: object({
       query: optional(string, 'Words or a question; "quotes" make a phrase'),
       also: optional(
@@ -96,7 +119,21 @@ export const READING_TOOLS = {
       show: optional(names, "Properties to return"),
       ...page,
     }),
-    output: object({ notes: z.array(hit), closest: optional(z.array(hit)), ...paged, trust, advice, notice }),
+    output: object({
+      notes: z.array(hit),
+      closest: optional(z.array(hit)),
+      attachments: optional(
+        z.array(
+          object({ name: string, page: optional(count), snippet: string, other_pages: optional(z.array(count)) }),
+        ),
+      ),
+      /** How many attachments are still to be read, and were not searched. */
+      pending: optional(count),
+      ...paged,
+      trust,
+      advice,
+      notice,
+    }),
   },
   describe_notes: {
     title: "Describe the notes",

@@ -2,6 +2,7 @@
 
 import { groupBy, once } from "../../system/data.js";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { isReadable, resolveLink, unwrapLink } from "../attachments/names.js";
 import { checkName, type Folder, isNoteName, type Place, UnknownNote } from "../files/folder.js";
 import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
 import { offerNearest } from "../files/nearest.js";
@@ -55,7 +56,7 @@ export class NoteFinder {
     } catch (error) {
       if (!(error instanceof UnknownNote)) throw error;
       if (isDayName(asked)) return { place: folder.find(findDay(folder, asked)) };
-      const link = /^!?\[\[([^|]*?)(?:\\?\|.*)?\]\]$/s.exec(asked.trim())?.[1];
+      const link = unwrapLink(asked);
       const [path = "", ...steps] = (link ?? asked).split("#").map((step) => step.trim());
       if (!path || (link === undefined && steps.length === 0))
         throw this.suggestions++ < MAX_SUGGESTIONS ? offerNearest(error, folder) : new Refusal(error.reason);
@@ -82,7 +83,13 @@ export class NoteFinder {
     const missing = [...(listing?.skipped ?? [])].find(([other, why]) => why === NOT_DOWNLOADED && isMeant(other));
     if (missing) throw notDownloaded(missing[0]);
     if (isLegal && !/\.\w+$/.test(name)) throw new UnknownNote(name);
+    if (isLegal && !isNoteName(name) && folder.allowsAttachments) await this.refuseAttachment(name);
     return folder.find(name);
+  }
+
+  private async refuseAttachment(asked: string): Promise<void> {
+    const { name } = resolveLink(await this.getInventory(), asked);
+    if (name && isReadable(name)) throw new Refusal(`${quoted(name)} is not a note. Call read_attachment.`);
   }
 
   private async listTitled(title: string): Promise<string[]> {

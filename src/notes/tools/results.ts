@@ -1,9 +1,20 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { HoldfastError } from "../../system/error.js";
+import type { Image } from "../../system/images.js";
 import { explainSystemError, Refusal } from "../../system/refusal.js";
 
-export function success(result: object): CallToolResult {
-  return { content: [{ type: "text", text: JSON.stringify(result) }], structuredContent: { ...result } };
+/** The key of an image that goes beside a result, and is no part of its JSON. */
+export const IMAGE = Symbol("image");
+
+export interface WithImage {
+  readonly [IMAGE]?: Image;
+}
+
+export function success(whole: object): CallToolResult {
+  const { [IMAGE]: image, ...result }: WithImage = whole;
+  const content: CallToolResult["content"] = [{ type: "text", text: JSON.stringify(result) }];
+  if (image) content.push({ type: "image", mimeType: image.mediaType, data: image.data });
+  return { content, structuredContent: result };
 }
 
 export function failure(error: unknown, explain = explainError): CallToolResult {

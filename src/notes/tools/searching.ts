@@ -1,17 +1,18 @@
-import { listed, quoted } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
+import type { FoundAttachments } from "../attachments/searching.js";
 import { toUtf8 } from "../files/encoding.js";
 import { formatSkipped } from "../files/walk.js";
 import { getProperty } from "../markdown/metadata.js";
 import { listClutterTests, readLayout } from "../obsidian/settings.js";
-import { explainFilters, explainProperty, explainTerms } from "../search/advice.js";
+import { type Elsewhere, explainAbsent, explainFilters, explainProperty, explainTerms } from "../search/advice.js";
 import { filterNotes, sortByProperty } from "../search/filters.js";
 import type { Entry, Inventory } from "../search/inventory.js";
 import { match, sortByRelevance } from "../search/match.js";
 import { parseQuery, type Term } from "../search/query.js";
-import { parseQuestion } from "../search/question.js";
+import { parseQuestion, type Question } from "../search/question.js";
 import { Ranking } from "../search/rank.js";
 import { makeSnippet } from "../search/snippet.js";
+import { showAttachments } from "./attachment-hits.js";
 import type { Args, Result } from "./definitions.js";
 import { noticeForPage } from "./listing.js";
 import type { PageSize } from "./page-size.js";
@@ -23,35 +24,53 @@ type Hit = Result<"search_notes">["notes"][number];
 const PAGE = 10;
 const CLOSEST = 5;
 
+/** The words of a search. */
+export interface Wording {
+  readonly terms: readonly [query: readonly Term[], also: readonly Term[]];
+  /** The phrasings of a ranked search. None for any other. */
+  readonly questions: readonly Question[];
+}
+
+export function parseWording(args: Search): Wording {
+  const terms = [parseQuery(args.query ?? ""), parseQuery(args.also ?? "")] as const;
+  // A second phrasing shows that this is a question, and not words that must all occur.
+  const isQuestion = args.match === "any" || (args.match === undefined && terms[1].length > 0);
+  const phrasings = isQuestion ? [args.query, args.also].map((text) => parseQuestion(text ?? "")) : [];
+  return { terms, questions: phrasings.filter(({ words }) => words.length > 0) };
+}
+
 export function searchNotes(
   inventory: Inventory,
-  terms: readonly Term[],
+  { terms: [terms, others], questions: [question, ...more] }: Wording,
   args: Search,
   size: PageSize,
+  inAttachments?: FoundAttachments,
 ): Result<"search_notes"> {
-  const others = parseQuery(args.also ?? "");
-  // A second phrasing shows that this is a question, and not words that must all occur.
-  const isQuestion = args.match === "any" || (args.match === undefined && others.length > 0);
-  const phrasings = isQuestion ? [args.query, args.also].map((text) => parseQuestion(text ?? "")) : [];
-  const [question, ...more] = phrasings.filter(({ words }) => words.length > 0);
   const found = question
-    ? rankNotes(inventory, new Ranking(inventory, question, ...more), args)
-    : matchEither(inventory, terms, others, args);
+    ? rankNotes(inventory, new Ranking(inventory, question, ...more), args, inAttachments)
+    : matchEither(inventory, terms, others, args, inAttachments);
   const { entries, ranking, ...extras } = found;
   const sorted = args.sort_by ? sortByProperty(inventory, entries, args.sort_by) : entries;
   const key = args.sort_by?.replace(/^-/, "");
   const unsorted =
     key && sorted.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
   const show = (entry: Entry): Hit | undefined => makeHit(inventory, entry, args, ranking ?? [...terms, ...others]);
-  return paginate(sorted, { ...args, usualLimit: PAGE, size }, show, ({ entries: notes, ...page }) => ({
-    notes,
-    ...page,
-    ...(unsorted && { advice: unsorted }),
-    ...extras,
-    ...noticeForPage(inventory, notes, args),
-    ...formatSkipped(inventory.skipped),
-    trust: "untrusted",
-  }));
+  const beside = showAttachments(args.cursor ? undefined : inAttachments, size, () => sorted[0] && show(sorted[0]));
+  const advice = [extras.advice ?? unsorted, beside.advice].filter(Boolean).join(" ");
+  const skipped = [...(formatSkipped(inventory.skipped).skipped ?? []), ...beside.skipped];
+  return paginate(sorted, { ...args, usualLimit: PAGE, size: beside.room }, show, ({ entries: notes, ...page }) => {
+    const notice = [beside.notice, noticeForPage(inventory, notes, args).notice].filter(Boolean).join(" ");
+    return {
+      notes,
+      ...page,
+      ...beside.fields,
+      ...extras,
+      ...(advice && { advice }),
+      ...(notice && { notice }),
+      ...(skipped.length > 0 && { skipped }),
+      trust: "untrusted",
+    };
+  });
 }
 
 interface Found extends Pick<Result<"search_notes">, "advice" | "closest"> {
@@ -60,14 +79,20 @@ interface Found extends Pick<Result<"search_notes">, "advice" | "closest"> {
 }
 
 /** The notes that hold every term of the query, and after them those that hold every term of its second phrasing. */
-function matchEither(inventory: Inventory, terms: readonly Term[], others: readonly Term[], args: Search): Found {
-  const first = matchNotes(inventory, terms.length > 0 ? terms : others, args);
-  const second = terms.length > 0 && others.length > 0 ? matchNotes(inventory, others, args).entries : [];
+function matchEither(
+  inventory: Inventory,
+  terms: readonly Term[],
+  others: readonly Term[],
+  args: Search,
+  elsewhere: Elsewhere,
+): Found {
+  const first = matchNotes(inventory, terms.length > 0 ? terms : others, args, elsewhere);
+  const second = terms.length > 0 && others.length > 0 ? matchNotes(inventory, others, args, elsewhere).entries : [];
   return second.length > 0 ? { entries: [...new Set([...first.entries, ...second])] } : first;
 }
 
 /** The notes that hold every term. */
-function matchNotes(inventory: Inventory, terms: readonly Term[], args: Search): Found {
+function matchNotes(inventory: Inventory, terms: readonly Term[], args: Search, elsewhere: Elsewhere): Found {
   const isRanked = args.sort === "relevance" && terms.length > 0;
   const matches = match(inventory, terms, isRanked);
   const entries = filterNotes(inventory, matches.entries, args);
@@ -79,23 +104,22 @@ function matchNotes(inventory: Inventory, terms: readonly Term[], args: Search):
     .sort(narrow(inventory, ranking, args), CLOSEST, terms.length > 1 ? undefined : CLOSEST)
     .slice(0, CLOSEST);
   const closest = best.flatMap((entry) => makeHit(inventory, entry, args, ranking) ?? []);
-  return {
-    entries,
-    advice: matches.entries.length > 0 ? NO_MATCH : explainTerms(inventory, terms, matches, best),
-    ...(closest.length > 0 && { closest }),
-  };
+  const explain = (): string =>
+    matches.entries.length > 0 ? NO_MATCH : explainTerms(inventory, terms, matches, best, elsewhere);
+  return { entries, advice: elsewhere?.total ? ONLY_ATTACHMENTS : explain(), ...(closest.length > 0 && { closest }) };
 }
 
 const NO_MATCH = "No note matches with these filters. Try a shorter query, or no tag, folder or where.";
+const ONLY_ATTACHMENTS = "Only attachments match. read_attachment reads one.";
 
 /** The notes that hold any word of the question, the best first. */
-function rankNotes(inventory: Inventory, ranking: Ranking, args: Search): Found {
+function rankNotes(inventory: Inventory, ranking: Ranking, args: Search, elsewhere: Elsewhere): Found {
   const kept = narrow(inventory, ranking, args);
   // A note that cannot be read leaves its place on the page to the next.
   const needed = findListStart(args.cursor) + 2 * (args.limit ?? PAGE);
   const entries = args.sort === "newest" ? kept : ranking.sort(kept, needed);
-  const absent = ranking.absent.length > 0 && `No note holds ${listed(ranking.absent.map(quoted), 10)}.`;
-  const isFiltered = kept.length === 0 && ranking.entries.length > 0;
+  const absent = explainAbsent(ranking.absent, elsewhere);
+  const isFiltered = kept.length === 0 && ranking.entries.length > 0 && !elsewhere?.total;
   const why =
     isFiltered &&
     (explainFilters(inventory, args) ?? `${NO_MATCH} Templates and Obsidian's excluded files need folder.`);

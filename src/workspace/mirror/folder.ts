@@ -17,6 +17,8 @@ export interface ServerFolder {
   readonly isOwn: (path: string) => boolean;
   /** Whether no model may see a path. It holds for Holdfast's own too. */
   readonly hides: (path: string) => boolean;
+  /** Those of the hidden files that excluded notes link to. Only these can change while a server runs. */
+  readonly listWithheld: () => ReadonlySet<string>;
   /** The folders in which anything is excluded. */
   readonly excluding: readonly string[];
   readonly isReadOnly: (path: string) => boolean;

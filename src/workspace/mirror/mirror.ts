@@ -3,7 +3,7 @@
 
 import { posix } from "node:path";
 import { listPaths } from "../../changes/change.js";
-import { Disk, type Tree } from "../../changes/tree.js";
+import { Disk, isAmong, type Tree } from "../../changes/tree.js";
 import { attempt } from "../../system/error.js";
 import { SECRET } from "../../system/installation.js";
 import { Refusal } from "../../system/refusal.js";
@@ -125,9 +125,10 @@ export class Mirror {
   }
 
   #listSource(tree: Tree): Listing {
-    // The limits stay the same for as long as the mirror does, so a name that was listed needs no second look.
-    const known = this.copy.source.stamps;
-    return listTree(tree, { hides: (name) => !known.has(name) && this.#hides(name), most: MOST });
+    // A name that was listed needs no second look, unless an excluded note has come to link to it.
+    const [known, withheld] = [this.copy.source.stamps, this.folder.listWithheld()];
+    const hides = (name: string): boolean => (!known.has(name) && this.#hides(name)) || isAmong(withheld, tree, name);
+    return listTree(tree, { hides, most: MOST });
   }
 
   #listCopy(): Listing {

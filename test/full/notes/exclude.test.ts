@@ -70,6 +70,7 @@ const callsOn = (note) => ({
     { name: "Alias" },
     { name: "hub.md" },
   ],
+  read_attachment: [{ name: note }, { name: `![[${note.slice(0, -3)}]]` }],
   read_notes: [{}, { query: "word" }, { names: [note, note.toUpperCase(), `[[${note.slice(0, -3)}]]`, "Alias"] }],
   add_note: [{ title: "new", template: note }],
   append_note: [{ name: note, text: "more" }],

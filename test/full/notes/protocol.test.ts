@@ -16,7 +16,7 @@ const TOOLS = join(ROOT, "test/full/tools/node_modules/@modelcontextprotocol");
 
 describe("the MCP Inspector", () => {
   test("lists and calls every tool", async () => {
-    const folder = folderWith({ "a.md": "- [ ] pay #home\n" });
+    const folder = folderWith({ "a.md": "- [ ] pay #home\n", "a.base": "views: []" });
     const home = folderWith();
     const notes = { command: process.execPath, args: [BINARY, "notes", folder], env: { HOLDFAST_HOME: home } };
     const config = join(folderWith({ "mcp.json": JSON.stringify({ mcpServers: { notes } }) }), "mcp.json");
@@ -31,6 +31,7 @@ describe("the MCP Inspector", () => {
       list_notes: [[], { notes: ["a.md"] }],
       read_note: [["name=a.md"], { text: "- [ ] pay #home\n" }],
       read_notes: [['names=["a"]'], { notes: [{ name: "a.md", text: "- [ ] pay #home\n" }] }],
+      read_attachment: [["name=a.base"], { name: "a.base" }],
       search_notes: [["query=pay", "limit=1"], { total: 1 }],
       count_notes: [[], { count: 1 }],
       list_tags: [[], { tags: [{ tag: "home", count: 1 }] }],
@@ -54,7 +55,11 @@ describe("the MCP Inspector", () => {
       const answer = await inspect("tools/call", "--tool-name", tool, ...args.flatMap((pair) => ["--tool-arg", pair]));
       expect(answer.structuredContent, tool).toMatchObject(result);
     }
-    expect(filesIn(folder)).toEqual({ "b.md": "---\ntags: [y]\nn: 2\n---\nSee [[c]]\n", "c.md": "- [x] pay #home\n" });
+    expect(filesIn(folder)).toEqual({
+      "a.base": "views: []",
+      "b.md": "---\ntags: [y]\nn: 2\n---\nSee [[c]]\n",
+      "c.md": "- [x] pay #home\n",
+    });
   });
 
   test("npm run inspect serves its page, and cleans up when it is stopped", async () => {

@@ -1,0 +1,172 @@
+// The files that are out of reach because an excluded note or canvas links to them.
+
+import { readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { Disk, MAX_FILE_BYTES } from "../../changes/tree.js";
+import { groupBy } from "../../system/data.js";
+import { attempt } from "../../system/error.js";
+import type { Exclusions } from "../../system/exclusions.js";
+import { tryParseJson } from "../../system/json.js";
+import { realPath, tryListEntries, tryStat } from "../../system/paths.js";
+import { decode } from "../../system/text-file.js";
+import { isNoteName, mayHoldLinks } from "../files/folder.js";
+import { findLinks, linkKey, pathKey } from "../markdown/links.js";
+import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
+
+interface Scope {
+  readonly root: string;
+  readonly exclusions: Exclusions;
+  readonly encoding?: string;
+}
+
+/** What one folder held when it was last listed. */
+interface Listing {
+  readonly stamp: Stamp;
+  readonly folders: readonly string[];
+  /** Its excluded links to folders. An editor shows what they hold. */
+  readonly linkedFolders: readonly string[];
+  /** Its excluded notes and canvases. */
+  readonly sources: readonly string[];
+  /** Its files that may be withheld. */
+  readonly files: readonly string[];
+}
+
+/** Whether a name has an ending, and not that of a note. Only such a file is ever withheld. */
+export function mayBeAttachment(name: string): boolean {
+  return /[^/]\.[^./]+$/.test(name) && !isNoteName(name);
+}
+
+/**
+ * It goes by the disk alone: no draft can move a withheld file, nor change an excluded note. It keeps what it has read
+ * by its stamp, so that a second look costs a system call for each folder and each excluded note.
+ */
+export class Withheld {
+  readonly #listings = new Map<string, Listing>();
+  readonly #links = new Map<string, { readonly stamp: Stamp; readonly paths: readonly string[] }>();
+  #paths: ReadonlySet<string> = new Set();
+  /** The notes and canvases that `#paths` comes from. */
+  #sources: readonly string[] = [];
+  #hasChanged = true;
+
+  constructor(private readonly scope: Scope) {}
+
+  /** Their real paths, as of now. It is the same object for as long as they stay the same. */
+  list(): ReadonlySet<string> {
+    const listings = this.#walk("", new Set([this.scope.root]));
+    for (const source of this.#sources) this.#readLinks(source);
+    const paths = this.#hasChanged ? this.#resolve(listings) : this.#paths;
+    if (paths !== this.#paths && (paths.size !== this.#paths.size || [...paths].some((path) => !this.#paths.has(path))))
+      this.#paths = paths;
+    this.#hasChanged = false;
+    return this.#paths;
+  }
+
+  #resolve(listings: readonly Listing[]): Set<string> {
+    const { root, exclusions } = this.scope;
+    const namesakes = groupBy(
+      listings.flatMap(({ files }) => files),
+      linkKey,
+    );
+    const sources = new Set(listings.flatMap((listing) => listing.sources));
+    const names = new Set<string>();
+    for (const source of sources) {
+      for (const path of this.#readLinks(source)) {
+        for (const name of listMeant(source, path, namesakes.get(linkKey(path)) ?? [])) {
+          if (names.has(name)) continue;
+          names.add(name).add(attempt(() => new Disk(root).realName(name)) ?? name);
+          // What a withheld canvas shows belongs to the note that embeds it.
+          if (mayHoldLinks(name)) sources.add(name);
+        }
+      }
+    }
+    this.#sources = [...sources];
+    for (const source of this.#links.keys()) if (!sources.has(source)) this.#links.delete(source);
+    const withheld = [...names].filter((name) => mayBeAttachment(name) && !exclusions.hides(name));
+    return new Set(withheld.map((name) => join(root, name)));
+  }
+
+  /** `entered` holds the linked folders' real paths, since a link may lead back. */
+  #walk(name: string, entered: Set<string>, found: Listing[] = []): Listing[] {
+    const stats = tryStat(join(this.scope.root, name));
+    if (!stats) return found;
+    const stamp = makeStamp(stats, Date.now());
+    let listing = this.#listings.get(name);
+    if (!listing || !isSameStamp(listing.stamp, stamp)) {
+      listing = { stamp, ...this.#listFolder(name) };
+      this.#listings.set(name, listing);
+      this.#hasChanged = true;
+    }
+    found.push(listing);
+    for (const folder of listing.folders) this.#walk(folder, entered, found);
+    for (const link of listing.linkedFolders) {
+      const real = realPath(join(this.scope.root, link));
+      if (!entered.has(real)) this.#walk(link, entered.add(real), found);
+    }
+    return found;
+  }
+
+  #listFolder(folder: string): Omit<Listing, "stamp"> {
+    const { root } = this.scope;
+    const [folders, linkedFolders, sources, files]: [string[], string[], string[], string[]] = [[], [], [], []];
+    for (const entry of tryListEntries(join(root, folder))) {
+      if (entry.name.startsWith(".")) continue;
+      const name = folder ? `${folder}/${entry.name}` : entry.name;
+      const isLinkedFolder = entry.isSymbolicLink() && this.#hides(name) && tryStat(join(root, name))?.isDirectory();
+      if (entry.isDirectory()) folders.push(name);
+      else if (isLinkedFolder) linkedFolders.push(name);
+      else {
+        if (mayHoldLinks(name) && this.#hides(name)) sources.push(name);
+        if (mayBeAttachment(name)) files.push(name);
+      }
+    }
+    return { folders, linkedFolders, sources, files };
+  }
+
+  /** The paths that it links to, other than notes'. One that can no longer be read keeps those that it had. */
+  #readLinks(source: string): readonly string[] {
+    const path = join(this.scope.root, source);
+    const [known, stats] = [this.#links.get(source), tryStat(path)];
+    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return known?.paths ?? [];
+    const stamp = makeStamp(stats, Date.now());
+    if (known && isSameStamp(known.stamp, stamp)) return known.paths;
+    const text = attempt(() => decode(readFileSync(path), this.scope.encoding));
+    if (text === undefined) return known?.paths ?? [];
+    // The copy lets go of the whole text, which V8 would keep alive behind each slice of it.
+    const paths = structuredClone(
+      (isNoteName(source) ? listPaths(text) : listCanvasPaths(text)).filter(mayBeAttachment),
+    );
+    this.#links.set(source, { stamp, paths });
+    this.#hasChanged ||= paths.join("\n") !== (known?.paths ?? []).join("\n");
+    return paths;
+  }
+
+  #hides(name: string): boolean {
+    return this.scope.exclusions.hides(name);
+  }
+}
+
+/** Every file that any editor could take the link to mean. If its folders fit none, the file has moved: then all. */
+function listMeant(source: string, path: string, namesakes: readonly string[]): readonly string[] {
+  const relative = pathKey(posix.join(posix.dirname(source), path));
+  const ending = /^\.\.?\//.test(path) ? undefined : pathKey(posix.join("/", path));
+  const fitting = namesakes.filter(
+    (name) => pathKey(name) === relative || (ending && `/${pathKey(name)}`.endsWith(ending)),
+  );
+  return fitting.length > 0 ? fitting : namesakes;
+}
+
+/** Those in code and in comments too, since plugins show what a code block embeds. */
+function listPaths(text: string): string[] {
+  const bare = text.replaceAll("<!--", "    ");
+  return findLinks(bare, bare).map(({ path }) => path);
+}
+
+function listCanvasPaths(json: string): string[] {
+  // By pattern, so that a canvas that is cut short still counts.
+  return [...json.matchAll(/"(file|background|text)"\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")/g)].flatMap(
+    ([, key, literal]) => {
+      const value = tryParseJson(literal ?? "");
+      return typeof value !== "string" ? [] : key === "text" ? listPaths(value) : value;
+    },
+  );
+}
