@@ -57,7 +57,15 @@ async function measureFile(kind: Kind, path: string) {
   if (process.env.VERBOSE && (said || missed.length > 0)) {
     console.error(`${path}\t${missed.length}/${expected.size}\t${missed.slice(0, 6).join(" ")}\t${said ?? ""}`);
   }
-  return { kind, ms, hasText: result.kind === "text", expected: expected.size, found: expected.size - missed.length };
+  const isGarbled = said?.includes("garbled") ?? false;
+  return {
+    kind,
+    ms,
+    isGarbled,
+    hasText: result.kind === "text",
+    expected: expected.size,
+    found: expected.size - missed.length,
+  };
 }
 
 async function measureFolder(folder: string): Promise<void> {
@@ -67,16 +75,30 @@ async function measureFolder(folder: string): Promise<void> {
     if (kind) files.push(await measureFile(kind, join(folder, name)));
   }
   console.log(`\n${folder}`);
-  printRow("Kind", "Files", "With text", "Median", "Slowest", "Compared", "Words", "Recalled", "Mean of files");
+  printRow(
+    "Kind",
+    "Files",
+    "With text",
+    "Median",
+    "Slowest",
+    "Compared",
+    "Words",
+    "Recalled",
+    "Mean of files",
+    "Not garbled",
+  );
   for (const [kind, group] of groupBy(files, (file) => file.kind)) {
     const times = group.map(({ ms }) => ms).sort((a, b) => a - b);
     const compared = group.filter(({ expected }) => expected > 0);
     const words = sum(compared.map(({ expected }) => expected));
-    const recall = sum(compared.map(({ found }) => found)) / words;
+    const findRecall = (list: typeof group) =>
+      sum(list.map(({ found }) => found)) / sum(list.map(({ expected }) => expected));
+    const recall = findRecall(compared);
     const mean = sum(compared.map(({ found, expected }) => found / expected)) / compared.length;
+    const shares = [recall, mean, findRecall(compared.filter(({ isGarbled }) => !isGarbled))];
     const spread = [times[times.length >> 1]!, times.at(-1)!].map((ms) => `${ms.toFixed(0)} ms`);
     const withText = group.filter(({ hasText }) => hasText).length;
-    printRow(kind, group.length, withText, ...spread, compared.length, words, percent(recall), percent(mean));
+    printRow(kind, group.length, withText, ...spread, compared.length, words, ...shares.map(percent));
     if (recall < (MIN_RECALL[kind] ?? 0)) process.exitCode = 1;
   }
 }
