@@ -154,7 +154,9 @@ function watchLimits(setup: Setup, held: readonly HeldFile[]): { read: ReviewOpt
   };
 }
 
-/** A notice for each `exclude` pattern that fits no file. */
+/** A notice for each `exclude` pattern that fits no file, and for an excluded note that cannot be read. */
 export async function listUnusedExclusions(notes: Setup["notes"]): Promise<string[]> {
-  return notes?.exclude?.length ? (await import("./notes/excluded.js")).describeUnusedExclusions(notes) : [];
+  if (!notes?.exclude?.length) return [];
+  const { describeUnreadExclusions, describeUnusedExclusions } = await import("./notes/excluded.js");
+  return [...describeUnusedExclusions(notes), ...describeUnreadExclusions(notes)];
 }

@@ -5,7 +5,9 @@ import { listParents } from "../changes/change.js";
 import { exists } from "../changes/tree.js";
 import { attempt } from "../system/error.js";
 import type { NotesScope } from "../system/notes.js";
+import { listed } from "../system/refusal.js";
 import { visible } from "../system/visible.js";
+import { Withheld } from "./attachments/withheld.js";
 import { Folder } from "./files/folder.js";
 import { parsePlaceholder } from "./files/icloud.js";
 
@@ -26,6 +28,17 @@ export function describeUnusedExclusions(scope: NotesScope, most = Number.POSITI
       : 'Write a path from that folder, such as "journal". A note needs its ending, as in "work/pay.md".';
     return visible(`The exclude pattern "${pattern}" fits no file in ${folder.root}, so it hides nothing. ${advice}`);
   });
+}
+
+/** A notice if an excluded note cannot be read, since that keeps every attachment from the model. */
+export function describeUnreadExclusions(scope: NotesScope): string[] {
+  const withheld = new Withheld(new Folder(scope));
+  withheld.list();
+  if (withheld.unread.size === 0 || scope.attachments === false) return [];
+  const names = visible(listed([...withheld.unread], 3));
+  return [
+    `The model gets no attachments, since it is not known which belong to the excluded ${names}. Download that, or make it readable.`,
+  ];
 }
 
 /** The paths of the outermost files and folders that are hidden, and of the trash, where an editor may have put one. */

@@ -28,9 +28,10 @@ export function mayNeedRecovery(): boolean {
   return listFolder(userFolder("history")).some((name) => name.startsWith("pending-") || name === "notices");
 }
 
-/** The tools that read or change many notes in one call, each with the tools whose work it can do. To deny one of those denies it. */
+/** The tools that reach many notes in one call, or other files, each with the tools whose work it can do. To deny one of those denies it. */
 export const BULK_TOOLS: Readonly<Record<string, readonly string[]>> = {
   read_notes: ["read_note", "search_notes", "list_notes"],
+  read_attachment: ["read_note"],
   edit_notes: ["edit_note", "move_note"],
   rename_in_notes: ["edit_note", "move_note"],
   move_section: ["edit_note", "move_note", "add_note", "append_note", "set_task"],

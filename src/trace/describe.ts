@@ -11,7 +11,16 @@ const NOTES_RESULTS = new Map<string, (result: Fields, args: Fields) => string>(
   ["list_notes", ({ total }, { attachments }) => count(total, attachments ? "file" : "note")],
   [
     "search_notes",
-    ({ total, closest }) => count(total, "note") + (Array.isArray(closest) ? `, ${closest.length} close` : ""),
+    ({ total, closest, attachments }) =>
+      count(total, "note") +
+      (Array.isArray(attachments) ? `, ${pluralize(attachments.length, "attachment")}` : "") +
+      (Array.isArray(closest) ? `, ${closest.length} close` : ""),
+  ],
+  [
+    "read_attachment",
+    ({ text, page, pages, cursor }) =>
+      (pages ? `page ${page} of ${pages}` : text ? measure(String(text)) : "an image") +
+      (cursor ? ", more to come" : ""),
   ],
   [
     "read_note",

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
+import { listUnusedExclusions } from "../../src/session.js";
 import { serve } from "../files/support.js";
 import { folderWith, scriptOf, writeFiles } from "../support/files.js";
 import { acceptAll, configWith, folderServer, look } from "../support/folders.js";
@@ -164,4 +165,26 @@ test("to deny read_attachment leaves no other way to an attachment's text, on th
   expect(calls.map(({ result }) => result.total)).toEqual([0, undefined, 0]);
   expect(JSON.stringify(calls)).not.toContain("jam");
   expect(seen[0].tools.filter(({ name }) => /read_file|search_files/.test(name))).toEqual([]);
+});
+
+test("while an excluded note cannot be read, no attachment is in reach, and the user is told", async () => {
+  const folder = folderWith({
+    "journal/.day.md.icloud": "",
+    "open.canvas": canvas("Car"),
+    "secret.canvas": canvas("Ann"),
+  });
+  const notes = await notesAt(folder, { exclude });
+  expect(await listOthers(notes)).toEqual([]);
+  expect(await listUnusedExclusions({ folder, exclude })).toEqual([expect.stringContaining("excluded journal/day.md")]);
+  writeFiles(folder, { "journal/day.md": "![[secret.canvas]]" });
+  expect(await listOthers(notes)).toEqual(["open.canvas"]);
+});
+
+test("to deny read_note denies read_attachment too", async () => {
+  const notes = folderWith({ "a.canvas": canvas("Quince jam") });
+  const turns = [
+    { tool: "read_attachment", args: { name: "a.canvas" } },
+    { tool: "search_notes", args: { query: "quince" } },
+  ];
+  expect(JSON.stringify((await runScript(turns, { notes, deny: ["read_note"] })).calls)).not.toContain("jam");
 });

@@ -10,6 +10,7 @@ import { tryParseJson } from "../../system/json.js";
 import { realPath, tryListEntries, tryStat } from "../../system/paths.js";
 import { decode } from "../../system/text-file.js";
 import { isNoteName, mayHoldLinks } from "../files/folder.js";
+import { hasPlaceholder, parsePlaceholder } from "../files/icloud.js";
 import { findLinks, linkKey, pathKey } from "../markdown/links.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 
@@ -47,6 +48,8 @@ export class Withheld {
   /** The notes and canvases that `#paths` comes from. */
   #sources: readonly string[] = [];
   #hasChanged = true;
+  /** The excluded notes whose links are not known. While there is any, every file may be one of theirs. */
+  readonly unread = new Set<string>();
 
   constructor(private readonly scope: Scope) {}
 
@@ -69,6 +72,7 @@ export class Withheld {
     );
     const sources = new Set(listings.flatMap((listing) => listing.sources));
     const names = new Set<string>();
+    for (const source of this.unread) if (!sources.has(source)) this.unread.delete(source);
     for (const source of sources) {
       for (const path of this.#readLinks(source)) {
         for (const name of listMeant(source, path, namesakes.get(linkKey(path)) ?? [])) {
@@ -81,7 +85,8 @@ export class Withheld {
     }
     this.#sources = [...sources];
     for (const source of this.#links.keys()) if (!sources.has(source)) this.#links.delete(source);
-    const withheld = [...names].filter((name) => mayBeAttachment(name) && !exclusions.hides(name));
+    const suspects = this.unread.size > 0 ? [...namesakes.values()].flat() : [];
+    const withheld = [...names, ...suspects].filter((name) => mayBeAttachment(name) && !exclusions.hides(name));
     return new Set(withheld.map((name) => join(root, name)));
   }
 
@@ -109,8 +114,9 @@ export class Withheld {
     const { root } = this.scope;
     const [folders, linkedFolders, sources, files]: [string[], string[], string[], string[]] = [[], [], [], []];
     for (const entry of tryListEntries(join(root, folder))) {
-      if (entry.name.startsWith(".")) continue;
-      const name = folder ? `${folder}/${entry.name}` : entry.name;
+      const own = parsePlaceholder(entry.name) ?? entry.name;
+      if (own.startsWith(".")) continue;
+      const name = folder ? `${folder}/${own}` : own;
       const isLinkedFolder = entry.isSymbolicLink() && this.#hides(name) && tryStat(join(root, name))?.isDirectory();
       if (entry.isDirectory()) folders.push(name);
       else if (isLinkedFolder) linkedFolders.push(name);
@@ -122,15 +128,19 @@ export class Withheld {
     return { folders, linkedFolders, sources, files };
   }
 
-  /** The paths that it links to, other than notes'. One that can no longer be read keeps those that it had. */
+  /** The paths that it links to, other than notes'. */
   #readLinks(source: string): readonly string[] {
     const path = join(this.scope.root, source);
     const [known, stats] = [this.#links.get(source), tryStat(path)];
-    if (!stats?.isFile() || stats.size > MAX_FILE_BYTES) return known?.paths ?? [];
-    const stamp = makeStamp(stats, Date.now());
-    if (known && isSameStamp(known.stamp, stamp)) return known.paths;
-    const text = attempt(() => decode(readFileSync(path), this.scope.encoding));
-    if (text === undefined) return known?.paths ?? [];
+    const stamp = stats?.isFile() && stats.size <= MAX_FILE_BYTES ? makeStamp(stats, Date.now()) : undefined;
+    if (known && stamp && isSameStamp(known.stamp, stamp)) return known.paths;
+    const text = stamp && attempt(() => decode(readFileSync(path), this.scope.encoding));
+    const isThere = stats ? stats.isFile() : hasPlaceholder(new Disk(this.scope.root), source);
+    const isUnread = text === undefined && isThere;
+    this.#hasChanged ||= isUnread !== this.unread.has(source);
+    if (isUnread) this.unread.add(source);
+    else this.unread.delete(source);
+    if (!stamp || text === undefined) return [];
     // The copy lets go of the whole text, which V8 would keep alive behind each slice of it.
     const paths = structuredClone(
       (isNoteName(source) ? listPaths(text) : listCanvasPaths(text)).filter(mayBeAttachment),
