@@ -10,7 +10,7 @@ import { listUnusedFileExclusions } from "../files/excluded.js";
 import { functionsSpec } from "../functions/server.js";
 import type { FunctionTools } from "../functions/tools.js";
 import type { Effect } from "../gate/call.js";
-import { listUnusedExclusions } from "../session.js";
+import { listExclusionNotices } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { FilesScope } from "../system/files.js";
 import type { NotesScope } from "../system/notes.js";
@@ -83,5 +83,5 @@ export function warn(notices: readonly string[]): void {
 }
 
 export async function warnOfExclusions({ notes, files }: Setup): Promise<void> {
-  warn([...(await listUnusedExclusions(notes)), ...(await listUnusedFileExclusions(files))]);
+  warn([...(await listExclusionNotices(notes)), ...(await listUnusedFileExclusions(files))]);
 }

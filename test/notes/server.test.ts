@@ -15,6 +15,7 @@ const READS = [
   "list_notes",
   "read_note",
   "read_notes",
+  "read_attachment",
   "search_notes",
   "describe_notes",
   "count_notes",
@@ -23,7 +24,7 @@ const READS = [
   "list_links",
 ];
 const WRITES = ["add_note", "append_note", "restore_note"];
-const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "rename_in_notes", "delete_note"];
+const DESTROYS = ["edit_note", "edit_notes", "set_task", "move_note", "move_section", "rename_in_notes", "delete_note"];
 
 /** Every call that takes a note's name. */
 const callsOn = (name) => [
@@ -37,6 +38,7 @@ const callsOn = (name) => [
   ["set_task", { name, text: "task", done: true }],
   ["move_note", { name, to: "moved.md" }],
   ["move_note", { name: "a.md", to: name }],
+  ["move_section", { name, to: "moved.md" }],
   ["delete_note", { name }],
   ["delete_note", { id: name }],
 ];
@@ -73,7 +75,7 @@ describe("errors", () => {
   test("a misspelt argument is named, with the expected ones", async () => {
     const { refusal } = await notesWith();
     expect(await refusal("search_notes", { qeury: "a" })).toMatch(
-      /no argument "qeury".*arguments are query, match, tag/,
+      /no argument "qeury".*arguments are query, also, match, tag/,
     );
     expect(await refusal("read_note", { path: "a.md" })).toMatch(/name is missing.*no argument "path"/);
     expect(await refusal("list_notes", { limit: "5" })).toMatch(/limit must be a whole number from 1/);
@@ -260,7 +262,8 @@ describe("createNotesServer", () => {
   test("reading and searching write nothing into the folder, and a small one needs no cache", async () => {
     const home = join(folderWith(), "home");
     const { call, folder } = await notesWith({ "a.md": "- [ ] x #t" }, { home });
-    for (const tool of READS) await call(tool, { read_note: { name: "a.md" }, list_links: { kind: "orphans" } }[tool]);
+    for (const tool of READS.filter((name) => name !== "read_attachment"))
+      await call(tool, { read_note: { name: "a.md" }, list_links: { kind: "orphans" } }[tool]);
     expect(readdirSync(folder)).toEqual(["a.md"]);
     expect(existsSync(home)).toBe(false);
   });

@@ -91,10 +91,10 @@ describe("append_note", () => {
     expect(text("a.md")).toBe(TEAM.replace(old, now));
   });
 
-  test("an unknown or ambiguous heading lists the real ones", async () => {
+  test("an unknown parent or an ambiguous heading lists the real ones", async () => {
     const { refusal } = await notesWith({ "a.md": TEAM });
     const under = (section) => refusal("append_note", { name: "a.md", text: "x", section });
-    expect(await under("B")).toContain('are "Team", "Team > People", "Team > Places", "Other", "Other > People".');
+    expect(await under("B > C")).toContain('are "Team", "Team > People", "Team > Places", "Other", "Other > People".');
     expect(await under("People")).toContain('2 headings match "People": "Team > People", "Other > People"');
   });
 
@@ -160,7 +160,7 @@ describe("edit_note", () => {
     ["---\na:\nb: 1\n---\n", { a: "007" }, '---\na: "007"\nb: 1\n---\n'],
     ["---\na: # why\n---\n", { a: "x" }, "---\na: x # why\n---\n"],
     ["---\na:\n  - x\n  - y\nb: 1\n---\n", { a: ["z", "[[W]]"] }, '---\na:\n  - z\n  - "[[W]]"\nb: 1\n---\n'],
-    ["---\na:\n- x\n\n# keep\nb: 1\n---\n", { a: "no" }, '---\na: "no"\n\n# keep\nb: 1\n---\n'],
+    ["---\na:\n- x\n\n# keep\nb: 1\n---\n", { a: "no" }, '---\na:\n- "no"\n\n# keep\nb: 1\n---\n'],
     ["---\na: |\n  x\n  y\nb: 1\n---\n", { a: "1\n---\n2" }, '---\na: "1\\n---\\n2"\nb: 1\n---\n'],
     ["---\na:\n  b: 1\nc: 2\n---\n", { a: null, d: ["x, y", 2] }, '---\nc: 2\nd: ["x, y", 2]\n---\n'],
     ["---\n  a: 1\n---\n", { "b: c": "2026-04-05" }, '---\n  a: 1\n  "b: c": 2026-04-05\n---\n'],
@@ -176,7 +176,8 @@ describe("edit_note", () => {
     const key = fc.constantFrom("zip", "who", "status", "new");
     fc.assert(
       fc.property(key, fc.oneof(scalar, fc.array(scalar)), (key, value) => {
-        const after = setProperties(FRAGILE, { [key]: value });
+        const type = { object: "list", string: "text", number: "number", boolean: "checkbox" }[typeof value];
+        const after = setProperties(FRAGILE, { [key]: value }, { types: new Map([[key, type]]) });
         const others = (text) => text.split("\n").filter((line) => !line.startsWith(`${key}:`));
         expect(others(after)).toEqual(others(FRAGILE));
         expect(parse(after.slice(4, after.lastIndexOf("---\n")), { logLevel: "error" })[key]).toEqual(value);
@@ -255,7 +256,7 @@ describe("edit_note", () => {
     await call("edit_note", { name: "a.md", find: "one", replace: "1", version: appended.version });
   });
 
-  test("find must match once, and a title does not stand for a name", async () => {
+  test("find must match once", async () => {
     const { refusal } = await notesWith({ "a.md": "---\ntitle: T\n---\nx x aaa" });
     const edit = (args) => refusal("edit_note", { name: "a.md", ...args });
     expect(await edit({ find: "x", replace: "y" })).toContain("matches 2 times");
@@ -263,8 +264,6 @@ describe("edit_note", () => {
     expect(await edit({ find: "z", replace: "y" })).toContain('does not hold "z"');
     expect(await edit({ find: "aaa" })).toContain("find and replace together");
     expect(await edit({})).toContain("or properties");
-    for (const name of ["T", "a"])
-      expect(await edit({ name, find: "aaa", replace: "" })).toContain("not a note's name");
   });
 });
 

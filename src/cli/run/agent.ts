@@ -2,7 +2,7 @@ import { Conversation, type ConversationOptions, type Ending } from "../../agent
 import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { planRun, type RunPlan } from "../../resume.js";
 import type { AskMode } from "../../review/draft.js";
-import { listUnusedExclusions, openSession, type Session } from "../../session.js";
+import { listExclusionNotices, openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
@@ -76,7 +76,7 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
     for (const notice of [
-      ...(await listUnusedExclusions(setup.notes)),
+      ...(await listExclusionNotices(setup.notes)),
       ...(await listUnusedFileExclusions(setup.files)),
       ...listWarnings(catalog),
     ])

@@ -3,7 +3,7 @@ import { CHECKS, estimateToolTokens, type Finding, sortWorstFirst } from "../../
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
 import type { Connection } from "../../mcp/connection.js";
-import { listUnusedExclusions, type Session } from "../../session.js";
+import { listExclusionNotices, type Session } from "../../session.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import { listWarnings } from "../warnings.js";
@@ -46,7 +46,7 @@ export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | 
 export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<Report> {
   const { catalog } = session;
   const warnings = [
-    ...(await listUnusedExclusions(catalog.setup.notes)),
+    ...(await listExclusionNotices(catalog.setup.notes)),
     ...(await listUnusedFileExclusions(catalog.setup.files)),
     ...listWarnings(catalog),
   ];

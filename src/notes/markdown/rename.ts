@@ -1,15 +1,17 @@
 // Each rename changes only the bytes of the name, and reads its result back.
 
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
+import { groupBy } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
 import { findFrontMatter, parseYaml } from "./front-matter.js";
-import { applySplices, type Splice } from "./lines.js";
+import { applySplices, type Range, type Splice } from "./lines.js";
 import type { Link } from "./links.js";
 import { decodeLinkText, encodeLinkPath, pathKey } from "./links.js";
 import { readHeader } from "./metadata.js";
 import { maskCode } from "./prose.js";
 import type { Section } from "./sections.js";
+import { renameFields } from "./set-fields.js";
 import { locateInlineTags, tagKey } from "./tags.js";
 
 /** A tag, and those nested under it, in the body and in the `tags` property. */
@@ -38,14 +40,13 @@ export function renameTag(name: string, text: string, from: string, to: string):
   return result;
 }
 
-/** A top-level property, whatever the case of its name. */
-export function renameProperty(name: string, text: string, from: string, to: string): string {
+/** A top-level property and the inline fields, whatever the case of their name. */
+export function renameProperty(name: string, old: string, from: string, to: string): string {
+  const text = renameFields(name, old, from, to);
+  if (!readHeader(name, text).properties.some(([key]) => pathKey(key) === pathKey(from))) return text;
   const pairs = listPairs(text);
   const [found, twin] = pairs.filter(({ key }) => pathKey(key) === pathKey(from));
   if (!found || twin) throw unchangeable(name);
-  if (pairs.some((other) => other !== found && pathKey(other.key) === pathKey(to))) {
-    throw new Refusal(`${name} has both ${quoted(from)} and ${quoted(to)}. Remove one with edit_note, and try again.`);
-  }
   const [start, end] = found.pair.key.range;
   const written = /[,[\]{}]/.test(to) ? JSON.stringify(to) : stringify(to, { lineWidth: 0 }).trimEnd();
   const result = applySplices(text, [{ start: found.offset + start, end: found.offset + end, text: written }]);
@@ -72,27 +73,35 @@ export function followHeading(
   const old = parts[index];
   if (old === undefined) return [];
   const isSlug = steps[index] === toSlug(renamed.title) && (steps[index] !== renamed.title || link.style !== "wiki");
-  // Obsidian writes a space for each sign that a link cannot hold.
-  const title = isSlug
-    ? toSlug(to)
-    : to
-        .replace(/[#|^[\]`\\]|%%/g, " ")
-        .replace(/\s+/g, " ")
-        .trim();
+  const title = isSlug ? toSlug(to) : toLinkText(to);
   const text = title && encodeLinkPath(link, title, old);
   const start = link.fragment.start + parts.slice(0, index).reduce((sum, part) => sum + part.length + 1, 0);
   return text ? [{ start, end: start + old.length, text }] : undefined;
 }
 
+/** Obsidian writes a space for each sign of a heading that a link cannot hold. */
+export function toLinkText(title: string): string {
+  return title
+    .replace(/[#|^[\]`\\]|%%/g, " ")
+    .replace(/\s+/g, " ")
+    .trim();
+}
+
+/** A note's sections by their exact titles, and by their `headingKey`. Every link to the note looks in them. */
+const indexes = new WeakMap<readonly Section[], Map<string, Section[]>[]>();
+const TITLE_KEYS = [(title: string): string => pathKey(title.trim()), headingKey];
+
 /** The section of each step, each under the one before. It stops at the first that leads nowhere. */
 function resolveSteps(sections: readonly Section[], steps: readonly string[]): (Section | undefined)[] {
-  let within = sections;
+  const index = indexes.get(sections) ?? TITLE_KEYS.map((key) => groupBy(sections, ({ title }) => key(title)));
+  indexes.set(sections, index);
+  let within: Range = { start: -1, end: Number.POSITIVE_INFINITY };
+  const isWithin = ({ start }: Section): boolean => start > within.start && start < within.end;
   return steps.map((step) => {
-    const found = step.startsWith("^")
-      ? undefined
-      : (within.find(({ title }) => pathKey(title) === pathKey(step.trim())) ??
-        within.find(({ title }) => headingKey(title) === headingKey(step)));
-    within = found ? within.filter(({ start }) => start > found.start && start < found.end) : [];
+    const [found] = step.startsWith("^")
+      ? []
+      : TITLE_KEYS.flatMap((key, at) => index[at]?.get(key(step))?.find(isWithin) ?? []);
+    within = found ?? { start: 0, end: 0 };
     return found;
   });
 }
@@ -111,7 +120,7 @@ function toSlug(title: string): string {
 }
 
 /** The top-level properties, with the offset of their YAML. None if it is broken. */
-function listPairs(text: string): { key: string; pair: Pair<ParsedNode, ParsedNode | null>; offset: number }[] {
+export function listPairs(text: string): { key: string; pair: Pair<ParsedNode, ParsedNode | null>; offset: number }[] {
   const block = findFrontMatter(text);
   const contents = block && attempt(() => parseYaml(text.slice(block.start, block.end)).contents);
   if (!block || !isMap<ParsedNode, ParsedNode | null>(contents)) return [];

@@ -12,7 +12,7 @@ import { type IndexData, toBuffer } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
-const MAKER = { format: 4, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
+const MAKER = { format: 5, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
@@ -31,6 +31,11 @@ const HOUR_MS = 3_600_000;
 export function cachePath(folder: Folder, home?: string): string {
   const scope = sha256(JSON.stringify([folder.root, folder.exclusions.patterns, folder.encoding]));
   return join(userFolder("cache", home), `notes-${scope.slice(0, 16)}.index`);
+}
+
+/** One for the folder, whatever its scope, so that the text of a file goes once it is excluded. */
+export function attachmentsCachePath(folder: Folder, home?: string): string {
+  return join(userFolder("cache", home), `attachments-${sha256(folder.root).slice(0, 16)}`);
 }
 
 /** Undefined for a file that is absent, damaged or another version's: the index is then built again. */

@@ -70,6 +70,7 @@ const callsOn = (note) => ({
     { name: "Alias" },
     { name: "hub.md" },
   ],
+  read_attachment: [{ name: note }, { name: `![[${note.slice(0, -3)}]]` }],
   read_notes: [{}, { query: "word" }, { names: [note, note.toUpperCase(), `[[${note.slice(0, -3)}]]`, "Alias"] }],
   add_note: [{ title: "new", template: note }],
   append_note: [{ name: note, text: "more" }],
@@ -88,6 +89,10 @@ const callsOn = (note) => ({
   move_note: [
     { name: note, to: "moved.md" },
     { name: "hub.md", to: "centre.md" },
+  ],
+  move_section: [
+    { name: note, to: "split.md" },
+    { name: "Alias", to: "split.md" },
   ],
   delete_note: [{ name: note }],
   restore_note: [{ name: note }, { name: note.split("/").at(-1) }],
