@@ -34,7 +34,7 @@ export interface RunPlan {
 
 /** Puts together what was asked for and what a resumed run had. A trace from elsewhere brings only its denials. */
 export async function planRun(request: RunRequest): Promise<RunPlan> {
-  const resume = request.resume === undefined ? undefined : readTrace(findTrace(request.resume));
+  const resume = request.resume === undefined ? undefined : readTrace(findTrace(request.resume, request.home));
   if (resume) checkResumable(resume, request.hasTask);
   const restores = resume && request.findConfig && isOwnTrace({ run: resume.header.run, file: resume.file });
   const earlier = restores ? { ...resume.header, ...findLastModel(resume) } : undefined;

@@ -14,6 +14,7 @@ import { listUnusedExclusions } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { FilesScope } from "../system/files.js";
 import type { NotesScope } from "../system/notes.js";
+import { testHome } from "../system/test-home.js";
 import type { TraceLine } from "../trace/lines.js";
 import type { Ask } from "./questions.js";
 
@@ -63,7 +64,7 @@ export function toSetupOptions<Schemas>(options: SharedOptions<Schemas>, limits:
   const functions =
     tools === undefined ? [] : [functionsSpec(tools as FunctionTools, resolveLimits({ config, limits }).maxResult)];
   const servers = [...functions, ...toServerSpecs(options.servers)].map((spec) => ({ ...spec, inCode: true }));
-  return { config, notes, files, allow, deny, limits, servers };
+  return { config, notes, files, allow, deny, limits, servers, home: testHome.getStore() };
 }
 
 function toServerSpecs(servers: SharedOptions["servers"] = {}): ServerSpec[] {
