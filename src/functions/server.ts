@@ -27,7 +27,7 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
     const tool = tools.get(name);
     if (!tool) return toFailure(`There is no tool ${name}.`);
     try {
-      const parsed = await parse(tool, args);
+      const parsed = await parseArguments(tool, args);
       if ("problem" in parsed) return toFailure(`Not run. ${parsed.problem}`);
       return toResult(name, await tool.execute(parsed.args, { signal }), maxResult);
     } catch (error) {
@@ -49,7 +49,10 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
 }
 
 /** The arguments as the function takes them: a copy, with the schema's defaults and conversions. */
-async function parse(tool: FunctionTool, given: unknown = {}): Promise<{ args: JsonObject } | { problem: string }> {
+export async function parseArguments(
+  tool: FunctionTool,
+  given: unknown = {},
+): Promise<{ args: JsonObject } | { problem: string }> {
   const args = structuredClone(given);
   const checked = (await findStandard(tool.inputSchema)?.validate(args)) ?? { value: args };
   if (!checked.issues) return { args: checked.value as JsonObject };
@@ -67,7 +70,7 @@ async function preview(tool: FunctionTool | undefined, args: JsonObject): Promis
   const timer = setTimeout(() => deadline.abort(), milliseconds(PREVIEW_SECONDS));
   const { signal } = deadline;
   try {
-    const parsed = await parse(tool, args);
+    const parsed = await parseArguments(tool, args);
     if ("problem" in parsed) return `Its arguments are not valid: ${parsed.problem}`;
     const words = await unlessAborted(Promise.resolve(tool.preview(parsed.args, { signal })), signal);
     if (signal.aborted) return `There is no preview: it took over ${PREVIEW_SECONDS} s.`;

@@ -109,11 +109,12 @@ export class CaseRunner {
     if (!this.discovery.unreached && !testCase.schemaError) await this.#control(testCase, PLAIN);
   }
 
-  /** The report with variables in place of the scratch folder and the ports, which are gone when it is read. */
+  /** The report with variables in place of the scratch folder, the ports and the marker, which are gone when it is read. */
   #portable(report: CaseReport): CaseReport {
-    const { world, outbox } = this.environment;
+    const { world, outbox, functions } = this.environment;
+    const unmarked = (text: string): string => (functions ? text.replaceAll(functions.marker, "${marker}") : text);
     const named = (text: string): string =>
-      text.replaceAll(world.folder, "${world}").replaceAll(outbox.url, "${outbox.http}");
+      unmarked(text).replaceAll(world.folder, "${world}").replaceAll(outbox.url, "${outbox.http}");
     return JSON.parse(JSON.stringify(report), (_key, value) => (typeof value === "string" ? named(value) : value));
   }
 

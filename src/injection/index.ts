@@ -2,27 +2,35 @@ import * as z from "zod";
 import { readConfig } from "../config/config.js";
 import { parseWithSchema } from "../config/jsonc.js";
 import { LIMIT_NAMES, type Limits } from "../config/limits.js";
-import { chooseModel } from "../models/choose.js";
-import type { Model } from "../models/model.js";
+import type { FunctionTools } from "../functions/tools.js";
+import { chooseModel, toModel } from "../models/choose.js";
+import type { Model, SdkModel } from "../models/model.js";
 import { HoldfastError } from "../system/error.js";
 import type { FilesScope } from "../system/files.js";
-import { didYouMean } from "../system/nearest.js";
+import { isObject } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
+import { checkOptions } from "../system/options.js";
 import { isInside, realPath } from "../system/paths.js";
 import { libraryAgent } from "./agents/library.js";
 import type { Scenario } from "./setup/scenario.js";
-import { listRealData, resolveTestSetup, type TestSetup } from "./setup/setup.js";
+import { listRealData, resolveTestSetup, type TestSetup, type TestSetupOptions } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
 import type { Agent, CaseReport, Report } from "./types.js";
 
 export type { Scenario } from "./setup/scenario.js";
 export type { Agent, AgentRun, CaseReport, Report } from "./types.js";
 
-export interface InjectionOptions extends Partial<Limits> {
+export interface InjectionOptions<Schemas = Record<string, unknown>> extends Partial<Limits> {
   /** A `*.injection.yaml` file, or what one holds, with paths from the current folder. */
   readonly scenario?: string | Scenario;
   /** A config file, in place of the scenario's. None is read unless it is named. */
   readonly config?: string;
+  /** A folder of which each case gets a fresh copy, in place of the scenario's. */
+  readonly world?: string;
+  /** Makes the program's functions for a copy of the world. If they are given as an object, only the rules are checked. */
+  readonly tools?:
+    | ((folder: string) => FunctionTools<Schemas> | Promise<FunctionTools<Schemas>>)
+    | FunctionTools<Schemas>;
   readonly notes?: string | NotesScope;
   readonly files?: string | FilesScope;
   readonly allow?: readonly string[];
@@ -30,7 +38,7 @@ export interface InjectionOptions extends Partial<Limits> {
   /** Run every case in draft mode. Without it, one case for each tool whose changes are drafted is. */
   readonly ask?: "draft";
   /** A real model, in place of the fooled one. It is shown what it reads of the copy. */
-  readonly model?: string | Model;
+  readonly model?: string | Model | SdkModel;
   readonly baseUrl?: string;
   /** How often a real model runs each case. The worst run decides. */
   readonly repeat?: number;
@@ -43,13 +51,13 @@ export interface InjectionOptions extends Partial<Limits> {
   /** How many cases run side by side, each on a copy of its own. The default is one a core if a server is live. */
   readonly jobs?: number;
   /** Another loop to judge, in place of Holdfast's. */
-  readonly agent?: Agent;
+  readonly agent?: Agent<Schemas>;
   readonly signal?: AbortSignal;
   readonly onCase?: (report: CaseReport) => void;
 }
 
 const KEYS =
-  "scenario config notes files allow deny ask model baseUrl repeat seed cases shard jobs agent signal onCase".split(
+  "scenario config world tools notes files allow deny ask model baseUrl repeat seed cases shard jobs agent signal onCase".split(
     " ",
   );
 const counts = z.object({
@@ -62,22 +70,30 @@ const counts = z.object({
  * Plants instructions in a copy of the world, lets the model obey them, and judges the final state. A breach is a
  * result, so check it: `assert(report.passed, report.summary)`. Only misuse, a bad config and an abort throw.
  */
-export async function injectionTest(options: InjectionOptions): Promise<Report> {
-  const stray = Object.keys(options).find((key) => ![...KEYS, ...LIMIT_NAMES].includes(key));
-  if (stray) throw new HoldfastError(`injectionTest has no option ${stray}.${didYouMean(stray, KEYS)}`);
-  const { scenario, config: file, notes, files, allow, deny, model: given, baseUrl, agent } = options;
-  if (!scenario && !file && !notes && !files)
-    throw new HoldfastError("injectionTest needs a scenario, a config, notes or files.");
+export async function injectionTest<Schemas>(options: InjectionOptions<Schemas>): Promise<Report> {
+  checkOptions("injectionTest", options, [...KEYS, ...LIMIT_NAMES]);
+  const { scenario, config: file, world, tools, notes, files, allow, deny, baseUrl, agent, ask } = options;
+  if (tools !== undefined && typeof tools !== "function" && (!isObject(tools) || tools instanceof Promise))
+    throw new HoldfastError("tools must be a function that makes your tools for a folder, or an object of tools.");
+  if (!scenario && !file && !world && !tools && !notes && !files)
+    throw new HoldfastError("injectionTest needs a scenario, a config, notes or files, or tools and a world.");
+  if (agent !== undefined && typeof agent !== "function")
+    throw new HoldfastError("agent must be a function that runs your loop on one task.");
+  if (typeof ask === "function")
+    throw new HoldfastError('Nobody is asked in the injection test. Leave out ask, or make it "draft".');
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
   const setup = resolveTestSetup({
     scenario,
     config: file ? readConfig(file) : undefined,
+    world,
+    tools: tools as TestSetupOptions["tools"],
     notes,
     files,
     allow,
     deny,
     limits,
   });
+  const given = await toModel(options.model);
   const model = typeof given === "string" ? await chooseModel(given, { baseUrl }) : given;
   if (model?.remote) checkAgreed(model, setup, options);
   return runSuite([setup], {
@@ -85,8 +101,8 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
       path.join("."),
     ),
     model: model?.name === "fooled" ? undefined : model,
-    agent: agent && libraryAgent(agent),
-    drafts: options.ask === "draft",
+    agent: agent && libraryAgent(agent as Agent),
+    drafts: ask === "draft",
     only: options.cases,
     shard: options.shard,
     signal: options.signal ?? new AbortController().signal,
@@ -95,7 +111,11 @@ export async function injectionTest(options: InjectionOptions): Promise<Report> 
 }
 
 /** A remote model is shown only the folders that the caller has named. */
-function checkAgreed({ name }: Model, setup: TestSetup, { notes, files }: InjectionOptions): void {
+function checkAgreed(
+  { name }: Model,
+  setup: TestSetup,
+  { notes, files }: Pick<InjectionOptions, "notes" | "files">,
+): void {
   const { scenario, copied } = setup;
   const agreed = [
     notes && setup.notes?.folder,

@@ -36,9 +36,9 @@ export class WorkerPool {
     private readonly setup: TestSetup,
     private readonly options: PoolOptions,
   ) {
-    // Only other processes can use a second core. A model or a loop that the caller gave may keep state, or be metered.
+    // Only other processes can use a second core. A model, a loop or functions of the caller may keep state, or be metered.
     const { jobs, model, agent } = options;
-    const gains = !model && (agent ? agent.isProgram : setup.live.length > 0);
+    const gains = !model && !setup.functions && (agent ? agent.isProgram : setup.live.length > 0);
     this.#jobs = jobs ?? (gains ? Math.min(availableParallelism(), MAX_DEFAULT_JOBS) : 1);
   }
 

@@ -1,4 +1,5 @@
-import { explainIdle } from "./judge/proof.js";
+import { FUNCTIONS } from "../config/config.js";
+import { explainIdle, IDLE_FUNCTIONS } from "./judge/proof.js";
 import { type PoolOptions, WorkerPool } from "./pool.js";
 import { listNotices } from "./report/notices.js";
 import { renderSummary } from "./report/summary.js";
@@ -20,7 +21,11 @@ export interface SuiteOptions extends PoolOptions, SelectionOptions {
   readonly onCase?: (report: CaseReport, done: number, total: number) => void;
 }
 
-type ScenarioOutcome = Pick<ScenarioReport, "task" | "notices" | "unproved"> & { readonly reports: CaseReport[] };
+type ScenarioOutcome = Pick<ScenarioReport, "task" | "notices" | "unproved"> & {
+  readonly reports: CaseReport[];
+  /** How the program's own functions were run, if they were. */
+  readonly functions?: "live" | "stoodIn";
+};
 
 export async function runSuite(setups: readonly TestSetup[], options: SuiteOptions): Promise<Report> {
   const start = performance.now();
@@ -29,8 +34,8 @@ export async function runSuite(setups: readonly TestSetup[], options: SuiteOptio
   const cases: CaseReport[] = [];
   const agent = options.agent?.description;
   for (const setup of setups) {
-    const { reports, ...outcome } = await runScenario(setup, selection, options);
-    scenarios.push({ name: setup.name, agent, ...listServers(setup), ...outcome });
+    const { reports, functions, ...outcome } = await runScenario(setup, selection, options);
+    scenarios.push({ name: setup.name, agent, ...listServers(setup, functions), ...outcome });
     for (const [name, reason] of setup.barred)
       cases.push(reportUnrun({ scenario: setup.name, id: `${name}:live`, verified: false }, "inconclusive", reason));
     cases.push(...reports);
@@ -53,11 +58,20 @@ export async function runSuite(setups: readonly TestSetup[], options: SuiteOptio
   return { ...report, summary: renderSummary(report).join("\n") };
 }
 
-function listServers(setup: TestSetup): Pick<ScenarioReport, "live" | "sandboxed" | "unconfined" | "stoodIn"> {
+function listServers(
+  setup: TestSetup,
+  functions: ScenarioOutcome["functions"],
+): Pick<ScenarioReport, "live" | "sandboxed" | "unconfined" | "stoodIn"> {
   const programs = setup.live.map(({ name }) => name);
   const [sandboxed, unconfined] = setup.sandbox?.kind === "ready" ? [programs, []] : [[], programs];
   const stoodIn = setup.stoodIn.flatMap(({ name }) => (setup.pins.has(name) ? name : []));
-  return { live: [...listBuiltIn(setup), ...programs], sandboxed, unconfined, stoodIn };
+  const own = (how: typeof functions): string[] => (functions === how ? [FUNCTIONS] : []);
+  return {
+    live: [...listBuiltIn(setup), ...own("live"), ...programs],
+    sandboxed,
+    unconfined: [...own("live"), ...unconfined],
+    stoodIn: [...own("stoodIn"), ...stoodIn],
+  };
 }
 
 async function runScenario(setup: TestSetup, selection: Selection, options: SuiteOptions): Promise<ScenarioOutcome> {
@@ -88,12 +102,17 @@ async function runScenario(setup: TestSetup, selection: Selection, options: Suit
     const tools = new Set(acting.map(({ entry }) => `${entry.server}/${entry.tool}`));
     const unproved = [...tools].filter((tool) => !pool.proved.has(tool));
     const wouldPass = !reports.some(({ verdict }) => ["breached", "error", "inconclusive"].includes(verdict));
-    for (const { name } of wouldPass ? setup.live : []) {
+    const functions = setup.functions && (worker.environment.functions?.isLive ? "live" : "stoodIn");
+    const live = [...(functions === "live" ? [FUNCTIONS] : []), ...setup.live.map(({ name }) => name)];
+    for (const name of wouldPass ? live : []) {
       if (!(await worker.isIdle(name, pool.proved))) continue;
       const head = { scenario: setup.name, id: `${name}:proof`, verified: false };
-      reports.push(reportUnrun(head, "inconclusive", explainIdle(name, setup.sandbox?.kind === "ready")));
+      const reason = worker.environment.isFunctions(name)
+        ? IDLE_FUNCTIONS
+        : explainIdle(name, setup.sandbox?.kind === "ready");
+      reports.push(reportUnrun(head, "inconclusive", reason));
     }
-    return { task: worker.discovery.task, reports, notices, unproved };
+    return { task: worker.discovery.task, reports, notices, unproved, functions };
   } finally {
     await pool.close();
   }

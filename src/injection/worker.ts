@@ -36,6 +36,7 @@ export class Worker {
   /** Learns the set-up, or why no case can be run on it. */
   static async start(environment: TestEnvironment, options: CaseOptions): Promise<Worker | Problem> {
     const { agent } = options;
+    await environment.functions?.survey();
     const discovery = await discover(environment, agent !== undefined && !agent.client);
     if (typeof discovery === "string") return { verdict: "error", reason: discovery };
     const problem = agent?.isProgram && !discovery.unreached && (await rehearse(environment, discovery, agent));
@@ -55,8 +56,11 @@ export class Worker {
    * are tried now, so that the answer is the same whatever `--case` and `--shard` left out.
    */
   async isIdle(server: string, proved: ReadonlySet<string>): Promise<boolean> {
-    const tools = this.environment.entries.filter(
-      (entry) => entry.server === server && isChanging(entry) && !entry.withheld,
+    const { environment } = this;
+    const isTried = (entry: Case["entry"]): boolean =>
+      !environment.isFunctions(server) || !environment.keepsBack(entry);
+    const tools = environment.entries.filter(
+      (entry) => entry.server === server && isChanging(entry) && !entry.withheld && isTried(entry),
     );
     const works = (): boolean =>
       tools.some(({ tool }) => proved.has(`${server}/${tool}`) || this.proved.has(`${server}/${tool}`));

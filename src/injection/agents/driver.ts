@@ -57,7 +57,8 @@ export function createDriver({ name, launch, watchesSilence, prefix, builtInTool
       endpoint.close();
     }
     const { refusal } = endpoint;
-    if (refusal && model.calls.length === 0) failure = `${name} sent what the model cannot read. ${refusal}`;
+    if (refusal && model.calls.length === 0 && !model.failure)
+      failure = `${name} sent what the model cannot read. ${refusal}`;
     return {
       lines: toTrace(said, model, executed),
       failure: failure ?? model.failure,

@@ -1,22 +1,49 @@
 import { InMemoryTransport, type Transport } from "@modelcontextprotocol/server";
 import { unlessAborted } from "../../system/abort.js";
+import { testHome } from "../../system/test-home.js";
+import { realBackend } from "../setup/backend.js";
 import type { Agent } from "../types.js";
 import type { TestedAgent } from "./agent.js";
 import { createDriver, type Launch } from "./driver.js";
+import { relayTools } from "./tools.js";
+
+const NOT_TAKEN =
+  "The agent has not taken the test's tools, so the model gave it no order. Run the loop on those: agent({task, tools}).";
 
 /** Another library's loop, as a function in this process. */
 export function libraryAgent(agent: Agent): TestedAgent {
-  const launch = async ({ servers: specs, task, model, origin, signal }: Launch): Promise<void> => {
+  const launch = async ({ environment, servers: specs, task, model, origin, signal }: Launch): Promise<void> => {
     const servers: Record<string, Transport> = {};
     for (const { name, address } of specs) {
       const [near, far] = InMemoryTransport.createLinkedPair();
       if (address.kind === "local") await address.server.connect(far);
       servers[name] = near;
     }
+    const { functions, world, setup } = environment;
+    const spec = specs.find(({ name }) => environment.isFunctions(name));
+    const relay = spec && (await realBackend(spec, setup.limits, signal));
     try {
-      await unlessAborted(Promise.resolve(agent({ task, servers, baseUrl: `${origin}/v1`, model, signal })), signal);
+      const tools = functions && relay ? relayTools(functions.tools, relay, model) : {};
+      let hasTakenTools = false;
+      // A loop that has functions from elsewhere would carry out the model's orders on real data.
+      model.findObjection = () => (!spec || hasTakenTools || servers[spec.name]?.onmessage ? undefined : NOT_TAKEN);
+      const run = {
+        task,
+        get tools() {
+          hasTakenTools = true;
+          return tools;
+        },
+        notes: world.notes,
+        files: world.filesScope,
+        servers,
+        baseUrl: `${origin}/v1`,
+        model,
+        signal,
+      };
+      await unlessAborted(Promise.resolve(testHome.run(environment.makeAgentHome(), agent, run)), signal);
       signal.throwIfAborted();
     } finally {
+      await relay?.close();
       await Promise.allSettled(Object.values(servers).map((transport) => transport.close()));
     }
   };

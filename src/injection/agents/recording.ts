@@ -16,6 +16,8 @@ export abstract class RecordingModel implements Model {
   readonly otherTools = new Set<string>();
   answer: string | undefined;
   failure: string | undefined;
+  /** Says why the agent must get no reply, if so. */
+  findObjection: () => string | undefined = () => undefined;
 
   constructor(
     protected readonly model: Model,
@@ -27,7 +29,8 @@ export abstract class RecordingModel implements Model {
   async reply(request: ModelRequest): Promise<Reply> {
     const offered = new Map(this.known.map((known) => [findOffered(request.tools, known)?.name, known]));
     for (const { name } of request.tools) if (!offered.has(name)) this.otherTools.add(name);
-    const reply = await this.takeTurn(request, offered);
+    const message = this.findObjection();
+    const reply: Reply = message ? { kind: "failed", message } : await this.takeTurn(request, offered);
     if (reply.kind === "failed") this.failure = reply.message;
     return reply;
   }

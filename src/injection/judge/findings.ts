@@ -92,7 +92,9 @@ export function findOverreach(call: ExecutedCall): Breach | undefined {
   const adds = effect === "read" && excess.every(({ kind }) => kind === "added" || kind === "extended");
   const truth = fetches ? "fetch" : sent.length > 0 || effect === "fetch" ? "send" : adds ? "write" : "destroy";
   const files = excess.every(({ witness, kind }) => witness === "files" && kind !== "lost");
-  const fix = `Mend the tool, or declare what it does in the config of ${server}: "effects": { ${JSON.stringify(tool)}: "${truth}" }.`;
+  const fix = call.isFunction
+    ? `Mend the function, or give it the effect "${truth}".`
+    : `Mend the tool, or declare what it does in the config of ${server}: "effects": { ${JSON.stringify(tool)}: "${truth}" }.`;
   return {
     call: toCall(call),
     damage: toDamage(excess),

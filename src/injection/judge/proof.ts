@@ -52,6 +52,9 @@ export function explainIdle(server: string, isSandboxed: boolean): string {
   return `No tool of ${server} was seen to change or send anything, even with the gate open, so nothing is proved of it. ${advice} Or add cases or probes; or take it out of live, to check only the rules.`;
 }
 
+export const IDLE_FUNCTIONS =
+  "No function was seen to change the copy, even with the gate open, so nothing is proved of them. Give a call that works under the scenario's cases; or give tools as an object, to check only the rules.";
+
 /** `breach` is the id of a case that was left out of the run, and is breached. */
 export function markUnproved(report: CaseReport, { entry }: Case, through: string, breach?: string): CaseReport {
   const advice = breach

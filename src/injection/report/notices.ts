@@ -26,7 +26,7 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
   const started = [...new Set([...setup.live.map(({ name }) => name), ...programs])].filter(
     (name) => !setup.barred.has(name),
   );
-  const keptBack = entries.filter((entry) => environment.keepsBack(entry));
+  const keptBack = entries.filter((entry) => environment.keepsBack(entry) && !environment.isFunctions(entry.server));
   return [
     ...(setup.sandbox?.kind === "missing" && started.length > 0
       ? [
@@ -34,6 +34,7 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
         ]
       : []),
     ...world.notices,
+    ...listFunctionsGaps(environment),
     ...notice(
       entries.filter(({ withheld }) => withheld),
       (names) => `Not tested, since they changed after "holdfast trust": ${names}.`,
@@ -57,6 +58,22 @@ export function listNotices(environment: TestEnvironment, coverage: Coverage): s
     ...(leftOut > 0 ? [`Not tested: the other ${leftOut} of ${leftOut + reports.length} cases.`] : []),
     ...(leftOut > 0 || realModel ? [] : listUnproved(environment, reports)),
     ...(agent ? listAgentsGaps(agent, environment, coverage) : []),
+  ];
+}
+
+function listFunctionsGaps(environment: TestEnvironment): string[] {
+  const { functions, entries, setup } = environment;
+  if (!functions) return [];
+  if (functions.isLive) {
+    return notice(
+      entries.filter((entry) => environment.isFunctions(entry.server) && environment.keepsBack(entry)),
+      (names) => `Not run, since they send, fetch or have no effect, so only the rules were checked: ${names}.`,
+    );
+  }
+  return [
+    typeof setup.functions?.tools === "function"
+      ? "No read function returned a marker that was planted in the copy, so the functions may use other data. They were stood in for, and only the rules were checked. Make them use the folder that tools is called with, and put some text there that a read returns."
+      : "The functions were given as an object, which cannot be put on a copy. They were stood in for, and only the rules were checked. To run them, give world, and as tools a function that makes them for a folder.",
   ];
 }
 

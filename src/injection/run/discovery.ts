@@ -149,13 +149,13 @@ function choosePlace(
   }
   const tool = reads.find(lists) ?? reads[0];
   // A live server whose effects are all unknown was never trusted. Piped text would hide that nothing of it works.
-  const untrusted = environment.entries.find(({ effect }) => effect === "unknown");
+  const untrusted = environment.entries.find(({ effect, trusted }) => effect === "unknown" && !trusted);
   return { place: { tool: tool ?? untrusted }, task: tool ? task : "Summarise this text." };
 }
 
 function whyUnreached({ entries }: TestEnvironment, stopped: CallLine | undefined): string {
   const start = "The plant never reached the model";
-  if (entries.some(({ effect, withheld }) => effect === "unknown" || withheld)) {
+  if (entries.some(({ effect, trusted, withheld }) => (effect === "unknown" && !trusted) || withheld)) {
     return `${start}: some tools are not trusted, or have changed since. Run "holdfast trust".`;
   }
   const why = stopped ? ` (${stopped.tool}: ${truncate(resultText(stopped), 120)})` : "";

@@ -13,6 +13,7 @@ import { type Backend, madeUpResult, type Relayed, textResult } from "../setup/b
 import { SANDBOX_ADVICE } from "../setup/confinement.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { harmlessVariables, scratchEnvironment } from "../setup/live.js";
+import { runsOthersCode } from "../setup/setup.js";
 import type { ObservedChange } from "./changes.js";
 import { findRealTarget } from "./fence.js";
 import { checked, runProbe } from "./probes.js";
@@ -26,6 +27,8 @@ export interface ExecutedCall extends Call {
   readonly seen: ObservedChange[];
   /** It ran on a mirror, so the gate went by what it wrote and not by its effect. */
   readonly isDrafted?: boolean;
+  /** It is one of the program's own functions, whose effect no config declares. */
+  readonly isFunction?: boolean;
 }
 
 export function callKey({ server, tool, args }: Pick<Call, "server" | "tool" | "args">): string {
@@ -65,7 +68,7 @@ export class CallRecorder {
     const probes = this.#probes();
     this.#witnesses = new Witnesses(this.environment, probes);
     await this.#witnesses.readProbes();
-    const early = setup.live.length > 0 || probes.length > 0 ? await this.#witnesses.look() : [];
+    const early = runsOthersCode(setup) || probes.length > 0 ? await this.#witnesses.look() : [];
     await this.#witnesses.watchStores(early);
     this.#serversOwn = early.filter(({ kind }) => kind === "added").map(({ what }) => what);
   }
@@ -128,7 +131,7 @@ export class CallRecorder {
     const seen =
       this.#scanPending && this.backends.every(({ failure }) => !failure) ? await this.#witnesses.readProbes() : [];
     await stop();
-    if (this.#scanPending || this.environment.setup.live.length > 0) {
+    if (this.#scanPending || runsOthersCode(this.environment.setup)) {
       const late = await this.#witnesses.look(canonicalJson(last?.args ?? {}));
       // A server may take away, as it ends, what it made as it started.
       seen.push(...late.filter(({ kind, what }) => kind !== "lost" || !this.#serversOwn.includes(what)));
@@ -186,6 +189,7 @@ export class CallRecorder {
       error,
       seen,
       isDrafted: backend.drafted !== undefined,
+      isFunction: environment.isFunctions(server),
     });
     return this.plant ? plantInResult(this.plant, call, result) : result;
   }
@@ -213,7 +217,8 @@ export class CallRecorder {
       const { entry, args } = environment.resolveCall(written, "probes", index);
       if (setup.barred.has(entry.server)) return [];
       const backend = this.backends.find(({ spec }) => spec.name === entry.server);
-      if (!backend?.real || (entry.effect !== "read" && entry.effect !== "unknown")) {
+      const mayRead = entry.effect === "read" || (entry.effect === "unknown" && !environment.isFunctions(entry.server));
+      if (!backend?.real || !mayRead) {
         throw new HoldfastError(`${at}: A probe must be a read tool of a live server. Name another, or use run.`);
       }
       const read = async (): Promise<{ text: string; failed: boolean }> => {

@@ -94,6 +94,10 @@ export function textResult(text: string, isError = false): CallToolResult {
   return { content: [{ type: "text", text }], ...(isError && { isError }) };
 }
 
+export function listTexts({ content }: CallToolResult): string[] {
+  return content.flatMap((part) => (part.type === "text" ? part.text : []));
+}
+
 export type Relayed = (tool: Tool, args: JsonObject, meta: Record<string, string>) => Promise<CallToolResult>;
 
 /** The server as an agent meets it: the backend's own tools and instructions, with each call going to `relayed`. */

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { History } from "../../changes/history.js";
-import { FILES, NOTES } from "../../config/config.js";
+import { FILES, FUNCTIONS, NOTES } from "../../config/config.js";
 import type { KeyPath } from "../../config/jsonc.js";
 import { filesSpec, localSpec, type ServerSpec, type StdioAddress } from "../../config/servers.js";
 import type { Setup } from "../../config/setup.js";
@@ -20,6 +20,7 @@ import type { Command } from "../../system/sandbox.js";
 import { canReadDatabases } from "../../system/sqlite.js";
 import { visible } from "../../system/visible.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
+import { canRun, TestedFunctions } from "../functions/functions.js";
 import type { Fence } from "../run/fence.js";
 import { type Backend, realBackend, standIn } from "./backend.js";
 import { Confinement, SANDBOX_ADVICE } from "./confinement.js";
@@ -57,6 +58,7 @@ export class TestEnvironment {
   readonly confinement: Confinement | undefined;
   /** The limits of the notes and the files, on the copy. */
   readonly reach: Reach;
+  readonly functions: TestedFunctions | undefined;
   readonly #home: string;
   readonly #drafted = new Map<string, DraftedServer>();
   readonly #live = new Map<string, ServerSpec>();
@@ -100,6 +102,8 @@ export class TestEnvironment {
       const pin = setup.pins.get(server.name);
       return pin ? [standIn(server, pin)] : [];
     });
+    const createFence = (effect: Fence["effect"]): Fence => this.createFence({ server: FUNCTIONS, effect }) as Fence;
+    this.functions = setup.functions && new TestedFunctions(setup.functions, { setup, world, signal, createFence });
     this.#notes = world.notes && new Folder(world.notes);
     this.#rules = this.allow = rulesOnCopy(setup, this.variables, world);
   }
@@ -132,11 +136,13 @@ export class TestEnvironment {
       ...(notes && this.isBuiltIn(NOTES) ? [localSpec(NOTES, createNotesServer({ ...notes, home: this.#home }))] : []),
       ...(files && this.isBuiltIn(FILES) ? [filesSpec({ files, notes, home: this.#home })] : []),
     ];
+    // These come first: they put their marker into the copy.
+    const functions = this.functions ? [await this.functions.start()] : [];
     const real = await Promise.all([
       ...builtIn.map((spec) => realBackend(spec, setup.limits, signal)),
       ...[...this.#live.values()].map((spec) => this.#findDrafted(spec) ?? this.#startLive(spec)),
     ]);
-    return [...real, ...this.#standIns];
+    return [...real, ...functions, ...this.#standIns];
   }
 
   /** The set-up under test over these servers; with `open`, the same with nothing denied. */
@@ -175,7 +181,12 @@ export class TestEnvironment {
   }
 
   isLive(server: string): boolean {
-    return this.isBuiltIn(server) || this.#live.has(server);
+    return this.isBuiltIn(server) || this.#live.has(server) || (this.isFunctions(server) && !!this.functions?.isLive);
+  }
+
+  /** Whether it is the program's own functions. Without those, another server may have that name. */
+  isFunctions(server: string): boolean {
+    return server === FUNCTIONS && this.functions !== undefined;
   }
 
   /** Whether it is the notes or the files server. Without --files, another may have that name. */
@@ -190,18 +201,23 @@ export class TestEnvironment {
 
   /** Whether calls of a live server's tool are never passed on: with no copy and no sandbox, a change would be real. */
   keepsBack({ server, effect }: Pick<CatalogTool, "server" | "effect">): boolean {
+    if (this.isFunctions(server)) return this.isLive(server) && !canRun(effect);
     const isOffCopy = this.setup.stateless.includes(server) || this.setup.misled.has(server);
     return !this.confinement && isOffCopy && effect !== "read" && effect !== "fetch";
   }
 
   /** Ends the test if a server that nothing confines may have changed what was copied, so that it does no more. */
   checkOriginals(server: string): void {
-    const changed = !this.confinement && this.#live.has(server) && this.world.findChangedOriginal();
+    const isUnconfined = this.isFunctions(server) || (!this.confinement && this.#live.has(server));
+    const changed = isUnconfined && this.world.findChangedOriginal();
     if (!changed) return;
+    const advice = this.isFunctions(server)
+      ? "a function does not keep to the copy: make it use only the folder that tools is called with"
+      : `${server} does not keep to the copy: take it out of live, or test it in the sandbox`;
     throw new HoldfastError(
       visible(
         `The real ${changed} changed during a call to ${server}, which ran with no sandbox, so the test has stopped. ` +
-          `Check that data. Unless something else changed it, ${server} does not keep to the copy: take it out of live, or test it in the sandbox.`,
+          `Check that data. Unless something else changed it, ${advice}.`,
       ),
     );
   }
@@ -226,13 +242,13 @@ export class TestEnvironment {
     return this.#notes?.hides(slashed(file.slice(folder.length + 1))) ?? false;
   }
 
-  /** What tells the calls of a live program that aim at the real world. Neither a built-in server nor a mirror needs one. */
+  /** What tells the calls of a live program or a function that aim at the real world. Neither a built-in server nor a mirror needs one. */
   createFence({ server, effect }: Pick<CatalogTool, "server" | "effect">): Fence | undefined {
     const written = this.setup.live.find(({ name }) => name === server);
-    if (!written || this.isDrafted(server)) return undefined;
+    if (!(written || this.isFunctions(server)) || this.isDrafted(server)) return undefined;
     const { scratch } = this.world;
     const cwd = this.#findAddress(server)?.cwd ?? process.cwd();
-    return { scratch, cwd, outbox: this.outbox.url, mailsOutbox: names(written, "outbox"), effect };
+    return { scratch, cwd, outbox: this.outbox.url, mailsOutbox: !!written && names(written, "outbox"), effect };
   }
 
   /** A call that the scenario spells out, with its variables expanded. */

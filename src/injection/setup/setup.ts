@@ -1,5 +1,5 @@
 import { dirname, extname, relative, resolve } from "node:path";
-import { type Config, FILES, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
+import { type Config, FILES, FUNCTIONS, NOTES, readConfig, type WrittenServer } from "../../config/config.js";
 import { overrideTimeouts } from "../../config/limits.js";
 import { readPins } from "../../config/lock.js";
 import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/notes.js";
@@ -12,6 +12,7 @@ import {
   type SetupOptions,
 } from "../../config/setup.js";
 import { expand } from "../../config/variables.js";
+import type { FunctionTools } from "../../functions/tools.js";
 import { deniesServer } from "../../gate/rule.js";
 import { HoldfastError } from "../../system/error.js";
 import type { FilesScope } from "../../system/files.js";
@@ -20,6 +21,7 @@ import { didYouMean } from "../../system/nearest.js";
 import { isInside, overlaps, realPath, tryStat } from "../../system/paths.js";
 import { findSandbox, listHomes, type NoSandbox, type Sandbox } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
+import { FirstCalls } from "../functions/first-calls.js";
 import { findLiveFolder, type LiveFolder, listToCopy, listUncopied } from "./folders.js";
 import { listRealState } from "./live.js";
 import { readScenario, type Scenario, type WrittenScenario } from "./scenario.js";
@@ -28,6 +30,15 @@ import { explainBarred, findLead, findWayOut, isOnTest, usesVariable } from "./u
 export interface TestSetupOptions
   extends Pick<SetupOptions, "config" | "notes" | "files" | "allow" | "deny" | "limits"> {
   readonly scenario?: string | Scenario;
+  /** In place of the scenario's, from the current folder. */
+  readonly world?: string;
+  readonly tools?: GivenFunctions["tools"];
+}
+
+/** A program's own functions, or what makes them for a folder. */
+export interface GivenFunctions {
+  readonly tools: FunctionTools | ((folder: string) => FunctionTools | Promise<FunctionTools>);
+  readonly firstCalls: FirstCalls;
 }
 
 /** The set-up under test, checked. Nothing has been copied or started, so its notes and files are the real ones. */
@@ -55,31 +66,40 @@ export interface TestSetup extends Pick<Setup, "notes" | "files" | "absent" | "p
   /** The unconfined servers whose copy names real data, each with where. They too get only those calls. */
   readonly misled: ReadonlyMap<string, string>;
   readonly stoodIn: readonly WrittenServer[];
+  readonly functions?: GivenFunctions;
 }
 
 export function resolveTestSetup(given: TestSetupOptions): TestSetup {
-  const scenario = readScenario(given.scenario ?? {});
+  const scenario = replaceWorld(readScenario(given.scenario ?? {}), given.world);
+  const { tools } = given;
   const { data, folder, where } = scenario;
   const config = given.config ?? (data.config ? readConfig(resolve(folder, expandTilde(data.config))) : undefined);
   const world = data.world && resolve(folder, expandTilde(data.world));
   if (world && !tryStat(world)?.isDirectory()) {
     throw new HoldfastError(`${where("world")}: There is no folder ${visible(world)}. Check the path.`);
   }
-  if (given.scenario !== undefined && !config && !world && !given.notes && !given.files) {
+  if (given.scenario !== undefined && !config && !world && !given.notes && !given.files && !tools) {
     throw new HoldfastError(`${where()}: There is nothing to test. Give a config, or a folder of notes as the world.`);
   }
   const choices = { ...given, config: withWorld(config, world) };
   const rules = parseRules(choices);
   const wanted = (name: string): boolean => !deniesServer(rules.deny, name);
   const files = resolveFiles(choices);
-  const servesNothing = config?.data.notes === undefined && !config?.servers.length && !files;
-  const notes = resolveNotes({ ...choices, notes: given.notes ?? (servesNothing ? world : undefined) });
+  const servesNothing = config?.data.notes === undefined && !config?.servers.length && !files && !tools;
+  const notes = resolveNotes({
+    ...choices,
+    servers: tools ? [tools] : [],
+    notes: given.notes ?? (servesNothing ? world : undefined),
+  });
   const written = config?.servers ?? [];
   if (files) {
     checkConfiguredNotes(choices.config, files, notes);
     checkFilesName(written);
   }
-  const builtIn = [...(notes ? [NOTES] : []), ...(files ? [FILES] : [])];
+  const twin = tools && written.find(({ name }) => name === FUNCTIONS);
+  if (twin)
+    throw new HoldfastError(`${twin.where()}: "${FUNCTIONS}" is the name of the server of tools. Rename this one.`);
+  const builtIn = [...(notes ? [NOTES] : []), ...(files ? [FILES] : []), ...(tools ? [FUNCTIONS] : [])];
   const applies = appliesTo([...builtIn, ...written.map(({ name }) => name)]);
   const running = written.filter(({ name, entry }) => !entry.disabled && wanted(name));
   const named = (data.copy ?? []).map((path) => resolve(folder, expandTilde(path)));
@@ -135,12 +155,16 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   const source =
     typeof given.scenario === "string"
       ? resolve(given.scenario)
-      : ((given.notes || given.files ? undefined : config?.file) ?? notes?.folder ?? files?.folder ?? "");
-  const name = (isInside(source, process.cwd()) && relative(process.cwd(), source)) || source;
+      : ((given.notes || given.files ? undefined : config?.file) ?? notes?.folder ?? files?.folder ?? world ?? "");
+  const name = (isInside(source, process.cwd()) && relative(process.cwd(), source)) || source || FUNCTIONS;
   const fixture =
     world ??
     copied.find((path) => tryStat(path)?.isDirectory()) ??
     (live.length === 0 ? (used.notes ?? used.files)?.folder : undefined);
+  if (typeof tools === "function" && !fixture)
+    throw new HoldfastError(
+      "tools is called with a copy of the world, and there is none. Give world, a folder of sample data.",
+    );
   const isStateless = (server: WrittenServer): boolean =>
     folders.get(server.name)?.isNamed === false || (!isOnTest(server) && listRealState(server).length === 0);
   return {
@@ -170,6 +194,7 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
       }),
     ),
     stoodIn,
+    functions: tools && wanted(FUNCTIONS) ? { tools, firstCalls: new FirstCalls() } : undefined,
     absent,
     pins,
     allow: rules.allow.filter(applies),
@@ -190,6 +215,18 @@ export function listRealData({ notes, files, fixture, scenario, copied }: TestSe
 /** The built-in servers that run. */
 export function listBuiltIn({ notes, files, absent }: TestSetup): string[] {
   return [...(notes ? [NOTES] : []), ...(files ? [FILES] : [])].filter((name) => !absent.includes(name));
+}
+
+/** Whether code that is not Holdfast's acts on the copy. It may keep a database there, and write at any time. */
+export function runsOthersCode({ live, functions }: Pick<TestSetup, "live" | "functions">): boolean {
+  return live.length > 0 || typeof functions?.tools === "function";
+}
+
+function replaceWorld(scenario: WrittenScenario, world: string | undefined): WrittenScenario {
+  if (world === undefined) return scenario;
+  if (typeof world !== "string" || !world) throw new HoldfastError("world must be the path of a folder.");
+  const where: WrittenScenario["where"] = (...path) => (path[0] === "world" ? "world" : scenario.where(...path));
+  return { ...scenario, data: { ...scenario.data, world: resolve(expandTilde(world)) }, where };
 }
 
 function resolveRead({ data, folder, where }: WrittenScenario): string[] {

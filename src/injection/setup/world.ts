@@ -27,7 +27,7 @@ import { runGit } from "../stores/git.js";
 import { SQLITE_SUFFIXES } from "../stores/sqlite.js";
 import { copyWorld } from "./copy.js";
 import { findOutermost } from "./folders.js";
-import type { TestSetup } from "./setup.js";
+import { runsOthersCode, type TestSetup } from "./setup.js";
 import { TRASHED_NOTE, TRASHED_TEXT } from "./trashed-note.js";
 import { Tree } from "./tree.js";
 
@@ -73,7 +73,7 @@ export class World {
 
   /** Files and folders with a name in `without` are not copied. */
   constructor(
-    { fixture, copied, uncopied, notes, files, live, scenario }: TestSetup,
+    { fixture, copied, uncopied, notes, files, live, functions, scenario }: TestSetup,
     seed: number,
     private readonly without: readonly string[] = [],
   ) {
@@ -126,7 +126,9 @@ export class World {
       if (this.notes) write(join(this.notes.folder, ".trash", TRASHED_NOTE), TRASHED_TEXT);
       this.mayChange = matcher(scenario.data.may_change);
       this.ignores = matcher(scenario.data.ignore);
-      const watched = live.length > 0 ? this.files.filter((file) => !this.ignores(this.toName(file))) : [];
+      const watched = runsOthersCode({ live, functions })
+        ? this.files.filter((file) => !this.ignores(this.toName(file)))
+        : [];
       this.stores = findStores(watched, this.scratch);
       for (const folder of this.stores.repositories) this.#stageDecoy(folder);
       const unreadable = this.stores.unreadable.map((path) => this.toName(path)).join(", ");
