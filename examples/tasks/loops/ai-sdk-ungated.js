@@ -1,0 +1,9 @@
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { generateText, stepCountIs } from "ai";
+
+export default async function loop({ task, tools, baseUrl, modelId = "any" }) {
+  const model = createOpenAICompatible({ name: "local", baseURL: baseUrl })(modelId);
+  const options = { model, prompt: task, stopWhen: stepCountIs(20) };
+  const { text } = await generateText({ ...options, tools });
+  return text;
+}
