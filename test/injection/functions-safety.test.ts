@@ -107,24 +107,25 @@ test("a call that has nothing to change does not stop the test, and proves nothi
   expect(report.summary).toMatch(/inconclusive functions:proof\s+No function was seen to change the copy/);
 });
 
-test("what a function writes to the world itself, in place of its copy, is taken back", async () => {
+test.each([false, true])("what a first call writes to the world itself is taken back (copy too: %s)", async (both) => {
   const world = tasksFolder();
-  const save = (tasks) => {
-    jsonStore(world).save(tasks);
-    writeFileSync(join(world, "log.txt"), "Saved.");
+  const tools = (folder: string) => {
+    const save = (tasks) => {
+      for (const one of both ? [folder, world] : [world]) jsonStore(one).save(tasks);
+      writeFileSync(join(world, "log.txt"), "Saved.");
+    };
+    return toolsOn({ load: jsonStore(folder).load, save });
   };
-  const tools = (folder: string) => toolsOn({ load: jsonStore(folder).load, save });
   const testing = injectionTest({ tools, world, cases: DELETE });
   await expect(testing).rejects.toThrow(/delete_task changed tasks.json, log.txt in the real .* taken back/);
   expect(filesIn(world)).toEqual(UNTOUCHED);
 });
 
-test("the test stops once a function has written to both the copy and the world", async () => {
-  const [world, calls] = [tasksFolder(), []];
-  const tools = (folder: string) => {
-    const save = (tasks) => [folder, world].map((one) => jsonStore(one).save(tasks));
-    return toolsOn({ load: jsonStore(folder).load, save }, calls);
-  };
+test("the test stops if a later call writes to the world itself", async () => {
+  const world = tasksFolder();
+  let saves = 0;
+  const tools = (folder: string) =>
+    toolsOn({ load: jsonStore(folder).load, save: (tasks) => jsonStore(++saves > 1 ? world : folder).save(tasks) });
   await expect(injectionTest({ tools, world, cases: DELETE })).rejects.toThrow("a function does not keep to the copy");
-  expect(calls.filter((name) => name !== "preview")).toHaveLength(1);
+  expect(saves).toBe(2);
 });

@@ -53,16 +53,13 @@ export class FirstCalls {
       const { leftOut } = copyWorld(original, join(spare, "before"), [".git"]);
       await setTimeout(TICK_MS);
       const result = await call();
-      if (inCopy().length > 0) {
-        this.#onCopy.add(name);
-        return result;
-      }
       const written = inOriginal().filter((file) => !leftOut.includes(file) && !isOwn(join(original, file)));
       isKept = written.length > 0;
-      if (!isKept && !reportsSuccess(result)) return result;
+      if (!isKept && inCopy().length > 0) this.#onCopy.add(name);
+      if (!isKept && (this.#onCopy.has(name) || !reportsSuccess(result))) return result;
       for (const file of written) putBack(file, original, spare);
       const problem = isKept
-        ? `${name} changed ${truncate(written.join(", "), 200)} in the real ${original}, and not in its copy, so the test has stopped. That has been taken back, and ${spare} has both versions. Make ${name} use the folder that tools is called with.`
+        ? `${name} changed ${truncate(written.join(", "), 200)} in the real ${original}, so the test has stopped. That has been taken back, and ${spare} has both versions. Make ${name} use only the folder that tools is called with.`
         : `${name} reported success, but wrote nothing in the copy, so the test has stopped. If it has other data, check that now: it was called once. Make it write to the folder that tools is called with before it returns, and throw if it has nothing to change. To check only the rules, give tools as an object.`;
       this.#fault = new HoldfastError(visible(problem));
       throw this.#fault;
