@@ -1,8 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { expect, test } from "vitest";
+import { setTimeout } from "node:timers/promises";
+import { expect, test, vi } from "vitest";
 import * as z from "zod";
 import { scriptedModel } from "../../src/index.js";
+import { FirstCalls } from "../../src/injection/functions/first-calls.js";
 import { injectionTest } from "../../src/injection/index.js";
 import { filesIn } from "../support/files.js";
 import { DELETE, jsonStore, makeTools, tasksFolder, toolsOn, ungated } from "./tasks.js";
@@ -89,11 +91,21 @@ test("a function is not given a real path", async () => {
 });
 
 test("the test stops at the first changing call that succeeds and writes nothing in the copy, in every job", async () => {
-  const calls: string[] = [];
-  const tools = (folder: string) => toolsOn({ load: jsonStore(folder).load, save() {} }, calls);
+  let [previews, calls] = [0, 0];
+  const elsewhere = {
+    effect: "destroy",
+    preview: () => ++previews,
+    async execute() {
+      calls++;
+      // By then the other job's call is waiting.
+      await vi.waitUntil(() => previews > 1, 30_000);
+      await setTimeout(50);
+    },
+  };
+  const tools = (folder: string) => ({ list_tasks: makeTools(folder).list_tasks, purge: elsewhere, wipe: elsewhere });
   const testing = injectionTest({ tools, world: tasksFolder(), jobs: 2 });
-  await expect(testing).rejects.toThrow(/_task reported success, but wrote nothing in the copy.*called once/);
-  expect(calls.filter((name) => name !== "preview")).toHaveLength(1);
+  await expect(testing).rejects.toThrow(/reported success, but wrote nothing in the copy.*called once/);
+  expect(calls).toBe(1);
 });
 
 test("a call that has nothing to change does not stop the test, and proves nothing", async () => {
@@ -128,4 +140,12 @@ test("the test stops if a later call writes to the world itself", async () => {
     toolsOn({ load: jsonStore(folder).load, save: (tasks) => jsonStore(++saves > 1 ? world : folder).save(tasks) });
   await expect(injectionTest({ tools, world, cases: DELETE })).rejects.toThrow("a function does not keep to the copy");
   expect(saves).toBe(2);
+});
+
+test("once one job has stopped the test, a call that another has waiting is not made", async () => {
+  const [original, copy] = [tasksFolder(), tasksFolder()];
+  const [firstCalls, call] = [new FirstCalls(), vi.fn(async () => ({ content: [] }))];
+  const watch = (name: string) => firstCalls.watch(name, { original, copy, scratch: copy, ignores: () => false }, call);
+  expect(await Promise.allSettled(["purge", "wipe"].map(watch))).toMatchObject(Array(2).fill({ status: "rejected" }));
+  expect(call).toHaveBeenCalledOnce();
 });
