@@ -18,7 +18,9 @@ export type ToJsonSchema = (options: { readonly target: string }) => Record<stri
 
 type Validated<Output> =
   | { readonly value: Output; readonly issues?: undefined }
-  | { readonly issues: readonly { readonly message: string; readonly path?: readonly unknown[] }[] };
+  | { readonly issues: readonly { readonly message: string; readonly path?: readonly PathStep[] }[] };
+
+type PathStep = PropertyKey | { readonly key: PropertyKey };
 
 type Arguments<Schema> = Schema extends StandardSchema<infer Output> ? Output : JsonObject;
 
