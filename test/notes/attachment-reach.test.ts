@@ -188,3 +188,34 @@ test("to deny read_note denies read_attachment too", async () => {
   ];
   expect(JSON.stringify((await runScript(turns, { notes, deny: ["read_note"] })).calls)).not.toContain("jam");
 });
+
+test("an excluded note hides a file that it names in any form but a web address", async () => {
+  const lines = [
+    "---\ncover: att/a.png\nbanners: [x, 'my b.png']\n---",
+    '<iframe src="att/c.pdf"></iframe> <img src=att/d.png> <video poster="e.png">',
+    "[a](obsidian://open?vault=v&file=att%2Ff%20f.pdf) [a](file:///home/v/att/g.pdf) ![x](att/h (1).pdf)",
+    "https://a.example/web.pdf and ![[att/twin.pdf]]",
+  ];
+  const names = [
+    "a.png",
+    "my b.png",
+    "c.pdf",
+    "d.png",
+    "e.png",
+    "f f.pdf",
+    "g.pdf",
+    "h (1).pdf",
+    "twin.pdf",
+    "web.pdf",
+  ];
+  const files = Object.fromEntries([...names.map((name) => `att/${name}`), "b/twin.pdf"].map((name) => [name, ""]));
+  const notes = await notesAt(folderWith({ ...files, "journal/day.md": lines.join("\n") }), { exclude });
+  expect(await listOthers(notes)).toEqual(["att/web.pdf", "b/twin.pdf"]);
+});
+
+test("an iframe, an embed and an object follow their file", async () => {
+  const html = (name) => `<iframe src="${name}"></iframe> <embed src="${name}"> <object data="${name}"></object>`;
+  const { call, folder } = await notesWith({ "a.md": html("a.pdf"), "a.pdf": "" });
+  await call("rename_in_notes", { kind: "attachment", from: "a.pdf", to: "z.pdf" });
+  expect(readFileSync(join(folder, "a.md"), "utf8")).toBe(html("z.pdf"));
+});

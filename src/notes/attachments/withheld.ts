@@ -11,7 +11,7 @@ import { realPath, tryListEntries, tryStat } from "../../system/paths.js";
 import { decode } from "../../system/text-file.js";
 import { isNoteName, mayHoldLinks } from "../files/folder.js";
 import { hasPlaceholder, parsePlaceholder } from "../files/icloud.js";
-import { findLinks, linkKey, pathKey } from "../markdown/links.js";
+import { decodeLinkText, findLinks, linkKey, pathKey } from "../markdown/links.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 
 interface Scope {
@@ -19,6 +19,9 @@ interface Scope {
   readonly exclusions: Exclusions;
   readonly encoding?: string;
 }
+
+const MAX_BARE_PATH = 255;
+const MAX_BARE_WORDS = 12;
 
 /** What one folder held when it was last listed. */
 interface Listing {
@@ -168,7 +171,24 @@ function listMeant(source: string, path: string, namesakes: readonly string[]): 
 /** Those in code and in comments too, since plugins show what a code block embeds. */
 function listPaths(text: string): string[] {
   const bare = text.replaceAll("<!--", "    ");
-  return findLinks(bare, bare).map(({ path }) => path);
+  const links = findLinks(bare, bare);
+  const rest = [0, ...links.map(({ end }) => end)].map((from, index) => bare.slice(from, links[index]?.start));
+  return [...new Set([...links.map(({ path }) => path), ...rest.flatMap(listBarePaths)])];
+}
+
+/**
+ * Plugins take a path in many more ways than as a link: as a property's value, in any attribute, in an address of their own.
+ * So whatever ends like a file's name counts, from each word on at which that name could begin.
+ */
+function listBarePaths(text: string): string[] {
+  const plain = decodeLinkText(text.replace(/\bhttps?:\/\/\S+/gi, "\n"), { style: "plain" });
+  return plain.split(/[\r\n"`<>|=:?*]+/).flatMap((stretch) =>
+    [...stretch.matchAll(/\.[a-z][a-z\d]{0,11}(?![a-z\d])/gi)].flatMap(({ index, 0: ending }) => {
+      const path = stretch.slice(Math.max(index - MAX_BARE_PATH, 0), index + ending.length);
+      const starts = [...path.matchAll(/(?<=^|[\s([{',!#])\S/g)].slice(-MAX_BARE_WORDS);
+      return starts.map((start) => path.slice(start.index));
+    }),
+  );
 }
 
 function listCanvasPaths(json: string): string[] {

@@ -30,7 +30,8 @@ const DEFINITION = new RegExp(
   String.raw`^[ \t>]{0,99}\[(?!\^)[^[\]\r\n]{1,999}\]:\s{0,99}(?:${ANGLED}|(\S{1,3100}))${TITLE}[ \t]*$`,
   "dgm",
 );
-const HTML = /<(?:a|img|source|video|audio)\s[^<>]{0,999}?\b(?:href|src)=(?:"([^"]{1,3100})"|'([^']{1,3100})')/dgi;
+const HTML =
+  /<(?:a|img|source|video|audio|track|iframe|embed|object)\s[^<>]{0,999}?\b(?:href|src|data)=(?:"([^"]{1,3100})"|'([^']{1,3100})')/dgi;
 
 /** The links to local files, in the body and in properties, but not in code or in an HTML comment. */
 export function findLinks(text: string, prose = maskCode(text)): Link[] {
