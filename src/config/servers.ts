@@ -75,6 +75,8 @@ export interface ServerSpec {
   readonly undeclared?: ReadonlySet<string>;
   /** Set if a program has given it to the library, so that no command can start it again. */
   readonly inCode?: boolean;
+  /** Checks a call's arguments in place of the tool's JSON Schema, unless it gives nothing. */
+  readonly check?: (tool: string, args: JsonObject) => { readonly problem?: string } | undefined;
   /** What a call would do, in words for whoever is asked. It never rejects. */
   readonly preview?: (tool: string, args: JsonObject) => Promise<string | undefined>;
   readonly secrets: readonly string[];

@@ -1,6 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { EFFECTS, type Effect } from "../gate/call.js";
 import { errorMessage, HoldfastError } from "../system/error.js";
+import { getField } from "../system/fields.js";
 import { isObject } from "../system/json.js";
 import { didYouMean } from "../system/nearest.js";
 import type { FunctionTool, StandardSchema } from "./tools.js";
@@ -21,7 +22,12 @@ export function defineFunction(name: string, tool: FunctionTool): Tool {
     throw new HoldfastError(`tools.${name}${problem}`);
   };
   if (!isObject(tool)) complain(" must be an object, such as {effect, description, inputSchema, execute}.");
-  if ("parameters" in tool && !tool.inputSchema) complain(" has parameters. Call that inputSchema.");
+  for (const key of ["parameters", "schema", "input_schema"])
+    if (key in tool && !tool.inputSchema) complain(` has ${key}. Call that inputSchema.`);
+  // To pass over one of these would take away a safeguard.
+  if (getField(tool, "needsApproval")) complain(" has needsApproval. Remove it: the gate asks by the tool's effect.");
+  if (getField(tool, "toModelOutput"))
+    complain(" has toModelOutput. Remove it, and return only what the model may see.");
   // Other keys pass, since the same object may serve another SDK.
   for (const key of Object.keys(tool).filter((one) => !KEYS.includes(one))) {
     const hint = didYouMean(
@@ -67,5 +73,7 @@ function toJsonSchema(schema: unknown): unknown {
   // The AI SDK's `jsonSchema()` wraps one.
   if (!standard) return isObject(schema) && "jsonSchema" in schema ? schema.jsonSchema : schema;
   if (standard.jsonSchema) return standard.jsonSchema.input({ target: "draft-07" });
-  throw new Error(`this ${standard.vendor} schema has no converter. Use Zod 4.2 or later, or give a JSON Schema.`);
+  throw new Error(
+    `this ${standard.vendor} schema has no converter. Use Zod 4.2 or later, and not its mini build, or give a JSON Schema.`,
+  );
 }

@@ -10,7 +10,8 @@ import { errorMessage, HoldfastError } from "../system/error.js";
 import { isObject, type JsonObject } from "../system/json.js";
 import { VERSION } from "../system/package.js";
 import { truncate } from "../system/visible.js";
-import { defineFunction, findStandard } from "./definition.js";
+import { checkArguments, describeDefaults, parseArguments } from "./arguments.js";
+import { defineFunction } from "./definition.js";
 import { toFailure, toResult } from "./result.js";
 import type { FunctionTool, FunctionTools } from "./tools.js";
 
@@ -37,6 +38,10 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
         get signal() {
           return call.signal;
         },
+        // The AI SDK's name for it.
+        get abortSignal() {
+          return call.signal;
+        },
       };
       return toResult(name, await tool.execute(parsed.args, context), maxResult);
     } catch (error) {
@@ -55,43 +60,34 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
     ...localSpec(FUNCTIONS, { connect }),
     address: { kind: "local", server: { connect }, call: execute },
     undeclared,
+    check: (name, args) => checkArguments(tools.get(name), args),
     preview: (name, args) => preview(tools.get(name), args),
   };
 }
 
-/** The arguments as the function takes them: a copy, with the schema's defaults and conversions. */
-export async function parseArguments(
-  tool: FunctionTool,
-  given: unknown = {},
-): Promise<{ args: JsonObject } | { problem: string }> {
-  const args = structuredClone(given);
-  const checked = (await findStandard(tool.inputSchema)?.validate(args)) ?? { value: args };
-  if (!checked.issues) return { args: checked.value as JsonObject };
-  const problems = checked.issues.map(({ path = [], message }) => {
-    const place = path.map((step) => String(isObject(step) ? step.key : step)).join(".");
-    return place ? `${place}: ${message}` : message;
-  });
-  return { problem: truncate(problems.join("; "), 1000) };
-}
-
 /** One that fails or hangs costs only its words: the user is still asked. */
 async function preview(tool: FunctionTool | undefined, args: JsonObject): Promise<string | undefined> {
-  if (!tool?.preview) return undefined;
+  if (!tool) return undefined;
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), milliseconds(PREVIEW_SECONDS));
   const { signal } = deadline;
   try {
-    const parsed = await parseArguments(tool, args);
-    if ("problem" in parsed) return `Its arguments are not valid: ${parsed.problem}`;
-    const words = await unlessAborted(Promise.resolve(tool.preview(parsed.args, { signal })), signal);
-    if (signal.aborted) return `There is no preview: it took over ${PREVIEW_SECONDS} s.`;
-    if (words === undefined || words === null) return undefined;
-    return truncate(typeof words === "string" ? words : JSON.stringify(words), MAX_PREVIEW);
+    const words = await unlessAborted(describe(tool, args, signal), signal);
+    return signal.aborted ? `There is no preview: it took over ${PREVIEW_SECONDS} s.` : words;
   } catch (error) {
     return `There is no preview: ${truncate(describeThrown(error), MAX_PREVIEW)}`;
   } finally {
     clearTimeout(timer);
   }
+}
+
+async function describe(tool: FunctionTool, args: JsonObject, signal: AbortSignal): Promise<string | undefined> {
+  const parsed = await parseArguments(tool, args);
+  if ("problem" in parsed) return `Its arguments are not valid: ${parsed.problem}`;
+  const defaults = describeDefaults(args, parsed.args);
+  const own = (await tool.preview?.(parsed.args, { signal })) ?? "";
+  const lines = [typeof own === "string" ? own : JSON.stringify(own), defaults];
+  return lines.flatMap((line) => (line ? truncate(line, MAX_PREVIEW) : [])).join("\n") || undefined;
 }
 
 /** A function may throw anything. */

@@ -16,7 +16,7 @@ export interface StandardSchema<Output = unknown> {
 
 export type ToJsonSchema = (options: { readonly target: string }) => Record<string, unknown>;
 
-type Validated<Output> =
+export type Validated<Output> =
   | { readonly value: Output; readonly issues?: undefined }
   | { readonly issues: readonly { readonly message: string; readonly path?: readonly PathStep[] }[] };
 

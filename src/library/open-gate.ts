@@ -13,12 +13,13 @@ import { checkOptions } from "../system/options.js";
 import { Queue } from "../system/queue.js";
 import { truncate } from "../system/visible.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
-import type { CallLine } from "../trace/lines.js";
+import { type CallLine, hasFailed, resultText, type TraceLine } from "../trace/lines.js";
 import { readTrace, type Trace } from "../trace/read.js";
 import { traceFile } from "../trace/runs.js";
 import { type CallContext, type GatedTool, toGatedTool } from "./gated-tool.js";
-import { SHARED_KEYS, type SharedOptions, toSetupOptions, warn, warnOfExclusions } from "./options.js";
+import { SHARED_KEYS, type SharedOptions, toSetupOptions, warnOfExclusions } from "./options.js";
 import { type Decide, toAsking, toReviewer } from "./questions.js";
+import { warn } from "./warn.js";
 
 const LIMITS = ["maxResult", "startTimeout", "callTimeout"] as const;
 
@@ -57,20 +58,25 @@ export interface OpenGate {
   close(): Promise<void>;
 }
 
-/** Puts the gate, the draft and the trace before some tools. Only misuse and a bad config throw. */
+/** Puts the gate, the draft and the trace before some tools. Only misuse, a bad config and an abort throw. */
 export async function openGate<Schemas>(options: GateOptions<Schemas>): Promise<OpenGate> {
   checkOptions("openGate", options, [...SHARED_KEYS, ...LIMITS]);
-  const { task = "", signal, onStep: onLine } = options;
+  const { task = "", signal, onStep } = options;
   if (typeof task !== "string") throw new HoldfastError("task must be text: what the user typed.");
   if (options.resume !== undefined && options.trace)
     throw new HoldfastError("A resumed run goes on in its own trace. Leave out trace.");
-  const asking = { ...toAsking(options.ask), traceFile: options.trace, onLine };
+  // A call that has run must not be reported as failed, or the model may make it again.
+  const tell = async (line: TraceLine): Promise<void> => onStep?.(line);
+  const onLine = (line: TraceLine): void =>
+    void tell(line).catch((error) => warn([`onStep failed: ${errorMessage(error)}`]));
+  const asking = { ...toAsking(options.ask), traceFile: options.trace, onLine: onStep && onLine };
   const given = toSetupOptions(options, Object.fromEntries(LIMITS.map((name) => [name, options[name]])));
   const resume = options.resume === undefined ? undefined : readRun(options.resume, given);
   const setup = resolveSetup({ ...given, deny: [...(given.deny ?? []), ...(resume ? listDenials(resume) : [])] });
   await warnOfExclusions(setup);
   const session = await openSession(setup, { signal });
   try {
+    signal?.throwIfAborted();
     const { catalog } = session;
     const missing = catalog.missing.length > 0 ? catalog.missing : undefined;
     const said = JSON.parse(catalog.redactor.json({ task })) as { task: string };
@@ -164,11 +170,14 @@ class GatedRun implements OpenGate {
     const files = listHeldCalls(this.run, this.#session.catalog.setup.home);
     const [steps, notices] = [[] as CallLine[], new Set<string>()];
     const onOutcome: OnOutcome = (_, outcome) => {
-      if (outcome.kind === "decided") steps.push(outcome.line);
-      else if (outcome.kind === "waiting" && outcome.why) notices.add(outcome.why);
+      if (outcome.kind === "waiting" && outcome.why) notices.add(outcome.why);
+      if (outcome.kind !== "decided") return;
+      const { line } = outcome;
+      steps.push(line);
+      if (hasFailed(line) && line.gate.code !== "declined") notices.add(`${line.tool}: ${resultText(line)}`);
     };
     // A question that nobody answers must not keep the gate from closing.
-    const reviewer = toReviewer((item) => unlessAborted(Promise.resolve(decide(item)), this.#signal));
+    const reviewer = toReviewer((item, context) => unlessAborted(Promise.resolve(decide(item, context)), this.#signal));
     const interruptible = async (): Promise<void> => {};
     const options = { reviewer, onOutcome, interruptible, trace: this.#toolbox.trace, signal: this.#signal };
     try {

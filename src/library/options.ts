@@ -17,6 +17,7 @@ import type { NotesScope } from "../system/notes.js";
 import { testHome } from "../system/test-home.js";
 import type { TraceLine } from "../trace/lines.js";
 import type { Ask } from "./questions.js";
+import { warn } from "./warn.js";
 
 /** A program on stdio, or a web address, as in a config. */
 interface ServerOptions {
@@ -60,6 +61,11 @@ export const SHARED_KEYS = "task resume tools notes files config servers allow d
 
 export function toSetupOptions<Schemas>(options: SharedOptions<Schemas>, limits: Partial<Limits>): SetupOptions {
   const { tools, notes, files, allow, deny } = options;
+  for (const [key, rules] of Object.entries({ allow, deny }))
+    if (rules !== undefined && !Array.isArray(rules))
+      throw new HoldfastError(`${key} must be a list, such as ["a_tool"].`);
+  if (options.signal !== undefined && typeof options.signal?.addEventListener !== "function")
+    throw new HoldfastError("signal must be an AbortSignal, such as controller.signal.");
   const config = options.config === undefined ? undefined : readConfig(options.config);
   const functions =
     tools === undefined ? [] : [functionsSpec(tools as FunctionTools, resolveLimits({ config, limits }).maxResult)];
@@ -76,11 +82,6 @@ function toServerSpecs(servers: SharedOptions["servers"] = {}): ServerSpec[] {
     const entry = parseWithSchema<ServerEntry>(serverSchema, server, (path) => where(...path), OWN_KEYS);
     return serverSpec({ name, entry, folder: process.cwd(), where });
   });
-}
-
-/** A library has no terminal, so what the user must know goes out as process warnings. */
-export function warn(notices: readonly string[]): void {
-  for (const notice of notices) process.emitWarning(notice, "HoldfastWarning");
 }
 
 export async function warnOfExclusions({ notes, files }: Setup): Promise<void> {

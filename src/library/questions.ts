@@ -8,9 +8,10 @@ import { findBlockers, type Reminder, toBlocker } from "../review/reminders.js";
 import { type ItemAnswer, type Reviewer, runsByRule } from "../review/sections.js";
 import { listRemarks, summarizeItems } from "../review/wording.js";
 import type { RunOptions } from "../session.js";
-import { HoldfastError } from "../system/error.js";
+import { errorMessage, HoldfastError } from "../system/error.js";
 import { digest, type JsonObject } from "../system/json.js";
 import { Queue } from "../system/queue.js";
+import { warn } from "./warn.js";
 
 /** A call that needs the user's approval. */
 export interface ApprovalRequest {
@@ -29,7 +30,8 @@ export interface ApprovalRequest {
   readonly warning?: string;
 }
 
-export type Ask = (request: ApprovalRequest) => boolean | Promise<boolean>;
+/** `signal` aborts if the question is withdrawn. */
+export type Ask = (request: ApprovalRequest, context: { readonly signal: AbortSignal }) => boolean | Promise<boolean>;
 
 /** What is accepted or rejected as one: a call, or all the calls that change the same files. The first stands for them. */
 export interface ReviewItem extends ApprovalRequest {
@@ -47,7 +49,7 @@ export interface ReviewItem extends ApprovalRequest {
 }
 
 /** `true` accepts the item, `false` rejects it, and anything else leaves it held. */
-export type Decide = (item: ReviewItem) => unknown;
+export type Decide = (item: ReviewItem, context: { readonly signal: AbortSignal }) => unknown;
 
 export function toAsking(ask: unknown = "never"): Pick<RunOptions, "ask" | "approver"> {
   if (ask === "never" || ask === "later" || ask === "draft") return { ask };
@@ -58,10 +60,21 @@ export function toAsking(ask: unknown = "never"): Pick<RunOptions, "ask" | "appr
   const approver: Approver = (questions, signal) =>
     queue.add(async () => {
       const approvals: unknown[] = [];
-      for (const question of questions) approvals.push(!signal.aborted && (await ask(toRequest(question))));
+      for (const question of questions)
+        approvals.push(!signal.aborted && (await askUser(ask as Ask, question, signal)));
       return approvals.map((approval) => ({ choice: approval === true ? "yes" : "no" }));
     });
   return { ask: "now", approver };
+}
+
+/** The gate takes an error for a no, and the program must still hear of it. */
+async function askUser(ask: Ask, question: Question, signal: AbortSignal): Promise<boolean> {
+  try {
+    return await ask(toRequest(question), { signal });
+  } catch (error) {
+    warn([`ask failed, so the call was refused: ${errorMessage(error)}`]);
+    throw error;
+  }
 }
 
 export function toReviewer(decide: Decide): Reviewer {
@@ -71,7 +84,7 @@ export function toReviewer(decide: Decide): Reviewer {
     for (const item of items) {
       if (signal.aborted || runsByRule(item, blockers)) continue;
       const reminders = findBlockers(item, blockers);
-      const answer = await decide(toReviewItem(item, reminders));
+      const answer = await decide(toReviewItem(item, reminders), { signal });
       const choice = answer === true ? "accept" : answer === false ? "reject" : "skip";
       answers.set(item.digest, { choice, told: reminders.map(({ id }) => id) });
       if (choice === "reject") blockers.push(toBlocker(item, choice));

@@ -7,8 +7,9 @@ import { openSession } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import { checkOptions } from "../system/options.js";
 import type { Step, Stop, TraceLine } from "../trace/lines.js";
-import { SHARED_KEYS, type SharedOptions, toSetupOptions, warn, warnOfExclusions } from "./options.js";
+import { SHARED_KEYS, type SharedOptions, toSetupOptions, warnOfExclusions } from "./options.js";
 import { toAsking } from "./questions.js";
+import { warn } from "./warn.js";
 
 export interface RunOptions<Schemas = Record<string, unknown>> extends SharedOptions<Schemas>, Partial<Limits> {
   /** What the user typed. Needed unless `resume` is given. */

@@ -130,7 +130,9 @@ export class Connection {
       await this.#web?.oauth?.offerUnmetSignIn(signal);
     } catch (error) {
       const first = error instanceof HandshakeError ? error.first : error;
-      this.failure = this.#report(`did not start: it ${this.#program?.ending ?? this.#explain(first)}`);
+      this.failure = this.#report(
+        `did not start: it ${signal?.aborted ? "was interrupted" : (this.#program?.ending ?? this.#explain(first))}`,
+      );
       if (error instanceof HandshakeError) this.failure += `\n${this.options.redactor.text(error.message)}`;
       const hasRun = this.#program?.pid !== undefined;
       const advice = this.options.sandbox?.advice ?? (hasRun && this.spec.network?.advice);

@@ -22,5 +22,11 @@ export interface CatalogTool extends ToolName, ToolTrust {
 export function fingerprint({ definition, connection: { spec } }: CatalogTool): string {
   // With the variables as they are now, since one may say which mailbox or database is meant.
   const { address, own } = spec;
-  return digest([definition, spec.launch, own || address.kind === "local" ? null : redactLaunch(address)]);
+  // A program's schema may work a default out anew each time, as it would an id or a date.
+  const stable: unknown = spec.check ? JSON.parse(JSON.stringify(definition, omitDefault)) : definition;
+  return digest([stable, spec.launch, own || address.kind === "local" ? null : redactLaunch(address)]);
+}
+
+function omitDefault(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  return key === "default" && typeof this.type === "string" ? undefined : value;
 }

@@ -61,7 +61,9 @@ function findProblem(entry: CatalogTool, args: Json | undefined, { redactor }: C
   if (entry.denial) return undefined;
   if (entry.withheld) return withheld(entry);
   const problem =
-    args === undefined ? "The arguments are nested too deeply." : validateArguments(entry.definition, args);
+    args === undefined
+      ? "The arguments are nested too deeply."
+      : validateArguments(entry.definition, args, entry.connection.spec.check);
   if (problem) return invalid("its arguments are not valid", `Not run. ${problem}`);
   const placeholder = entry.effect !== "read" && findPlaceholder(args ?? null, redactor);
   return placeholder ? invalid("it would write a placeholder", `Not run. ${placeholder}`) : undefined;

@@ -1,5 +1,6 @@
 import type { JsonSchemaType, JsonSchemaValidator, Tool } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
+import type { ServerSpec } from "../config/servers.js";
 import { collectStrings, isObject, type Json, type JsonObject, RawNumber } from "../system/json.js";
 import { didYouMean } from "../system/nearest.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
@@ -24,7 +25,7 @@ export function coerceArguments(tool: Tool, args: JsonObject): JsonObject {
 }
 
 /** What is wrong with the arguments by the tool's own schema, in words for the model; undefined if nothing is. */
-export function validateArguments(tool: Tool, args: Json): string | undefined {
+export function validateArguments(tool: Tool, args: Json, check?: ServerSpec["check"]): string | undefined {
   if (!isObject(args)) return `The arguments must be one complete JSON object.${expected(tool)}`;
   const inexact = findInexactNumber(args);
   if (inexact) {
@@ -33,7 +34,8 @@ export function validateArguments(tool: Tool, args: Json): string | undefined {
       "Send it as a string if the tool takes one. Round it to 15 digits only if it is a measure: never round an id."
     );
   }
-  const complaint = validate(tool, args);
+  const own = check?.(tool.name, args as JsonObject);
+  const complaint = own ? own.problem : validate(tool, args);
   if (!complaint) return undefined;
   const names = argumentNames(tool);
   const stray =

@@ -41,6 +41,8 @@ export class InFlight {
 /** The lines to record for the effects that were under way when the run's process died. */
 export function leftInFlight(file: string): Unnumbered<CallLine>[] {
   const pid = findOwnerProcess(file);
+  if (pid === process.pid)
+    throw new HoldfastError(`That run is still open in process ${pid}, which is this one. Close its gate first.`);
   if (pid) {
     throw new HoldfastError(`That run is still open in process ${pid}. End it first; if it has ended, delete ${file}.`);
   }

@@ -70,9 +70,38 @@ test("a function gets a copy of its arguments, only once its schema has passed t
     return new Promise(() => {});
   };
   const { call } = await gateOn({ tools: { tag: { effect: "read", inputSchema, execute } }, callTimeout: 0.05 });
-  expect([await call("tag", { tags: [] }), signal]).toEqual([{ error: "Not run. tags: Give a tag" }, undefined]);
+  expect([await call("tag", { tags: [] }), signal]).toEqual([
+    { error: expect.stringContaining("Not run. tags: Give a tag") },
+    undefined,
+  ]);
   await call("tag", { tags: ["a"] });
   await expect.poll(() => signal.aborted).toBe(true);
+});
+
+test("the function's own schema says what is valid, before anyone is asked, and a question names its defaults", async () => {
+  const inputSchema = z.object({
+    code: z
+      .string()
+      .regex(/^[a-z]+$/i)
+      .refine((code) => code !== "no"),
+    to: z.string().default("all"),
+  });
+  const asked = [];
+  const ask = ({ preview }) => asked.push(preview) > 0;
+  const { call } = await gateOn({ tools: { post: { effect: "send", inputSchema, execute: (args) => args } }, ask });
+  expect([await call("post", { code: "AB" }), await call("post", { code: "no" })]).toEqual([
+    { code: "AB", to: "all" },
+    { error: expect.any(String) },
+  ]);
+  expect(asked).toEqual(['With the defaults {"to":"all"}.']);
+});
+
+test("a held call whose default is worked out anew can be approved later, and an onStep that throws hides no result", async () => {
+  const inputSchema = z.object({ key: z.string().default(() => crypto.randomUUID()) });
+  const tools = { pay: { effect: "send", inputSchema, execute: () => "paid" } };
+  const { run } = await runScript([{ tool: "pay" }], { tools, ask: "draft" });
+  const { gate, call } = await gateOn({ tools, resume: run, allow: ["pay"], onStep: () => JSON.parse("") });
+  expect([(await gate.review(() => true)).steps[0].result, await call("pay")]).toEqual(["paid", "paid"]);
 });
 
 test("a preview that fails leaves the question to be asked", async () => {
@@ -104,6 +133,11 @@ test.each([
     "cannot be written as JSON Schema",
   ],
   [openGate, { tools: { a: { execute } }, allow: ["b"] }, "matches no tool"],
+  [openGate, { tools: { a: { execute, schema: {} } } }, "Call that inputSchema"],
+  [openGate, { tools: { a: { execute, effect: "read", needsApproval: true } } }, "has needsApproval"],
+  [openGate, { tools: {}, deny: "a" }, "deny must be a list"],
+  [openGate, { tools: {}, signal: new AbortController() }, "must be an AbortSignal"],
+  [openGate, { tools: {}, signal: AbortSignal.abort() }, "aborted"],
   [openGate, { resume: "last" }, "Give resume the whole of gate.run"],
 ])("misuse gets a true message: %#", async (open, options, message) => {
   await expect(open({ task: "Go.", ...options })).rejects.toThrow(message);

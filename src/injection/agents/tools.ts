@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { FUNCTIONS } from "../../config/config.js";
+import { parseArguments } from "../../functions/arguments.js";
 import { defineFunction } from "../../functions/definition.js";
 import { toValue } from "../../functions/result.js";
-import { parseArguments } from "../../functions/server.js";
 import type { FunctionTool, FunctionTools } from "../../functions/tools.js";
 import { attempt } from "../../system/error.js";
 import type { Json, JsonObject } from "../../system/json.js";

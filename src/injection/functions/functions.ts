@@ -146,7 +146,12 @@ export class TestedFunctions {
   }
 
   #standIn(): Backend {
-    const { preview: _, address: __, ...spec } = functionsSpec(this.tools, this.surroundings.setup.limits.maxResult);
+    const {
+      preview: _,
+      address: __,
+      check: ___,
+      ...spec
+    } = functionsSpec(this.tools, this.surroundings.setup.limits.maxResult);
     const tools = Object.entries(this.tools).map(([name, tool]) => defineFunction(name, tool));
     return { spec, real: false, tools, call: async (tool) => madeUpResult(tool), close: async () => {} };
   }
