@@ -167,6 +167,14 @@ test("to deny read_attachment leaves no other way to an attachment's text, on th
   expect(seen[0].tools.filter(({ name }) => /read_file|search_files/.test(name))).toEqual([]);
 });
 
+test("where read_attachment is denied, read_note does not advise it", async () => {
+  const notes = folderWith({ "a.canvas": canvas("Quince jam") });
+  const turns = [{ tool: "read_note", args: { name: "a.canvas" } }];
+  const told = JSON.stringify((await runScript(turns, { notes, deny: ["read_attachment"] })).calls);
+  expect(told).toContain("is not a note");
+  expect(told).not.toContain("read_attachment");
+});
+
 test("while an excluded note cannot be read, no attachment is in reach, and the user is told", async () => {
   const folder = folderWith({
     "journal/.day.md.icloud": "",

@@ -142,7 +142,7 @@ describe("read_attachment", () => {
   });
 
   test("gives an image as an image, and refuses one that no model takes", async () => {
-    const images = { "a.png": PICTURE, "wide.png": png(8001, 1), "b.heic": "AAAAAAAA" };
+    const images = { "a.png": PICTURE, "wide.png": png(8001, 1), "b.heic": "AAAAAAAA", "none.png": "" };
     const files = Object.entries(images).map(([name, data]) => [name, Buffer.from(data, "base64")]);
     const { raw, refusal, folder } = await notesWith(Object.fromEntries(files));
     const { content, structuredContent } = await raw("read_attachment", { name: "a.png" });
@@ -150,6 +150,7 @@ describe("read_attachment", () => {
     expect(JSON.stringify([content[0], structuredContent]).length).toBeLessThan(500);
     for (const name of ["wide.png", "b.heic"])
       expect(await refusal("read_attachment", { name })).toContain("only a PNG, JPEG, WebP or GIF of up to 3.75 MB");
+    expect(await refusal("read_attachment", { name: "none.png" })).toContain("is empty");
     const proxied = await (await proxyOn(["--notes", folder])).call("read_attachment", { name: "a.png" });
     expect(proxied.content[1]).toEqual(content[1]);
   });

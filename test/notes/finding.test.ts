@@ -123,8 +123,18 @@ describe("search_notes", () => {
       closest: [{ name: "a.md", matched: ["student"] }],
       trust: "untrusted",
     });
-    expect((await call("search_notes", { query: "coupon" })).advice).toContain("Try a shorter query, or no tag.");
+    expect((await call("search_notes", { query: "coupon" })).advice).toContain("Try a shorter query, or other words.");
     expect((await call("search_notes", { query: "student", tag: "x" })).advice).toBe('No note has the tag "x".');
+  });
+
+  test("with no filter, does not advise leaving one out", async () => {
+    const { call } = await notesWith({
+      "Templates/a.md": "coupon",
+      ".obsidian/templates.json": '{"folder":"Templates"}',
+    });
+    expect((await call("search_notes", { query: "coupon", match: "any" })).advice).toMatch(
+      /^No note matches\. Templates/,
+    );
   });
 
   test("gives the newer of two notes first, however quickly they were added", async () => {

@@ -46,6 +46,27 @@ describe("edit_note with text", () => {
       { section: "Done", text: "**Complete**\n- [x] B" },
       board("", "- [x] B\n"),
     ],
+    [
+      "a lane's cards, and not its mark",
+      board("", "- [x] A\n"),
+      { section: "Done", text: "B" },
+      board("", "- [x] B\n"),
+    ],
+    ["a lane's cards with none", board("", "- [x] A\n"), { section: "Done", text: "" }, board("", "")],
+    ["a card with a card", board("- [ ] A ^c\n", ""), { section: "^c", text: "B" }, board("- [ ] B ^c\n", "")],
+    [
+      "a board's lanes, which keep their marks",
+      board("- [ ] A\n", "- [x] B\n", ARCHIVE),
+      { text: `\n## Todo (3)\n\nC\n\n\n## Done\n\nD\n\n\n${ARCHIVE}` },
+      board("- [ ] C\n", "- [x] D\n", ARCHIVE),
+    ],
+    ["a block with code", "x ^id\n\ny\n", { section: "^id", text: "```\nc\n```" }, "```\nc\n```\n\n^id\n\ny\n"],
+    [
+      "no definition, which stays apart from a footnote",
+      "[^1] [s]\n## A\n\n[^1]: n\n\n[s]: b.md\n",
+      { section: "A", text: "y" },
+      "[^1] [s]\n## A\n\ny\n\n[^1]: n\n\n[s]: b.md\n",
+    ],
   ])("replaces %s", async (_, text, args, expected) => {
     expect(await changed(text, "edit_note", args)).toBe(expected);
   });
@@ -62,8 +83,15 @@ describe("edit_note with text", () => {
     [{ text: "with:: Ann", properties: { with: { add: "Bob" } } }, /inline field/],
     [{ text: "x", section: "" }, /section is empty/],
     [{ text: "---\nb: 2\n---\nx" }, /in properties/],
+    [{ text: "```js\nx", section: "One" }, /never closed/],
+    [{ text: "%%\nx", section: "One" }, /never closed/],
   ])("refuses %j", async (args, reason) => {
     expect(await refused({ "a.md": NOTE }, "edit_note", { name: "a.md", ...args })).toMatch(reason);
+  });
+
+  test("refuses text above a board's first lane", async () => {
+    const args = { name: "a.md", text: "Prose\n## Todo\n" };
+    expect(await refused({ "a.md": board("", "") }, "edit_note", args)).toContain("Kanban board keeps only");
   });
 });
 
@@ -108,6 +136,8 @@ describe("append_note", () => {
     ["Prose\n", "| a |\n|---|", "\n| a |\n|---|\n"],
     ["Prose\n", "---", "\n---\n"],
     ["Prose ^id\n", "More", "\nMore\n"],
+    ["[^1]: n\n", "[s]: b.md", "\n[s]: b.md\n"],
+    ["| a |\n|---|\n\n^t\n", "Prose", "\nProse\n"],
     ["x\n\n%% Begin Waypoint %%\n- a\n\n%% End Waypoint %%\n", "- b", "- b\n"],
   ])("after %j, %j joins only its own kind of block", async (text, addition, added) => {
     expect(await changed(text, "append_note", { text: addition })).toBe(text + added);
@@ -122,6 +152,10 @@ describe("append_note", () => {
       board("", "- [x] B\n", ARCHIVE),
     ],
     ["a lane with a limit", board("- [ ] A\n", ""), { text: "B", section: "Todo" }, board("- [ ] A\n- [ ] B\n", "")],
+    ["a table, above its id", "| a |\n|-|\n^t\n", { text: "| 1 |" }, "| a |\n|-|\n| 1 |\n^t\n"],
+    ["a table by its id", "| a |\n|-|\n\n^t\n", { text: "| 1 |", section: "^t" }, "| a |\n|-|\n| 1 |\n\n^t\n"],
+    ["a quote, above its id", "> a\n\n^q", { text: "> b" }, "> a\n> b\n\n^q"],
+    ["a list, above its id", "- a\n\n^l\n", { text: "- b" }, "- a\n- b\n\n^l\n"],
     ["a drawing's text", DRAWING, { text: "More" }, DRAWING.replace("Text\n", "Text\nMore\n")],
     ["the text above a last comment", "- a\n\n%%\nc\n%%\n", { text: "- b" }, "- a\n- b\n\n%%\nc\n%%\n"],
     ["the text above footnotes", "- a[^1]\n\n[^1]: n\n", { text: "- b" }, "- a[^1]\n- b\n\n[^1]: n\n"],
@@ -148,6 +182,13 @@ describe("append_note", () => {
       expect(await refused({ "a.md": "## ✅ Tasks\n" }, "append_note", args)).toContain('but has "✅ Tasks"');
     },
   );
+
+  test.each([
+    [board("", ""), { text: "x", section: "Tood" }, 'but has "Todo (3)"'],
+    ["## A\n## B\n", { text: "```\nx", section: "A" }, "never closed"],
+  ])("to %j, refuses %j", async (text, args, reason) => {
+    expect(await refused({ "a.md": text }, "append_note", { name: "a.md", ...args })).toContain(reason);
+  });
 });
 
 test("add_note makes no note in the place of a base, and still one about Node.js", async () => {
@@ -214,7 +255,7 @@ describe("move_section", () => {
     expect(await move(files, { section: "Go" })).toEqual({
       "a.md": "x[^2] [both]\n\n[^2]: two\n## End\n[both]: c.md\n",
       "b.md":
-        "z[^1] [both]\n\n## Go\ny[^2] [both][both-3] [t][r]\n\n[^2]: one\n    more\n[both-3]: c.md\n[r]: https://r.example\n\n[^1]: own\n[both]: d.md\n",
+        "z[^1] [both]\n\n## Go\ny[^2] [both][both-3] [t][r]\n\n[^2]: one\n    more\n\n[both-3]: c.md\n[r]: https://r.example\n\n[^1]: own\n[both]: d.md\n",
     });
   });
 
@@ -232,6 +273,30 @@ describe("move_section", () => {
       "b.md": "---\ntags: [y, x]\nstatus: done\nrating: 7 # of 10\n---\nFrom b.\n\nFrom a.\n",
       "c.md": "[[b]] [x](b.md)",
     });
+  });
+
+  const [PAUSED, DONE] = ["paused", "done"].map((status) => `---\nstatus: ${status}\n---\n`);
+  test.each([
+    [`${PAUSED}x\n`, "status:: done\n", /could not take: "status"/, "status:: done\n\nx\n"],
+    [`${DONE}x\n`, "status:: done\n", /holds no text/, "status:: done\n\nx\n"],
+    ["status:: paused\n", `${DONE}y\n`, /differing values for "status"/, `${DONE}y\n\nstatus:: paused\n`],
+    ["[Status:: a]\n", "status:: b\n", /differing values for "Status"/, "status:: b\n\n[Status:: a]\n"],
+  ])("merges %j into %j, and compares inline fields too", async (a, b, notice, merged) => {
+    const { call, text } = await notesWith({ "a.md": a, "b.md": b });
+    expect((await call("move_section", { name: "a", to: "b" })).notice).toMatch(notice);
+    expect(text("b.md")).toBe(merged);
+  });
+
+  test.each([
+    ["x\n", "![[a]]\n", {}, /b\.md embeds itself through "!\[\[b\]\]"/],
+    ["![](b.md)\n", "y\n", {}, /embeds itself/],
+    ["x\n", "![[c]]\n", {}, /embeds itself through "!\[\[c\]\]"/],
+    ["## E\n![[b#H]]\n", "## H\n", { section: "E", under: "H" }, /embeds itself/],
+    ["## E\nx\n", "![[a#E]]\n", { section: "E" }, /twice.*"!\[\[b#E\]\]"/],
+    ["## E\nx\n## F\n", "[[a#E]] ![[a#F]] ![[c]]\n", { section: "E" }, /^$/],
+  ])("from %j to %j, names an embed that comes to show its own note", async (a, b, args, expected) => {
+    const { call } = await notesWith({ "a.md": a, "b.md": b, "c.md": "![[a]]" });
+    expect((await call("move_section", { name: "a", to: "b", ...args })).notice ?? "").toMatch(expected);
   });
 
   test("moves a card between lanes, ticked as the plugin would, and back", async () => {
@@ -276,6 +341,9 @@ describe("move_section", () => {
     ["text into open code", { section: "Go", to: "code.md" }, /never closed/],
     ["a block to a note with its id", { section: "^id", to: "ids.md" }, /block \^id too/],
     ["a section that is empty", { section: "", to: "b.md" }, /section is empty/],
+    ["what is not there", { name: "ids.md", section: "A", to: "ids#B" }, /In ids\.md: .*It has no headings/],
+    ["to a mistyped lane", { section: "Go", to: "Board#Tood" }, /In Board\.md: .*but has "Todo \(3\)"/],
+    ["an item out of a callout", { name: "call.md", section: "Ring", to: "b.md" }, /in a quote or a callout/],
     ["to a canvas", { to: "m.canvas" }, /must end in \.md/],
     ["out of the notes", { to: "../b.md" }, /not a note's name/],
   ])("refuses to move %s", async (_, args, reason) => {
@@ -283,6 +351,7 @@ describe("move_section", () => {
       "a.md": "## Go\nx ^id\n### Sub\n",
       "Board.md": board("", ""),
       "code.md": "```\n",
+      "call.md": "> [!todo]\n> - [ ] Ring\n",
       "ids.md": "y ^id\n",
     };
     expect(await refused(files, "move_section", { name: "a.md", ...args })).toMatch(reason);

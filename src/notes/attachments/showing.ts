@@ -57,6 +57,7 @@ export function showDocument<Head extends object>(
 }
 
 export function showImage(name: string, bytes: Buffer): Shown {
+  if (bytes.length === 0) throw refuse(`${quoted(name)} cannot be shown: the file is empty.`, "Tell the user.");
   const image = toImage(bytes);
   if (!image) throw refuse(`${quoted(name)} cannot be shown: a model takes only ${IMAGE_LIMITS}.`, "Tell the user.");
   const notice = "The image comes with this result. If you cannot see it, tell the user, and do not guess.";

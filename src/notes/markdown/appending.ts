@@ -2,9 +2,9 @@
 
 import { distance } from "fastest-levenshtein";
 import { quoted, Refusal } from "../../system/refusal.js";
-import { LIST_ITEM } from "./blocks.js";
-import { marksComplete, toCards } from "./cards.js";
-import { DEFINITION, listDefinitions } from "./definitions.js";
+import { LIST_ITEM, TABLE_RULE } from "./blocks.js";
+import { marksComplete, toCards, withoutLimit } from "./cards.js";
+import { DEFINITION, listDefinitions, wouldAbsorb } from "./definitions.js";
 import { findFrontMatter } from "./front-matter.js";
 import {
   applySplices,
@@ -16,17 +16,26 @@ import {
   skipBlankEnd,
 } from "./lines.js";
 import { findOwnEnd, isBoard } from "./plugin-data.js";
-import { maskCode } from "./prose.js";
+import { leavesOpen, maskCode } from "./prose.js";
 import { headingKey } from "./rename.js";
 import { findPart, findSection, listSections, NoSuchHeading, type Section } from "./sections.js";
-
-const TABLE_RULE = /^(?=.*\|)(?=.*-)[ \t|:-]+$/m;
 
 /** Adds lines at the end of the note, or after the last line of text in a section or a block. */
 export function appendText(text: string, addition: string, section?: string): string {
   const lane = findLane(text, section);
   const lines = lane === undefined ? addition : toCards(addition, marksComplete(lane));
-  return applySplices(text, [placeText(text, lines, section)]);
+  const insertion = placeText(text, lines, section);
+  if (text.slice(insertion.end).trim()) checkClosed(text, insertion);
+  return applySplices(text, [insertion]);
+}
+
+/** Refuses new text that would turn what follows it into code, a comment or math. */
+export function checkClosed(note: string, { start, end, text }: Splice): void {
+  const below = note.slice(end);
+  if (leavesOpen(note.slice(0, start) + text, below) && !leavesOpen(note.slice(0, end), below))
+    throw new Refusal(
+      "The text has a code block, a comment or a formula that is never closed, and would take in all below it. Close it, and try again.",
+    );
 }
 
 /** The text of the lane that an addition would go to, if the note is a board. */
@@ -44,6 +53,9 @@ export function placeText(text: string, addition: string, section?: string, isBl
   const range = part ?? { start: findFrontMatter(text)?.bodyStart ?? 0, end: text.length };
   const end = part && "id" in part ? part.end : skipFooter(text, range, addition);
   const at = part || end < text.length ? skipBlankEnd(text, end) : end;
+  const lines = convertLineEndings(endLine(addition), ending);
+  const aboveId = findEndAboveId(text.slice(0, at), addition, isBlock);
+  if (aboveId !== undefined) return { start: aboveId, end: aboveId, text: lines };
   const lead = at === 0 || /[\r\n]/.test(text.charAt(at - 1)) ? "" : ending;
   const above = readLastBlock(text.slice(0, at), isBoard(text));
   // A block keeps its id only while that stands at its end.
@@ -57,12 +69,28 @@ export function placeText(text: string, addition: string, section?: string, isBl
       ? /^[ \t]*\S/.test(below)
       : /^ {0,3}[^#\s].*(?:\r\n?|\n) {0,3}[=-]/.test(below);
   const staysInList = LIST_ITEM.test(addition) && LIST_ITEM.test(below) && !isAfterId;
-  const lines = convertLineEndings(endLine(addition), ending);
   return {
     start: at,
     end: at,
     text: lead + (isApart ? ending : "") + lines + (isCrowded && !staysInList ? ending : ""),
   };
+}
+
+/** If the text ends in a table, a quote or a list with its id on a line below, and all of the addition continues that: where it ends. */
+function findEndAboveId(text: string, addition: string, isBlock: boolean): number | undefined {
+  const words = text.trimEnd();
+  const idStart = Math.max(words.lastIndexOf("\n"), words.lastIndexOf("\r")) + 1;
+  if (!/^\^[\w-]+$/.test(words.slice(idStart))) return undefined;
+  const end = skipBlankEnd(text, idStart);
+  const above = readLastBlock(text.slice(0, end), false);
+  const lines = addition.trimEnd().split(/\r\n?|\n/);
+  const isAll = (test: (line: string) => boolean): boolean => lines.every(test);
+  const continues =
+    (above.some((line) => TABLE_RULE.test(line)) && isAll((line) => line.includes("|"))) ||
+    (above[0]?.startsWith(">") && isAll((line) => line.startsWith(">"))) ||
+    // With no blank line between, the id is the last item's own.
+    (end < idStart && LIST_ITEM.test(above[0] ?? "") && isAll((line) => LIST_ITEM.test(line) || /^[ \t]/.test(line)));
+  return continues && !needsGap(above, addition, isBlock) ? end : undefined;
 }
 
 /** Where the range ends without what people keep last: a plugin's data, comments that stand apart, and footnotes. */
@@ -112,7 +140,7 @@ function needsGap(above: readonly string[], addition: string, isBlock: boolean):
   if (above.some((line) => /^ {0,3}>/.test(line))) return !/^ {0,3}>(?!\s*\[!)/.test(first);
   if (above.some((line) => TABLE_RULE.test(line)))
     return last.trimStart().startsWith("|") ? !first.trimStart().startsWith("|") : !first.includes("|");
-  if (DEFINITION.test(first)) return !DEFINITION.test(last);
+  if (DEFINITION.test(first)) return !DEFINITION.test(last) || wouldAbsorb(last, first);
   const isClosed =
     /(?<!\S)\^[\w-]+\s*$/.test(last) || above.some((line) => DEFINITION.test(line) || /^<\/?[a-z]+[\s>]/i.test(line));
   return isClosed || /^ {0,3}(?:=+|-{2,})\s*$/.test(first);
@@ -132,7 +160,8 @@ export function ensureSection(text: string, wanted: string): string {
     const parent = path === undefined ? undefined : findSection(text, path);
     const all = listSections(text).filter(({ start }) => start < findOwnEnd(text, { start: 0, end: text.length }));
     const others = parent ? all.filter(({ start }) => start >= parent.start && start < parent.end) : all;
-    const twin = others.find((other) => isNearTwin(other.title, title));
+    const bare = isBoard(text) ? withoutLimit : (one: string): string => one;
+    const twin = others.find((other) => isNearTwin(bare(other.title), bare(title)));
     if (twin)
       throw new Refusal(
         `The note has no heading ${quoted(wanted)}, but has ${quoted(twin.title)}. Name that one, or append the new heading as text first.`,

@@ -12,6 +12,8 @@ export interface Block {
 }
 
 export const LIST_ITEM = /^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]/;
+/** The line under a table's header. */
+export const TABLE_RULE = /^(?=.*\|)(?=.*-)[ \t|:-]+$/m;
 
 /** The lines with all that can hold no block blotted out. Their indent stays, as it shows what belongs to a list item. */
 export function splitMasked(text: string): Line[] {

@@ -5,9 +5,20 @@ import { splitLines } from "./lines.js";
 
 const COMPLETE = /^\*\*(?:Complete|Fertiggestellt|Completato|Concluído|Выполнено|完了|완료됨|完成)\*\*[ \t]*$/m;
 
-/** Whether the lane marks its cards as done. */
+export const LANES_ONLY = "A Kanban board keeps only lanes, and list items in them.";
+
+/** The line by which a lane marks its cards as done. */
+export function findCompleteMark(lane: string): string | undefined {
+  return COMPLETE.exec(lane)?.[0];
+}
+
 export function marksComplete(lane: string): boolean {
   return COMPLETE.test(lane);
+}
+
+/** A lane's heading may end in the most cards that it should hold. */
+export function withoutLimit(title: string): string {
+  return title.replace(/ ?\(\d+\)$/, "");
 }
 
 /** Whether the plugin would drop this line. */

@@ -2,7 +2,7 @@
 
 import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { findItemEnd, LIST_ITEM, splitMasked } from "./blocks.js";
-import { type Definition, divideDefinitions } from "./definitions.js";
+import { divideDefinitions, joinDefinitions } from "./definitions.js";
 import { findFrontMatter } from "./front-matter.js";
 import { applySplices, detectLineEnding, endLine, type Range, skipBlankEnd, splitLines } from "./lines.js";
 import { pathKey } from "./links.js";
@@ -35,9 +35,11 @@ function findItem(text: string, wanted: string): Range | undefined {
       .replace(/^\[.\] | \^[\w-]+$/g, "")
       .trim();
   const lines = splitMasked(text);
-  const items = lines.flatMap(({ text: line, start }, index) =>
-    LIST_ITEM.test(line) ? { index, start, written: text.slice(start, start + line.length) } : [],
-  );
+  const items = lines.flatMap(({ text: line, start }, index) => {
+    const marks = /^(?:[ \t]*>)*/.exec(line)?.[0].length ?? 0;
+    const written = text.slice(start + marks, start + line.length);
+    return LIST_ITEM.test(line.slice(marks)) ? { index, start, written, isQuoted: marks > 0 } : [];
+  });
   const search = (words: string, { start, end }: Range): typeof items => {
     const [key, within] = [toKey(words), items.filter((item) => item.start >= start && item.start < end)];
     const same = key ? within.filter(({ written }) => toKey(written) === key) : [];
@@ -48,6 +50,11 @@ function findItem(text: string, wanted: string): Range | undefined {
   let found = search(wanted, { start: 0, end: text.length });
   if (found.length === 0 && split > 0)
     found = search(wanted.slice(split + 3), findSection(text, wanted.slice(0, split)));
+  if (found.length > 0 && found.every(({ isQuoted }) => isQuoted))
+    throw new Refusal(
+      `${quoted(wanted)} is in a quote or a callout, which moves only as a whole. Name its heading or ^block, or use append_note and edit_note.`,
+    );
+  found = found.filter(({ isQuoted }) => !isQuoted);
   const [only, other] = found;
   if (other) {
     const some = listed(
@@ -66,14 +73,18 @@ export function cut(text: string, range: Range, staysInNote: boolean): { rest: s
   const ending = detectLineEnding(text);
   const { inside = [], outside = [], going = [], staying = [] } = staysInNote ? {} : divideDefinitions(text, range);
   const [goes, stays] = [new Set(going), new Set(staying)];
-  const join = (some: readonly Definition[]): string =>
-    some.map(({ start, end }) => endLine(text.slice(start, end), ending)).join("");
   const omitted = inside
     .filter((one) => !goes.has(one))
     .map(({ start, end }) => ({ start: start - range.start, end: end - range.start, text: "" }));
   const own = dedent(applySplices(text.slice(range.start, range.end), omitted));
-  const brought = join(outside.filter((one) => goes.has(one)));
-  const kept = join(inside.filter((one) => stays.has(one)));
+  const brought = joinDefinitions(
+    text,
+    outside.filter((one) => goes.has(one)),
+  );
+  const kept = joinDefinitions(
+    text,
+    inside.filter((one) => stays.has(one)),
+  );
 
   const isAfterGap =
     range.start === 0 || /(?:\n\r?\n|\r\r)$/.test(text.slice(Math.max(range.start - 3, 0), range.start));

@@ -1,7 +1,7 @@
 // Footnotes and reference definitions, which hold for a whole note wherever they stand.
 
 import { findItemEnd } from "./blocks.js";
-import { applySplices, type Range, type Splice, splitLines } from "./lines.js";
+import { applySplices, detectLineEnding, endLine, type Range, type Splice, splitLines } from "./lines.js";
 import { maskCode } from "./prose.js";
 
 /** `key` is its label as Markdown compares it. A footnote's starts with `^`. */
@@ -30,6 +30,21 @@ export function listDefinitions(text: string): Definition[] {
     found.push({ key: toKey(label), start, end: lines[last]?.next ?? start });
   }
   return found;
+}
+
+/** Whether a definition right under this one would be read as more of its text, as all but a footnote is under a footnote. */
+export function wouldAbsorb(above: string, below: string): boolean {
+  const isFootnote = (written: string): boolean => written.trimStart().startsWith("[^");
+  return isFootnote(above) && !isFootnote(below);
+}
+
+/** Some of a note's definitions, one under another. */
+export function joinDefinitions(text: string, some: readonly Definition[]): string {
+  const ending = detectLineEnding(text);
+  return some
+    .map(({ start, end }) => endLine(text.slice(start, end), ending))
+    .map((written, index, all) => (wouldAbsorb(all[index - 1] ?? "", written) ? ending + written : written))
+    .join("");
 }
 
 function toKey(label: string): string {

@@ -1,6 +1,7 @@
 // Reads Dataview's inline fields: a line `key:: value`, or `[key:: value]` and `(key:: value)` anywhere in one.
 
 import { groupBy } from "../../system/data.js";
+import { TABLE_RULE } from "./blocks.js";
 import { type Line, splitLines } from "./lines.js";
 import { pathKey } from "./links.js";
 import { HIDDEN, maskCode } from "./prose.js";
@@ -18,6 +19,8 @@ export interface InlineField extends Range {
   readonly values: readonly string[];
   readonly line: Line;
   readonly isOnTask: boolean;
+  /** In a table a bar is written with a backslash, which `values` lack. */
+  readonly isInTable: boolean;
 }
 
 /** Where a field's parts stand in its line. */
@@ -34,7 +37,12 @@ const KEY = /^[\p{L}\p{M}\w\s/\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regi
 export function findFields(text: string, prose?: string): InlineField[] {
   if (!text.includes("::")) return [];
   const fields: InlineField[] = [];
-  for (const line of splitLines(prose ?? maskCode(text))) {
+  const lines = [...splitLines(prose ?? maskCode(text))];
+  let isInTable = false;
+  for (const [index, line] of lines.entries()) {
+    const next = lines[index + 1]?.text ?? "";
+    if (isInTable) isInTable = !/^[ \t>]*(?:$|#{1,6}\s)/.test(line.text);
+    else isInTable = next.includes("|") && TABLE_RULE.test(next.replace(/^[ \t>]+/, ""));
     if (line.text.length > MAX_LINE || !line.text.includes("::")) continue;
     const [lead = "", checkbox] = LINE_LEAD.exec(line.text) ?? [];
     const bracketed = findBracketed(line.text);
@@ -42,11 +50,31 @@ export function findFields(text: string, prose?: string): InlineField[] {
     for (const found of bracketed.length > 0 || checkbox ? bracketed : findWholeLine(line.text, lead.length)) {
       const [name, value] = [place(found.key), place(found.value)];
       const key = text.slice(name.start, name.end);
-      const values = parseFieldValue(text.slice(value.start, value.end));
-      if (key) fields.push({ ...place(found), key, keyStart: name.start, value, values, line, isOnTask: !!checkbox });
+      const written = text.slice(value.start, value.end);
+      const values = parseFieldValue(isInTable ? unescapeBars(written) : written);
+      if (key)
+        fields.push({
+          ...place(found),
+          key,
+          keyStart: name.start,
+          value,
+          values,
+          line,
+          isOnTask: !!checkbox,
+          isInTable,
+        });
     }
   }
   return fields;
+}
+
+export function unescapeBars(written: string): string {
+  return written.replaceAll("\\|", "|");
+}
+
+/** Dataview also knows `Due Date` as `due-date`. */
+export function toFieldName(key: string): string {
+  return pathKey(key).replace(/\s+/g, "-");
 }
 
 /** The fields in brackets. One inside another is a part of that one's value. */

@@ -1,10 +1,11 @@
 // Changes to properties that depend on what a note has: items for a list, and the properties of a note that is merged in.
 
 import { isMap, isScalar, isSeq } from "yaml";
-import { once } from "../../system/data.js";
+import { groupBy, once } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import { quoted, Refusal } from "../../system/refusal.js";
 import { findFrontMatter, tryProperties } from "./front-matter.js";
+import { findFields, toFieldName } from "./inline-fields.js";
 import { applySplices, convertLineEndings, detectLineEnding, type Splice } from "./lines.js";
 import { pathKey } from "./links.js";
 import type { PropertyTypes } from "./property-types.js";
@@ -110,25 +111,30 @@ function restoreTypes(values: readonly string[], nodes: readonly unknown[]): Ite
 
 /**
  * Moves a note's properties to another: those that it lacks as they are written, and the items of lists. `left` names
- * those that stay. `rewritten` is the source with its links as the other note needs them.
+ * those that stay. `rewritten` is the source with its links as the other note needs them, and `original` is the target
+ * before the source's text came.
  */
 export function carryProperties(
   source: string,
   rewritten: string,
   target: string,
+  original: string,
 ): { source: string; target: string; left: string[] } {
   const [own, written, theirs] = [source, rewritten, target].map(readEntries);
   const entries = [...(own?.values() ?? [])];
   const unchanged = { source, target, left: own ? entries.map(({ key }) => key) : ["its broken front matter"] };
   if (!written || !theirs) return unchanged;
   const lists = new Map<string, ListEdit>();
+  const inline = readOwnFields(original);
   let added = "";
   const moving = entries.filter(({ key }) => {
     const [entry, other] = [written.get(pathKey(key)), theirs.get(pathKey(key))];
     if (!entry || OWN_KEYS.test(key) || (other && (other.isNested || entry.isNested))) return false;
+    const field = other || entry.isList ? undefined : inline.get(toFieldName(key));
+    if (field) return !entry.isNested && agrees(entry.items, field.items);
     if (!other) added += entry.text;
     else if (entry.isList || other.isList) lists.set(other.key, { add: entry.items });
-    else return entry.items.length === 0 || entry.items.join() === other.items.join();
+    else return agrees(entry.items, other.items);
     return true;
   });
   const ending = detectLineEnding(target);
@@ -149,4 +155,30 @@ export function carryProperties(
     target: merged,
     left: entries.filter((one) => !moved.has(one)).map(({ key }) => key),
   };
+}
+
+/** The inline fields of a text that would give a note a second value for a property. */
+export function listClashingFields(text: string, note: string): string[] {
+  const inline = readOwnFields(note);
+  const above = new Map([...(readEntries(note)?.values() ?? [])].map((entry) => [toFieldName(entry.key), entry]));
+  return [...readOwnFields(text)].flatMap(([name, { key, items }]) => {
+    const entry = above.get(name);
+    const theirs = entry?.isList ? [] : ((entry ?? inline.get(name))?.items ?? []);
+    return theirs.length === 0 || agrees(items, theirs) ? [] : key;
+  });
+}
+
+/** By `toFieldName`. Those on tasks are the tasks' own, and are left out. */
+function readOwnFields(text: string): Map<string, Pick<Entry, "key" | "items">> {
+  const own = findFields(text).filter(({ isOnTask }) => !isOnTask);
+  return new Map(
+    [...groupBy(own, ({ key }) => toFieldName(key))].map(([name, alike]) => [
+      name,
+      { key: alike[0]?.key ?? name, items: [...new Set(alike.flatMap(({ values }) => values))] },
+    ]),
+  );
+}
+
+function agrees(items: readonly Item[], theirs: readonly Item[]): boolean {
+  return items.length === 0 || items.join() === theirs.join();
 }

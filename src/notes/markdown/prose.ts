@@ -45,6 +45,11 @@ export function maskNonBlocks(text: string): string {
   return prose.replace(COMMENT_OR_MATH_BLOCK, (found) => (/[\r\n]/.test(found) ? blotted(found) : found));
 }
 
+/** Whether code, a comment or math that opens in `above` would take in a block that followed it. */
+export function leavesOpen(above: string, below: string): boolean {
+  return maskNonBlocks(`${above}\n\nx\n\n${below}`)[above.length + 2] === HIDDEN;
+}
+
 /** What `maskCode` gave, with all else that can hold no tag blotted out. */
 export function maskNonTags(prose: string): string {
   return maskHtmlBlocks(prose).replace(HTML_TAG_MATH_OR_LINK, blotted);

@@ -2,6 +2,7 @@ import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { truncate } from "../../system/visible.js";
 import type { Block } from "./blocks.js";
 import { listBlocks } from "./blocks.js";
+import { withoutLimit } from "./cards.js";
 import { type Line, splitLines } from "./lines.js";
 import { chooseTitleKey } from "./links.js";
 import { isBoard } from "./plugin-data.js";
@@ -60,8 +61,7 @@ export function findSection(text: string, wanted: string): Section {
   const describe = ({ path }: Section): string => quoted(path.map((title) => title.slice(0, 201)).join(" > "));
   const exact = (title: string): string => title.normalize().trim();
   const loose = (title: string): string => exact(title).toLowerCase().replace(/[*_`]/g, "").replace(/\s+/g, " ");
-  // A lane's heading may end in the most cards that it should hold.
-  const lane = (title: string): string => loose(title).replace(/ ?\(\d+\)$/, "");
+  const lane = (title: string): string => withoutLimit(loose(title));
   for (const key of [exact, loose, ...(isBoard(text) ? [lane] : []), chooseTitleKey(wanted)]) {
     // A title is in the path of every heading under it, so its key is made only once.
     const keys = new Map(sections.map(({ path }) => path.at(-1) ?? "").map((title) => [title, key(title)]));

@@ -21,7 +21,8 @@ export function setFields(
     if (!items || JSON.stringify(items) === JSON.stringify(field.values)) return [];
     const { start, end } = field.value;
     const space = start === end && text[start - 1] !== " " ? " " : "";
-    return [{ start, end, text: space + formatFieldValue(items) }];
+    const written = formatFieldValue(items);
+    return [{ start, end, text: space + (field.isInTable ? written.replaceAll("|", "\\|") : written) }];
   });
   const cuts = [...groupBy(removed, ({ line }) => line).values()].flatMap((inLine) => listCuts(text, inLine));
   const result = applySplices(text, [...splices, ...cuts]);

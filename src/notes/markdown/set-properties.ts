@@ -2,8 +2,7 @@
 
 import { groupBy } from "../../system/data.js";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { findFields, type InlineField, pickCounted } from "./inline-fields.js";
-import { pathKey } from "./links.js";
+import { findFields, type InlineField, pickCounted, toFieldName, unescapeBars } from "./inline-fields.js";
 import { readHeader } from "./metadata.js";
 import { findDeclaredType, fitType, inferType, type PropertyTypes, type PropertyValue } from "./property-types.js";
 import { setFields } from "./set-fields.js";
@@ -26,14 +25,16 @@ export function setProperties(
 ): string {
   const fields = Object.keys(changes).length > 0 ? findFields(text) : [];
   if (fields.length === 0) return setFrontMatter(text, changes, types);
-  const byName = groupBy(leavesTasks ? fields.filter(({ isOnTask }) => !isOnTask) : fields, ({ key }) => toName(key));
-  const inFrontMatter = new Set(readHeader("", text).properties.map(([key]) => toName(key)));
+  const byName = groupBy(leavesTasks ? fields.filter(({ isOnTask }) => !isOnTask) : fields, ({ key }) =>
+    toFieldName(key),
+  );
+  const inFrontMatter = new Set(readHeader("", text).properties.map(([key]) => toFieldName(key)));
   const inline = new Map<InlineField, readonly string[] | null>();
   const others: [string, PropertyValue][] = [];
   for (const [key, value] of Object.entries(changes)) {
-    const isAbove = inFrontMatter.has(toName(key));
+    const isAbove = inFrontMatter.has(toFieldName(key));
     // A built-in property, such as `tags`, takes effect in the front matter alone.
-    const places = isAbove && findDeclaredType(key) ? [] : pickCounted(byName.get(toName(key)) ?? [], isAbove);
+    const places = isAbove && findDeclaredType(key) ? [] : pickCounted(byName.get(toFieldName(key)) ?? [], isAbove);
     if (places.length + Number(isAbove) > 1 && (value !== null || places[0]?.isOnTask))
       throw ambiguous(key, places, isAbove);
     for (const field of places) inline.set(field, value === null ? null : toItems(field, value, types));
@@ -42,16 +43,12 @@ export function setProperties(
   return setFrontMatter(setFields(text, fields, inline), Object.fromEntries(others), types);
 }
 
-/** Dataview also knows `Due Date` as `due-date`. */
-function toName(key: string): string {
-  return pathKey(key).replace(/\s+/g, "-");
-}
-
-function toItems({ key, values }: InlineField, value: PropertyValue, types?: PropertyTypes): string[] {
+function toItems({ key, values, isInTable }: InlineField, value: PropertyValue, types?: PropertyTypes): string[] {
   // One item looks the same in a list and alone, so any field may become a list.
   const own = values.length > 1 ? "list" : values[0] && !Array.isArray(value) ? inferType(values[0]) : undefined;
   const type = findDeclaredType(key, types) ?? own;
-  const items = [fitType(key, value, type, values) ?? []].flat().map(String).filter(Boolean);
+  const given = [fitType(key, value, type, values) ?? []].flat().map(String).filter(Boolean);
+  const items = isInTable ? given.map(unescapeBars) : given;
   // In the body, only a `#` makes a tag.
   return type === "tags" ? items.map((tag) => `#${stripHash(tag)}`) : items;
 }

@@ -100,10 +100,15 @@ export function planAppend({ folder, now }: PlanContext, args: Args<"append_note
   const lines = pluralize([...splitLines(args.text)].length, "line");
   const where = describePlace(note, args.section);
   const plan = rewrite(folder, note, appendText(text, args.text, args.section), `Adds ${lines} to ${where}.`);
-  return { ...fromTemplate(plan, template), notices: [template?.notice, text === note.text ? undefined : NEW_HEADING] };
+  return {
+    ...fromTemplate(plan, template),
+    notices: [template?.notice, text === note.text ? undefined : describeNewHeading(note)],
+  };
 }
 
-export const NEW_HEADING = "The note had no such heading, so it was added.";
+export function describeNewHeading({ name }: OpenNote): string {
+  return `${name} had no such heading, so it was added.`;
+}
 
 export function describePlace({ name, bytes }: OpenNote, section: string | undefined): string {
   return `${bytes ? "" : "the new note "}${name}${section ? `, under ${quoted(section)}` : ""}`;

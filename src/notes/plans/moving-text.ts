@@ -9,13 +9,13 @@ import { explainUnreadable, type Skipped } from "../files/walk.js";
 import { checkSize } from "../limits.js";
 import { ensureSection, findLane, placeText } from "../markdown/appending.js";
 import { LIST_ITEM, listBlocks } from "../markdown/blocks.js";
-import { fitsBoard, marksComplete } from "../markdown/cards.js";
+import { fitsBoard, LANES_ONLY, marksComplete } from "../markdown/cards.js";
 import { cut, findMovable, shiftHeadings } from "../markdown/cutting.js";
 import { localDay } from "../markdown/dates.js";
 import { fitLabels } from "../markdown/definitions.js";
 import { findFrontMatter } from "../markdown/front-matter.js";
 import { applySplices, type Range } from "../markdown/lines.js";
-import { carryProperties } from "../markdown/list-properties.js";
+import { carryProperties, listClashingFields } from "../markdown/list-properties.js";
 import { isBoard } from "../markdown/plugin-data.js";
 import { findPart, listSections, type Section } from "../markdown/sections.js";
 import { parseTasks, setTaskDone } from "../markdown/tasks.js";
@@ -23,7 +23,8 @@ import { isDayName } from "../obsidian/daily.js";
 import { readTaskSettings } from "../obsidian/settings.js";
 import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
-import { describePlace, findCaseTwin, NEW_HEADING, nameTaken, openOrStartDay } from "./adding.js";
+import { describeNewHeading, describePlace, findCaseTwin, nameTaken, openOrStartDay } from "./adding.js";
+import { findOwnEmbeds } from "./embeds.js";
 import { LinkFollower, type Side, type TextMove } from "./following.js";
 import { describeRelinked, formatUnchecked, listOldNames } from "./moving.js";
 import { type OpenNote, openNote, type Plan, type PlanContext, rewrite, toEntry } from "./plan.js";
@@ -61,6 +62,7 @@ export function planMoveSection(context: PlanContext, args: Move): Plan<Result<"
         source,
         follower.note(to.name, arranged.source, { start: 0, end: arranged.source.length }),
         target,
+        to.text,
       );
   const others = followElsewhere(context, follower, [from, to]);
   const files = [
@@ -70,6 +72,9 @@ export function planMoveSection(context: PlanContext, args: Move): Plan<Result<"
     ),
     ...others.files,
   ];
+  const planned = new Map([...others.texts, [from.target, texts.source], [to.target, texts.target]]);
+  const { start, end } = arranged.arrived;
+  const clashing = isWithin ? [] : listClashingFields(arranged.target.slice(start, end), to.text).map(quoted);
   const what = `${section ? quoted(section) : "the text"} of ${from.name}`;
   const left =
     texts.left.length > 0 ? `only what ${to.name} could not take: ${listed(texts.left.map(quoted), 20)}` : "no text";
@@ -81,8 +86,12 @@ export function planMoveSection(context: PlanContext, args: Move): Plan<Result<"
     result: { name: from.name, to: to.name, relinked: others.files.length, ...formatUnchecked(others.skipped) },
     notices: [
       template?.notice,
-      arranged.hasNewHeading ? NEW_HEADING : undefined,
+      arranged.hasNewHeading ? describeNewHeading(to) : undefined,
       to.bytes ? undefined : findCapturedLinks(context, to.name),
+      findOwnEmbeds(context, to, planned),
+      clashing.length > 0
+        ? `With the text's inline fields, ${to.name} has differing values for ${listed(clashing, 20)}. Remove the wrong ones with edit_note's find and replace.`
+        : undefined,
       section ? undefined : `${from.name} is still there, and holds ${left}.`,
       section ? undefined : findBases(context, listOldNames(from.name, to.name)),
     ],
@@ -101,9 +110,11 @@ function openDestination(folder: Folder, asked: string, now: Date): ReturnType<t
 
 function arrange(context: PlanContext, from: OpenNote, to: OpenNote, { section, under }: Move): Arranged {
   const isWithin = from.target === to.target;
-  const framed = under ? ensureSection(to.text, under) : to.text;
+  // Sought before a heading is added, so that a refusal lists only those that the note has.
+  const found = inNote(from, () => findMovable(from.text, section));
+  const framed = under ? inNote(to, () => ensureSection(to.text, under)) : to.text;
   const old = isWithin ? framed : from.text;
-  const range = findMovable(old, section);
+  const range = old === from.text ? found : findMovable(old, section);
   const parent = under ? findPart(framed, under) : undefined;
   if (isWithin && parent && isIn(range, parent))
     throw new Refusal(`${quoted(under ?? "")} is part of what would move. Name another heading.`);
@@ -136,6 +147,15 @@ function arrange(context: PlanContext, from: OpenNote, to: OpenNote, { section, 
     move: { from: source, to: destination, headings, blocks, isWhole: !section },
     hasNewHeading: framed !== to.text,
   };
+}
+
+/** A refusal says which of the two notes it is about. */
+function inNote<T>({ name }: OpenNote, find: () => T): T {
+  try {
+    return find();
+  } catch (error) {
+    throw error instanceof Refusal ? new Refusal(`In ${name}: ${error.message}`) : error;
+  }
 }
 
 function isIn(range: Range, { start }: Range): boolean {
@@ -177,9 +197,7 @@ function fitToLane(
 ): string {
   const isCard = LIST_ITEM.test(text);
   if (!fitsBoard(text) || (isCard ? lane === undefined : under))
-    throw new Refusal(
-      "A Kanban board keeps only lanes, and list items in them. Move a list item under a lane, or choose another note.",
-    );
+    throw new Refusal(`${LANES_ONLY} Move a list item under a lane, or choose another note.`);
   const oldLane = isBoard(source) ? listSections(source).findLast(({ start }) => start <= range.start) : undefined;
   const done = marksComplete(lane ?? "");
   if (!isCard || !(done || (oldLane && marksComplete(source.slice(oldLane.start, oldLane.end))))) return text;
@@ -196,7 +214,7 @@ function followElsewhere(
   { folder, inventory }: PlanContext,
   follower: LinkFollower,
   own: readonly OpenNote[],
-): { files: PlannedFile[]; skipped: Skipped } {
+): { files: PlannedFile[]; texts: Map<string, string>; skipped: Skipped } {
   const notes = inventory();
   const targets = own.map(({ target }) => target);
   const names = [
@@ -205,6 +223,7 @@ function followElsewhere(
   ];
   const linking = findLinking(notes, names).map(({ target }) => target);
   const skipped: Skipped = new Map(notes.skipped);
+  const texts = new Map<string, string>();
   let size = 0;
   const files = [...new Set([...linking, ...[...notes.attachments].filter(mayHoldLinks)])].sort().flatMap((name) => {
     if (targets.includes(name)) return [];
@@ -220,11 +239,12 @@ function followElsewhere(
     if (text === old) return [];
     size += bytes.length;
     checkSize(size);
+    texts.set(name, text);
     return {
       before: toEntry(name, bytes),
       after: toEntry(name, encodeNote(name, text, bytes, folder.encoding)),
       follows: true,
     };
   });
-  return { files, skipped };
+  return { files, texts, skipped };
 }

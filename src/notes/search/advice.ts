@@ -84,7 +84,7 @@ export function explainTerms(
       `Words of the query are in the property ${listed(keys.map(quoted), 5)}, which only where and match "any" look at.`,
     closest.length > 0
       ? 'closest has the best notes with some of the words, and match "any" gives more.'
-      : "Try a shorter query, or no tag.",
+      : "Try a shorter query, or other words.",
   ]
     .filter(Boolean)
     .join(" ");

@@ -89,7 +89,12 @@ export class NoteFinder {
 
   private async refuseAttachment(asked: string): Promise<void> {
     const { name } = resolveLink(await this.getInventory(), asked);
-    if (name && isReadable(name)) throw new Refusal(`${quoted(name)} is not a note. Call read_attachment.`);
+    if (!name || !isReadable(name)) return;
+    // All that the server learns of a denial of read_attachment is that its search is off.
+    const advice = this.folder.searchesAttachments
+      ? "Call read_attachment."
+      : "If none of your tools reads attachments, tell the user.";
+    throw new Refusal(`${quoted(name)} is not a note. ${advice}`);
   }
 
   private async listTitled(title: string): Promise<string[]> {

@@ -11,6 +11,7 @@ import { match, sortByRelevance } from "../search/match.js";
 import { parseQuery, type Term } from "../search/query.js";
 import { parseQuestion, type Question } from "../search/question.js";
 import { Ranking } from "../search/rank.js";
+import { hasFilter } from "../search/select.js";
 import { makeSnippet } from "../search/snippet.js";
 import { showAttachments } from "./attachment-hits.js";
 import type { Args, Result } from "./definitions.js";
@@ -98,18 +99,25 @@ function matchNotes(inventory: Inventory, terms: readonly Term[], args: Search, 
   const entries = filterNotes(inventory, matches.entries, args);
   if (entries.length > 0) return { entries: isRanked ? sortByRelevance(inventory, terms, matches, entries) : entries };
   const advice = explainFilters(inventory, args);
-  if (advice || terms.length === 0) return { entries, advice: advice ?? NO_MATCH };
+  if (advice || terms.length === 0) return { entries, advice: advice ?? explainNoMatch(inventory, args) };
   const ranking = new Ranking(inventory, parseQuestion(args.query ?? ""));
   const best = ranking
     .sort(narrow(inventory, ranking, args), CLOSEST, terms.length > 1 ? undefined : CLOSEST)
     .slice(0, CLOSEST);
   const closest = best.flatMap((entry) => makeHit(inventory, entry, args, ranking) ?? []);
   const explain = (): string =>
-    matches.entries.length > 0 ? NO_MATCH : explainTerms(inventory, terms, matches, best, elsewhere);
+    matches.entries.length > 0
+      ? explainNoMatch(inventory, args)
+      : explainTerms(inventory, terms, matches, best, elsewhere);
   return { entries, advice: elsewhere?.total ? ONLY_ATTACHMENTS : explain(), ...(closest.length > 0 && { closest }) };
 }
 
-const NO_MATCH = "No note matches with these filters. Try a shorter query, or no tag, folder or where.";
+function explainNoMatch({ folder }: Inventory, args: Search): string {
+  return hasFilter(folder, { ...args, query: "" })
+    ? "No note matches with these filters. Try a shorter query, or no tag, folder or where."
+    : "No note matches.";
+}
+
 const ONLY_ATTACHMENTS = "Only attachments match. read_attachment reads one.";
 
 /** The notes that hold any word of the question, the best first. */
@@ -122,7 +130,8 @@ function rankNotes(inventory: Inventory, ranking: Ranking, args: Search, elsewhe
   const isFiltered = kept.length === 0 && ranking.entries.length > 0 && !elsewhere?.total;
   const why =
     isFiltered &&
-    (explainFilters(inventory, args) ?? `${NO_MATCH} Templates and Obsidian's excluded files need folder.`);
+    (explainFilters(inventory, args) ??
+      `${explainNoMatch(inventory, args)} Templates and Obsidian's excluded files need folder.`);
   const advice = [why, absent].filter(Boolean).join(" ");
   return { entries, ranking, ...(advice && { advice }) };
 }
