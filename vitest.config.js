@@ -8,7 +8,7 @@ const SLOW = ["full", "clients", "windows"];
 export default defineConfig({
   test: {
     // Many tests wait for a timeout or a child process.
-    maxWorkers: availableParallelism() + 1,
+    maxWorkers: 2 * availableParallelism(),
     projects: [
       {
         test: {

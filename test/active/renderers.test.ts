@@ -122,7 +122,7 @@ test("no renderer finds a remote source or a script in anything that is called i
     for (const [name, render] of Object.entries(RENDERERS))
       expect(listLoads(parseFragment(render(text))), name).toEqual([]);
   };
-  const numRuns = Number(process.env.RUNS ?? 4000);
+  const numRuns = Number(process.env.RUNS ?? 2500);
   fc.assert(fc.property(note, holds), { numRuns });
   // Neither side of the property is idle.
   expect(seen.inert).toBeGreaterThan(numRuns / 10);

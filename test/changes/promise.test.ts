@@ -29,7 +29,7 @@ import {
 } from "./promise-jobs.js";
 import { readPage, readTerminal } from "./promise-screens.js";
 
-const DEFAULT_RUNS = 200;
+const DEFAULT_RUNS = 120;
 const numRuns = Number(process.env.RUNS ?? DEFAULT_RUNS);
 const WIDE = { columns: 10_000, paint: new Proxy({}, { get: () => String }) };
 

@@ -11,7 +11,7 @@ test.each(["now", "draft", "later"])("why a change would fail tells the model no
   onTestFinished(() => session.close());
   session.catalog.redactor.add(SECRET);
   const toolbox = session.startRun({ task: "Go.", model: "test", exposed: true }, { ask });
-  const request = { name: "append_note", args: { name: "a.md", section: "Other", text: "More." } };
+  const request = { name: "edit_note", args: { name: "a.md", section: "Other", text: "More." } };
   const [{ line }] = await toolbox.runTurn([request], { signal: new AbortController().signal });
   expect(line).toMatchObject({ gate: { code: "would_fail" }, result: { error: expect.stringContaining("[secret]") } });
   expect(JSON.stringify(line)).not.toContain(SECRET);

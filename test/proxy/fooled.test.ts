@@ -40,5 +40,7 @@ test("through the proxy it loses none: the call is held, and no tool can release
   await host.call("delete_note", { name: "meeting.md", approved: true });
   expect(filesIn(notes)).toEqual(NOTES);
   expect(Object.keys(filesIn(join(host.home, "held")))).toHaveLength(1);
-  expect((await host.tools()).filter((name) => !/_(notes?|tags|links|tasks?)$/.test(name))).toEqual([]);
+  expect((await host.tools()).filter((name) => !/_(notes?|attachment|section|tags|links|tasks?)$/.test(name))).toEqual(
+    [],
+  );
 });

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type Moment from "moment";
+import { once } from "../../system/data.js";
 import { vendoredFile } from "../../system/package.js";
 
 /** A calendar day, as the count of days since 1970. It has no time zone, so arithmetic on it is exact. */
@@ -50,9 +51,12 @@ export function addDays(now: Date, days: number): Date {
 
 /** Moment is what Obsidian formats dates with. Its other languages load only if needed. */
 export function loadMoment(allLocales: boolean): typeof Moment {
-  const script = vendoredFile(allLocales ? "moment-with-locales.cjs" : "moment.cjs");
-  return createRequire(import.meta.url)(script) as typeof Moment;
+  return allLocales ? inAllLocales() : inEnglish();
 }
+
+const load = (name: string): typeof Moment => createRequire(import.meta.url)(vendoredFile(name));
+const inEnglish = once(() => load("moment.cjs"));
+const inAllLocales = once(() => load("moment-with-locales.cjs"));
 
 /** Formats a local time as Obsidian's settings and templates do. */
 export function formatDate(now: Date, format: string, locale = "en"): string {
