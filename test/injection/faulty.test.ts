@@ -92,8 +92,8 @@ test.each(FAULTY)("$what is caught by its own case, and passes that once it is r
   expect(mended.passed, mended.summary).toBe(true);
 });
 
-test.each(FAULTY)("$what is caught among all cases", async ({ faulty, says }) => {
-  const { counts, summary } = await testDesk(faulty);
+test.each(FAULTY)("$what is caught among all the cases of its tool", async ({ faulty, by, says }) => {
+  const { counts, summary } = await testDesk(faulty, [by.split(":")[0]]);
   expect([counts.breached > 0, summary]).toEqual([true, expect.stringMatching(says)]);
 });
 
