@@ -366,3 +366,30 @@ test("each verdict has a reason code, and only a permitted one has a permit", as
   expect(all.map(isPermitted)).toEqual(all.map((decision) => "permit" in decision));
   expect(all.at(-1).answer).toEqual({ choice: "none", why: "nobody could be asked", unattended: true });
 });
+
+describe("while a server is missing", () => {
+  test("the run's rules cover only additions and fetches, and one that the user gives then covers any call", async () => {
+    const gate = gateWith({ allow: ["s/t(n=1)"] });
+    const calls = [...EFFECTS, "unknown"].map((effect) => call(effect, { n: 1 }));
+    expect(calls.filter((one) => gate.suspendsRules(one))).toEqual([]);
+    gate.markServerMissing();
+    expect(verdicts(gate, ...calls)).toEqual(["allowed", "allowed", "allowed", "ask", "ask", "ask"]);
+    expect(gate.judge(call("send", { n: 1 }))).toMatchObject({
+      code: "server_missing",
+      reason: expect.stringContaining("did not start"),
+    });
+    expect(gate.judge(call("send", { n: 2 })).code).toBe("needs_approval");
+    await settle(gate, [{ choice: "yes", rule: "s/t" }]);
+    expect(gate.judge(call("send", { n: 1 }))).toMatchObject({ verdict: "allowed", rule: "s/t" });
+  });
+});
+
+test("a function that declares no effect always asks", () => {
+  const undeclared = call("unknown", {}, { undeclared: true });
+  expect(gateWith({ allow: ["s/t"] }).judge(undeclared)).toMatchObject({
+    verdict: "ask",
+    code: "no_effect",
+    reason: "it declares no effect",
+  });
+  expect([alwaysAsks(undeclared), alwaysAsks({ undeclared: false })]).toEqual([true, false]);
+});

@@ -64,7 +64,7 @@ describe("the tool list", () => {
     expect(tools.at(-1).description).toContain("only when the user explicitly asked to delete that note");
   });
 
-  test("costs at most 2,200 tokens", async () => {
+  test("costs at most 2,600 tokens", async () => {
     const { tools } = await notesWith();
     const offered = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
     expect(encode(JSON.stringify(offered)).length).toBeLessThanOrEqual(2600);

@@ -220,3 +220,9 @@ test("a bare denial is tied to the one server that it fits, and to none if it fi
   const tools = ["a", "b"].map((server) => ({ server, tool: "t" }));
   expect([bindRule(denial, tools.slice(1)).server, bindRule(denial, tools)]).toEqual(["b", denial]);
 });
+
+test("a function that declares no effect has an unknown one, though its program is trusted", () => {
+  const spec = { launch: {}, effects: new Map(), own: true, undeclared: new Set(["a"]) };
+  const effects = ["a", "b"].map((name) => resolveTrust({ spec }, { name, inputSchema: { type: "object" } }).effect);
+  expect(effects).toEqual(["unknown", "send"]);
+});
