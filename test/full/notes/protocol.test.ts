@@ -57,8 +57,9 @@ describe("the MCP Inspector", () => {
     }
     expect(filesIn(folder)).toEqual({
       "a.base": "views: []",
-      "b.md": "---\ntags: [y]\nn: 2\n---\nSee [[c]]\n",
+      "b.md": "",
       "c.md": "- [x] pay #home\n",
+      "d.md": "---\ntags: [y]\nn: 2\n---\nSee [[c]]\n",
     });
   });
 
