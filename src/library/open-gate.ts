@@ -96,7 +96,7 @@ export async function openGate<Schemas>(options: GateOptions<Schemas>): Promise<
 
 /** In a program that serves many users, `last` or the start of an id could be another user's run. */
 function readRun(run: string, given: SetupOptions): Trace {
-  const file = typeof run === "string" && /^[\w-]{1,100}$/.test(run) ? traceFile(run, given.home) : undefined;
+  const file = typeof run === "string" ? traceFile(run, given.home) : undefined;
   const trace = file === undefined ? undefined : readTrace(file);
   if (trace?.header.run !== run || (trace.header.kind ?? "gate") !== "gate") {
     const name = truncate(String(run), 100);

@@ -129,12 +129,21 @@ test("a held call outlasts a review that has no such function, and runs once for
   expect([[...tasks.keys()], traceIn(other.gate.trace).filter(({ review }) => review).length]).toEqual([[2], 2]);
 });
 
+test("only true approves a call", async () => {
+  const { tasks, tools } = taskList();
+  const answers = ["no", { approved: false }, 1];
+  const { call } = await gateOn({ tools, ask: () => answers.shift() });
+  for (const id of [1, 2, 3]) await call("delete_task", { id });
+  expect([answers, tasks.size]).toEqual([[], 2]);
+});
+
 test("a resumed gate keeps the run's denials and caps, and takes no part of an id", async () => {
   const options = { tools: taskList().tools, allow: ["add_task x1"] };
   const { gate, call } = await gateOn({ ...options, deny: ["delete_task"] });
   await call("add_task", { title: "a" });
   await gate.close();
-  await expect(openGate({ ...options, resume: gate.run.slice(0, -2) })).rejects.toThrow("whole of gate.run");
+  for (const resume of [gate.run.slice(0, -2), "last", `../traces/${gate.run}`])
+    await expect(openGate({ ...options, resume })).rejects.toThrow("whole of gate.run");
   const again = await gateOn({ ...options, resume: gate.run });
   expect([Object.keys(again.gate.tools), await again.call("add_task", { title: "b" })]).toEqual([
     ["list_tasks", "add_task"],
