@@ -115,7 +115,7 @@ export class Gate {
   /** The pending approvals that this gate has made, until they are put to the user. */
   readonly #open = new WeakSet<PendingApproval>();
   /** The readings of each URL that the user typed, and those of the URLs that still have their one fetch. */
-  #typed: string[] = [];
+  readonly #typed = new Set<string>();
   #urls: string[][] = [];
   #untrusted = false;
   #missesServer = false;
@@ -128,7 +128,7 @@ export class Gate {
   addUserText(typed: string): void {
     const urls = findUrls(typed);
     this.#urls = this.#urls.concat(urls);
-    this.#typed = this.#typed.concat(urls.flat());
+    for (const url of urls.flat()) this.#typed.add(url);
   }
 
   /** Records that the model has seen untrusted text. That holds for the rest of the run. */

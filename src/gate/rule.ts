@@ -30,7 +30,7 @@ export interface Denial extends Partial<ToolName> {
 export function covers(
   rule: Rule,
   { server, tool, args }: Pick<Call, "server" | "tool" | "args">,
-  typed?: readonly string[],
+  typed?: ReadonlySet<string>,
 ): boolean {
   if (rule.server !== server || rule.tool !== tool) return false;
   if (!rule.open && Object.keys(args).some((name) => !rule.patterns.has(name))) return false;
@@ -74,7 +74,7 @@ const ROOT = /^(?:~[^/]*|[$%][^/]*\/|[^/]*:|\/\/)/;
 /** What a server may decode or expand into a dot, a separator or several paths: `%2e`, `{a,b}`. */
 const EXPANDS = /%(?:2[5ef]|5c|00)|\{[^{}]*,/i;
 
-export function matches(pattern: Pattern, value: Json, typed?: readonly string[]): boolean {
+export function matches(pattern: Pattern, value: Json, typed?: ReadonlySet<string>): boolean {
   if (pattern.kind === "any") return true;
   const texts = toStrings(value);
   if (!texts) return false;
