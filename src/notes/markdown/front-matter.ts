@@ -117,7 +117,9 @@ function aliasTargets(document: Document.Parsed): Map<unknown, unknown> {
 }
 
 const SIMPLE_LINE =
-  /^(?:([A-Za-z_][\w-]{0,99}):|( *)-)(?: +(?:"([^"\\]*)"|'([^']*)'|\[([\p{L}\p{N}_][\p{L}\p{M}\p{N}_/-]*(?:, [\p{L}\p{N}_][\p{L}\p{M}\p{N}_/-]*)*)\]|([\p{L}\p{N}/(].*)))?$/u;
+  /^(?:([A-Za-z_][\w-]{0,99}):|( *)-)(?: +(?:"([^"\\]*)"|'([^']*)'|\[([^\]]*)\]|([\p{L}\p{N}/(].*)))?$/u;
+/** Apart from the line's pattern, since each Unicode class takes a millisecond to compile, and many notes have no such list. */
+const LISTED_WORD = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_/-]*$/u;
 
 /** Reads the plain `key: value` and `- item` lines that most notes have, far sooner than the parser does. */
 export function parseSimpleProperties(source: string): Properties | undefined {
@@ -133,6 +135,7 @@ export function parseSimpleProperties(source: string): Properties | undefined {
     if (plain && /: | #|[: ]$/.test(plain)) return undefined;
     const value = doubleQuoted ?? singleQuoted ?? words ?? plain;
     const values = words?.split(", ") ?? (value ? [value] : []);
+    if (words !== undefined && !values.every((word) => LISTED_WORD.test(word))) return undefined;
     if (key === undefined) {
       if (!list || indent !== (list.indent ?? indent)) return undefined;
       list.indent = indent;
