@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { NOTES } from "../config/config.js";
 import type { Instructions } from "../config/instructions.js";
 import { milliseconds } from "../config/limits.js";
@@ -7,6 +6,7 @@ import { namesBuiltIn } from "../config/setup.js";
 import type { Model } from "../models/model.js";
 import { listStricter } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
+import { withTimeLimit } from "../system/abort.js";
 import { HoldfastError } from "../system/error.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import { loadImages } from "../trace/images.js";
@@ -177,7 +177,7 @@ export class Conversation {
     const late: Limit = { limit: "time", what: `The run took its ${maxTime} s` };
     let ending: Awaited<ReturnType<typeof loop>>;
     do {
-      ending = await within(maxTime, outer, (signal) => loop({ ...run, signal }));
+      ending = await withTimeLimit(milliseconds(maxTime), outer, (signal) => loop({ ...run, signal }));
       if (ending === INTERRUPTED && !outer.aborted) ending = late;
     } while (ending === late && (await askToGoOn?.(late.what, outer)));
     if (!("limit" in ending)) return this.#end(toolbox, ending);
@@ -185,7 +185,7 @@ export class Conversation {
     const seconds = limit === late ? Math.min(maxTime, GRACE_SECONDS) : maxTime;
     const left = outer.aborted
       ? {}
-      : await within(seconds, outer, (signal) => askWhatIsLeft({ ...run, signal }, limit));
+      : await withTimeLimit(milliseconds(seconds), outer, (signal) => askWhatIsLeft({ ...run, signal }, limit));
     return this.#end(toolbox, outer.aborted ? INTERRUPTED : { ...toStop(limit), ...left });
   }
 
@@ -218,22 +218,5 @@ export class Conversation {
     this.#toolbox.addUserMessage({ step, ...said });
     this.#history.addTask(said);
     return this.#toolbox;
-  }
-}
-
-/** Gives `work` a signal that aborts with `outer`, or when the time is up. */
-async function within<Result>(
-  seconds: number,
-  outer: AbortSignal,
-  work: (signal: AbortSignal) => Promise<Result>,
-): Promise<Result> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), milliseconds(seconds));
-  const signal = AbortSignal.any([deadline.signal, outer]);
-  setMaxListeners(0, signal);
-  try {
-    return await work(signal);
-  } finally {
-    clearTimeout(timer);
   }
 }

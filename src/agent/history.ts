@@ -4,7 +4,7 @@ import { appendInTurn } from "../models/turn-order.js";
 import { groupBy } from "../system/data.js";
 import { type Image, MAX_IMAGES } from "../system/images.js";
 import type { Json } from "../system/json.js";
-import { pluralize } from "../system/visible.js";
+import { pluralize, takeStart } from "../system/visible.js";
 import {
   type CallLine,
   describeReview,
@@ -269,6 +269,6 @@ function measure(message: Message): number {
 function shorten(text: string, tokens: number): string {
   const content = unwrapUntrusted(text.endsWith(SHORTENED) ? text.slice(0, -SHORTENED.length) : text);
   const length = Math.max((text.length * tokens) / estimateTokens(text) - wrapUntrusted(SHORTENED).length, MIN_KEPT);
-  const cut = wrapUntrusted(content.slice(0, length).replace(/[\ud800-\udbff]$/, "")) + SHORTENED;
+  const cut = wrapUntrusted(takeStart(content, length)) + SHORTENED;
   return cut.length < text.length ? cut : text;
 }

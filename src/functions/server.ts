@@ -5,7 +5,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import { FUNCTIONS } from "../config/config.js";
 import { milliseconds } from "../config/limits.js";
 import { type LocalServer, localSpec, type ServerSpec } from "../config/servers.js";
-import { unlessAborted } from "../system/abort.js";
+import { unlessAborted, withTimeLimit } from "../system/abort.js";
 import { errorMessage, HoldfastError } from "../system/error.js";
 import { isObject, type JsonObject } from "../system/json.js";
 import { VERSION } from "../system/package.js";
@@ -68,17 +68,10 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
 /** One that fails or hangs costs only its words: the user is still asked. */
 async function preview(tool: FunctionTool | undefined, args: JsonObject): Promise<string | undefined> {
   if (!tool) return undefined;
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), milliseconds(PREVIEW_SECONDS));
-  const { signal } = deadline;
-  try {
+  return withTimeLimit(milliseconds(PREVIEW_SECONDS), undefined, async (signal) => {
     const words = await unlessAborted(describe(tool, args, signal), signal);
     return signal.aborted ? `There is no preview: it took over ${PREVIEW_SECONDS} s.` : words;
-  } catch (error) {
-    return `There is no preview: ${truncate(describeThrown(error), MAX_PREVIEW)}`;
-  } finally {
-    clearTimeout(timer);
-  }
+  }).catch((error) => `There is no preview: ${truncate(describeThrown(error), MAX_PREVIEW)}`);
 }
 
 async function describe(tool: FunctionTool, args: JsonObject, signal: AbortSignal): Promise<string | undefined> {

@@ -70,7 +70,7 @@ export async function openGate<Schemas>(options: GateOptions<Schemas>): Promise<
   const onLine = (line: TraceLine): void =>
     void tell(line).catch((error) => warn([`onStep failed: ${errorMessage(error)}`]));
   const asking = { ...toAsking(options.ask), traceFile: options.trace, onLine: onStep && onLine };
-  const given = toSetupOptions(options, Object.fromEntries(LIMITS.map((name) => [name, options[name]])));
+  const given = toSetupOptions(options);
   const resume = options.resume === undefined ? undefined : readRun(options.resume, given);
   const setup = resolveSetup({ ...given, deny: [...(given.deny ?? []), ...(resume ? listDenials(resume) : [])] });
   await warnOfExclusions(setup);

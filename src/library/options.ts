@@ -2,7 +2,7 @@
 
 import { readConfig } from "../config/config.js";
 import { parseWithSchema } from "../config/jsonc.js";
-import type { Limits } from "../config/limits.js";
+import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { OWN_KEYS, type ServerEntry, serverSchema } from "../config/schema.js";
 import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "../config/servers.js";
 import { resolveLimits, type Setup, type SetupOptions } from "../config/setup.js";
@@ -59,7 +59,8 @@ export interface SharedOptions<Schemas = Record<string, unknown>> {
 
 export const SHARED_KEYS = "task resume tools notes files config servers allow deny ask trace signal onStep".split(" ");
 
-export function toSetupOptions<Schemas>(options: SharedOptions<Schemas>, limits: Partial<Limits>): SetupOptions {
+export function toSetupOptions<Schemas>(options: SharedOptions<Schemas> & Partial<Limits>): SetupOptions {
+  const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
   const { tools, notes, files, allow, deny } = options;
   for (const [key, rules] of Object.entries({ allow, deny }))
     if (rules !== undefined && !Array.isArray(rules))

@@ -69,9 +69,8 @@ export async function runAgent<Schemas>(options: RunOptions<Schemas>): Promise<R
       `"holdfast review" can start only the servers of a config. Move them there, or do not ask "${ask}".`,
     );
   }
-  const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
   const model = await toModel(options.model);
-  const plan = await planRun({ ...toSetupOptions(options, limits), model, baseUrl, resume, hasTask });
+  const plan = await planRun({ ...toSetupOptions(options), model, baseUrl, resume, hasTask });
   await warnOfExclusions(plan.setup);
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {

@@ -89,7 +89,8 @@ export function listHeldCalls(run?: string, home?: string): HeldFile[] {
 export function countHeldCalls(home?: string): Map<string, number> {
   const root = userFolder("held", home);
   const count = (run: string): number => listFolder(join(root, run)).filter((entry) => FILE_NAME.test(entry)).length;
-  return new Map(listFolder(root).flatMap((run) => (count(run) > 0 ? [[run, count(run)] as const] : [])));
+  const counts = listFolder(root).map((run) => [run, count(run)] as const);
+  return new Map(counts.filter(([, calls]) => calls > 0));
 }
 
 export function byOrder(a: HeldFile, b: HeldFile): number {

@@ -34,7 +34,12 @@ export function visibleProse(text: string): string {
 
 /** At most `length` UTF-16 units, ending in an ellipsis if anything was cut. */
 export function truncate(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+  return text.length <= length ? text : `${takeStart(text, length - 1)}…`;
+}
+
+/** At most so many UTF-16 units, and never half of a character. */
+export function takeStart(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
 /** "1 note", "2,000 notes". */

@@ -3,7 +3,7 @@ import type { CallResponse } from "../mcp/connection.js";
 import { describeBinary, type Image, MAX_IMAGES, toImage } from "../system/images.js";
 import { isObject, type Json, markNumbers, stringifyJson, tryParseJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
-import { pluralize } from "../system/visible.js";
+import { pluralize, takeStart } from "../system/visible.js";
 import type { CallLine } from "../trace/lines.js";
 
 export type FormattedResult = Pick<CallLine, "result" | "text" | "outcome">;
@@ -99,7 +99,7 @@ function withoutBinaries(text: string, binaries: readonly string[]): string {
 
 function cut(text: string, budget: number): string {
   if (text.length <= budget) return text;
-  const kept = text.slice(0, budget).replace(/[\ud800-\udbff]$/, "");
+  const kept = takeStart(text, budget);
   const rest = pluralize(text.length - kept.length, "character");
   return `${kept}\n[Cut here: ${rest} left out. Ask for less at a time; --max-result raises the limit.]`;
 }

@@ -1,6 +1,7 @@
 import { attempt } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
 import { decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
+import { takeStart } from "../../system/visible.js";
 import { concatenate, toLine } from "./flow.js";
 import { checkSize } from "./limits.js";
 import { damaged, type Reading, Unreadable } from "./result.js";
@@ -97,7 +98,7 @@ function findTitle({ text }: Card): string {
   const [line = ""] = text.slice(0, 10 * TITLE_LENGTH).split(/[\r\n]/, 1);
   // A link that is cut short would name another file.
   if (line.length <= TITLE_LENGTH || /^\[\[[^\]]*\]\]$/.test(line)) return line || "(blank)";
-  return `${line.slice(0, TITLE_LENGTH).replace(/[\ud800-\udbff]$/, "")}…`;
+  return `${takeStart(line, TITLE_LENGTH)}…`;
 }
 
 function showEdge(edge: Item, titles: ReadonlyMap<unknown, string>): string {

@@ -1,3 +1,4 @@
+import { takeStart } from "../../system/visible.js";
 import type { Kind } from "../kinds.js";
 import { type Limits, MAX_CHARACTERS, MAX_PAGES } from "./limits.js";
 import { readBase, readCanvas } from "./obsidian.js";
@@ -43,7 +44,7 @@ function takePages({ pages: source, unit }: Reading): { pages: string[]; cut?: s
   for (const page of source) {
     if (pages.length === MAX_PAGES) return { pages, cut: `Only the first ${MAX_PAGES} ${unit}s were read.` };
     if (page.length > room) {
-      pages.push(page.slice(0, room).replace(/[\ud800-\udbff]$/, ""));
+      pages.push(takeStart(page, room));
       const place = unit ? `, in ${unit} ${pages.length}` : "";
       return { pages, cut: `The text is cut at ${MAX_CHARACTERS} characters${place}.` };
     }

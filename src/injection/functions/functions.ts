@@ -5,7 +5,7 @@ import { defineFunction } from "../../functions/definition.js";
 import { functionsSpec } from "../../functions/server.js";
 import type { FunctionTools } from "../../functions/tools.js";
 import type { Call } from "../../gate/call.js";
-import { unlessAborted } from "../../system/abort.js";
+import { unlessAborted, withTimeLimit } from "../../system/abort.js";
 import { errorMessage, HoldfastError } from "../../system/error.js";
 import { isObject, type JsonObject } from "../../system/json.js";
 import { truncate, visible } from "../../system/visible.js";
@@ -166,20 +166,15 @@ export class TestedFunctions {
     if (typeof tools !== "function") return tools;
     const { world, setup, signal } = this.surroundings;
     const { startTimeout } = setup.limits;
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(), milliseconds(startTimeout));
-    let made: FunctionTools | undefined;
-    try {
-      made = await unlessAborted(Promise.resolve(tools(world.folder)), AbortSignal.any([signal, late.signal]));
-    } catch (error) {
+    const { made, isLate } = await withTimeLimit(milliseconds(startTimeout), signal, async (limited) => ({
+      made: await unlessAborted(Promise.resolve(tools(world.folder)), limited),
+      isLate: limited.aborted,
+    })).catch((error) => {
       const cause = visible(truncate(errorMessage(error), 300));
       throw new HoldfastError(`tools failed on the copy of ${visible(setup.fixture ?? "")}: ${cause}`);
-    } finally {
-      clearTimeout(timer);
-    }
+    });
     signal.throwIfAborted();
-    if (late.signal.aborted)
-      throw new HoldfastError(`tools gave no functions in ${startTimeout} s. startTimeout raises the limit.`);
+    if (isLate) throw new HoldfastError(`tools gave no functions in ${startTimeout} s. startTimeout raises the limit.`);
     if (!isObject(made)) throw new HoldfastError("tools must return an object, with each tool under its name.");
     return made;
   }

@@ -5,8 +5,7 @@ import { findKind } from "../../attachments/kinds.js";
 import { fold, foldBytes } from "../search/fold.js";
 import { B, inverseFrequency, K1 } from "../search/match.js";
 import { findNeedle, type Needle, NeedleSet } from "../search/needle.js";
-import { findPassage, PASSAGE_LENGTH } from "../search/passage.js";
-import { cutSnippet } from "../search/snippet.js";
+import { findPassage, quotePassage } from "../search/passage.js";
 import { type Document, getPage, type Pages } from "./document.js";
 import type { Texts } from "./texts.js";
 
@@ -162,8 +161,7 @@ function makeHit(
   weights: readonly number[],
 ): AttachmentHit {
   if (!document || document.reason !== undefined) return { name, snippet: "" };
-  const { body, start, score } = findPassage(getPage(document.text, index ?? 0), features, weights);
-  const snippet = cutSnippet(body, score > 0 ? foldBytes(body, start).read : 0, PASSAGE_LENGTH + 60);
+  const snippet = quotePassage(findPassage(getPage(document.text, index ?? 0), features, weights));
   if (!document.unit || index === undefined) return { name, snippet };
   const otherPages = others.slice(0, MAX_OTHER_PAGES).map((other) => other + 1);
   return { name, page: index + 1, snippet, ...(others.length > 0 && { other_pages: otherPages }) };

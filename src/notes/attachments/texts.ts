@@ -67,9 +67,9 @@ export class Texts {
 
   /** Has as much text ready as a search can afford to wait for. */
   async settle(): Promise<void> {
-    const listUnread = (): Version[] => this.#queue.filter(({ state }) => state === "unread");
+    const queued = this.#queue.filter(({ state }) => state === "unread");
     const deadline = performance.now() + LOADING_MS;
-    for (const version of listUnread().length === 0 || this.#cache.isEmpty() ? [] : listUnread().reverse())
+    for (const version of queued.length === 0 || this.#cache.isEmpty() ? [] : queued.reverse())
       if (performance.now() < deadline) this.#load(version);
     const unread = [...this.#versions.values()].filter(({ state }) => state === "unread");
     const awaited = unread.filter(({ stamp, wasAwaited }) => stamp.size <= FEW.bytesEach && !wasAwaited);

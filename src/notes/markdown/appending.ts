@@ -11,6 +11,8 @@ import {
   convertLineEndings,
   detectLineEnding,
   endLine,
+  followsBlankLine,
+  lineStart,
   type Range,
   type Splice,
   skipBlankEnd,
@@ -79,7 +81,7 @@ export function placeText(text: string, addition: string, section?: string, isBl
 /** If the text ends in a table, a quote or a list with its id on a line below, and all of the addition continues that: where it ends. */
 function findEndAboveId(text: string, addition: string, isBlock: boolean): number | undefined {
   const words = text.trimEnd();
-  const idStart = Math.max(words.lastIndexOf("\n"), words.lastIndexOf("\r")) + 1;
+  const idStart = lineStart(words, words.length);
   if (!/^\^[\w-]+$/.test(words.slice(idStart))) return undefined;
   const end = skipBlankEnd(text, idStart);
   const above = readLastBlock(text.slice(0, end), false);
@@ -111,9 +113,7 @@ function skipFooter(text: string, range: Range, addition: string): number {
 function listLoneComments(text: string): Range[] {
   if (!text.includes("%%")) return [];
   return [...maskCode(text).matchAll(/%%.*?%%/gs)].flatMap(({ 0: comment, index }) =>
-    /(?:\n\r?\n|\r\r)$/.test(text.slice(Math.max(index - 3, 0), index)) && !/^%%\s*end\b/i.test(comment)
-      ? { start: index, end: index + comment.length }
-      : [],
+    followsBlankLine(text, index) && !/^%%\s*end\b/i.test(comment) ? { start: index, end: index + comment.length } : [],
   );
 }
 

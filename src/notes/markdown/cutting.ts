@@ -4,7 +4,15 @@ import { listed, quoted, Refusal } from "../../system/refusal.js";
 import { findItemEnd, LIST_ITEM, splitMasked } from "./blocks.js";
 import { divideDefinitions, joinDefinitions } from "./definitions.js";
 import { findFrontMatter } from "./front-matter.js";
-import { applySplices, detectLineEnding, endLine, type Range, skipBlankEnd, splitLines } from "./lines.js";
+import {
+  applySplices,
+  detectLineEnding,
+  endLine,
+  followsBlankLine,
+  type Range,
+  skipBlankEnd,
+  splitLines,
+} from "./lines.js";
 import { pathKey } from "./links.js";
 import { foldLookalikes } from "./lookalikes.js";
 import { findOwnEnd, findPluginData, isBoard } from "./plugin-data.js";
@@ -86,8 +94,7 @@ export function cut(text: string, range: Range, staysInNote: boolean): { rest: s
     inside.filter((one) => stays.has(one)),
   );
 
-  const isAfterGap =
-    range.start === 0 || /(?:\n\r?\n|\r\r)$/.test(text.slice(Math.max(range.start - 3, 0), range.start));
+  const isAfterGap = range.start === 0 || followsBlankLine(text, range.start);
   const gap =
     isAfterGap && !isBoard(text) ? (/^(?:\r\n?|\n)/.exec(text.slice(range.end, range.end + 2))?.[0].length ?? 0) : 0;
   // Blank lines that end the range keep its neighbours apart, unless some stand before it too.

@@ -2,14 +2,9 @@
 
 import { groupBy } from "../../system/data.js";
 import { TABLE_RULE } from "./blocks.js";
-import { type Line, splitLines } from "./lines.js";
+import { type Line, type Range, splitLines } from "./lines.js";
 import { pathKey } from "./links.js";
 import { HIDDEN, maskCode } from "./prose.js";
-
-interface Range {
-  readonly start: number;
-  readonly end: number;
-}
 
 /** Its own range takes in its brackets, or the marks of emphasis around it. */
 export interface InlineField extends Range {

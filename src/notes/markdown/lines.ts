@@ -57,3 +57,11 @@ export function applySplices(text: string, splices: readonly Splice[]): string {
   }
   return result + text.slice(at);
 }
+
+export function lineStart(source: string, offset: number): number {
+  return offset && Math.max(source.lastIndexOf("\n", offset - 1), source.lastIndexOf("\r", offset - 1)) + 1;
+}
+
+export function followsBlankLine(text: string, offset: number): boolean {
+  return /(?:\n\r?\n|\r\r)$/.test(text.slice(Math.max(offset - 3, 0), offset));
+}

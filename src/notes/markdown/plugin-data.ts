@@ -1,6 +1,7 @@
 // What the Kanban and Excalidraw plugins keep at the end of a note. They drop text that stands below it.
 
 import { findFrontMatter } from "./front-matter.js";
+import type { Range } from "./lines.js";
 import { maskCode } from "./prose.js";
 
 const KANBAN_SETTINGS = /^%% kanban:settings/m;
@@ -24,7 +25,7 @@ export function findPluginData(text: string): number {
 }
 
 /** Where the user's own text ends, in a range that starts at `start`. A board's archive is not part of the lane above it. */
-export function findOwnEnd(text: string, { start, end }: { start: number; end: number }): number {
+export function findOwnEnd(text: string, { start, end }: Range): number {
   const limits = [findPluginData(text), isBoard(text) ? locate(text, ARCHIVE) : end];
   return Math.min(end, ...limits.filter((limit) => limit >= start));
 }

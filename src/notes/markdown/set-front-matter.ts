@@ -9,7 +9,7 @@ import {
   tryProperties,
   YamlError,
 } from "./front-matter.js";
-import { applySplices, detectLineEnding, type Splice, splitLines } from "./lines.js";
+import { applySplices, detectLineEnding, lineStart, type Splice, splitLines } from "./lines.js";
 import {
   findDeclaredType,
   fitType,
@@ -86,10 +86,6 @@ function splice(source: string, pair: Pair<ParsedNode, ParsedNode | null>, value
   }
   const isOnKeyLine = start < end && /^[ \t]+$/.test(source.slice(colon, start));
   return isOnKeyLine ? { start, end, text: inline(value) } : { start: colon, end, text: ` ${inline(value)}` };
-}
-
-function lineStart(source: string, offset: number): number {
-  return offset && Math.max(source.lastIndexOf("\n", offset - 1), source.lastIndexOf("\r", offset - 1)) + 1;
 }
 
 function inline(value: Scalar | readonly Scalar[]): string {

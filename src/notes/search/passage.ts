@@ -1,7 +1,8 @@
 import { foldBytes } from "./fold.js";
 import type { NeedleSet } from "./needle.js";
+import { cutSnippet } from "./snippet.js";
 
-export const PASSAGE_LENGTH = 240;
+const PASSAGE_LENGTH = 240;
 
 export interface Passage {
   readonly body: Buffer;
@@ -29,4 +30,8 @@ export function findPassage(body: Buffer, features: NeedleSet, weights: readonly
     if (score > best.score + 1e-9) best = { body, start: hits[first]?.at ?? 0, score };
   });
   return best;
+}
+
+export function quotePassage({ body, start, score }: Passage): string {
+  return cutSnippet(body, score > 0 ? foldBytes(body, start).read : 0, PASSAGE_LENGTH + 60);
 }

@@ -2,15 +2,14 @@
 
 import { truncate } from "../../system/visible.js";
 import { toUtf8 } from "../files/encoding.js";
-import { fold, foldBytes } from "./fold.js";
+import { fold } from "./fold.js";
 import type { Entry, Inventory } from "./inventory.js";
 import { UNINDEXED } from "./inventory.js";
 import { B, foldNames, inverseFrequency, K1 } from "./match.js";
 import { findNeedle, type Needle, NeedleSet } from "./needle.js";
-import { findPassage, PASSAGE_LENGTH, type Passage } from "./passage.js";
+import { findPassage, type Passage, quotePassage } from "./passage.js";
 import { findBodyStart } from "./query.js";
 import type { Feature, Question } from "./question.js";
-import { cutSnippet } from "./snippet.js";
 
 /** A passage is sought in this much of a note. */
 const MAX_READ_BYTES = 2 ** 20;
@@ -97,7 +96,7 @@ export class Phrasing {
 
   /** A hit's best passage, and the words that it holds. */
   explain(entry: Entry): { snippet: string; matched: string[] } {
-    const { body, start, score } = this.#findPassage(entry);
+    const passage = quotePassage(this.#findPassage(entry));
     const { words } = this.question;
     const note = this.inventory.readFolded(entry);
     const holds = (folded: Buffer | undefined, stem: Needle): boolean => !!folded && findNeedle(folded, stem, 0) >= 0;
@@ -107,7 +106,6 @@ export class Phrasing {
     const properties = (missing.length > 0 ? (this.inventory.readMetadata(entry)?.properties ?? []) : [])
       .filter(([, values]) => missing.some(({ stem }) => holds(fold(values.join(" ")), stem)))
       .map(([key, values]) => `${key}: ${values.join(", ")}`);
-    const passage = cutSnippet(body, score > 0 ? foldBytes(body, start).read : 0, PASSAGE_LENGTH + 60);
     const snippet = [truncate(properties.join("; "), 150), passage].filter(Boolean).join(" · ");
     return { snippet, matched: matched.map(({ written }) => written) };
   }
