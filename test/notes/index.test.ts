@@ -150,7 +150,7 @@ describe("search_notes, with and without the index", () => {
     for (const bad of [
       flipped(10),
       flipped(good.lastIndexOf("alpha")),
-      flipped(good.length - 1),
+      flipped(good.length - 8),
       good.subarray(0, 900),
       "",
     ]) {

@@ -4,10 +4,11 @@ import { type Folder, isNoteName } from "../files/folder.js";
 import { walk } from "../files/walk.js";
 import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
+import { accumulate, buildGrams, type Grams } from "./grams.js";
 import { findBodyStart, foldFields, foldHeader } from "./query.js";
-import { buildSignatures } from "./signatures.js";
 import { makeStamp, packStamp } from "./stamp.js";
-import { forEachWord, type IndexData, MAX_COUNT } from "./word-index.js";
+import { MAX_COUNT, makePosting } from "./tally.js";
+import { forEachWord, type IndexData } from "./word-index.js";
 
 /** Reads and indexes every note. One that cannot be read is left out; the inventory names it. */
 export function buildIndex(folder: Folder): IndexData {
@@ -113,21 +114,23 @@ class Vocabulary {
     this.partEnds.push(this.uses.length);
   }
 
-  inverted(): Pick<IndexData, "words" | "wordStarts" | "postings" | "postingStarts" | "signatures"> {
+  inverted(): Pick<IndexData, "words" | "wordStarts" | "postings" | "postingStarts" | keyof Grams> {
     const uses = this.uses.filled();
     const postingStarts = new Uint32Array(this.wordStarts.length);
     for (const word of uses) (postingStarts[word + 1] as number)++;
-    for (let word = 1; word < postingStarts.length; word++)
-      (postingStarts[word] as number) += postingStarts[word - 1] as number;
     const postings = new Uint32Array(uses.length);
-    const next = postingStarts.slice();
+    const next = accumulate(postingStarts).slice();
     let use = 0;
     for (const [part, end] of this.partEnds.entries()) {
       for (; use < end; use++)
-        postings[(next[uses[use] as number] as number)++] = (part << 8) | (this.counts.values[use] as number);
+        postings[(next[uses[use] as number] as number)++] = makePosting(
+          part >> 1,
+          part & 1,
+          this.counts.values[use] as number,
+        );
     }
     const [words, wordStarts] = [this.words.filled(), this.wordStarts.filled()];
-    return { words, wordStarts, postings, postingStarts, signatures: buildSignatures(words, wordStarts) };
+    return { words, wordStarts, postings, postingStarts, ...buildGrams(words) };
   }
 
   private intern(bytes: Uint8Array, start: number, end: number): number {

@@ -12,7 +12,7 @@ import { type IndexData, toBuffer } from "./word-index.js";
 
 const HEADER_BYTES = 512;
 /** A cache is of use only to the code that made it. */
-const MAKER = { format: 5, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
+const MAKER = { format: 6, holdfast: VERSION, unicode: process.versions.unicode, endianness: endianness() };
 const SECTIONS = {
   names: Uint8Array,
   stamps: Float64Array,
@@ -22,7 +22,8 @@ const SECTIONS = {
   wordStarts: Uint32Array,
   postings: Uint32Array,
   postingStarts: Uint32Array,
-  signatures: Uint32Array,
+  gramEnds: Uint32Array,
+  gramStarts: Uint32Array,
 } satisfies Record<keyof IndexData, unknown>;
 const KEYS = Object.keys(SECTIONS) as (keyof IndexData)[];
 const HOUR_MS = 3_600_000;

@@ -280,13 +280,14 @@ export class Inventory {
     this.skipped.clear();
     this.attachments.clear();
     this.placeholders.clear();
-    this.view = undefined;
     if (this.resolved) this.resolved.isCurrent = false;
     try {
       walk(this.folder, this.visitor(known));
     } catch (error) {
       this.watcher.remove("");
       throw error;
+    } finally {
+      if (this.entries.size !== known.size) this.view = undefined;
     }
   }
 

@@ -1,9 +1,10 @@
 import { getStem } from "../files/folder.js";
+import { getCorpus, inverseFrequency, saturate } from "./bm25.js";
 import { fold } from "./fold.js";
 import { type Entry, type Inventory, UNINDEXED } from "./inventory.js";
 import type { Term } from "./query.js";
 import { scan } from "./scan.js";
-import { MAX_COUNT } from "./word-index.js";
+import { MAX_COUNT, TEXT } from "./tally.js";
 
 export interface Matches {
   /** The notes that hold every term, newest first. */
@@ -17,7 +18,7 @@ export interface Matches {
 export function match(inventory: Inventory, terms: readonly Term[], counted = false): Matches {
   if (terms.length === 0) return { entries: inventory.newestFirst, holders: [], getCounts: () => [] };
   const { index } = inventory;
-  const found = index ? terms.map(({ folded }) => index.count(folded)) : [];
+  const found = index ? terms.map(({ folded }) => index.count(folded, TEXT)) : [];
   const inAll = intersection(found.map(({ counts }) => counts));
   const candidates = inventory.newestFirst.filter(({ slot }) => slot === UNINDEXED || inAll[slot] !== 0);
   const unsure = found.every(({ exact }) => exact) ? inventory.unindexed : candidates;
@@ -48,14 +49,6 @@ function intersection([first = new Uint8ClampedArray(), ...others]: Uint8Clamped
   return result;
 }
 
-// The usual constants of BM25.
-export const K1 = 1.2;
-export const B = 0.75;
-
-export function inverseFrequency(holders: number, total: number): number {
-  return Math.log(1 + (total - holders + 0.5) / (holders + 0.5));
-}
-
 const foldedNames = new WeakMap<Entry, string[]>();
 
 /** The note's file name, title and aliases, folded. */
@@ -76,19 +69,19 @@ export function sortByRelevance(
   matches: Matches,
   entries: readonly Entry[],
 ): Entry[] {
-  const all = inventory.newestFirst;
-  const meanSize = all.reduce((sum, { size }) => sum + size, 0) / all.length || 1;
-  const weights = matches.holders.map((holders) => inverseFrequency(holders, all.length));
+  const corpus = getCorpus(inventory);
+  const weights = matches.holders.map((holders) => inverseFrequency(holders, corpus.size));
   const words = terms.map(({ folded }) => folded.toString());
   const whole = words.join(" ");
   const scored = entries.map((entry) => {
     const names = foldNames(inventory, entry);
     const named = words.filter((word) => names.some((name) => name.includes(word))).length;
-    const norm = K1 * (1 - B + (B * entry.size) / meanSize);
+    const norm = corpus.norms[corpus.getSlot(entry)] as number;
     const score = matches
       .getCounts(entry)
-      .reduce((sum, count, term) => sum + ((weights[term] ?? 0) * count * (K1 + 1)) / (count + norm), 0);
+      .reduce((sum, count, term) => sum + (weights[term] ?? 0) * saturate(count, norm), 0);
     return { entry, tier: named + Number(names.includes(whole)), score };
   });
   return scored.sort((a, b) => b.tier - a.tier || b.score - a.score).map(({ entry }) => entry);
 }
+export { B, inverseFrequency, K1 } from "./bm25.js";

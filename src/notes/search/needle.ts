@@ -21,36 +21,62 @@ export function findNeedle(folded: Buffer, needle: Needle, from: number): number
   return -1;
 }
 
-/** Finds many needles in one pass over a text, by a table of their first two bytes. */
+/** Whether the needle stands at this offset. */
+export function isNeedleAt(folded: Buffer, needle: Needle, at: number): boolean {
+  const { bytes } = needle;
+  for (let length = 0; length < bytes.length; length++) if (folded[at + length] !== bytes[length]) return false;
+  return hasEdges(folded, needle, at);
+}
+
+/** Finds many needles in one pass over a text, as Aho and Corasick do. A state is the start of a needle. */
 export class NeedleSet {
-  /** For each pair of bytes, one more than the place in `#groups` of the needles that start so, or 0. */
-  readonly #starts = new Uint16Array(0x10000);
-  readonly #groups: number[][] = [];
+  /** By `256 * state + byte`: the next state. */
+  readonly #next: Int32Array;
+  /** For each state, the needles that end there. */
+  readonly #ending: (number[] | undefined)[] = [undefined];
 
   constructor(private readonly needles: readonly Needle[]) {
+    const children = [new Map<number, number>()];
     for (const [index, { bytes }] of needles.entries()) {
-      const [first = 0, second] = bytes;
-      for (let next = second ?? 0; next <= (second ?? 0xff); next++) {
-        const pair = (first << 8) | next;
-        this.#starts[pair] ||= this.#groups.push([]);
-        this.#groups[(this.#starts[pair] as number) - 1]?.push(index);
+      let state = 0;
+      for (const byte of bytes) {
+        const known = children[state] as Map<number, number>;
+        if (!known.has(byte)) {
+          known.set(byte, children.push(new Map()) - 1);
+          this.#ending.push(undefined);
+        }
+        state = known.get(byte) as number;
       }
+      this.#ending[state] = [...(this.#ending[state] ?? []), index];
+    }
+    this.#next = new Int32Array(256 * children.length);
+    // Breadth first. A state does what the longest state at its end does, except where it has a child.
+    const queue = [{ state: 0, suffix: 0 }];
+    for (const { state, suffix } of queue) {
+      this.#next.copyWithin(256 * state, 256 * suffix, 256 * suffix + 256);
+      const inherited = this.#ending[suffix];
+      if (inherited) this.#ending[state] = [...(this.#ending[state] ?? []), ...inherited];
+      children[state]?.forEach((child, byte) => {
+        queue.push({ state: child, suffix: this.#next[256 * state + byte] as number });
+        this.#next[256 * state + byte] = child;
+      });
     }
   }
 
-  /** Visits what `findNeedle` would find of each needle, from the start of the text to its end. */
+  /** Visits what `findNeedle` would find of each needle, in the order in which they end. */
   scan(folded: Buffer, visit: (needle: number, at: number) => void): void {
+    const next = this.#next;
+    const ending = this.#ending;
     const ends = new Uint32Array(this.needles.length);
-    for (let at = 0; at < folded.length; at++) {
-      const group = this.#starts[((folded[at] as number) << 8) | (folded[at + 1] ?? 0)] as number;
-      if (group === 0) continue;
-      for (const index of this.#groups[group - 1] as number[]) {
+    for (let end = 0, state = 0; end < folded.length; ) {
+      state = next[(state << 8) | (folded[end++] as number)] as number;
+      const found = ending[state];
+      if (found === undefined) continue;
+      for (const index of found) {
         const needle = this.needles[index] as Needle;
-        const { bytes } = needle;
-        let length = 1;
-        while (length < bytes.length && folded[at + length] === bytes[length]) length++;
-        if (length < bytes.length || at < (ends[index] as number) || !hasEdges(folded, needle, at)) continue;
-        ends[index] = at + length;
+        const at = end - needle.bytes.length;
+        if (at < (ends[index] as number) || !hasEdges(folded, needle, at)) continue;
+        ends[index] = end;
         visit(index, at);
       }
     }
@@ -58,19 +84,29 @@ export class NeedleSet {
 }
 
 function hasEdges(folded: Buffer, { bytes, startsWord, endsWord }: Needle, at: number): boolean {
-  return !(startsWord && isLetter(folded, at - 1)) && !(endsWord && isLetter(folded, at + bytes.length));
+  return !(startsWord && isLetterAt(folded, at - 1)) && !(endsWord && isLetterAt(folded, at + bytes.length));
 }
 
 /** Whether the character that has a byte at this offset is part of a spaced word. */
-export function isLetter(folded: Uint8Array, offset: number): boolean {
+function isLetterAt(folded: Uint8Array, offset: number): boolean {
   if (offset < 0 || offset >= folded.length) return false;
   let start = offset;
   while (((folded[start] as number) & 0xc0) === 0x80) start--;
-  let point = folded[start] as number;
-  if (point >= 0xf0) return false;
-  const length = point >= 0xe0 ? 3 : point >= 0x80 ? 2 : 1;
-  if (length > 1) point &= 0x1f;
-  for (let next = 1; next < length; next++) point = (point << 6) | ((folded[start + next] as number) & 0x3f);
+  return isLetterPoint(readPoint(folded, start));
+}
+
+export function isLetterPoint(point: number): boolean {
+  if (point > 0xffff) return false;
   kinds[point] ||= SPACED_LETTER.test(String.fromCharCode(point)) ? 1 : 2;
   return kinds[point] === 1;
+}
+
+/** The code point that starts at this offset of valid UTF-8. */
+export function readPoint(bytes: Uint8Array, start: number): number {
+  const first = bytes[start] as number;
+  if (first < 0x80) return first;
+  const length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
+  let point = first & (0x7f >> length);
+  for (let next = 1; next < length; next++) point = (point << 6) | ((bytes[start + next] as number) & 0x3f);
+  return point;
 }

@@ -2,14 +2,15 @@
 
 import { truncate } from "../../system/visible.js";
 import { toUtf8 } from "../files/encoding.js";
+import { type Corpus, getCorpus, inverseFrequency, saturate } from "./bm25.js";
 import { fold } from "./fold.js";
-import type { Entry, Inventory } from "./inventory.js";
-import { UNINDEXED } from "./inventory.js";
-import { B, foldNames, inverseFrequency, K1 } from "./match.js";
+import { type Entry, type Inventory, UNINDEXED } from "./inventory.js";
+import { foldNames } from "./match.js";
 import { findNeedle, type Needle, NeedleSet } from "./needle.js";
 import { findPassage, type Passage, quotePassage } from "./passage.js";
 import { findBodyStart } from "./query.js";
-import type { Feature, Question } from "./question.js";
+import type { Question } from "./question.js";
+import { FIELDS, MAX_COUNT, makePosting, type Part, Tally, TEXT } from "./tally.js";
 
 /** A passage is sought in this much of a note. */
 const MAX_READ_BYTES = 2 ** 20;
@@ -19,69 +20,48 @@ export class Phrasing {
   readonly entries: Entry[];
   /** The words that no note holds. */
   readonly absent: string[] = [];
+  readonly #corpus: Corpus;
+  /** For each word, the `counts` of its tally. */
+  readonly #wordCounts: Uint8ClampedArray[];
   /** Each feature's weight, times its inverse document frequency. */
   readonly #weights: number[];
   /** Their sum. Scores are shares of it, so that a long phrasing counts no more than a short one. */
   readonly #total: number;
   readonly #features: NeedleSet;
   readonly #scores: Float32Array;
-  /** The notes that the index does not hold. Their places follow its slots. */
-  readonly #places = new Map<Entry, number>();
   readonly #passages = new Map<Entry, Passage>();
   /** The notes whose file name, title or alias is the whole question. */
-  readonly #named = new Set<Entry>();
+  readonly #named: Set<Entry>;
 
   constructor(
     private readonly inventory: Inventory,
     private readonly question: Question,
   ) {
-    const { index, newestFirst, unindexed } = inventory;
     const { words, features } = question;
+    const corpus = getCorpus(inventory);
+    const { norms } = corpus;
+    this.#corpus = corpus;
     this.#features = new NeedleSet(features);
-    const slots = index?.names.length ?? 0;
-    for (const entry of unindexed) this.#places.set(entry, slots + this.#places.size);
-    const size = slots + unindexed.length;
-    const meanSize = newestFirst.reduce((sum, entry) => sum + entry.size, 0) / newestFirst.length || 1;
-    // It stays 0 for a slot whose note has changed or gone.
-    const norms = new Float32Array(size);
-    for (const entry of newestFirst) norms[this.#place(entry)] = K1 * (1 - B + (B * entry.size) / meanSize);
-
-    const needles = [...words.map(({ stem }) => stem), ...features];
-    const read = countByReading(inventory, needles);
-    const counts = new Uint8ClampedArray(size);
-    const count = (needle: Needle): void => {
-      counts.fill(0);
-      index?.countNeedle(needle, counts);
-      counts.set(read[needles.indexOf(needle)] as Uint8ClampedArray, slots);
+    const read = postUnindexed(inventory, corpus, [...words.map(({ stem }) => stem), ...features]);
+    const tally = new Tally(norms.length);
+    const count = (needle: Needle): Tally => {
+      tally.clear();
+      inventory.index?.tally(needle, tally);
+      const postings = read.get(needle);
+      if (postings) tally.add(postings, 0, postings.length);
+      return tally;
     };
-    const holds = new Uint8Array(size);
-    for (const { written, stem } of words) {
-      count(stem);
-      if (!markHolders(counts, norms, holds)) this.absent.push(written);
-    }
-    this.#scores = new Float32Array(size);
-    this.#weights = features.map((feature) => {
-      count(feature);
-      return addScores(counts, norms, this.#scores, feature, newestFirst.length);
-    });
-    this.#total = this.#weights.reduce((sum, weight) => sum + weight, 0) || 1;
-    this.entries = newestFirst.filter((entry) => holds[this.#place(entry)]);
 
-    // Only a note whose fields hold the longest words can have the question as its name.
-    const longest = words.toSorted((a, b) => b.stem.bytes.length - a.stem.bytes.length).slice(0, 3);
-    const inFields = longest.map(({ stem }) => {
-      const found = new Uint8ClampedArray(slots);
-      index?.countNeedle(stem, found, true);
-      return found;
+    const holds = new Uint8Array(norms.length);
+    this.#wordCounts = words.map(({ written, stem }) => {
+      if (!markHolders(count(stem), norms, holds)) this.absent.push(written);
+      return tally.counts.slice();
     });
-    const whole = Buffer.from(question.whole);
-    for (const entry of this.absent.length > 0 ? [] : this.entries) {
-      const mayBeNamed =
-        entry.slot === UNINDEXED
-          ? !inventory.keepsFolded(entry) || inventory.readFolded(entry)?.fields.includes(whole)
-          : inFields.every((found) => found[entry.slot]);
-      if (mayBeNamed && foldNames(inventory, entry).includes(question.whole)) this.#named.add(entry);
-    }
+    this.entries = corpus.select(holds);
+    this.#scores = new Float32Array(norms.length);
+    this.#weights = features.map((feature) => addScores(count(feature), corpus, feature.weight, this.#scores));
+    this.#total = this.#weights.reduce((sum, weight) => sum + weight, 0) || 1;
+    this.#named = new Set(this.absent.length > 0 ? [] : findNamed(inventory, this.entries, question.whole));
   }
 
   /** By the note's words. One whose name is the whole question comes first. */
@@ -97,25 +77,21 @@ export class Phrasing {
   /** A hit's best passage, and the words that it holds. */
   explain(entry: Entry): { snippet: string; matched: string[] } {
     const passage = quotePassage(this.#findPassage(entry));
+    const slot = this.#corpus.getSlot(entry);
     const { words } = this.question;
-    const note = this.inventory.readFolded(entry);
-    const holds = (folded: Buffer | undefined, stem: Needle): boolean => !!folded && findNeedle(folded, stem, 0) >= 0;
-    const matched = words.filter(({ stem }) => holds(note?.text, stem) || holds(note?.fields, stem));
+    const countIn = (word: number, part: number): number => this.#wordCounts[word]?.[2 * slot + part] ?? 0;
+    const matched = words.filter((_, word) => countIn(word, TEXT) + countIn(word, FIELDS) > 0);
     // A word that only a property holds would be missing from the passage.
-    const missing = matched.filter(({ stem }) => !holds(note?.text, stem));
+    const missing = words.filter((_, word) => countIn(word, TEXT) === 0 && countIn(word, FIELDS) > 0);
     const properties = (missing.length > 0 ? (this.inventory.readMetadata(entry)?.properties ?? []) : [])
-      .filter(([, values]) => missing.some(({ stem }) => holds(fold(values.join(" ")), stem)))
+      .filter(([, values]) => missing.some(({ stem }) => findNeedle(fold(values.join(" ")), stem, 0) >= 0))
       .map(([key, values]) => `${key}: ${values.join(", ")}`);
     const snippet = [truncate(properties.join("; "), 150), passage].filter(Boolean).join(" · ");
     return { snippet, matched: matched.map(({ written }) => written) };
   }
 
   #share(entry: Entry): number {
-    return (this.#scores[this.#place(entry)] as number) / this.#total;
-  }
-
-  #place(entry: Entry): number {
-    return entry.slot === UNINDEXED ? (this.#places.get(entry) as number) : entry.slot;
+    return (this.#scores[this.#corpus.getSlot(entry)] as number) / this.#total;
   }
 
   #findPassage(entry: Entry): Passage {
@@ -131,45 +107,60 @@ export class Phrasing {
   }
 }
 
-/** For each needle, its count in each of the notes that the index does not hold. */
-function countByReading(inventory: Inventory, needles: readonly Needle[]): Uint8ClampedArray[] {
-  const counts = needles.map(() => new Uint8ClampedArray(inventory.unindexed.length));
+/** For each needle, its postings in the notes that the index does not hold. */
+function postUnindexed(inventory: Inventory, corpus: Corpus, needles: readonly Needle[]): Map<Needle, Uint32Array> {
+  if (inventory.unindexed.length === 0) return new Map();
+  const postings = needles.map((): number[] => []);
+  const counts = new Uint8ClampedArray(needles.length);
   const all = new NeedleSet(needles);
-  for (const [place, entry] of inventory.unindexed.entries()) {
+  const post = (slot: number, part: Part, folded: Buffer): void => {
+    all.scan(folded, (needle) => (counts[needle] as number)++);
+    for (let needle = 0; needle < counts.length; needle++)
+      if (counts[needle] !== 0) postings[needle]?.push(makePosting(slot, part, counts[needle] as number));
+    counts.fill(0);
+  };
+  for (const entry of inventory.unindexed) {
     const note = inventory.readFolded(entry);
     if (!note) continue;
-    for (const folded of [note.fields, note.text]) {
-      all.scan(folded, (needle) => ((counts[needle] as Uint8ClampedArray)[place] as number)++);
-    }
+    post(corpus.getSlot(entry), TEXT, note.text);
+    post(corpus.getSlot(entry), FIELDS, note.fields);
   }
-  return counts;
+  return new Map(needles.map((needle, at) => [needle, Uint32Array.from(postings[at] ?? [])]));
 }
 
 /** Whether there are any. */
-function markHolders(counts: Uint8ClampedArray, norms: Float32Array, holds: Uint8Array): boolean {
+function markHolders({ holders }: Tally, norms: Float32Array, holds: Uint8Array): boolean {
   let isHeld = false;
-  for (let place = 0; place < counts.length; place++) {
-    if (counts[place] === 0 || norms[place] === 0) continue;
-    holds[place] = 1;
+  for (let at = 0; at < holders.length; at++) {
+    const slot = holders[at] as number;
+    if (norms[slot] === 0) continue;
+    holds[slot] = 1;
     isHeld = true;
   }
   return isHeld;
 }
 
 /** Adds one feature's part of BM25 to each note's score. Gives the feature's weight among these notes. */
-function addScores(
-  counts: Uint8ClampedArray,
-  norms: Float32Array,
-  scores: Float32Array,
-  feature: Feature,
-  total: number,
-): number {
-  let holders = 0;
-  for (let place = 0; place < counts.length; place++) if (counts[place] !== 0 && norms[place] !== 0) holders++;
-  const weight = feature.weight * inverseFrequency(holders, total);
-  for (let place = 0; holders > 0 && place < counts.length; place++) {
-    const count = counts[place] as number;
-    if (count !== 0) (scores[place] as number) += (weight * count * (K1 + 1)) / (count + (norms[place] as number));
+function addScores({ holders, counts }: Tally, { norms, size }: Corpus, own: number, scores: Float32Array): number {
+  let held = 0;
+  for (let at = 0; at < holders.length; at++) if (norms[holders[at] as number] !== 0) held++;
+  if (held === 0) return 0;
+  const weight = own * inverseFrequency(held, size);
+  for (let at = 0; at < holders.length; at++) {
+    const slot = holders[at] as number;
+    const count = Math.min(MAX_COUNT, (counts[2 * slot + TEXT] as number) + (counts[2 * slot + FIELDS] as number));
+    (scores[slot] as number) += weight * saturate(count, norms[slot] as number);
   }
-  return holders > 0 ? weight : 0;
+  return weight;
+}
+
+/** Those of the notes that have this folded name. Only one whose fields hold it can. */
+function findNamed(inventory: Inventory, entries: readonly Entry[], name: string): Entry[] {
+  const bytes = Buffer.from(name);
+  const inFields = inventory.index?.count(bytes, FIELDS).counts;
+  const mayBeNamed = (entry: Entry): unknown =>
+    entry.slot === UNINDEXED
+      ? !inventory.keepsFolded(entry) || inventory.readFolded(entry)?.fields.includes(bytes)
+      : inFields?.[entry.slot];
+  return entries.filter((entry) => mayBeNamed(entry) && foldNames(inventory, entry).includes(name));
 }

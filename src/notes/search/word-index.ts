@@ -1,13 +1,13 @@
 import type { Metadata } from "../markdown/metadata.js";
-import type { Needle } from "./needle.js";
-import { findNeedle } from "./needle.js";
-import { BLOCK_BYTES, findBlocks } from "./signatures.js";
+import { findCandidates, type Grams } from "./grams.js";
+import { findNeedle, isNeedleAt, type Needle } from "./needle.js";
+import { MAX_COUNT, type Part, Tally } from "./tally.js";
 
 /**
  * The index: every distinct folded word once, and for each the notes that hold it. A substring is sought in that
  * vocabulary, not in the text. All of it is flat arrays, which the cache stores and loads without parsing.
  */
-export interface IndexData {
+export interface IndexData extends Grams {
   /** The notes' names, with a line feed between. A note's place in this list is its slot. */
   readonly names: Uint8Array;
   /** Each note's `Stamp`, as four numbers. */
@@ -18,16 +18,10 @@ export interface IndexData {
   /** The words, each with a line feed after it, and where each starts. */
   readonly words: Uint8Array;
   readonly wordStarts: Uint32Array;
-  /** For each word, a run of `slot << 9 | count`, with `FIELDS` set if it counts in the fields, and where each starts. */
+  /** For each word, a run of what `makePosting` gives, and where each starts. */
   readonly postings: Uint32Array;
   readonly postingStarts: Uint32Array;
-  /** See signatures.ts. */
-  readonly signatures: Uint32Array;
 }
-
-export const MAX_COUNT = 255;
-/** Marks a count in what `foldFields` gives, which only a ranked search looks at. */
-const FIELDS = 256;
 
 /** By byte: 0 between words, 1 in a word of letters, 2 in a word of ASCII punctuation, such as the `++` of `c++`. */
 const KINDS = Uint8Array.from({ length: 256 }, (_, byte) =>
@@ -54,17 +48,28 @@ export class WordIndex {
   }
 
   /**
-   * How often a term occurs in each note, by slot. For a term of several words it is not exact: it is then
+   * How often a term occurs in one part of each note, by slot. For a term of several words it is not exact: it is then
    * nonzero for each note that holds them all, wherever they stand.
    */
-  count(term: Buffer): { counts: Uint8ClampedArray; exact: boolean } {
+  count(term: Buffer, part: Part): { counts: Uint8ClampedArray; exact: boolean } {
     const pieces: Buffer[] = [];
     forEachWord(term, (start, end) => pieces.push(term.subarray(start, end)));
     const telling = pieces.sort((a, b) => b.length - a.length).filter((piece, rank) => rank === 0 || piece.length > 1);
-    const counts = telling
-      .slice(0, 8)
-      .map((piece) => this.countPiece(piece))
-      .reduce((all, one) => all.map((count, slot) => Math.min(count, one[slot] as number)));
+    const tally = new Tally(this.names.length);
+    let counts = new Uint8ClampedArray(this.names.length).fill(MAX_COUNT);
+    for (const bytes of telling.slice(0, 8)) {
+      this.tally({ bytes, startsWord: false, endsWord: false }, tally.clear());
+      const fewest = new Uint8ClampedArray(counts.length);
+      const { holders } = tally;
+      let left = 0;
+      for (let at = 0; at < holders.length; at++) {
+        const slot = holders[at] as number;
+        fewest[slot] = Math.min(counts[slot] as number, tally.counts[2 * slot + part] as number);
+        left |= fewest[slot] as number;
+      }
+      counts = fewest;
+      if (left === 0) break;
+    }
     return { counts, exact: pieces.length === 1 };
   }
 
@@ -79,71 +84,45 @@ export class WordIndex {
     const needle = Buffer.from(json);
     const slots = new Set<number>();
     for (let at = this.metadata.indexOf(needle); at >= 0; ) {
-      const slot = firstAbove(metadataStarts, at) - 1;
+      const slot = findRun(metadataStarts, at, 0);
       slots.add(slot);
       at = this.metadata.indexOf(needle, metadataStarts[slot + 1]);
     }
     return slots;
   }
 
-  /** Adds to `counts`, by slot, how often the needle occurs: in the text and the fields, or in the fields alone. */
-  countNeedle(needle: Needle, counts: Uint8ClampedArray, fieldsOnly = false): void {
-    this.addCounts(needle, counts, fieldsOnly ? FIELDS : 0, fieldsOnly ? FIELDS : 0);
-  }
-
-  private countPiece(bytes: Buffer): Uint8ClampedArray {
-    const counts = new Uint8ClampedArray(this.names.length);
-    this.addCounts({ bytes, startsWord: false, endsWord: false }, counts, FIELDS, 0);
-    return counts;
-  }
-
-  /** Takes the postings whose bits under `mask` are `wanted`. */
-  private addCounts(needle: Needle, counts: Uint8ClampedArray, mask: number, wanted: number): void {
+  /** Adds the postings of each word that holds the needle, once for each time that it does. */
+  tally(needle: Needle, tally: Tally): void {
+    const { words } = this;
     const { wordStarts, postings, postingStarts } = this.data;
-    for (const [start, end] of this.findRanges(needle)) {
-      const range = this.words.subarray(start, end);
-      let word = -1;
-      for (let at = findNeedle(range, needle, 0); at >= 0; at = findNeedle(range, needle, at + needle.bytes.length)) {
-        if (word < 0) word = firstAbove(wordStarts, start + at) - 1;
-        while ((wordStarts[word + 1] as number) <= start + at) word++;
-        for (let next = postingStarts[word] as number, last = postingStarts[word + 1] as number; next < last; next++) {
-          const posting = postings[next] as number;
-          if ((posting & mask) === wanted) (counts[posting >>> 9] as number) += posting & MAX_COUNT;
-        }
-      }
+    let word = 0;
+    /** Gives the offset from which the next may start. */
+    const take = (at: number): number => {
+      word = findRun(wordStarts, at, word);
+      tally.add(postings, postingStarts[word] as number, postingStarts[word + 1] as number);
+      return at + needle.bytes.length;
+    };
+    const candidates = findCandidates(this.data, needle);
+    if (!candidates) {
+      for (let at = findNeedle(words, needle, 0); at >= 0; ) at = findNeedle(words, needle, take(at));
+      return;
     }
-  }
-
-  /** The stretches of the vocabulary that may hold the needle. */
-  private findRanges(needle: Needle): [number, number][] {
-    const { signatures, wordStarts } = this.data;
-    const blocks = findBlocks(signatures, needle);
-    const findBlockStart = (block: number): number =>
-      wordStarts[firstAbove(wordStarts, block * BLOCK_BYTES - 1)] ?? this.words.length;
-    const ranges: [number, number][] = [];
-    let last = -2;
-    for (let cell = 0; cell < blocks.length; cell++) {
-      for (let bits = blocks[cell] as number; bits !== 0; bits &= bits - 1) {
-        const block = cell * 32 + 31 - Math.clz32(bits & -bits);
-        const open = block === last + 1 ? ranges.at(-1) : undefined;
-        if (open) open[1] = block + 1;
-        else ranges.push([block, block + 1]);
-        last = block;
-      }
+    const { ends, back } = candidates;
+    for (let next = 0, from = 0; next < ends.length; next++) {
+      const at = (ends[next] as number) - back;
+      if (at >= from && isNeedleAt(words, needle, at)) from = take(at);
     }
-    return ranges.map(([first, end]) => [findBlockStart(first), findBlockStart(end)]);
   }
 }
 
-/** The first place in a sorted array whose value is above `value`. */
-function firstAbove(sorted: Uint32Array, value: number): number {
-  let low = 0;
-  for (let high = sorted.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle] as number) > value) high = middle;
-    else low = middle + 1;
-  }
-  return low;
+/** The run that holds an offset, given where each starts. It is `from` or a later one, and is found sooner if it is near. */
+function findRun(starts: Uint32Array, offset: number, from: number): number {
+  let run = from;
+  let step = 1;
+  const fits = (): boolean => run + step < starts.length && (starts[run + step] as number) <= offset;
+  for (; fits(); step <<= 1) run += step;
+  for (; step > 0; step >>= 1) if (fits()) run += step;
+  return run;
 }
 
 export function toBuffer(view: ArrayBufferView): Buffer {
