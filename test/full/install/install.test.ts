@@ -30,18 +30,28 @@ async function expectDemo(output: Promise<string>) {
   expect(deletes).toMatchObject([{ gate: { verdict: "refused" } }]);
 }
 
-/** With no terminal the run leaves a draft. On one, the review applies it. */
-async function expectDraftAndReview(user, cwd: string, binary: string) {
-  const model = scriptOf(call("edit_note", { name: "a.md", find: "May", replace: "April" }), { answer: "Done." });
-  const notes = folderWith({ "a.md": "Sow the beans in May." });
-  const run = await user.attempt(
-    `"${binary}" run "Sow sooner." --ask draft --notes "${notes}" --model "${model}"`,
-    cwd,
-  );
-  expect([run.code, filesIn(notes)]).toEqual([3, { "a.md": "Sow the beans in May." }]);
-  const review = inTerminal(["review"], { binary, cwd, env: { ...user.env, HOLDFAST_HOME: undefined } });
-  expect(await review.answer("Apply this? [y/n/S]", "y")).toContain("[-May-]{+April+}");
-  expect([await review.exit(), filesIn(notes)]).toEqual([0, { "a.md": "Sow the beans in April." }]);
+const JOBS = {
+  "--notes": ["a.md", call("edit_note", { name: "a.md", find: "May", replace: "April" })],
+  "--files": ["a.txt", call("edit_file", { path: "a.txt", find: "May", replace: "April" })],
+};
+
+/** With no terminal each run leaves a draft. On one, the review applies it. */
+async function expectDraftReviewAndUndo(user, cwd: string, binary: string) {
+  for (const [flag, [name, edit]] of Object.entries(JOBS)) {
+    const model = scriptOf(edit, { answer: "Done." });
+    const before = { [name]: "Sow the beans in May." };
+    const folder = folderWith(before);
+    const run = await user.attempt(
+      `"${binary}" run "Sow sooner." --ask draft ${flag} "${folder}" --model "${model}"`,
+      cwd,
+    );
+    expect([run.code, filesIn(folder)]).toEqual([3, before]);
+    const review = inTerminal(["review"], { binary, cwd, env: { ...user.env, HOLDFAST_HOME: undefined } });
+    expect(await review.answer("Apply this? [y/n/S]", "y")).toContain("[-May-]{+April+}");
+    expect([await review.exit(), filesIn(folder)]).toEqual([0, { [name]: "Sow the beans in April." }]);
+    await user.run(`"${binary}" undo --yes`, cwd);
+    expect(filesIn(folder)).toEqual(before);
+  }
 }
 
 describe("installed from npm pack", () => {
@@ -61,8 +71,8 @@ describe("installed from npm pack", () => {
 
   test("it runs the demo", () => expectDemo(user.run("node_modules/.bin/holdfast demo --json", cwd)));
 
-  test("it runs a task in draft mode, and reviews it", () =>
-    expectDraftAndReview(user, cwd, join(cwd, "node_modules/.bin/holdfast")));
+  test("it drafts, reviews and undoes a job on notes and one on files", () =>
+    expectDraftReviewAndUndo(user, cwd, join(cwd, "node_modules/.bin/holdfast")));
 
   test("its three entry points type-check, library files too, and run in a user's TypeScript project", async () => {
     writeFileSync(join(cwd, "main.ts"), PROGRAM);
@@ -81,20 +91,20 @@ describe("installed from a git URL", () => {
     url = `git+${pathToFileURL(repository)}`;
   });
 
-  test("into a project, it builds itself, runs the demo, and reviews a draft", async () => {
+  test("into a project, it builds itself, runs the demo, and drafts, reviews and undoes", async () => {
     const [user, cwd] = [newUser(), project()];
     await user.run(`npm install "${url}"`, cwd);
     await expectDemo(user.run("node_modules/.bin/holdfast demo --json", cwd));
-    await expectDraftAndReview(user, cwd, join(cwd, "node_modules/.bin/holdfast"));
+    await expectDraftReviewAndUndo(user, cwd, join(cwd, "node_modules/.bin/holdfast"));
   });
 
-  test("packed and installed globally, it builds itself, runs the demo, and reviews a draft", async () => {
+  test("packed and installed globally, it builds itself, runs the demo, and drafts, reviews and undoes", async () => {
     const user = newUser();
     // Given the URL itself, npm builds the package in the global folder while it still unpacks into it, and may fail.
     const tarball = (await user.run(`npm pack --silent "${url}"`)).trim().split("\n").at(-1);
     await user.run(`npm install --global "./${tarball}"`);
     await expectDemo(user.run("holdfast demo --json"));
-    await expectDraftAndReview(user, user.home, join(user.prefix, "bin/holdfast"));
+    await expectDraftReviewAndUndo(user, user.home, join(user.prefix, "bin/holdfast"));
   });
 });
 
