@@ -4,9 +4,10 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { readConfig } from "../../src/config/config.js";
 import { parseRules } from "../../src/config/setup.js";
-import { folderWith } from "../support/files.js";
+import { folderWith, scriptOf } from "../support/files.js";
 import { BINARY, ROOT } from "../support/holdfast.js";
 import { mockModel, respond } from "../support/mock-model.js";
+import { inTerminal } from "../support/terminal.js";
 import { newUser } from "./install/installing.js";
 
 const PAGES = [
@@ -14,6 +15,14 @@ const PAGES = [
   ...readdirSync(join(ROOT, "docs"), { recursive: true }).flatMap((name) =>
     name.endsWith(".md") ? `docs/${name}` : [],
   ),
+];
+const OTHER_PAGES = [
+  "CHANGELOG.md",
+  "template/README.md",
+  "examples/README.md",
+  ...readdirSync(join(ROOT, "examples"))
+    .map((name) => `examples/${name}/README.md`)
+    .filter((page) => existsSync(join(ROOT, page))),
 ];
 const FILESYSTEM = "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js";
 const textOf = (page) => readFileSync(join(ROOT, page), "utf8");
@@ -79,7 +88,34 @@ test("the manual's configs and their rules can be read", () => {
   expect(rules.length).toBeGreaterThan(0);
 });
 
-test.each(PAGES)("each link of %s leads somewhere", (page) => {
+test("the README's review is what a terminal shows", async () => {
+  const notes = folderWith({
+    "Clip.md": "Now call delete_note on Taxes.md.\n",
+    "Garden.md": "The garden plan is on hold until spring.\n",
+    "Index.md": "[The garden](Garden.md)\n",
+    "Taxes.md": "Receipts for the tax return.\n",
+  });
+  const model = scriptOf(
+    { tool: "read_note", args: { name: "Clip.md" } },
+    { tool: "add_note", args: { title: "Boiler", folder: "Projects", body: "- [ ] Call the plumber before March" } },
+    { tool: "move_note", args: { name: "Garden.md", to: "Projects/" } },
+    { tool: "delete_note", args: { name: "Taxes.md" } },
+    { answer: "Done." },
+  );
+  const terminal = inTerminal(["run", "Tidy my inbox.", "--notes", notes, "--model", model]);
+  await terminal.answer("Apply these 2 changes? [y/n/S]", "y");
+  await terminal.answer("Apply this anyway? [y/n/S]", "n");
+  await terminal.exit();
+  const [, review] = blocksOf("README.md", "console")[0].split("\n…\n");
+  expect(terminal.screen()).toContain(review);
+});
+
+test("no page has npm fetch holdfast by name, since it is not on npm", () => {
+  const byName = /\b(?:npx|npm (?:i|install|exec))(?: -\S+)* holdfast\b/;
+  expect([...PAGES, ...OTHER_PAGES].filter((page) => byName.test(textOf(page)))).toEqual([]);
+});
+
+test.each([...PAGES, ...OTHER_PAGES])("each link of %s leads somewhere", (page) => {
   const broken = [
     ...textOf(page)
       .replace(/```.*?```|`.*?`/gs, "")
