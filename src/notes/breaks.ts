@@ -10,10 +10,11 @@ import { listed } from "../system/refusal.js";
 import { decode } from "../system/text-file.js";
 import { type Folder, isNoteName } from "./files/folder.js";
 import { walk } from "./files/walk.js";
-import { decodeLinkText, findAllLinks, type Link, linkKey, mayLinkTo, pathKey } from "./markdown/links.js";
+import { makeAnchorTest, makeCutTest } from "./markdown/anchors.js";
+import { findAllLinks, type Link, linkKey, mayLinkTo, pathKey, readFragment } from "./markdown/links.js";
 import { Resolver } from "./markdown/resolve.js";
 import { describeLost, listConfigured } from "./plans/configured.js";
-import { type Anchors, listAnchors, listQuoted } from "./plans/side-effects.js";
+import { listQuoted } from "./plans/side-effects.js";
 
 const MAX_NAMED = 5;
 /** With more names than this, looking for each costs more than reading a note's links. */
@@ -43,7 +44,7 @@ export function findBreaks(disk: Folder, changes: readonly FileChange[]): string
 class DraftedLinks {
   readonly #arriving: ReadonlyMap<string, FileChange>;
   readonly #leaving: ReadonlyMap<string, FileChange>;
-  readonly #anchors = new Map<string, Anchors>();
+  readonly #anchorTests = new Map<string, (link: Link) => boolean>();
   readonly #names = once(() => {
     const before: string[] = [];
     const add = (name: string): void => void before.push(name);
@@ -108,10 +109,8 @@ class DraftedLinks {
       for (const link of findAllLinks(text).filter(({ path }) => !path || keys.has(linkKey(path)))) {
         const turned = link.path ? findTurned(source, link) : undefined;
         if (turned) add(turned, "it", source);
-        const target = link.path ? now.resolve(source, link)?.name : source;
-        const [edited, fragment] = [cut.get(target ?? ""), readFragment(link)];
-        if (target && fragment && edited?.anchors.has(fragment) && !this.#listAnchors(target).has(fragment))
-          add(edited.file, `“${fragment}”`, source);
+        const edited = cut.get(now.findTarget(source, link) ?? "");
+        if (edited?.isCut(link)) add(edited.file, `“${readFragment(link)}”`, source);
       }
     }
     return found;
@@ -133,16 +132,16 @@ class DraftedLinks {
     return found;
   }
 
-  /** The note's old headings and blocks, if the change takes any away. */
-  #findCut(file: FileChange): [string, { file: FileChange; anchors: Anchors }][] {
+  /** The note's name and a test for the links that lose their anchor, if the change takes any away. */
+  #findCut(file: FileChange): [string, { file: FileChange; isCut: (link: Link) => boolean }][] {
     const { before, after } = file;
     if (!before || !after || !isNoteName(after.path)) return [];
     // A heading with no `#` has a line of dashes or equal signs under it, which may stay.
     const mayCut = ({ at, removed }: { at: number; removed: Buffer }): boolean =>
       removed.length > 0 && /[#^]|[-=]\0?[-=]/.test(contentOf(before).toString("latin1", at, at + removed.length + 4));
     if (!diffFile(file).some(mayCut)) return [];
-    const [anchors, now] = [listAnchors(this.#decode(contentOf(before))), this.#listAnchors(after.path)];
-    return [...anchors.names].every((name) => now.names.has(name)) ? [] : [[after.path, { file, anchors }]];
+    const isCut = makeCutTest(this.#decode(contentOf(before)), this.#read(after.path));
+    return isCut ? [[after.path, { file, isCut }]] : [];
   }
 
   /** The folders that lose their last file, each with the change of one. */
@@ -157,18 +156,17 @@ class DraftedLinks {
 
   /** A Markdown link may also lead to a folder, a dot file, or out of the notes. */
   #isDead(source: string, link: Link): boolean {
-    const target = link.path ? this.#names().now.resolve(source, link)?.name : source;
-    const fragment = readFragment(link);
-    if (target) return Boolean(fragment) && isNoteName(target) && !this.#listAnchors(target).has(fragment);
+    const target = link.path ? this.#names().now.findTarget(source, link) : source;
+    if (target) return link.fragment !== undefined && isNoteName(target) && !this.#hasAnchor(target, link);
     const path = posix.join(posix.dirname(source), link.path).replace(/\/$/, "");
     const isElsewhere = path.startsWith("..") || (!this.#leaving.has(path) && exists(this.disk.store, path));
     return link.style === "wiki" || !isElsewhere;
   }
 
-  #listAnchors(name: string): Anchors {
-    const anchors = this.#anchors.get(name) ?? listAnchors(this.#read(name));
-    this.#anchors.set(name, anchors);
-    return anchors;
+  #hasAnchor(name: string, link: Link): boolean {
+    const test = this.#anchorTests.get(name) ?? makeAnchorTest(this.#read(name));
+    this.#anchorTests.set(name, test);
+    return test(link);
   }
 
   /** The file's text once the change is made. */
@@ -182,10 +180,6 @@ class DraftedLinks {
   #decode(bytes: Buffer | undefined): string {
     return bytes ? decode(bytes, this.disk.encoding) : "";
   }
-}
-
-function readFragment(link: Link): string {
-  return link.fragment ? decodeLinkText(link.fragment.written, link) : "";
 }
 
 function formatLink(link: Link): string {

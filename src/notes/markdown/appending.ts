@@ -16,10 +16,11 @@ import {
   type Range,
   type Splice,
   skipBlankEnd,
+  startsIn,
 } from "./lines.js";
+import { headingKey } from "./links.js";
 import { findOwnEnd, isBoard } from "./plugin-data.js";
 import { leavesOpen, maskCode } from "./prose.js";
-import { headingKey } from "./rename.js";
 import { findPart, findSection, listSections, NoSuchHeading, type Section } from "./sections.js";
 
 /** Adds lines at the end of the note, or after the last line of text in a section or a block. */
@@ -159,7 +160,7 @@ export function ensureSection(text: string, wanted: string): string {
     const path = steps.join(" > ") || undefined;
     const parent = path === undefined ? undefined : findSection(text, path);
     const all = listSections(text).filter(({ start }) => start < findOwnEnd(text, { start: 0, end: text.length }));
-    const others = parent ? all.filter(({ start }) => start >= parent.start && start < parent.end) : all;
+    const others = parent ? all.filter((one) => startsIn(parent, one)) : all;
     const bare = isBoard(text) ? withoutLimit : (one: string): string => one;
     const twin = others.find((other) => isNearTwin(bare(other.title), bare(title)));
     if (twin)

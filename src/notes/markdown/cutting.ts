@@ -12,6 +12,7 @@ import {
   type Range,
   skipBlankEnd,
   splitLines,
+  startsIn,
 } from "./lines.js";
 import { pathKey } from "./links.js";
 import { foldLookalikes } from "./lookalikes.js";
@@ -48,8 +49,8 @@ function findItem(text: string, wanted: string): Range | undefined {
     const written = text.slice(start + marks, start + line.length);
     return LIST_ITEM.test(line.slice(marks)) ? { index, start, written, isQuoted: marks > 0 } : [];
   });
-  const search = (words: string, { start, end }: Range): typeof items => {
-    const [key, within] = [toKey(words), items.filter((item) => item.start >= start && item.start < end)];
+  const search = (words: string, range: Range): typeof items => {
+    const [key, within] = [toKey(words), items.filter((item) => startsIn(range, item))];
     const same = key ? within.filter(({ written }) => toKey(written) === key) : [];
     if (same.length > 0 || !key || !isBoard(text)) return same;
     return within.filter(({ written }) => /^\S/.test(written) && toKey(written).includes(key));

@@ -1,7 +1,7 @@
 // Footnotes and reference definitions, which hold for a whole note wherever they stand.
 
 import { findItemEnd } from "./blocks.js";
-import { applySplices, detectLineEnding, endLine, type Range, type Splice, splitLines } from "./lines.js";
+import { applySplices, detectLineEnding, endLine, type Range, type Splice, splitLines, startsIn } from "./lines.js";
 import { maskCode } from "./prose.js";
 
 /** `key` is its label as Markdown compares it. A footnote's starts with `^`. */
@@ -79,7 +79,7 @@ export function divideDefinitions(
   range: Range,
 ): Record<"inside" | "outside" | "going" | "staying", Definition[]> {
   const all = listDefinitions(text);
-  const isInside = ({ start }: Range): boolean => start >= range.start && start < range.end;
+  const isInside = (one: Range): boolean => startsIn(range, one);
   const [inside, outside] = [all.filter(isInside), all.filter((one) => !isInside(one))];
   if (all.length === 0) return { inside, outside, going: [], staying: [] };
   const blank = (ranges: readonly Range[]): string =>

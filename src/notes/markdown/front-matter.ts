@@ -1,4 +1,5 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, parseDocument, visit } from "yaml";
+import { type Document, isAlias, isMap, isScalar, isSeq, type Pair, type ParsedNode, parseDocument, visit } from "yaml";
+import { attempt } from "../../system/error.js";
 import { LIMITS } from "../limits.js";
 import { convertLineEndings, splitLines } from "./lines.js";
 
@@ -173,4 +174,14 @@ export function tryProperties(source: string): Properties | undefined {
 /** The values under these keys, in any case. */
 export function getValues(properties: Properties, ...keys: string[]): string[] {
   return [...properties].flatMap(([key, values]) => (keys.includes(key.toLowerCase()) ? values : []));
+}
+
+/** The top-level properties, with the offset of their YAML. None if it is broken. */
+export function listPairs(text: string): { key: string; pair: Pair<ParsedNode, ParsedNode | null>; offset: number }[] {
+  const block = findFrontMatter(text);
+  const contents = block && attempt(() => parseYaml(text.slice(block.start, block.end)).contents);
+  if (!block || !isMap<ParsedNode, ParsedNode | null>(contents)) return [];
+  return contents.items.flatMap((pair) =>
+    isScalar(pair.key) ? { key: String(pair.key.value), pair, offset: block.start } : [],
+  );
 }

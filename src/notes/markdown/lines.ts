@@ -17,6 +17,11 @@ export interface Splice extends Range {
   readonly text: string;
 }
 
+/** Whether a piece of text starts within a range. */
+export function startsIn(range: Range, { start }: Pick<Range, "start">): boolean {
+  return start >= range.start && start < range.end;
+}
+
 export function* splitLines(text: string): Generator<Line> {
   const ending = /\r\n?|\n/g;
   for (let start = 0, number = 1; start < text.length; number++) {

@@ -106,6 +106,11 @@ export function decodeLinkText(source: string, { style, quote }: Pick<Link, "sty
   return plain.replace(/(?:%[\da-f]{2})+/gi, (escapes) => attempt(() => decodeURIComponent(escapes)) ?? escapes);
 }
 
+/** What follows the link's `#`, with its escapes resolved. Empty if it has none. */
+export function readFragment(link: Link): string {
+  return link.fragment ? decodeLinkText(link.fragment.written, link) : "";
+}
+
 /** A path as this link would write it; undefined if it cannot. `old` is what it holds now. */
 export function encodeLinkPath(link: Link, path: string, old: string): string | undefined {
   if (link.style === "wiki") {
@@ -135,6 +140,11 @@ export function linkedTitleKey(title: string): string {
       .replace(/[\s!-&(-/:-@[-`{-~]+/g, " ")
       .trim() || title.trim()
   );
+}
+
+/** Links leave out or replace a heading's punctuation, each editor in its own way. */
+export function headingKey(title: string): string {
+  return pathKey(title).replace(/[^\p{L}\p{M}\p{N}]/gu, "") || title.trim();
 }
 
 /** The key by which to seek a heading that may be spelt as in a link. One who asks for `C#` does not mean `C++`. */

@@ -4,12 +4,11 @@ import { isMap, isScalar, isSeq } from "yaml";
 import { groupBy, once } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import { quoted, Refusal } from "../../system/refusal.js";
-import { findFrontMatter, tryProperties } from "./front-matter.js";
+import { findFrontMatter, listPairs, tryProperties } from "./front-matter.js";
 import { findFields, toFieldName } from "./inline-fields.js";
 import { applySplices, convertLineEndings, detectLineEnding, type Splice } from "./lines.js";
 import { pathKey } from "./links.js";
 import type { PropertyTypes } from "./property-types.js";
-import { listPairs } from "./rename.js";
 import { type PropertyValue, setProperties } from "./set-properties.js";
 import { findPropertyTags, isTag, stripHash } from "./tags.js";
 

@@ -5,8 +5,8 @@ import { findCompleteMark, fitsBoard, LANES_ONLY, marksComplete, toCards, withou
 import { divideDefinitions, joinDefinitions, listDefinitions, listLabels } from "./definitions.js";
 import { findFrontMatter } from "./front-matter.js";
 import { convertLineEndings, detectLineEnding, endLine, type Range, skipBlankEnd, splitLines } from "./lines.js";
+import { headingKey } from "./links.js";
 import { findOwnEnd, findPluginData, isBoard } from "./plugin-data.js";
-import { headingKey } from "./rename.js";
 import { findHeadingEnd, findPart, listSections, type Section } from "./sections.js";
 
 /** Puts new text in the place of a note's body, a section or a block. What it does not spell out of their frame stays. */

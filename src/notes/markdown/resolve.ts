@@ -52,6 +52,11 @@ export class Resolver {
     return direct ?? found("suffix", candidates.nearest(here, path));
   }
 
+  /** The name of the file that a link leads to. One with no path leads to its own note. */
+  findTarget(source: string, link: Pick<Link, "path" | "style">): string | undefined {
+    return link.path ? this.resolve(source, link)?.name : source;
+  }
+
   /** The files that a link with this key could mean. */
   listNamesakes(key: string): readonly string[] {
     return this.byKey.get(key) ?? this.base?.listNamesakes(key) ?? [];

@@ -3,10 +3,10 @@
 import { once } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import { listed, quoted } from "../../system/refusal.js";
+import { resolveFragment } from "../markdown/anchors.js";
 import { listBlocks } from "../markdown/blocks.js";
-import type { Range } from "../markdown/lines.js";
-import { decodeLinkText, findAllLinks, type Link, linkKey, pathKey, quoteLink } from "../markdown/links.js";
-import { resolveFragment } from "../markdown/rename.js";
+import { type Range, startsIn } from "../markdown/lines.js";
+import { findAllLinks, type Link, linkKey, pathKey, quoteLink, readFragment } from "../markdown/links.js";
 import { listSections } from "../markdown/sections.js";
 import { type OpenNote, openNote, type PlanContext } from "./plan.js";
 
@@ -72,7 +72,7 @@ class EmbedGraph {
     if (known) return known;
     const { embeds, findPart } = this.#read(embed.target);
     const part = embeds.length > 0 ? findPart(embed.link) : undefined;
-    const shown = part ? embeds.filter(({ link }) => link.start >= part.start && link.start < part.end) : [];
+    const shown = part ? embeds.filter(({ link }) => startsIn(part, link)) : [];
     this.#shown.set(embed, shown);
     return shown;
   }
@@ -105,7 +105,7 @@ class EmbedGraph {
 function makePartFinder(text: string): ParsedNote["findPart"] {
   const [blocks, sections] = [once(() => listBlocks(text)), once(() => listSections(text))];
   return (link) => {
-    const fragment = decodeLinkText(link.fragment?.written ?? "", link);
+    const fragment = readFragment(link);
     if (!fragment) return { start: 0, end: text.length };
     if (fragment.startsWith("^")) return blocks().find(({ id }) => pathKey(`^${id}`) === pathKey(fragment));
     return resolveFragment(sections(), fragment);

@@ -5,10 +5,10 @@ import { exists } from "../../changes/tree.js";
 import { tryParseJson } from "../../system/json.js";
 import { quoted, Refusal } from "../../system/refusal.js";
 import { getStem } from "../files/folder.js";
-import { applySplices, type Range, type Splice } from "../markdown/lines.js";
-import { decodeLinkText, encodeLinkPath, findAllLinks, type Link } from "../markdown/links.js";
+import { resolveFragment, toLinkText } from "../markdown/anchors.js";
+import { applySplices, type Range, type Splice, startsIn } from "../markdown/lines.js";
+import { encodeLinkPath, findAllLinks, type Link, readFragment } from "../markdown/links.js";
 import { cannotFollow, isYamlBroken, Relinker } from "../markdown/relink.js";
-import { resolveFragment, toLinkText } from "../markdown/rename.js";
 import type { Section } from "../markdown/sections.js";
 import type { Inventory } from "../search/inventory.js";
 import type { OpenNote } from "./plan.js";
@@ -52,7 +52,7 @@ export class LinkFollower {
   /** The new text of a note. `arrived` is the part of it that comes from the source. */
   note(name: string, text: string, arrived?: Range): string {
     const splices = findAllLinks(text).flatMap((link) => {
-      const hasArrived = arrived && link.start >= arrived.start && link.start < arrived.end;
+      const hasArrived = arrived && startsIn(arrived, link);
       return this.#follow(link, text, hasArrived ? this.move.from.note.name : name, name);
     });
     const result = applySplices(text, splices);
@@ -79,9 +79,8 @@ export class LinkFollower {
 
   /** `origin` is the note that held the link, and `home` the one that will. */
   #follow(link: Link, text: string, origin: string, home: string): Splice[] {
-    const old = link.path ? this.notes.resolver.resolve(origin, link)?.name : origin;
-    const aim =
-      old === undefined ? undefined : this.#aim(old, link.fragment ? decodeLinkText(link.fragment.written, link) : "");
+    const old = this.notes.resolver.findTarget(origin, link);
+    const aim = old === undefined ? undefined : this.#aim(old, readFragment(link));
     const splices: Splice[] = [];
     const put = (start: number, end: number, parts: readonly string[]): void => {
       const written = parts.map((part) => encodeLinkPath(link, part, text.slice(start, end)));

@@ -14,7 +14,7 @@ import { cut, findMovable, shiftHeadings } from "../markdown/cutting.js";
 import { localDay } from "../markdown/dates.js";
 import { fitLabels } from "../markdown/definitions.js";
 import { findFrontMatter } from "../markdown/front-matter.js";
-import { applySplices, type Range } from "../markdown/lines.js";
+import { applySplices, type Range, startsIn } from "../markdown/lines.js";
 import { carryProperties, listClashingFields } from "../markdown/list-properties.js";
 import { isBoard } from "../markdown/plugin-data.js";
 import { findPart, listSections, type Section } from "../markdown/sections.js";
@@ -116,7 +116,7 @@ function arrange(context: PlanContext, from: OpenNote, to: OpenNote, { section, 
   const old = isWithin ? framed : from.text;
   const range = old === from.text ? found : findMovable(old, section);
   const parent = under ? findPart(framed, under) : undefined;
-  if (isWithin && parent && isIn(range, parent))
+  if (isWithin && parent && startsIn(range, parent))
     throw new Refusal(`${quoted(under ?? "")} is part of what would move. Name another heading.`);
   const { rest, piece } = cut(old, range, isWithin);
   if (!piece && (section || !findFrontMatter(old)))
@@ -158,20 +158,16 @@ function inNote<T>({ name }: OpenNote, find: () => T): T {
   }
 }
 
-function isIn(range: Range, { start }: Range): boolean {
-  return start >= range.start && start < range.end;
-}
-
 function listIds(text: string, range: Range = { start: 0, end: text.length }): string[] {
-  return listBlocks(text).flatMap((block) => (isIn(range, block) ? block.id.toLowerCase() : []));
+  return listBlocks(text).flatMap((block) => (startsIn(range, block) ? block.id.toLowerCase() : []));
 }
 
 /** Headings keep their order, among those that move and among those that stay. */
 function pairHeadings(from: Side, to: Side, range: Range, arrived: Range): TextMove["headings"] {
-  const isOld = (section: Section): boolean => !isIn(arrived, section);
-  const staying = from.before.filter((section) => !isIn(range, section));
+  const isOld = (section: Section): boolean => !startsIn(arrived, section);
+  const staying = from.before.filter((section) => !startsIn(range, section));
   const groups: [readonly Section[], readonly Section[], Side][] = [
-    [from.before.filter((section) => isIn(range, section)), to.after.filter((section) => !isOld(section)), to],
+    [from.before.filter((section) => startsIn(range, section)), to.after.filter((section) => !isOld(section)), to],
     [from === to ? staying : to.before, to.after.filter(isOld), to],
   ];
   if (from !== to) groups.push([staying, from.after, from]);

@@ -11,10 +11,11 @@ import { checkName, type Folder, getStem, isNoteName, makeFolderFilter, mayHoldL
 import { notDownloaded, parsePlaceholder } from "../files/icloud.js";
 import { explainFolder, suggestNearest } from "../files/nearest.js";
 import { formatSkipped } from "../files/walk.js";
+import { followHeading } from "../markdown/anchors.js";
 import { applySplices } from "../markdown/lines.js";
-import { findAllLinks, linkKey, pathKey } from "../markdown/links.js";
+import { findAllLinks, headingKey, linkKey, pathKey } from "../markdown/links.js";
 import { cannotFollow, isYamlBroken } from "../markdown/relink.js";
-import { followHeading, headingKey, renameProperty, renameTag } from "../markdown/rename.js";
+import { renameProperty, renameTag } from "../markdown/rename.js";
 import type { Section } from "../markdown/sections.js";
 import { findSection, listSections } from "../markdown/sections.js";
 import { isTag, makeTagFilter, stripHash } from "../markdown/tags.js";

@@ -5,11 +5,9 @@ import { attempt } from "../../system/error.js";
 import { listed, quoted } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
 import { getStem } from "../files/folder.js";
-import { listBlocks } from "../markdown/blocks.js";
-import { decodeLinkText, findAllLinks, linkKey, pathKey } from "../markdown/links.js";
-import { resolveFragment } from "../markdown/rename.js";
+import { makeCutTest } from "../markdown/anchors.js";
+import { findAllLinks, linkKey, pathKey, readFragment } from "../markdown/links.js";
 import { Resolver } from "../markdown/resolve.js";
-import { listSections } from "../markdown/sections.js";
 import { findBacklinks, findLinking, listEdges } from "../search/links.js";
 import type { PlanContext } from "./plan.js";
 
@@ -37,42 +35,22 @@ export function findCutLinks({ folder, inventory }: PlanContext, files: readonly
   const lost = new Set<string>();
   for (const { before, after } of files) {
     if (!before || !after) continue;
-    const [old, now] = [before, after].map((side) => listAnchors(decode(contentOf(side), folder.encoding))) as [
-      Anchors,
-      Anchors,
-    ];
-    if ([...old.names].every((name) => now.names.has(name))) continue;
+    const isCut = makeCutTest(decode(contentOf(before), folder.encoding), decode(contentOf(after), folder.encoding));
+    if (!isCut) continue;
     const notes = inventory();
     for (const name of new Set([after.path, ...findBacklinks(notes, after.path)])) {
       const entry = notes.get(name);
       const bytes = name === after.path ? after.content : entry && notes.readBytes(entry);
       for (const link of findAllLinks(bytes ? decode(bytes, folder.encoding) : "")) {
-        const target = link.path ? notes.resolver.resolve(name, link)?.name : name;
-        const fragment = target === after.path && link.fragment && decodeLinkText(link.fragment.written, link);
-        if (!fragment || !old.has(fragment) || now.has(fragment)) continue;
+        if (notes.resolver.findTarget(name, link) !== after.path || !isCut(link)) continue;
         sources.add(name);
-        lost.add(quoted(`${getStem(after.path)}#${fragment}`));
+        lost.add(quoted(`${getStem(after.path)}#${readFragment(link)}`));
       }
     }
   }
   if (sources.size === 0) return undefined;
   const where = listed([...sources].sort(), 20);
   return `The links to ${listed([...lost], 5)} in ${where} now lead nowhere. rename_in_notes renames a heading with its links.`;
-}
-
-/** The headings and blocks of a note, which links can lead to. */
-export interface Anchors {
-  readonly names: ReadonlySet<string>;
-  has(fragment: string): boolean;
-}
-
-export function listAnchors(text: string): Anchors {
-  const sections = listSections(text);
-  const blocks = new Set(listBlocks(text).map(({ id }) => `^${id}`));
-  return {
-    names: new Set([...sections.map(({ title }) => title), ...blocks]),
-    has: (fragment) => blocks.has(fragment) || resolveFragment(sections, fragment) !== undefined,
-  };
 }
 
 /** The Bases whose formulas and filters hold one of these names. Those are code, so they are not rewritten. */
