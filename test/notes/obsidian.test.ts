@@ -83,6 +83,21 @@ test("Templater's dates and names are filled in, for the note's own day, and all
   expect(notice).toContain("not run");
 });
 
+test.each([
+  ["Lee, Ann", "aliases: [<% tp.file.title %>, x]", 'aliases: ["Lee, Ann", x]'],
+  ["Lee, Ann", "aliases: [{{title}}]", 'aliases: ["Lee, Ann"]'],
+  ["@ann", "aliases:\n  - <% tp.file.title %>", 'aliases:\n  - "@ann"'],
+  ["- Ann", "aliases:\n  - {{title}} in {{date:YYYY}}", 'aliases:\n  - "- Ann in 2026"'],
+  ["Ann's", "aliases: ['<% tp.file.title %>']", `aliases: ["Ann's"]`],
+  ["{{date}}, 1", "a: {{date:D}}\nb: [{{title}}]\nc: {{time}}", 'a: 5\nb: ["{{date}}, 1"]\nc: 14:30'],
+  ["Lee, Ann", "aliases:\n  - <% tp.file.title %>", "aliases:\n  - Lee, Ann"],
+  ["Lee, Ann", 'up: [[{{title}}]]\nall: ["[[{{title}}]]"]', 'up: [[Lee, Ann]]\nall: ["[[Lee, Ann]]"]'],
+])("the title %j stays one value in a template's %j", async (title, yaml, filled) => {
+  const { call, text } = await notesWith({ "Templates/T.md": `---\n${yaml}\n---\n[{{title}}]\n` });
+  const { id } = await call("add_note", { title, template: "T" });
+  expect(text(id)).toBe(`---\n${filled}\n---\n[${title}]\n`);
+});
+
 test("describe_notes lists all of 52 templates, also beside many folders, tags and properties", async () => {
   const files = Array.from({ length: 52 }, (_, n) => [
     [`Templates/Meeting ${n} Template.md`, ""],

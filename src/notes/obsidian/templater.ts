@@ -23,7 +23,8 @@ const MAX_COMMAND = 1000;
 const ARGUMENT = /"[^"\\\n]*"|'[^'\\\n]*'|`[^`\\$]*`|[-+]?\d+(?:\.\d+)?|true|false|tp\.file\.title/g;
 const LIST = String.raw`(?:(?:${ARGUMENT.source})\s*(?:,\s*|(?=\))))*`;
 const STEP = new RegExp(String.raw`(?:^|\s*\.)(\w+(?:\.\w+)*)(?:\s*\(\s*(${LIST})\))?`, "gy");
-const USES_NAME = /tp\.file\.(?:title|folder|path)/;
+/** The commands whose value comes of the note's name. */
+export const USES_NAME = /tp\.file\.(?:title|folder|path)/;
 
 /** Any other command stays as it is. `standIn` takes the place of each value that comes of the note's name. */
 export function fillCommands(text: string, target: TemplateTarget, standIn?: string): string {

@@ -9,6 +9,7 @@ import { WEEKDAYS } from "../markdown/dates.js";
 import { pathKey } from "../markdown/links.js";
 import type { DailyNote } from "./daily.js";
 import { getSetting, readLayout, readSettings, toSettings } from "./settings.js";
+import { fillWithQuotes } from "./template-yaml.js";
 import { fillCommands, toMoment } from "./templater.js";
 
 /** What a new note starts with. */
@@ -84,16 +85,15 @@ export function fillTemplate(
   };
   const { target } = folder.find(template);
   const { bytes } = folder.store.read(target);
-  const fill = (standIn?: string): string => {
-    const filled = decode(bytes, folder.encoding).replace(
-      PLACEHOLDER,
-      (_, word: string, count?: string, unit?: string, own?: string) =>
-        /^title$/i.test(word) ? (standIn ?? getStem(name)) : fillDate(word.toLowerCase(), count, unit, own),
+  const written = decode(bytes, folder.encoding);
+  const fill = (part: string, standIn?: string): string => {
+    const filled = part.replace(PLACEHOLDER, (_, word: string, count?: string, unit?: string, own?: string) =>
+      /^title$/i.test(word) ? (standIn ?? getStem(name)) : fillDate(word.toLowerCase(), count, unit, own),
     );
     return fillCommands(filled, note, standIn);
   };
-  const text = fill();
-  const fixed = daily ? text : listTemplates(folder, [template]).length > 0 ? fill("{{title}}") : undefined;
+  const text = fillWithQuotes(written, fill);
+  const fixed = daily ? text : listTemplates(folder, [template]).length > 0 ? fill(written, "{{title}}") : undefined;
   return { text, fixed, source: { name: target, bytes }, notice: text.includes("<%") ? NOT_RUN : undefined };
 }
 
