@@ -1,6 +1,8 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { findBreaks } from "../../src/notes/breaks.js";
+import { Folder } from "../../src/notes/files/folder.js";
 import { folderWith } from "../support/files.js";
 import { notesWith } from "./connect.js";
 
@@ -26,6 +28,25 @@ describe("a canvas", () => {
       notes: ["c.md"],
       skipped: ["Hush.canvas: it is not a valid canvas"],
     });
+  });
+
+  test("keeps a group's background when that picture is renamed", async () => {
+    const group = (background) => canvas({ type: "group", background });
+    const { call, text } = await notesWith({ "a.canvas": group("x/sky.png"), "x/sky.png": "" });
+    await call("rename_in_notes", { kind: "attachment", from: "sky.png", to: "sea.png" });
+    expect(text("a.canvas")).toBe(group("x/sea.png"));
+  });
+
+  test("has each card follow its own section, whatever stands between its fields", async () => {
+    const cards = (file) =>
+      canvas(
+        { file, id: "}", style: { shape: "{" }, subpath: "#Gone" },
+        { file: "b.md" },
+        { subpath: "#Kept", file: "b.md" },
+      );
+    const { call, text } = await notesWith({ "a.canvas": cards("b.md"), "b.md": "# Kept\n# Gone\nx\n" });
+    await call("move_section", { name: "b.md", section: "Gone", to: "c.md" });
+    expect(text("a.canvas")).toBe(cards("c.md"));
   });
 
   test("that is excluded reveals nothing", async () => {
@@ -64,6 +85,19 @@ describe("a link to a heading or a block", () => {
     expect(await count()).toBe(0);
     write("h.md", "# Old\n");
     expect(await count()).toBe(1);
+  });
+
+  test("is named by an edit that takes its block away, in whichever case it spells the id", async () => {
+    const { call } = await notesWith({ "h.md": h, "a.md": "[[h#^ok]]" });
+    expect((await call("edit_note", { name: "h.md", find: " ^Ok", replace: "" })).notice).toContain("in a.md");
+  });
+
+  test("is dead to a review just if list_links has it as broken", () => {
+    const content = Buffer.from("[[h#^ok]] [s](h.md#step-1-setup) [t](h.md#top) [[h#^frame=a]] [[h#Done]]");
+    const disk = new Folder({ folder: folderWith({ "h.md": h }) });
+    expect(findBreaks(disk, [{ after: { path: "a.md", kind: "file", content } }])).toEqual([
+      ["It links to “h#Done”, which does not exist."],
+    ]);
   });
 
   test("tells nothing of an excluded note's headings", async () => {

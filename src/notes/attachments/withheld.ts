@@ -6,11 +6,11 @@ import { Disk, MAX_FILE_BYTES } from "../../changes/tree.js";
 import { groupBy } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import type { Exclusions } from "../../system/exclusions.js";
-import { tryParseJson } from "../../system/json.js";
 import { realPath, tryListEntries, tryStat } from "../../system/paths.js";
 import { decode } from "../../system/text-file.js";
 import { isNoteName, mayHoldLinks } from "../files/folder.js";
 import { hasPlaceholder, parsePlaceholder } from "../files/icloud.js";
+import { listCanvasFields } from "../markdown/canvas.js";
 import { decodeLinkText, findLinks, linkKey, pathKey } from "../markdown/links.js";
 import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 
@@ -192,11 +192,8 @@ function listBarePaths(text: string): string[] {
 }
 
 function listCanvasPaths(json: string): string[] {
-  // By pattern, so that a canvas that is cut short still counts.
-  return [...json.matchAll(/"(file|background|text)"\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*")/g)].flatMap(
-    ([, key, literal]) => {
-      const value = tryParseJson(literal ?? "");
-      return typeof value !== "string" ? [] : key === "text" ? listPaths(value) : value;
-    },
-  );
+  return listCanvasFields(json).flatMap(({ key, value }) => {
+    if (key === "subpath") return [];
+    return key === "text" ? listPaths(value) : value;
+  });
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { tryParseJson } from "../../system/json.js";
 import { quoted, Refusal } from "../../system/refusal.js";
+import { listCanvasFields, setCanvasField } from "./canvas.js";
 import { findFrontMatter, readProperties } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";
 import { encodeLinkPath, findLinks, type Link, pathKey } from "./links.js";
@@ -34,19 +34,17 @@ export class Relinker {
       return [{ start: link.start, end: link.end, text: written }];
     });
     if (splices.length === 0) return text;
-    const result = applySplices(text, [...splices, ...labels(text, splices)]);
-    if (isYamlBroken(result) && !isYamlBroken(text)) throw this.unlinkable(source);
-    return result;
+    return applyLinkSplices(text, [...splices, ...labels(text, splices)], () => this.unlinkable(source));
   }
 
   /** The same for a canvas, whose JSON names files and holds Markdown. Its layout stays. */
   canvas(source: string, json: string): string {
-    return json.replace(/("(file|text)"\s*:\s*)("[^"\\]*(?:\\.[^"\\]*)*")/g, (whole, lead, key, literal: string) => {
-      const old = tryParseJson(literal);
-      if (typeof old !== "string") return whole;
-      const now = key === "text" ? this.note(source, old) : this.movedInAnyForm(old);
-      return now === old ? whole : lead + JSON.stringify(now);
+    const splices = listCanvasFields(json).flatMap((field) => {
+      const { key, value } = field;
+      if (key === "subpath") return [];
+      return setCanvasField(field, key === "text" ? this.note(source, value) : this.movedInAnyForm(value));
     });
+    return applySplices(json, splices);
   }
 
   private moved(name: string): string {
@@ -139,7 +137,14 @@ function labels(text: string, splices: readonly Splice[]): Splice[] {
   });
 }
 
-export function isYamlBroken(text: string): boolean {
+/** The note with its links rewritten. Throws `refuse()` if that would break its front matter. */
+export function applyLinkSplices(text: string, splices: readonly Splice[], refuse: () => Refusal): string {
+  const result = applySplices(text, splices);
+  if (splices.length > 0 && isYamlBroken(result) && !isYamlBroken(text)) throw refuse();
+  return result;
+}
+
+function isYamlBroken(text: string): boolean {
   const block = findFrontMatter(text);
   return block !== undefined && readProperties(text.slice(block.start, block.end)).broken;
 }

@@ -2,13 +2,15 @@
 
 import { posix } from "node:path";
 import { exists } from "../../changes/tree.js";
+import { groupBy } from "../../system/data.js";
 import { tryParseJson } from "../../system/json.js";
 import { quoted, Refusal } from "../../system/refusal.js";
 import { getStem } from "../files/folder.js";
 import { resolveFragment, toLinkText } from "../markdown/anchors.js";
+import { listCanvasFields, setCanvasField } from "../markdown/canvas.js";
 import { applySplices, type Range, type Splice, startsIn } from "../markdown/lines.js";
 import { encodeLinkPath, findAllLinks, type Link, readFragment } from "../markdown/links.js";
-import { cannotFollow, isYamlBroken, Relinker } from "../markdown/relink.js";
+import { applyLinkSplices, cannotFollow, Relinker } from "../markdown/relink.js";
 import type { Section } from "../markdown/sections.js";
 import type { Inventory } from "../search/inventory.js";
 import type { OpenNote } from "./plan.js";
@@ -55,23 +57,20 @@ export class LinkFollower {
       const hasArrived = arrived && startsIn(arrived, link);
       return this.#follow(link, text, hasArrived ? this.move.from.note.name : name, name);
     });
-    const result = applySplices(text, splices);
-    if (splices.length > 0 && isYamlBroken(result) && !isYamlBroken(text))
-      throw cannotFollow(name, this.move.to.note.name);
-    return result;
+    return applyLinkSplices(text, splices, () => cannotFollow(name, this.move.to.note.name));
   }
 
   /** The same for a canvas, whose cards hold Markdown, or show a file from a `subpath` on. Its layout stays. */
   canvas(name: string, json: string): string {
-    const splices = listObjects(json).flatMap(({ text, file, subpath }) => {
-      const set = (field: Splice | undefined, value: string | undefined): Splice[] =>
-        field && value !== undefined && value !== field.text ? [{ ...field, text: JSON.stringify(value) }] : [];
-      const shown = file && this.notes.resolver.resolve("", { path: `/${file.text}`, style: "wiki" })?.name;
-      const aim = shown ? this.#aim(shown, subpath?.text.replace(/^#/, "") ?? "") : undefined;
+    const cards = groupBy(tryParseJson(json) ? listCanvasFields(json) : [], ({ card }) => card);
+    const splices = [...cards.values()].flatMap((fields) => {
+      const [text, file, subpath] = ["text", "file", "subpath"].map((one) => fields.findLast(({ key }) => key === one));
+      const shown = file && this.notes.resolver.resolve("", { path: `/${file.value}`, style: "wiki" })?.name;
+      const aim = shown ? this.#aim(shown, subpath?.value.replace(/^#/, "") ?? "") : undefined;
       return [
-        ...set(text, text && this.note(name, text.text)),
-        ...set(file, aim?.name === shown ? undefined : aim?.name),
-        ...set(subpath, aim?.steps && `#${aim.steps.join("#")}`),
+        ...(text ? setCanvasField(text, this.note(name, text.value)) : []),
+        ...(file && aim && aim.name !== shown ? setCanvasField(file, aim.name) : []),
+        ...(subpath && aim?.steps ? setCanvasField(subpath, `#${aim.steps.join("#")}`) : []),
       ];
     });
     return applySplices(json, splices);
@@ -119,19 +118,4 @@ export class LinkFollower {
       `${now.side.note.name} would have two headings ${quoted(now.section.title)}, and links could not tell them apart. Rename one with rename_in_notes first.`,
     );
   }
-}
-
-/** The string fields of each object in some JSON: where each literal stands, and its value. */
-function listObjects(json: string): Partial<Record<string, Splice>>[] {
-  const [all, open]: [Map<string, Splice>[], Map<string, Splice>[]] = [[], []];
-  const literal = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
-  const tokens = new RegExp(String.raw`[{}]|(${literal})(?:\s*:\s*(${literal}))?`, "g");
-  for (const { 0: whole, 1: key = "", 2: written, index } of tryParseJson(json) ? json.matchAll(tokens) : []) {
-    const end = index + whole.length;
-    if (whole === "{") open.push(new Map());
-    else if (whole === "}") all.push(open.pop() ?? new Map());
-    else if (written)
-      open.at(-1)?.set(key.slice(1, -1), { start: end - written.length, end, text: String(tryParseJson(written)) });
-  }
-  return all.map((fields) => Object.fromEntries(fields));
 }

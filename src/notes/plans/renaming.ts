@@ -12,9 +12,8 @@ import { notDownloaded, parsePlaceholder } from "../files/icloud.js";
 import { explainFolder, suggestNearest } from "../files/nearest.js";
 import { formatSkipped } from "../files/walk.js";
 import { followHeading } from "../markdown/anchors.js";
-import { applySplices } from "../markdown/lines.js";
 import { findAllLinks, headingKey, linkKey, pathKey } from "../markdown/links.js";
-import { cannotFollow, isYamlBroken } from "../markdown/relink.js";
+import { applyLinkSplices, cannotFollow } from "../markdown/relink.js";
 import { renameProperty, renameTag } from "../markdown/rename.js";
 import type { Section } from "../markdown/sections.js";
 import { findSection, listSections } from "../markdown/sections.js";
@@ -116,9 +115,7 @@ function planHeading({ folder, now, inventory }: PlanContext, args: Rename): Ren
       target === note.target
         ? [title, ...splices.filter((one) => one.end < title.start || one.start > title.end)]
         : splices;
-    const result = applySplices(text, own);
-    if (isYamlBroken(result) && !isYamlBroken(text)) throw cannotFollow(name, to);
-    return result;
+    return applyLinkSplices(text, own, () => cannotFollow(name, to));
   };
   const linking = findLinking(notes, names).filter(
     ({ name, target }) => target !== note.target && !notes.skipped.has(name),
