@@ -23,11 +23,18 @@ export function startsIn(range: Range, { start }: Pick<Range, "start">): boolean
 }
 
 export function* splitLines(text: string): Generator<Line> {
-  const ending = /\r\n?|\n/g;
+  // Neither is sought again until it has been passed.
+  let [feed, carriage] = [-1, -1];
+  const find = (ending: string, from: number): number => {
+    const at = text.indexOf(ending, from);
+    return at < 0 ? text.length : at;
+  };
   for (let start = 0, number = 1; start < text.length; number++) {
-    const found = ending.exec(text);
-    const next = found ? ending.lastIndex : text.length;
-    yield { text: text.slice(start, found?.index), start, next, number };
+    if (feed < start) feed = find("\n", start);
+    if (carriage < start) carriage = find("\r", start);
+    const end = Math.min(feed, carriage);
+    const next = Math.min((feed === carriage + 1 ? feed : end) + 1, text.length);
+    yield { text: text.slice(start, end), start, next, number };
     start = next;
   }
 }

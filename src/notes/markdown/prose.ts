@@ -6,6 +6,8 @@ export const HIDDEN = "\0";
 
 const LIST_MARKER = /^(?:[-*+]|\d{1,9}[.)])(?:[ \t]{1,4}(?![ \t])|[ \t]|$)/;
 const QUOTE = -1;
+/** A line that starts so is a paragraph's, and in no container but that of a paragraph which it continues. */
+const PLAIN_START = /^[^\s>*+\d`~<#|=_-]/;
 
 /**
  * The note with its front matter and its code blotted out, at the same offsets and on the same lines, so that
@@ -60,6 +62,7 @@ function maskHtmlBlocks(prose: string): string {
 }
 
 function blotted(text: string): string {
+  if (!text.includes("\n") && !text.includes("\r")) return HIDDEN.repeat(text.length);
   return text.replace(/[^\r\n]+/g, (line) => HIDDEN.repeat(line.length));
 }
 
@@ -76,6 +79,15 @@ function findCode(text: string, from: number, ranges: [number, number][]): void 
   };
   for (const line of splitLines(text)) {
     if (line.start < from) continue;
+    if (!fence && PLAIN_START.test(line.text)) {
+      if (paragraph === undefined) containers.length = 0;
+      paragraph ??= line.start;
+      continue;
+    }
+    if (!fence && line.text === "" && containers.length === 0) {
+      endParagraph(line.start);
+      continue;
+    }
     let { rest, depth } = continued(line.text, containers);
     if (fence && depth === containers.length) {
       if (fence.test(rest)) fence = undefined;
@@ -137,7 +149,8 @@ function continued(line: string, containers: readonly number[]): { rest: string;
 }
 
 function opening(line: string): { container: number; rest: string } | undefined {
-  const indent = /^ {0,3}/.exec(line)?.[0].length ?? 0;
+  if (!/^ {0,3}[>*+\d-]/.test(line)) return undefined;
+  const indent = line.search(/[^ ]/);
   if (line[indent] === ">") return { container: QUOTE, rest: untabbed(line.slice(indent + 1).replace(/^ /, "")) };
   const marker = LIST_MARKER.exec(line.slice(indent))?.[0];
   if (!marker || /^(?:[-*] *){3,80}$/.test(line.slice(indent))) return undefined;

@@ -45,10 +45,10 @@ export class Resolver {
     const found = (how: Resolved["how"], name?: string): Resolved | undefined =>
       name === undefined ? undefined : { name, how };
     if (path.startsWith("/")) return found("root", candidates.at(posix.normalize(path).slice(1)));
-    const relative = found("relative", candidates.at(posix.join(here, path)));
-    if (/^\.\.?\//.test(path)) return relative;
-    const root = found("root", candidates.at(path));
-    const direct = style === "wiki" ? (root ?? relative) : (relative ?? root);
+    const relative = (): Resolved | undefined => found("relative", candidates.at(posix.join(here, path)));
+    if (/^\.\.?\//.test(path)) return relative();
+    const root = (): Resolved | undefined => found("root", candidates.at(path));
+    const direct = style === "wiki" ? (root() ?? relative()) : (relative() ?? root());
     return direct ?? found("suffix", candidates.nearest(here, path));
   }
 
@@ -97,9 +97,10 @@ class Namesakes {
 
   /** The file at a path, with `.md` or without. The exact spelling wins over another case. */
   at(path: string): string | undefined {
-    const forms = [`${path}.md`, path];
-    const alike = forms.flatMap((form) => this.byPath.get(pathKey(form)) ?? []);
-    return forms.find((form) => alike.includes(form)) ?? alike[0];
+    const withEnding = `${path}.md`;
+    const [notes, others] = [this.byPath.get(pathKey(withEnding)), this.byPath.get(pathKey(path))];
+    if (notes?.includes(withEnding)) return withEnding;
+    return others?.includes(path) ? path : (notes ?? others)?.[0];
   }
 
   /** Of the files whose names end with a path, the one with the shortest name under `folder`, else anywhere. */

@@ -20,6 +20,10 @@ export interface Section {
   end: number;
 }
 
+const MARKS = /^ {0,3}(#{1,6})(?:[ \t]|$)/;
+const UNDERLINE = /^ {0,3}(?:(=+)|-{2,})[ \t]*$/;
+const OTHER_BLOCK = /^\s*(?:[-*+] |\d+[.)] |[>|<$])/;
+
 export function listSections(text: string): Section[] {
   const sections: Section[] = [];
   const open: Section[] = [];
@@ -35,18 +39,21 @@ export function listSections(text: string): Section[] {
     sections.push(section);
   };
   const written = (line: Line): string => text.slice(line.start, line.start + line.text.length);
-  // A paragraph of one line, which an underline would make a heading.
-  let lone: Line | undefined;
-  let isAfterBreak = true;
+  const isBlank = (line: Line): boolean => line.text.replaceAll(HIDDEN, "").trim() === "";
+  const isBreak = (line: Line | undefined): boolean =>
+    !line || MARKS.test(line.text) || UNDERLINE.test(line.text) || isBlank(line);
+  let [above, twoAbove]: (Line | undefined)[] = [];
   for (const line of splitLines(maskNonBlocks(text))) {
-    const marks = /^ {0,3}(#{1,6})(?:[ \t]|$)/.exec(line.text);
-    const underline = /^ {0,3}(?:(=+)|-{2,})[ \t]*$/.exec(line.text);
+    const mayBeHeading = /^ {0,3}[#=-]/.test(line.text);
+    const marks = mayBeHeading && MARKS.exec(line.text);
+    const underline = mayBeHeading && UNDERLINE.exec(line.text);
     if (marks)
       add(marks[1]?.length ?? 1, withoutMarks(written(line).slice(marks[0].length)), line.start, marks[0].length);
-    else if (underline && lone) add(underline[1] ? 1 : 2, written(lone), lone.start);
-    const isBreak = Boolean(marks || underline) || line.text.replaceAll(HIDDEN, "").trim() === "";
-    lone = isAfterBreak && !isBreak && !/^\s*(?:[-*+] |\d+[.)] |[>|<$])/.test(line.text) ? line : undefined;
-    isAfterBreak = isBreak;
+    // Only a paragraph of one line becomes a heading by its underline.
+    else if (underline && above && isBreak(twoAbove) && !isBreak(above) && !OTHER_BLOCK.test(above.text))
+      add(underline[1] ? 1 : 2, written(above), above.start);
+    twoAbove = above;
+    above = line;
   }
   return sections;
 }
