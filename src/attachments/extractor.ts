@@ -4,10 +4,10 @@ import { errorCode, errorMessage } from "../system/error.js";
 import { packageFolder } from "../system/package.js";
 import type { Kind } from "./kinds.js";
 import { LIMITS, type Limits, MEGABYTE, OverLimit, outOfMemory } from "./readers/limits.js";
-import type { Extracted } from "./readers/result.js";
+import type { Extracted, Unit } from "./readers/result.js";
 import type { Reply, Request } from "./worker.js";
 
-export type { Extracted };
+export type { Extracted, Unit };
 
 interface Job {
   readonly kind: Kind;

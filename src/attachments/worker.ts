@@ -4,8 +4,8 @@ import { errorMessage } from "../system/error.js";
 import type { Kind } from "./kinds.js";
 import { type Limits, OverLimit } from "./readers/limits.js";
 import { loadPdfium } from "./readers/pdfium.js";
-import { readAttachment } from "./readers/read.js";
-import { damaged, type Extracted, Unreadable } from "./readers/result.js";
+import { extractText } from "./readers/read.js";
+import { damaged, type Extracted, NoText } from "./readers/result.js";
 
 export interface Request {
   readonly kind: Kind;
@@ -24,11 +24,11 @@ parentPort?.on("message", async ({ kind, bytes, limits }: Request) => {
   if (kind === "pdf") await loadPdfium(limits.pdfMb);
   let reply: Reply;
   try {
-    reply = { result: await readAttachment(kind, bytes, limits), isSpent: false };
+    reply = { result: await extractText(kind, bytes, limits), isSpent: false };
   } catch (error) {
-    const isNamed = error instanceof Unreadable || error instanceof OverLimit;
+    const isNamed = error instanceof NoText || error instanceof OverLimit;
     const { message } = isNamed ? error : damaged(`the reader stopped: ${errorMessage(error)}`);
-    reply = { result: { kind: "none", reason: message }, isSpent: !(error instanceof Unreadable) };
+    reply = { result: { kind: "none", reason: message }, isSpent: !(error instanceof NoText) };
   }
   parentPort?.postMessage(reply);
 });

@@ -6,13 +6,13 @@ import type { Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
 import { isAmong } from "../changes/tree.js";
 import type { JsonObject } from "../system/json.js";
-import { listed, Refusal } from "../system/refusal.js";
-import { visible } from "../system/visible.js";
+import { Refusal } from "../system/refusal.js";
 import type { Attachments } from "./attachments/attachments.js";
 import { isReadable } from "./attachments/names.js";
 import { mayBeAttachment, Withheld } from "./attachments/withheld.js";
 import type { Folder } from "./files/folder.js";
 import { holdsAtMost } from "./files/walk.js";
+import { Interruptions } from "./interruptions.js";
 import { resolveNames } from "./plans/naming.js";
 import type { Plan, PlanContext } from "./plans/plan.js";
 import { planCall } from "./plans/planners.js";
@@ -48,18 +48,16 @@ export class Vault {
   private inventory: Inventory | undefined;
   private attachments: Attachments | undefined;
   private readonly withheld: Withheld;
-  /** What it gave last, and whether that was during this call. */
-  private lastWithheld: { readonly paths: ReadonlySet<string>; isCurrent: boolean } | undefined;
+  private readonly interruptions: Interruptions;
   private isSmall: boolean | undefined;
-  /** The notices of interrupted changes that a result has already carried. */
-  private readonly told = new Set<string>();
 
   constructor(
     private readonly folder: Folder,
     private readonly options: VaultOptions,
   ) {
     this.history = new History(options.home);
-    this.withheld = new Withheld(folder);
+    this.withheld = new Withheld(folder, () => this.inventory?.touchAll());
+    this.interruptions = new Interruptions(folder, this.history);
     if (folder.exclusions.patterns.length > 0) folder.withhold((name) => this.isWithheld(name));
   }
 
@@ -68,11 +66,11 @@ export class Vault {
     const { problem } = await recover(this.folder.root, this.history, this.options.readOnly);
     this.expireWithheld();
     const size = choosePageSize(pageBytes, this.folder.pageBytes);
-    const notices = this.listUntold();
+    const notices = this.interruptions.listUntold();
     const taken = problem || notices.length > 0 ? countJsonBytes({ notice: [problem, ...notices] }) : 0;
     const result = await this.readers[tool](args, { ...size, bytes: size.bytes - Math.min(taken, size.bytes / 2) });
     if (this.options.resident || tool !== "read_note") this.inventory?.indexIfNeeded();
-    return trimAsides(this.addNotices(result, problem, notices), size);
+    return trimAsides(this.interruptions.addTo(result, problem, notices), size);
   }
 
   /** Makes a change at once, for a client that has no gate of ours before it. */
@@ -91,7 +89,7 @@ export class Vault {
       apply({ root, ...plan }, this.history, { ...origin, encoding });
       return plan.result;
     };
-    return this.addNotices(await exclusively(root, this.history, planAndApply, signal), problem);
+    return this.interruptions.addTo(await exclusively(root, this.history, planAndApply, signal), problem);
   }
 
   /** Takes in what other programs have changed, as far as these tools need that. */
@@ -129,7 +127,7 @@ export class Vault {
 
   /** Has the excluded notes' links looked at again, when they are next needed. */
   expireWithheld(): void {
-    if (this.lastWithheld) this.lastWithheld.isCurrent = false;
+    this.withheld.expire();
   }
 
   close(): void {
@@ -181,7 +179,8 @@ export class Vault {
 
   private async fresh(): Promise<Inventory> {
     const inventory = this.getInventory();
-    if (this.lastWithheld) this.listWithheld();
+    // If other files are withheld by now, this has the inventory look at every name again.
+    if (this.withheld.isInUse) this.withheld.get();
     await inventory.refresh();
     return inventory;
   }
@@ -189,17 +188,8 @@ export class Vault {
   /** Whether an excluded note links to this name, or to the file that a draft has moved there. */
   private isWithheld(name: string): boolean {
     if (!mayBeAttachment(name)) return false;
-    const [{ root, store }, withheld] = [this.folder, this.listWithheld()];
+    const [{ root, store }, withheld] = [this.folder, this.withheld.get()];
     return withheld.size > 0 && (withheld.has(join(root, name)) || isAmong(withheld, store, name));
-  }
-
-  /** The real paths of the files that excluded notes link to. The inventory is told when they change. */
-  private listWithheld(): ReadonlySet<string> {
-    if (this.lastWithheld?.isCurrent) return this.lastWithheld.paths;
-    const [old, paths] = [this.lastWithheld?.paths, this.withheld.list()];
-    this.lastWithheld = { paths, isCurrent: true };
-    if (old && old !== paths) this.inventory?.touchAll();
-    return paths;
   }
 
   /** Undefined for a folder that has none, and has left no text in the cache. */
@@ -228,27 +218,5 @@ export class Vault {
     if (this.options.resident || this.inventory) return true;
     this.isSmall ??= holdsAtMost(this.folder, SMALL_FOLDER);
     return this.isSmall;
-  }
-
-  private listUntold(): string[] {
-    return this.describeNotices().filter((notice) => !this.told.has(notice));
-  }
-
-  private addNotices<R extends { notice?: string }>(result: R, problem?: string, untold = this.listUntold()): R {
-    for (const notice of untold) this.told.add(notice);
-    const notice = [problem, ...untold, result.notice].filter(Boolean).join(" ");
-    return notice ? { ...result, notice } : result;
-  }
-
-  /** What a model must know of interrupted changes here. Excluded notes are not named. */
-  private describeNotices(): string[] {
-    const { folder, history } = this;
-    return [...history.notices.list().values()]
-      .filter((notice) => notice.folder === folder.root)
-      .map(({ text, notes, moved = [] }) => {
-        const shown = notes.filter((name) => !folder.hides(name));
-        const lead = moved.some((name) => folder.hides(name)) ? "A change was interrupted. Check these notes" : text;
-        return visible(`${lead}: ${listed(shown)}. "holdfast undo --list" lists them all, and dismisses this notice.`);
-      });
   }
 }

@@ -4,8 +4,8 @@ import { strFromU8, unzipSync } from "fflate";
 import { expect, test } from "vitest";
 import type { Kind } from "../../src/attachments/kinds.js";
 import { LIMITS, OverLimit } from "../../src/attachments/readers/limits.js";
-import { readAttachment } from "../../src/attachments/readers/read.js";
-import { Unreadable } from "../../src/attachments/readers/result.js";
+import { extractText } from "../../src/attachments/readers/read.js";
+import { NoText } from "../../src/attachments/readers/result.js";
 import { docx, odfParts, officeParts, pptx, wordText, xlsx, xml, zip } from "../support/documents.js";
 
 const RUNS = Number(process.env.RUNS ?? 150);
@@ -88,8 +88,8 @@ function damage(text: string, list: typeof edits extends fc.Arbitrary<infer Valu
 
 async function expectAnswer(kind: Kind, bytes: Buffer): Promise<void> {
   const start = process.cpuUsage();
-  await readAttachment(kind, bytes, LIMITS).catch((error) => {
-    if (!(error instanceof Unreadable || error instanceof OverLimit)) throw error;
+  await extractText(kind, bytes, LIMITS).catch((error) => {
+    if (!(error instanceof NoText || error instanceof OverLimit)) throw error;
   });
   expect(process.cpuUsage(start).user / 1000).toBeLessThan(MAX_CPU_MS);
 }

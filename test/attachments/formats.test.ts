@@ -4,7 +4,7 @@ import { findKind, type Kind } from "../../src/attachments/kinds.js";
 import { LIMITS, MAX_CHARACTERS, MAX_PAGES } from "../../src/attachments/readers/limits.js";
 import { parseNumberFormat } from "../../src/attachments/readers/number-format.js";
 import { normalise } from "../../src/attachments/readers/pdf-text.js";
-import { readAttachment } from "../../src/attachments/readers/read.js";
+import { extractText } from "../../src/attachments/readers/read.js";
 import {
   docx,
   links,
@@ -21,7 +21,7 @@ import {
 } from "../support/documents.js";
 
 async function read(kind: Kind, file: Buffer | Parts, limits = LIMITS) {
-  const result = await readAttachment(kind, Buffer.isBuffer(file) ? file : zip(file), limits);
+  const result = await extractText(kind, Buffer.isBuffer(file) ? file : zip(file), limits);
   if (result.kind === "none") throw new Error(result.reason);
   return result;
 }

@@ -100,6 +100,12 @@ describe("a link to a heading or a block", () => {
     ]);
   });
 
+  test("names where text moves to, also with an alias", async () => {
+    const { call, text } = await notesWith({ "a.md": "- milk\n", "b.md": "# Shop\n" });
+    await call("move_section", { name: "a.md", section: "milk", to: "[[b#Shop|the list]]" });
+    expect(text("b.md")).toBe("# Shop\n\n- milk\n");
+  });
+
   test("tells nothing of an excluded note's headings", async () => {
     const { call } = await notesWith({ "h.md": h, "a.md": "[[h#C++]] [[h#Gone]]" }, { exclude: ["h.md"] });
     expect((await call("list_links", { kind: "broken" })).links.map(({ to }) => to)).toEqual(["h"]);

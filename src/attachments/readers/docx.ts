@@ -1,11 +1,11 @@
 import { concatenate, labelled, tidy } from "./flow.js";
 import { markNote, readGraphics, readMarkup } from "./ooxml-text.js";
 import type { Part } from "./parts.js";
-import type { Reading } from "./result.js";
+import type { PageSource } from "./result.js";
 import { type Element, findAll } from "./xml.js";
 
 /** The body, and then all that stands beside it. A Word file does not record its pages. */
-export function readDocx(document: Part, root: Element): Reading {
+export function readDocx(document: Part, root: Element): PageSource {
   const readMargins = (type: string, label: string): string =>
     [...new Set(document.list(type).map((part) => labelled(label, readMarkup(part.parse()))))].join("");
   const readNotes = (type: string, label: (note: Element) => string): string =>

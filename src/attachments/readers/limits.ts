@@ -32,10 +32,10 @@ export function outOfMemory(megabytes: number): OverLimit {
  * Bounds what goes into one string or list. A thread that nears its heap limit is only ended, but one huge allocation
  * past it aborts the whole process, and nothing interrupts JSON.parse.
  */
-export function checkSize(size: number, max: number, what: string): void {
+export function checkCount(size: number, max: number, what: string): void {
   if (size > max) throw new OverLimit(`it is too large, with over ${max} ${what}`);
 }
 
 export function checkLength(characters: number): void {
-  checkSize(characters, MAX_CHARACTERS, "characters in one piece");
+  checkCount(characters, MAX_CHARACTERS, "characters in one piece");
 }

@@ -3,8 +3,8 @@ import { isObject } from "../../system/json.js";
 import { decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
 import { takeStart } from "../../system/visible.js";
 import { concatenate, toLine } from "./flow.js";
-import { checkSize } from "./limits.js";
-import { damaged, type Reading, Unreadable } from "./result.js";
+import { checkCount } from "./limits.js";
+import { damaged, NoText, type PageSource } from "./result.js";
 
 type Item = Record<string, unknown>;
 
@@ -26,12 +26,12 @@ const MAX_BYTES = 5_000_000;
 const MAX_ITEMS = 100_000;
 
 /** A base's YAML, as it is. */
-export function readBase(bytes: Buffer): Reading {
+export function readBase(bytes: Buffer): PageSource {
   return { pages: [decodeText(bytes)] };
 }
 
 /** A JSON Canvas: its cards from top to bottom, each group with what lies in it, and then the connections. */
-export function readCanvas(bytes: Buffer): Reading {
+export function readCanvas(bytes: Buffer): PageSource {
   const text = decodeText(bytes);
   const canvas = attempt((): unknown => JSON.parse(text));
   if (!isObject(canvas)) throw damaged("it is not a canvas's JSON");
@@ -44,8 +44,8 @@ export function readCanvas(bytes: Buffer): Reading {
 }
 
 function decodeText(bytes: Buffer): string {
-  checkSize(bytes.length, MAX_BYTES, "bytes");
-  if (startsWithZero(bytes)) throw new Unreadable(`${STARTS_WITH_ZERO}. Save it as UTF-8.`);
+  checkCount(bytes.length, MAX_BYTES, "bytes");
+  if (startsWithZero(bytes)) throw new NoText(`${STARTS_WITH_ZERO}. Save it as UTF-8.`);
   return decode(bytes);
 }
 
@@ -53,7 +53,7 @@ function listItems(list: unknown): Item[] {
   if (list === undefined || list === null) return [];
   if (!Array.isArray(list) || !list.every(isObject))
     throw damaged("its cards or connections are not a list of objects");
-  checkSize(list.length, MAX_ITEMS, "cards or connections");
+  checkCount(list.length, MAX_ITEMS, "cards or connections");
   return list;
 }
 

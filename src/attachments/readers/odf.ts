@@ -9,21 +9,21 @@ import {
   tidy,
   toLine,
 } from "./flow.js";
-import { encrypted, type Reading, Unreadable } from "./result.js";
+import { encrypted, NoText, type PageSource } from "./result.js";
 import { type Element, findAll, ownText, parseXml } from "./xml.js";
 import type { Archive } from "./zip.js";
 
 /** A sheet often repeats a cell or a row up to its edge. Past this many, the count is given instead. */
 const MAX_REPEATS = 100;
 
-export function readOdf(archive: Archive): Reading {
+export function readOdf(archive: Archive): PageSource {
   const find = (part: string, ...names: string[]): Iterable<Element> =>
     archive.has(part) ? findAll(parseXml(archive.read(part)), ...names) : [];
   // An encrypted file has its manifest in the clear.
   const [cipher] = find("META-INF/manifest.xml", "manifest:encryption-data");
   if (cipher) throw encrypted();
   const [body] = find("content.xml", "office:text", "office:spreadsheet", "office:presentation", "office:drawing");
-  if (!body) throw new Unreadable("it is not a text, a spreadsheet, a presentation or a drawing. Export it as a PDF.");
+  if (!body) throw new NoText("it is not a text, a spreadsheet, a presentation or a drawing. Export it as a PDF.");
   if (body.name === "office:spreadsheet") return { unit: "sheet", pages: readPages(body, "table:table") };
   if (body.name !== "office:text") {
     return { unit: body.name === "office:drawing" ? "page" : "slide", pages: readPages(body, "drawing:page") };

@@ -2,7 +2,7 @@ import { checkLength, type Limits } from "./limits.js";
 import { listPages } from "./page-list.js";
 import { normalise } from "./pdf-text.js";
 import { copyIn, copyOut, loadPdfium, type Pdfium } from "./pdfium.js";
-import { damaged, encrypted, type Reading } from "./result.js";
+import { damaged, encrypted, type PageSource } from "./result.js";
 
 // From PDFium's headers.
 const ERROR = { password: 4, security: 5 };
@@ -16,7 +16,7 @@ const FORM_INFO = Uint8Array.from({ length: 256 }, (_, index) => (index === 0 ? 
 /** How many characters of a page are asked whether their font says what they mean. */
 const SAMPLES = 50;
 
-export async function readPdf(bytes: Buffer, limits: Limits): Promise<Reading> {
+export async function readPdf(bytes: Buffer, limits: Limits): Promise<PageSource> {
   const pdfium = await loadPdfium(limits.pdfMb);
   const notices: string[] = [];
   return { unit: "page", pages: readPages(pdfium, bytes, notices), notices };

@@ -1,10 +1,10 @@
 import { concatenate, labelled, tidy } from "./flow.js";
 import { readGraphics, readMarkup } from "./ooxml-text.js";
 import type { Part } from "./parts.js";
-import type { Reading } from "./result.js";
+import type { PageSource } from "./result.js";
 import { type Element, findAll, ownText } from "./xml.js";
 
-export function readPptx(presentation: Part, root: Element): Reading {
+export function readPptx(presentation: Part, root: Element): PageSource {
   return { unit: "slide", pages: readSlides(presentation, root) };
 }
 

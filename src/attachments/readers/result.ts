@@ -18,7 +18,7 @@ export type Extracted =
     };
 
 /** What a reader makes of a file. Pages are read one by one, so that a limit stops the work. */
-export interface Reading {
+export interface PageSource {
   readonly pages: Iterable<string>;
   readonly unit?: Unit;
   /** Sentences for the notice. A reader may add to them until its last page is read. */
@@ -26,12 +26,12 @@ export interface Reading {
 }
 
 /** A file gives no text. The message is the `reason`. */
-export class Unreadable extends Error {}
+export class NoText extends Error {}
 
-export function damaged(detail: string): Unreadable {
-  return new Unreadable(`it is damaged (${detail}). Open it in its own program and save a new copy.`);
+export function damaged(detail: string): NoText {
+  return new NoText(`it is damaged (${detail}). Open it in its own program and save a new copy.`);
 }
 
-export function encrypted(): Unreadable {
-  return new Unreadable("it is encrypted. Save a copy with no password.");
+export function encrypted(): NoText {
+  return new NoText("it is encrypted. Save a copy with no password.");
 }

@@ -1,9 +1,9 @@
 import { concatenate, joinCells, labelled, type Rules, readFlow, tidy } from "./flow.js";
-import { checkSize } from "./limits.js";
+import { checkCount } from "./limits.js";
 import { type NumberFormat, parseNumberFormat } from "./number-format.js";
 import { readGraphics, readMarkup } from "./ooxml-text.js";
 import type { Part } from "./parts.js";
-import { damaged, type Reading } from "./result.js";
+import { damaged, type PageSource } from "./result.js";
 import { type Element, findAll, listChildren, ownText } from "./xml.js";
 
 interface Workbook {
@@ -20,7 +20,7 @@ const GENERAL = parseNumberFormat(0);
 /** Rich text, without its phonetic readings. */
 const STRING: Rules = { "x:t": (element) => unescapeText(ownText(element)), "x:rPh": "" };
 
-export function readXlsx(part: Part, root: Element): Reading {
+export function readXlsx(part: Part, root: Element): PageSource {
   return { unit: "sheet", pages: readSheets(part, root) };
 }
 
@@ -46,7 +46,7 @@ function readFormats(styles: Element): NumberFormat[] {
   for (const list of findAll(styles, "x:numFmts", "x:cellXfs")) {
     for (const { name, attributes } of findAll(list, "x:numFmt", "x:xf")) {
       const id = Number(attributes.get("numFmtId") ?? 0);
-      checkSize(ids.length + custom.size, MAX_STYLES, "styles");
+      checkCount(ids.length + custom.size, MAX_STYLES, "styles");
       if (name === "x:xf") ids.push(id);
       else custom.set(id, parseNumberFormat(attributes.get("formatCode") ?? id));
     }

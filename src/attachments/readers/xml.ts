@@ -1,5 +1,5 @@
-import { checkLength, checkSize } from "./limits.js";
-import { damaged, type Unreadable } from "./result.js";
+import { checkCount, checkLength } from "./limits.js";
+import { damaged, type NoText } from "./result.js";
 
 /**
  * An element of a document that is read once, in order, with no tree in memory. Content that is not asked for before
@@ -82,7 +82,7 @@ function decodeXml(bytes: Buffer): string {
   }
 }
 
-function malformed(): Unreadable {
+function malformed(): NoText {
   return damaged("a part is not well-formed XML");
 }
 
@@ -131,13 +131,13 @@ class Scanner {
   }
 
   #openElement(): Element {
-    checkSize(++this.#elements, MAX_ELEMENTS, "elements in one part");
+    checkCount(++this.#elements, MAX_ELEMENTS, "elements in one part");
     this.#at++;
     const written = this.#match(NAME)?.[0];
     const pairs: [string, string][] = [];
     const shadowed: OpenTag["shadowed"] = [];
     for (let pair = this.#match(ATTRIBUTE); pair; pair = this.#match(ATTRIBUTE)) {
-      checkSize(pairs.length + shadowed.length, MAX_ATTRIBUTES, "attributes in one tag");
+      checkCount(pairs.length + shadowed.length, MAX_ATTRIBUTES, "attributes in one tag");
       const [name, value] = [pair[1] ?? "", expandEntities(pair[2] ?? pair[3] ?? "")];
       if (name === "xmlns" || name.startsWith("xmlns:")) {
         shadowed.push([name.slice(6), this.#prefixes.get(name.slice(6))]);

@@ -22,7 +22,7 @@ import {
   scanTemplater,
 } from "./plugins.js";
 import { scanProperties } from "./properties.js";
-import { findSamples, type Range } from "./samples.js";
+import { findSamples, type Offsets } from "./samples.js";
 
 /** Text with none of these is prose to every parser. */
 const MARKS = /[<`\\&]|~~~|!\[|\][(:]|::|@import|^[ \t>*+\d.)-]*(?:\$?=|VIEW\[)/m;
@@ -146,7 +146,7 @@ function check(token: Token, after: () => string, budget: Budget): string[] {
   return [...(isQuery(content) ? [content.trim()] : []), ...checkBlock(info, content, budget)];
 }
 
-function blot(text: string, ranges: readonly Range[]): string {
+function blot(text: string, ranges: readonly Offsets[]): string {
   const splices = ranges.map(([start, end]) => ({ start, end, text: text.slice(start, end).replace(/[^\n]/g, "\0") }));
   return applySplices(text, splices);
 }

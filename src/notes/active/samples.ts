@@ -6,7 +6,7 @@ import type { Token } from "markdown-it/index.js";
 import { isShown } from "./languages.js";
 import { FENCE } from "./plugins.js";
 
-export type Range = readonly [start: number, end: number];
+export type Offsets = readonly [start: number, end: number];
 
 /** What can open in prose, and run on into code. */
 const ENCLOSURES = [
@@ -18,16 +18,16 @@ const ENCLOSURES = [
 const STARTS_WITH_TAG = /^[ \t>*+\d.)-]*<[a-z/!?]/im;
 
 /** The blocks and spans of code, up to the first place from which on editors could pair their marks differently. */
-export function findSamples(text: string, tokens: readonly Token[]): { blocks: Range[]; spans: Range[] } {
+export function findSamples(text: string, tokens: readonly Token[]): { blocks: Offsets[]; spans: Offsets[] } {
   const lines = text.split("\n");
   const starts = [0];
   for (const line of lines) starts.push((starts.at(-1) as number) + line.length + 1);
-  const [blocks, spans]: [Range[], Range[]] = [[], []];
+  const [blocks, spans]: [Offsets[], Offsets[]] = [[], []];
   const closers = new Set<string>();
   let hasFootnote = false;
   let passed = 0;
   /** Takes in the prose before some code, and tells whether that code is still sure to be code. */
-  const isClear = ([start, end]: Range): boolean => {
+  const isClear = ([start, end]: Offsets): boolean => {
     const [prose, code] = [text.slice(passed, start), text.slice(start, end)];
     passed = end;
     for (const [opener, closer] of ENCLOSURES) if (prose.includes(opener)) closers.add(closer);
@@ -50,7 +50,7 @@ export function findSamples(text: string, tokens: readonly Token[]): { blocks: R
   let previous: Token | undefined;
   for (const token of tokens) {
     const [from, to] = token.map ?? [0, 0];
-    const range: Range = [starts[from] as number, (starts[to] as number) - 1];
+    const range: Offsets = [starts[from] as number, (starts[to] as number) - 1];
     const isText = /^(?:paragraph|heading|tr)_open$/.test(token.type);
     // A definition may take the next line for its address or title, and HTML may run on to the next blank line.
     const isAttached = (isText || token.type === "fence") && isOpen(from);
@@ -66,7 +66,7 @@ export function findSamples(text: string, tokens: readonly Token[]): { blocks: R
       else passed = range[0];
     } else if (isText && !isAttached) {
       for (const [start, end] of findSpans(text.slice(...range), token.type === "tr_open")) {
-        const span: Range = [range[0] + start, range[0] + end];
+        const span: Offsets = [range[0] + start, range[0] + end];
         if (!isClear(span)) return { blocks, spans };
         spans.push(span);
       }
@@ -94,12 +94,12 @@ function isPlainFence([first = "", ...rest]: readonly string[], marks: string): 
 }
 
 /** A paragraph's code spans, up to the first whose backticks an editor could pair otherwise. */
-function findSpans(text: string, isRow: boolean): Range[] {
+function findSpans(text: string, isRow: boolean): Offsets[] {
   // A line that starts with a tag may open a block of HTML, in which a backtick is only a character.
   if (!text.includes("`") || STARTS_WITH_TAG.test(text)) return [];
   const mayBeTable = isRow || text.split("\n").some((line) => /^[ \t>|:-]+$/.test(line) && line.includes("-"));
   const lastDollar = text.lastIndexOf("$");
-  const spans: Range[] = [];
+  const spans: Offsets[] = [];
   let opening: RegExpExecArray | undefined;
   for (const run of text.matchAll(/`+/g)) {
     if (!opening) opening = run;

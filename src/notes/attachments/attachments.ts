@@ -43,7 +43,7 @@ export class Attachments {
     const { folder } = this.inventory;
     const isPlaced = makePlaceFilter(folder, args);
     const names = this.update();
-    await this.#texts.settle();
+    await this.#texts.waitBriefly();
     const needsAll = questions.length === 0;
     const clutter = needsAll ? [] : listClutterTests(readLayout(folder), folder.prefix(args.folder));
     const isForNotes = Boolean(args.tag) || Object.keys(args.where ?? {}).length > 0;

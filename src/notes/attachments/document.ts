@@ -1,9 +1,7 @@
 // An attachment's text, in the form in which it is searched, read and cached.
 
-import type { Extracted } from "../../attachments/extractor.js";
+import type { Extracted, Unit } from "../../attachments/extractor.js";
 import { fold } from "../search/fold.js";
-
-type Unit = NonNullable<Extract<Extracted, { kind: "text" }>["unit"]>;
 
 /** Pages in UTF-8, one after the other. */
 export interface Pages {

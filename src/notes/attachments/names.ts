@@ -1,7 +1,7 @@
 // Which files can be read as attachments, and which one a name means.
 
 import { findKind } from "../../attachments/kinds.js";
-import { decodeLinkText } from "../markdown/links.js";
+import { decodeLinkText, unwrapLink } from "../markdown/links.js";
 import type { Inventory } from "../search/inventory.js";
 
 /** Also of the types that no model takes, so that their refusal can say so. */
@@ -11,11 +11,6 @@ export function isImageName(name: string): boolean {
 
 export function isReadable(name: string): boolean {
   return findKind(name) !== undefined || isImageName(name);
-}
-
-/** The target of a wikilink or an embed. Undefined for any other text. */
-export function unwrapLink(text: string): string | undefined {
-  return /^!?\[\[([^|]*?)(?:\\?\|.*)?\]\]$/s.exec(text.trim())?.[1];
 }
 
 /** The file that a name or a link leads to, and the page that the link names. */

@@ -9,7 +9,7 @@ import type { PageSize } from "../tools/page-size.js";
 import { findPageStart, paginateText, type TextPage } from "../tools/paging.js";
 import { IMAGE, type WithImage } from "../tools/results.js";
 
-export interface Part {
+export interface PageRequest {
   readonly page?: number;
   readonly cursor?: string;
 }
@@ -26,7 +26,7 @@ export interface Shown extends TextPage, WithImage {
 export function showDocument<Head extends object>(
   name: string,
   extracted: Extracted,
-  { page, cursor }: Part,
+  { page, cursor }: PageRequest,
   size: PageSize,
   head: Head,
 ): Head & Shown {

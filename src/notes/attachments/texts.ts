@@ -66,7 +66,7 @@ export class Texts {
   }
 
   /** Has as much text ready as a search can afford to wait for. */
-  async settle(): Promise<void> {
+  async waitBriefly(): Promise<void> {
     const queued = this.#queue.filter(({ state }) => state === "unread");
     const deadline = performance.now() + LOADING_MS;
     for (const version of queued.length === 0 || this.#cache.isEmpty() ? [] : queued.reverse())

@@ -24,7 +24,7 @@ const MAX_BARE_PATH = 255;
 const MAX_BARE_WORDS = 12;
 
 /** What one folder held when it was last listed. */
-interface Listing {
+interface FolderContents {
   readonly stamp: Stamp;
   readonly folders: readonly string[];
   /** Its excluded links to folders. An editor shows what they hold. */
@@ -45,35 +45,57 @@ export function mayBeAttachment(name: string): boolean {
  * by its stamp, so that a second look costs a system call for each folder and each excluded note.
  */
 export class Withheld {
-  readonly #listings = new Map<string, Listing>();
+  readonly #contents = new Map<string, FolderContents>();
   readonly #links = new Map<string, { readonly stamp: Stamp; readonly paths: readonly string[] }>();
   #paths: ReadonlySet<string> = new Set();
   /** The notes and canvases that `#paths` comes from. */
   #sources: readonly string[] = [];
   #hasChanged = true;
+  #state: "unlisted" | "current" | "expired" = "unlisted";
   /** The excluded notes whose links are not known. While there is any, every file may be one of theirs. */
   readonly unread = new Set<string>();
 
-  constructor(private readonly scope: Scope) {}
+  /** `onChange` is called when a look finds other files than the last did. */
+  constructor(
+    private readonly scope: Scope,
+    private readonly onChange?: () => void,
+  ) {}
+
+  /** Whether it has looked at all. */
+  get isInUse(): boolean {
+    return this.#state !== "unlisted";
+  }
+
+  /** What `list` gave last, or after `expire` what it gives now. */
+  get(): ReadonlySet<string> {
+    return this.#state === "current" ? this.#paths : this.list();
+  }
+
+  expire(): void {
+    if (this.isInUse) this.#state = "expired";
+  }
 
   /** Their real paths, as of now. It is the same object for as long as they stay the same. */
   list(): ReadonlySet<string> {
-    const listings = this.#walk("", new Set([this.scope.root]));
+    const contents = this.#walk("", new Set([this.scope.root]));
     for (const source of this.#sources) this.#readLinks(source);
-    const paths = this.#hasChanged ? this.#resolve(listings) : this.#paths;
-    if (paths !== this.#paths && (paths.size !== this.#paths.size || [...paths].some((path) => !this.#paths.has(path))))
-      this.#paths = paths;
+    const paths = this.#hasChanged ? this.#resolve(contents) : this.#paths;
+    const [old, wasInUse] = [this.#paths, this.isInUse];
+    const isSame = paths === old || (paths.size === old.size && [...paths].every((path) => old.has(path)));
+    if (!isSame) this.#paths = paths;
     this.#hasChanged = false;
+    this.#state = "current";
+    if (!isSame && wasInUse) this.onChange?.();
     return this.#paths;
   }
 
-  #resolve(listings: readonly Listing[]): Set<string> {
+  #resolve(contents: readonly FolderContents[]): Set<string> {
     const { root, exclusions } = this.scope;
     const namesakes = groupBy(
-      listings.flatMap(({ files }) => files),
+      contents.flatMap(({ files }) => files),
       linkKey,
     );
-    const sources = new Set(listings.flatMap((listing) => listing.sources));
+    const sources = new Set(contents.flatMap((one) => one.sources));
     const names = new Set<string>();
     for (const source of this.unread) if (!sources.has(source)) this.unread.delete(source);
     for (const source of sources) {
@@ -94,26 +116,26 @@ export class Withheld {
   }
 
   /** `entered` holds the linked folders' real paths, since a link may lead back. */
-  #walk(name: string, entered: Set<string>, found: Listing[] = []): Listing[] {
+  #walk(name: string, entered: Set<string>, found: FolderContents[] = []): FolderContents[] {
     const stats = tryStat(join(this.scope.root, name));
     if (!stats) return found;
     const stamp = makeStamp(stats, Date.now());
-    let listing = this.#listings.get(name);
-    if (!listing || !isSameStamp(listing.stamp, stamp)) {
-      listing = { stamp, ...this.#listFolder(name) };
-      this.#listings.set(name, listing);
+    let known = this.#contents.get(name);
+    if (!known || !isSameStamp(known.stamp, stamp)) {
+      known = { stamp, ...this.#listFolder(name) };
+      this.#contents.set(name, known);
       this.#hasChanged = true;
     }
-    found.push(listing);
-    for (const folder of listing.folders) this.#walk(folder, entered, found);
-    for (const link of listing.linkedFolders) {
+    found.push(known);
+    for (const folder of known.folders) this.#walk(folder, entered, found);
+    for (const link of known.linkedFolders) {
       const real = realPath(join(this.scope.root, link));
       if (!entered.has(real)) this.#walk(link, entered.add(real), found);
     }
     return found;
   }
 
-  #listFolder(folder: string): Omit<Listing, "stamp"> {
+  #listFolder(folder: string): Omit<FolderContents, "stamp"> {
     const { root } = this.scope;
     const [folders, linkedFolders, sources, files]: [string[], string[], string[], string[]] = [[], [], [], []];
     for (const entry of tryListEntries(join(root, folder))) {

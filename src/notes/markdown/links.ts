@@ -92,6 +92,11 @@ export function quoteLink(text: string, { outerStart, outerEnd }: Link): string 
   return lead + text.slice(outerStart, outerEnd);
 }
 
+/** The target of a wikilink or an embed. Undefined for any other text. */
+export function unwrapLink(text: string): string | undefined {
+  return /^!?\[\[([^|]*?)(?:\\?\|.*)?\]\]$/s.exec(text.trim())?.[1];
+}
+
 function quoteAround(text: string, offset: number): string | undefined {
   const line = /[^\r\n]*$/.exec(text.slice(Math.max(0, offset - 300), offset))?.[0] ?? "";
   const open = line.replace(/"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'(?!')/g, "");

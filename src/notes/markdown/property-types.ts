@@ -51,6 +51,12 @@ export function inferType(text: string): PropertyType {
   return parseTime(text) === undefined ? "text" : "date";
 }
 
+/** A number or a truth value as one, if that loses nothing of how it is written. Any other text as it is. */
+export function parseScalar(text: string): Scalar {
+  if (text === "true" || text === "false") return text === "true";
+  return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
+}
+
 /** The value as that type. `standing` are the property's items now, which may stay whatever they are. */
 export function fitType(
   key: string,

@@ -9,8 +9,6 @@ import { setFields } from "./set-fields.js";
 import { setFrontMatter } from "./set-front-matter.js";
 import { stripHash } from "./tags.js";
 
-export type { PropertyValue };
-
 interface Options {
   readonly types?: PropertyTypes;
   /** For a new note, whose properties cannot be meant for its tasks. */

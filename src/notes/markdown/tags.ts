@@ -1,3 +1,4 @@
+import { quoted, Refusal } from "../../system/refusal.js";
 import { getValues, type Properties } from "./front-matter.js";
 import { maskNonTags } from "./prose.js";
 
@@ -36,6 +37,10 @@ export function stripHash(tag: string): string {
 
 export function isTag(tag: string): boolean {
   return WHOLE.test(tag);
+}
+
+export function notATag(tag: string): Refusal {
+  return new Refusal(`${quoted(tag)} is not a tag. Use letters, digits, -, _ and / only.`);
 }
 
 /** Tags are the same whatever their case and Unicode form. */

@@ -54,7 +54,7 @@ export function describeLost({ path, role }: Configured): string {
 }
 
 /** For a note that goes: the notice, if a setting names it. */
-export function findSettings(folder: Folder, name: string): string | undefined {
+export function describeLostSettings(folder: Folder, name: string): string | undefined {
   const lost = listConfigured(folder).filter(({ path }) => pathKey(path) === pathKey(name));
   return lost.length > 0 ? `${lost.map(describeLost).join(" ")} Tell the user.` : undefined;
 }

@@ -17,7 +17,7 @@ import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
 import { countChanged, openNote, type Plan, rewrite, rewriteAll } from "./plan.js";
 import { describeLookalike, listReplacements, replaceInNote } from "./replacing.js";
-import { findCutLinks } from "./side-effects.js";
+import { describeCutLinks } from "./side-effects.js";
 
 const MAX_PROPERTIES = 100;
 
@@ -35,7 +35,7 @@ export function planEdit(context: PlanContext, args: Args<"edit_note">): Plan<Re
   return {
     ...plan,
     overwrites: args.text !== undefined || setsWhole(properties),
-    notices: [edited.notice, (find ?? args.text) === undefined ? undefined : findCutLinks(context, plan.files)],
+    notices: [edited.notice, (find ?? args.text) === undefined ? undefined : describeCutLinks(context, plan.files)],
   };
 }
 
@@ -78,7 +78,7 @@ export function planBulkEdit(context: PlanContext, args: Args<"edit_notes">): Pl
     summary,
     overwrites: setsWhole(properties),
     result: { ...countChanged(files), ...skipped },
-    notices: [find && findCutLinks(context, files)],
+    notices: [find && describeCutLinks(context, files)],
   };
 }
 

@@ -27,7 +27,7 @@ interface ParsedNote {
  * A notice if `to` will embed itself, also by way of other notes, or a part of itself. `planned` has the new text of
  * each file that changes.
  */
-export function findOwnEmbeds(
+export function describeOwnEmbeds(
   context: PlanContext,
   to: OpenNote,
   planned: ReadonlyMap<string, string>,

@@ -1,12 +1,7 @@
 // `move_section`: text goes from one note to another, and is not retyped.
 
 import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { decode } from "../../system/text-file.js";
-import type { PlannedFile } from "../../workspace/planner.js";
-import { encodeNote } from "../files/encoding.js";
-import { type Folder, isNoteName, mayHoldLinks } from "../files/folder.js";
-import { explainUnreadable, type Skipped } from "../files/walk.js";
-import { checkSize } from "../limits.js";
+import type { Folder } from "../files/folder.js";
 import { ensureSection, findLane, placeText } from "../markdown/appending.js";
 import { LIST_ITEM, listBlocks } from "../markdown/blocks.js";
 import { fitsBoard, LANES_ONLY, marksComplete } from "../markdown/cards.js";
@@ -15,20 +10,19 @@ import { localDay } from "../markdown/dates.js";
 import { fitLabels } from "../markdown/definitions.js";
 import { findFrontMatter } from "../markdown/front-matter.js";
 import { applySplices, type Range, startsIn } from "../markdown/lines.js";
-import { carryProperties, listClashingFields } from "../markdown/list-properties.js";
+import { carryProperties, listClashingFields } from "../markdown/merge-properties.js";
 import { isBoard } from "../markdown/plugin-data.js";
 import { findPart, listSections, type Section } from "../markdown/sections.js";
 import { parseTasks, setTaskDone } from "../markdown/tasks.js";
 import { isDayName } from "../obsidian/daily.js";
 import { readTaskSettings } from "../obsidian/settings.js";
-import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
-import { describeNewHeading, describePlace, findCaseTwin, nameTaken, openOrStartDay } from "./adding.js";
-import { findOwnEmbeds } from "./embeds.js";
+import { describeNewHeading, describePlace, findCaseTwin, nameTaken, openOrStartDay } from "./destinations.js";
+import { describeOwnEmbeds } from "./embeds.js";
 import { LinkFollower, type Side, type TextMove } from "./following.js";
-import { describeRelinked, formatUnchecked, listOldNames } from "./moving.js";
-import { type OpenNote, openNote, type Plan, type PlanContext, rewrite, toEntry } from "./plan.js";
-import { findBases, findCapturedLinks } from "./side-effects.js";
+import { type OpenNote, openNote, type Plan, type PlanContext, rewrite } from "./plan.js";
+import { describeRelinked, followElsewhere, formatUnchecked, listOldNames } from "./relinking.js";
+import { describeCapturedLinks, describeStaleBases } from "./side-effects.js";
 
 type Move = Args<"move_section">;
 
@@ -87,13 +81,13 @@ export function planMoveSection(context: PlanContext, args: Move): Plan<Result<"
     notices: [
       template?.notice,
       arranged.hasNewHeading ? describeNewHeading(to) : undefined,
-      to.bytes ? undefined : findCapturedLinks(context, to.name),
-      findOwnEmbeds(context, to, planned),
+      to.bytes ? undefined : describeCapturedLinks(context, to.name),
+      describeOwnEmbeds(context, to, planned),
       clashing.length > 0
         ? `With the text's inline fields, ${to.name} has differing values for ${listed(clashing, 20)}. Remove the wrong ones with edit_note's find and replace.`
         : undefined,
       section ? undefined : `${from.name} is still there, and holds ${left}.`,
-      section ? undefined : findBases(context, listOldNames(from.name, to.name)),
+      section ? undefined : describeStaleBases(context, listOldNames(from.name, to.name)),
     ],
   };
 }
@@ -203,44 +197,4 @@ function fitToLane(
   // A repeat would add a card to the wrong lane, and a task that deletes itself would be lost.
   const ticked = setTaskDone(text, task, done, localDay(now), plugin);
   return ticked.next || ticked.isRemoved ? text : ticked.text;
-}
-
-/** The other notes and the canvases whose links must follow. */
-function followElsewhere(
-  { folder, inventory }: PlanContext,
-  follower: LinkFollower,
-  own: readonly OpenNote[],
-): { files: PlannedFile[]; texts: Map<string, string>; skipped: Skipped } {
-  const notes = inventory();
-  const targets = own.map(({ target }) => target);
-  const names = [
-    ...targets,
-    ...[...notes.symbolicLinks].filter(({ target }) => targets.includes(target)).map(({ name }) => name),
-  ];
-  const linking = findLinking(notes, names).map(({ target }) => target);
-  const skipped: Skipped = new Map(notes.skipped);
-  const texts = new Map<string, string>();
-  let size = 0;
-  const files = [...new Set([...linking, ...[...notes.attachments].filter(mayHoldLinks)])].sort().flatMap((name) => {
-    if (targets.includes(name)) return [];
-    let bytes: Buffer;
-    try {
-      bytes = folder.store.read(name).bytes;
-    } catch (error) {
-      skipped.set(name, explainUnreadable(error));
-      return [];
-    }
-    const old = decode(bytes, folder.encoding);
-    const text = isNoteName(name) ? follower.note(name, old) : follower.canvas(name, old);
-    if (text === old) return [];
-    size += bytes.length;
-    checkSize(size);
-    texts.set(name, text);
-    return {
-      before: toEntry(name, bytes),
-      after: toEntry(name, encodeNote(name, text, bytes, folder.encoding)),
-      follows: true,
-    };
-  });
-  return { files, texts, skipped };
 }

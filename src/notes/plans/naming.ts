@@ -5,11 +5,11 @@ import { attempt } from "../../system/error.js";
 import type { Json, JsonObject } from "../../system/json.js";
 import { quoted, Refusal } from "../../system/refusal.js";
 import { type Folder, isNoteName } from "../files/folder.js";
-import { linkKey } from "../markdown/links.js";
+import { linkKey, unwrapLink } from "../markdown/links.js";
 import { isDayName } from "../obsidian/daily.js";
 import type { ChangingTool } from "../tools/definitions.js";
 import { AmbiguousName, type InventorySource, NoteFinder } from "../tools/references.js";
-import { OTHER_FILE } from "./adding.js";
+import { OTHER_FILE } from "./destinations.js";
 
 /** The tools with a `section`, which `Note#Heading` can give. */
 const WITH_SECTION: readonly ChangingTool[] = ["append_note", "edit_note", "move_section"];
@@ -62,12 +62,7 @@ export async function resolveNames(
     resolved.names = real;
   }
   if (tool === "move_section" && typeof to === "string") {
-    const [path = "", ...steps] = exists(to)
-      ? [to]
-      : to
-          .replace(/^\[\[(.*)\]\]$/s, "$1")
-          .split("#")
-          .map((step) => step.trim());
+    const [path = "", ...steps] = exists(to) ? [to] : (unwrapLink(to) ?? to).split("#").map((step) => step.trim());
     const found = path ? (await find(path))?.name : String(resolved.name);
     // A note's first heading is its title, so the name for that section's new note would lead back to it.
     const isOwnTitle = path && found === resolved.name && steps.length === 0 && args.under === undefined;

@@ -1,5 +1,6 @@
 import type { Entry, FileChange } from "../../changes/change.js";
 import type { History } from "../../changes/history.js";
+import { findEntry } from "../../changes/tree.js";
 import { decode } from "../../system/text-file.js";
 import type { Plan as WorkspacePlan } from "../../workspace/planner.js";
 import { encodeNote, hashVersion } from "../files/encoding.js";
@@ -81,4 +82,12 @@ export function rewriteAll(folder: Folder, names: Iterable<string>, edit: (note:
 /** The result of a call that changes many files. */
 export function countChanged(files: readonly FileChange[]): { changed: number; names: string[] } {
   return { changed: files.length, names: files.slice(0, 50).map(({ after }) => after?.path ?? "") };
+}
+
+/** A file or a symbolic link under a new name, with the bytes that it has. */
+export function toMove(folder: Folder, from: string, to: string): FileChange {
+  const found = findEntry(folder.store, from);
+  // Reading it again gives the reason why it could not be read.
+  const before: Entry = typeof found === "object" ? found : toEntry(from, folder.store.read(from).bytes);
+  return { before, after: { ...before, path: to } };
 }

@@ -17,17 +17,17 @@ import { applyLinkSplices, cannotFollow } from "../markdown/relink.js";
 import { renameProperty, renameTag } from "../markdown/rename.js";
 import type { Section } from "../markdown/sections.js";
 import { findSection, listSections } from "../markdown/sections.js";
-import { isTag, makeTagFilter, stripHash } from "../markdown/tags.js";
+import { isTag, makeTagFilter, notATag, stripHash } from "../markdown/tags.js";
 import { explainFilters } from "../search/advice.js";
 import type { Entry } from "../search/inventory.js";
 import { findLinking } from "../search/links.js";
 import type { Args, Result } from "../tools/definitions.js";
-import { nameTaken } from "./adding.js";
 import { listConfigured } from "./configured.js";
-import { describeRelinked, formatUnchecked, listOldNames, planMoves } from "./moving.js";
+import { nameTaken } from "./destinations.js";
 import type { OpenNote, Plan, PlanContext } from "./plan.js";
 import { countChanged, openNote, rewriteAll } from "./plan.js";
-import { findBases } from "./side-effects.js";
+import { describeRelinked, formatUnchecked, listOldNames, planMoves } from "./relinking.js";
+import { describeStaleBases } from "./side-effects.js";
 
 type Rename = Args<"rename_in_notes">;
 type Renamed = Plan<Result<"rename_in_notes">>;
@@ -53,8 +53,7 @@ export function planRename(context: PlanContext, args: Rename): Renamed {
 
 function planTag(context: PlanContext, args: Rename): Renamed {
   const [from, to] = [args.from, args.to].map((tag) => stripHash(tag).replace(/\/+$/, "")) as [string, string];
-  if (!isTag(to) || !/\D/.test(to))
-    throw new Refusal(`${quoted(to)} is not a tag. Use letters, digits, -, _ and / only.`);
+  if (!isTag(to) || !/\D/.test(to)) throw notATag(to);
   const notes = context.inventory();
   const hasTag = makeTagFilter(from);
   const holders = notes.newestFirst.filter((entry) => hasTag(notes.readTags(entry)));
@@ -62,7 +61,7 @@ function planTag(context: PlanContext, args: Rename): Renamed {
   const plan = rewriteHolders(context, holders, `the tag #${from} to #${to}`, ({ name, text }) =>
     renameTag(name, text, from, to),
   );
-  return { ...plan, notices: [findBases(context, [from])] };
+  return { ...plan, notices: [describeStaleBases(context, [from])] };
 }
 
 function planProperty(context: PlanContext, { from, to }: Rename): Renamed {
@@ -73,7 +72,7 @@ function planProperty(context: PlanContext, { from, to }: Rename): Renamed {
     throw new Refusal(explainFilters(notes, { where: { [from]: "*" } }) ?? "No note has that property.");
   const what = `the property ${quoted(from)} to ${quoted(to)}`;
   const plan = rewriteHolders(context, holders, what, ({ name, text }) => renameProperty(name, text, from, to));
-  return { ...plan, notices: [findBases(context, [from], true)] };
+  return { ...plan, notices: [describeStaleBases(context, [from], true)] };
 }
 
 function rewriteHolders(
@@ -161,7 +160,7 @@ function planFolder(context: PlanContext, args: Rename): Renamed {
     summary: `Moves the ${pluralize(names.length, "file")} of ${from} to ${to}${describeRelinked(change.relinked)}.`,
     result: { ...countChanged(change.files), ...skipped },
     notices: [
-      findBases(context, [from.slice(0, -1)]),
+      describeStaleBases(context, [from.slice(0, -1)]),
       staying.length > 0
         ? `Hidden files and links stay where they are: ${listed(staying.map(visible), 5)}.`
         : undefined,
@@ -212,7 +211,7 @@ function planAttachment(context: PlanContext, args: Rename): Renamed {
     ...change,
     summary: `Moves ${from} to ${to}${describeRelinked(change.relinked)}.`,
     result: { ...countChanged(change.files), ...skipped },
-    notices: [findBases(context, listOldNames(from, to))],
+    notices: [describeStaleBases(context, listOldNames(from, to))],
   };
 }
 

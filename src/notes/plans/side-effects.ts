@@ -12,7 +12,7 @@ import { findBacklinks, findLinking, listEdges } from "../search/links.js";
 import type { PlanContext } from "./plan.js";
 
 /** For a new note: the notes whose links led to a namesake, and now lead to it. */
-export function findCapturedLinks({ inventory }: PlanContext, name: string): string | undefined {
+export function describeCapturedLinks({ inventory }: PlanContext, name: string): string | undefined {
   const notes = inventory();
   const namesakes = notes.resolver.listNamesakes(linkKey(name));
   if (namesakes.length === 0) return undefined;
@@ -30,7 +30,7 @@ export function findCapturedLinks({ inventory }: PlanContext, name: string): str
 }
 
 /** For edits: the notes whose links lead to a heading or a block that is gone. */
-export function findCutLinks({ folder, inventory }: PlanContext, files: readonly FileChange[]): string | undefined {
+export function describeCutLinks({ folder, inventory }: PlanContext, files: readonly FileChange[]): string | undefined {
   const sources = new Set<string>();
   const lost = new Set<string>();
   for (const { before, after } of files) {
@@ -53,8 +53,8 @@ export function findCutLinks({ folder, inventory }: PlanContext, files: readonly
   return `The links to ${listed([...lost], 5)} in ${where} now lead nowhere. rename_in_notes renames a heading with its links.`;
 }
 
-/** The Bases whose formulas and filters hold one of these names. Those are code, so they are not rewritten. */
-export function findBases(
+/** Names the Bases whose formulas and filters hold one of these names. Those are code, so they are not rewritten. */
+export function describeStaleBases(
   { folder, inventory }: PlanContext,
   names: readonly string[],
   isWord = false,

@@ -9,7 +9,7 @@ const MAX_TEXTLESS = 3;
 /** The bytes of a result's total, cursor and keys. */
 const FRAME_BYTES = 90;
 
-interface Beside {
+interface AttachmentShare {
   readonly fields: Pick<Result<"search_notes">, "attachments" | "pending">;
   readonly skipped: readonly string[];
   readonly advice?: string;
@@ -18,12 +18,12 @@ interface Beside {
   readonly room: PageSize;
 }
 
-/** They take up to half of the page, and leave room for its first note and for the quarter that advice may take. */
+/** The attachments take up to half of the page, and leave room for its first note and for the quarter that advice may take. */
 export function showAttachments(
   found: FoundAttachments | undefined,
   size: PageSize,
   getFirstNote: () => unknown,
-): Beside {
+): AttachmentShare {
   if (!found) return { fields: {}, skipped: [], room: size };
   const { total, pending } = found;
   const most = Math.min(

@@ -110,11 +110,11 @@ function describeProperties(inventory: Inventory, templates: readonly string[]):
     });
 }
 
-type Part = keyof typeof BUDGETS;
+type ListName = keyof typeof BUDGETS;
 
 /** Each list's budget, for a page with this share of the full size. If the templates need more room, the samples give way. */
-function shareOut(lists: Record<Part, readonly unknown[]>, share: number): Record<Part, number> {
-  const getNeed = (part: Part): number =>
+function shareOut(lists: Record<ListName, readonly unknown[]>, share: number): Record<ListName, number> {
+  const getNeed = (part: ListName): number =>
     Math.min(
       BUDGETS[part] * share,
       lists[part].slice(0, MAX_ITEMS).reduce<number>((sum, item) => sum + measure(item), 1),

@@ -33,9 +33,9 @@ interface NoteList {
 }
 
 /** A note from the offset `from` on, or why a name gives none. */
-type Item = OpenNote | { readonly error: string };
+type Item = NoteToRead | { readonly error: string };
 
-interface OpenNote {
+interface NoteToRead {
   readonly reading: Reading;
   readonly from: number;
 }
@@ -185,7 +185,7 @@ async function openItem(name: string, size: PageSize, open: () => Promise<Readin
 }
 
 /** Goes on in a note that the last page ended in. If it has changed since, it starts again, and `notices` says so. */
-function resume(reading: Reading, within: string, notices: string[]): OpenNote {
+function resume(reading: Reading, within: string, notices: string[]): NoteToRead {
   if (within.endsWith(`.${reading.version}`)) return { reading, from: findPageStart(reading, within) };
   notices.push(`${quoted(reading.name)} has changed since the last page, so it starts again.`);
   return { reading, from: reading.start };
@@ -198,7 +198,7 @@ function measure(item: Item): number {
   return name.length + end - item.from + '{"name":"","text":""},'.length;
 }
 
-function showNote({ reading, from }: OpenNote, part = cutPage(reading, from, reading.end)): Page["notes"][number] {
+function showNote({ reading, from }: NoteToRead, part = cutPage(reading, from, reading.end)): Page["notes"][number] {
   const { name, section } = reading;
   const { text, progress } = part;
   return { name, ...(section && { section }), text, ...(progress && { progress }) };

@@ -2,13 +2,13 @@
 
 import { groupBy, once } from "../../system/data.js";
 import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { isReadable, resolveLink, unwrapLink } from "../attachments/names.js";
+import { isReadable, resolveLink } from "../attachments/names.js";
 import { checkName, type Folder, isNoteName, type Place, UnknownNote } from "../files/folder.js";
 import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";
 import { offerNearest } from "../files/nearest.js";
 import { noteNames, type Skipped } from "../files/walk.js";
 import { LIMITS } from "../limits.js";
-import { pathKey } from "../markdown/links.js";
+import { pathKey, unwrapLink } from "../markdown/links.js";
 import { isDayName, resolveDayName } from "../obsidian/daily.js";
 import type { Inventory } from "../search/inventory.js";
 import { foldNames, match } from "../search/match.js";

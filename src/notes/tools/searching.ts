@@ -3,6 +3,7 @@ import type { FoundAttachments } from "../attachments/searching.js";
 import { toUtf8 } from "../files/encoding.js";
 import { formatSkipped } from "../files/walk.js";
 import { getProperty } from "../markdown/metadata.js";
+import { parseScalar, type Scalar } from "../markdown/property-types.js";
 import { listClutterTests, readLayout } from "../obsidian/settings.js";
 import { type Elsewhere, explainAbsent, explainFilters, explainProperty, explainTerms } from "../search/advice.js";
 import { filterNotes, sortByProperty } from "../search/filters.js";
@@ -56,15 +57,15 @@ export function searchNotes(
   const unsorted =
     key && sorted.length > 0 && !/^(?:name|title|modified)$/.test(key) && explainProperty(inventory, key);
   const show = (entry: Entry): Hit | undefined => makeHit(inventory, entry, args, ranking ?? [...terms, ...others]);
-  const beside = showAttachments(args.cursor ? undefined : inAttachments, size, () => sorted[0] && show(sorted[0]));
-  const advice = [extras.advice ?? unsorted, beside.advice].filter(Boolean).join(" ");
-  const skipped = [...(formatSkipped(inventory.skipped).skipped ?? []), ...beside.skipped];
-  return paginate(sorted, { ...args, usualLimit: PAGE, size: beside.room }, show, ({ entries: notes, ...page }) => {
-    const notice = [beside.notice, noticeForPage(inventory, notes, args).notice].filter(Boolean).join(" ");
+  const share = showAttachments(args.cursor ? undefined : inAttachments, size, () => sorted[0] && show(sorted[0]));
+  const advice = [extras.advice ?? unsorted, share.advice].filter(Boolean).join(" ");
+  const skipped = [...(formatSkipped(inventory.skipped).skipped ?? []), ...share.skipped];
+  return paginate(sorted, { ...args, usualLimit: PAGE, size: share.room }, show, ({ entries: notes, ...page }) => {
+    const notice = [share.notice, noticeForPage(inventory, notes, args).notice].filter(Boolean).join(" ");
     return {
       notes,
       ...page,
-      ...beside.fields,
+      ...share.fields,
       ...extras,
       ...(advice && { advice }),
       ...(notice && { notice }),
@@ -163,8 +164,7 @@ function makeHit(inventory: Inventory, entry: Entry, { show }: Search, by: Ranki
   };
 }
 
-/** A number or a truth value is given as one, if that loses nothing of how it is written. */
-function showValue(text: string): string | number | boolean {
-  if (text === "true" || text === "false") return text === "true";
-  return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : truncate(text, 300);
+function showValue(text: string): Scalar {
+  const value = parseScalar(text);
+  return typeof value === "string" ? truncate(value, 300) : value;
 }

@@ -5,24 +5,26 @@ import { makeFolderFilter } from "../../files/folder.js";
 import { parseTime } from "../../markdown/dates.js";
 import { makeTagFilter, stripHash } from "../../markdown/tags.js";
 import type { Expression } from "./expression.js";
-import { Link, type Row, type Value } from "./row.js";
+import { LinkValue, type Row, type Value } from "./row.js";
 
 /** Undefined if Holdfast cannot tell. */
 export type Truth = boolean | undefined;
 
-/** One way to settle what the help does not. A filter has an answer only if every way gives the same. */
-interface Reading {
+/** One way to decide what the help leaves open. A filter has an answer only if every way gives the same. */
+interface Interpretation {
   readonly ignoresCase: boolean;
   /** Whether a note's `file.name` ends in `.md`. */
   readonly keepsEnding: boolean;
 }
 
-const READINGS = [true, false].flatMap((ignoresCase) =>
-  [true, false].map((keepsEnding): Reading => ({ ignoresCase, keepsEnding })),
+const INTERPRETATIONS = [true, false].flatMap((ignoresCase) =>
+  [true, false].map((keepsEnding): Interpretation => ({ ignoresCase, keepsEnding })),
 );
 
 export function evaluate(expression: Expression, row: Row): Truth {
-  return agree(READINGS.map((reading) => toTruth(new Evaluation(row, reading).evaluate(expression))));
+  return agree(
+    INTERPRETATIONS.map((interpretation) => toTruth(new Evaluation(row, interpretation).evaluate(expression))),
+  );
 }
 
 export function all(truths: readonly Truth[]): Truth {
@@ -50,12 +52,12 @@ function isList(value: Value): value is readonly Value[] {
 }
 
 const OTHER_OBJECTS = ["file", "note", "formula", "this"];
-const ABSENT = new Link("");
+const ABSENT = new LinkValue("");
 
 class Evaluation {
   constructor(
     private readonly row: Row,
-    private readonly reading: Reading,
+    private readonly interpretation: Interpretation,
   ) {}
 
   evaluate(expression: Expression): Value {
@@ -84,12 +86,12 @@ class Evaluation {
   #getField(field: string): Value {
     const { row } = this;
     const { dir, base, ext, name: stem } = posix.parse(row.name);
-    if (field === "name") return this.reading.keepsEnding || ext !== ".md" ? base : stem;
+    if (field === "name") return this.interpretation.keepsEnding || ext !== ".md" ? base : stem;
     if (field === "basename") return stem;
     if (field === "path") return row.name;
     if (field === "ext") return ext.slice(1);
     // The top folder is "" or "/".
-    if (field === "folder") return dir || (this.reading.keepsEnding ? "/" : "");
+    if (field === "folder") return dir || (this.interpretation.keepsEnding ? "/" : "");
     if (field === "tags") return row.tags?.map(toTag);
     if (field === "links") return row.links;
     if (field === "size") return row.stats?.size;
@@ -110,7 +112,7 @@ class Evaluation {
     }
     const prefix = `${first.replace(/\/$/, "")}/`;
     if (method !== "inFolder" || prefix.startsWith("/")) return undefined;
-    return this.reading.ignoresCase ? makeFolderFilter(prefix)(row.name) : row.name.startsWith(prefix);
+    return this.interpretation.ignoresCase ? makeFolderFilter(prefix)(row.name) : row.name.startsWith(prefix);
   }
 
   #callFunction(name: string, args: readonly Value[]): Value {
@@ -147,7 +149,7 @@ class Evaluation {
     if (value === null) return false;
     if (isList(value) && method.startsWith("contains")) return any(value.map((item) => this.#equals(item, sought)));
     // A property's type can make a list of a single value, which then holds only itself.
-    if (value instanceof Link && sought instanceof Link) return this.#equals(value, sought) && undefined;
+    if (value instanceof LinkValue && sought instanceof LinkValue) return this.#equals(value, sought) && undefined;
     if (typeof value !== "string" || typeof sought !== "string") return undefined;
     const [text, part] = [this.#fold(value), this.#fold(sought)];
     return method === "startsWith" || method === "endsWith" ? text[method](part) : text.includes(part);
@@ -157,32 +159,32 @@ class Evaluation {
     if (a === undefined || b === undefined) return undefined;
     if (isList(a) || isList(b)) return undefined;
     if (a === null || b === null) return a === "" || b === "" ? undefined : a === b;
-    if (a instanceof Tag && typeof b === "string") return a.equals(b, (text) => this.#fold(text));
-    if (a instanceof Link && b instanceof Link) return this.#fold(a.to) === this.#fold(b.to);
+    if (a instanceof TagValue && typeof b === "string") return a.equals(b, (text) => this.#fold(text));
+    if (a instanceof LinkValue && b instanceof LinkValue) return this.#fold(a.to) === this.#fold(b.to);
     if (a instanceof Date && b instanceof Date) return a.getTime() === b.getTime();
     if (typeof a === typeof b && typeof a !== "object") return a === b;
     // Obsidian may convert one to the other's type.
     const [text, other] = typeof a === "string" ? [a, b] : [b, a];
     if (typeof text !== "string") return undefined;
-    if (other instanceof Link) return this.#equals(this.row.toLink(text), other) && undefined;
+    if (other instanceof LinkValue) return this.#equals(this.row.toLink(text), other) && undefined;
     return typeof other === "number" && Number(text) !== other ? false : undefined;
   }
 
   #fold(text: string): string {
-    return this.reading.ignoresCase ? text.toLowerCase() : text;
+    return this.interpretation.ignoresCase ? text.toLowerCase() : text;
   }
 }
 
 /** An item of `tags`. It is the same with its `#` as without. */
-class Tag extends Link {
+class TagValue extends LinkValue {
   /** The help does not say whether a nested tag counts here. */
   equals(sought: string, fold: (text: string) => string): Truth {
     return fold(this.to) === fold(stripHash(sought)) || (makeTagFilter(sought)([this.to]) ? undefined : false);
   }
 }
 
-function toTag(tag: string): Tag {
-  return new Tag(stripHash(tag));
+function toTag(tag: string): TagValue {
+  return new TagValue(stripHash(tag));
 }
 
 function compare(operator: string, a: Value, b: Value): Truth {

@@ -11,12 +11,12 @@ import type { Entry, Inventory } from "../../search/inventory.js";
 import { listEdges } from "../../search/links.js";
 
 /** A link, by the file that it leads to, or else by its text. */
-export class Link {
+export class LinkValue {
   constructor(readonly to: string) {}
 }
 
 /** Undefined stands for what Holdfast cannot tell. */
-export type Value = string | number | boolean | null | Date | Link | readonly Value[] | undefined;
+export type Value = string | number | boolean | null | Date | LinkValue | readonly Value[] | undefined;
 
 export class Row {
   readonly #entry: Entry | undefined;
@@ -41,10 +41,10 @@ export class Row {
     return this.#entry ? this.inventory.readMetadata(this.#entry)?.tags : [];
   }
 
-  get links(): readonly Link[] | undefined {
+  get links(): readonly LinkValue[] | undefined {
     if (!this.#entry) return /\.canvas$/i.test(this.name) ? undefined : [];
     if (!this.inventory.readMetadata(this.#entry)) return undefined;
-    return listEdges(this.inventory, this.#entry).map(({ path, target }) => new Link(target ?? path));
+    return listEdges(this.inventory, this.#entry).map(({ path, target }) => new LinkValue(target ?? path));
   }
 
   get stats(): { readonly size: number; readonly mtimeMs: number } | undefined {
@@ -63,9 +63,9 @@ export class Row {
     return pairs.length === 1 && String(pair?.key) === key ? this.#toValue(pair?.value) : undefined;
   }
 
-  toLink(text: string): Link {
+  toLink(text: string): LinkValue {
     const path = (/^\[\[(.*)\]\]$/.exec(text)?.[1] ?? text).split(/[|#]/, 1)[0]?.trim() ?? "";
-    return new Link(this.inventory.resolver.resolve(this.name, { path, style: "wiki" })?.name ?? path);
+    return new LinkValue(this.inventory.resolver.resolve(this.name, { path, style: "wiki" })?.name ?? path);
   }
 
   #toValue(node: unknown): Value {
