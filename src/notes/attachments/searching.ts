@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { findKind } from "../../attachments/kinds.js";
 import { fold, foldBytes } from "../search/fold.js";
-import { B, inverseFrequency, K1 } from "../search/match.js";
+import { inverseFrequency, normalizeLength, saturate } from "../search/bm25.js";
 import { findNeedle, type Needle, NeedleSet } from "../search/needle.js";
 import { findPassage, quotePassage } from "../search/passage.js";
 import { type Document, getPage, type Pages } from "./document.js";
@@ -139,11 +139,8 @@ function rankPages(
   words: number,
 ): { score: number; best: number[] } {
   const scored = [...pages].map(([index, { length, counts }]) => {
-    const norm = K1 * (1 - B + B * Math.min(length / USUAL_PAGE, 4));
-    const score = weights.reduce((sum, weight, at) => {
-      const count = counts[at] as number;
-      return sum + (weight * count * (K1 + 1)) / (count + norm);
-    }, 0);
+    const norm = normalizeLength(Math.min(length / USUAL_PAGE, 4));
+    const score = weights.reduce((sum, weight, at) => sum + weight * saturate(counts[at] as number, norm), 0);
     return { index, score, held: counts.slice(0, words).filter(Boolean).length };
   });
   const [top] = scored.sort((a, b) => b.score - a.score || a.index - b.index);

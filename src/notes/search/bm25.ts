@@ -3,8 +3,8 @@
 import { type Entry, type Inventory, UNINDEXED } from "./inventory.js";
 
 // The usual constants.
-export const K1 = 1.2;
-export const B = 0.75;
+const K1 = 1.2;
+const B = 0.75;
 
 export function inverseFrequency(holders: number, total: number): number {
   return Math.log(1 + (total - holders + 0.5) / (holders + 0.5));

@@ -84,4 +84,3 @@ export function sortByRelevance(
   });
   return scored.sort((a, b) => b.tier - a.tier || b.score - a.score).map(({ entry }) => entry);
 }
-export { B, inverseFrequency, K1 } from "./bm25.js";
