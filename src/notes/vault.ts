@@ -8,6 +8,7 @@ import { isAmong } from "../changes/tree.js";
 import type { JsonObject } from "../system/json.js";
 import { Refusal } from "../system/refusal.js";
 import type { Attachments } from "./attachments/attachments.js";
+import { attachmentsCachePath } from "./attachments/cache-path.js";
 import { isReadable } from "./attachments/names.js";
 import { mayBeAttachment, Withheld } from "./attachments/withheld.js";
 import type { Folder } from "./files/folder.js";
@@ -16,7 +17,6 @@ import { Interruptions } from "./interruptions.js";
 import { resolveNames } from "./plans/naming.js";
 import type { Plan, PlanContext } from "./plans/plan.js";
 import { planCall } from "./plans/planners.js";
-import { attachmentsCachePath } from "./search/cache.js";
 import { Inventory } from "./search/inventory.js";
 import type { Args, ChangingTool, ReadingTool, Result } from "./tools/definitions.js";
 import { describeNotes } from "./tools/describing.js";
@@ -26,7 +26,7 @@ import { choosePageSize, countJsonBytes, type PageSize, trimAsides } from "./too
 import { readNote } from "./tools/reading.js";
 import { readNotes } from "./tools/reading-many.js";
 import { type InventorySource, NoteFinder } from "./tools/references.js";
-import { parseWording, searchNotes } from "./tools/searching.js";
+import { parseSearch, searchNotes } from "./tools/searching.js";
 
 export interface VaultOptions {
   readonly readOnly?: boolean;
@@ -162,11 +162,11 @@ export class Vault {
     },
     search_notes: async (args, size) => {
       // A query past the limit is refused before a large folder is walked.
-      const wording = parseWording(args);
+      const search = parseSearch(args);
       const inventory = await this.fresh();
-      const isWanted = this.folder.searchesAttachments && wording.terms.some(({ length }) => length > 0);
+      const isWanted = this.folder.searchesAttachments && search.terms.some(({ length }) => length > 0);
       const attachments = isWanted ? await this.findAttachments() : undefined;
-      return searchNotes(inventory, wording, args, size, await attachments?.search(wording, args));
+      return searchNotes(inventory, search, args, size, await attachments?.search(search, args));
     },
     list_tags: async (args, size) => listTags(await this.fresh(), args, size),
     list_tasks: async (args, size) => listTasks(await this.fresh(), args, size),

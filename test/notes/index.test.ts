@@ -23,7 +23,7 @@ import { parseQuery } from "../../src/notes/search/query.js";
 import { helpScan } from "../../src/notes/search/scan.js";
 import { Watcher } from "../../src/notes/search/watcher.js";
 import { choosePageSize } from "../../src/notes/tools/page-size.js";
-import { parseWording, searchNotes } from "../../src/notes/tools/searching.js";
+import { parseSearch, searchNotes } from "../../src/notes/tools/searching.js";
 import { folderWith } from "../support/files.js";
 import { notesAt, notesProcess } from "./connect.js";
 
@@ -90,7 +90,7 @@ describe("search_notes, with and without the index", () => {
       fc.property(words(12), (query) => {
         const args = { query, match: "any", limit: 30 } as const;
         const [a, b] = [withIndex, without].map((one) =>
-          searchNotes(one, parseWording(args), args, choosePageSize(undefined)),
+          searchNotes(one, parseSearch(args), args, choosePageSize(undefined)),
         );
         expect(a).toEqual(b);
       }),

@@ -7,7 +7,7 @@ import type { Inventory } from "../search/inventory.js";
 import type { Term } from "../search/query.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PageSize } from "../tools/page-size.js";
-import type { Wording } from "../tools/searching.js";
+import type { ParsedSearch } from "../tools/searching.js";
 import { isReadable } from "./names.js";
 import { readAttachment } from "./reading.js";
 import { type FoundAttachments, searchAttachments, toRankedWord, type Word } from "./searching.js";
@@ -39,7 +39,7 @@ export class Attachments {
     return readAttachment(this.inventory, this.#texts, args, size);
   }
 
-  async search({ terms, questions }: Wording, args: Args<"search_notes">): Promise<FoundAttachments> {
+  async search({ terms, questions }: ParsedSearch, args: Args<"search_notes">): Promise<FoundAttachments> {
     const { folder } = this.inventory;
     const isPlaced = makePlaceFilter(folder, args);
     const names = this.update();

@@ -8,7 +8,7 @@ import { attempt } from "../../system/error.js";
 import { makePrivateFolder } from "../../system/home.js";
 import { VERSION } from "../../system/package.js";
 import { tryStat } from "../../system/paths.js";
-import { packStamp, type Stamp } from "../search/stamp.js";
+import { packStamp, type Stamp } from "../files/stamp.js";
 import type { Document } from "./document.js";
 
 /** A cache is of use only to the code that made it. */

@@ -2,8 +2,8 @@
 
 import { posix } from "node:path";
 import { findKind } from "../../attachments/kinds.js";
-import { fold, foldBytes } from "../search/fold.js";
 import { inverseFrequency, normalizeLength, saturate } from "../search/bm25.js";
+import { fold, foldBytes } from "../search/fold.js";
 import { findNeedle, type Needle, NeedleSet } from "../search/needle.js";
 import { findPassage, quotePassage } from "../search/passage.js";
 import { type Document, getPage, type Pages } from "./document.js";
@@ -38,7 +38,7 @@ export interface FoundAttachments {
   readonly hits: readonly AttachmentHit[];
   readonly total: number;
   /** The words, as written, that any attachment holds, whatever the filters. */
-  readonly held: ReadonlySet<string>;
+  readonly foundWords: ReadonlySet<string>;
   /** Whether every attachment has been read, whatever the filters. */
   readonly isComplete: boolean;
   /** Of those that pass the filters: how many are still to be read, and why some gave no text. */
@@ -98,7 +98,7 @@ export function searchAttachments(texts: Texts, names: readonly string[], query:
   return {
     hits: ranked.slice(0, query.limit).map(({ name, best }) => makeHit(name, texts.get(name), best, features, weights)),
     total: ranked.length,
-    held: new Set(words.flatMap(({ written }, index) => (spread[index] ? written : []))),
+    foundWords: new Set(words.flatMap(({ written }, index) => (spread[index] ? written : []))),
     isComplete: unread.length === 0,
     pending: unread.filter(query.keeps).length,
     textless,
@@ -141,12 +141,12 @@ function rankPages(
   const scored = [...pages].map(([index, { length, counts }]) => {
     const norm = normalizeLength(Math.min(length / USUAL_PAGE, 4));
     const score = weights.reduce((sum, weight, at) => sum + weight * saturate(counts[at] as number, norm), 0);
-    return { index, score, held: counts.slice(0, words).filter(Boolean).length };
+    return { index, score, matched: counts.slice(0, words).filter(Boolean).length };
   });
   const [top] = scored.sort((a, b) => b.score - a.score || a.index - b.index);
   return {
     score: weights.reduce((sum, weight, at) => sum + (named[at] ? NAME_WEIGHT * weight : 0), top?.score ?? 0),
-    best: scored.filter(({ held }) => held >= (top?.held ?? 0)).map(({ index }) => index),
+    best: scored.filter(({ matched }) => matched >= (top?.matched ?? 0)).map(({ index }) => index),
   };
 }
 

@@ -5,8 +5,8 @@ import { type Extracted, Extractor } from "../../attachments/extractor.js";
 import { findKind, type Kind } from "../../attachments/kinds.js";
 import { Disk, type Tree } from "../../changes/tree.js";
 import { attempt } from "../../system/error.js";
+import { isSameStamp, makeStamp, type Stamp } from "../files/stamp.js";
 import { explainUnreadable } from "../files/walk.js";
-import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 import { TextCache } from "./cache.js";
 import { type Document, toDocument, toExtracted } from "./document.js";
 

@@ -10,9 +10,9 @@ import { realPath, tryListEntries, tryStat } from "../../system/paths.js";
 import { decode } from "../../system/text-file.js";
 import { isNoteName, mayHoldLinks } from "../files/folder.js";
 import { hasPlaceholder, parsePlaceholder } from "../files/icloud.js";
+import { isSameStamp, makeStamp, type Stamp } from "../files/stamp.js";
 import { listCanvasFields } from "../markdown/canvas.js";
 import { decodeLinkText, findLinks, linkKey, pathKey } from "../markdown/links.js";
-import { isSameStamp, makeStamp, type Stamp } from "../search/stamp.js";
 
 interface Scope {
   readonly root: string;

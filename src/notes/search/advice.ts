@@ -47,16 +47,16 @@ export function explainProperty(inventory: Inventory, key: string): string | und
 }
 
 /** What a search has learnt of the attachments. */
-export type Elsewhere = Pick<FoundAttachments, "held" | "isComplete" | "total"> | undefined;
+export type Elsewhere = Pick<FoundAttachments, "foundWords" | "isComplete" | "total"> | undefined;
 
 /** Names the words that no note holds, but never as if they were nowhere while an attachment does or may hold them. */
 export function explainAbsent(words: readonly string[], elsewhere: Elsewhere): string {
-  const held = words.filter((word) => elsewhere?.held.has(word));
-  const absent = words.filter((word) => !held.includes(word));
+  const found = words.filter((word) => elsewhere?.foundWords.has(word));
+  const absent = words.filter((word) => !found.includes(word));
   const doubt = elsewhere?.isComplete === false ? ", but an attachment that is still to be read may" : "";
   return [
-    held.length > 0 && `Only attachments hold ${listed(held.map(quoted), 10)}.`,
-    held.length > 0 && elsewhere?.total === 0 && "Search for that alone, with no filter.",
+    found.length > 0 && `Only attachments hold ${listed(found.map(quoted), 10)}.`,
+    found.length > 0 && elsewhere?.total === 0 && "Search for that alone, with no filter.",
     absent.length > 0 && `No note holds ${listed(absent.map(quoted), 10)}${doubt}.`,
   ]
     .filter(Boolean)

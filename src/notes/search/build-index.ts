@@ -1,12 +1,12 @@
 import { attempt } from "../../system/error.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
+import { makeStamp, packStamp } from "../files/stamp.js";
 import { walk } from "../files/walk.js";
 import { readHeader, readMetadata } from "../markdown/metadata.js";
 import { foldBytes } from "./fold.js";
 import { accumulate, buildGrams, type Grams } from "./grams.js";
 import { findBodyStart, foldFields, foldHeader } from "./query.js";
-import { makeStamp, packStamp } from "./stamp.js";
 import { MAX_COUNT, makePosting } from "./tally.js";
 import { forEachWord, type IndexData } from "./word-index.js";
 

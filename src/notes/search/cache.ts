@@ -34,11 +34,6 @@ export function cachePath(folder: Folder, home?: string): string {
   return join(userFolder("cache", home), `notes-${scope.slice(0, 16)}.index`);
 }
 
-/** One for the folder, whatever its scope, so that the text of a file goes once it is excluded. */
-export function attachmentsCachePath(folder: Folder, home?: string): string {
-  return join(userFolder("cache", home), `attachments-${sha256(folder.root).slice(0, 16)}`);
-}
-
 /** Undefined for a file that is absent, damaged or another version's: the index is then built again. */
 export function loadIndex(path: string): IndexData | undefined {
   return parseIndex(attempt(() => readFileSync(path)));

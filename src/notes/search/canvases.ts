@@ -4,11 +4,11 @@ import { attempt } from "../../system/error.js";
 import { isObject } from "../../system/json.js";
 import { decode } from "../../system/text-file.js";
 import { mayHoldLinks } from "../files/folder.js";
+import { isSameStamp, makeStamp, type Stamp } from "../files/stamp.js";
 import { explainUnreadable, type Skipped } from "../files/walk.js";
 import { findLinks, type Link } from "../markdown/links.js";
 import type { Resolver } from "../markdown/resolve.js";
 import type { Inventory } from "./inventory.js";
-import { isSameStamp, makeStamp, type Stamp } from "./stamp.js";
 
 type Path = Pick<Link, "path" | "style">;
 

@@ -6,6 +6,7 @@ import { decode } from "../../system/text-file.js";
 import { isEncodingAssumed, toUtf8 } from "../files/encoding.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { hasPlaceholder } from "../files/icloud.js";
+import { isSameStamp, makeStamp, type Stamp, unpackStamp } from "../files/stamp.js";
 import {
   explainUnreadable,
   holdsAtMost,
@@ -22,7 +23,6 @@ import { Indexer } from "./indexer.js";
 import { LinkTable } from "./link-table.js";
 import type { FoldedNote } from "./query.js";
 import { foldNote } from "./query.js";
-import { isSameStamp, makeStamp, type Stamp, unpackStamp } from "./stamp.js";
 import { Watcher } from "./watcher.js";
 import { type IndexData, WordIndex } from "./word-index.js";
 

@@ -130,22 +130,22 @@ function postUnindexed(inventory: Inventory, corpus: Corpus, needles: readonly N
 
 /** Whether there are any. */
 function markHolders({ holders }: Tally, norms: Float32Array, holds: Uint8Array): boolean {
-  let isHeld = false;
+  let isFound = false;
   for (let at = 0; at < holders.length; at++) {
     const slot = holders[at] as number;
     if (norms[slot] === 0) continue;
     holds[slot] = 1;
-    isHeld = true;
+    isFound = true;
   }
-  return isHeld;
+  return isFound;
 }
 
 /** Adds one feature's part of BM25 to each note's score. Gives the feature's weight among these notes. */
 function addScores({ holders, counts }: Tally, { norms, size }: Corpus, own: number, scores: Float32Array): number {
-  let held = 0;
-  for (let at = 0; at < holders.length; at++) if (norms[holders[at] as number] !== 0) held++;
-  if (held === 0) return 0;
-  const weight = own * inverseFrequency(held, size);
+  let frequency = 0;
+  for (let at = 0; at < holders.length; at++) if (norms[holders[at] as number] !== 0) frequency++;
+  if (frequency === 0) return 0;
+  const weight = own * inverseFrequency(frequency, size);
   for (let at = 0; at < holders.length; at++) {
     const slot = holders[at] as number;
     const count = Math.min(MAX_COUNT, (counts[2 * slot + TEXT] as number) + (counts[2 * slot + FIELDS] as number));

@@ -17,28 +17,31 @@ export class Ranking {
   constructor(inventory: Inventory, ...questions: readonly [Question, ...Question[]]) {
     this.#phrasings = questions.map((question) => new Phrasing(inventory, question));
     const { entries, absent } = this.#phrasings[0] as Phrasing;
-    const held = questions.length > 1 && new Set(this.#phrasings.flatMap((one) => one.entries));
-    this.entries = held ? inventory.newestFirst.filter((entry) => held.has(entry)) : entries;
+    const found = questions.length > 1 && new Set(this.#phrasings.flatMap((one) => one.entries));
+    this.entries = found ? inventory.newestFirst.filter((entry) => found.has(entry)) : entries;
     this.absent = absent;
   }
 
   /** The best `count` of these notes in order, and then the rest. */
   sort(entries: readonly Entry[], count: number, reranked = RERANKED): Entry[] {
-    const score = (entry: Entry): number => this.#phrasings.reduce((sum, one) => sum + one.score(entry), 0);
     const scores = new Float64Array(entries.length);
-    for (const [at, entry] of entries.entries()) scores[at] = score(entry);
+    for (const phrasing of this.#phrasings) {
+      for (let at = 0; at < entries.length; at++) (scores[at] as number) += phrasing.score(entries[at] as Entry);
+    }
     const least = scores.toSorted().at(-Math.max(count, reranked)) ?? 0;
-    const byName = (a: Entry, b: Entry): number => (a.name < b.name ? -1 : 1);
-    const best = entries
-      .filter((_, at) => (scores[at] as number) >= least)
-      .sort((a, b) => score(b) - score(a) || byName(a, b));
-    const total = (entry: Entry): number =>
-      this.#phrasings.reduce((sum, one) => sum + one.scorePassage(entry), score(entry));
-    const top = best.splice(0, reranked).sort((a, b) => total(b) - total(a));
-    return top.concat(
-      best,
-      entries.filter((_, at) => (scores[at] as number) < least),
-    );
+    const best: { entry: Entry; score: number }[] = [];
+    const rest: Entry[] = [];
+    for (let at = 0; at < entries.length; at++) {
+      const entry = entries[at] as Entry;
+      const score = scores[at] as number;
+      if (score >= least) best.push({ entry, score });
+      else rest.push(entry);
+    }
+    best.sort((a, b) => b.score - a.score || (a.entry.name < b.entry.name ? -1 : 1));
+    const top = best.splice(0, reranked);
+    for (const hit of top) for (const phrasing of this.#phrasings) hit.score += phrasing.scorePassage(hit.entry);
+    top.sort((a, b) => b.score - a.score);
+    return [...top, ...best].map(({ entry }) => entry).concat(rest);
   }
 
   /** A hit's best passage, by the phrasing that fits it best, and the words that it holds. */

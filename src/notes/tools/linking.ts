@@ -8,7 +8,7 @@ import { formatSkipped } from "../files/walk.js";
 import { findAllLinks, type Link, quoteLink } from "../markdown/links.js";
 import { listCanvasTargets } from "../search/canvases.js";
 import { filterNotes } from "../search/filters.js";
-import { findLostFragments, findTarget, withFragment } from "../search/fragments.js";
+import { findLostFragments, withFragment } from "../search/fragments.js";
 import type { Entry, Inventory } from "../search/inventory.js";
 import type { Edge } from "../search/links.js";
 import { findBacklinks, listEdges } from "../search/links.js";
@@ -86,7 +86,7 @@ function makeQuoter(inventory: Inventory): (link: Pair) => string[] {
   return ({ from, to }) => {
     if (last?.from !== from) {
       const text = inventory.readText(from) ?? "";
-      const name = (link: Link): string => (findTarget(inventory, from, link) ? withFragment(link) : link.path);
+      const name = (link: Link): string => (inventory.resolver.findTarget(from, link) ? withFragment(link) : link.path);
       last = { from, text, links: groupBy(findAllLinks(text), name) };
     }
     const { text, links } = last;

@@ -27,13 +27,13 @@ const PAGE = 10;
 const CLOSEST = 5;
 
 /** The words of a search. */
-export interface Wording {
+export interface ParsedSearch {
   readonly terms: readonly [query: readonly Term[], also: readonly Term[]];
   /** The phrasings of a ranked search. None for any other. */
   readonly questions: readonly Question[];
 }
 
-export function parseWording(args: Search): Wording {
+export function parseSearch(args: Search): ParsedSearch {
   const terms = [parseQuery(args.query ?? ""), parseQuery(args.also ?? "")] as const;
   // A second phrasing shows that this is a question, and not words that must all occur.
   const isQuestion = args.match === "any" || (args.match === undefined && terms[1].length > 0);
@@ -43,7 +43,7 @@ export function parseWording(args: Search): Wording {
 
 export function searchNotes(
   inventory: Inventory,
-  { terms: [terms, others], questions: [question, ...more] }: Wording,
+  { terms: [terms, others], questions: [question, ...more] }: ParsedSearch,
   args: Search,
   size: PageSize,
   inAttachments?: FoundAttachments,
