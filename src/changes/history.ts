@@ -60,8 +60,7 @@ export class History {
   begin(journal: Journal): void {
     const line = serializeRecord(journal.record);
     makePrivateFolder(this.path);
-    if (this.#bytesSinceEviction > this.bounds.bytes / 32) this.evictOldest();
-    this.#bytesSinceEviction += Math.max(line.length, this.bounds.bytes / this.bounds.changes);
+    this.#makeRoom(line.length);
     this.#recordBytes = line.length;
     this.#findNewest();
     writeSynced(this.#pendingPath(hashKey(journal.record.folder)), [line, serializeBackups(journal)], { mode: 0o600 });
@@ -79,10 +78,11 @@ export class History {
 
   /** Stores the record of a change that was observed or recovered, once however often that is begun. */
   keep(record: ChangeRecord): void {
-    if (record.observed && this.#bytesSinceEviction > this.bounds.bytes / 32) this.evictOldest();
+    const line = serializeRecord({ ...record, format: HISTORY_FORMAT });
+    if (record.observed) this.#makeRoom(line.length);
     this.#findNewest();
     const earlier = this.#list().find(({ id }) => id === record.id);
-    if (!earlier) writePrivately(this.#nameNext(record), serializeRecord({ ...record, format: HISTORY_FORMAT }));
+    if (!earlier) writePrivately(this.#nameNext(record), line);
   }
 
   /** `key` is the `hashKey` of the folder, as it was named when the change began. */
@@ -182,7 +182,10 @@ export class History {
     return this.#readEvicted(hashKey(run));
   }
 
-  /** Keeps the history in its bounds. Old runs go whole; only a newest run that alone passes them is cut. A run whose deleted files are in the store stays, or nothing could bring them back. */
+  /**
+   * Keeps the history in its bounds. Old runs go whole; only a newest run that alone passes them is cut. A run whose
+   * deleted files are in the store stays, or nothing could bring them back.
+   */
   evictOldest(): void {
     this.#bytesSinceEviction = 0;
     let [bytes, count] = [0, 0];
@@ -228,6 +231,12 @@ export class History {
   /** The records of each run. Both the runs and their records come newest first. */
   #listRuns(): Listed[][] {
     return [...groupBy(this.#list().reverse(), ({ runKey }) => runKey).values()];
+  }
+
+  /** To measure the history is slow, so that is done only each time a share of its bounds has been written. */
+  #makeRoom(bytes: number): void {
+    if (this.#bytesSinceEviction > this.bounds.bytes / 32) this.evictOldest();
+    this.#bytesSinceEviction += Math.max(bytes, this.bounds.bytes / this.bounds.changes);
   }
 
   #findNewest(): void {

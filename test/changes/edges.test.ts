@@ -2,6 +2,8 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { formatDiff } from "../../src/changes/diff.js";
+import { History } from "../../src/changes/history.js";
+import { recordFile, startRecord } from "../../src/changes/record.js";
 import { applyUndo, planUndo } from "../../src/changes/undo.js";
 import { sectionLines } from "../../src/cli/review/view.js";
 import { listSections } from "../../src/review/sections.js";
@@ -92,4 +94,12 @@ test("a diff shows carriage returns where mixed line endings become the same", (
     content: Buffer.from(text),
   }));
   expect(formatDiff([{ before, after }])).toContain("-b\n+A\r\n+b\r\n");
+});
+
+test("a process that only observes changes keeps the history in its bounds too", () => {
+  const history = new History(folderWith(), { bytes: 2 ** 20, changes: 2 });
+  const files = [recordFile({ after: { path: "a.txt", kind: "file", content: Buffer.from("a") } })];
+  for (const run of "abcde")
+    history.keep({ ...startRecord("/f", { run, tool: "t", observed: true }), made: [], files });
+  expect([...history.latest()].map(({ run }) => run)).toEqual(["e", "d", "c"]);
 });
