@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { type Change, foldPath, joinFolders, listNames, listPaths } from "../changes/change.js";
+import { findObstacle } from "../changes/obstacles.js";
 import { hashContent } from "../changes/stored.js";
 import { groupBy, once } from "../system/data.js";
 import { digest, type JsonObject } from "../system/json.js";
@@ -177,7 +178,7 @@ function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): P
   const found = groups.map((calls): Omit<Part, "digest"> => {
     const net = filesOf.get(calls) ?? [];
     const conflict = calls.find((call) => call.conflict)?.conflict;
-    const obstacle = conflict ? undefined : workspace.findObstacle(net);
+    const obstacle = conflict ? undefined : findItemObstacle(net, workspace);
     if (obstacle) return { calls, files: net, conflict: `${obstacle}. Keep it held, mend that, and review it again.` };
     if (!conflict) return { calls, files: net, conflict: orderFiles(net, workspace.disk) ? undefined : SWAPS_LINK };
     const unfit = listUnfit(
@@ -196,6 +197,19 @@ function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): P
     return { ...part, digest: digest([part.calls.map(({ file }) => file.held.id), facts, part.conflict]) };
   });
   return { parts, active };
+}
+
+/**
+ * Why an item's files cannot be written, if that can be seen beforehand. That makes it a conflict, from which nothing
+ * can be left out. So a note among several files is passed over: one locked note must not stop a change to thousands.
+ */
+function findItemObstacle(files: readonly PlannedFile[], { disk, formats }: Workspace): string | undefined {
+  for (const file of files) {
+    const isPassedOver = files.length > 1 && listPaths([file]).some((path) => formats.isNote(path));
+    const obstacle = isPassedOver ? undefined : findObstacle(disk, file);
+    if (obstacle) return obstacle;
+  }
+  return undefined;
 }
 
 /** Text that only moves from one item to another is not new, so they are judged together. */

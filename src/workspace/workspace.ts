@@ -11,7 +11,6 @@ import {
 } from "../changes/change.js";
 import { formatDiff } from "../changes/diff.js";
 import { History } from "../changes/history.js";
-import { findObstacle } from "../changes/obstacles.js";
 import { listParts, type Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
 import { Disk, findConflict, findOtherMode, isDirect, stampFile, type Tree } from "../changes/tree.js";
@@ -158,17 +157,6 @@ export class Workspace {
       active: active.length > 0 ? active : undefined,
       hardLink: plan.files.find((file) => this.hasOtherNames(file))?.before?.path,
     };
-  }
-
-  /** Why these files cannot be written as things are, if that shows. For a note it is left to the write, as one call may change thousands. */
-  findObstacle(files: readonly FileChange[]): string | undefined {
-    for (const file of files) {
-      const obstacle = listPaths([file]).some((path) => this.formats.isNote(path))
-        ? undefined
-        : findObstacle(this.disk, file);
-      if (obstacle) return obstacle;
-    }
-    return undefined;
   }
 
   /** Whether the change rewrites a file that has several hard links. */

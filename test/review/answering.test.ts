@@ -5,7 +5,7 @@ import { encodeLike } from "../../src/review/corrections.js";
 import { listHeldCalls } from "../../src/review/held.js";
 import { dialog, startDialog } from "../support/dialog.js";
 import { writeFiles } from "../support/files.js";
-import { holdfast } from "../support/holdfast.js";
+import { holdfast, withFault } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
 import { runScript } from "../support/run.js";
 import { add, append, call, drafted, edit, editorThat, flat, ROLL_OVER, TASKS } from "./drafts.js";
@@ -235,5 +235,25 @@ describe("calls to another server", () => {
     });
     const { questions } = await dialog(["review", run, "--config", config], (_, index) => (index === 0 ? "t" : "y"));
     expect([questions.length, server.calls().length]).toEqual([count, 2]);
+  });
+});
+
+describe("a note that cannot be written", () => {
+  const FILES = { "locked.md": "old\n", "free.md": "old\n" };
+  const LOCKED = withFault("access 1+ EACCES locked.md");
+
+  test("is named before the yes, and holds up no other item", async () => {
+    const vault = await drafted(FILES, [edit("locked.md", "old", "new"), edit("free.md", "old", "new")]);
+    const { questions } = await vault.review(["y", "s"], LOCKED);
+    expect(vault.read()).toEqual({ ...FILES, "free.md": "new\n" });
+    expect(flat(questions[1])).toContain("locked.md cannot be written: permission was denied");
+  });
+
+  test("can be left out of a change to many", async () => {
+    const vault = await drafted(FILES, [
+      call("edit_notes", { names: Object.keys(FILES), find: "old", replace: "new" }),
+    ]);
+    await vault.review(["x locked.md", "y"], LOCKED);
+    expect(vault.read()).toEqual({ ...FILES, "free.md": "new\n" });
   });
 });
