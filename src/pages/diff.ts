@@ -24,11 +24,11 @@ export function renderDiff(diff: string, room = 50_000): Html {
   return html`<div class="diff">${files}</div>${omitted > 0 && renderOmission(omitted, "more line")}`;
 }
 
-export function renderFile({ from, to }: Pick<FileDiff, "from" | "to">, isUndone = false): Html {
-  const undone = isUndone && ", and since taken back";
+export function renderFile({ from, to, mode }: Omit<FileDiff, "edits">, isUndone = false): Html {
+  const more = [mode && `, now mode ${mode}`, isUndone && ", and since taken back"];
   if (from && to && from !== to)
-    return html`<span dir="ltr">${renderName(from)} → ${renderName(to)}</span> <small>moved${undone}</small>`;
-  return html`${renderName(to || from)} <small>${!from ? "added" : !to ? "deleted" : "changed"}${undone}</small>`;
+    return html`<span dir="ltr">${renderName(from)} → ${renderName(to)}</span> <small>moved${more}</small>`;
+  return html`${renderName(to || from)} <small>${!from ? "added" : !to ? "deleted" : "changed"}${more}</small>`;
 }
 
 /** For inside a `.diff`. Folded rows open on a click. */

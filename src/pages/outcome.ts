@@ -77,6 +77,6 @@ function renderChanges({ header, steps }: RecordedRun, changes: readonly CallDif
   return html`<h2>Changed notes</h2>${notice}${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
 }
 
-function listFiles({ diff, notes = [] }: CallDiff): Pick<FileDiff, "from" | "to">[] {
+function listFiles({ diff, notes = [] }: CallDiff): Omit<FileDiff, "edits">[] {
   return diff ? parseDiff(diff) : notes.map((name) => ({ from: name, to: name }));
 }

@@ -57,11 +57,10 @@ function renderFile(file: FileView, heading: Html, controls: Controls | undefine
   const diff =
     hunks.length > 0 && renderEdits(file.listEdits(), mayPick ? (hunk) => leave(`${index}.${hunk}`) : undefined);
   const excerpt = (isFolded || kind === "move") && file.readExcerpt();
-  const addresses = active && labelActive(active).map((found) => html`<br><code dir="ltr">${visible(found)}</code>`);
   return html`<div class="change file"><header>${heading}${!isOnly && leave(String(index))}${rewrite}</header>${[
     excerpt && html`<p class="note">“<bdi>${visible(excerpt)}</bdi>”</p>`,
     isFolded && diff ? html`<details><summary class="note">Its text</summary>${diff}</details>` : diff,
-    addresses && html`<p class="notice">${ACTIVE_CONTENT}${addresses}</p>`,
+    renderActive(active),
     [...breaks, ...(hardLink ? [HARD_LINK] : [])].map(renderNotice),
   ]}</div>`;
 }
@@ -81,6 +80,12 @@ function renderEdits(edits: readonly Edit[], renderControl?: (hunk: number) => C
 
 export function renderNotice(text: string): Html {
   return html`<p class="notice">${visible(text)}</p>`;
+}
+
+/** Names all that an editor would newly fetch or run. */
+export function renderActive(active: readonly string[] | undefined): Content {
+  const addresses = active && labelActive(active).map((found) => html`<br><code dir="ltr">${visible(found)}</code>`);
+  return addresses && html`<p class="notice">${ACTIVE_CONTENT}${addresses}</p>`;
 }
 
 export function renderLoss({ text, lines }: Loss): Html {

@@ -10,6 +10,7 @@ import { listSections, type Review, type Section } from "../review/sections.js";
 import {
   describeAccepted,
   describeCall,
+  findNoun,
   groupSameEdits,
   listLosses,
   listOrigins,
@@ -22,7 +23,7 @@ import {
 import { pluralize, truncate, visible } from "../system/visible.js";
 import { spellOut } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
-import { renderFiles, renderLoss, renderNotice, renderOverview } from "./review-files.js";
+import { renderActive, renderFiles, renderLoss, renderNotice, renderOverview } from "./review-files.js";
 import { REVIEW_SCRIPT } from "./review-script.js";
 import { REVIEW_STYLE } from "./review-style.js";
 import { renderPage } from "./shell.js";
@@ -123,7 +124,8 @@ function renderSameEdit(
 ): Html {
   const reminders = new Set(items.flatMap((item) => findBlockers(item, blockers).map(({ text }) => text)));
   const answer = kind !== "by_rule" && html`<div class="answer">${ALL_BUTTONS}<output class="note"></output></div>`;
-  return html`<div class="card many item" tabindex="0">${renderFiles(items.flatMap(({ changes = [] }) => changes))}${[...reminders].map(renderNotice)}${answer}<details class="each"><summary class="note">Each note</summary>${cards}</details></div>`;
+  const files = items.flatMap(({ changes = [] }) => changes);
+  return html`<div class="card many item" tabindex="0">${renderFiles(files)}${[...reminders].map(renderNotice)}${answer}<details class="each"><summary class="note">Each ${findNoun(files)}</summary>${cards}</details></div>`;
 }
 
 function renderItem(item: Item, kind: Section["kind"], context: Context): Html {
@@ -164,15 +166,16 @@ function renderCautions(item: Item, { blockers, dependencies }: Context): Conten
 
 /** Every argument whole, since this is what the server will get. */
 function renderCall(question: Question): Html {
-  const { effect, args, origins, warning, ownFile } = question;
+  const { effect, args, origins, warning, ownFile, preview, active } = question;
   const pairs = Object.entries(args).map(([name, value]) => {
     const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
     const seen = origins.filter(({ argument }) => argument === name).map(renderOrigin);
     return html`<dt>${renderName(name)}</dt><dd><div class="prose" dir="auto">${spellOut(text)}</div>${seen}</dd>`;
   });
+  const summary = preview && html`<p dir="auto">${visible(preview.summary)}</p>`;
   const plant =
     ownFile && warning && html`<div class="plant"><blockquote dir="auto">${warning.line}</blockquote></div>`;
-  return html`<h3><span class="verdict">${effect}</span> ${renderName(formatTool(question))}</h3><p class="note">This tool ${EFFECT_DESCRIPTIONS[effect]}.</p><dl class="data">${pairs}</dl>${plant}`;
+  return html`<h3><span class="verdict">${effect}</span> ${renderName(formatTool(question))}</h3><p class="note">This tool ${EFFECT_DESCRIPTIONS[effect]}.</p><dl class="data">${pairs}</dl>${summary}${renderActive(active)}${plant}`;
 }
 
 function renderOrigin({ value, typed, source, step, line }: Origin): Html {

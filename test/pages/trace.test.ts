@@ -71,6 +71,10 @@ test("a note's own lines cannot pass for the head of a diff", () => {
   expect([...view.matchAll(/<div class="(\w+)"/g)].map(([, kind]) => kind)).toEqual(["diff", "file", "mixed"]);
 });
 
+test("a diff says which mode a file gets", () => {
+  expect(String(renderDiff("old mode 644\nnew mode 755\n--- a/tool\n+++ b/tool\n"))).toContain("changed, now mode 755");
+});
+
 test("a huge result is cut, and the page says by how much", () => {
   const page = renderTracePage(runOf([read("big.md", "word ".repeat(100_000))]));
   expect(page.length).toBeLessThan(200_000);
