@@ -2,7 +2,7 @@
 
 import { isUtf8 } from "node:buffer";
 import { isDatabase, listRows } from "../system/sqlite.js";
-import { chooseEncoding } from "../system/text-file.js";
+import { findUtf16 } from "../system/text-file.js";
 import { pluralize } from "../system/visible.js";
 import { contentOf, type Entry, type FileChange } from "./change.js";
 import { findSplices } from "./splices.js";
@@ -28,7 +28,7 @@ export function asText(file: FileChange): TextVersion {
 
 /** A zero byte alone is not enough, or a model could hide an edit by adding one. */
 export function isBinary(bytes: Buffer): boolean {
-  return bytes.includes(0) && !isUtf8(bytes) && !chooseEncoding(bytes.subarray(0, 2)).startsWith("UTF-16");
+  return bytes.includes(0) && !isUtf8(bytes) && !findUtf16(bytes);
 }
 
 /** Whether more changes than lines of text. */

@@ -1,7 +1,7 @@
 // The one diff of a file: on its bytes, by whole lines. The review, the history and undo all start from it.
 
 import { diffArrays } from "diff";
-import { chooseEncoding, decodeAs } from "../system/text-file.js";
+import { chooseEncoding, decodeAs, findUtf16 } from "../system/text-file.js";
 import { asText } from "./as-text.js";
 import { changesMode, contentOf, type Entry, type FileChange, isTrashed } from "./change.js";
 import { findSplices, type Splice } from "./splices.js";
@@ -72,7 +72,7 @@ function chooseUnits(...sides: Buffer[]): { width: number; lineBreak: string; re
   const breaks = new Set(
     sides
       .filter(({ length }) => length > 0)
-      .map((bytes) => (bytes.length % 2 === 0 ? WIDE_BREAKS[chooseEncoding(bytes.subarray(0, 2))] : undefined)),
+      .map((bytes) => (bytes.length % 2 === 0 ? WIDE_BREAKS[findUtf16(bytes) ?? ""] : undefined)),
   );
   const [wide] = breaks.size === 1 ? breaks : [];
   return { width: wide ? 2 : 1, lineBreak: wide ?? "\n", read: (bytes) => bytes.toString(wide ? "utf16le" : "latin1") };

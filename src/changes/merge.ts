@@ -1,7 +1,7 @@
 // Takes an edit back out of a file that has changed since. A line merge would need the whole file as the edit left it,
 // and would refuse whenever the next line has changed. So each splice keeps just enough around it to be found again.
 
-import { chooseEncoding, encodeAs } from "../system/text-file.js";
+import { encodeAs, findUtf16 } from "../system/text-file.js";
 import { NO_CONTENT } from "./change.js";
 import { measureSharedMark } from "./diff.js";
 import { type Anchor, applySplices, invertSplices, type Splice } from "./splices.js";
@@ -117,6 +117,5 @@ function findLineEnding(lines: Buffer): Buffer | undefined {
 
 /** A line ending as this file would hold it. Only UTF-16 differs from ASCII. */
 function encodeEnding(ending: string, content: Buffer): Buffer {
-  const encoding = chooseEncoding(content.subarray(0, 2));
-  return encodeAs(ending, encoding.startsWith("UTF-16") ? encoding : "UTF-8");
+  return encodeAs(ending, findUtf16(content) ?? "UTF-8");
 }

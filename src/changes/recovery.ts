@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { cleanUp, remove, syncFolder } from "../system/durable.js";
 import { HoldfastError } from "../system/error.js";
 import { tryListEntries } from "../system/paths.js";
-import { explainSystemError, Refusal } from "../system/refusal.js";
+import { findReason, Refusal } from "../system/refusal.js";
 import { isMove, listNames, listParents, listPaths } from "./change.js";
 import { makeFolders } from "./folders.js";
 import { History, hashKey } from "./history.js";
@@ -63,7 +63,7 @@ export async function recover(
     });
   } catch (error) {
     if (error instanceof HoldfastError) return { recovered: [], problem: `${UNFINISHED}. ${error.message}` };
-    const reason = error instanceof Refusal ? error.reason : explainSystemError(error);
+    const reason = findReason(error);
     if (!reason) throw error;
     return { recovered: [], problem: `${UNFINISHED}. It cannot be recovered, because ${reason}.` };
   }

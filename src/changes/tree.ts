@@ -131,6 +131,11 @@ export function exists(tree: Tree, name: string): boolean {
   return attempt(() => tree.stat(name)) !== undefined;
 }
 
+/** Whether a folder has this name. A link to one is none. */
+export function hasFolder(tree: Tree, name: string): boolean {
+  return attempt(() => tree.stat(name))?.isDirectory() === true;
+}
+
 /** Whether a file's bytes lie at one of these paths on the disk, wherever a draft has moved it. */
 export function isAmong(paths: ReadonlySet<string>, tree: Tree, name: string): boolean {
   return paths.size > 0 && paths.has(attempt(() => tree.locate(name)) ?? "");

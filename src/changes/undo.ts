@@ -2,7 +2,7 @@
 
 import { groupBy } from "../system/data.js";
 import { realPath, tryStat } from "../system/paths.js";
-import { explainSystemError, Refusal } from "../system/refusal.js";
+import { findReason } from "../system/refusal.js";
 import { apply } from "./apply.js";
 import {
   contentOf,
@@ -196,7 +196,7 @@ export async function applyUndo(
       await exclusively(root, history, () => apply(change, history, origin));
       done += some.length;
     } catch (error) {
-      const cause = error instanceof Refusal ? error.reason : explainSystemError(error);
+      const cause = findReason(error);
       if (!cause) throw error;
       // What is older was planned on this having been taken back.
       const reason = `the undo stopped, because ${cause}`;

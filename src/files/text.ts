@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { encodeNote, isEncodingAssumed } from "../notes/files/encoding.js";
 import { quoted, refuse } from "../system/refusal.js";
-import { chooseEncoding, DEFAULT_ENCODING, decode } from "../system/text-file.js";
+import { DEFAULT_ENCODING, decode, findUtf16 } from "../system/text-file.js";
 import type { FilesFolder, Item } from "./folder.js";
 
 export interface TextFile {
@@ -20,7 +20,7 @@ const isControl = (byte: number): boolean => byte < 8 || (byte > 13 && byte < 32
 
 export function isBinary(bytes: Buffer): boolean {
   const start = bytes.subarray(0, SAMPLE_BYTES);
-  if (chooseEncoding(start).startsWith("UTF-16")) return decode(start).includes("\0");
+  if (findUtf16(start)) return decode(start).includes("\0");
   // A PDF can be all ASCII, and an edit would still break its offsets.
   if (bytes.includes(0) || start.toString("latin1", 0, 5) === "%PDF-") return true;
   return start.some(isControl) && !isUtf8(bytes);

@@ -1,7 +1,7 @@
 // The rows of a diff as markup, for the review and for a trace.
 
-import { type DiffRow, type FileDiff, listDiffRows, parseDiff } from "../review/diff-rows.js";
-import { pluralize, truncate, visible } from "../system/visible.js";
+import { type DiffRow, type FileDiff, foldRows, listDiffRows, parseDiff } from "../review/diff-rows.js";
+import { truncate, visible } from "../system/visible.js";
 import { type Content, type Html, html } from "./html.js";
 import { ITEM_WEIGHT, renderName, renderOmission } from "./values.js";
 
@@ -33,16 +33,10 @@ export function renderFile({ from, to, mode }: Omit<FileDiff, "edits">, isUndone
 
 /** For inside a `.diff`. Folded rows open on a click. */
 export function renderRows(rows: readonly DiffRow[]): Content {
-  let folded: DiffRow[] = [];
-  return rows.map((row, index) => {
-    if (!row.isFolded) return renderRow(row);
-    folded.push(row);
-    if (rows[index + 1]?.isFolded) return undefined;
-    const count = folded.filter(({ segments }) => segments.some(({ text }) => text.trim())).length;
-    const inner = folded.map(renderRow);
-    folded = [];
-    if (count === 0) return inner;
-    return html`<details><summary>and ${pluralize(count, "more line")}, unchanged</summary>${inner}</details>`;
+  return foldRows(rows).map((row) => {
+    if (row.kind !== "fold") return renderRow(row);
+    const inner = row.rows.map(renderRow);
+    return row.summary ? html`<details><summary>${row.summary}</summary>${inner}</details>` : inner;
   });
 }
 

@@ -1,6 +1,7 @@
 // The files of a review on its page: their diffs, the means to correct each, and an overview of many.
 
 import { ACTIVE_CONTENT, labelActive } from "../approvals/active.js";
+import { canPickHunks } from "../review/corrections.js";
 import type { FileView } from "../review/describe.js";
 import { type Edit, listDiffRows } from "../review/diff-rows.js";
 import type { Item } from "../review/items.js";
@@ -53,7 +54,7 @@ function renderFile(file: FileView, heading: Html, controls: Controls | undefine
     item &&
     proposed &&
     html`<button type="button" class="scripted" data-text="${item.digest}-${index}">${item.conflict ? "Edit it in" : "Edit"}</button>`;
-  const mayPick = kind === "edit" && hunks.length > 1 && !file.isWhole;
+  const mayPick = canPickHunks(file);
   const diff =
     hunks.length > 0 && renderEdits(file.listEdits(), mayPick ? (hunk) => leave(`${index}.${hunk}`) : undefined);
   const excerpt = (isFolded || kind === "move") && file.readExcerpt();

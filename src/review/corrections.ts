@@ -71,6 +71,19 @@ function correctContent(file: FileChange, correction: Correction): Buffer | unde
   );
 }
 
+/** Whether some of the file's hunks can be left out, and the others taken. */
+export function canPickHunks({ kind, hunks, isWhole }: FileView): boolean {
+  return kind === "edit" && hunks.length > 1 && !isWhole;
+}
+
+/** A proposed file as it is in its corrected item. Undefined if it was left out. */
+export function findCorrected(
+  { changes = [] }: { changes?: readonly FileView[] },
+  proposed: FileView,
+): FileView | undefined {
+  return changes.find(({ kind, name }) => kind === proposed.kind && name === proposed.name);
+}
+
 /** To leave out every file of an item is to reject it. */
 export function leavesOutAll({ changes = [] }: { changes?: readonly FileView[] }, corrections: Corrections): boolean {
   const isLeft = ({ kind, hunks, follows }: FileView, index: number): boolean => {

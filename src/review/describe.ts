@@ -12,6 +12,7 @@ import {
   isTrashed,
 } from "../changes/change.js";
 import { formatMode, formatPath, type Hunk, listHunks, withoutTrash } from "../changes/diff.js";
+import type { Side } from "../changes/stored.js";
 import { findEntry } from "../changes/tree.js";
 import { once } from "../system/data.js";
 import { attempt } from "../system/error.js";
@@ -194,7 +195,6 @@ function classify(file: FileChange): FileView["kind"] {
   return isTrashed(before.path) && !isTrashed(after.path) ? "restore" : isMove(file) ? "move" : "edit";
 }
 
-type Side = "before" | "after";
 type Heading = ReturnType<Outline["findHeading"]>;
 
 /** Reads the two versions of a file, each only when it is needed. */

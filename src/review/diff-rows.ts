@@ -67,6 +67,30 @@ export function listDiffRows(edits: readonly Edit[]): DiffRow[][] {
   });
 }
 
+export function hasText({ segments }: DiffRow): boolean {
+  return segments.some(({ text }) => text.trim());
+}
+
+/** Folded rows that stand together. `summary` is shown in their place, and is undefined if they are all blank. */
+export interface Fold {
+  readonly kind: "fold";
+  readonly rows: readonly DiffRow[];
+  readonly summary?: string;
+}
+
+/** The rows, with each run of folded ones as one `Fold`. */
+export function foldRows(rows: readonly DiffRow[]): (DiffRow | Fold)[] {
+  const folded: DiffRow[] = [];
+  return rows.flatMap((row, index): DiffRow | Fold | [] => {
+    if (!row.isFolded) return row;
+    folded.push(row);
+    if (rows[index + 1]?.isFolded) return [];
+    const count = folded.filter(hasText).length;
+    const summary = count > 0 ? `and ${pluralize(count, "more line")}, unchanged` : undefined;
+    return { kind: "fold", rows: folded.splice(0), summary };
+  });
+}
+
 function toRow(kind: DiffRow["kind"], text: string): DiffRow {
   return { kind, segments: [{ kind: "same", text }] };
 }
@@ -93,7 +117,7 @@ function listSide(lines: readonly string[], moves: Edit["movedTo"], kind: "out" 
   }
   return passages.flatMap(({ place, rows }) => {
     if (place === undefined) return rows;
-    const count = rows.filter(({ segments }) => segments.some(({ text }) => text.trim())).length;
+    const count = rows.filter(hasText).length;
     const note = `${pluralize(count, "line")} moved ${kind === "out" ? "to" : "from"} ${place}`;
     const mayFold = (row: DiffRow, index: number): boolean =>
       count > SHORT_PASSAGE && index > 0 && row.segments.length === 1;

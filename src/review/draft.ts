@@ -47,7 +47,7 @@ export class Draft {
   #ask: AskMode;
   /** The held calls, as they were on disk when they were last listed. */
   #files: HeldFile[] = [];
-  #byDigest = new Map<string, HeldFile>();
+  readonly #byDigest = new Map<string, HeldFile>();
   /** By the digest of a call as it was asked for: the call with real names, under which a copy of it would be held. */
   readonly #planned = new Map<string, Rehearsal["call"]>();
   #plans = 0;
@@ -58,7 +58,7 @@ export class Draft {
   readonly #workspaces = new Map<string, OpenWorkspace>();
   readonly #ownFiles = new Map<string, ProtectedFiles>();
   /** The servers of which a call is held that no rule covers. */
-  #unapproved = new Set<string>();
+  readonly #unapproved = new Set<string>();
   /** The lines of reviews that the model has yet to hear of, and the step of the last one that was found. */
   readonly #outcomes: CallLine[] = [];
   #lastStep = 0;
@@ -275,12 +275,20 @@ export class Draft {
 
   #setFiles(files: HeldFile[]): void {
     for (const workspace of new Set(this.#workspaces.values())) workspace.setFiles(files);
-    this.#unapproved = new Set(files.flatMap(({ held }) => (held.rule ? [] : held.question.server)));
     this.#files = files;
-    this.#byDigest = new Map(files.map((file) => [callDigest(file.held.question), file]));
-    this.#plans = files.filter(({ held }) => held.plan).length;
-    this.#bytes = files.reduce((sum, { size }) => sum + size, 0);
     this.#isClaimed = files.some((file) => file.claim?.isLive);
+    this.#byDigest.clear();
+    this.#unapproved.clear();
+    this.#plans = this.#bytes = 0;
+    for (const file of files) this.#index(file);
+  }
+
+  #index(file: HeldFile): void {
+    const { question, plan, rule } = file.held;
+    this.#byDigest.set(callDigest(question), file);
+    this.#bytes += file.size;
+    if (plan) this.#plans++;
+    if (!rule) this.#unapproved.add(question.server);
   }
 
   #store(call: Omit<HeldCall, "format" | "run" | "order" | "trace" | "deny">): void {
@@ -296,10 +304,7 @@ export class Draft {
     };
     const file = hold({ run, order, trace, ...bound, ...call }, home);
     this.#files.push(file);
-    this.#byDigest.set(callDigest(call.question), file);
-    this.#bytes += file.size;
-    if (call.plan) this.#plans++;
-    if (!call.rule) this.#unapproved.add(call.question.server);
+    this.#index(file);
   }
 
   /**

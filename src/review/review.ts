@@ -7,7 +7,7 @@ import { Gate, isPermitted, type PendingApproval, type Permit } from "../gate/ga
 import { type Denial, findDenial } from "../gate/rule.js";
 import { groupBy } from "../system/data.js";
 import { errorMessage } from "../system/error.js";
-import { explainSystemError, Refusal } from "../system/refusal.js";
+import { findReason } from "../system/refusal.js";
 import { pluralize } from "../system/visible.js";
 import { type CallLine, hasFailed } from "../trace/lines.js";
 import type { TraceWriter, WriterOptions } from "../trace/writer.js";
@@ -352,7 +352,7 @@ async function approve(files: readonly HeldFile[]): Promise<[Permit, ...Permit[]
 
 function explainFailure(error: unknown): string {
   if (error instanceof HalfMade) return `It is half made, because ${error.reason}. The next command recovers it.`;
-  const cause = error instanceof Refusal ? error.reason : explainSystemError(error);
+  const cause = findReason(error);
   return cause ? `Nothing was changed, because ${cause}.` : errorMessage(error);
 }
 

@@ -49,6 +49,11 @@ export function explainSystemError(error: unknown): string | undefined {
   return CAUSES[errorCode(error) ?? ""];
 }
 
+/** The reason of a refusal, or of such a system error. Completes "because …". Undefined for any other error. */
+export function findReason(error: unknown): string | undefined {
+  return error instanceof Refusal ? error.reason : explainSystemError(error);
+}
+
 export class Unreadable extends Refusal {
   constructor(name: string, reason: string) {
     super(`${name} cannot be read: ${reason}. Tell the user.`, reason);

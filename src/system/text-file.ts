@@ -32,10 +32,14 @@ export function isLegacyEncoding(name: string): boolean {
 
 /** The encoding to read bytes in: that of their byte order mark, else UTF-8 if they are that, else `legacy`. */
 export function chooseEncoding(bytes: Buffer, legacy = DEFAULT_ENCODING): string {
-  const [a, b, c] = bytes;
-  if (a === 0xff && b === 0xfe) return "UTF-16LE";
-  if (a === 0xfe && b === 0xff) return "UTF-16BE";
-  return (a === 0xef && b === 0xbb && c === 0xbf) || isUtf8(bytes) ? "UTF-8" : legacy;
+  const hasMark = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
+  return findUtf16(bytes) ?? (hasMark || isUtf8(bytes) ? "UTF-8" : legacy);
+}
+
+/** The kind of UTF-16 that the byte order mark names, if the bytes start with one. */
+export function findUtf16(bytes: Buffer): "UTF-16LE" | "UTF-16BE" | undefined {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "UTF-16LE";
+  return bytes[0] === 0xfe && bytes[1] === 0xff ? "UTF-16BE" : undefined;
 }
 
 /** Whether a file starts as UTF-16 with no byte order mark does. `decode` misreads that, and an editor may not. */

@@ -12,7 +12,7 @@ import {
   isTrashed,
   withoutSameMode,
 } from "../changes/change.js";
-import { findEntry, type Tree } from "../changes/tree.js";
+import { findEntry, hasFolder, type Tree } from "../changes/tree.js";
 import { attempt } from "../system/error.js";
 import type { Formats, Plan, PlannedFile } from "./planner.js";
 
@@ -70,16 +70,12 @@ export class NetChange {
   /** The folders that come or go, unless they do so with their files. Each has the place of the call that it is due to. */
   listFolders(disk: Tree, draft: Tree): { readonly call: number; readonly file: PlannedFile }[] {
     return [...this.#folders].flatMap(([path, { call, entry }]) => {
-      const [was, is] = [holdsFolder(disk, path), holdsFolder(draft, path)];
+      const [was, is] = [hasFolder(disk, path), hasFolder(draft, path)];
       if (was === is || (!entry && attempt(() => (is ? draft : disk).list(path).length) !== 0)) return [];
       const folder = entry ?? { path, kind: "folder" };
       return { call, file: is ? { after: folder } : { before: folder } };
     });
   }
-}
-
-export function holdsFolder(tree: Tree, path: string): boolean {
-  return attempt(() => tree.stat(path))?.isDirectory() === true;
 }
 
 /** Two changes to one file as one. A plain move carries no bytes and may carry no mode, so those come from the other change. */

@@ -7,14 +7,13 @@ import { findSplices } from "../changes/splices.js";
 import { hasContent, hashContent, isVersion, loadFile, readSplices, storeFile } from "../changes/stored.js";
 import { findEntry, findOtherMode, findTaken, type Tree } from "../changes/tree.js";
 import { isDatabase } from "../system/sqlite.js";
-import { chooseEncoding } from "../system/text-file.js";
+import { findUtf16 } from "../system/text-file.js";
 import type { Plan, PlannedFile, StoredPlan } from "./planner.js";
 
 export function storePlan({ files, prune, modes, summary, result, dependsOnAll }: Plan, basis: string): StoredPlan {
   const stored = files.map((file) => {
     const { before, after, follows, template } = file;
-    const marked = chooseEncoding(contentOf(after).subarray(0, 2));
-    const encoding = marked.startsWith("UTF-16") ? marked : undefined;
+    const encoding = findUtf16(contentOf(after));
     const binary = isBinary(contentOf(after)) || isDatabase(contentOf(after)) || undefined;
     const splices = (binary ? findSplices : findStretches)(contentOf(before), contentOf(after));
     return { ...storeFile(file, splices), follows, template, encoding, binary };

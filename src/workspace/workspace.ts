@@ -13,7 +13,7 @@ import { formatDiff } from "../changes/diff.js";
 import { History } from "../changes/history.js";
 import { listParts, type Provenance } from "../changes/record.js";
 import { exclusively, recover } from "../changes/recovery.js";
-import { Disk, findConflict, findOtherMode, isDirect, stampFile, type Tree } from "../changes/tree.js";
+import { Disk, findConflict, findOtherMode, hasFolder, isDirect, stampFile, type Tree } from "../changes/tree.js";
 import type { Cautions } from "../gate/call.js";
 import type { Permit } from "../gate/gate.js";
 import { groupBy, sha256 } from "../system/data.js";
@@ -21,7 +21,7 @@ import { nextTime } from "../system/durable.js";
 import { attempt } from "../system/error.js";
 import { realPath } from "../system/paths.js";
 import { listed } from "../system/refusal.js";
-import { holdsFolder, NetChange } from "./net.js";
+import { NetChange } from "./net.js";
 import { Overlay } from "./overlay.js";
 import type { Formats, Plan, PlannedFile, Planner, StoredPlan, TimedCall } from "./planner.js";
 import { findProtected, type ProtectedFiles } from "./protected.js";
@@ -229,7 +229,7 @@ export class Workspace {
     const folders = net.listFolders(this.disk, this.#overlay);
     for (const { call, file } of folders) fitted[call]?.paths.push(...listPaths([file]));
     // A later call may have made a folder again.
-    const isGone = (path: string): boolean => !holdsFolder(this.#overlay, path);
+    const isGone = (path: string): boolean => !hasFolder(this.#overlay, path);
     const fit = {
       calls: fitted.map((call) => ({ ...call, prune: call.prune?.filter(isGone) })),
       files: [...net.list(), ...folders.map(({ file }) => file)],

@@ -1,6 +1,6 @@
 // The commands of a review that act on single files: open, search, leave out, pick edits, and rewrite.
 
-import type { Correction } from "../../review/corrections.js";
+import { type Correction, canPickHunks } from "../../review/corrections.js";
 import type { FileView } from "../../review/describe.js";
 import type { Item } from "../../review/items.js";
 import { findFiles, MANY_FILES, makeOverview } from "../../review/overview.js";
@@ -75,9 +75,7 @@ export async function pickEdits(
 ): Promise<FileCorrection[] | undefined> {
   const own = files.filter(({ view, item }) => !view.follows && !item.conflict);
   const units = own.flatMap((file): { file: ItemFile; hunk?: number }[] =>
-    file.view.kind === "edit" && file.view.hunks.length > 1 && !file.view.isWhole
-      ? file.view.hunks.map((_, hunk) => ({ file, hunk }))
-      : [{ file }],
+    canPickHunks(file.view) ? file.view.hunks.map((_, hunk) => ({ file, hunk })) : [{ file }],
   );
   const layout = toLayout(terminal);
   const help = keyLines(["y take it", "n leave it out", "a take the rest", "b back"], terminal);

@@ -1,6 +1,6 @@
 // What the review page sends. Its fields are named by the items' digests, so an answer can only be for what it showed.
 
-import { type Correction, encodeLike } from "../../review/corrections.js";
+import { type Correction, encodeLike, findCorrected } from "../../review/corrections.js";
 import type { Item } from "../../review/items.js";
 import { findBlockers, toBlocker } from "../../review/reminders.js";
 import type { ItemAnswer, Review } from "../../review/sections.js";
@@ -65,6 +65,6 @@ export function readProposed(review: Review, field: string, left: readonly numbe
   const file = find(review.items)?.changes?.[index];
   if (!file?.proposed) return undefined;
   const picked = left.length > 0 && find(review.correct(new Map([[digest, new Map([[index, { leave: left }]])]])));
-  const now = picked ? picked.changes?.find(({ kind, name }) => kind === file.kind && name === file.name) : undefined;
+  const now = picked ? findCorrected(picked, file) : undefined;
   return decode(now?.proposed ?? file.proposed, review.encoding);
 }

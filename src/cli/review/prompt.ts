@@ -1,4 +1,5 @@
 import type { Answer } from "../../gate/gate.js";
+import { canPickHunks } from "../../review/corrections.js";
 import type { Item } from "../../review/items.js";
 import { findBlockers, toBlocker } from "../../review/reminders.js";
 import type { ItemAnswer, Reviewer, Section } from "../../review/sections.js";
@@ -170,9 +171,7 @@ class Dialog {
       rest === undefined && !isConflict && items.some(({ changes }) => changes) && "v view all",
       ...(isLarge(section) ? ["l list", "u unusual ones", "o NAME open", "/TEXT search"] : []),
       !isConflict && files.length > 1 && "x NAME leave out",
-      !isConflict &&
-        files.some(({ kind: own, hunks, isWhole }) => own === "edit" && hunks.length > 1 && !isWhole) &&
-        "p pick edits",
+      !isConflict && files.some(canPickHunks) && "p pick edits",
       editable.length > 0 && `e${editable.length > 1 ? " NAME" : ""} edit${isConflict ? " it in" : ""}`,
       "c TEXT tell the model",
       this.round.canGoBack && "b back",

@@ -1,6 +1,6 @@
 // How far the user has got in one round of a review on the terminal. Each step can be taken back.
 
-import { type Correction, leavesOutAll } from "../../review/corrections.js";
+import { type Correction, findCorrected, leavesOutAll } from "../../review/corrections.js";
 import type { Item } from "../../review/items.js";
 import { type Blocker, findBlockers, toBlocker } from "../../review/reminders.js";
 import { type ItemAnswer, listSections, type Review, type Section } from "../../review/sections.js";
@@ -57,7 +57,7 @@ export class Round {
   /** The text to start from when the user edits this file. */
   findWritten({ item, view }: ItemFile): Buffer | undefined {
     const now = this.#state.sections.flatMap(({ items }) => items).find(({ digest }) => digest === item.digest);
-    const picked = now?.leftOut && now.changes?.find(({ kind, name }) => kind === view.kind && name === view.name);
+    const picked = now?.leftOut && findCorrected(now, view);
     return picked?.proposed ?? this.#written.get(view);
   }
 

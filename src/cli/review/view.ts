@@ -1,7 +1,7 @@
 // A review as lines of a terminal.
 
 import type { FileView } from "../../review/describe.js";
-import { listDiffRows } from "../../review/diff-rows.js";
+import { hasText, listDiffRows } from "../../review/diff-rows.js";
 import type { Item } from "../../review/items.js";
 import { MANY_FILES, makeOverview } from "../../review/overview.js";
 import { type Blocker, findBlockers } from "../../review/reminders.js";
@@ -181,7 +181,7 @@ function overviewLines(items: readonly Item[], layout: Layout): string[] {
   const sample = (edits: Parameters<typeof listDiffRows>[0], most: number): string[] => {
     const changed = listDiffRows(edits.slice(0, most))
       .flat()
-      .filter(({ kind, segments }) => kind !== "same" && segments.some(({ text }) => text.trim()));
+      .filter((row) => row.kind !== "same" && hasText(row));
     const rows = rowLines(changed.slice(0, most + 1), layout);
     return rows.length > most || edits.length > most
       ? [...rows.slice(0, most - 1), `${rows[most - 1] ?? "   "} …`]

@@ -1,8 +1,8 @@
 // The rows of a diff as lines of a terminal. Each starts with a sign, so that it reads without colour.
 
-import { type DiffRow, type Edit, type FileDiff, listDiffRows, parseDiff } from "../../review/diff-rows.js";
+import { type DiffRow, type Edit, type FileDiff, foldRows, listDiffRows, parseDiff } from "../../review/diff-rows.js";
 import type { Segment } from "../../review/word-diff.js";
-import { pluralize, visible } from "../../system/visible.js";
+import { visible } from "../../system/visible.js";
 import type { Layout, Paint } from "./style.js";
 import { clip, wrap, wrapSentence } from "./text.js";
 
@@ -31,31 +31,28 @@ export function editLines(edits: readonly Edit[], layout: DiffLayout): string[] 
 }
 
 export function rowLines(rows: readonly DiffRow[], layout: DiffLayout): string[] {
-  let folded = 0;
-  return rows.flatMap((row, index) => {
-    if (!row.isFolded || layout.whole) return formatRow(row, layout);
-    folded += Number(row.segments.some(({ text }) => text.trim()));
-    if (rows[index + 1]?.isFolded || folded === 0) return [];
-    const text = `and ${pluralize(folded, "more line")}, unchanged`;
-    folded = 0;
-    return formatRow({ kind: "note", segments: [{ kind: "same", text }] }, layout);
+  return (layout.whole ? rows : foldRows(rows)).flatMap((row) => {
+    if (row.kind !== "fold") return formatRow(row, layout);
+    return row.summary ? formatRow({ kind: "note", segments: [{ kind: "same", text: row.summary }] }, layout) : [];
   });
 }
 
-/** A unified diff: what happens to each file, in words, and then its edits. */
-export function fileDiffLines(diff: string, { paint, columns }: Layout, describe = describeFile): string[] {
+/** A unified diff: what happens to each file, in words, and then its edits. `adds` is the verb for a new file. */
+export function fileDiffLines(diff: string, { paint, columns }: Layout, adds = "adds"): string[] {
   const layout = { paint, columns, whole: true };
   return parseDiff(diff).flatMap((file) => [
-    ...wrapSentence(describe(file) + (file.mode ? `, and gives it mode ${file.mode}` : ""), INDENT.length, layout).map(
-      layout.paint.cyan,
-    ),
+    ...wrapSentence(
+      describeFile(file, adds) + (file.mode ? `, and gives it mode ${file.mode}` : ""),
+      INDENT.length,
+      layout,
+    ).map(layout.paint.cyan),
     ...editLines(file.edits, layout),
   ]);
 }
 
-function describeFile({ from, to }: FileDiff): string {
+function describeFile({ from, to }: FileDiff, adds: string): string {
   if (from && to) return from === to ? `changes ${to}` : `moves ${from} to ${to}`;
-  return to ? `adds ${to}` : `removes ${from}`;
+  return to ? `${adds} ${to}` : `removes ${from}`;
 }
 
 function formatRow({ kind, segments }: DiffRow, { paint, columns, whole }: DiffLayout): string[] {

@@ -1,7 +1,6 @@
 import { History } from "../../changes/history.js";
 import type { Notice } from "../../changes/notices.js";
 import type { CallChange, LeftAlone } from "../../changes/undo.js";
-import type { FileDiff } from "../../review/diff-rows.js";
 import { attempt } from "../../system/error.js";
 import { listed } from "../../system/refusal.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
@@ -45,7 +44,7 @@ export function changeRows(changes: readonly CallChange[], layout: Layout): stri
     // A pipe gets the unified diff.
     const rows =
       process.stdout.isTTY || !diff
-        ? fileDiffLines(diff, layout, describeFile)
+        ? fileDiffLines(diff, layout, "brings back")
         : paintDiff(diff, paint, columns - 5).map((row) => `    ${row}`);
     const rest = rows.length - MAX_DIFF_ROWS;
     return [
@@ -56,11 +55,6 @@ export function changeRows(changes: readonly CallChange[], layout: Layout): stri
       ...(rest > 0 ? [paint.yellow(`    … ${pluralize(rest, "more row")} not shown; --json has all`)] : []),
     ];
   });
-}
-
-function describeFile({ from, to }: FileDiff): string {
-  if (from && to) return from === to ? `changes ${to}` : `moves ${from} to ${to}`;
-  return to ? `brings back ${to}` : `removes ${from}`;
 }
 
 export function leftAloneRows(notes: readonly LeftAlone[], layout: Layout): string[] {

@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { type Change, type Entry, type FileChange, listParents, withoutSameMode } from "../../changes/change.js";
-import { MAX_FILE_BYTES } from "../../changes/tree.js";
+import { MAX_FILE_BYTES, TOO_LARGE } from "../../changes/tree.js";
 import type { Listing, Stamp } from "./listing.js";
 
 /** A folder at one time. */
@@ -57,8 +57,7 @@ export function compare(old: Version, now: Version, names: readonly string[]): D
       if (was) continue;
       moved.add(source);
       files.push({ before: toEntry(old, source, is.kind === "link"), after: toEntry(now, name, is.kind === "link") });
-    } else if (Math.max(is.size, was?.size ?? 0) > MAX_FILE_BYTES)
-      beyond.set(name, `it is larger than ${MAX_FILE_BYTES / 2 ** 20} MB`);
+    } else if (Math.max(is.size, was?.size ?? 0) > MAX_FILE_BYTES) beyond.set(name, TOO_LARGE);
     else if (is.size > room.written) beyond.set(name, `the call wrote over ${MAX_CHANGE_BYTES / 2 ** 20} MB`);
     else {
       room.written -= is.size;

@@ -9,7 +9,7 @@ import { type Provenance, recordFile, startRecord } from "../../changes/record.j
 import { Disk } from "../../changes/tree.js";
 import { attempt, errorMessage } from "../../system/error.js";
 import { Queue } from "../../system/queue.js";
-import { explainSystemError, listed, Refusal } from "../../system/refusal.js";
+import { findReason, listed } from "../../system/refusal.js";
 import { compare, type Version } from "./compare.js";
 import { Copy, toVersion } from "./copy.js";
 import { isNeverCopied, listSkipped, MOST, type ServerFolder, tellLeftOut, toPath } from "./folder.js";
@@ -144,5 +144,5 @@ export class ObservedServer {
 }
 
 function explain(error: unknown): string {
-  return explainSystemError(error) ?? (error instanceof Refusal ? error.reason : errorMessage(error));
+  return findReason(error) ?? errorMessage(error);
 }

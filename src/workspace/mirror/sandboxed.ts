@@ -7,7 +7,7 @@ import { Disk, type Tree } from "../../changes/tree.js";
 import { groupBy } from "../../system/data.js";
 import { attempt, errorMessage } from "../../system/error.js";
 import { listDescendants } from "../../system/process.js";
-import { explainSystemError, listed, Refusal } from "../../system/refusal.js";
+import { findReason, listed, Refusal } from "../../system/refusal.js";
 import type { Command, Sandbox } from "../../system/sandbox.js";
 import type { Plan } from "../planner.js";
 import type { ServerFolder } from "./folder.js";
@@ -83,9 +83,7 @@ export class SandboxedServer {
     } catch (error) {
       this.#needsReset = true;
       await this.#program?.stop();
-      const why = this.#isOverfull
-        ? OVERFULL
-        : (explainSystemError(error) ?? (error instanceof Refusal ? error.reason : errorMessage(error)));
+      const why = this.#isOverfull ? OVERFULL : (findReason(error) ?? errorMessage(error));
       return `The call to ${this.folder.server} failed, and nothing was changed: ${why.replace(/\.$/, "")}.`;
     }
   }
