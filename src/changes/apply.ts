@@ -12,7 +12,7 @@ import {
   listParents,
   listPaths,
 } from "./change.js";
-import { makeFolders, readModes } from "./folders.js";
+import { makeFolders, readModes, removeEmptyFolders } from "./folders.js";
 import { type History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { markUnfinished, unmark } from "./lock.js";
@@ -20,7 +20,7 @@ import { findObstacle } from "./obstacles.js";
 import { type Provenance, recordFile, startRecord } from "./record.js";
 import { rollBack } from "./recovery.js";
 import { Disk, isDirect } from "./tree.js";
-import { Conflict, explainFailure, holdsDatabase, removeEmptyFolders, writeFile } from "./write.js";
+import { Conflict, explainFailure, holdsDatabase, writeFile } from "./write.js";
 
 /**
  * Makes a change, all of it or none. The caller holds the folder's lock. Both versions of every file are in the journal

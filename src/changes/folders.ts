@@ -1,9 +1,11 @@
-// A change moves files, and not their folders. So that a private folder stays private, a new one takes the old one's mode.
+// The folders that come and go with a change, which itself moves only files. So that a private folder stays private,
+// a new one takes the old one's mode.
 
 import { chmodSync, mkdirSync } from "node:fs";
+import { removeIfEmpty } from "../system/durable.js";
 import { attempt } from "../system/error.js";
 import { type Change, isMove, listParents } from "./change.js";
-import type { Disk } from "./tree.js";
+import { type Disk, isDirect } from "./tree.js";
 
 const OWNER = 0o700;
 
@@ -33,6 +35,10 @@ export function makeFolders(disk: Disk, paths: readonly string[], change: Change
     if (isNew && mode !== undefined && (known.has(path) || pruned.has(source as string)))
       attempt(() => chmodSync(disk.path(path), mode | OWNER));
   }
+}
+
+export function removeEmptyFolders(disk: Disk, paths: readonly string[]): void {
+  for (const path of paths.toSorted().reverse()) if (isDirect(disk, path)) removeIfEmpty(disk.path(path));
 }
 
 /** For each folder above a moved file, the one that was as far above it before. */

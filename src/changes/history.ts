@@ -1,13 +1,13 @@
 import { existsSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join, relative } from "node:path";
-import * as z from "zod/mini";
 import { groupBy, sha256 } from "../system/data.js";
 import { remove, rename, syncFolder, writePrivately, writeSynced } from "../system/durable.js";
 import { attempt, HoldfastError } from "../system/error.js";
 import { makePrivateFolder, userFolder } from "../system/home.js";
-import { isInside, listFolder, slashed, tryReadText, tryStat } from "../system/paths.js";
+import { isInside, listFolder, slashed, tryStat } from "../system/paths.js";
 import { isTrashed, listNames } from "./change.js";
 import { DeletedFiles } from "./deleted.js";
+import { EvictedNames, type FileInFolder } from "./evicted.js";
 import { type Journal, readJournal, serializeBackups, serializeRecord } from "./journal.js";
 import { Notices } from "./notices.js";
 import { type ChangeRecord, HISTORY_FORMAT, listParts, type RecordedFile } from "./record.js";
@@ -18,11 +18,6 @@ const PENDING_NAME = /^pending-([\da-f]{16})\.json$/;
 /** An undo of format 2 names one item of a review: by this much of the review's id, and the item's number. */
 const ID_PREFIX = 8;
 const BOUNDS = { bytes: 512 * 2 ** 20, changes: 20_000 };
-const MOST_EVICTED_RUNS = 1000;
-
-const evicted = z.object({ notes: z.array(z.object({ folder: z.string(), name: z.string() })) });
-
-export type FileInFolder = z.infer<typeof evicted>["notes"][number];
 
 /** What a record's name tells. */
 interface Listed {
@@ -41,6 +36,7 @@ export class History {
   readonly path: string;
   readonly notices: Notices;
   readonly deleted: DeletedFiles;
+  readonly #evicted: EvictedNames;
   /** By the path of a record, which never changes. */
   readonly #trashMoves = new Map<string, TrashMove[]>();
   #bytesSinceEviction = Number.POSITIVE_INFINITY;
@@ -55,6 +51,7 @@ export class History {
     this.path = userFolder("history", home);
     this.notices = new Notices(this.path);
     this.deleted = new DeletedFiles(join(this.path, "deleted"));
+    this.#evicted = new EvictedNames(join(this.path, "evicted"));
   }
 
   begin(journal: Journal): void {
@@ -179,7 +176,7 @@ export class History {
 
   /** The files that a run changed in records which have since been removed to make room. */
   listEvicted(run: string): FileInFolder[] {
-    return this.#readEvicted(hashKey(run));
+    return this.#evicted.list(hashKey(run));
   }
 
   /**
@@ -197,7 +194,7 @@ export class History {
       });
       if (over.length > 0) this.#evict(age > 0 ? records : over);
     }
-    for (const { path } of this.#listEvictedRuns().slice(MOST_EVICTED_RUNS)) remove(path);
+    this.#evicted.dropOldest();
   }
 
   /** Forgets the runs whose last change was made before a time, with all that is kept of their text. Gives their ids. */
@@ -210,7 +207,7 @@ export class History {
       for (const record of records) remove(record.path);
       return run;
     });
-    for (const { path, time } of this.#listEvictedRuns()) if (time < before) remove(path);
+    this.#evicted.prune(before);
     this.notices.prune(before);
     const known = new Set([
       ...this.#list().map(({ runKey }) => runKey),
@@ -250,28 +247,14 @@ export class History {
     return join(this.path, `${[order, hashKey(run), id, undoes].filter(Boolean).join("-")}.json`);
   }
 
-  /** The names of the files outlive the records, so that an undo can say what it cannot reach. */
   #evict(records: readonly Listed[]): void {
     const { runKey } = records[0] as Listed;
     const lost = records.flatMap(({ path }) => {
       const { folder = "", files = [] } = attempt(() => readJournal(path))?.record ?? {};
       return listNames(files).map((name) => ({ folder, name }));
     });
-    const all = [...this.#readEvicted(runKey), ...lost];
-    const notes = [...new Map(all.map((file) => [`${file.folder}/${file.name}`, file])).values()];
-    writePrivately(join(this.path, "evicted", `${runKey}.json`), JSON.stringify({ format: 1, notes }));
+    this.#evicted.add(runKey, lost);
     for (const { path } of records) remove(path);
-  }
-
-  #readEvicted(runKey: string): FileInFolder[] {
-    const text = tryReadText(join(this.path, "evicted", `${runKey}.json`));
-    return attempt(() => evicted.parse(JSON.parse(text)).notes) ?? [];
-  }
-
-  /** Newest first. */
-  #listEvictedRuns(): { path: string; time: number }[] {
-    const paths = listFolder(join(this.path, "evicted")).map((name) => join(this.path, "evicted", name));
-    return paths.map((path) => ({ path, time: tryStat(path)?.mtimeMs ?? 0 })).sort((a, b) => b.time - a.time);
   }
 
   #pendingPath(key: string): string {

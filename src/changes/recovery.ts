@@ -7,7 +7,7 @@ import { HoldfastError } from "../system/error.js";
 import { tryListEntries } from "../system/paths.js";
 import { findReason, Refusal } from "../system/refusal.js";
 import { isMove, listNames, listParents, listPaths } from "./change.js";
-import { makeFolders } from "./folders.js";
+import { makeFolders, removeEmptyFolders } from "./folders.js";
 import { History, hashKey } from "./history.js";
 import type { Journal } from "./journal.js";
 import { findMarkers, LOCK, unmark, withLock } from "./lock.js";
@@ -16,7 +16,7 @@ import { followRenames, listFolders, loadVersions, type Progress, readProgress }
 import type { ChangeRecord } from "./record.js";
 import type { Side } from "./stored.js";
 import { Disk, isDirect } from "./tree.js";
-import { Conflict, explainFailure, removeEmptyFolders, writeFile } from "./write.js";
+import { Conflict, explainFailure, writeFile } from "./write.js";
 
 /** What became of an interrupted change. */
 export interface Recovered extends Pick<ChangeRecord, "run" | "tool" | "folder"> {

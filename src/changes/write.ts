@@ -12,7 +12,7 @@ import {
   symlinkSync,
   writeSync,
 } from "node:fs";
-import { finishWrite, isInUse, remove, removeIfEmpty, rename, retryWhileInUse } from "../system/durable.js";
+import { finishWrite, isInUse, remove, rename, retryWhileInUse } from "../system/durable.js";
 import { attempt, errorCode } from "../system/error.js";
 import { explainSystemError, Refusal } from "../system/refusal.js";
 import { isDatabase, restoreDatabase } from "../system/sqlite.js";
@@ -27,6 +27,7 @@ import {
   NO_CONTENT,
 } from "./change.js";
 import type { DeletedFiles } from "./deleted.js";
+import { removeEmptyFolders } from "./folders.js";
 import { countShared } from "./splices.js";
 import { type Disk, findConflict, findTaken, isDirect, READ_FLAGS } from "./tree.js";
 
@@ -154,10 +155,6 @@ export function isTorn(found: Buffer, { before, after }: FileChange): boolean {
   const shared = Math.min(old.length, now.length);
   if (found.length < shared || found.length > Math.max(old.length, now.length)) return false;
   return found.every((byte, at) => byte === old[at] || byte === now[at] || (byte === 0 && at >= shared));
-}
-
-export function removeEmptyFolders(disk: Disk, paths: readonly string[]): void {
-  for (const path of paths.toSorted().reverse()) if (isDirect(disk, path)) removeIfEmpty(disk.path(path));
 }
 
 /** Why a file could not be changed, if the user can mend it. Completes "because …". */

@@ -9,6 +9,7 @@ import { orderFiles } from "../workspace/net.js";
 import type { PlannedFile } from "../workspace/planner.js";
 import { findProtected, type ProtectedFiles } from "../workspace/protected.js";
 import type { Fit, Workspace } from "../workspace/workspace.js";
+import { listConflictedFiles } from "./conflicts.js";
 import {
   type Corrected,
   type Correction,
@@ -16,7 +17,6 @@ import {
   correctFiles,
   describeCorrections,
   findClash,
-  listUnfit,
 } from "./corrections.js";
 import { describeItems, type FileView, type Place } from "./describe.js";
 import { callDigest, findRoot, type HeldCall, type HeldFile, listDrafted } from "./held.js";
@@ -65,7 +65,7 @@ interface Part {
   readonly files: readonly PlannedFile[];
   readonly conflict?: string;
   /** With a conflict, `files` holds what the user may edit in, and this is how each is shown. */
-  readonly unfit?: readonly FileView[];
+  readonly conflicted?: readonly FileView[];
 }
 
 interface Parts {
@@ -138,7 +138,7 @@ export class Items {
     }));
     const isCorrected = outcomes.some(({ corrected }) => corrected);
     const views = describeItems(sound, isCorrected ? findActive(sound, workspace) : active, place);
-    return parts.map(({ digest: key, calls, unfit = [] }, index) => {
+    return parts.map(({ digest: key, calls, conflicted = [] }, index) => {
       const { files, ordered, conflict, corrected } = outcomes[index] as Outcome;
       const item = toItem(calls.map(({ file }) => file));
       const ownFiles = Object.assign({}, protectedFiles, ...item.calls.map((call) => call.ownFiles));
@@ -150,7 +150,7 @@ export class Items {
         changes: conflict
           ? corrected
             ? []
-            : unfit.map((view) => ({ ...view, name: prefix + view.name }))
+            : conflicted.map((view) => ({ ...view, name: prefix + view.name }))
           : views[index],
         formatDiff: () => workspace.formatDiff({ files }),
         conflict,
@@ -181,11 +181,16 @@ function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): P
     const obstacle = conflict ? undefined : findItemObstacle(net, workspace);
     if (obstacle) return { calls, files: net, conflict: `${obstacle}. Keep it held, mend that, and review it again.` };
     if (!conflict) return { calls, files: net, conflict: orderFiles(net, workspace.disk) ? undefined : SWAPS_LINK };
-    const unfit = listUnfit(
+    const conflicted = listConflictedFiles(
       calls.flatMap(({ file }) => file.held.plan ?? []),
       workspace,
     );
-    return { calls, files: unfit.map(({ file }) => file), conflict, unfit: unfit.map(({ view }) => view) };
+    return {
+      calls,
+      files: conflicted.map(({ file }) => file),
+      conflict,
+      conflicted: conflicted.map(({ view }) => view),
+    };
   });
   // An item with a conflict moves no text.
   const active = findActive(
@@ -226,13 +231,13 @@ interface Outcome extends Pick<Part, "files" | "conflict"> {
 
 /** Of an item with a conflict, only what the user has written is applied. */
 function correctPart(part: Part, corrections: Corrections | undefined, { disk }: Workspace): Outcome {
-  const { files, conflict, unfit } = part;
+  const { files, conflict, conflicted } = part;
   if (!corrections?.size) return { files, conflict, ordered: (!conflict && orderFiles(files, disk)) || [] };
   const toWritten = (view: FileView, index: number): [number, Correction] => {
     const own = corrections.get(index);
     return [index, own && "content" in own && view.proposed ? own : { leave: "all" }];
   };
-  const corrected = correctFiles(files, unfit ? new Map(unfit.map(toWritten)) : corrections);
+  const corrected = correctFiles(files, conflicted ? new Map(conflicted.map(toWritten)) : corrections);
   const left = corrected.flatMap(({ now }) => now ?? []);
   const ordered = orderFiles(left, disk);
   const clash = findClash(corrected) ?? (ordered ? undefined : SWAPS_LINK);

@@ -1,16 +1,13 @@
 import { resolve } from "node:path";
 import { type Config, FILES, NOTES } from "../../config/config.js";
 import { parseRules, resolveSetup } from "../../config/setup.js";
-import { formatTool } from "../../gate/syntax.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
 import type { Ending } from "../../review/ending.js";
-import { describeInCode, findRoot, type HeldFile, listHeldCalls, toReviewId } from "../../review/held.js";
-import { Items } from "../../review/items.js";
+import { describeInCode, type HeldFile, listHeldCalls } from "../../review/held.js";
 import { discard } from "../../review/log.js";
 import { followFolder } from "../../review/moved-folder.js";
-import { listSections, type Reviewer } from "../../review/sections.js";
-import { summarizeItems } from "../../review/wording.js";
+import type { Reviewer } from "../../review/sections.js";
 import { openSession, type Session } from "../../session.js";
 import { groupBy } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
@@ -18,20 +15,16 @@ import { expandTilde } from "../../system/home.js";
 import { canonicalJson } from "../../system/json.js";
 import { realPath, tryStat } from "../../system/paths.js";
 import { Redactor } from "../../system/redact.js";
-import { pluralize, visible } from "../../system/visible.js";
+import { visible } from "../../system/visible.js";
 import { readTrace } from "../../trace/read.js";
 import { findTrace } from "../../trace/runs.js";
-import { openHeldWorkspaces } from "../../workspaces.js";
 import { EXIT, interruptible } from "../exit.js";
 import { agreedConfig, namedOrOwnConfig, showSignIn, toSetupOptions } from "../setup.js";
-import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
-import { shortPath } from "../terminal/text.js";
-import { print, printReport } from "../trace/output.js";
 import type { ReviewFlags } from "./flags.js";
+import { formatHeading, printJson, printList } from "./list.js";
 import { createReviewer } from "./prompt.js";
 import { ReviewReport } from "./report.js";
-import { sectionLines } from "./view.js";
 
 export async function main(reference: string | undefined, flags: ReviewFlags): Promise<number> {
   const runs = [
@@ -83,64 +76,6 @@ function listWaiting(reference: string | undefined, { config, notes, files }: Re
     .map((file) => (folder ? followFolder(file, folder, header !== undefined) : file))
     .filter(({ held }) => fits(configFile, held.config) && fits(folder, held.notes?.folder))
     .filter(({ held }) => fits(files && resolve(expandTilde(files)), held.files?.folder));
-}
-
-function formatHeading(files: readonly HeldFile[]): string {
-  const { run, config, notes, files: scope } = (files[0] as HeldFile).held;
-  const others = new Set(
-    files.flatMap(({ held: { root } }) => (root && root !== (scope && realPath(scope.folder)) ? root : [])),
-  );
-  const bound = [
-    notes && `notes ${shortPath(notes.folder)}`,
-    scope && `files ${shortPath(scope.folder)}`,
-    ...[...others].map((root) => `folder ${shortPath(root)}`),
-    config && `config ${shortPath(config)}`,
-  ].filter(Boolean);
-  return `${pluralize(files.length, "call")} held by ${visible(run)} (${bound.join(", ")})`;
-}
-
-function printJson(files: readonly HeldFile[]): void {
-  const held = files.map(({ held: { run, id, question, plan }, claim }) => {
-    const { server, tool, effect, args } = question;
-    return { run, id, server, tool, effect, args, outcome: claim ? "unknown" : undefined, draft: plan && true };
-  });
-  printReport({ held });
-}
-
-const FOLDER_GONE = 'the notes folder is gone. If it has moved, run "holdfast review --notes FOLDER".';
-
-async function printList(runs: readonly HeldFile[][]): Promise<void> {
-  const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
-  for (const files of runs) {
-    const { held: first } = files[0] as HeldFile;
-    // Without their folder, the calls are listed as they were held.
-    const [notes, scope] = [first.notes, first.files].map((one) => (one && tryStat(one.folder) ? one : undefined));
-    const workspaces = await openHeldWorkspaces({ notes, files: scope }, files);
-    const [workspace] = workspaces.values();
-    const applied = files.some(({ claim }) => claim) ? await workspace?.listApplied(first.run) : undefined;
-    const isLost = ({ held, claim }: HeldFile): boolean =>
-      !!claim && (!held.plan || !applied || applied.has(toReviewId(held)));
-    const open = files.filter((file) => !isLost(file));
-    const list = await new Items().prepare(open, workspaces).finally(() => {
-      for (const one of workspaces.values()) one.close();
-    });
-    const items = list();
-    const lost = files.filter(isLost).map(({ held, claim }) => {
-      const tool = formatTool(held.question);
-      if (applied?.has(toReviewId(held))) return `A review ended after it had applied ${tool}.`;
-      return claim?.isLive
-        ? `Process ${claim.pid} may be making the call to ${tool}.`
-        : `A review ended during ${tool}: outcome unknown.`;
-    });
-    const sections = listSections({ items, blockers: [] }).flatMap((section) => [
-      "",
-      ...sectionLines(section, [], layout),
-    ]);
-    const gone = files.find(({ held }) => held.plan && !workspaces.has(findRoot(held) ?? ""))?.held;
-    const problem = gone && (gone.root ? `the folder ${shortPath(gone.root)} is gone. Put it back.` : FOLDER_GONE);
-    print([`${formatHeading(files)}: ${problem ?? summarizeItems(items)}`, ...sections, ...lost, ""]);
-  }
-  print([runs.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : "No calls are held."]);
 }
 
 interface ReviewContext {
