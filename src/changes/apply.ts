@@ -20,17 +20,17 @@ import { findObstacle } from "./obstacles.js";
 import { type Provenance, recordFile, startRecord } from "./record.js";
 import { rollBack } from "./recovery.js";
 import { Disk, isDirect } from "./tree.js";
-import { Conflict, explainFailure, holdsDatabase, writeFile } from "./write.js";
+import { Conflict, explainWriteError, holdsDatabase, writeFile } from "./write.js";
 
 /**
  * Makes a change, all of it or none. The caller holds the folder's lock. Both versions of every file are in the journal
  * before the first byte is written. The files change in their order, from which recovery tells how far a killed one got.
  */
-export function apply(change: Change, history: History, origin: Provenance): void {
+export function apply(change: Change, history: History, provenance: Provenance): void {
   if (change.files.length === 0) return;
   const disk = new Disk(change.root);
-  const files = change.files.map((file) => withStore(withMode(disk, file), history, origin));
-  const journal = begin(disk, { ...change, files }, history, origin);
+  const files = change.files.map((file) => withStore(withMode(disk, file), history, provenance));
+  const journal = begin(disk, { ...change, files }, history, provenance);
   const writing = { disk, deleted: history.deleted, written: new Set<number>() };
   let reached = 0;
   try {
@@ -44,7 +44,7 @@ export function apply(change: Change, history: History, origin: Provenance): voi
     for (const path of new Set([...renamed, ...journal.record.made].map(posix.dirname))) syncFolder(disk.path(path));
   } catch (error) {
     rollBack(disk, history, journal, error instanceof Conflict ? reached - 1 : reached);
-    const cause = explainFailure(error, files[reached - 1]);
+    const cause = explainWriteError(error, files[reached - 1]);
     throw cause ? Refusal.because(cause) : error;
   }
   // The change is made. What fails from here on is done by the next recovery.
@@ -56,7 +56,7 @@ export function apply(change: Change, history: History, origin: Provenance): voi
 }
 
 /** Refuses what can be seen to fail, and then writes the journal. */
-function begin(disk: Disk, change: Change, history: History, origin: Provenance): Journal {
+function begin(disk: Disk, change: Change, history: History, provenance: Provenance): Journal {
   const [{ files }, pruned] = [change, listPruned(change)];
   const paths = listPaths(files);
   const indirect = [...new Map(paths.map((path) => [posix.dirname(path), path])).values()].find(
@@ -70,10 +70,10 @@ function begin(disk: Disk, change: Change, history: History, origin: Provenance)
   const parents = [...new Set(paths.flatMap(listParents))].map((path) => [path, disk.stat(path)?.ino] as const);
   const journal: Journal = {
     record: {
-      ...startRecord(disk.root, origin),
+      ...startRecord(disk.root, provenance),
       made: parents.flatMap(([path, inode]) => (inode === undefined ? path : [])),
       modes: pruned.length > 0 ? readModes(disk, pruned) : undefined,
-      files: files.map((file) => recordFile(file, origin.encoding)),
+      files: files.map((file) => recordFile(file, provenance.encoding)),
     },
     backups: files.map((file) => (isRewrite(file) && !holdsDatabase(file) ? contentOf(file.before) : undefined)),
     folders: parents.flatMap(([path, inode]) => (inode === undefined ? [] : [[path, inode] as const])),

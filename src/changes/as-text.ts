@@ -20,14 +20,14 @@ export function asText(file: FileChange): TextVersion {
   const sides = [contentOf(file.before), contentOf(file.after)].filter(({ length }) => length > 0);
   if (sides.length === 0 || sides[0]?.equals(sides[1] ?? Buffer.alloc(0))) return file;
   const hasRows = sides.every(isDatabase) && sides.every((image) => listRows(image) !== undefined);
-  if (!hasRows && !(sides.every(isBinary) && changesBinary(file))) return file;
+  if (!hasRows && !(sides.every(isShownAsBinary) && changesBinary(file))) return file;
   const form = hasRows ? "rows" : "binary";
   const [before, after] = [file.before, file.after].map((side) => side && describe(side, form));
   return { before, after, form };
 }
 
 /** A zero byte alone is not enough, or a model could hide an edit by adding one. */
-export function isBinary(bytes: Buffer): boolean {
+export function isShownAsBinary(bytes: Buffer): boolean {
   return bytes.includes(0) && !isUtf8(bytes) && !findUtf16(bytes);
 }
 

@@ -16,7 +16,7 @@ const MAX_ANCHOR_BYTES = 512;
 const MAX_SEARCHED_BYTES = 2 ** 28;
 
 /** Where a splice's inserted lines lie in `now`, the newer version between START and END. */
-interface Place {
+interface Span {
   readonly now: Buffer;
   readonly start: number;
   readonly end: number;
@@ -55,7 +55,7 @@ function listOldForms(before: Buffer, after: Buffer): Buffer[] {
 }
 
 /** Text needs only enough to show that its lines are whole. Blank lines, or none, need both neighbouring lines. */
-function measureLeastAnchor({ now, start, end }: Place, breakBytes: number): AnchorSize {
+function measureLeastAnchor({ now, start, end }: Span, breakBytes: number): AnchorSize {
   const lines = now.subarray(start, end);
   const isBlank = lines.length < MAX_ANCHOR_BYTES && !/[^\s\0]/.test(lines.toString("latin1"));
   if (!isBlank) return { lead: breakBytes, trail: findLineEnding(lines) ? 0 : END.length };
@@ -66,7 +66,7 @@ function measureLeastAnchor({ now, start, end }: Place, breakBytes: number): Anc
 
 /** Widens one side of the least anchor until the text that it spans is unique. */
 function growAnchor(
-  { now, start, end }: Place,
+  { now, start, end }: Span,
   least: AnchorSize,
   side: keyof Anchor,
   isUnique: (text: Buffer) => boolean,

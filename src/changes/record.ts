@@ -66,8 +66,8 @@ export interface Part {
   readonly files: readonly RecordedFile[];
 }
 
-export function startRecord(folder: string, origin: Provenance): Omit<ChangeRecord, "made" | "files"> {
-  return { format: HISTORY_FORMAT, id: randomBytes(6).toString("hex"), time: Date.now(), ...origin, folder };
+export function startRecord(folder: string, provenance: Provenance): Omit<ChangeRecord, "made" | "files"> {
+  return { format: HISTORY_FORMAT, id: randomBytes(6).toString("hex"), time: Date.now(), ...provenance, folder };
 }
 
 export function recordFile(file: FileChange, encoding?: string): RecordedFile {

@@ -9,14 +9,14 @@ import { findReason, Refusal } from "../system/refusal.js";
 import { isMove, listNames, listParents, listPaths } from "./change.js";
 import { makeFolders, removeEmptyFolders } from "./folders.js";
 import { History, hashKey } from "./history.js";
+import { type FileState, followRenames, listFolders, loadVersions, readFileStates } from "./interrupted.js";
 import type { Journal } from "./journal.js";
 import { findMarkers, LOCK, unmark, withLock } from "./lock.js";
 import type { Notice } from "./notices.js";
-import { followRenames, listFolders, loadVersions, type Progress, readProgress } from "./progress.js";
 import type { ChangeRecord } from "./record.js";
 import type { Side } from "./stored.js";
 import { Disk, isDirect } from "./tree.js";
-import { Conflict, explainFailure, writeFile } from "./write.js";
+import { Conflict, explainWriteError, writeFile } from "./write.js";
 
 /** What became of an interrupted change. */
 export interface Recovered extends Pick<ChangeRecord, "run" | "tool" | "folder"> {
@@ -101,9 +101,9 @@ function recoverLocked(root: string, history: History): Recovered[] {
     const parked = marked.includes(key) && !history.hasPending(key) ? history.parked(key) : undefined;
     if (parked) history.notices.dismiss(`${parked.record.id}-gone`);
     const journal = parked ?? history.pending(key);
-    const origin = journal?.record.folder ?? root;
+    const begunIn = journal?.record.folder ?? root;
     // This is a copy of the folder, and the original still needs the journal.
-    const isCopy = origin !== root && findMarkers(origin, history).some((marker) => marker.key === key);
+    const isCopy = begunIn !== root && findMarkers(begunIn, history).some((marker) => marker.key === key);
     const recovered = journal ? [conclude(new Disk(root), history, journal, isCopy)] : [];
     if (parked) history.dropParked(key);
     else if (!isCopy) history.dropPending(key);
@@ -114,7 +114,7 @@ function recoverLocked(root: string, history: History): Recovered[] {
 
 /** Takes back a change that failed after it had reached this many of its files. */
 export function rollBack(disk: Disk, history: History, journal: Journal, reached: number): void {
-  bringTo("before", readProgress(disk, journal, reached), { disk, history, journal });
+  bringTo("before", readFileStates(disk, journal, reached), { disk, history, journal });
   cleanUp(() => {
     removeEmptyFolders(disk, journal.record.made);
     history.dropPending(hashKey(disk.root));
@@ -131,11 +131,11 @@ function conclude(disk: Disk, history: History, pending: Journal, isCopy: boolea
   const journal = { ...pending, record };
   for (const side of record.files.flatMap(({ before, after }) => [before, after]))
     if (side?.stored && isDirect(disk, side.path)) history.deleted.dropStaged(disk.path(side.path), side.stored);
-  const progress = readProgress(disk, journal);
+  const states = readFileStates(disk, journal);
   const isKept =
-    progress.every(({ side }) => side === "after") ||
-    progress.some(({ kind, side }) => kind === "edited" && side === "after");
-  const isWhole = bringTo(isKept ? "after" : "before", progress, { disk, history, journal });
+    states.every(({ side }) => side === "after") ||
+    states.some(({ kind, side }) => kind === "edited" && side === "after");
+  const isWhole = bringTo(isKept ? "after" : "before", states, { disk, history, journal });
   // An undo that may not have happened must not count as done.
   if (isKept && !isCopy) history.keep(isWhole ? record : { ...record, undoes: undefined });
   if (record.format < 3) removeStaged(disk, record.id);
@@ -150,15 +150,15 @@ interface Recovery {
 }
 
 /** Brings every file that is ours to one side. Edited ones are left alone. False if one is then on the other side. */
-function bringTo(side: Side, progress: readonly Progress[], recovery: Recovery): boolean {
+function bringTo(side: Side, states: readonly FileState[], recovery: Recovery): boolean {
   const { disk } = recovery;
   const { modes } = recovery.journal.record;
-  const doubtful = [...progress.keys()].filter((index) => {
-    const file = progress[index];
+  const doubtful = [...states.keys()].filter((index) => {
+    const file = states[index];
     return file?.kind === "edited" && (file.side !== side || file.mayBeTorn);
   });
   if (doubtful.length > 0) leaveNotice(side, doubtful, recovery);
-  const steps = progress.flatMap((file) =>
+  const steps = states.flatMap((file) =>
     file.kind === "ours" && file.side !== side ? { before: file.now, after: file.change[side] } : [],
   );
   const writing = { disk, deleted: recovery.history.deleted, written: new Set<number>() };
@@ -167,13 +167,13 @@ function bringTo(side: Side, progress: readonly Progress[], recovery: Recovery):
       if (step.after) makeFolders(disk, listParents(step.after.path), { root: disk.root, files: [], modes });
       writeFile(step, writing);
     } catch (error) {
-      const cause = error instanceof Conflict ? error.reason : explainFailure(error, step);
+      const cause = error instanceof Conflict ? error.reason : explainWriteError(error, step);
       if (!cause) throw error;
       throw new HalfMade(cause);
     }
   }
   for (const parent of new Set(listPaths(steps).map((path) => dirname(disk.path(path))))) syncFolder(parent);
-  return doubtful.every((index) => progress[index]?.side === side);
+  return doubtful.every((index) => states[index]?.side === side);
 }
 
 function leaveNotice(side: Side, places: readonly number[], { disk, history, journal }: Recovery): void {

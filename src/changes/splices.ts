@@ -13,9 +13,9 @@ export interface Anchor {
   readonly trail: Buffer;
 }
 
-const ANCHOR_BYTES = 32;
+const MATCH_BYTES = 32;
 /** Where in a differing stretch to look for bytes that both versions share. */
-const ANCHOR_PLACES = [4, 3, 5, 2, 6, 1, 7].map((eighths) => eighths / 8);
+const MATCH_PLACES = [4, 3, 5, 2, 6, 1, 7].map((eighths) => eighths / 8);
 const SMALL_BYTES = 256;
 const BLOCK_BYTES = 4096;
 
@@ -26,9 +26,9 @@ export function findSplices(before: Buffer, after: Buffer, offset = 0): Splice[]
   const removed = before.subarray(start, before.length - end);
   const inserted = after.subarray(start, after.length - end);
   const at = offset + start;
-  const anchor = findAnchor(removed, inserted);
-  if (!anchor) return removed.length + inserted.length > 0 ? [{ at, removed, inserted }] : [];
-  const [old, now] = anchor;
+  const match = findMatch(removed, inserted);
+  if (!match) return removed.length + inserted.length > 0 ? [{ at, removed, inserted }] : [];
+  const [old, now] = match;
   return [
     ...findSplices(removed.subarray(0, old), inserted.subarray(0, now), at),
     ...findSplices(removed.subarray(old), inserted.subarray(now), at + old),
@@ -66,12 +66,12 @@ export function countShared(a: Buffer, b: Buffer, from: "start" | "end"): number
 }
 
 /** An offset in each version at which the same bytes follow. In repetitive text the nearest match is the right one. */
-function findAnchor(before: Buffer, after: Buffer): [number, number] | undefined {
+function findMatch(before: Buffer, after: Buffer): [number, number] | undefined {
   if (Math.min(before.length, after.length) < SMALL_BYTES) return undefined;
-  for (const place of ANCHOR_PLACES) {
+  for (const place of MATCH_PLACES) {
     const [old, expected] = [Math.floor(before.length * place), Math.floor(after.length * place)];
-    const anchor = before.subarray(old, old + ANCHOR_BYTES);
-    const [nearest] = [after.indexOf(anchor, expected), after.lastIndexOf(anchor, expected)]
+    const sought = before.subarray(old, old + MATCH_BYTES);
+    const [nearest] = [after.indexOf(sought, expected), after.lastIndexOf(sought, expected)]
       .filter((found) => found >= 0)
       .sort((a, b) => Math.abs(a - expected) - Math.abs(b - expected));
     if (nearest !== undefined) return [old, nearest];

@@ -183,7 +183,7 @@ export async function applyUndo(
   for (const [record, some] of groupBy(steps, (step) => step.record)) {
     const { root } = some[0] as UndoStep;
     const places = new Map(record.files.map((file, place) => [file, place]));
-    const origin = {
+    const provenance = {
       run: newRunId,
       tool: "undo",
       parts: some.map(({ files }, index) => ({ tool: "undo", calls: [String(done + index + 1)], files: files.length })),
@@ -193,7 +193,7 @@ export async function applyUndo(
     };
     const change = { root, files: listFileChanges(some), prune: record.made, modes: record.modes };
     try {
-      await exclusively(root, history, () => apply(change, history, origin));
+      await exclusively(root, history, () => apply(change, history, provenance));
       done += some.length;
     } catch (error) {
       const cause = findReason(error);

@@ -158,7 +158,7 @@ export function isTorn(found: Buffer, { before, after }: FileChange): boolean {
 }
 
 /** Why a file could not be changed, if the user can mend it. Completes "because …". */
-export function explainFailure(error: unknown, file: FilePaths | undefined): string | undefined {
+export function explainWriteError(error: unknown, file: FilePaths | undefined): string | undefined {
   const path = (file?.before ?? file?.after)?.path;
   if (path && isInUse(error)) return `${path} is in use by another program`;
   const cause = explainSystemError(error);

@@ -10,16 +10,16 @@ import { quoted, type Refusal, refuse } from "../system/refusal.js";
 import { Reach } from "./reach.js";
 
 /** `special` is a pipe, a socket, a device, or a link that leads to nothing in reach. It is named, and never opened. */
-export type Kind = "file" | "folder" | "link" | "special";
+export type PathKind = "file" | "folder" | "link" | "special";
 
-export interface Item {
+export interface FoundPath {
   /** As the disk spells it, with linked folders resolved. Empty for the folder itself. */
   readonly path: string;
-  readonly kind: Kind;
+  readonly kind: PathKind;
 }
 
 /** Where a path leads. What is `hidden` may or may not exist, and a model is not told which. */
-export type Place = Item | { readonly path: string; readonly kind: "absent" | "hidden" };
+export type Location = FoundPath | { readonly path: string; readonly kind: "absent" | "hidden" };
 
 /** The folder of the files server. Every path from outside is checked here. */
 export class FilesFolder {
@@ -57,12 +57,12 @@ export class FilesFolder {
   }
 
   /** Follows the links on the way, but not one at the end. */
-  locate(asked: string): Place {
+  locate(asked: string): Location {
     const name = asked.replace(/^\.(?:\/|$)/, "").replace(/(?<=[^/])\/$/, "");
     const problem = name && checkName(name);
     if (problem) throw refuse(`${quoted(asked)} is out of reach: ${problem}.`, "Give a path such as docs/plan.txt.");
     if (this.hides(name)) return { path: name, kind: "hidden" };
-    let item: Item = { path: "", kind: "folder" };
+    let item: FoundPath = { path: "", kind: "folder" };
     const parts = name ? name.split("/") : [];
     for (const [index, part] of parts.entries()) {
       const parent = this.follow(item);
@@ -82,25 +82,25 @@ export class FilesFolder {
   }
 
   /** Like `locate`, for what must be there. */
-  find(asked: string): Item {
+  find(asked: string): FoundPath {
     const { path, kind } = this.locate(asked);
     if (kind === "absent" || kind === "hidden") throw refuse(`There is nothing at ${quoted(asked)}.`, SEE_LIST);
     return { path, kind };
   }
 
   /** The file or folder that an item is, or links to. */
-  follow(item: Item): Item {
+  follow(item: FoundPath): FoundPath {
     const target = item.kind === "link" ? this.#findTarget(item.path) : item;
     if (!target || target.kind === "special") throw refuseSpecial(item.path);
     return target;
   }
 
-  classify(path: string, kind: FileKind): Kind {
+  classify(path: string, kind: FileKind): PathKind {
     if (kind.isSymbolicLink()) return this.#findTarget(path) ? "link" : "special";
     return kind.isFile() ? "file" : kind.isDirectory() ? "folder" : "special";
   }
 
-  #findTarget(link: string): Item | undefined {
+  #findTarget(link: string): FoundPath | undefined {
     const path = attempt(() => this.tree.realName(link));
     if (path === undefined || (path && checkName(path)) || this.hides(path)) return undefined;
     const stats = this.tree.stat(path);

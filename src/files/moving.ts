@@ -8,7 +8,7 @@ import { quoted, refuse } from "../system/refusal.js";
 import { pluralize } from "../system/visible.js";
 import type { Plan } from "../workspace/planner.js";
 import type { Args } from "./definitions.js";
-import { type FilesFolder, type Item, refuseSpecial } from "./folder.js";
+import { type FilesFolder, type FoundPath, refuseSpecial } from "./folder.js";
 import { isBinary } from "./text.js";
 import { checkListedName, sortByName } from "./walk.js";
 import { refuseHidden } from "./writing.js";
@@ -54,14 +54,14 @@ export function planDelete(folder: FilesFolder, args: Args<"delete_file">, earli
   return { files, prune, summary: `Deletes ${label}.`, result, overwrites: true };
 }
 
-function findSource(folder: FilesFolder, asked: string): Item {
+function findSource(folder: FilesFolder, asked: string): FoundPath {
   const item = folder.find(asked);
   if (!item.path) throw refuse("The top folder cannot be moved or deleted.", "Name a file or a folder in it.");
   if (item.kind === "special") throw refuseSpecial(item.path);
   return item;
 }
 
-function findDestination(folder: FilesFolder, source: Item, asked: string): string {
+function findDestination(folder: FilesFolder, source: FoundPath, asked: string): string {
   const { path, kind } = folder.locate(asked);
   if (kind === "hidden") throw refuseHidden(asked);
   const wholePath = `Give the whole new path, such as ${quoted(posix.join(path, posix.basename(source.path)))}.`;
@@ -81,7 +81,7 @@ function findDestination(folder: FilesFolder, source: Item, asked: string): stri
 }
 
 /** With `earlier`, it leaves what has come into a folder since the call was made. */
-function gather(folder: FilesFolder, source: Item, earlier: ReadonlySet<string> | undefined): Contents {
+function gather(folder: FilesFolder, source: FoundPath, earlier: ReadonlySet<string> | undefined): Contents {
   const { tree } = folder;
   const all: Entry[] = [];
   const prune: string[] = [];
@@ -91,7 +91,7 @@ function gather(folder: FilesFolder, source: Item, earlier: ReadonlySet<string> 
       "Move or delete its parts one by one.",
     );
   };
-  const visit = ({ path, kind }: Item): void => {
+  const visit = ({ path, kind }: FoundPath): void => {
     if (kind === "special") refuseFolder(`${quoted(path)} is a pipe, a device or a link that leads out of reach`);
     else if (kind === "link") all.push({ path, kind, content: tree.readLink(path) });
     else if (kind === "file") all.push({ path, kind });

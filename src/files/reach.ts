@@ -22,7 +22,7 @@ export class Reach {
 
   constructor({ notes, files, home }: Partial<FilesSetup>) {
     const own = listOwnFolders(home);
-    this.#own = own.filter((folder) => !own.some((other) => other !== folder && holds(other, folder)));
+    this.#own = own.filter((folder) => !own.some((other) => other !== folder && contains(other, folder)));
     this.#excluded = [notes, files].flatMap((scope) =>
       scope?.exclude?.length
         ? { root: realPath(scope.folder), exclusions: new Exclusions(scope.folder, scope.exclude) }
@@ -36,13 +36,13 @@ export class Reach {
 
   /** Whether `exclude` or `attachments` hides it, an excluded note links to it, or it is one of Holdfast's own. */
   hides(path: string): boolean {
-    for (const folder of this.#own) if (holds(folder, path)) return true;
+    for (const folder of this.#own) if (contains(folder, path)) return true;
     for (const { root, exclusions } of this.#excluded) {
-      if (holds(root, path) && exclusions.hides(toName(root, path))) return true;
+      if (contains(root, path) && exclusions.hides(toName(root, path))) return true;
     }
-    if (this.#markdownOnly && holds(this.#markdownOnly, path) && isOtherFile(path)) return true;
+    if (this.#markdownOnly && contains(this.#markdownOnly, path) && isOtherFile(path)) return true;
     const root = this.#withholding?.root;
-    return root !== undefined && holds(root, path) && mayBeAttachment(path) && this.listWithheld().has(path);
+    return root !== undefined && contains(root, path) && mayBeAttachment(path) && this.listWithheld().has(path);
   }
 
   /** The files that excluded notes link to. They are looked for anew once the caller has yielded. */
@@ -58,7 +58,7 @@ export class Reach {
 
   /** Whether it belongs to notes that are `readOnly`. */
   isReadOnly(path: string): boolean {
-    return this.#readOnly !== undefined && holds(this.#readOnly, path);
+    return this.#readOnly !== undefined && contains(this.#readOnly, path);
   }
 }
 
@@ -94,7 +94,7 @@ export function findFolderLimits(setup: Partial<FilesSetup> & { readonly configF
 }
 
 /** `isInside`, for paths that are normal already. */
-function holds(folder: string, path: string): boolean {
+function contains(folder: string, path: string): boolean {
   return (
     path.startsWith(folder) && (path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep))
   );

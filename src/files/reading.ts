@@ -10,7 +10,7 @@ import { attempt } from "../system/error.js";
 import { Refusal } from "../system/refusal.js";
 import { decode } from "../system/text-file.js";
 import type { Args, Result } from "./definitions.js";
-import type { FilesFolder, Item } from "./folder.js";
+import type { FilesFolder, FoundPath } from "./folder.js";
 import { isBinary } from "./text.js";
 import { listSubfolders, walk } from "./walk.js";
 
@@ -30,7 +30,7 @@ export function listFiles(folder: FilesFolder, args: Args<"list_files">, size: P
   const start = folder.follow(folder.find(args.path ?? ""));
   const limit = Math.min(args.limit ?? USUAL_FILES, MAX_ENTRIES);
   const skipped: Skipped = new Map();
-  const items: Item[] = [];
+  const items: FoundPath[] = [];
   for (const item of walk(folder, start, splitCursor(args.cursor).path, skipped)) if (items.push(item) > limit) break;
   // One deep folder may fill many pages, so the first of several names all that are at the top.
   const listTop = once(() => takeNames(listSubfolders(folder, start.path), MAX_SUBFOLDERS, size));
@@ -52,7 +52,7 @@ export function listFiles(folder: FilesFolder, args: Args<"list_files">, size: P
   );
 }
 
-function describe({ tree }: FilesFolder, { path, kind }: Item): Result<"list_files">["files"][number] {
+function describe({ tree }: FilesFolder, { path, kind }: FoundPath): Result<"list_files">["files"][number] {
   if (kind !== "file") return { path, kind };
   const stats = attempt(() => tree.stat(path));
   return stats ? { path, size: stats.size, modified: formatDay(localDay(new Date(stats.mtimeMs))) } : { path };
@@ -66,7 +66,7 @@ export function searchFiles(folder: FilesFolder, args: Args<"search_files">, siz
   const skipped: Skipped = new Map();
   const found: Match[] = [];
   const left = { ...SEARCH_BUDGET };
-  let unsearched: Item | undefined;
+  let unsearched: FoundPath | undefined;
   search: for (const item of walk(folder, start, from.path, skipped)) {
     if (left.files-- <= 0 || left.bytes <= 0) {
       unsearched = item;

@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { encodeNote, isEncodingAssumed } from "../notes/files/encoding.js";
 import { quoted, refuse } from "../system/refusal.js";
 import { DEFAULT_ENCODING, decode, findUtf16 } from "../system/text-file.js";
-import type { FilesFolder, Item } from "./folder.js";
+import type { FilesFolder, FoundPath } from "./folder.js";
 
 export interface TextFile {
   readonly path: string;
@@ -27,7 +27,7 @@ export function isBinary(bytes: Buffer): boolean {
 }
 
 /** Reads the text file that an item is, or links to. */
-export function openText(folder: FilesFolder, item: Item): TextFile {
+export function openText(folder: FilesFolder, item: FoundPath): TextFile {
   const { path, kind } = folder.follow(item);
   if (kind === "folder")
     throw refuse(`${quoted(item.path || ".")} is a folder.`, "Call list_files to see what it holds.");

@@ -4,18 +4,23 @@ import { checkName } from "../notes/files/folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "../notes/files/icloud.js";
 import { explainUnreadable, type Skipped } from "../notes/files/walk.js";
 import { badCursor } from "../notes/tools/paging.js";
-import type { FilesFolder, Item } from "./folder.js";
+import type { FilesFolder, FoundPath } from "./folder.js";
 import { Gitignore } from "./gitignore.js";
 
 /**
  * What lists and searches show under `start`, in the order of the names, from the path `from` on. It opens only the
  * folders that it has reached. A folder comes only if nothing in it does, and no linked one is entered.
  */
-export function* walk(folder: FilesFolder, start: Item, from: string | undefined, skipped: Skipped): Generator<Item> {
+export function* walk(
+  folder: FilesFolder,
+  start: FoundPath,
+  from: string | undefined,
+  skipped: Skipped,
+): Generator<FoundPath> {
   if (from && start.path && !`${from}/`.startsWith(`${start.path}/`)) throw badCursor();
   if (start.kind !== "folder") return yield start;
 
-  function* visit(parent: string, outer: Gitignore, [first = "", ...deeper]: readonly string[]): Generator<Item> {
+  function* visit(parent: string, outer: Gitignore, [first = "", ...deeper]: readonly string[]): Generator<FoundPath> {
     let entries: FolderEntry[];
     try {
       entries = sortByName(folder.tree.list(parent).filter(({ name }) => name >= first));

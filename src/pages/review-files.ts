@@ -6,7 +6,7 @@ import type { FileView } from "../review/describe.js";
 import { type Edit, listDiffRows } from "../review/diff-rows.js";
 import type { Item } from "../review/items.js";
 import { makeOverview } from "../review/overview.js";
-import { HARD_LINK, type Loss, listRows, type Row, VERBS } from "../review/wording.js";
+import { type FileGroup, groupFiles, HARD_LINK, type Loss, VERBS } from "../review/wording.js";
 import { pluralize, visible } from "../system/visible.js";
 import { renderRows, spellOut } from "./diff.js";
 import { type Content, type Html, html } from "./html.js";
@@ -20,10 +20,10 @@ export function renderFiles(files: readonly FileView[], item?: Item): Html[] {
   const canCorrect = item && !item.leftOut;
   const toControls = (file: FileView): Controls | undefined =>
     canCorrect ? { item, index: places.get(file) ?? 0, isOnly: files.length === 1 } : undefined;
-  return listRows(files).map((row) => {
-    const { files: own, edits, names } = row;
+  return groupFiles(files).map((group) => {
+    const { files: own, edits, names } = group;
     const [first] = own as [FileView];
-    if (!names) return renderFile(first, renderHeading(row), toControls(first), !edits);
+    if (!names) return renderFile(first, renderHeading(group), toControls(first), !edits);
     const each =
       item && own.map((file) => renderFile(file, html`<h4><bdi>${visible(file.name)}</bdi></h4>`, toControls(file)));
     const listed =
@@ -32,7 +32,7 @@ export function renderFiles(files: readonly FileView[], item?: Item): Html[] {
     const details =
       each &&
       html`<details class="each"><summary class="note">Each of the ${pluralize(own.length, "file")}</summary>${each}</details>`;
-    return html`<div class="change">${renderHeading(row)}${edits && renderEdits(edits)}${listed}${details}</div>`;
+    return html`<div class="change">${renderHeading(group)}${edits && renderEdits(edits)}${listed}${details}</div>`;
   });
 }
 
@@ -67,7 +67,7 @@ function renderFile(file: FileView, heading: Html, controls: Controls | undefine
 }
 
 /** Each name keeps its own direction, and the arrow between them that of the page. */
-function renderHeading({ kind, from, label, remark }: Pick<Row, "kind" | "from" | "label" | "remark">): Html {
+function renderHeading({ kind, from, label, remark }: Pick<FileGroup, "kind" | "from" | "label" | "remark">): Html {
   const source = from !== undefined && html`<bdi>${visible(from)}</bdi> → `;
   return html`<h3 dir="ltr"><span class="verdict ${kind}">${VERBS[kind]}</span> ${source}<bdi>${visible(label)}</bdi>${remark && html` <small>(<bdi>${visible(remark)}</bdi>)</small>`}</h3>`;
 }

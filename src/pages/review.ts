@@ -2,11 +2,11 @@ import type { Origin } from "../approvals/origins/explain.js";
 import type { Question } from "../approvals/question.js";
 import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
 import { formatTool } from "../gate/syntax.js";
-import type { Ending } from "../review/ending.js";
 import type { Item } from "../review/items.js";
 import { MANY_FILES } from "../review/overview.js";
 import { type Blocker, findBlockers, isHardToTakeBack, listDependencies, type Reminder } from "../review/reminders.js";
 import { listSections, type Review, type Section } from "../review/sections.js";
+import type { ReviewSummary } from "../review/summary.js";
 import {
   describeAccepted,
   describeCall,
@@ -63,7 +63,7 @@ export function renderReviewPage(review: Review, round: string, place?: string):
   });
 }
 
-export function renderReviewEnd({ lines, drafts }: Ending): string {
+export function renderReviewEnd({ lines, drafts }: ReviewSummary): string {
   const results = drafts.map(({ run, folder, results: own }, index) => {
     const heading = html`<h2>${drafts.length > 1 && `Draft ${index + 1} of ${drafts.length}: `}${renderName(folder ?? run, 300)}</h2>`;
     const groups = own.map(({ isApplied, why, names }) => {

@@ -72,7 +72,7 @@ export interface ItemFiles {
 }
 
 /** The folder that is described, and what stands before each of its names. */
-export interface Place {
+export interface ShownFolder {
   readonly workspace: Workspace;
   readonly prefix: string;
 }
@@ -87,57 +87,59 @@ const EXCERPT_LENGTH = 60;
 export function describeItems(
   items: readonly ItemFiles[],
   active: ReadonlyMap<FileChange, readonly string[]>,
-  place: Place,
+  folder: ShownFolder,
 ): FileView[][] {
-  const readers = items.map(({ id, files }) => {
+  const byItem = items.map(({ id, files }) => {
     const hasMove = files.some((file) => classify(file) === "move");
-    return files.map((file) => new FileReader(file, id, hasMove, place));
+    return files.map((file) => new ChangedFile(file, id, hasMove, folder));
   });
-  const all = readers.flat();
+  const all = byItem.flat();
   const flow = followLines(all);
-  const breaks = place.workspace.formats.findBreaks(all.map(({ file }) => file));
+  const breaks = folder.workspace.formats.findBreaks(all.map(({ file }) => file));
   let index = 0;
-  return readers.map((own) =>
-    own.map((reader) => describe(reader, flow, { active: active.get(reader.file), breaks: breaks[index++] ?? [] })),
+  return byItem.map((own) =>
+    own.map((changed) => describe(changed, flow, { active: active.get(changed.file), breaks: breaks[index++] ?? [] })),
   );
 }
 
 function describe(
-  reader: FileReader,
-  flow: Flow<FileReader>,
+  changed: ChangedFile,
+  flow: Flow<ChangedFile>,
   { active, breaks }: Pick<FileView, "active" | "breaks">,
 ): FileView {
-  const { file, shown, kind, name, path, hunks, workspace } = reader;
-  const [leaving = [], arriving = [], lost = []] = [flow.leaving, flow.arriving, flow.lost].map((by) => by.get(reader));
+  const { file, shown, kind, name, path, hunks, workspace } = changed;
+  const [leaving = [], arriving = [], lost = []] = [flow.leaving, flow.arriving, flow.lost].map((by) =>
+    by.get(changed),
+  );
   const hardLink = workspace.hasOtherNames(file);
   const isEditable =
-    shown.after?.kind === "file" && kind !== "restore" && reader.isText && !workspace.formats.isOffLimits(path);
+    shown.after?.kind === "file" && kind !== "restore" && changed.isText && !workspace.formats.isOffLimits(path);
   const movedOut = leaving.map((line) => ({ ...toCounterpart(line, "after"), own: line.text }));
   const movedIn = arriving.map((line) => toCounterpart(line, "before"));
   return {
     kind,
     name,
-    from: kind === "move" ? reader.prefix + file.before?.path : undefined,
+    from: kind === "move" ? changed.prefix + file.before?.path : undefined,
     noun: isFolder(file) ? "folder" : workspace.formats.isNote(path) ? "note" : "file",
-    remark: remarkOn(reader),
-    isWhole: !reader.isText,
+    remark: remarkOn(changed),
+    isWhole: !changed.isText,
     hunks,
     listEdits: once(() => {
       const [movedTo, movedFrom] = [byHunk(leaving, movedOut), byHunk(arriving, movedIn)];
       return hunks.map((hunk, index) => ({
         ...hunk,
-        ...reader.findContext(index),
+        ...changed.findContext(index),
         movedTo: movedTo.get(hunk),
         movedFrom: movedFrom.get(hunk),
       }));
     }),
     listHeadings: () =>
-      hunks.map((hunk) => reader.findHeadingAbove(hunk)).map((at) => (at?.isTitle ? undefined : at?.text)),
-    readExcerpt: () => reader.readExcerpt(),
+      hunks.map((hunk) => changed.findHeadingAbove(hunk)).map((at) => (at?.isTitle ? undefined : at?.text)),
+    readExcerpt: () => changed.readExcerpt(),
     proposed: isEditable ? shown.after?.content : undefined,
-    follows: reader.follows && !active?.length && !hardLink,
+    follows: changed.follows && !active?.length && !hardLink,
     removesMost:
-      kind !== "delete" && !file.follows && (shown.form === "binary" ? kind !== "add" : reader.removesMost(leaving)),
+      kind !== "delete" && !file.follows && (shown.form === "binary" ? kind !== "add" : changed.removesMost(leaving)),
     movedOut,
     movedIn,
     lost:
@@ -161,7 +163,7 @@ function listLostRows(hunks: readonly Hunk[]): string[] {
   return hunks.flatMap(({ removed }) => removed.filter((row) => !kept.has(toKey(row))).map(withoutEnding));
 }
 
-function remarkOn({ file, shown, kind, workspace }: FileReader): string | undefined {
+function remarkOn({ file, shown, kind, workspace }: ChangedFile): string | undefined {
   const { before, after } = file;
   const entry = (after ?? before) as Entry;
   const size = kind === "delete" && entry.kind === "file" && (!before?.content || shown.form === "binary");
@@ -175,10 +177,10 @@ function remarkOn({ file, shown, kind, workspace }: FileReader): string | undefi
   return remarks.filter(Boolean).join(", ") || undefined;
 }
 
-function toCounterpart({ file, other }: Line<FileReader>, side: Side): Counterpart {
-  const { file: reader, hunk, index, text } = other as Line<FileReader>;
-  if (reader !== file) return { name: reader.name, text, item: reader.item };
-  return { heading: reader.findHeading(side, hunk, index)?.text, text, item: reader.item };
+function toCounterpart({ file, other }: Line<ChangedFile>, side: Side): Counterpart {
+  const { file: changed, hunk, index, text } = other as Line<ChangedFile>;
+  if (changed !== file) return { name: changed.name, text, item: changed.item };
+  return { heading: changed.findHeading(side, hunk, index)?.text, text, item: changed.item };
 }
 
 function byHunk(lines: readonly Line[], others: readonly Counterpart[]): Map<Hunk, Map<number, Counterpart>> {
@@ -198,7 +200,7 @@ function classify(file: FileChange): FileView["kind"] {
 type Heading = ReturnType<Outline["findHeading"]>;
 
 /** Reads the two versions of a file, each only when it is needed. */
-class FileReader implements Changed {
+class ChangedFile implements Changed {
   readonly kind: FileView["kind"];
   readonly workspace: Workspace;
   readonly prefix: string;
@@ -220,7 +222,7 @@ class FileReader implements Changed {
     readonly file: PlannedFile,
     readonly item: string,
     hasMove: boolean,
-    { workspace, prefix }: Place,
+    { workspace, prefix }: ShownFolder,
   ) {
     this.workspace = workspace;
     this.prefix = prefix;

@@ -44,7 +44,7 @@ export function listDiffRows(edits: readonly Edit[]): DiffRow[][] {
     const { heading, below, movedTo, movedFrom } = edit;
     const last = edits[index - 1];
     const isNewPlace = heading !== undefined && heading !== last?.heading;
-    // What is added after a last line gives that line an ending, and no more.
+    // A last line that only gains its ending, because lines are added after it, is shown as a neighbour.
     const [first, ...more] = edit.added;
     const isKept = edit.removed.length === 1 && more.length > 0 && edit.removed[0] === withoutEnding(first ?? "");
     const above = isKept ? edit.removed[0] : edit.above;

@@ -14,7 +14,7 @@ import type { Plan, Reply, StoredPlan } from "../workspace/planner.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
 import type { Rehearsal, Request, Workspace } from "../workspace/workspace.js";
 import { callDigest, claim, findRoot, type HeldCall, type HeldFile, hold, listHeldCalls, release } from "./held.js";
-import { refusal, toReviewLine } from "./log.js";
+import { refused, toReviewLine } from "./log.js";
 import { OpenWorkspace } from "./open-workspace.js";
 
 /**
@@ -234,7 +234,7 @@ export class Draft {
 
   /** Records that the call which took a held one's place has failed, so that a review asks about what waits behind it. */
   recordFailure(copy: HeldCall): void {
-    this.options.trace.write(toReviewLine(copy, refusal("stale", "it was made again, and that failed")));
+    this.options.trace.write(toReviewLine(copy, refused("stale", "it was made again, and that failed")));
   }
 
   /** Puts the draft to the user, if there is one and they are there. */

@@ -118,7 +118,7 @@ export function toReviewId({ id }: HeldCall): string {
 /** Takes a held call for this process. False if another was first. */
 export function claim(held: HeldFile): boolean {
   try {
-    rename(held, String(process.pid));
+    setExtension(held, String(process.pid));
     return true;
   } catch (error) {
     if (errorCode(error) === "ENOENT") return false;
@@ -128,7 +128,7 @@ export function claim(held: HeldFile): boolean {
 
 /** Leaves a claimed call held, as it has not run. */
 export function putBack(held: HeldFile): void {
-  rename(held, "json");
+  setExtension(held, "json");
   held.claim = undefined;
 }
 
@@ -138,8 +138,8 @@ export function release(files: readonly HeldFile[]): void {
   if (files[0]) removeIfEmpty(dirname(files[0].file));
 }
 
-function rename(held: HeldFile, ending: string): void {
-  const file = held.file.replace(/\w+$/, ending);
+function setExtension(held: HeldFile, extension: string): void {
+  const file = held.file.replace(/\w+$/, extension);
   renameSync(held.file, file);
   held.file = file;
 }

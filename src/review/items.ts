@@ -18,7 +18,7 @@ import {
   describeCorrections,
   findClash,
 } from "./corrections.js";
-import { describeItems, type FileView, type Place } from "./describe.js";
+import { describeItems, type FileView, type ShownFolder } from "./describe.js";
 import { callDigest, findRoot, type HeldCall, type HeldFile, listDrafted } from "./held.js";
 
 /** What is accepted or rejected as one: the calls that touch the same files, or one call that has no plan. */
@@ -59,7 +59,7 @@ export interface OpenItem extends Item {
 type FittedCall = Fit["calls"][number] & { readonly file: HeldFile };
 
 /** The calls of one item, and what they come to. */
-interface Part {
+interface CallGroup {
   readonly digest: string;
   readonly calls: readonly FittedCall[];
   readonly files: readonly PlannedFile[];
@@ -68,8 +68,8 @@ interface Part {
   readonly conflicted?: readonly FileView[];
 }
 
-interface Parts {
-  readonly parts: readonly Part[];
+interface Grouping {
+  readonly groups: readonly CallGroup[];
   /** What each file would newly fetch or run. */
   readonly active: ReadonlyMap<PlannedFile, readonly string[]>;
 }
@@ -83,8 +83,8 @@ const SWAPS_LINK = "Files would trade names, and one is a symbolic link or has h
 /** Makes the items of one run's held calls, on the folder as it is each time. It changes nothing. */
 export class Items {
   /** A workspace gives the same `Fit` for as long as the calls and the folder are the same. */
-  readonly #parts = new WeakMap<Fit, Parts>();
-  readonly #described = new WeakMap<Parts, { corrections: AllCorrections; items: OpenItem[] }>();
+  readonly #groupings = new WeakMap<Fit, Grouping>();
+  readonly #described = new WeakMap<Grouping, { corrections: AllCorrections; items: OpenItem[] }>();
 
   constructor(private readonly listOwnFiles: (root: string) => ProtectedFiles = () => ({})) {}
 
@@ -99,9 +99,9 @@ export class Items {
     const lists: ((corrections: AllCorrections) => OpenItem[])[] = [];
     for (const [workspace, own] of groupBy(files, ({ held }) => workspaces.get(findRoot(held) ?? ""))) {
       if (workspace) {
-        const parts = await this.#split(own, workspace);
+        const grouping = await this.#split(own, workspace);
         const prefix = workspaces.size > 1 ? labelFolder(workspace, workspaces) : "";
-        lists.push((corrections) => this.#list(parts, corrections, { workspace, prefix }));
+        lists.push((corrections) => this.#list(grouping, corrections, { workspace, prefix }));
       } else lists.push(once(() => own.map((file) => toItem([file]))));
     }
     return (corrections = NONE) =>
@@ -110,36 +110,36 @@ export class Items {
 
   /** The digests of those that change files. */
   async listDigests(files: readonly HeldFile[], workspace: Workspace): Promise<Set<string>> {
-    return new Set((await this.#split(files, workspace)).parts.map((part) => part.digest));
+    return new Set((await this.#split(files, workspace)).groups.map((group) => group.digest));
   }
 
-  async #split(files: readonly HeldFile[], workspace: Workspace): Promise<Parts> {
+  async #split(files: readonly HeldFile[], workspace: Workspace): Promise<Grouping> {
     const planned = files.filter(({ held }) => held.plan);
     const fit = await workspace.fit(listDrafted(planned));
-    const parts = this.#parts.get(fit) ?? splitFit(fit, planned, workspace);
-    this.#parts.set(fit, parts);
-    return parts;
+    const grouping = this.#groupings.get(fit) ?? splitFit(fit, planned, workspace);
+    this.#groupings.set(fit, grouping);
+    return grouping;
   }
 
-  #list(parts: Parts, corrections: AllCorrections, place: Place): OpenItem[] {
-    const known = this.#described.get(parts);
-    const items = known?.corrections === corrections ? known.items : this.#describe(parts, corrections, place);
-    this.#described.set(parts, { corrections, items });
+  #list(grouping: Grouping, corrections: AllCorrections, folder: ShownFolder): OpenItem[] {
+    const known = this.#described.get(grouping);
+    const items = known?.corrections === corrections ? known.items : this.#describe(grouping, corrections, folder);
+    this.#described.set(grouping, { corrections, items });
     return items;
   }
 
-  #describe({ parts, active }: Parts, corrections: AllCorrections, place: Place): OpenItem[] {
-    const { workspace, prefix } = place;
+  #describe({ groups, active }: Grouping, corrections: AllCorrections, folder: ShownFolder): OpenItem[] {
+    const { workspace, prefix } = folder;
     const protectedFiles = this.listOwnFiles(workspace.disk.root);
-    const outcomes = parts.map((part) => correctPart(part, corrections.get(part.digest), workspace));
-    const sound = outcomes.map(({ files, conflict }, index) => ({
-      id: parts[index]?.calls[0]?.file.held.id ?? "",
+    const correctedGroups = groups.map((group) => correctGroup(group, corrections.get(group.digest), workspace));
+    const sound = correctedGroups.map(({ files, conflict }, index) => ({
+      id: groups[index]?.calls[0]?.file.held.id ?? "",
       files: conflict ? [] : files,
     }));
-    const isCorrected = outcomes.some(({ corrected }) => corrected);
-    const views = describeItems(sound, isCorrected ? findActive(sound, workspace) : active, place);
-    return parts.map(({ digest: key, calls, conflicted = [] }, index) => {
-      const { files, ordered, conflict, corrected } = outcomes[index] as Outcome;
+    const isCorrected = correctedGroups.some(({ corrected }) => corrected);
+    const views = describeItems(sound, isCorrected ? findActive(sound, workspace) : active, folder);
+    return groups.map(({ digest: key, calls, conflicted = [] }, index) => {
+      const { files, ordered, conflict, corrected } = correctedGroups[index] as CorrectedGroup;
       const item = toItem(calls.map(({ file }) => file));
       const ownFiles = Object.assign({}, protectedFiles, ...item.calls.map((call) => call.ownFiles));
       const told = corrected && describeCorrections(corrected, workspace.encoding);
@@ -170,12 +170,12 @@ function labelFolder({ disk: { root } }: Workspace, all: Workspaces): string {
   return `${isShared ? slashed(root) : basename(root)}/`;
 }
 
-/** Divides a draft into the parts that share no path. */
-function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): Parts {
-  const groups = groupByPaths(fit.calls.map((call, index) => ({ ...call, file: files[index] as HeldFile })));
-  const groupOf = new Map(groups.flatMap((calls) => calls.flatMap(({ paths }) => paths.map((path) => [path, calls]))));
+/** Divides a draft into the groups that share no path. */
+function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): Grouping {
+  const byPaths = groupByPaths(fit.calls.map((call, index) => ({ ...call, file: files[index] as HeldFile })));
+  const groupOf = new Map(byPaths.flatMap((calls) => calls.flatMap(({ paths }) => paths.map((path) => [path, calls]))));
   const filesOf = groupBy(fit.files, (file) => groupOf.get(listPaths([file])[0] ?? ""));
-  const found = groups.map((calls): Omit<Part, "digest"> => {
+  const found = byPaths.map((calls): Omit<CallGroup, "digest"> => {
     const net = filesOf.get(calls) ?? [];
     const conflict = calls.find((call) => call.conflict)?.conflict;
     const obstacle = conflict ? undefined : findItemObstacle(net, workspace);
@@ -197,11 +197,11 @@ function splitFit(fit: Fit, files: readonly HeldFile[], workspace: Workspace): P
     found.filter(({ conflict }) => !conflict),
     workspace,
   );
-  const parts = found.map((part) => {
-    const facts = part.files.map((file) => [identify(file), active.get(file), workspace.hasOtherNames(file)]);
-    return { ...part, digest: digest([part.calls.map(({ file }) => file.held.id), facts, part.conflict]) };
+  const groups = found.map((group) => {
+    const facts = group.files.map((file) => [identify(file), active.get(file), workspace.hasOtherNames(file)]);
+    return { ...group, digest: digest([group.calls.map(({ file }) => file.held.id), facts, group.conflict]) };
   });
-  return { parts, active };
+  return { groups, active };
 }
 
 /**
@@ -218,20 +218,20 @@ function findItemObstacle(files: readonly PlannedFile[], { disk, formats }: Work
 }
 
 /** Text that only moves from one item to another is not new, so they are judged together. */
-function findActive(items: readonly Pick<Part, "files">[], { formats }: Workspace): Parts["active"] {
+function findActive(items: readonly Pick<CallGroup, "files">[], { formats }: Workspace): Grouping["active"] {
   const files = items.flatMap((item) => item.files);
   return new Map(formats.findActive(files).map((found, index) => [files[index] as PlannedFile, found]));
 }
 
 /** `ordered` is `files` in the order in which they are written. */
-interface Outcome extends Pick<Part, "files" | "conflict"> {
+interface CorrectedGroup extends Pick<CallGroup, "files" | "conflict"> {
   readonly ordered: readonly PlannedFile[];
   readonly corrected?: readonly Corrected[];
 }
 
 /** Of an item with a conflict, only what the user has written is applied. */
-function correctPart(part: Part, corrections: Corrections | undefined, { disk }: Workspace): Outcome {
-  const { files, conflict, conflicted } = part;
+function correctGroup(group: CallGroup, corrections: Corrections | undefined, { disk }: Workspace): CorrectedGroup {
+  const { files, conflict, conflicted } = group;
   if (!corrections?.size) return { files, conflict, ordered: (!conflict && orderFiles(files, disk)) || [] };
   const toWritten = (view: FileView, index: number): [number, Correction] => {
     const own = corrections.get(index);

@@ -33,7 +33,7 @@ export const UNKNOWN_OUTCOME: LineFields = {
   outcome: "unknown",
 };
 
-export function refusal(code: CallLine["gate"]["code"], reason: string): LineFields {
+export function refused(code: CallLine["gate"]["code"], reason: string): LineFields {
   return { result: { error: `Not run: ${reason}.` }, gate: { verdict: "refused", code, reason } };
 }
 
@@ -152,7 +152,7 @@ export async function discard(files: readonly HeldFile[], writing: WriterOptions
   const log = new ReviewLog((files[0] as HeldFile).held, writing, onOutcome);
   try {
     for (const file of files.filter(({ claim: other }) => !other?.isLive)) {
-      await log.decide([file], async () => [file.claim ? UNKNOWN_OUTCOME : refusal("discarded", "you discarded it")]);
+      await log.decide([file], async () => [file.claim ? UNKNOWN_OUTCOME : refused("discarded", "you discarded it")]);
     }
   } finally {
     log.close();

@@ -18,7 +18,7 @@ export class OpenWorkspace {
     private readonly open: (root: string) => Promise<Workspace>,
   ) {}
 
-  /** Takes the list of all of the run's held calls. A call that `work` adds to it must be in the workspace too. */
+  /** Takes all of the run's held calls. The list is shared: who adds a call to it must add that to the workspace too. */
   setFiles(files: readonly HeldFile[]): void {
     const [old, now] = [this.#files, files].map((all) => this.#select(all).map(({ file }) => file)) as [
       string[],

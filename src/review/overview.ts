@@ -5,10 +5,10 @@ import { groupBy } from "../system/data.js";
 import { pluralize } from "../system/visible.js";
 import type { FileView } from "./describe.js";
 import type { Edit } from "./diff-rows.js";
-import { countFiles, listRows, type Row } from "./wording.js";
+import { countFiles, type FileGroup, groupFiles } from "./wording.js";
 
 /** Files whose changes are the same, or have the same form. */
-interface Kind {
+interface CommonChange {
   readonly kind: FileView["kind"];
   readonly label: string;
   readonly files: readonly FileView[];
@@ -24,7 +24,7 @@ interface Standout {
 
 export interface Overview {
   /** The commonest first. */
-  readonly kinds: readonly Kind[];
+  readonly kinds: readonly CommonChange[];
   /** The most unusual first. */
   readonly standouts: readonly Standout[];
 }
@@ -40,14 +40,14 @@ const LARGER = 5;
 
 export function makeOverview(files: readonly FileView[]): Overview {
   const rare = Math.max(2, Math.min(files.length * RARE_SHARE, 10));
-  const rows = listRows(files).sort((a, b) => b.files.length - a.files.length);
-  const shared = rows.filter((row) => row.files.length > rare).slice(0, SAME_EDITS);
-  const rest = rows.flatMap((row) => (shared.includes(row) ? [] : row));
-  const forms = [...groupBy(rest, (row) => describeForm(row.files[0] as FileView))].map(([form, same]) => {
-    const own = same.flatMap((row) => row.files);
+  const groups = groupFiles(files).sort((a, b) => b.files.length - a.files.length);
+  const shared = groups.filter((group) => group.files.length > rare).slice(0, SAME_EDITS);
+  const rest = groups.flatMap((group) => (shared.includes(group) ? [] : group));
+  const forms = [...groupBy(rest, (group) => describeForm(group.files[0] as FileView))].map(([form, same]) => {
+    const own = same.flatMap((group) => group.files);
     // Among edits that repeat, one that does not is as odd as one of another form.
-    const repeating = same.reduce((sum, row) => sum + (row.files.length > rare ? row.files.length : 0), 0);
-    const single = same.flatMap((row) => (row.files.length > rare ? [] : row.files));
+    const repeating = same.reduce((sum, group) => sum + (group.files.length > rare ? group.files.length : 0), 0);
+    const single = same.flatMap((group) => (group.files.length > rare ? [] : group.files));
     return { form, own, odd: own.length <= rare ? own : repeating > 0 && single.length <= rare ? single : [] };
   });
   const common = forms.filter(({ own }) => own.length > rare);
@@ -64,8 +64,8 @@ export function makeOverview(files: readonly FileView[]): Overview {
   noteIfFew(({ lost }) => lost.length > 0, "it loses text");
   for (const { own } of common) note(findLarge(own), "far more of it changes");
   const kinds = [
-    ...shared.map(toKind),
-    ...common.map(({ form, own }): Kind => {
+    ...shared.map(toCommonChange),
+    ...common.map(({ form, own }): CommonChange => {
       const { kind, name, listEdits } = own[0] as FileView;
       const edits = kind === "delete" ? [] : listEdits();
       return { kind, label: `${countFiles(own)}: ${form}`, files: own, edits, example: name };
@@ -77,7 +77,7 @@ export function makeOverview(files: readonly FileView[]): Overview {
   };
 }
 
-function toKind({ kind, label, from, remark, files, edits = [] }: Row): Kind {
+function toCommonChange({ kind, label, from, remark, files, edits = [] }: FileGroup): CommonChange {
   return { kind, label: from ? `${remark} from ${from} to ${label}` : label, files, edits };
 }
 

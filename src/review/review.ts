@@ -17,7 +17,7 @@ import { Answers } from "./answers.js";
 import { type Corrections, leavesOutAll } from "./corrections.js";
 import { byOrder, findRoot, type HeldCall, type HeldFile, toReviewId } from "./held.js";
 import { type AllCorrections, type Item, Items, type OpenItem, toItem, type Workspaces } from "./items.js";
-import { type LineFields, type OnOutcome, ReviewLog, refusal, UNKNOWN_OUTCOME } from "./log.js";
+import { type LineFields, type OnOutcome, ReviewLog, refused, UNKNOWN_OUTCOME } from "./log.js";
 import { type Blocker, type BlockerOutcome, toBlocker } from "./reminders.js";
 import { type ItemAnswer, isCoveredByRules, type Review, type Reviewer, runsByRule } from "./sections.js";
 
@@ -54,21 +54,22 @@ export async function review(files: readonly HeldFile[], options: ReviewOptions)
   const log = new ReviewLog((files[0] as HeldFile).held, { redactor, home }, onOutcome, trace);
   const answers = new Answers(home);
   try {
-    await new ReviewSession(files, { ...options, log, answers, itemOf }).run();
+    await new Rounds(files, { ...options, log, answers, itemOf }).run();
   } finally {
     for (const { held, ...kept } of answers.keepWritten()) onOutcome(held, { kind: "kept", ...kept });
     log.close();
   }
 }
 
-interface SessionOptions extends ReviewOptions {
+interface RoundsOptions extends ReviewOptions {
   readonly log: ReviewLog;
   readonly answers: Answers;
   /** Gets the item that each call is part of. */
   readonly itemOf: Map<HeldCall, Item>;
 }
 
-class ReviewSession {
+/** Asks and applies, round by round, until each call is decided or left held. */
+class Rounds {
   /** The calls that are neither decided nor left for another day. */
   readonly #open: Set<HeldFile>;
   readonly #log: ReviewLog;
@@ -81,7 +82,7 @@ class ReviewSession {
 
   constructor(
     files: readonly HeldFile[],
-    private readonly options: SessionOptions,
+    private readonly options: RoundsOptions,
   ) {
     this.#log = options.log;
     this.#signal = options.signal;
@@ -196,9 +197,9 @@ class ReviewSession {
       else if (claim?.isLive && !held.plan)
         this.#leave(item, "unavailable", `Process ${claim.pid} may be making this call.`);
       else if (claim && !held.plan) await this.#refuse(item, UNKNOWN_OUTCOME, "failed");
-      else if (denial) await this.#refuse(item, refusal("denied", `denied by ${denial.text}`), "unavailable");
+      else if (denial) await this.#refuse(item, refused("denied", `denied by ${denial.text}`), "unavailable");
       else if (failure) this.#leave(item, "unavailable", failure);
-      else if (stale) await this.#refuse(item, refusal("stale", `stale: ${stale}`), "unavailable");
+      else if (stale) await this.#refuse(item, refused("stale", `stale: ${stale}`), "unavailable");
     }
   }
 

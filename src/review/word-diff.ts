@@ -33,7 +33,7 @@ export function diffWords({ line: start, removed, added }: Hunk): Segment[][] {
   const [old = [], now = []] = [removed, added].map((lines) =>
     lines.map((line, index) => line.replace(start + index === 1 ? /^\ufeff|\r?\n$/g : /\r?\n$/, "")),
   );
-  // What is added after a last line gives that line an ending, and no more.
+  // A last line that only gains its ending, because lines are added after it, is not shown as changed.
   const kept = old.length === 1 && now.length > 1 && old[0] === now[0] && !removed[0]?.endsWith("\n") ? 1 : 0;
   if (old.join("\n") !== now.join("\n") || old.length !== now.length) return compare(old.slice(kept), now.slice(kept));
   const spellEndings = (lines: readonly string[]): string[] => lines.map((line) => line.replace("\n", "↵"));

@@ -1,4 +1,4 @@
-// The rows and words of a review, which the terminal and the page share. They hold untrusted text.
+// The headings and words of a review, which the terminal and the page share. They hold untrusted text.
 
 import { posix } from "node:path";
 import { type Origin, selectOrigins } from "../approvals/origins/explain.js";
@@ -42,7 +42,7 @@ export const NO_NET_CHANGE = "Its calls cancel each other out.";
 export const HARD_LINK = "This file has other names (hard links), which change with it.";
 
 /** One heading of a review, and the files that it stands for. */
-export interface Row {
+export interface FileGroup {
   readonly kind: FileView["kind"];
   /** What follows the verb. A move has `from` before it. */
   readonly label: string;
@@ -55,9 +55,9 @@ export interface Row {
   readonly names?: readonly string[];
 }
 
-/** Names every file. Several share a row only if nothing differs between their changes, or no diff is shown at once. */
-export function listRows(changes: readonly FileView[]): Row[] {
-  return [...groupBy(changes, identifyRow).values()].map((files): Row => {
+/** Names every file. Several share a group only if nothing differs between their changes, or no diff is shown at once. */
+export function groupFiles(changes: readonly FileView[]): FileGroup[] {
+  return [...groupBy(changes, identifyGroup).values()].map((files): FileGroup => {
     const first = files[0] as FileView;
     const { kind, from, name } = first;
     const [names, count] = [files.map((change) => change.name), files.length];
@@ -81,12 +81,12 @@ export function listRows(changes: readonly FileView[]): Row[] {
 export function groupSameEdits(items: readonly Item[]): Item[][] {
   const getKey = ({ changes = [], hasChanged, leftOut, conflict, digest }: Item): unknown =>
     changes[0]?.kind === "edit" && changes.length === 1 && !hasChanged && !leftOut && !conflict
-      ? identifyRow(changes[0])
+      ? identifyGroup(changes[0])
       : digest;
   return [...groupBy(items, getKey).values()];
 }
 
-function identifyRow(change: FileView): unknown {
+function identifyGroup(change: FileView): unknown {
   const { kind, name, from = "", hunks, movedOut, movedIn, breaks } = change;
   if (change.follows) return breaks.length > 0 ? change : "follows";
   if (change.removesMost || change.active || change.hardLink) return change;

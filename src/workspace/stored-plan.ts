@@ -1,6 +1,6 @@
 // A plan as a draft keeps it: the bytes that change, and what the folder was like.
 
-import { isBinary } from "../changes/as-text.js";
+import { isShownAsBinary } from "../changes/as-text.js";
 import { contentOf } from "../changes/change.js";
 import { diffFile, findStretches, withoutTrash } from "../changes/diff.js";
 import { findSplices } from "../changes/splices.js";
@@ -14,7 +14,7 @@ export function storePlan({ files, prune, modes, summary, result, dependsOnAll }
   const stored = files.map((file) => {
     const { before, after, follows, template } = file;
     const encoding = findUtf16(contentOf(after));
-    const binary = isBinary(contentOf(after)) || isDatabase(contentOf(after)) || undefined;
+    const binary = isShownAsBinary(contentOf(after)) || isDatabase(contentOf(after)) || undefined;
     const splices = (binary ? findSplices : findStretches)(contentOf(before), contentOf(after));
     return { ...storeFile(file, splices), follows, template, encoding, binary };
   });

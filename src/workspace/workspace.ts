@@ -95,8 +95,8 @@ export class Workspace {
   readonly #active = new WeakMap<Plan, string[]>();
   /** By server: the disk as it was at that server's first call in the draft. */
   #stamps = new Map<string, string>();
-  /** A hash of the ids of the calls in the draft. */
-  #calls = "";
+  /** Of the ids of the calls in the draft. Empty while it has none. */
+  #callsHash = "";
   /** Replaced whenever the draft, or the disk beneath it, may have changed. */
   #version = Symbol();
   #lastFit: { key: string; fit: Fit } | undefined;
@@ -121,7 +121,7 @@ export class Workspace {
       const { server, tool, args } = program?.call ?? permit.spend("draft");
       return { call: { server, tool, args, time: nextTime() }, program };
     });
-    if (!this.#calls) await recover(this.disk.root, this.#history);
+    if (this.#callsHash === "") await recover(this.disk.root, this.#history);
     await this.#catchUp(calls.map(({ call }) => call));
     let version = this.#version;
     return this.#stack(calls, async ({ call: asked, program }) => {
@@ -189,7 +189,7 @@ export class Workspace {
     { id, time, server }: Pick<DraftedCall, "id" | "time" | "server">,
     store: (stored: StoredPlan) => void,
   ): void {
-    if (!this.#calls) this.#stamps.clear();
+    if (this.#callsHash === "") this.#stamps.clear();
     if (!this.#stamps.has(server)) this.#stamps.set(server, this.#stamp(server));
     store(storePlan(plan, this.#findBasis(server, plan)));
     this.#push(plan, id, time);
@@ -211,7 +211,7 @@ export class Workspace {
     const key = JSON.stringify([[...stamps], files, calls.map(({ id }) => id)]);
     if (this.#lastFit?.key === key) return this.#lastFit.fit;
     this.#touch(this.#overlay.clear());
-    [this.#stamps, this.#calls, this.#version] = [stamps, "", Symbol()];
+    [this.#stamps, this.#callsHash, this.#version] = [stamps, "", Symbol()];
     const net = new NetChange(this.formats);
     const fitted: Fit["calls"][number][] = [];
     for (const call of calls) {
@@ -258,11 +258,11 @@ export class Workspace {
   }
 
   /** Changes the folder. It takes a permit for each call that went into the change, and runs inside `exclusively`. */
-  apply(change: Omit<Change, "root">, permits: readonly [Permit, ...Permit[]], origin: Provenance): void {
+  apply(change: Omit<Change, "root">, permits: readonly [Permit, ...Permit[]], provenance: Provenance): void {
     for (const permit of permits) permit.spend();
     this.#lastFit = undefined;
     this.#touch(listPaths(change.files));
-    apply({ ...change, root: this.disk.root }, this.#history, { ...origin, encoding: this.encoding });
+    apply({ ...change, root: this.disk.root }, this.#history, { ...provenance, encoding: this.encoding });
   }
 
   /** The ids of a run's calls that have changed the folder. */
@@ -335,13 +335,13 @@ export class Workspace {
 
   /** What a plan is made on: the disk and, if it depends on all files, the calls before it. */
   #findBasis(server: string, { dependsOnAll }: Pick<Plan, "dependsOnAll">): string {
-    return `${this.#stamps.get(server)}${dependsOnAll ? this.#calls : ""}`;
+    return `${this.#stamps.get(server)}${dependsOnAll ? this.#callsHash : ""}`;
   }
 
   #push(plan: Plan, id: string, time: number): void {
     this.#overlay.push(plan, time);
     this.#touch(listPaths(plan.files));
-    this.#calls = sha256(this.#calls + id);
+    this.#callsHash = sha256(this.#callsHash + id);
     this.#lastFit = undefined;
   }
 

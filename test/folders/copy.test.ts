@@ -2,7 +2,7 @@ import { rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { Disk } from "../../src/changes/tree.js";
-import { Copy, toVersion } from "../../src/workspace/mirror/copy.js";
+import { Copy, toSnapshot } from "../../src/workspace/mirror/copy.js";
 import { MOST } from "../../src/workspace/mirror/folder.js";
 import { listDiffering, listTree } from "../../src/workspace/mirror/listing.js";
 import { folderWith } from "../support/files.js";
@@ -23,7 +23,7 @@ function listDoubted({ isShared, ms }) {
       return disk.locate(name);
     },
   });
-  copy.update(toVersion(slow, list(disk)), ["a.txt", "b.txt"]);
+  copy.update(toSnapshot(slow, list(disk)), ["a.txt", "b.txt"]);
   return listDiffering(copy.own, list(new Disk(copy.path)));
 }
 
@@ -37,7 +37,7 @@ test("a copied file's stamp is trusted only once a tick has passed in which no o
 
 test("a copy keeps small, empty and large files as they are, and passes over one that has gone since the listing", () => {
   const disk = new Disk(folderWith({ "a/small": "A", empty: "", large: Buffer.alloc(2 ** 19, "L"), gone: "G" }));
-  const [copy, source] = [new Copy(folderWith({})), toVersion(disk, list(disk))];
+  const [copy, source] = [new Copy(folderWith({})), toSnapshot(disk, list(disk))];
   rmSync(disk.path("gone"));
   copy.update(source, copy.listOutdated(source));
   expect(stateOf(copy.path)).toEqual(stateOf(disk.root));
@@ -46,7 +46,7 @@ test("a copy keeps small, empty and large files as they are, and passes over one
 
 test("a small file that has become a link since the listing is left out, and the link is not followed", () => {
   const disk = new Disk(folderWith({ "a.txt": "Plain." }));
-  const [copy, source] = [new Copy(folderWith({})), toVersion(disk, list(disk))];
+  const [copy, source] = [new Copy(folderWith({})), toSnapshot(disk, list(disk))];
   rmSync(disk.path("a.txt"));
   symlinkSync(join(folderWith({ key: "Secret" }), "key"), disk.path("a.txt"));
   copy.update(source, copy.listOutdated(source));

@@ -3,11 +3,11 @@ import { type Config, FILES, NOTES } from "../../config/config.js";
 import { parseRules, resolveSetup } from "../../config/setup.js";
 import { CAPABLE_HOST } from "../../mcp/host.js";
 import { modelKeys } from "../../models/keys.js";
-import type { Ending } from "../../review/ending.js";
 import { describeInCode, type HeldFile, listHeldCalls } from "../../review/held.js";
 import { discard } from "../../review/log.js";
 import { followFolder } from "../../review/moved-folder.js";
 import type { Reviewer } from "../../review/sections.js";
+import type { ReviewSummary } from "../../review/summary.js";
 import { openSession, type Session } from "../../session.js";
 import { groupBy } from "../../system/data.js";
 import { HoldfastError } from "../../system/error.js";
@@ -43,7 +43,7 @@ export async function main(reference: string | undefined, flags: ReviewFlags): P
   if (web) terminal.show(["Open this link to review. Ctrl-C leaves all that is undecided held.", web.url]);
   const report = new ReviewReport(terminal);
   return interruptible(async (signal) => {
-    let farewell: Ending = { lines: ["The review failed. The terminal says why."], drafts: [] };
+    let farewell: ReviewSummary = { lines: ["The review failed. The terminal says why."], drafts: [] };
     try {
       for (const [index, files] of runs.entries()) {
         const place = runs.length > 1 ? `Draft ${index + 1} of ${runs.length}` : undefined;
@@ -51,8 +51,8 @@ export async function main(reference: string | undefined, flags: ReviewFlags): P
         if (!signal.aborted)
           await reviewRun(files, { flags, terminal, signal, report, place, reviewer: web?.createReviewer(place) });
       }
-      const { ending, code } = report.close(true);
-      farewell = ending;
+      const { summary, code } = report.close(true);
+      farewell = summary;
       return signal.aborted ? EXIT.interrupted : code;
     } finally {
       terminal.close();

@@ -1,6 +1,6 @@
-import { type Ended, type Ending, listOwnNames, listResults } from "../../review/ending.js";
 import type { HeldCall } from "../../review/held.js";
 import type { OnOutcome } from "../../review/log.js";
+import { type Ended, listItemNames, listResults, type ReviewSummary } from "../../review/summary.js";
 import { groupBy } from "../../system/data.js";
 import { listed } from "../../system/refusal.js";
 import { pluralize, visible, visibleProse } from "../../system/visible.js";
@@ -45,7 +45,7 @@ export class ReviewReport {
   };
 
   /** Says how many calls ran, and what to do next. Gives that and the exit code, and starts a new count. */
-  close(resumes: boolean): { ending: Ending; code: number } {
+  close(resumes: boolean): { summary: ReviewSummary; code: number } {
     const all = [...this.#ended.values()];
     this.#ended = new Map();
     this.#said.clear();
@@ -63,7 +63,7 @@ export class ReviewReport {
       const names = [
         ...new Set(
           [...groupBy(same, ({ item, held }) => item ?? held).values()].flatMap(([first]) =>
-            first ? listOwnNames(first) : [],
+            first ? listItemNames(first) : [],
           ),
         ),
       ];
@@ -82,7 +82,7 @@ export class ReviewReport {
       ...this.#kept.splice(0).map(visible),
     ];
     this.terminal.show(text);
-    return { ending: { lines: text, drafts: listResults(all) }, code: pickWorst(all.map(toExitCode)) };
+    return { summary: { lines: text, drafts: listResults(all) }, code: pickWorst(all.map(toExitCode)) };
   }
 
   #sayOnce(sentence: string): void {

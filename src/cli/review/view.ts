@@ -8,15 +8,15 @@ import { type Blocker, findBlockers } from "../../review/reminders.js";
 import type { Section } from "../../review/sections.js";
 import {
   describeCall,
+  type FileGroup,
+  groupFiles,
   groupSameEdits,
   HARD_LINK,
   listLosses,
   listOrigins,
   listRemarks,
-  listRows,
   NO_NET_CHANGE,
   nameItem,
-  type Row,
   TITLES,
   VERBS,
 } from "../../review/wording.js";
@@ -140,18 +140,18 @@ function itemLines(item: Item, options: DiffLayout): string[] {
 }
 
 export function filesLines(files: readonly FileView[], options: DiffLayout): string[] {
-  return listRows(files).flatMap((row) => changeLines(row, options));
+  return groupFiles(files).flatMap((group) => groupLines(group, options));
 }
 
-function changeLines(row: Row, options: DiffLayout): string[] {
-  const { files, edits, names } = row;
+function groupLines(group: FileGroup, options: DiffLayout): string[] {
+  const { files, edits, names } = group;
   const { paint, whole } = options;
   const only = names ? undefined : files[0];
   const folded = whole && !edits ? files.filter(({ hunks }) => hunks.length > 0) : [];
   const excerpt = only?.kind === "move" || (!whole && !edits) ? only?.readExcerpt() : undefined;
   const cautions = [...files.flatMap(({ breaks }) => breaks), ...(only?.hardLink ? [HARD_LINK] : [])];
   return [
-    ...headingLines(row, options),
+    ...headingLines(group, options),
     ...(excerpt ? [paint.dim(`      “${clip(visible(excerpt), options.columns - 9)}”`)] : []),
     ...(edits ? editLines(edits, options) : []),
     ...(names && folded.length === 0 ? wrapSentence(names.join(", "), 4, options) : []),
@@ -165,7 +165,7 @@ function changeLines(row: Row, options: DiffLayout): string[] {
 }
 
 export function headingLines(
-  { kind, from, label, remark }: Pick<Row, "kind" | "from" | "label" | "remark">,
+  { kind, from, label, remark }: Pick<FileGroup, "kind" | "from" | "label" | "remark">,
   { paint, columns }: Layout,
 ): string[] {
   const colour = kind === "delete" ? paint.red : kind === "add" ? paint.green : paint.cyan;

@@ -5,8 +5,8 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 import { renderReviewEnd, renderReviewPage, renderStaleTab, STALE } from "../../pages/review.js";
-import type { Ending } from "../../review/ending.js";
 import type { ItemAnswer, Review, Reviewer } from "../../review/sections.js";
+import type { ReviewSummary } from "../../review/summary.js";
 import { unlessAborted } from "../../system/abort.js";
 import { sha256 } from "../../system/data.js";
 import { readAnswers, readProposed } from "./form.js";
@@ -28,7 +28,7 @@ const HEADERS = {
 };
 
 /** One round of a review, for as long as it waits for its answers. */
-interface Round {
+interface OpenForm {
   readonly review: Review;
   /** Tells a form of this round from that of a tab which was left open. */
   readonly id: string;
@@ -43,7 +43,7 @@ export class ReviewServer {
   );
   /** Says `page` when there is a new one to show, and `farewell` when the last has been sent. */
   readonly #events = new EventEmitter().setMaxListeners(0);
-  #round: Round | undefined;
+  #round: OpenForm | undefined;
   #page: string | undefined;
   /** A hash of each form that has been taken. The same again is a second click, and not a stale tab. */
   readonly #taken = new Set<string>();
@@ -72,11 +72,11 @@ export class ReviewServer {
   }
 
   /** Shows what came of the review, and stops listening. */
-  async close(ending: Ending, signal: AbortSignal): Promise<void> {
+  async close(summary: ReviewSummary, signal: AbortSignal): Promise<void> {
     this.#round = undefined;
     this.#isOver = true;
     const sent = once(this.#events, "farewell").then(() => pause(LINGER_MS, undefined, { ref: false }));
-    this.#show(renderReviewEnd(ending));
+    this.#show(renderReviewEnd(summary));
     if (this.#wasOpened)
       await unlessAborted(Promise.race([sent, pause(FAREWELL_MS, undefined, { ref: false })]), signal);
     this.#server.close().closeAllConnections();

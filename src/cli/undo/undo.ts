@@ -14,7 +14,7 @@ import { print, printReport, stdoutLayout } from "../trace/output.js";
 import { createRunRedactor } from "../trace/redact.js";
 import type { UndoFlags } from "./flags.js";
 import { listCallIds, listNotUndone, type Target } from "./target.js";
-import { changeRows, headingRows, leftAloneRows, notUndoneRows } from "./view.js";
+import { changeLines, headingLines, leftAloneLines, notUndoneLines } from "./view.js";
 
 const OBSERVED =
   "A server with no sandbox made this, and it is all that differed after each call. Some of it may be your own edits.";
@@ -42,13 +42,13 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
   const layout = terminal ?? stdoutLayout();
   const say = (rows: readonly string[]): void => void (flags.json || print(rows));
   const rows = [
-    ...headingRows(target, layout),
-    ...changeRows(plan.changes.map(redaction.change), layout),
+    ...headingLines(target, layout),
+    ...changeLines(plan.changes.map(redaction.change), layout),
     ...(redaction.notice && possible ? ["", ...wrapSentence(redaction.notice, 0, layout)] : []),
     ...(plan.changes.some(({ observed }) => observed) ? ["", ...wrapSentence(OBSERVED, 0, layout)] : []),
     ...(assumed ? ["", ...wrapSentence(redactor.text(assumed), 0, layout)] : []),
-    ...leftAloneRows(hidden(plan.leftAlone), layout),
-    ...notUndoneRows(notUndone, layout),
+    ...leftAloneLines(hidden(plan.leftAlone), layout),
+    ...notUndoneLines(notUndone, layout),
     "",
   ];
   if (!terminal) say(rows);
@@ -64,7 +64,7 @@ export async function undo(target: Target, flags: UndoFlags): Promise<{ code: nu
     const leftAlone = hidden((done ?? plan).leftAlone);
     if (done) {
       say([
-        ...leftAloneRows(leftAlone.slice(plan.leftAlone.length), layout).slice(1),
+        ...leftAloneLines(leftAlone.slice(plan.leftAlone.length), layout).slice(1),
         `Took back ${pluralize(done.undone.length, "change")}.${done.undone.length > 0 ? ` To reverse that: holdfast undo ${done.run}` : ""}`,
         ...(leftAlone.length > 0 ? [`To try the rest again: ${command}`] : []),
       ]);

@@ -17,7 +17,7 @@ import type { NotUndone, Target } from "./target.js";
 
 const MAX_DIFF_ROWS = 40;
 
-export function headingRows({ run, trace, part, passed = [] }: Target, layout: Layout): string[] {
+export function headingLines({ run, trace, part, passed = [] }: Target, layout: Layout): string[] {
   // In a chat, a part belongs to the last message before it.
   const start = part?.lines[0]?.step ?? 0;
   const said = trace?.steps.filter((line) => "task" in line).findLast(({ step }) => step < start) ?? trace?.header;
@@ -38,7 +38,7 @@ function formatTask(task: string): string {
 }
 
 /** What the undo would do, newest change first. */
-export function changeRows(changes: readonly CallChange[], layout: Layout): string[] {
+export function changeLines(changes: readonly CallChange[], layout: Layout): string[] {
   const { paint, columns } = layout;
   return changes.flatMap(({ tool, folder, notes, diff }, index) => {
     // A pipe gets the unified diff.
@@ -57,12 +57,12 @@ export function changeRows(changes: readonly CallChange[], layout: Layout): stri
   });
 }
 
-export function leftAloneRows(notes: readonly LeftAlone[], layout: Layout): string[] {
+export function leftAloneLines(notes: readonly LeftAlone[], layout: Layout): string[] {
   const rows = notes.flatMap(({ name, reason }) => wrapSentence(`${name}: ${reason}`, 2, layout));
   return rows.length > 0 ? ["", layout.paint.yellow("Left alone:"), ...rows] : [];
 }
 
-export function notUndoneRows(calls: readonly NotUndone[], layout: Layout): string[] {
+export function notUndoneLines(calls: readonly NotUndone[], layout: Layout): string[] {
   const rows = calls.flatMap(({ line, reason }) =>
     wrapSentence(
       `step ${line.step}, ${truncate(formatToolLabel(line), 60)} ${briefArguments(line.args, 60)}: ${reason}`,

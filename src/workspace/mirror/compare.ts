@@ -6,7 +6,7 @@ import { MAX_FILE_BYTES, TOO_LARGE } from "../../changes/tree.js";
 import type { Listing, Stamp } from "./listing.js";
 
 /** A folder at one time. */
-export interface Version {
+export interface Snapshot {
   readonly listing: Listing;
   /** A file's bytes, a database's image or the path that a link holds. */
   read(name: string): Buffer;
@@ -25,20 +25,20 @@ const SHOWN_BYTES = { each: 2 ** 20, all: 64 * 2 ** 20 };
 export const MAX_CHANGE_BYTES = 256 * 2 ** 20;
 
 /** `names` are those that may differ. Of a file that is too large to read, the size and the time decide. */
-export function compare(old: Version, now: Version, names: readonly string[]): Difference {
+export function compare(old: Snapshot, now: Snapshot, names: readonly string[]): Difference {
   const [before, after] = [old.listing.stamps, now.listing.stamps];
   const [files, beyond] = [[] as FileChange[], new Map<string, string>()];
   const gone = names.filter((name) => !after.has(name));
   const byInode = new Map(gone.map((name) => [before.get(name)?.ino, name]));
   const moved = new Set<string>();
   const room = { written: MAX_CHANGE_BYTES, shown: SHOWN_BYTES.all };
-  const toEntry = (version: Version, path: string, withContent = true): Entry => {
-    const { kind, mode } = version.listing.stamps.get(path) as Stamp;
+  const toEntry = (snapshot: Snapshot, path: string, withContent = true): Entry => {
+    const { kind, mode } = snapshot.listing.stamps.get(path) as Stamp;
     return {
       path,
       kind,
       mode: kind === "file" ? mode : undefined,
-      content: withContent ? version.read(path) : undefined,
+      content: withContent ? snapshot.read(path) : undefined,
     };
   };
   const isSame = (from: string, to: string): boolean => {

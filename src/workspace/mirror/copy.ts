@@ -25,7 +25,7 @@ import { listFolder, realPath } from "../../system/paths.js";
 import { isRunning } from "../../system/process.js";
 import { Refusal, Unreadable } from "../../system/refusal.js";
 import { isDatabase, readDatabase, SIDECARS } from "../../system/sqlite.js";
-import type { Version } from "./compare.js";
+import type { Snapshot } from "./compare.js";
 import {
   isWithinTick,
   type Listing,
@@ -37,13 +37,15 @@ import {
 } from "./listing.js";
 
 /** A tree, as it has just been listed. */
-export function toVersion(tree: Tree, listing: Listing): Version & { readonly tree: Tree } {
+export interface Source extends Snapshot {
+  readonly tree: Tree;
+}
+
+export function toSnapshot(tree: Tree, listing: Listing): Source {
   const read = (name: string): Buffer =>
     listing.stamps.get(name)?.kind === "link" ? tree.readLink(name) : readContent(tree, name);
   return { tree, listing, read };
 }
-
-type Source = ReturnType<typeof toVersion>;
 
 /**
  * A smaller file is read and written. `copyFileSync` truncates its target, after which ext4 sends it to the disk at
@@ -52,7 +54,7 @@ type Source = ReturnType<typeof toVersion>;
 const CLONE_FROM_BYTES = 2 ** 18;
 
 const LARGE_ENTRIES = 2000;
-/** It first gives the copy its own id, so that no later run takes that for abandoned. */
+/** It first renames the copy after its own process id, so that no later run takes the copy for abandoned. */
 const REMOVE = `const name = process.pid + "-removed";
 fs.renameSync(process.argv[1], name);
 fs.promises.rm(name, { recursive: true, force: true });`;

@@ -29,7 +29,7 @@ export interface ServerFolder {
 
 /** The most that a copy may hold. */
 export const MOST = { entries: 250_000, bytes: 4 * 2 ** 30 };
-/** Both hold what is excluded, and neither is ever applied. */
+/** Git's history and the trash can hold excluded files, and the lock is Holdfast's own. */
 const NEVER_COPIED = new Set([".git", ".trash", LOCK]);
 
 export function toPath({ path }: ServerFolder, name: string): string {

@@ -64,7 +64,7 @@ export function listTree(tree: Tree, options: ListingOptions): Listing {
   const visit = (folder: string, entries: readonly { readonly name: string }[]): void => {
     for (const entry of entries) {
       const name = folder ? `${folder}/${entry.name}` : entry.name;
-      const stamp = hides(name) ? "" : inspect(tree, name, now, options);
+      const stamp = hides(name) ? "" : readStamp(tree, name, now, options);
       const inner = typeof stamp === "object" && stamp.kind === "folder" ? attempt(() => tree.list(name)) : [];
       if (typeof stamp === "string" || !inner) listing.leftOut.set(name, inner ? (stamp as string) : UNREADABLE);
       else if (stamp) {
@@ -84,7 +84,7 @@ export function listTree(tree: Tree, options: ListingOptions): Listing {
 export const UNREADABLE = "it cannot be read";
 
 /** The entry's stamp, or why it is left out. Undefined if it has just gone. */
-function inspect(tree: Tree, name: string, now: number, options: ListingOptions): Stamp | string | undefined {
+function readStamp(tree: Tree, name: string, now: number, options: ListingOptions): Stamp | string | undefined {
   let stats: FileStats | undefined;
   try {
     stats = tree.stat(name);

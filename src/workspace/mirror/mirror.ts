@@ -8,8 +8,8 @@ import { attempt } from "../../system/error.js";
 import { SECRET } from "../../system/installation.js";
 import { Refusal } from "../../system/refusal.js";
 import { canReadDatabases, isDatabase } from "../../system/sqlite.js";
-import { compare, type Difference, findHolderOfHidden, MAX_CHANGE_BYTES, type Version } from "./compare.js";
-import { Copy, toVersion } from "./copy.js";
+import { compare, type Difference, findHolderOfHidden, MAX_CHANGE_BYTES, type Snapshot } from "./compare.js";
+import { Copy, type Source, toSnapshot } from "./copy.js";
 import { isNeverCopied, listSkipped, MOST, type ServerFolder, tellLeftOut, toPath } from "./folder.js";
 import {
   isSameStamp,
@@ -42,7 +42,7 @@ export class Mirror {
    * would write that over the newer version.
    */
   holds(tree: Tree): boolean {
-    const source = toVersion(tree, this.#listSource(tree));
+    const source = toSnapshot(tree, this.#listSource(tree));
     if (this.copy.listOutdated(source, this.#lastWritten).length > 0) return false;
     this.#lastWritten = [];
     // Nothing is copied, but the newer stamps are kept.
@@ -50,10 +50,13 @@ export class Mirror {
     return true;
   }
 
-  /** Makes it hold the tree and nothing else. The server must not be running. */
+  /**
+   * Makes it hold the tree and nothing else. The server must not be running. The tree is listed anew even after `holds`:
+   * a server can take seconds to end, and what has become a link or is withheld meanwhile must not be copied.
+   */
   reset(tree: Tree): void {
     const { copy } = this;
-    const source = toVersion(tree, this.#listSource(tree));
+    const source = toSnapshot(tree, this.#listSource(tree));
     copy.isShared = false;
     const now = attempt(() => this.#listCopy());
     const isSound = now && [...now.leftOut.values()].every((why) => !why);
@@ -75,7 +78,7 @@ export class Mirror {
     if (special) throw new Refusal(`it has left ${special[0]}, and ${special[1]}`);
     const names = listDiffering(old, now);
     for (const name of names) if (!old.stamps.has(name)) this.#checkNew(name);
-    const after: Version = { listing: now, read: remember((name) => copy.read(name, now.stamps.get(name))) };
+    const after: Snapshot = { listing: now, read: remember((name) => copy.read(name, now.stamps.get(name))) };
     const difference = compare({ listing: old, read: remember((name) => this.#readSource(tree, name)) }, after, names);
     this.#check(difference);
     this.#tellModes(old, now);
@@ -118,7 +121,7 @@ export class Mirror {
     });
   }
 
-  #update(source: ReturnType<typeof toVersion>, outdated: readonly string[]): true {
+  #update(source: Source, outdated: readonly string[]): true {
     this.copy.update(source, outdated);
     tellLeftOut(this.folder, source.listing, this.#told, `the server ${this.folder.server} does not see`);
     return true;
@@ -150,7 +153,7 @@ export class Mirror {
   /** What the mirror had before the call, which the tree must still have. */
   #readSource(tree: Tree, name: string): Buffer {
     const { source, databases } = this.copy;
-    const bytes = toVersion(tree, source).read(name);
+    const bytes = toSnapshot(tree, source).read(name);
     const [then, file] = [source.stamps.get(name) as Stamp, tree.locate(name)];
     const stats = file === undefined ? undefined : new Disk(file).stat("");
     const now = stats && toStamp(stats);

@@ -10,8 +10,8 @@ import { Disk } from "../../changes/tree.js";
 import { attempt, errorMessage } from "../../system/error.js";
 import { Queue } from "../../system/queue.js";
 import { findReason, listed } from "../../system/refusal.js";
-import { compare, type Version } from "./compare.js";
-import { Copy, toVersion } from "./copy.js";
+import { compare, type Snapshot } from "./compare.js";
+import { Copy, toSnapshot } from "./copy.js";
 import { isNeverCopied, listSkipped, MOST, type ServerFolder, tellLeftOut, toPath } from "./folder.js";
 import { type Listing, listDiffering, listTree } from "./listing.js";
 
@@ -42,7 +42,7 @@ export class ObservedServer {
   /** Makes a call and records what then differs. `diff` leaves out what is excluded. Gives the reason if it was not made. */
   observe<Result>(
     call: () => Promise<Result>,
-    origin: Provenance,
+    provenance: Provenance,
   ): Promise<{ result: Result; diff?: string } | string> {
     return this.#queue.add(async () => {
       try {
@@ -52,16 +52,23 @@ export class ObservedServer {
       }
       const result = await call();
       try {
-        const shown = this.#record(origin).filter((file) => !listPaths([file]).some((name) => this.#isExcluded(name)));
+        const shown = this.#record(provenance).filter(
+          (file) => !listPaths([file]).some((name) => this.#isExcluded(name)),
+        );
         return { result, diff: formatDiff(shown) || undefined };
       } catch (error) {
-        this.folder.onNotice(`What ${origin.tool} changed in ${this.folder.path} cannot be undone: ${explain(error)}.`);
+        this.folder.onNotice(
+          `What ${provenance.tool} changed in ${this.folder.path} cannot be undone: ${explain(error)}.`,
+        );
         return { result };
       }
     });
   }
 
-  /** Gives the files that have changed since a time, and the folders in which only a name has, as things are now. */
+  /**
+   * Lists the folder now. The function gives the files that had changed since a time, and each folder that had changed
+   * with none of its files, as after a delete.
+   */
   findChanges(): (since: number) => string[] {
     const stamps = [...(attempt(() => this.#list().stamps) ?? [])];
     const top = attempt(() => this.#disk.stat(""))?.ctimeMs ?? 0;
@@ -79,39 +86,39 @@ export class ObservedServer {
   }
 
   #catchUp(): void {
-    const source = toVersion(this.#disk, this.#list());
+    const source = toSnapshot(this.#disk, this.#list());
     this.#copy.update(source, this.#copy.listOutdated(source));
     tellLeftOut(this.folder, source.listing, this.#told, "there is no diff and no undo for");
   }
 
-  #record(origin: Provenance): FileChange[] {
-    const [copy, now] = [this.#copy, toVersion(this.#disk, this.#list())];
+  #record(provenance: Provenance): FileChange[] {
+    const [copy, now] = [this.#copy, toSnapshot(this.#disk, this.#list())];
     const old = { listing: copy.source, read: (name: string) => copy.read(name, copy.own.stamps.get(name)) };
     const isListed = (name: string): boolean => !old.listing.leftOut.has(name) && !now.listing.leftOut.has(name);
     const names = listDiffering(old.listing, now.listing).filter(isListed);
     // One change cannot turn a file into a folder or a link, so what has made way is a change of its own.
-    const kindIn = ({ listing }: Version, name: string): unknown => listing.stamps.get(name)?.kind;
+    const kindIn = ({ listing }: Snapshot, name: string): unknown => listing.stamps.get(name)?.kind;
     const replaced = new Set(
       names.filter((name) => kindIn(now, name) && (kindIn(old, name) ?? kindIn(now, name)) !== kindIn(now, name)),
     );
-    if (replaced.size === 0) return this.#keep(old, now, names, origin);
+    if (replaced.size === 0) return this.#keep(old, now, names, provenance);
     const hasMadeWay = (name: string): boolean => [name, ...listParents(name)].some((path) => replaced.has(path));
     const stamps = new Map([...old.listing.stamps].filter(([name]) => !hasMadeWay(name)));
     const between = { ...old, listing: { ...old.listing, stamps } };
     const gone = names.filter((name) => kindIn(old, name) && hasMadeWay(name));
     const rest = names.filter((name) => kindIn(between, name) || kindIn(now, name));
-    return [...this.#keep(old, between, gone, origin), ...this.#keep(between, now, rest, origin)];
+    return [...this.#keep(old, between, gone, provenance), ...this.#keep(between, now, rest, provenance)];
   }
 
   /** Enters in the history how the versions differ at these names. */
-  #keep(old: Version, now: Version, names: readonly string[], origin: Provenance): FileChange[] {
+  #keep(old: Snapshot, now: Snapshot, names: readonly string[], provenance: Provenance): FileChange[] {
     const { files, prune, beyond } = compare(old, now, names);
     const lost = [...beyond].map(([name, why]) => `${name} (${why})`);
-    if (lost.length > 0) this.folder.onNotice(`What ${origin.tool} did to ${listed(lost, 10)} cannot be undone.`);
+    if (lost.length > 0) this.folder.onNotice(`What ${provenance.tool} did to ${listed(lost, 10)} cannot be undone.`);
     if (files.length === 0) return [];
-    const kept = files.map((file) => this.#keepDeleted(file, origin.run));
+    const kept = files.map((file) => this.#keepDeleted(file, provenance.run));
     this.#history.keep({
-      ...startRecord(this.folder.path, { ...origin, observed: true }),
+      ...startRecord(this.folder.path, { ...provenance, observed: true }),
       made: names.filter((name) => !old.listing.stamps.has(name) && now.listing.stamps.get(name)?.kind === "folder"),
       modes: Object.fromEntries(prune.map((name) => [name, old.listing.stamps.get(name)?.mode ?? 0o700])),
       files: kept.map((file) => recordFile(file)),

@@ -18,16 +18,17 @@ import { hasContent, isVersion, loadFile, readSplices, type Side } from "./store
 import { type Disk, exists, findEntry, isRespelling } from "./tree.js";
 import { isTorn } from "./write.js";
 
-export type Progress =
+export type FileState =
   /** It holds nothing but what the change knows. `between` is a torn write, or a move that is half made. */
   | { readonly kind: "ours"; readonly side: Side | "between"; readonly now?: Entry; readonly change: FileChange }
   /** Somebody has edited or moved it. `mayBeTorn` is set if that happened to the file that was being written. */
   | { readonly kind: "edited"; readonly side: Side; readonly mayBeTorn: boolean };
 
-type Sighting = (Progress & { kind: "ours" }) | { readonly kind: "edited"; readonly side?: Side; readonly now?: Entry };
+type Sighting =
+  (FileState & { kind: "ours" }) | { readonly kind: "edited"; readonly side?: Side; readonly now?: Entry };
 
 /** For each of the journal's first `count` files. Those that have changed are always the first ones. */
-export function readProgress(disk: Disk, { record, backups }: Journal, count = record.files.length): Progress[] {
+export function readFileStates(disk: Disk, { record, backups }: Journal, count = record.files.length): FileState[] {
   const files = record.files.slice(0, count);
   const retaken = new Set(
     files.flatMap(({ before, after }) => (after && after.path !== before?.path ? after.path : [])),

@@ -16,7 +16,7 @@ interface Result {
   readonly names: readonly string[];
 }
 
-export interface Ending {
+export interface ReviewSummary {
   /** The sum, and what to do next. */
   readonly lines: readonly string[];
   readonly drafts: readonly { readonly run: string; readonly folder?: string; readonly results: readonly Result[] }[];
@@ -31,7 +31,7 @@ export interface Ended {
 const MAX_REASON = 300;
 const CORRECTED = "With your corrections.";
 
-export function listResults(calls: readonly Ended[]): Ending["drafts"] {
+export function listResults(calls: readonly Ended[]): ReviewSummary["drafts"] {
   return [...groupBy(calls, ({ held }) => held.run)].map(([run, own]) => {
     const firsts = [...groupBy(own, ({ item, held }) => item ?? held).values()].map(([first]) => first as Ended);
     const named = firsts.flatMap((ended) => {
@@ -39,7 +39,7 @@ export function listResults(calls: readonly Ended[]): Ending["drafts"] {
       const left = failure ? [] : (ended.item?.leftOut ?? []);
       const why = failure ?? (ended.item?.leftOut && CORRECTED);
       return [
-        ...listOwnNames(ended).map((name) => ({ why, name })),
+        ...listItemNames(ended).map((name) => ({ why, name })),
         ...left.map((name) => ({ why: "You left it out.", name })),
       ];
     });
@@ -57,7 +57,7 @@ export function listResults(calls: readonly Ended[]): Ending["drafts"] {
 }
 
 /** The files of the call's item, or else its tool. */
-export function listOwnNames({ held, item }: Pick<Ended, "held" | "item">): string[] {
+export function listItemNames({ held, item }: Pick<Ended, "held" | "item">): string[] {
   if (item?.changes?.length) return item.changes.map(({ name }) => name);
   if (item?.leftOut && !item.conflict) return [];
   return held.plan?.files.length ? listNames(held.plan.files) : [formatTool(held.question)];
