@@ -52,7 +52,7 @@ export class Mirror {
 
   /**
    * Makes it hold the tree and nothing else. The server must not be running. The tree is listed anew even after `holds`:
-   * a server can take seconds to end, and what has become a link or is withheld meanwhile must not be copied.
+   * a server takes a while to end, and what has become a link or is withheld meanwhile must not be copied.
    */
   reset(tree: Tree): void {
     const { copy } = this;
