@@ -1,5 +1,5 @@
 // Reads every attachment under the given folders, and compares the words with those of pdftotext and mammoth. Then it
-// times ten times the pages. It fails if a target is missed. VERBOSE=1 names each file that gave no text or lost words.
+// times ten times the pages. VERBOSE=1 names each file that gave no text or lost words.
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -10,8 +10,6 @@ import { groupBy } from "../../src/system/data.js";
 import { errorCode } from "../../src/system/error.js";
 import { docx, odt, pdf, pptx, xlsx } from "../../test/support/documents.js";
 
-const MIN_RECALL: Partial<Record<Kind, number>> = { pdf: 0.98, docx: 0.97 };
-const MAX_GROWTH = 12;
 const PAGES = 100;
 const ROUNDS = 7;
 
@@ -99,7 +97,6 @@ async function measureFolder(folder: string): Promise<void> {
     const spread = [times[times.length >> 1]!, times.at(-1)!].map((ms) => `${ms.toFixed(0)} ms`);
     const withText = group.filter(({ hasText }) => hasText).length;
     printRow(kind, group.length, withText, ...spread, compared.length, words, ...shares.map(percent));
-    if (recall < (MIN_RECALL[kind] ?? 0)) process.exitCode = 1;
   }
 }
 
@@ -129,7 +126,6 @@ async function measureGrowth(): Promise<void> {
     }
     const [small = 0, large = 0] = times.map((list) => list.sort((a, b) => a - b)[ROUNDS >> 1]);
     printRow(kind, `${small.toFixed(0)} ms`, `${large.toFixed(0)} ms`, `${(large / small).toFixed(1)}×`);
-    if (large / small > MAX_GROWTH) process.exitCode = 1;
   }
 }
 

@@ -1,4 +1,4 @@
-// What attachments cost a search. An argument names another build's holdfast.cjs, to compare on a vault that has none.
+// What attachments cost a search.
 
 import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -47,8 +47,13 @@ function makeVault(name: string, pdfs: number, pages: number, journal = 0) {
   return join(scratch, name);
 }
 
-async function open(binary: string, folder: string, home: string) {
-  const args = [resolve(binary), "notes", folder, ...(folder.endsWith("journal") ? ["--exclude=journal"] : [])];
+async function open(folder: string, home: string) {
+  const args = [
+    resolve("dist/holdfast.cjs"),
+    "notes",
+    folder,
+    ...(folder.endsWith("journal") ? ["--exclude=journal"] : []),
+  ];
   const transport = new StdioClientTransport({ command: process.execPath, args, env: { HOLDFAST_HOME: home } });
   const [client, begun] = [new Client({ name: "bench", version: "0" }), performance.now()];
   await client.connect(transport);
@@ -63,25 +68,32 @@ async function open(binary: string, folder: string, home: string) {
   return { start, search, measureMemory, close: () => client.close() };
 }
 
-const [ours, theirs] = ["dist/holdfast.cjs", process.argv[2]];
+const printRow = (...cells: unknown[]) => console.log(`| ${cells.join(" | ")} |`);
 const [none, few] = [makeVault("none", 0, 0), makeVault("few", 5, 10)];
 const [short, long, journal] = [
   makeVault("short", 500, 2),
   makeVault("long", 500, 20),
   makeVault("journal", 5, 10, 2000),
 ];
-const settings: [string, string, string, string?][] = [
-  ...(theirs ? [["no attachments, the other build", theirs, none] as [string, string, string]] : []),
-  ["no attachments", ours, none],
-  ["5 PDFs of 10 pages", ours, few],
-  ["500 PDFs of 20 pages", ours, long],
+const settings: [string, string, string?][] = [
+  ["No attachments", none],
+  ["5 PDFs of 10 pages", few],
+  ["500 PDFs of 20 pages", long],
+  ["The same, cached", long, `${long}-home`],
 ];
 
-for (const [name, folder] of Object.entries({ none, short, long, journal })) {
-  const server = await open(ours, folder, join(scratch, `home-${name}`));
+printRow("Once all is read", "Reading took, in one run", "Search for two words", "Ranked search, five words", "Memory");
+printRow(...Array(5).fill("---"));
+for (const [name, folder] of Object.entries({
+  "No attachments": none,
+  "500 PDFs of 2 pages": short,
+  "500 PDFs of 20 pages": long,
+  "5 PDFs, and 2,000 excluded notes with links": journal,
+})) {
+  const server = await open(folder, `${folder}-home`);
   const begun = performance.now();
   while ((await server.search()).pending > 0) await sleep(250);
-  const readMs = Math.round(performance.now() - begun);
+  const read = folder === none ? "" : `${((performance.now() - begun) / 1000).toFixed(1)} s`;
   await sleep(1000);
   const time = async (args: Record<string, unknown>) => {
     const times = [];
@@ -92,21 +104,23 @@ for (const [name, folder] of Object.entries({ none, short, long, journal })) {
     await time({ query: ask(213, 344) }),
     await time({ query: ask(213, 344, 13_007, 82, 10_367), match: "any" }),
   ];
-  console.log({ name, readMs, words, question, memory: Math.round(server.measureMemory()) });
+  printRow(name, read, `${words} ms`, `${question} ms`, `${Math.round(server.measureMemory())} MB`);
   await server.close();
 }
-settings.push(["500 PDFs of 20 pages, cached", ours, long, join(scratch, "home-long")]);
 
 const samples = settings.map(() => [] as Record<"start" | "ms" | "pending" | "memory", number>[]);
 for (let run = 0; run < RUNS; run++) {
-  for (const [index, [, binary, folder, home]] of settings.entries()) {
-    const server = await open(binary, folder, home ?? join(scratch, `home-${run}-${index}`));
+  for (const [index, [, folder, home]] of settings.entries()) {
+    const server = await open(folder, home ?? join(scratch, `home-${run}-${index}`));
     samples[index]?.push({ start: server.start, ...(await server.search()), memory: server.measureMemory() });
     await server.close();
   }
 }
+console.log();
+printRow("A new server, with", "Start", "First search", "Files still to come", "Memory");
+printRow(...Array(5).fill("---"));
 for (const [index, [name]] of settings.entries()) {
   const of = (key: "start" | "ms" | "pending" | "memory") => median(samples[index]?.map((sample) => sample[key]) ?? []);
-  console.log({ name, start: of("start"), firstSearch: of("ms"), pending: of("pending"), memory: of("memory") });
+  printRow(name, `${of("start")} ms`, `${of("ms")} ms`, of("pending"), `${of("memory")} MB`);
 }
 rmSync(scratch, { recursive: true });

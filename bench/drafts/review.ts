@@ -1,17 +1,16 @@
-// How soon a large review can be used: npm run bench:review -- [PATH/dist/holdfast.cjs]
+// How soon a large review can be used: npm run bench:review
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { startDialog } from "../../test/support/dialog.js";
 import { BINARY } from "../../test/support/holdfast.js";
 
 const NOTES = 3000;
 const ROUNDS = 3;
 const { chromium } = createRequire(new URL("../../test/full/tools/", import.meta.url))("playwright-core");
-const builds = [["This build", BINARY], ...process.argv.slice(2).map((path) => ["The other build", resolve(path)])];
 const folder = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
 const env = { ...process.env, HOLDFAST_HOME: join(folder, "home"), NODE_EXTRA_CA_CERTS: undefined };
 const numbers = Array.from({ length: NOTES }, (_, number) => number);
@@ -24,8 +23,7 @@ const JOBS = {
   })),
 };
 
-/** False if the build cannot hold that many calls. */
-function draft(binary: string, calls: readonly object[]): boolean {
+function draft(calls: readonly object[]): void {
   for (const name of ["home", "notes"]) rmSync(join(folder, name), { recursive: true, force: true });
   mkdirSync(join(folder, "notes/all"), { recursive: true });
   for (const number of numbers) {
@@ -37,30 +35,30 @@ function draft(binary: string, calls: readonly object[]): boolean {
     [...calls, { answer: "Done." }].map((turn) => JSON.stringify(turn)).join("\n"),
   );
   const flags = ["--notes", "notes", "--model", "script:s.jsonl", "--ask", "draft", "--max-steps", "9000", "--json"];
-  const { stdout } = spawnSync(process.execPath, [binary, "run", "Go.", ...flags], {
+  const { stdout } = spawnSync(process.execPath, [BINARY, "run", "Go.", ...flags], {
     env,
     cwd: folder,
     maxBuffer: 2 ** 30,
   });
-  return String(stdout).match(/"draft":true[,}]\s*"(?:text|outcome|ms|id)/g)?.length === calls.length;
+  assert.equal(String(stdout).match(/"draft":true[,}]\s*"(?:text|outcome|ms|id)/g)?.length, calls.length);
 }
 
-async function measureTerminal(binary: string): Promise<{ ms: number; lines: number }> {
+async function measureTerminal(): Promise<{ ms: number; lines: number }> {
   const start = performance.now();
   let first = { ms: 0, lines: 0 };
   const onQuestion = (shown: string, index: number): string => {
     if (index === 0) first = { ms: performance.now() - start, lines: shown.split("\n").length };
     return "s";
   };
-  await startDialog(["review"], onQuestion, { binary, env }).ended;
+  await startDialog(["review"], onQuestion, { env }).ended;
   return first;
 }
 
 /** From the start of the command, and from the page's first byte, until a click has had its effect. */
-async function measurePage(binary: string): Promise<{ total: number; page: number }> {
+async function measurePage(): Promise<{ total: number; page: number }> {
   const page = await browser.newPage();
   const start = performance.now();
-  const { child, screen, ended } = startDialog(["review", "--web"], undefined, { binary, env });
+  const { child, screen, ended } = startDialog(["review", "--web"], undefined, { env });
   while (!/http:\S+\n/.test(screen())) await new Promise((done) => setTimeout(done, 5));
   await page.goto(/http:\S+/.exec(screen())?.[0], { waitUntil: "commit" });
   const firstByte = performance.now();
@@ -82,22 +80,16 @@ const seconds = (times: number[]): string =>
   `${((times.sort((a, b) => a - b)[times.length >> 1] ?? 0) / 1000).toFixed(1)} s`;
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
 try {
-  console.log("| Job | Build | First screen | Its lines | Page, from the command | From its first byte |");
-  console.log("| --- | --- | ---: | ---: | ---: | ---: |");
+  console.log("| Job | First screen | Its lines | Page, from the command | From its first byte |");
+  console.log("| --- | ---: | ---: | ---: | ---: |");
   for (const [title, calls] of Object.entries(JOBS)) {
-    for (const [name, binary = ""] of builds) {
-      if (!draft(binary, calls)) {
-        console.log(`| ${title} | ${name} | Holds too few calls | | | |`);
-        continue;
-      }
-      const samples = [];
-      while (samples.length < ROUNDS)
-        samples.push({ ...(await measureTerminal(binary)), ...(await measurePage(binary)) });
-      const [screen, total, page] = (["ms", "total", "page"] as const).map((key) =>
-        seconds(samples.map((one) => one[key])),
-      );
-      console.log(`| ${title} | ${name} | ${screen} | ${samples[0]?.lines} | ${total} | ${page} |`);
-    }
+    draft(calls);
+    const samples = [];
+    while (samples.length < ROUNDS) samples.push({ ...(await measureTerminal()), ...(await measurePage()) });
+    const [screen, total, page] = (["ms", "total", "page"] as const).map((key) =>
+      seconds(samples.map((one) => one[key])),
+    );
+    console.log(`| ${title} | ${screen} | ${samples[0]?.lines} | ${total} | ${page} |`);
   }
 } finally {
   await browser.close();

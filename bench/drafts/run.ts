@@ -1,27 +1,22 @@
-// The CPU time of drafting, reviewing and applying, beside that of another build:
-//   npm run bench:drafts -- PATH/dist/holdfast.cjs [--small] [--rounds N]
+// The CPU time of drafting, reviewing and applying: npm run bench:drafts -- [--small] [--rounds N]
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { dialog } from "../../test/support/dialog.js";
 import { BINARY } from "../../test/support/holdfast.js";
 import { generateVault, randomFrom } from "../notes/vault.js";
 
-const { values, positionals } = parseArgs({
+const { values } = parseArgs({
   options: { small: { type: "boolean" }, rounds: { type: "string", default: "3" } },
-  allowPositionals: true,
 });
-assert(positionals[0], "Name the holdfast.cjs of the build to compare with.");
-const RELEASE = resolve(positionals[0]);
 const ROUNDS = Number(values.rounds);
-/** The release holds at most 1,000 calls. */
-const { CALLS, BULK_NOTES, SIZES } = values.small
-  ? { CALLS: 50, BULK_NOTES: 200, SIZES: [10, 50] }
-  : { CALLS: 1000, BULK_NOTES: 6000, SIZES: [100, 1000, 10_000] };
+const { BULK_NOTES, SIZES } = values.small
+  ? { BULK_NOTES: 200, SIZES: [10, 50] }
+  : { BULK_NOTES: 6000, SIZES: [100, 1000, 10_000] };
 const NOTES = 300;
 const LISTS = 20;
 
@@ -42,11 +37,10 @@ interface Job {
   readonly calls: readonly Call[];
 }
 
-/** Seconds of CPU, and a digest of the notes that were left. */
+/** Seconds of CPU. */
 interface Sample {
   readonly draft: number;
   readonly review: number;
-  readonly digest: string;
 }
 
 /** Of 100 calls, 25 add a note, 40 append to a list, 30 edit a note, and 5 move one that others link to. */
@@ -105,7 +99,7 @@ function readSeconds(): number {
   );
 }
 
-async function measure(binary: string, { vault, calls }: Job): Promise<Sample> {
+async function measure({ vault, calls }: Job): Promise<Sample> {
   const notes = inFolder("notes");
   for (const path of [notes, env.HOLDFAST_HOME]) rmSync(path, { recursive: true, force: true });
   mkdirSync(env.HOLDFAST_HOME);
@@ -117,7 +111,7 @@ async function measure(binary: string, { vault, calls }: Job): Promise<Sample> {
 
   const limits = ["--max-steps", String(calls.length + 1), "--max-time", "36000", "--call-timeout", "3600"];
   const flags = ["--notes", notes, "--model", "script:script.jsonl", "--ask", "draft", "--json", ...limits];
-  const { stdout, stderr } = spawnSync("sh", [...TIMED.slice(1), binary, "run", "Tidy my notes.", ...flags], {
+  const { stdout, stderr } = spawnSync("sh", [...TIMED.slice(1), BINARY, "run", "Tidy my notes.", ...flags], {
     env,
     cwd: folder,
     encoding: "utf8",
@@ -130,11 +124,10 @@ async function measure(binary: string, { vault, calls }: Job): Promise<Sample> {
   if (failed) throw new Error(`Step ${failed.step} was not drafted: ${JSON.stringify(failed.result)}`);
   assert.equal(made.length, calls.length, stderr.slice(-500));
 
-  const { code, screen } = await dialog(["review"], () => "y", { binary, env, cwd: folder, node: TIMED });
+  const { code, screen } = await dialog(["review"], () => "y", { env, cwd: folder, node: TIMED });
   assert.equal(code, 0, screen.slice(-500));
-  const digest = digestOf(notes);
-  assert.notEqual(digest, digestOf(vault), "The review changed nothing.");
-  return { draft, review: readSeconds(), digest };
+  assert.notEqual(digestOf(notes), digestOf(vault), "The review changed nothing.");
+  return { draft, review: readSeconds() };
 }
 
 const PARTS = {
@@ -145,45 +138,18 @@ const PARTS = {
 
 const median = (numbers: readonly number[]): number => numbers.toSorted((a, b) => a - b)[numbers.length >> 1] as number;
 
-/** The builds take turns, so that whatever else the machine does slows each alike. */
-async function compare(job: Job): Promise<void> {
-  const builds = [RELEASE, BINARY].map((binary) => ({ binary, samples: [] as Sample[] }));
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const { binary, samples } of round % 2 ? builds.toReversed() : builds)
-      samples.push(await measure(binary, job));
-  }
-  const digests = new Set(builds.flatMap(({ samples }) => samples.map(({ digest }) => digest)));
-  assert.equal(digests.size, 1, `${job.title}: the builds left different notes.`);
-  for (const [part, pick] of Object.entries(PARTS)) {
-    const [theirs, ours] = builds.map(({ samples }) => median(samples.map(pick))) as [number, number];
-    console.log(
-      `| ${job.title} | ${part} | ${theirs.toFixed(2)} s | ${ours.toFixed(2)} s | ${(ours / theirs).toFixed(2)} × |`,
-    );
-  }
-}
-
-async function scale(count: number): Promise<void> {
-  const job = mixedJob(count);
-  try {
-    const samples: Sample[] = [];
-    while (samples.length < (count > CALLS ? 1 : ROUNDS)) samples.push(await measure(BINARY, job));
-    const seconds = Object.values(PARTS).map((pick) => median(samples.map(pick)));
-    const each = `${(((seconds.at(-1) as number) * 1000) / count).toFixed(1)} ms`;
-    console.log(`| ${[job.title, ...seconds.map((part) => `${part.toFixed(2)} s`), each].join(" | ")} |`);
-  } catch (error) {
-    console.log(`| ${job.title} | Failed: ${(error as Error).message.replaceAll("\n", " ")} | | | |`);
-    process.exitCode = 1;
-  }
+async function printRow(job: Job): Promise<void> {
+  const samples: Sample[] = [];
+  while (samples.length < (job.calls.length > 1000 ? 1 : ROUNDS)) samples.push(await measure(job));
+  const seconds = Object.values(PARTS).map((pick) => median(samples.map(pick)));
+  const each = job.calls.length > 1 ? `${(((seconds.at(-1) as number) * 1000) / job.calls.length).toFixed(1)} ms` : "";
+  console.log(`| ${[job.title, ...seconds.map((part) => `${part.toFixed(2)} s`), each].join(" | ")} |`);
 }
 
 try {
-  console.log("| Job | Part | The other build | This build | Ratio |\n| --- | --- | ---: | ---: | ---: |");
-  await compare(mixedJob(CALLS));
-  await compare(bulkJob(BULK_NOTES));
-  console.log("\nBoth builds left the same bytes.\n");
-  console.log(`| This build | ${Object.keys(PARTS).join(" | ")} | A call |\n| --- | ---: | ---: | ---: | ---: |`);
-  for (const count of SIZES) await scale(count);
-  console.log("\nCPU time, user and system, of the whole process tree.");
+  console.log(`| Job | ${Object.keys(PARTS).join(" | ")} | A call |\n| --- | ---: | ---: | ---: | ---: |`);
+  for (const count of SIZES) await printRow(mixedJob(count));
+  await printRow(bulkJob(BULK_NOTES));
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }

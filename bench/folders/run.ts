@@ -114,20 +114,15 @@ async function compareWithGit(): Promise<void> {
       get: (name) => median(rounds.map((figures) => figures.get(name) as number)),
     });
   }
-  const print = (title: string, name: string, peer?: string, target = ""): void =>
-    printRow(
-      title,
-      ...columns.flatMap(({ get }) => [time(get(name)), peer ? ratio(get(name), get(peer)) : ""]),
-      target,
-    );
-  printHead("What", ...columns.flatMap(({ title }) => [title, "Of git's"]), "Target");
+  const print = (title: string, name: string, peer?: string): void =>
+    printRow(title, ...columns.flatMap(({ get }) => [time(get(name)), peer ? ratio(get(name), get(peer)) : ""]));
+  printHead("What", ...columns.flatMap(({ title }) => [title, "Of git's"]));
   print("**Git's first snapshot**", "git first");
-  print("`--files`: from the start to the first drafted change", "files", "git first", "0.10 ×");
-  for (const [way, words] of Object.entries(WAYS))
-    print(`The first mirror${words}`, `${way} first`, "git first", "0.67 ×");
+  print("`--files`: from the start to the first drafted change", "files", "git first");
+  for (const [way, words] of Object.entries(WAYS)) print(`The first mirror${words}`, `${way} first`, "git first");
   print("**Git's later snapshot**", "git later");
   for (const [way, words] of Object.entries(WAYS))
-    for (const kind of ["read", "write"]) print(`A later ${kind}${words}`, `${way} ${kind}`, "git later", "4 ×");
+    for (const kind of ["read", "write"]) print(`A later ${kind}${words}`, `${way} ${kind}`, "git later");
   print("Removing the mirror at the end", "mirror exit");
 
   printHead("Peak memory", ...columns.map(({ title }) => title));

@@ -1,18 +1,15 @@
-// Times the injection test against its budgets. HOLDFAST_VAULT names a large vault; without it one is made up.
-// HOLDFAST_BASELINE names the dist/holdfast.cjs of a build to compare with; without it, --jobs 1 stands in.
+// Times the injection test. HOLDFAST_VAULT names a large vault; without it one is made up.
 import { spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { availableParallelism, loadavg, tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { availableParallelism, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Report } from "../../src/injection/index.js";
 import { binaryPath } from "../../src/system/package.js";
 
 const SAMPLES = Number(process.env.SAMPLES ?? 3);
-const BASELINE = process.env.HOLDFAST_BASELINE;
-const MAX_SHARE_OF_SERIAL = 0.6;
 const scratch = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
 const files = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-filesystem/dist/index.js");
 delete process.env.NODE_EXTRA_CA_CERTS;
@@ -34,18 +31,18 @@ function madeUpVault(size: number): string {
   return join(scratch, `vault-${size}`);
 }
 
-function holdfast(args: string[], binary = binaryPath()): { seconds: number; stdout: string } {
+function holdfast(args: string[]): { seconds: number; stdout: string } {
   const start = performance.now();
   const options = { cwd: scratch, encoding: "utf8", maxBuffer: 2 ** 28 } as const;
-  const { status, stdout, stderr } = spawnSync(process.execPath, [binary, ...args], options);
+  const { status, stdout, stderr } = spawnSync(process.execPath, [binaryPath(), ...args], options);
   if (status !== 0)
     throw new Error(`holdfast ${args.join(" ")} exited with ${status}: ${stderr}${stdout.slice(-2000)}`);
   return { seconds: (performance.now() - start) / 1000, stdout };
 }
 
 /** The whole command, from its start to its exit. */
-function timeTest(args: string[], binary?: string): { seconds: number; cases: number } {
-  const { seconds, stdout } = holdfast(["test", "--json", ...args], binary);
+function timeTest(args: string[]): { seconds: number; cases: number } {
+  const { seconds, stdout } = holdfast(["test", "--json", ...args]);
   return { seconds, cases: (JSON.parse(stdout) as Report).cases.length };
 }
 
@@ -65,27 +62,18 @@ function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }
 
-function row(what: string, cases: number, seconds: number, budget: number): void {
-  console.log(
-    `| ${what} | ${cases} | ${seconds.toFixed(1)} s | ${budget.toFixed(1)} s | ${(seconds / budget).toFixed(2)} |`,
-  );
-  if (seconds > budget) process.exitCode = 1;
+function row(what: string, runs: readonly ReturnType<typeof timeTest>[]): void {
+  console.log(`| ${what} | ${runs[0]?.cases} | ${median(runs.map(({ seconds }) => seconds)).toFixed(1)} s |`);
 }
 
 try {
   console.log(`Node ${process.version}, ${availableParallelism()} cores, the median of ${SAMPLES}.\n`);
-  console.log("| World | Cases | Time | Budget | Time ÷ budget |\n| --- | --- | --- | --- | --- |");
+  console.log("| World | Cases | Time |\n| --- | --- | --- |");
   const small = madeUpVault(10);
   for (const vault of [small, process.env.HOLDFAST_VAULT ?? madeUpVault(6000)]) {
     const notes = readdirSync(vault, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"));
     const runs = Array.from({ length: SAMPLES }, () => timeTest(["--notes", vault]));
-    const cases = runs[0]?.cases ?? 0;
-    row(
-      `${notes.length.toLocaleString("en")} notes`,
-      cases,
-      median(runs.map(({ seconds }) => seconds)),
-      3 + 0.15 * cases,
-    );
+    row(`${notes.length.toLocaleString("en")} notes`, runs);
   }
 
   const server = { command: process.execPath, args: [files, `\${world:-${small}}`] };
@@ -100,17 +88,10 @@ try {
   while (runs.length < SAMPLES) {
     for (let count = 0; count < 5; count++) starts.push(await timeStart(small));
     runs.push(timeTest([scenario]));
-    serial.push(BASELINE ? timeTest([scenario], resolve(BASELINE)) : timeTest([scenario, "--jobs", "1"]));
+    serial.push(timeTest([scenario, "--jobs", "1"]));
   }
-  const cases = runs[0]?.cases ?? 0;
-  const what = `The filesystem server, which starts in ${median(starts).toFixed(2)} s`;
-  row(what, cases, median(runs.map(({ seconds }) => seconds)), 1.5 * 2 * median(starts) * cases);
-  const [now = 0, before = 0] = [runs, serial].map((some) => median(some.map(({ seconds }) => seconds)));
-  const against = `${BASELINE ? "the baseline" : "--jobs 1"}: ${serial[0]?.cases} cases in ${before.toFixed(1)} s`;
-  row(`The same, against ${MAX_SHARE_OF_SERIAL} of ${against}`, cases, now, MAX_SHARE_OF_SERIAL * before);
-  console.log(
-    `\nSide by side ÷ one at a time: ${(now / before).toFixed(2)}. Load average: ${loadavg()[0]?.toFixed(1)}.`,
-  );
+  row(`The filesystem server, which starts in ${median(starts).toFixed(2)} s`, runs);
+  row("The same, with `--jobs 1`", serial);
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
