@@ -136,3 +136,8 @@ test("with no model set, it says what to run, and names the provider whose key i
   ]);
   expect(stderr).not.toMatch(/anthropic|made-up-key/);
 });
+
+test.each(["", " \n"])("a run whose answer is %j has failed, and says so", async (answer) => {
+  const { code, stderr } = await holdfast(["run", "Go.", "--notes", folderWith(), "--model", scriptOf({ answer })]);
+  expect([code, stderr]).toEqual([1, expect.stringContaining("The model gave no answer.")]);
+});

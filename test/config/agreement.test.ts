@@ -11,7 +11,7 @@ test("a config in the current folder starts nothing until it is named, and again
   const server = puppet({});
   const cwd = dirname(configWith({ mcpServers: { s: { ...server.entry, env: { MINE: "${WANTED}" } } } }));
   const env = { WANTED: "yes", OTHER: "no", OPENAI_API_KEY: "sk-0123456789" };
-  const run = (...flags) => holdfast(["run", "Go.", "--model", scriptOf({ answer: "" }), ...flags], { cwd, env });
+  const run = (...flags) => holdfast(["run", "Go.", "--model", scriptOf({ answer: "Done." }), ...flags], { cwd, env });
   expect([await run(), server.events()]).toMatchObject([{ code: 2, stderr: expect.stringContaining("--config") }, []]);
   expect((await holdfast(["trust", "--yes"], { cwd, env })).code).toBe(2);
   expect([(await run("--config", "holdfast.json")).code, (await run()).code]).toEqual([0, 0]);

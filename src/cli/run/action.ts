@@ -1,6 +1,6 @@
 import { HoldfastError } from "../../system/error.js";
 import { interruptible } from "../exit.js";
-import { planFromFlags, resumeFlags, startRun, toExitCode } from "./agent.js";
+import { isEmptyAnswer, planFromFlags, resumeFlags, startRun, toExitCode } from "./agent.js";
 import type { RunFlags } from "./flags.js";
 import { pipedInput } from "./piped-input.js";
 
@@ -15,6 +15,8 @@ export async function main(words: string[], flags: RunFlags): Promise<number> {
       const ending = await run.conversation.send(said, signal);
       const { trace } = run.conversation;
       if (trace?.failure && "answer" in ending) run.progress.onNotice(trace.failure);
+      if (isEmptyAnswer(ending))
+        run.progress.warn("The model gave no answer. Check what it has done, then ask again or use another model.");
       if (trace)
         run.progress.close(
           trace,

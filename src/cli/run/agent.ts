@@ -150,8 +150,12 @@ export function toExitCode(
 ): number {
   const stopped = "stopped" in ending ? ending.stopped : undefined;
   if (stopped === "interrupted") return EXIT.interrupted;
-  if (conversation.trace?.failure || conversation.failures.length > 0 || (stopped && !LIMITS.includes(stopped)))
-    return EXIT.failed;
+  const isFailure = stopped ? !LIMITS.includes(stopped) : isEmptyAnswer(ending);
+  if (conversation.trace?.failure || conversation.failures.length > 0 || isFailure) return EXIT.failed;
   if (stopped) return EXIT.limit;
   return progress.needsAttention || conversation.held > 0 ? EXIT.attention : EXIT.done;
+}
+
+export function isEmptyAnswer(ending: Ending): boolean {
+  return "answer" in ending && ending.answer.trim() === "";
 }
