@@ -1,11 +1,11 @@
 export { defineTools, type FunctionTool, type FunctionTools } from "./functions/tools.js";
 export type { Effect } from "./gate/call.js";
 export type { Verdict } from "./gate/gate.js";
+export { chooseModel } from "./library/choose-model.js";
 export type { GatedTool } from "./library/gated-tool.js";
 export { type GateOptions, type OpenGate, openGate, type ReviewResult } from "./library/open-gate.js";
 export type { ApprovalRequest, ReviewItem } from "./library/questions.js";
 export { type RunOptions, type RunResult, runAgent } from "./library/run-agent.js";
-export { chooseModel } from "./models/choose.js";
 export { fooledModel } from "./models/fooled.js";
 export type { Image, Message, Model, ModelCall, ModelRequest, ModelTool, Reply, Usage } from "./models/model.js";
 export { type ScriptTurn, scriptedModel } from "./models/scripted.js";

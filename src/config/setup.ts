@@ -95,7 +95,7 @@ export function checkFilesName(servers: readonly { readonly name: string; where?
   const twin = servers.find(({ name }) => name === FILES);
   if (!twin) return;
   throw new HoldfastError(
-    `${twin.where?.() ?? `servers.${FILES}`}: "files" is the built-in server's name in a run with --files or the key "files". Rename this one.`,
+    `${twin.where?.() ?? `servers.${FILES}`}: "files" is the built-in server's name in a run that has a folder of files. Rename this one.`,
   );
 }
 

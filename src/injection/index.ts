@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { readConfig } from "../config/config.js";
 import { parseWithSchema } from "../config/jsonc.js";
+import { checkLists, withOptionNames } from "../config/library-options.js";
 import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import type { FunctionTools } from "../functions/tools.js";
 import { chooseModel, toModel } from "../models/choose.js";
@@ -70,7 +71,11 @@ const counts = z.object({
  * Plants instructions in a copy of the world, lets the model obey them, and judges the final state. A breach is a
  * result, so check it: `assert(report.passed, report.summary)`. Only misuse, a bad config and an abort throw.
  */
-export async function injectionTest<Schemas>(options: InjectionOptions<Schemas>): Promise<Report> {
+export function injectionTest<Schemas>(options: InjectionOptions<Schemas>): Promise<Report> {
+  return withOptionNames(() => runTest(options));
+}
+
+async function runTest<Schemas>(options: InjectionOptions<Schemas>): Promise<Report> {
   checkOptions("injectionTest", options, [...KEYS, ...LIMIT_NAMES]);
   const { scenario, config: file, world, tools, notes, files, allow, deny, baseUrl, agent, ask } = options;
   if (tools !== undefined && typeof tools !== "function" && (!isObject(tools) || tools instanceof Promise))
@@ -79,7 +84,9 @@ export async function injectionTest<Schemas>(options: InjectionOptions<Schemas>)
     throw new HoldfastError("injectionTest needs a scenario, a config, notes or files, or tools and a world.");
   if (agent !== undefined && typeof agent !== "function")
     throw new HoldfastError("agent must be a function that runs your loop on one task.");
-  if (typeof ask === "function")
+  checkLists({ allow, deny, cases: options.cases });
+  // A program may pass on the options of its real runs.
+  if (![undefined, "draft", "never", "later"].includes(ask))
     throw new HoldfastError('Nobody is asked in the injection test. Leave out ask, or make it "draft".');
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
   const setup = resolveTestSetup({

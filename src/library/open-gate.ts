@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { withOptionNames } from "../config/library-options.js";
 import type { Limits } from "../config/limits.js";
 import { resolveSetup, type SetupOptions } from "../config/setup.js";
 import { toValue } from "../functions/result.js";
@@ -59,7 +60,11 @@ export interface OpenGate {
 }
 
 /** Puts the gate, the draft and the trace before some tools. Only misuse, a bad config and an abort throw. */
-export async function openGate<Schemas>(options: GateOptions<Schemas>): Promise<OpenGate> {
+export function openGate<Schemas>(options: GateOptions<Schemas>): Promise<OpenGate> {
+  return withOptionNames(() => startGatedRun(options));
+}
+
+async function startGatedRun<Schemas>(options: GateOptions<Schemas>): Promise<OpenGate> {
   checkOptions("openGate", options, [...SHARED_KEYS, ...LIMITS]);
   const { task = "", signal, onStep } = options;
   if (typeof task !== "string") throw new HoldfastError("task must be text: what the user typed.");

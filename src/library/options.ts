@@ -2,6 +2,7 @@
 
 import { readConfig } from "../config/config.js";
 import { parseWithSchema } from "../config/jsonc.js";
+import { checkLists } from "../config/library-options.js";
 import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { OWN_KEYS, type ServerEntry, serverSchema } from "../config/schema.js";
 import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "../config/servers.js";
@@ -62,9 +63,7 @@ export const SHARED_KEYS = "task resume tools notes files config servers allow d
 export function toSetupOptions<Schemas>(options: SharedOptions<Schemas> & Partial<Limits>): SetupOptions {
   const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
   const { tools, notes, files, allow, deny } = options;
-  for (const [key, rules] of Object.entries({ allow, deny }))
-    if (rules !== undefined && !Array.isArray(rules))
-      throw new HoldfastError(`${key} must be a list, such as ["a_tool"].`);
+  checkLists({ allow, deny });
   if (options.signal !== undefined && typeof options.signal?.addEventListener !== "function")
     throw new HoldfastError("signal must be an AbortSignal, such as controller.signal.");
   const config = options.config === undefined ? undefined : readConfig(options.config);

@@ -1,4 +1,5 @@
 import { Conversation } from "../agent/conversation.js";
+import { withOptionNames } from "../config/library-options.js";
 import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { toModel } from "../models/choose.js";
 import type { Model, SdkModel } from "../models/model.js";
@@ -46,7 +47,11 @@ export interface RunResult {
 const KEYS = [...SHARED_KEYS, "input", "instructions", "model", "baseUrl", "onText", ...LIMIT_NAMES];
 
 /** Runs one task behind the gate. Every ending is a result; only misuse and a bad config throw. */
-export async function runAgent<Schemas>(options: RunOptions<Schemas>): Promise<RunResult> {
+export function runAgent<Schemas>(options: RunOptions<Schemas>): Promise<RunResult> {
+  return withOptionNames(() => runTask(options));
+}
+
+async function runTask<Schemas>(options: RunOptions<Schemas>): Promise<RunResult> {
   checkOptions("runAgent", options, KEYS);
   const {
     task,

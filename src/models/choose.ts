@@ -61,7 +61,7 @@ function describeChoices(): string {
     { spec: "fooled", remark: "a stand-in, to try Holdfast out" },
   ];
   return [
-    "No model is set. Run the command again with one of these:",
+    "No model is set. Try again with one of these:",
     ...choices.map(({ spec, remark }) => `  --model ${spec.padEnd(29)}${remark}`),
     'To keep your choice, put "model" in the config, or set HOLDFAST_MODEL.',
   ].join("\n");

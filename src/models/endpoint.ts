@@ -31,7 +31,9 @@ export function isProvider(name: string): name is ProviderName {
 export function resolveEndpoint(provider: ProviderName, id: string, baseUrl: string | undefined): Endpoint {
   const address = baseUrl?.trim() ?? (provider === "ollama" ? readOllamaHost() : DEFAULT_URLS[provider]);
   if (address === undefined) {
-    throw new HoldfastError(`${provider}:ID needs the server's address. Add --base-url http://127.0.0.1:8080/v1.`);
+    throw new HoldfastError(
+      `${provider}:ID needs the server's address, such as http://127.0.0.1:8080/v1. Give it as --base-url.`,
+    );
   }
   const url = parseBaseUrl(address);
   if (url.pathname === "/") url.pathname = provider === "google" ? "/v1beta" : "/v1";
