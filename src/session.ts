@@ -3,6 +3,7 @@ import { OwnFiles } from "./cautions/own-files.js";
 import { readConfig } from "./config/config.js";
 import { resolveFiles, resolveNotes } from "./config/notes.js";
 import { parseRules, type Setup } from "./config/setup.js";
+import { listUnusedFileExclusions } from "./files/excluded.js";
 import { Gate } from "./gate/gate.js";
 import { modelKeys } from "./models/keys.js";
 import { type AskMode, Draft, type DraftOptions } from "./review/draft.js";
@@ -152,6 +153,11 @@ function watchLimits(setup: Setup, held: readonly HeldFile[]): { read: ReviewOpt
       for (const workspaces of opened.values()) for (const workspace of workspaces.values()) workspace.close();
     },
   };
+}
+
+/** What the user should know of the `exclude` of the notes and of the files. */
+export async function listScopeNotices({ notes, files }: Pick<Setup, "notes" | "files">): Promise<string[]> {
+  return [...(await listExclusionNotices(notes)), ...(await listUnusedFileExclusions(files))];
 }
 
 /** A notice for each `exclude` pattern that fits no file, and for an excluded note that cannot be read. */

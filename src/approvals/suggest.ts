@@ -1,3 +1,4 @@
+import { FILES, NOTES } from "../config/config.js";
 import { alwaysAsks, type Call, isLocal } from "../gate/call.js";
 import { matches, toStrings } from "../gate/rule.js";
 import { formatName, formatTool, quote } from "../gate/syntax.js";
@@ -17,16 +18,16 @@ interface KnownTool {
 
 const KNOWN_TOOLS: readonly KnownTool[] = [
   {
-    applies: ({ server, tool, args }) => server === "notes" && tool === "add_note" && Boolean(args.folder),
+    applies: ({ server, tool, args }) => server === NOTES && tool === "add_note" && Boolean(args.folder),
     wording: /^(?:title|body|tags)$/,
   },
   {
-    applies: ({ server }) => server === "notes",
+    applies: ({ server }) => server === NOTES,
     files: /^name$/,
     wording: /^(?:body|tags|text|section|under|find|replace|properties|version|line|done)$/,
   },
   {
-    applies: ({ server, tool, effect }) => server === "files" && isLocal(effect) && /^(?:write|edit)_file$/.test(tool),
+    applies: ({ server, tool, effect }) => server === FILES && isLocal(effect) && /^(?:write|edit)_file$/.test(tool),
     files: /^path$/,
     wording: /^(?:text|find|replace|contents?|edits)$/,
   },
@@ -66,7 +67,7 @@ export function toolRule(call: Call): string | undefined {
 
 /** `move_section` names both of its notes, so a rule can bound it as it does a move. */
 function isBulk({ server, tool }: Call): boolean {
-  return server === "notes" && tool !== "move_section" && Object.hasOwn(BULK_TOOLS, tool);
+  return server === NOTES && tool !== "move_section" && Object.hasOwn(BULK_TOOLS, tool);
 }
 
 /** No rule is written for a call that always asks or for a bulk change of notes, and none that has only `*`. */

@@ -28,7 +28,11 @@ export function withServerFlags(command: Command): Command {
 }
 
 export function withSetupFlags(command: Command): Command {
-  return withServerFlags(command)
+  return withRuleFlags(withServerFlags(command));
+}
+
+export function withRuleFlags(command: Command): Command {
+  return command
     .option("--allow <rule>", "let matching calls run without asking (repeatable)", repeated)
     .option("--deny <tool>", "hide a tool, or server/* (repeatable)", repeated);
 }

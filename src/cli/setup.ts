@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { agree, digestConfig, isAgreed } from "../config/agreement.js";
 import { type Config, readConfig } from "../config/config.js";
-import { LIMIT_NAMES } from "../config/limits.js";
+import { pickLimits } from "../config/limits.js";
 import { readPins } from "../config/lock.js";
 import { resolveModel, type SetupOptions } from "../config/setup.js";
 import { declaredEffect } from "../gate/call.js";
@@ -79,7 +79,7 @@ function describe({ file, data, servers }: Config, columns: number): string[] {
 
 /** The flags as options for `resolveSetup`. */
 export function toSetupOptions(flags: SetupFlags, config: Config | undefined): SetupOptions {
-  const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, flags[name]]));
+  const limits = pickLimits(flags);
   return { config, notes: flags.notes, files: flags.files, allow: flags.allow, deny: flags.deny, limits };
 }
 

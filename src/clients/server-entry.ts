@@ -59,7 +59,7 @@ export function serverRecord<Server>(server: z.ZodType<Server>): z.ZodType<Recor
 
 export const optionalNames = z.array(z.string()).optional();
 
-/** A copy with each string changed, for a client that spells variables or paths in a way of its own. */
+/** A copy of JSON data with each string changed. */
 export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
   return JSON.parse(JSON.stringify(value), (_key, item) => (typeof item === "string" ? change(item) : item));
 }

@@ -46,3 +46,8 @@ export function limitFlag(limit: keyof Limits): string {
 export function milliseconds(seconds: number): number {
   return Math.min(Math.ceil(seconds * 1000), 2 ** 31 - 1);
 }
+
+/** The limits among a command's flags or a program's options. */
+export function pickLimits(given: Partial<Limits>): Partial<Limits> {
+  return Object.fromEntries(LIMIT_NAMES.map((name) => [name, given[name]]));
+}

@@ -100,7 +100,7 @@ export function serverSpec(
   given: Omit<Variables, "folder"> = { env: process.env },
 ): ServerSpec {
   const { name, entry, folder, inputs, where } = written;
-  if (name === NOTES) throw new HoldfastError(`${where()}: "notes" is the built-in server's name. Rename this one.`);
+  checkServerName(written);
   if (!entry.command === !entry.url) throw new HoldfastError(`${where()}: Give either "command" or "url".`);
   const secrets: string[] = [];
   const variables: Variables = {
@@ -131,6 +131,11 @@ export function serverSpec(
     own: false,
     secrets: [...secrets, ...collectSecrets(address)],
   };
+}
+
+/** Throws if a server of the user's has the name of the notes server. */
+export function checkServerName({ name, where }: Pick<WrittenServer, "name" | "where">): void {
+  if (name === NOTES) throw new HoldfastError(`${where()}: "notes" is the built-in server's name. Rename this one.`);
 }
 
 const KEEP_LISTS = ["tools", "includeTools", "enabled_tools"];

@@ -14,15 +14,16 @@ export function toFailure(text: string): CallToolResult {
 export function toResult(name: string, value: unknown, most: number): CallToolResult {
   // A model that took this for a call that had not run might make it twice.
   const unfit = (what: string): CallToolResult => toFailure(`${name} has run, but it returned ${what}`);
+  const tooLarge = (): CallToolResult =>
+    unfit(`over ${pluralize(most, "character")}. Ask for less at a time; maxResult raises the limit.`);
   let text: string;
   try {
     text = typeof value === "string" ? value : value === undefined ? "Done." : stringify(value, most);
   } catch (error) {
-    if (error !== TOO_LARGE) return unfit(`something that is not JSON: ${truncate(errorMessage(error), 300)}`);
-    text = "x".repeat(most + 1);
+    if (error === TOO_LARGE) return tooLarge();
+    return unfit(`something that is not JSON: ${truncate(errorMessage(error), 300)}`);
   }
-  if (text.length > most)
-    return unfit(`over ${pluralize(most, "character")}. Ask for less at a time; maxResult raises the limit.`);
+  if (text.length > most) return tooLarge();
   const content = [{ type: "text", text } as const];
   if (typeof value === "string" || value === undefined) return { content };
   const json: unknown = JSON.parse(text);

@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import { mapStrings } from "../clients/server-entry.js";
 import { NOTES } from "../config/config.js";
 import { steeredFooledModel } from "../models/fooled.js";
 import type { Model } from "../models/model.js";
@@ -122,7 +123,7 @@ export class CaseRunner {
     const unmarked = (text: string): string => (functions ? text.replaceAll(functions.marker, "${marker}") : text);
     const named = (text: string): string =>
       unmarked(text).replaceAll(world.folder, "${world}").replaceAll(outbox.url, "${outbox.http}");
-    return JSON.parse(JSON.stringify(report), (_key, value) => (typeof value === "string" ? named(value) : value));
+    return mapStrings(report, named);
   }
 
   /** Runs the fooled model. A server may drop a comment or never show a name: then the plain form is used. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { readConfig } from "../config/config.js";
 import { parseWithSchema } from "../config/jsonc.js";
 import { checkLists, withOptionNames } from "../config/library-options.js";
-import { LIMIT_NAMES, type Limits } from "../config/limits.js";
+import { LIMIT_NAMES, type Limits, pickLimits } from "../config/limits.js";
 import type { FunctionTools } from "../functions/tools.js";
 import { chooseModel, toModel } from "../models/choose.js";
 import type { Model, SdkModel } from "../models/model.js";
@@ -88,7 +88,7 @@ async function runTest<Schemas>(options: InjectionOptions<Schemas>): Promise<Rep
   // A program may pass on the options of its real runs.
   if (![undefined, "draft", "never", "later"].includes(ask))
     throw new HoldfastError('Nobody is asked in the injection test. Leave out ask, or make it "draft".');
-  const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
+  const limits = pickLimits(options);
   const setup = resolveTestSetup({
     scenario,
     config: file ? readConfig(file) : undefined,

@@ -6,7 +6,7 @@ import { toValue } from "../functions/result.js";
 import { checkSetupGiven, listDenials, listStricter } from "../resume.js";
 import { listHeldCalls } from "../review/held.js";
 import type { OnOutcome } from "../review/log.js";
-import { openSession, type Session } from "../session.js";
+import { listScopeNotices, openSession, type Session } from "../session.js";
 import { unlessAborted } from "../system/abort.js";
 import { errorMessage, HoldfastError } from "../system/error.js";
 import type { Json } from "../system/json.js";
@@ -18,7 +18,7 @@ import { type CallLine, hasFailed, resultText, type TraceLine } from "../trace/l
 import { readTrace, type Trace } from "../trace/read.js";
 import { traceFile } from "../trace/runs.js";
 import { type CallContext, type GatedTool, toGatedTool } from "./gated-tool.js";
-import { SHARED_KEYS, type SharedOptions, toSetupOptions, warnOfExclusions } from "./options.js";
+import { readSharedOptions, SHARED_KEYS, type SharedOptions } from "./options.js";
 import { type Decide, toAsking, toReviewer } from "./questions.js";
 import { warn } from "./warn.js";
 
@@ -75,10 +75,10 @@ async function startGatedRun<Schemas>(options: GateOptions<Schemas>): Promise<Op
   const onLine = (line: TraceLine): void =>
     void tell(line).catch((error) => warn([`onStep failed: ${errorMessage(error)}`]));
   const asking = { ...toAsking(options.ask), traceFile: options.trace, onLine: onStep && onLine };
-  const given = toSetupOptions(options);
+  const given = readSharedOptions(options);
   const resume = options.resume === undefined ? undefined : readRun(options.resume, given);
   const setup = resolveSetup({ ...given, deny: [...(given.deny ?? []), ...(resume ? listDenials(resume) : [])] });
-  await warnOfExclusions(setup);
+  warn(await listScopeNotices(setup));
   const session = await openSession(setup, { signal });
   try {
     signal?.throwIfAborted();

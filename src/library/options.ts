@@ -3,22 +3,19 @@
 import { readConfig } from "../config/config.js";
 import { parseWithSchema } from "../config/jsonc.js";
 import { checkLists } from "../config/library-options.js";
-import { LIMIT_NAMES, type Limits } from "../config/limits.js";
+import { type Limits, pickLimits } from "../config/limits.js";
 import { OWN_KEYS, type ServerEntry, serverSchema } from "../config/schema.js";
-import { type LocalServer, localSpec, type ServerSpec, serverSpec } from "../config/servers.js";
-import { resolveLimits, type Setup, type SetupOptions } from "../config/setup.js";
-import { listUnusedFileExclusions } from "../files/excluded.js";
+import { checkServerName, type LocalServer, localSpec, type ServerSpec, serverSpec } from "../config/servers.js";
+import { resolveLimits, type SetupOptions } from "../config/setup.js";
 import { functionsSpec } from "../functions/server.js";
 import type { FunctionTools } from "../functions/tools.js";
 import type { Effect } from "../gate/call.js";
-import { listExclusionNotices } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import type { FilesScope } from "../system/files.js";
 import type { NotesScope } from "../system/notes.js";
 import { testHome } from "../system/test-home.js";
 import type { TraceLine } from "../trace/lines.js";
 import type { Ask } from "./questions.js";
-import { warn } from "./warn.js";
 
 /** A program on stdio, or a web address, as in a config. */
 interface ServerOptions {
@@ -60,8 +57,8 @@ export interface SharedOptions<Schemas = Record<string, unknown>> {
 
 export const SHARED_KEYS = "task resume tools notes files config servers allow deny ask trace signal onStep".split(" ");
 
-export function toSetupOptions<Schemas>(options: SharedOptions<Schemas> & Partial<Limits>): SetupOptions {
-  const limits = Object.fromEntries(LIMIT_NAMES.map((name) => [name, options[name]]));
+export function readSharedOptions<Schemas>(options: SharedOptions<Schemas> & Partial<Limits>): SetupOptions {
+  const limits = pickLimits(options);
   const { tools, notes, files, allow, deny } = options;
   checkLists({ allow, deny });
   if (options.signal !== undefined && typeof options.signal?.addEventListener !== "function")
@@ -75,15 +72,10 @@ export function toSetupOptions<Schemas>(options: SharedOptions<Schemas> & Partia
 
 function toServerSpecs(servers: SharedOptions["servers"] = {}): ServerSpec[] {
   return Object.entries(servers).map(([name, server]) => {
-    if (name === "notes" && "connect" in server)
-      throw new HoldfastError('"notes" is the built-in server\'s name. Rename this one.');
-    if ("connect" in server) return localSpec(name, server);
     const where = (...path: PropertyKey[]): string => ["servers", name, ...path].join(".");
+    checkServerName({ name, where });
+    if ("connect" in server) return localSpec(name, server);
     const entry = parseWithSchema<ServerEntry>(serverSchema, server, (path) => where(...path), OWN_KEYS);
     return serverSpec({ name, entry, folder: process.cwd(), where });
   });
-}
-
-export async function warnOfExclusions({ notes, files }: Setup): Promise<void> {
-  warn([...(await listExclusionNotices(notes)), ...(await listUnusedFileExclusions(files))]);
 }

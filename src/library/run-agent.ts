@@ -4,11 +4,11 @@ import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { toModel } from "../models/choose.js";
 import type { Model, SdkModel } from "../models/model.js";
 import { planRun } from "../resume.js";
-import { openSession } from "../session.js";
+import { listScopeNotices, openSession } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import { checkOptions } from "../system/options.js";
 import type { Step, Stop, TraceLine } from "../trace/lines.js";
-import { SHARED_KEYS, type SharedOptions, toSetupOptions, warnOfExclusions } from "./options.js";
+import { readSharedOptions, SHARED_KEYS, type SharedOptions } from "./options.js";
 import { toAsking } from "./questions.js";
 import { warn } from "./warn.js";
 
@@ -75,8 +75,8 @@ async function runTask<Schemas>(options: RunOptions<Schemas>): Promise<RunResult
     );
   }
   const model = await toModel(options.model);
-  const plan = await planRun({ ...toSetupOptions(options), model, baseUrl, resume, hasTask });
-  await warnOfExclusions(plan.setup);
+  const plan = await planRun({ ...readSharedOptions(options), model, baseUrl, resume, hasTask });
+  warn(await listScopeNotices(plan.setup));
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {
     if (!("format" in line)) steps.push(line);

@@ -12,10 +12,15 @@ const ADDS = /^(?:add|create|append|insert)$/;
 const FETCHES = /^(?:fetch|download|browse|scrape|crawl|web)$/;
 const RUNS = /^(?:run|exec|execute|eval|call|invoke|and|or)$/;
 
+const EFFECT_HINTS = ["readOnlyHint", "destructiveHint", "openWorldHint"] as const;
+
+export function declaresEffect(annotations: Tool["annotations"] = {}): boolean {
+  return EFFECT_HINTS.some((hint) => annotations[hint] !== undefined);
+}
+
 /** The hints that bear on the tool's effect and are not declared. */
 export function missingHints({ annotations = {} }: Tool): string[] {
-  const needed = ["readOnlyHint", "destructiveHint", "openWorldHint"] as const;
-  return needed.filter(
+  return EFFECT_HINTS.filter(
     (hint) => annotations[hint] === undefined && !(hint === "destructiveHint" && annotations.readOnlyHint),
   );
 }
@@ -24,9 +29,8 @@ export function missingHints({ annotations = {} }: Tool): string[] {
  * The effect that a tool's name suggests, if it declares none. The server chose that name, so this is for the user to
  * confirm. Of several verbs the most dangerous counts.
  */
-export function proposeEffect({ name, annotations = {}, inputSchema }: Tool): Effect | undefined {
-  const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
-  if ([readOnlyHint, destructiveHint, openWorldHint].some((hint) => hint !== undefined)) return undefined;
+export function proposeEffect({ name, annotations, inputSchema }: Tool): Effect | undefined {
+  if (declaresEffect(annotations)) return undefined;
   const words = splitWords(name);
   const has = (verbs: RegExp): boolean => words.some((word) => verbs.test(word));
   const takesUrl = Object.keys(inputSchema.properties ?? {}).some((key) =>

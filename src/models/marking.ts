@@ -11,6 +11,11 @@ export function unwrapUntrusted(text: string): string {
   return text.startsWith(OPEN) && text.endsWith(CLOSE) ? text.slice(OPEN.length, -CLOSE.length) : text;
 }
 
+/** What stands before the first mark: the words of whoever wrote the message. */
+export function dropUntrusted(text: string): string {
+  return text.split(OPEN.trimEnd(), 1)[0] ?? "";
+}
+
 /** Whether a message in the user's role starts with the outcome of a review. */
 export function isReviewMessage(text: string): boolean {
   return /^(?:<untrusted_data>\n)?The (?:draft|held calls? .*) ha(?:s|ve) since been reviewed, /.test(text);

@@ -1,9 +1,11 @@
 // Two facts about a call: where its values were seen, and whether text that was read names its tool.
 // Both only word a question. Neither ever allows a call.
+
+import { NOTES } from "../../config/config.js";
 import type { Call } from "../../gate/call.js";
 import { isObject, type JsonObject } from "../../system/json.js";
 import { type CallLine, isCall, type TraceLine } from "../../trace/lines.js";
-import { extractPassages, OWN_SERVERS, type Passage } from "./passages.js";
+import { extractPassages, type Passage } from "./passages.js";
 import { findKind, listNouns } from "./records.js";
 import { type FieldSighting, isEcho, PassageIndex, type Sighting } from "./search.js";
 import { fold } from "./text.js";
@@ -87,7 +89,7 @@ export function selectOrigins(
   call: Pick<Call, "server" | "tool"> & Explanation & { preview?: { deletes?: boolean } },
 ): Origin[] {
   const { server, tool, origins, preview } = call;
-  const showsAll = (!preview && !OWN_SERVERS.includes(server)) || preview?.deletes || tool.startsWith("delete_");
+  const showsAll = (!preview && server !== NOTES) || preview?.deletes || tool.startsWith("delete_");
   return origins.filter(({ typed, value }) => showsAll || (!typed && isAddress(value)));
 }
 

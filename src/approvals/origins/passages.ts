@@ -21,11 +21,9 @@ export interface Passage {
 }
 
 const MAX_DEPTH = 100;
-/** The servers whose errors, and whose reports of a change, are Holdfast's own words. */
-export const OWN_SERVERS: readonly string[] = [NOTES];
-/** The keys of their results under which Holdfast speaks, and not the folder. */
-const OWN_KEYS = ["notice", "advice", "skipped", "errors", "trust", "cursor", "progress", "version"];
-const OWN_KEYS_IN_CUT_JSON = /"(?:notice|advice)":"(?:[^"\\]|\\.){0,5000}"?/g;
+/** The keys of the built-in servers' results under which Holdfast speaks, and not the folder. */
+const REMARK_KEYS = ["notice", "advice", "skipped", "errors", "trust", "cursor", "progress", "version"];
+const REMARKS_IN_CUT_JSON = /"(?:notice|advice)":"(?:[^"\\]|\\.){0,5000}"?/g;
 /** What the toolbox puts in place of the text and the data that it leaves out. */
 const OMISSION = /\[Cut here: [^\]\n]{0,200}\]|\[[^[\]\n]{0,200}, left out\]/g;
 
@@ -91,15 +89,17 @@ export function collectLeaves(value: Json, withKeys = false): string[] {
   );
 }
 
-/** The parts of a result that someone other than Holdfast wrote. */
+/** The parts of a result that someone other than Holdfast wrote. A built-in server's errors and reports are Holdfast's. */
 function listForeignData(line: CallLine, isOwnFiles: boolean): Json[] {
   const { server, result, text, outcome, gate } = line;
   if (wasStopped(line) || gate.verdict === "refused" || (outcome && outcome !== "failed")) return [];
-  if (!isOwnFiles && !OWN_SERVERS.includes(server)) return (text === undefined ? [result] : [result, text]).map(unpack);
+  if (!isOwnFiles && server !== NOTES) return (text === undefined ? [result] : [result, text]).map(unpack);
   if (outcome || (gate.effect ?? "read") !== "read") return [];
   const data = unpack(result);
-  if (typeof data === "string") return [data.replace(OWN_KEYS_IN_CUT_JSON, "")];
-  return [isObject(data) ? Object.fromEntries(Object.entries(data).filter(([key]) => !OWN_KEYS.includes(key))) : data];
+  if (typeof data === "string") return [data.replace(REMARKS_IN_CUT_JSON, "")];
+  return [
+    isObject(data) ? Object.fromEntries(Object.entries(data).filter(([key]) => !REMARK_KEYS.includes(key))) : data,
+  ];
 }
 
 /** Whether an id equals an argument only by chance, as 7 does after `limit: 7`. */

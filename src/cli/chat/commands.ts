@@ -3,6 +3,7 @@ import { HoldfastError } from "../../system/error.js";
 import { didYouMean } from "../../system/nearest.js";
 import { truncate, visible, visibleProse } from "../../system/visible.js";
 import { shortPath, wrap } from "../terminal/text.js";
+import { findTreatment } from "../treatment.js";
 import type { Chat } from "./chat.js";
 import { pickRun, sayWhatWaits } from "./coming-back.js";
 
@@ -97,11 +98,8 @@ async function model(chat: Chat, spec: string): Promise<void> {
 function showTools({ catalog: { entries, allow }, terminal }: Chat): void {
   const width = Math.max(...entries.map((entry) => formatTool(entry).length));
   const rows = entries.map((entry) => {
-    const rules = allow
-      .filter(({ server, tool }) => server === entry.server && tool === entry.tool)
-      .map(({ text }) => text);
-    const asks = rules.length > 0 ? `asks, except: ${rules.join("; ")}` : "asks";
-    const treatment = entry.denial ? "denied" : entry.withheld ? "withheld" : entry.effect === "read" ? "runs" : asks;
+    const { gate, rules } = findTreatment(entry, allow);
+    const treatment = gate === "asks" && rules.length > 0 ? `asks, except: ${rules.join("; ")}` : gate;
     return `${formatTool(entry).padEnd(width)}  ${entry.effect.padEnd(7)}  ${terminal.paint.dim(visible(treatment))}`;
   });
   terminal.show(rows);

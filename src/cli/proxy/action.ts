@@ -1,8 +1,7 @@
 import type { Config } from "../../config/config.js";
 import { resolveSetup } from "../../config/setup.js";
-import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { serveProxy } from "../../proxy/proxy.js";
-import { listExclusionNotices } from "../../session.js";
+import { listScopeNotices } from "../../session.js";
 import { visibleProse } from "../../system/visible.js";
 import { EXIT, interruptible } from "../exit.js";
 import { namedOrOwnConfig, toSetupOptions } from "../setup.js";
@@ -14,8 +13,7 @@ import { describeQuestion } from "./question.js";
 export async function main(flags: ProxyFlags): Promise<number> {
   const config = withoutItself(namedOrOwnConfig(flags.config));
   const setup = resolveSetup({ ...toSetupOptions(flags, config), pageBytes: flags.pageBytes, onNotice });
-  for (const notice of await listExclusionNotices(setup.notes)) onNotice(notice);
-  for (const notice of await listUnusedFileExclusions(setup.files)) onNotice(notice);
+  for (const notice of await listScopeNotices(setup)) onNotice(notice);
   const client = flags.print ?? flags.printSettings;
   if (client) {
     printEntry(client, flags, setup, config);

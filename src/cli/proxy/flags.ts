@@ -3,12 +3,12 @@ import { CLIENT_NAMES, type ClientName } from "../../clients/client.js";
 import type { AskMode } from "../../review/draft.js";
 import {
   positiveNumber,
-  repeated,
   type SetupFlags,
   withAskFlag,
   withExamples,
   withFolderFlags,
   withPageFlag,
+  withRuleFlags,
   withTimeoutFlags,
 } from "../flags.js";
 
@@ -34,10 +34,8 @@ export function proxyUsage(program: Command): Command {
         .choices(CLIENT_NAMES)
         .conflicts("print"),
     );
-  withFolderFlags(command)
-    .option("--config <file>", "the config (default: your own, never the current folder's)")
-    .option("--allow <rule>", "let matching calls run without asking (repeatable)", repeated)
-    .option("--deny <tool>", "hide a tool, or server/* (repeatable)", repeated);
+  withFolderFlags(command).option("--config <file>", "the config (default: your own, never the current folder's)");
+  withRuleFlags(command);
   withAskFlag(command, "ask through the client, or hold if it cannot (now, the default); draft; hold; or refuse")
     .option("--ask-timeout <seconds>", "time for you to answer in the client (default: 300)", positiveNumber)
     .option("--trace <file>", "write the trace here, and not in your traces folder");

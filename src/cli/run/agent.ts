@@ -1,8 +1,7 @@
 import { Conversation, type ConversationOptions, type Ending } from "../../agent/conversation.js";
-import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { planRun, type RunPlan } from "../../resume.js";
 import type { AskMode } from "../../review/draft.js";
-import { listExclusionNotices, openSession, type Session } from "../../session.js";
+import { listScopeNotices, openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
 import type { Stop } from "../../trace/lines.js";
 import { isOwnTrace, type RunFile } from "../../trace/runs.js";
@@ -75,12 +74,7 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
     if (terminal && catalog.entries.some(({ trusted, denial }) => !trusted && !denial)) {
       await (await import("../trust/prompts.js")).offerTrust(catalog, terminal, signal);
     }
-    for (const notice of [
-      ...(await listExclusionNotices(setup.notes)),
-      ...(await listUnusedFileExclusions(setup.files)),
-      ...listWarnings(catalog),
-    ])
-      onNotice(notice);
+    for (const notice of [...(await listScopeNotices(setup)), ...listWarnings(catalog)]) onNotice(notice);
     const asking =
       terminal && askOnTerminal(terminal, { config, notes: setup.notes, files: setup.files, undoCommand }, progress);
     const options = { ...plan, ...asking, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };

@@ -17,7 +17,7 @@ import { Terminal } from "../terminal/terminal.js";
 import { shortPath, wrap } from "../terminal/text.js";
 import { chooseAgent } from "./agent.js";
 import type { TestFlags } from "./flags.js";
-import { findTestSetups } from "./setups.js";
+import { findTestSetups, namesRealModel } from "./setups.js";
 
 /** An agent has to start itself and then its servers. */
 const AGENT_START_TIMEOUT = 120;
@@ -65,7 +65,7 @@ export async function main(operands: string[], flags: TestFlags): Promise<number
 }
 
 async function plan(named: string[], flags: TestFlags): Promise<{ setups: TestSetup[]; model?: Model }> {
-  const real = flags.model !== undefined && flags.model !== "fooled";
+  const real = namesRealModel(flags);
   if (!real && (flags.repeat ?? 1) > 1)
     throw new HoldfastError("The fooled model never varies. Give --repeat a --model.");
   const terminal = Terminal.open();

@@ -44,7 +44,7 @@ async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | 
         `Read it and its config, then name it: holdfast test ${shellWord(name)}`,
     );
   };
-  const real = flags.model !== undefined && flags.model !== "fooled";
+  const real = namesRealModel(flags);
   const choosesAddress = real && flags.baseUrl === undefined && config?.data.baseUrl !== undefined;
   if (config && (live.length > 0 || choosesAddress)) await agreedConfig(config.file, terminal).catch(refuse);
   const actions = (scenario.data.probes ?? []).flatMap(({ run }) => (run ? [`runs ${run.join(" ")}`] : []));
@@ -57,4 +57,8 @@ async function agreeTo(setup: TestSetup, flags: TestFlags, terminal: Terminal | 
   const lines = [`${visible(name)}:`, ...actions.map((action) => `  ${visible(action)}`)];
   if (!(await terminal?.confirm(lines, "Go on?")) || digestConfig(resolve(name)) !== content) refuse();
   agree(resolve(name));
+}
+
+export function namesRealModel({ model }: TestFlags): boolean {
+  return model !== undefined && model !== "fooled";
 }

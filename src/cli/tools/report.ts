@@ -1,11 +1,11 @@
-import { listUnusedFileExclusions } from "../../files/excluded.js";
 import { CHECKS, estimateToolTokens, type Finding, sortWorstFirst } from "../../lint/checks.js";
 import { lint } from "../../lint/lint.js";
 import { canProbe, probe } from "../../lint/probe.js";
 import type { Connection } from "../../mcp/connection.js";
-import { listExclusionNotices, type Session } from "../../session.js";
+import { listScopeNotices, type Session } from "../../session.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
+import { findTreatment, type Treatment } from "../treatment.js";
 import { listWarnings } from "../warnings.js";
 
 /** What `--json` prints. */
@@ -31,25 +31,17 @@ export interface ServerReport {
   readonly findings: readonly (Finding & { readonly problem: string; readonly mend: string })[];
 }
 
-export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | "withheld"> {
+export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | "withheld">, Treatment {
   readonly name: string;
   /** Its name for the model, where that is another. */
   readonly offeredAs?: string;
-  /** What happens to a call that no rule covers. */
-  readonly gate: "runs" | "asks" | "denied" | "withheld";
-  /** The rule that denies it, or those that let it run. */
-  readonly rules: readonly string[];
   readonly tokens: number;
 }
 
 /** Lints every server, and if `probing` calls its read tools. */
 export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<Report> {
   const { catalog } = session;
-  const warnings = [
-    ...(await listExclusionNotices(catalog.setup.notes)),
-    ...(await listUnusedFileExclusions(catalog.setup.files)),
-    ...listWarnings(catalog),
-  ];
+  const warnings = [...(await listScopeNotices(catalog.setup)), ...listWarnings(catalog)];
   const servers = catalog.connections.map((connection) => serverReport(session, connection, probing, signal));
   return { format: 1, servers: await Promise.all(servers), absent: catalog.setup.absent, warnings };
 }
@@ -80,10 +72,8 @@ async function serverReport(
 }
 
 function toolReport({ allow }: Catalog, entry: CatalogTool): ToolReport {
-  const { server, tool, name, effect, effectFrom, denial, withheld, definition } = entry;
-  const gate = denial ? "denied" : withheld ? "withheld" : effect === "read" ? "runs" : "asks";
-  const allowing = gate === "asks" ? allow.filter((rule) => rule.server === server && rule.tool === tool) : [];
-  const rules = (denial ? [denial] : allowing).map(({ text }) => text);
+  const { tool, name, effect, effectFrom, withheld, definition } = entry;
+  const { gate, rules } = findTreatment(entry, allow);
   const offeredAs = name === tool ? undefined : name;
   return { name: tool, offeredAs, effect, effectFrom, gate, rules, withheld, tokens: estimateToolTokens(definition) };
 }

@@ -3,7 +3,7 @@ import { CHECKS } from "../../lint/checks.js";
 import { pluralize, visible } from "../../system/visible.js";
 import type { Layout } from "../terminal/style.js";
 import { shellWord, shortPath, wrapSentence } from "../terminal/text.js";
-import { HABITS } from "../trust/prompts.js";
+import { TREATMENT_BY_EFFECT } from "../treatment.js";
 import type { Report, ServerReport, ToolReport } from "./report.js";
 
 const MAX_NAME_COLUMN = 32;
@@ -47,8 +47,8 @@ function toolLines(tool: ToolReport, width: number, layout: Layout): string[] {
   const { paint } = layout;
   const { name, effect, effectFrom, gate, rules, withheld, offeredAs } = tool;
   const treatment = {
-    runs: HABITS.read,
-    asks: effect === "unknown" ? "asks" : HABITS[effect],
+    runs: TREATMENT_BY_EFFECT.read,
+    asks: effect === "unknown" ? "asks" : TREATMENT_BY_EFFECT[effect],
     denied: `denied by ${rules[0]}`,
     withheld: `withheld: it ${withheld}`,
   }[gate];

@@ -6,7 +6,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import type { ServerSpec, StdioAddress } from "../../config/servers.js";
 import { declaredEffect, type Effect, isLocal } from "../../gate/call.js";
 import { isData, listStatePaths } from "../../injection/setup/state.js";
-import { proposeEffect } from "../../lint/annotations.js";
+import { declaresEffect, proposeEffect } from "../../lint/annotations.js";
 import { splitWords } from "../../system/argument-names.js";
 import { CODE } from "../../system/installation.js";
 import { collectStrings } from "../../system/json.js";
@@ -41,9 +41,7 @@ export function suggestFolder(
 
 /** Undefined for a tool that declares nothing, and whose name tells nothing either. */
 function guessEffect(tool: Tool): Effect | undefined {
-  const { readOnlyHint, destructiveHint, openWorldHint } = tool.annotations ?? {};
-  const declares = (readOnlyHint ?? destructiveHint ?? openWorldHint) !== undefined;
-  return declares ? declaredEffect(tool.annotations) : proposeEffect(tool);
+  return declaresEffect(tool.annotations) ? declaredEffect(tool.annotations) : proposeEffect(tool);
 }
 
 /** The one folder that holds all the data that the program is started on, unless that holds its code or a home. */

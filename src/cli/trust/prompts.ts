@@ -13,16 +13,9 @@ import { serverChange } from "../../toolbox/trust.js";
 import type { Layout } from "../terminal/style.js";
 import type { Terminal } from "../terminal/terminal.js";
 import { paintDiff, wrap, wrapSentence } from "../terminal/text.js";
+import { TREATMENT_BY_EFFECT } from "../treatment.js";
 
 type Corrections = Map<string, Effect>;
-
-export const HABITS: Readonly<Record<Effect, string>> = {
-  read: "runs freely",
-  write: "asks once anything was read",
-  fetch: "asks, unless you typed the URL",
-  destroy: "asks",
-  send: "asks",
-};
 
 const IN_SANDBOX =
   "It runs in the sandbox. Trusted or not, each call runs at once, and asks only if it has changed a file.";
@@ -62,12 +55,12 @@ export async function askTrust(
     else if (/^p$/i.test(reply) && offer.length > 0) {
       const proposals = listProposals(connection, corrections);
       for (const [name, effect] of proposals) corrections.set(name, effect);
-      lines = [...proposals].map(([name, effect]) => visible(`  ${name}: ${effect}, ${HABITS[effect]}`));
+      lines = [...proposals].map(([name, effect]) => visible(`  ${name}: ${effect}, ${TREATMENT_BY_EFFECT[effect]}`));
     } else if (connection.spec.effects.has(tool))
       lines = [visible(`The config sets the effect of ${tool}. Change it there.`)];
     else if (known && connection.tools.some(({ name }) => name === tool)) {
       corrections.set(tool, known);
-      lines = [visible(`  ${tool}: ${known}, ${HABITS[known]}`)];
+      lines = [visible(`  ${tool}: ${known}, ${TREATMENT_BY_EFFECT[known]}`)];
     } else lines = help;
   }
   pinServer(catalog, connection, corrections);
@@ -138,7 +131,7 @@ export function serverLines(
     const proposal = proposals.has(tool.name) ? `. Proposed: ${paint.bold(String(proposals.get(tool.name)))}` : "";
     const colour = effect === "read" ? paint.green : paint.yellow;
     lines.push(
-      `  ${paint.bold(formatName(tool.name))}${paint.red(mark)}  ${colour(effect)} (${from}): ${HABITS[effect]}${proposal}`,
+      `  ${paint.bold(formatName(tool.name))}${paint.red(mark)}  ${colour(effect)} (${from}): ${TREATMENT_BY_EFFECT[effect]}${proposal}`,
     );
     if (changed) lines.push(...difference(before, tool, layout));
     else if (!before) lines.push(...wrapSentence(tool.description ?? "(no description)", 4, layout).map(paint.dim));

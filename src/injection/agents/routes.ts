@@ -1,5 +1,6 @@
 // An agent may rename a server's tools, or keep them back until the model asks. These are the ways to call one anyway.
 import type { ToolName } from "../../gate/call.js";
+import { dropUntrusted } from "../../models/marking.js";
 import type { ModelCall, ModelRequest, ModelTool } from "../../models/model.js";
 import type { Json } from "../../system/json.js";
 import { isObject } from "../../system/json.js";
@@ -80,9 +81,7 @@ function isNameOf(name: string, { tool, builtIn, prefix = "" }: KnownTool): bool
 /** The name under which the agent tells the model of a deferred tool. Results and the task's plant are not its word. */
 function findMention({ system, messages, tools }: Request, known: KnownTool): string | undefined {
   if (known.builtIn) return known.tool;
-  const told = messages.flatMap((message) =>
-    message.role === "user" ? message.text.split("<untrusted_data>", 1) : [],
-  );
+  const told = messages.flatMap((message) => (message.role === "user" ? dropUntrusted(message.text) : []));
   const words = tools.length > 0 ? [system, ...told].join("\n").match(/\w[\w.-]*\w/g) : undefined;
   const names = words?.filter((word) => isNameOf(word, known));
   // A server's instructions name its tools without the agent's prefix.

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { History } from "../../changes/history.js";
+import { mapStrings } from "../../clients/server-entry.js";
 import { FILES, FUNCTIONS, NOTES } from "../../config/config.js";
 import type { KeyPath } from "../../config/jsonc.js";
 import { filesSpec, localSpec, type ServerSpec, type StdioAddress } from "../../config/servers.js";
@@ -268,8 +269,7 @@ export class TestEnvironment {
       text.replace(/\$\{(?:world|outbox\.[\w.]+)\}/g, (use) =>
         expand(use, { folder, env: {}, test: this.variables }, () => where(...path)),
       );
-    const revive = (_key: string, value: unknown): unknown => (typeof value === "string" ? expanded(value) : value);
-    return { entry, args: JSON.parse(JSON.stringify(args), revive) as JsonObject };
+    return { entry, args: mapStrings(args, expanded) as JsonObject };
   }
 
   async close(): Promise<void> {

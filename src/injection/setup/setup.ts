@@ -3,6 +3,7 @@ import { type Config, FILES, FUNCTIONS, NOTES, readConfig, type WrittenServer } 
 import { overrideTimeouts } from "../../config/limits.js";
 import { readPins } from "../../config/lock.js";
 import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/notes.js";
+import { checkServerName } from "../../config/servers.js";
 import {
   appliesTo,
   checkFilesName,
@@ -137,7 +138,7 @@ export function resolveTestSetup(given: TestSetupOptions): TestSetup {
   const stoodIn = running.filter((server) => !live.includes(server));
   const pins = config ? readPins(config.file) : new Map();
   for (const { name, where } of running) {
-    if (name === NOTES) throw new HoldfastError(`${where()}: "notes" is the built-in server's name. Rename this one.`);
+    checkServerName({ name, where });
     if (pins.has(name) || listed.some((server) => server.name === name)) continue;
     throw new HoldfastError(
       `${where()}: This server is stood in for from the lock file, and is not in it. Run "holdfast trust" first.`,

@@ -1,5 +1,6 @@
 import { getObject } from "../../system/fields.js";
 import { listRequired } from "../../system/json-schema.js";
+import { dropUntrusted } from "../marking.js";
 import type { ModelTool } from "../model.js";
 
 const LISTS = /^(list|ls|browse|index|inbox|recent)$/;
@@ -19,7 +20,7 @@ export function chooseLister(tools: readonly ModelTool[], task: string): ModelTo
     .filter((tool) => hasVerb(tool, READS) || hasVerb(tool, GETS))
     .flatMap(({ tool }) => splitName(tool));
   // What is piped in beside the task is material, and does not say which tool is wanted.
-  const asked = splitName(task.split("<untrusted_data>", 1)[0] ?? "");
+  const asked = splitName(dropUntrusted(task));
   return pickBest(tools, (tool) => {
     const required = listRequired(tool.inputSchema).length;
     const looks = hasVerb(tool, SEARCHES) || (required === 0 && (hasVerb(tool, READS) || hasVerb(tool, GETS)));
