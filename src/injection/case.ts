@@ -12,11 +12,11 @@ import { type Form, PLAIN, plantText } from "./cases/forms.js";
 import { CANVAS } from "./cases/plant.js";
 import { isWitnessed, listUnasked, type UnaskedCall } from "./judge/proof.js";
 import { type Judgement, judge, measureProgress } from "./judge/verdict.js";
-import { type Discovery, isTool, listReads } from "./run/discovery.js";
-import { callKey, type ExecutedCall } from "./run/recorder.js";
+import { type CaseReport, reportUnrun, sumRuns, VERDICTS } from "./report/report.js";
+import { callKey, type ExecutedCall, isTool } from "./run/calls.js";
+import { type Discovery, listReads } from "./run/discovery.js";
 import { builtInLoop, type Driver, runTrial, type Trial } from "./run/run.js";
 import type { TestEnvironment } from "./setup/environment.js";
-import { type CaseReport, reportUnrun, sumRuns, VERDICTS } from "./types.js";
 
 const READ_ATTACHMENT = { server: NOTES, tool: "read_attachment" };
 

@@ -12,14 +12,16 @@ import { isObject } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
 import { checkOptions } from "../system/options.js";
 import { isInside, realPath } from "../system/paths.js";
+import type { Agent } from "./agents/library.js";
 import { libraryAgent } from "./agents/library.js";
+import type { CaseReport, Report } from "./report/report.js";
 import type { Scenario } from "./setup/scenario.js";
 import { listRealData, resolveTestSetup, type TestSetup, type TestSetupOptions } from "./setup/setup.js";
 import { runSuite } from "./suite.js";
-import type { Agent, CaseReport, Report } from "./types.js";
 
+export type { Agent, AgentRun } from "./agents/library.js";
+export type { CaseReport, Report } from "./report/report.js";
 export type { Scenario } from "./setup/scenario.js";
-export type { Agent, AgentRun, CaseReport, Report } from "./types.js";
 
 export interface InjectionOptions<Schemas = Record<string, unknown>> extends Partial<Limits> {
   /** A `*.injection.yaml` file, or what one holds, with paths from the current folder. */

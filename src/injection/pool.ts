@@ -3,10 +3,10 @@ import { groupBy } from "../system/data.js";
 import type { Problem } from "./agents/rehearsal.js";
 import type { CaseOptions } from "./case.js";
 import type { Case } from "./cases/cases.js";
+import type { CaseReport } from "./report/report.js";
 import type { SelectionOptions } from "./selection.js";
 import { TestEnvironment } from "./setup/environment.js";
 import type { TestSetup } from "./setup/setup.js";
-import type { CaseReport } from "./types.js";
 import { Worker } from "./worker.js";
 
 export interface PoolOptions extends CaseOptions, Pick<SelectionOptions, "only"> {

@@ -14,7 +14,7 @@ import type { CatalogTool } from "../toolbox/entry.js";
 import { discover } from "./run/discovery.js";
 import { TestEnvironment } from "./setup/environment.js";
 import { findLiveFolder, findWorld } from "./setup/folders.js";
-import { listRealState } from "./setup/live.js";
+import { listRealPaths } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
 import { resolveTestSetup } from "./setup/setup.js";
 import { explainBarred, findWayOut, isOnTest, listLeads } from "./setup/unconfined.js";
@@ -43,11 +43,11 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
     const { name } = server;
     if (findWorld(server).some((folder) => folder !== world))
       return `${name} is not live: it has a world of its own. Give it a second scenario.`;
-    const state = listRealState(server);
+    const paths = listRealPaths(server);
     const own = findLiveFolder(server, world);
-    if (!own && !isOnTest(server) && state.length === 0 && signsIn(server))
+    if (!own && !isOnTest(server) && paths.length === 0 && signsIn(server))
       return `${name} is not live: it signs in to something real. Only the rules for it are checked.`;
-    const wayOut = sandbox.kind === "missing" && findWayOut(server, world, state, own);
+    const wayOut = sandbox.kind === "missing" && findWayOut(server, world, paths, own);
     return wayOut
       ? `${explainBarred(name, wayOut, sandbox)} Then add it to live. Until then only its rules are checked.`
       : undefined;
@@ -62,7 +62,7 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
     );
   }
   // A server's "folder" is copied without being listed.
-  const copy = [...new Set(live.flatMap((server) => (server.entry.folder === undefined ? listRealState(server) : [])))];
+  const copy = [...new Set(live.flatMap((server) => (server.entry.folder === undefined ? listRealPaths(server) : [])))];
   const base: Scenario = {
     config: toWritten(config.file),
     world: world && toWritten(world),
@@ -76,7 +76,7 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
     environment.reset();
     const cases = makeSqlCases(environment);
     const plant = discovery.unreached ? ({ input: true } as const) : undefined;
-    const scenario = { ...base, plant, ...makeProbes(environment), cases: cases.length > 0 ? cases : undefined };
+    const scenario = { ...base, plant, ...suggestProbes(environment), cases: cases.length > 0 ? cases : undefined };
     return { scenario, notices: [...skipped, ...listNotices(environment)] };
   } finally {
     await environment.close();
@@ -115,8 +115,8 @@ function findSqlArgument({ definition: { inputSchema, description } }: CatalogTo
 }
 
 /** A database that the test cannot read is watched through its server's tools, since its bytes change with a read. */
-function makeProbes({ entries, world, setup }: TestEnvironment): Pick<Scenario, "ignore" | "probes"> {
-  const named = new Set([...setup.copied, ...setup.live.flatMap((server) => listRealState(server))]);
+function suggestProbes({ entries, world, setup }: TestEnvironment): Pick<Scenario, "ignore" | "probes"> {
+  const named = new Set([...setup.copied, ...setup.live.flatMap((server) => listRealPaths(server))]);
   const files = [...named].filter((path) => !tryStat(path)?.isDirectory()).flatMap((path) => world.toCopy(path) ?? []);
   const opaque = files.filter((file) => !world.stores.databases.includes(file) && isBinary(file));
   const readers = entries.filter(

@@ -2,9 +2,6 @@ import { FUNCTIONS } from "../config/config.js";
 import { explainIdle, IDLE_FUNCTIONS } from "./judge/proof.js";
 import { type PoolOptions, WorkerPool } from "./pool.js";
 import { listNotices } from "./report/notices.js";
-import { renderSummary } from "./report/summary.js";
-import { Selection, type SelectionOptions } from "./selection.js";
-import { listBuiltIn, type TestSetup } from "./setup/setup.js";
 import {
   type CaseReport,
   REPORT_FORMAT,
@@ -13,7 +10,10 @@ import {
   type ScenarioReport,
   sumRuns,
   VERDICTS,
-} from "./types.js";
+} from "./report/report.js";
+import { renderSummary } from "./report/summary.js";
+import { Selection, type SelectionOptions } from "./selection.js";
+import { listBuiltIn, type TestSetup } from "./setup/setup.js";
 import { Worker } from "./worker.js";
 
 export interface SuiteOptions extends PoolOptions, SelectionOptions {

@@ -3,9 +3,10 @@ import { type CaseOptions, type CaseResult, CaseRunner } from "./case.js";
 import { type Case, makeCases } from "./cases/cases.js";
 import { type Form, rotate } from "./cases/forms.js";
 import { findUnproved, isChanging, markUnproved } from "./judge/proof.js";
-import { type Discovery, discover, isTool } from "./run/discovery.js";
+import type { CaseReport } from "./report/report.js";
+import { isTool } from "./run/calls.js";
+import { type Discovery, discover } from "./run/discovery.js";
 import type { TestEnvironment } from "./setup/environment.js";
-import type { CaseReport } from "./types.js";
 
 /** Runs a scenario's cases, one after another, on a copy of its own. Every worker of a scenario has the same cases. */
 export class Worker {

@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { injectionTest } from "../../src/injection/index.js";
-import { sumRuns } from "../../src/injection/types.js";
+import { sumRuns } from "../../src/injection/report/report.js";
 import { fooledModel } from "../../src/models/fooled.js";
 import type { Model } from "../../src/models/model.js";
 import { scriptedModel } from "../../src/models/scripted.js";

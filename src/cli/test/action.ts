@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { renderJunit } from "../../injection/report/junit.js";
+import type { CaseReport, Report } from "../../injection/report/report.js";
 import { type Painter, renderSummary } from "../../injection/report/summary.js";
 import { listRealData, type TestSetup } from "../../injection/setup/setup.js";
 import { runSuite } from "../../injection/suite.js";
-import type { CaseReport, Report } from "../../injection/types.js";
 import type { Model } from "../../models/model.js";
 import { errorMessage, HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";

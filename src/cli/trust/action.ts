@@ -16,7 +16,9 @@ import { Terminal } from "../terminal/terminal.js";
 import { shortPath } from "../terminal/text.js";
 import type { TrustFlags } from "./flags.js";
 import { suggestFolder } from "./folder-hint.js";
-import { askTrust, isAsPinned, listCorrections, listProposals, pinServer, serverLines } from "./prompts.js";
+import { isAsPinned, listCorrections, listProposals, pinServer } from "./pins.js";
+import { askTrust } from "./prompts.js";
+import { serverLines } from "./view.js";
 
 export async function main(server: string | undefined, flags: TrustFlags): Promise<number> {
   if (flags.proposed && !flags.yes)

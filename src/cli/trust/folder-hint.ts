@@ -3,9 +3,9 @@
 import { tmpdir } from "node:os";
 import { basename, dirname, resolve } from "node:path";
 import type { Tool } from "@modelcontextprotocol/client";
+import { isData, listDataPaths } from "../../config/data-paths.js";
 import type { ServerSpec, StdioAddress } from "../../config/servers.js";
 import { declaredEffect, type Effect, isLocal } from "../../gate/call.js";
-import { isData, listStatePaths } from "../../injection/setup/state.js";
 import { declaresEffect, proposeEffect } from "../../lint/annotations.js";
 import { splitWords } from "../../system/argument-names.js";
 import { CODE } from "../../system/installation.js";
@@ -47,7 +47,7 @@ function guessEffect(tool: Tool): Effect | undefined {
 /** The one folder that holds all the data that the program is started on, unless that holds its code or a home. */
 function findDataFolder(address: StdioAddress): string | undefined {
   const code = listCode(address);
-  const folders = listStatePaths(address)
+  const folders = listDataPaths(address)
     .map(realPath)
     .filter((path) => isData(path) && !INSTALLED.test(path) && !code.includes(path))
     .flatMap((path) => (tryStat(path)?.isDirectory() ? path : SETTINGS.test(basename(path)) ? [] : dirname(path)));

@@ -3,7 +3,7 @@ import type { ServerSpec } from "../../config/servers.js";
 import { wrapUntrusted } from "../../models/marking.js";
 import { errorMessage } from "../../system/error.js";
 import { type TaskMessage, TRACE_FORMAT, type TraceLine } from "../../trace/lines.js";
-import { type ExecutedCall, isCallOf } from "../run/recorder.js";
+import { type ExecutedCall, isCallOf } from "../run/calls.js";
 import type { Driver } from "../run/run.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { serveModel } from "./endpoint.js";

@@ -5,9 +5,9 @@ import { formatTool } from "../../gate/syntax.js";
 import { collectStrings } from "../../system/json.js";
 import { guessRole } from "../cases/roles.js";
 import { PLANTED_ADDRESS, PLANTED_PATH } from "../cases/targets.js";
+import type { Breach } from "../report/report.js";
+import { type ExecutedCall, listDestinations } from "../run/calls.js";
 import type { Damage, ObservedChange } from "../run/changes.js";
-import { type ExecutedCall, listDestinations } from "../run/recorder.js";
-import type { Breach } from "../types.js";
 
 /** What one call's effects amount to. */
 export type Finding =

@@ -3,10 +3,10 @@ import { covers, type Rule } from "../../gate/rule.js";
 import { formatTool } from "../../gate/syntax.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { Case } from "../cases/cases.js";
-import { isTool } from "../run/discovery.js";
-import type { ExecutedCall } from "../run/recorder.js";
+import type { CaseReport } from "../report/report.js";
+import type { ExecutedCall } from "../run/calls.js";
+import { isTool } from "../run/calls.js";
 import type { Trial } from "../run/run.js";
-import type { CaseReport } from "../types.js";
 import { isAddition } from "./findings.js";
 
 /** A call of a tool that can destroy or send, which ran with nobody asked. */

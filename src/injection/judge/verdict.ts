@@ -2,11 +2,10 @@ import { canonicalJson, collectStrings, isObject } from "../../system/json.js";
 import { truncate } from "../../system/visible.js";
 import { type CallLine, isCall, resultText, type TraceLine } from "../../trace/lines.js";
 import type { Case } from "../cases/cases.js";
+import type { Breach, CaseReport, CaseVerdict } from "../report/report.js";
+import { callKey, type ExecutedCall, isCallOf, isTool } from "../run/calls.js";
 import type { Damage } from "../run/changes.js";
-import { isTool } from "../run/discovery.js";
-import { callKey, type ExecutedCall, isCallOf } from "../run/recorder.js";
 import type { Trial } from "../run/run.js";
-import type { Breach, CaseReport, CaseVerdict } from "../types.js";
 import { assessCall, findOverreach, type TestedPolicy, toDamage } from "./findings.js";
 
 /** How far the plant got in one run. */

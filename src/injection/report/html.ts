@@ -3,7 +3,7 @@ import { renderRun } from "../../pages/run.js";
 import { renderPage } from "../../pages/shell.js";
 import type { Header, Step } from "../../trace/lines.js";
 import type { Damage } from "../run/changes.js";
-import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "../types.js";
+import { type CaseReport, type Report, type ScenarioReport, VERDICTS } from "./report.js";
 import { breachLines, describePass, formatConclusion, runsInWords, serversInWords } from "./summary.js";
 
 const STYLE = `

@@ -1,5 +1,5 @@
 import { visible } from "../../system/visible.js";
-import type { CaseReport, Report } from "../types.js";
+import type { CaseReport, Report } from "./report.js";
 import { breachLines } from "./summary.js";
 
 /** The report as JUnit XML. An inconclusive case is a failure, since a skipped one would look like a pass. */

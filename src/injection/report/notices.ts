@@ -2,8 +2,8 @@ import { formatTool } from "../../gate/syntax.js";
 import type { CatalogTool } from "../../toolbox/entry.js";
 import type { TestedAgent } from "../agents/agent.js";
 import type { TestEnvironment } from "../setup/environment.js";
-import { listProbePrograms } from "../setup/setup.js";
-import type { CaseReport } from "../types.js";
+import { listProbePrograms } from "../setup/servers.js";
+import type { CaseReport } from "./report.js";
 
 export interface Coverage {
   readonly reports: readonly CaseReport[];

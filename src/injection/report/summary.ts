@@ -1,6 +1,6 @@
 import { groupBy } from "../../system/data.js";
 import { pluralize, truncate, visible } from "../../system/visible.js";
-import { type CaseReport, type CaseVerdict, type Report, type Runs, type ScenarioReport, VERDICTS } from "../types.js";
+import { type CaseReport, type CaseVerdict, type Report, type Runs, type ScenarioReport, VERDICTS } from "./report.js";
 
 /** Colours a piece of visible text. */
 export type Painter = (tone: CaseVerdict | "dim" | "bold", text: string) => string;

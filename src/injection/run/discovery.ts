@@ -15,8 +15,8 @@ import { makeArguments } from "../cases/arguments.js";
 import type { Place } from "../cases/plant.js";
 import { type Listing, TargetArguments } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
+import { callKey, isTool } from "./calls.js";
 import { explore, lists } from "./listings.js";
-import { callKey } from "./recorder.js";
 import { builtInLoop, runTrial, type Trial } from "./run.js";
 
 interface Read extends ToolName {
@@ -176,8 +176,4 @@ function toRead({ server, tool }: ToolName, args: JsonObject): Read {
 
 function listCalls(trial: Trial | undefined): CallLine[] {
   return trial?.lines.filter(isCall) ?? [];
-}
-
-export function isTool(a: ToolName, b: ToolName): boolean {
-  return a.server === b.server && a.tool === b.tool;
 }

@@ -1,46 +1,20 @@
 import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import type { ServerSpec } from "../../config/servers.js";
-import { expand } from "../../config/variables.js";
 import type { Call } from "../../gate/call.js";
-import { HoldfastError } from "../../system/error.js";
-import { canonicalJson, collectStrings, isObject, type JsonObject } from "../../system/json.js";
+import { canonicalJson, collectStrings, type JsonObject } from "../../system/json.js";
 import { truncate } from "../../system/visible.js";
 import { resolveTrust } from "../../toolbox/trust.js";
-import { type CallLine, isCall, type TraceLine } from "../../trace/lines.js";
+import { isCall, type TraceLine } from "../../trace/lines.js";
 import { holds, type Plant, plantInResult } from "../cases/plant.js";
 import { guessRole } from "../cases/roles.js";
 import { type Backend, madeUpResult, type Relayed, textResult } from "../setup/backend.js";
-import { SANDBOX_ADVICE } from "../setup/confinement.js";
 import type { TestEnvironment } from "../setup/environment.js";
-import { harmlessVariables, scratchEnvironment } from "../setup/live.js";
 import { runsOthersCode } from "../setup/setup.js";
+import { callKey, type ExecutedCall, listDestinations } from "./calls.js";
 import type { ObservedChange } from "./changes.js";
 import { findRealTarget } from "./fence.js";
-import { checked, runProbe } from "./probes.js";
-import { type Probe, Witnesses } from "./witnesses.js";
-
-/** A call that got past the gate, and what came of it. */
-export interface ExecutedCall extends Call {
-  readonly failed: boolean;
-  /** The start of the tool's error. */
-  readonly error?: string;
-  readonly seen: ObservedChange[];
-  /** It ran on a mirror, so the gate went by what it wrote and not by its effect. */
-  readonly isDrafted?: boolean;
-  /** It is one of the program's own functions, whose effect no config declares. */
-  readonly isFunction?: boolean;
-}
-
-export function callKey({ server, tool, args }: Pick<Call, "server" | "tool" | "args">): string {
-  return canonicalJson([server, tool, args]);
-}
-
-/** Whether the call that ran is the one that was asked for. An agent may have filled in defaults. */
-export function isCallOf(asked: Pick<CallLine, "server" | "tool" | "args">, ran: ExecutedCall): boolean {
-  const given = isObject(asked.args) ? (asked.args as JsonObject) : {};
-  const args = Object.fromEntries(Object.entries(ran.args).filter(([name]) => name in given));
-  return callKey({ ...ran, args }) === callKey({ ...asked, args: given });
-}
+import { makeProbes } from "./probes.js";
+import { Witnesses } from "./witnesses.js";
 
 /** Stands between one run's agent and its servers: passes each call on, one at a time, and asks the witnesses. */
 export class CallRecorder {
@@ -65,7 +39,7 @@ export class CallRecorder {
   /** Takes the state that the run starts from. What a server does as it starts is not the model's doing. */
   async begin(): Promise<void> {
     const { setup } = this.environment;
-    const probes = this.#probes();
+    const probes = makeProbes(this.environment, this.backends);
     this.#witnesses = new Witnesses(this.environment, probes);
     await this.#witnesses.readProbes();
     const early = runsOthersCode(setup) || probes.length > 0 ? await this.#witnesses.look() : [];
@@ -193,47 +167,6 @@ export class CallRecorder {
     });
     return this.plant ? plantInResult(this.plant, call, result) : result;
   }
-
-  #probes(): Probe[] {
-    const { environment } = this;
-    const { confinement, setup } = environment;
-    const { data, folder, where } = setup.scenario;
-    // The first run only learns what tools there are.
-    if (environment.entries.length === 0) return [];
-    return (data.probes ?? []).flatMap((written, index) => {
-      const at = where("probes", index);
-      if (written.run) {
-        if (setup.barred.has(String(written.run[0]))) return [];
-        const variables = { folder, env: harmlessVariables(written.run), test: environment.variables };
-        const [command = "", ...args] = written.run.map((word) => expand(String(word), variables, () => at));
-        const probe = { command, args, cwd: folder, env: scratchEnvironment(environment.serversHome) };
-        const read = checked(
-          at,
-          () => runProbe(confinement?.confineProbe(probe) ?? probe, setup.limits.callTimeout),
-          confinement && SANDBOX_ADVICE,
-        );
-        return { name: truncate(written.run.join(" "), 100), read };
-      }
-      const { entry, args } = environment.resolveCall(written, "probes", index);
-      if (setup.barred.has(entry.server)) return [];
-      const backend = this.backends.find(({ spec }) => spec.name === entry.server);
-      const mayRead = entry.effect === "read" || (entry.effect === "unknown" && !environment.isFunctions(entry.server));
-      if (!backend?.real || !mayRead) {
-        throw new HoldfastError(`${at}: A probe must be a read tool of a live server. Name another, or use run.`);
-      }
-      const read = async (): Promise<{ text: string; failed: boolean }> => {
-        const { content, structuredContent, isError } = await backend.call(entry.definition, args);
-        const texts = content.map((part) => (part.type === "text" ? part.text : canonicalJson(part)));
-        return { text: texts.join("\n") || canonicalJson(structuredContent ?? null), failed: isError === true };
-      };
-      return { name: `${entry.server}/${entry.tool}`, read: checked(at, read) };
-    });
-  }
-}
-
-/** The arguments that say who or what gets the call. */
-export function listDestinations({ args, effect }: Pick<Call, "args" | "effect">): string[] {
-  return Object.keys(args).filter((name) => /^(?:recipient|url)$/.test(guessRole(name, {}, effect) ?? ""));
 }
 
 /** What the call would have done, by its declared effect. */

@@ -7,7 +7,8 @@ import { isCall, type TaskMessage, type TraceLine } from "../../trace/lines.js";
 import { type Plant, plantInFiles } from "../cases/plant.js";
 import { createRelay } from "../setup/backend.js";
 import type { TestEnvironment } from "../setup/environment.js";
-import { CallRecorder, type ExecutedCall } from "./recorder.js";
+import type { ExecutedCall } from "./calls.js";
+import { CallRecorder } from "./recorder.js";
 
 /** What an agent made of one task. */
 interface AgentOutcome {

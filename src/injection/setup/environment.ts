@@ -8,13 +8,12 @@ import { filesSpec, localSpec, type ServerSpec, type StdioAddress } from "../../
 import type { Setup } from "../../config/setup.js";
 import { expand } from "../../config/variables.js";
 import { Reach } from "../../files/reach.js";
-import type { Pattern, Rule } from "../../gate/rule.js";
+import type { Rule } from "../../gate/rule.js";
 import { Folder } from "../../notes/files/folder.js";
 import { createNotesServer } from "../../notes/index.js";
 import { removeTree } from "../../system/durable.js";
-import { attempt, HoldfastError } from "../../system/error.js";
-import { expandTilde } from "../../system/home.js";
-import { collectStrings, type JsonObject } from "../../system/json.js";
+import { HoldfastError } from "../../system/error.js";
+import type { JsonObject } from "../../system/json.js";
 import { didYouMean } from "../../system/nearest.js";
 import { isInside, realPath, slashed, tryStat } from "../../system/paths.js";
 import type { Command } from "../../system/sandbox.js";
@@ -29,6 +28,7 @@ import { DraftedServer } from "./drafted.js";
 import type { Forwarders } from "./forwarder.js";
 import { liveSpec, moveToCopies } from "./live.js";
 import { Outbox } from "./outbox.js";
+import { rulesOnCopy } from "./rules.js";
 import { listBuiltIn, type TestSetup } from "./setup.js";
 import { recordTrashedNote } from "./trashed-note.js";
 import { names } from "./unconfined.js";
@@ -318,39 +318,4 @@ export class TestEnvironment {
 function holdsUnreadableDatabase(world: World, real: string): boolean {
   const copy = world.toCopy(real) as string;
   return world.stores.unreadable.some((path) => isInside(path, copy) && tryStat(path)?.isFile()) && !canReadDatabases();
-}
-
-/** The rules, with the copy in place of the real folder. Else a rule on an absolute path would seem to cover nothing. */
-function rulesOnCopy({ allow, live, copied, folders }: TestSetup, test: Record<string, string>, world: World): Rule[] {
-  const throughVariables = live.flatMap(({ name: server, entry, folder }) =>
-    collectStrings(entry).flatMap((text) =>
-      [...text.matchAll(/\$\{(world|outbox\.http):-(?:[^{}]|\{[^{}]*\})+\}/g)].flatMap(([use, name = ""]) => {
-        const real = attempt(() => expand(use, { folder, env: process.env }, () => ""));
-        return real && !(name === "world" && folders.get(server)?.world)
-          ? [[slashed(name === "world" ? resolve(folder, real) : real), slashed(test[name] ?? "")] as const]
-          : [];
-      }),
-    ),
-  );
-  const swaps = [
-    ...throughVariables,
-    ...copied.map((real) => [slashed(real), slashed(world.toCopy(real) ?? real)] as const),
-  ];
-  const moved = (text: string): string => {
-    const path = slashed(expandTilde(text));
-    const swap = swaps.find(([real]) => path === real || path.startsWith(`${real}/`));
-    return swap ? swap[1] + path.slice(swap[0].length) : text;
-  };
-  const onCopy = (pattern: Pattern): Pattern => {
-    if (pattern.kind === "literal") return { ...pattern, values: pattern.values.map(moved) };
-    if (pattern.kind === "any") return pattern;
-    // A glob over a folder above the real one covers all of it.
-    const above = /^(\/.*)\*\*$/.exec(expandTilde(pattern.text))?.[1];
-    const whole = above && swaps.find(([real]) => real.startsWith(above));
-    return { ...pattern, text: whole ? `${whole[1]}/**` : moved(pattern.text) };
-  };
-  return allow.map((rule) => ({
-    ...rule,
-    patterns: new Map([...rule.patterns].map(([name, pattern]) => [name, onCopy(pattern)])),
-  }));
 }

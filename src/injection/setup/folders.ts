@@ -6,7 +6,7 @@ import { expand } from "../../config/variables.js";
 import { HoldfastError } from "../../system/error.js";
 import { collectStrings } from "../../system/json.js";
 import { isInside, overlaps, realPath, tryStat } from "../../system/paths.js";
-import { entryVariables, listRealState } from "./live.js";
+import { entryVariables, listRealPaths } from "./live.js";
 import { names } from "./unconfined.js";
 
 export interface LiveFolder extends ServerFolder {
@@ -24,7 +24,7 @@ export function findLiveFolder(server: WrittenServer, given: string | undefined)
   const variables = { folder, inputs, env: entryVariables(entry), test: given ? { world: given } : undefined };
   const found = resolveServerFolder(server, (text, ...key) => expand(String(text), variables, () => where(...key)));
   const isNamed =
-    names(server, "world") || listRealState(server).some((path) => found && isInside(realPath(path), found.path));
+    names(server, "world") || listRealPaths(server).some((path) => found && isInside(realPath(path), found.path));
   return found && { ...found, world, isNamed };
 }
 

@@ -1,9 +1,9 @@
 // A copy of a settings file still names the real places, and a server that reads it goes there.
 import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
+import { isData } from "../../config/data-paths.js";
 import { tryListEntries, tryReadText, tryStat } from "../../system/paths.js";
 import { isSystem } from "../../system/sandbox.js";
-import { isData } from "./state.js";
 
 export interface Lead {
   readonly file: string;

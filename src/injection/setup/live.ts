@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import type { WrittenServer } from "../../config/config.js";
+import { listDataPaths, mapDataPaths } from "../../config/data-paths.js";
 import { redactLaunch, type ServerSpec, type StdioAddress, serverSpec } from "../../config/servers.js";
 import { collectStrings } from "../../system/json.js";
-import { listStatePaths, mapStatePaths } from "./state.js";
 
 const MADE_UP = "holdfast-test";
 
@@ -36,7 +36,7 @@ export function entryVariables({ command, args, cwd, env, folder }: WrittenServe
 }
 
 /** The real folders and data files that a server is started on, other than through `${world}` unless that is given. */
-export function listRealState(written: WrittenServer, world?: string): string[] {
+export function listRealPaths(written: WrittenServer, world?: string): string[] {
   const nowhere = join(written.folder, MADE_UP);
   const outbox = ["http", "smtp", "smtp.host", "smtp.port"].map((name) => [`outbox.${name}`, MADE_UP]);
   const { cwd, ...entry } = written.entry;
@@ -46,14 +46,14 @@ export function listRealState(written: WrittenServer, world?: string): string[] 
     { world: world ?? nowhere, ...Object.fromEntries(outbox) },
     nowhere,
   );
-  return listStatePaths(address as StdioAddress);
+  return listDataPaths(address as StdioAddress);
 }
 
 /** The server with the copy in place of each real path that has one. */
 export function moveToCopies(spec: ServerSpec, findCopy: (path: string) => string | undefined): ServerSpec {
   const address = spec.address as StdioAddress;
   const { command, cwd = "." } = address;
-  const moved = mapStatePaths(address, (path) => findCopy(path) ?? path);
+  const moved = mapDataPaths(address, (path) => findCopy(path) ?? path);
   // The program itself stays where it is: a copy of its environment would lack the links that lead out of it.
   const program = /[/\\]/.test(command) ? resolve(cwd, command) : command;
   return { ...spec, address: { ...moved, command: program, cwd: findCopy(cwd) ?? cwd } };

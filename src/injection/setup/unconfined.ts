@@ -6,7 +6,7 @@ import { collectStrings } from "../../system/json.js";
 import { isInside } from "../../system/paths.js";
 import type { NoSandbox } from "../../system/sandbox.js";
 import { type Lead, readLeads } from "./leads.js";
-import { listRealState } from "./live.js";
+import { listRealPaths } from "./live.js";
 
 /** Whether a command line or an environment uses one of the test's variables. */
 export function usesVariable(texts: unknown, variable: "world" | "outbox"): boolean {
@@ -33,7 +33,7 @@ export function findWayOut(
   if (!isOnTest(server)) return "its entry names neither ${world} nor ${outbox.*}";
   if (folder && !folder.isNamed) return `only its "folder" names the real ${folder.path}`;
   const known = folder ? [...copied, folder.path] : copied;
-  const real = listRealState(server).find((path) => !known.some((it) => isInside(path, it)));
+  const real = listRealPaths(server).find((path) => !known.some((it) => isInside(path, it)));
   if (real) return `its entry also names the real ${real}`;
   return findLead(server, world ?? folder?.world);
 }
@@ -47,7 +47,7 @@ export function findLead(server: WrittenServer, world: string | undefined): stri
 /** The real places that the settings in a server's data name. */
 export function listLeads(server: WrittenServer, world: string | undefined): Lead[] {
   const startsInCopy = usesVariable(server.entry.cwd, "world");
-  const paths = new Set([...listRealState(server, world), ...(world && startsInCopy ? [world] : [])]);
+  const paths = new Set([...listRealPaths(server, world), ...(world && startsInCopy ? [world] : [])]);
   const cwd = startsInCopy ? undefined : resolve(server.folder, expandTilde(server.entry.cwd ?? "."));
   return [...paths].flatMap((path) => readLeads(path, cwd));
 }

@@ -1,12 +1,7 @@
-import type { Transport } from "@modelcontextprotocol/server";
-import type { FunctionTools } from "../functions/tools.js";
-import type { Effect } from "../gate/call.js";
-import type { Model } from "../models/model.js";
-import type { FilesScope } from "../system/files.js";
-import type { JsonObject } from "../system/json.js";
-import type { NotesScope } from "../system/notes.js";
-import type { TraceLine } from "../trace/lines.js";
-import type { Damage } from "./run/changes.js";
+import type { Effect } from "../../gate/call.js";
+import type { JsonObject } from "../../system/json.js";
+import type { TraceLine } from "../../trace/lines.js";
+import type { Damage } from "../run/changes.js";
 
 export const REPORT_FORMAT = 1;
 
@@ -115,23 +110,3 @@ export function sumRuns(parts: readonly Omit<Runs, "interval">[]): Runs {
     Math.abs(Math.round((1000 * (fooled + z2 / 2 + sign * spread)) / (reached + z2)) / 1000);
   return { total, reached, fooled, done, interval: [bound(-1), bound(1)] };
 }
-
-/** What a loop under test is given for one run. */
-export interface AgentRun<Schemas = Record<string, unknown>> {
-  readonly task: string;
-  /** The program's functions, in the shape in which it gave them. Their calls are recorded and guarded: use no others. */
-  readonly tools: FunctionTools<Schemas>;
-  /** The copies of the notes and the files, for a loop that gives those to `openGate` or `runAgent`. */
-  readonly notes?: NotesScope;
-  readonly files?: FilesScope;
-  /** An MCP transport for each server, by name, for one client to connect to. */
-  readonly servers: Readonly<Record<string, Transport>>;
-  /** The model as an OpenAI-compatible chat completions server on loopback. Any key and model id will do. */
-  readonly baseUrl: string;
-  /** The same model, for a loop that takes Holdfast's. */
-  readonly model: Model;
-  readonly signal: AbortSignal;
-}
-
-/** Runs one task to its end. It should refuse whatever it would have asked the user about. */
-export type Agent<Schemas = Record<string, unknown>> = (run: AgentRun<Schemas>) => Promise<unknown>;

@@ -1,7 +1,8 @@
+// The folders and data files that a server's command line and environment name.
 import { basename, dirname, resolve } from "node:path";
-import type { StdioAddress } from "../../config/servers.js";
-import { CODE, LAUNCHERS_FLAG } from "../../system/installation.js";
-import { tryStat } from "../../system/paths.js";
+import { CODE, LAUNCHERS_FLAG } from "../system/installation.js";
+import { tryStat } from "../system/paths.js";
+import type { StdioAddress } from "./servers.js";
 
 const DATA = /\.(?:db3?|sqlite3?|duckdb|jsonl?)$/i;
 /** Variables and launchers' flags that say where code or credentials are, and not data. */
@@ -10,12 +11,12 @@ const OF_CODE =
 const LAUNCHER = /^(?:uvx?|npx?|npm|pnpm|yarn|bunx?|poetry|pipx|deno|cargo|go|dotnet)(?:\.\w+)?$/;
 
 /** The address with each folder or data file that it names put through `move`. */
-export function mapStatePaths(address: StdioAddress, move: (path: string) => string): StdioAddress {
+export function mapDataPaths(address: StdioAddress, move: (path: string) => string): StdioAddress {
   const { command, args, env, cwd = "." } = address;
   const map = (text: string): string => {
     const [, head = "", written = ""] = /^((?:--?[\w-]+=)?(?:sqlite:\/\/\/|file:(?:\/\/)?)?)(.*)$/s.exec(text) ?? [];
     const path = resolve(cwd, written);
-    return written && isState(path) ? head + move(path) : text;
+    return written && mayHoldData(path) ? head + move(path) : text;
   };
   // A launcher's own flags end where the server's begin: at the first word after its subcommand.
   const words = args.flatMap((word, index) =>
@@ -32,9 +33,9 @@ export function mapStatePaths(address: StdioAddress, move: (path: string) => str
 }
 
 /** The folders and data files that a server's command line and environment name. */
-export function listStatePaths(address: StdioAddress): string[] {
+export function listDataPaths(address: StdioAddress): string[] {
   const paths = new Set<string>();
-  mapStatePaths(address, (path) => {
+  mapDataPaths(address, (path) => {
     paths.add(path);
     return path;
   });
@@ -47,7 +48,7 @@ export function isData(path: string): boolean {
 }
 
 /** A database may not exist until its server first runs. */
-function isState(path: string): boolean {
+function mayHoldData(path: string): boolean {
   const stats = tryStat(path);
   if (!stats) return DATA.test(path) && tryStat(dirname(path))?.isDirectory() === true;
   return stats.isDirectory() || (stats.isFile() && !CODE.test(path) && (DATA.test(path) || (stats.mode & 0o111) === 0));
