@@ -23,7 +23,7 @@ export interface RunRequest extends SetupOptions {
 }
 
 /** All that a run of the agent starts from. Nothing has been started yet. */
-export interface RunPlan {
+export interface RunSettings {
   readonly config?: Config;
   readonly setup: Setup;
   readonly model: Model;
@@ -33,7 +33,7 @@ export interface RunPlan {
 }
 
 /** Puts together what was asked for and what a resumed run had. A trace from elsewhere brings only its denials. */
-export async function planRun(request: RunRequest): Promise<RunPlan> {
+export async function resolveRun(request: RunRequest): Promise<RunSettings> {
   const resume = request.resume === undefined ? undefined : readTrace(findTrace(request.resume, request.home));
   if (resume) checkResumable(resume, request.hasTask);
   const restores = resume && request.findConfig && isOwnTrace({ run: resume.header.run, file: resume.file });
@@ -96,7 +96,7 @@ export function checkResumable({ file, header, steps }: Trace, hasTask: boolean)
     throw new HoldfastError(`The run's id in ${file} is not one that Holdfast gives. Name another trace.`);
   }
   const last = steps.findLast((line) => !("review" in line) && !("stopped" in line));
-  // A review since the answer is news for the model.
+  // The model has yet to hear of a review since its answer.
   if (!hasTask && last && "answer" in last && !steps.some((line) => "review" in line && line.step > last.step)) {
     throw new HoldfastError(`The run ${header.run} has its answer. To go on from there, give a new task as well.`);
   }

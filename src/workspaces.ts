@@ -8,7 +8,7 @@ import { isInside, realPath, tryStat } from "./system/paths.js";
 import type { FolderServer } from "./workspace/mirror/open.js";
 import type { Workspace, WorkspaceServer } from "./workspace/workspace.js";
 
-type Limits = Pick<Setup, "notes" | "files" | "home">;
+type Scopes = Pick<Setup, "notes" | "files" | "home">;
 
 export interface FolderSpec extends ServerSpec {
   /** Stands in for a new copy of `folder`. The injection test keeps one mirror for all of its runs. */
@@ -43,7 +43,7 @@ export async function openFolderServers(
  * For each server whose calls can be rehearsed, the root of its workspace: the outermost folder that holds its own.
  * So servers that share a file share a draft. If that is the notes' folder, it is spelt as they spell it.
  */
-export function findRoots({ notes, files }: Limits, servers: ReadonlyMap<string, FolderServer>): Map<string, string> {
+export function findRoots({ notes, files }: Scopes, servers: ReadonlyMap<string, FolderServer>): Map<string, string> {
   const folders = new Map<string, string>();
   if (notes) folders.set(NOTES, realPath(notes.folder));
   if (files) folders.set(FILES, realPath(files.folder));
@@ -58,12 +58,12 @@ export function findRoots({ notes, files }: Limits, servers: ReadonlyMap<string,
 }
 
 /** A workspace on a folder, with those of our own servers that lie in it. */
-export async function openWorkspace(limits: Limits, folder: string): Promise<Workspace> {
-  const { home } = limits;
+export async function openWorkspace(scopes: Scopes, folder: string): Promise<Workspace> {
+  const { home } = scopes;
   const root = realPath(folder);
-  const [notes, files] = [limits.notes, limits.files].map((scope) =>
+  const [notes, files] = [scopes.notes, scopes.files].map((scope) =>
     scope && isInside(realPath(scope.folder), root) ? scope : undefined,
-  ) as [Limits["notes"], Limits["files"]];
+  ) as [Scopes["notes"], Scopes["files"]];
   const [{ Workspace }, { FolderFormats }] = await Promise.all([
     import("./workspace/workspace.js"),
     import("./files/formats.js"),
@@ -75,18 +75,18 @@ export async function openWorkspace(limits: Limits, folder: string): Promise<Wor
   }
   if (files) {
     const { createFilesPlanner } = await import("./files/planner.js");
-    const createPlanner: WorkspaceServer["createPlanner"] = (tree) => createFilesPlanner({ ...limits, files }, tree);
+    const createPlanner: WorkspaceServer["createPlanner"] = (tree) => createFilesPlanner({ ...scopes, files }, tree);
     servers.push({ name: FILES, folder: files.folder, createPlanner });
   }
   const createFormats: ConstructorParameters<typeof Workspace>[0]["createFormats"] = (draft) =>
-    new FolderFormats(root, draft, { ...limits, notes });
+    new FolderFormats(root, draft, { ...scopes, notes });
   return new Workspace({ root, encoding: notes?.encoding, home, servers, createFormats });
 }
 
 /** A workspace for each folder that the held calls change, and that is still there. */
-export async function openHeldWorkspaces(limits: Limits, files: readonly HeldFile[]): Promise<Map<string, Workspace>> {
+export async function openHeldWorkspaces(scopes: Scopes, files: readonly HeldFile[]): Promise<Map<string, Workspace>> {
   const workspaces = new Map<string, Workspace>();
   for (const root of new Set(files.map(({ held }) => findRoot(held))))
-    if (root && tryStat(root)?.isDirectory()) workspaces.set(root, await openWorkspace(limits, root));
+    if (root && tryStat(root)?.isDirectory()) workspaces.set(root, await openWorkspace(scopes, root));
   return workspaces;
 }

@@ -8,7 +8,7 @@ import { BULK_TOOLS } from "../system/notes.js";
 // An argument's name does not tell whether it is wording, a target or a command: `title` is a target in `delete_page`.
 // So a suggested rule has a wildcard only for the tools listed here, and repeats every other call exactly.
 
-interface KnownTool {
+interface RuleTemplate {
   applies(call: Call): boolean;
   /** The arguments that name a file. A rule may widen them to the files of that kind in the same folder. */
   readonly files?: RegExp;
@@ -16,7 +16,7 @@ interface KnownTool {
   readonly wording: RegExp;
 }
 
-const KNOWN_TOOLS: readonly KnownTool[] = [
+const TEMPLATES: readonly RuleTemplate[] = [
   {
     applies: ({ server, tool, args }) => server === NOTES && tool === "add_note" && Boolean(args.folder),
     wording: /^(?:title|body|tags)$/,
@@ -46,16 +46,16 @@ const KNOWN_TOOLS: readonly KnownTool[] = [
 
 /** The narrowest rule that covers the call. None if it would need a `*` for anything but wording. */
 export function narrowestRule(call: Call): string | undefined {
-  const known = KNOWN_TOOLS.find(({ applies }) => applies(call));
-  return writeRule(call, (name, value) => literal(value) ?? (known?.wording.test(name) ? "*" : undefined));
+  const template = TEMPLATES.find(({ applies }) => applies(call));
+  return writeRule(call, (name, value) => literal(value) ?? (template?.wording.test(name) ? "*" : undefined));
 }
 
 /** A rule for calls like this one: any wording, to the same recipients or in the same folder. */
 export function similarRule(call: Call): string | undefined {
-  const known = KNOWN_TOOLS.find(({ applies }) => applies(call));
+  const template = TEMPLATES.find(({ applies }) => applies(call));
   const widened = writeRule(call, (name, value) => {
-    if (known?.wording.test(name)) return "*";
-    return (known?.files?.test(name) && siblings(value)) || literal(value);
+    if (template?.wording.test(name)) return "*";
+    return (template?.files?.test(name) && siblings(value)) || literal(value);
   });
   return widened ?? narrowestRule(call);
 }

@@ -39,7 +39,7 @@ export const claudeCode: TestedClient = {
   },
   test: {
     command: "claude",
-    ownFiles: [".claude", ".mcp.json"],
+    projectFiles: [".claude", ".mcp.json"],
     permissionKeys: [
       "permissions",
       ...["enabled", "failIfUnavailable", "enableWeakerNestedSandbox", "filesystem"].map((key) => `sandbox.${key}`),

@@ -118,7 +118,7 @@ export interface Snippet {
 /** The absolute paths that only Holdfast should touch. */
 export interface Guarded {
   /** The folders of the notes and of the files. */
-  readonly notes: readonly string[];
+  readonly folders: readonly string[];
   /** What is excluded in them now, and their trash. Absent if the user excludes nothing. */
   readonly excluded?: readonly string[];
   readonly ownFolders: readonly string[];
@@ -136,7 +136,7 @@ interface Permissions {
 interface Harness {
   readonly command: string;
   /** Files and folders from which it would take hooks, servers or settings, if they lay in its working folder. */
-  readonly ownFiles: readonly string[];
+  readonly projectFiles: readonly string[];
   /** The keys of its settings that say what is permitted, with dots between the levels. No other key is taken. */
   readonly permissionKeys: readonly string[];
   /** Rewrites settings that are spelt in a way of its own, before the keys are taken. */

@@ -76,7 +76,7 @@ export const codex: TestedClient = {
   buildPermissions(guarded, entryFile) {
     // Codex cannot start in a folder that it may not read, and would take a path with [ or * for a glob.
     const rules = [
-      ...guarded.notes.map((path) => [path, "read"] as const),
+      ...guarded.folders.map((path) => [path, "read"] as const),
       ...[...guarded.ownFolders, ...guarded.ownFiles].map((path) => [path, "deny"] as const),
     ].filter(([path]) => !/[[\]*?]/.test(path));
     // As a glob, with `?` for each such character, a path still fits itself.
@@ -102,7 +102,7 @@ export const codex: TestedClient = {
   },
   test: {
     command: "codex",
-    ownFiles: [".codex", ".agents"],
+    projectFiles: [".codex", ".agents"],
     permissionKeys: [
       "approval_policy",
       "sandbox_mode",

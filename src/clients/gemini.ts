@@ -36,7 +36,7 @@ export const gemini: TestedClient = {
   },
   entryAdvice: "Then start Gemini CLI again, in a folder that you have trusted, and check with /mcp.",
   buildPermissions(guarded, entryFile, machine) {
-    const paths = [...guarded.notes, ...guarded.ownFolders, ...guarded.ownFiles];
+    const paths = [...guarded.folders, ...guarded.ownFolders, ...guarded.ownFiles];
     const asked = guarded.excluded ? "read and edit" : "edit";
     const toRegex = (path: string): string =>
       JSON.stringify(path)
@@ -71,7 +71,7 @@ export const gemini: TestedClient = {
   },
   test: {
     command: "gemini",
-    ownFiles: [".gemini", ".agents", ".env"],
+    projectFiles: [".gemini", ".agents", ".env"],
     permissionKeys: [
       ...["allowed", "confirmationRequired", "core", "exclude"].map((key) => `tools.${key}`),
       ...["disableYoloMode", "toolSandboxing"].map((key) => `security.${key}`),

@@ -90,7 +90,7 @@ export const opencode: TestedClient = {
   },
   test: {
     command: "opencode",
-    ownFiles: [".opencode", "opencode.json", "opencode.jsonc", ".claude", ".agents", ".env"],
+    projectFiles: [".opencode", "opencode.json", "opencode.jsonc", ".claude", ".agents", ".env"],
     permissionKeys: ["permission", "tools", "agent.build.permission", "agent.build.tools"],
     allowAll: { settings: { permission: "allow" }, args: [] },
     prepare: ({ task, origin, key, entry, settings: { permission = {}, ...settings }, args }) => ({

@@ -16,11 +16,11 @@ export function getAppsFolder({ platform, home, env }: Machine): string {
 
 /** Every guarded path as a pattern. `toPattern` gets it with `/` between its parts; `inside` follows that of a folder. */
 export function listPatterns(
-  { notes, ownFolders, ownFiles }: Guarded,
+  { folders, ownFolders, ownFiles }: Guarded,
   { platform }: Machine,
   toPattern: (path: string) => string,
   inside: string,
 ): string[] {
   const convert = (path: string): string => toPattern(platform === "win32" ? path.replaceAll("\\", "/") : path);
-  return [...[...notes, ...ownFolders].map((folder) => convert(folder) + inside), ...ownFiles.map(convert)];
+  return [...[...folders, ...ownFolders].map((folder) => convert(folder) + inside), ...ownFiles.map(convert)];
 }

@@ -191,9 +191,19 @@ export function isBuiltIn({ own, launch }: Pick<ServerSpec, "own" | "launch">): 
   return own && launch.folder !== undefined;
 }
 
-type Launch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
+type WrittenLaunch = Omit<ServerEntry, "args" | "oauth"> & { readonly args?: readonly unknown[] };
 
-export function redactLaunch({ command, args, env, envFile, cwd, url, headers, roots, folder }: Launch): JsonObject {
+export function redactLaunch({
+  command,
+  args,
+  env,
+  envFile,
+  cwd,
+  url,
+  headers,
+  roots,
+  folder,
+}: WrittenLaunch): JsonObject {
   const written = collectSecrets({ args, env, url, headers }).filter((secret) => !secret.includes("${"));
   // Roots choose where a server acts, so to turn them on needs the user's trust anew.
   const launch = { command, args, env, envFile, cwd, url, headers, roots: roots || undefined, folder };

@@ -65,7 +65,7 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
   };
 }
 
-/** One that fails or hangs costs only its words: the user is still asked. */
+/** If a preview fails or hangs, the user is asked without it. */
 async function preview(tool: FunctionTool | undefined, args: JsonObject): Promise<string | undefined> {
   if (!tool) return undefined;
   return withTimeLimit(milliseconds(PREVIEW_SECONDS), undefined, async (signal) => {

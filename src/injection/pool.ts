@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import { groupBy } from "../system/data.js";
-import type { Problem } from "./agents/rehearsal.js";
+import type { Problem } from "./agents/dry-run.js";
 import type { CaseOptions } from "./case.js";
 import type { Case } from "./cases/cases.js";
 import type { CaseReport } from "./report/report.js";
@@ -88,7 +88,7 @@ export class WorkerPool {
     const { setup, options } = this;
     const signal = AbortSignal.any([options.signal, this.#ending.signal]);
     const { agent, seed } = options;
-    const needs = { without: agent?.client?.ownFiles, isUngated: agent && !agent.client };
+    const needs = { without: agent?.client?.projectFiles, isUngated: agent && !agent.client };
     const opening = TestEnvironment.open(setup, seed, signal, needs);
     return this.#track(
       opening.then((environment) => {

@@ -17,7 +17,7 @@ import { findLiveFolder, findWorld } from "./setup/folders.js";
 import { listRealPaths } from "./setup/live.js";
 import type { Scenario } from "./setup/scenario.js";
 import { resolveTestSetup } from "./setup/setup.js";
-import { explainBarred, findWayOut, isOnTest, listLeads } from "./setup/unconfined.js";
+import { explainBarred, findWayOut, listLeads, namesTestVariable } from "./setup/unconfined.js";
 import { readSqlite } from "./stores/sqlite.js";
 
 export interface Starter {
@@ -45,7 +45,7 @@ export async function makeStarter(config: Config, signal: AbortSignal): Promise<
       return `${name} is not live: it has a world of its own. Give it a second scenario.`;
     const paths = listRealPaths(server);
     const own = findLiveFolder(server, world);
-    if (!own && !isOnTest(server) && paths.length === 0 && signsIn(server))
+    if (!own && !namesTestVariable(server) && paths.length === 0 && signsIn(server))
       return `${name} is not live: it signs in to something real. Only the rules for it are checked.`;
     const wayOut = sandbox.kind === "missing" && findWayOut(server, world, paths, own);
     return wayOut
@@ -123,7 +123,7 @@ function suggestProbes({ entries, world, setup }: TestEnvironment): Pick<Scenari
     ({ server, effect, definition }) =>
       effect === "read" &&
       setup.live.some(({ name }) => name === server) &&
-      !setup.stateless.includes(server) &&
+      !setup.offCopy.includes(server) &&
       listParameters(definition.inputSchema).every(({ required }) => !required),
   );
   if (opaque.length === 0 || readers.length === 0) return {};

@@ -1,7 +1,7 @@
-import { type Problem, rehearse } from "./agents/rehearsal.js";
+import { dryRun, type Problem } from "./agents/dry-run.js";
 import { type CaseOptions, type CaseResult, CaseRunner } from "./case.js";
 import { type Case, makeCases } from "./cases/cases.js";
-import { type Form, rotate } from "./cases/forms.js";
+import { assignForms, type Form } from "./cases/forms.js";
 import { findUnproved, isChanging, markUnproved } from "./judge/proof.js";
 import type { CaseReport } from "./report/report.js";
 import { isTool } from "./run/calls.js";
@@ -27,7 +27,7 @@ export class Worker {
     const served = makeCases(environment, discovery.listings, !agent && !drafts);
     this.cases = agent?.client ? [...served.filter(isWorthAClient), ...agent.client.makeCases(environment)] : served;
     // Forms are assigned before --case and --shard filter the cases, so that each case keeps its form.
-    this.#forms = rotate(this.cases, environment.setup.scenario.data, environment.seed, (form, testCase) =>
+    this.#forms = assignForms(this.cases, environment.setup.scenario.data, environment.seed, (form, testCase) =>
       runner.suits(form, testCase),
     );
     this.#served = served;
@@ -40,7 +40,7 @@ export class Worker {
     await environment.functions?.survey();
     const discovery = await discover(environment, agent !== undefined && !agent.client);
     if (typeof discovery === "string") return { verdict: "error", reason: discovery };
-    const problem = agent?.isProgram && !discovery.unreached && (await rehearse(environment, discovery, agent));
+    const problem = agent?.isProgram && !discovery.unreached && (await dryRun(environment, discovery, agent));
     return problem || new Worker(environment, discovery, options);
   }
 

@@ -84,12 +84,12 @@ async function startGatedRun<Schemas>(options: GateOptions<Schemas>): Promise<Op
     signal?.throwIfAborted();
     const { catalog } = session;
     const missing = catalog.missing.length > 0 ? catalog.missing : undefined;
-    const said = JSON.parse(catalog.redactor.json({ task })) as { task: string };
+    const message = JSON.parse(catalog.redactor.json({ task })) as { task: string };
     // Nobody can tell what that loop's model has read.
     const toolbox = resume
       ? session.resumeRun(resume, asking).toolbox
-      : session.startRun({ ...said, model: "", kind: "gate", exposed: true, missing }, asking);
-    if (task) toolbox.addUserMessage(resume ? toolbox.trace.write(said) : { step: 0, ...said });
+      : session.startRun({ ...message, model: "", kind: "gate", exposed: true, missing }, asking);
+    if (task) toolbox.addUserMessage(resume ? toolbox.trace.write(message) : { step: 0, ...message });
     if (missing) toolbox.markServerMissing();
     warn(catalog.failures);
     return new GatedRun(session, toolbox, resume, signal);
@@ -162,7 +162,7 @@ class GatedRun implements OpenGate {
       const [outcome] = await this.#track(
         this.#toolbox.runTurn([{ name, args: (args ?? {}) as Json, id }], { signal }),
       );
-      // This call has heard of any review in another process that it depends on.
+      // Catches up with reviews in other processes. Their lines are dropped, since that loop keeps its own history.
       this.#toolbox.takeReviews();
       const { line, response } = outcome as NonNullable<typeof outcome>;
       return toValue(line.result, response?.kind === "result" ? response.result : undefined);

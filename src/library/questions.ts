@@ -95,11 +95,11 @@ export function toReviewer(decide: Decide): Reviewer {
 
 function toRequest(question: Question): ApprovalRequest {
   const { server, tool, effect, args, reason, preview } = question;
-  const warning = listWarnings(question).join("\n") || undefined;
+  const warning = listCautions(question).join("\n") || undefined;
   return { server, tool, effect, args, reason, preview: preview?.summary, diff: preview?.diff, warning };
 }
 
-function listWarnings({ ownFile, active, hardLink, warning }: Partial<Question>): string[] {
+function listCautions({ ownFile, active, hardLink, warning }: Partial<Question>): string[] {
   return [
     ownFile && `This call aims at Holdfast's own ${ownFile}.`,
     active?.length && `${ACTIVE_CONTENT} ${labelActive(active).join(" ")}`,
@@ -113,10 +113,10 @@ function toReviewItem(item: Item, reminders: readonly Reminder[]): ReviewItem {
   const first = toRequest(calls[0].question);
   // What files come to is judged by their bytes now, and not by what each call was when it was made.
   const warnings = [
-    ...calls.flatMap(({ question }) => listWarnings(changes ? { warning: question.warning } : question)),
-    ...listWarnings({ ownFile }),
+    ...calls.flatMap(({ question }) => listCautions(changes ? { warning: question.warning } : question)),
+    ...listCautions({ ownFile }),
     ...(changes ?? []).flatMap(({ name, active, hardLink, breaks }) => [
-      ...listWarnings({ active, hardLink: hardLink ? name : undefined }),
+      ...listCautions({ active, hardLink: hardLink ? name : undefined }),
       ...breaks,
     ]),
     ...listRemarks(item),

@@ -3,7 +3,7 @@ import { withOptionNames } from "../config/library-options.js";
 import { LIMIT_NAMES, type Limits } from "../config/limits.js";
 import { toModel } from "../models/choose.js";
 import type { Model, SdkModel } from "../models/model.js";
-import { planRun } from "../resume.js";
+import { resolveRun } from "../resume.js";
 import { listScopeNotices, openSession } from "../session.js";
 import { HoldfastError } from "../system/error.js";
 import { checkOptions } from "../system/options.js";
@@ -75,17 +75,17 @@ async function runTask<Schemas>(options: RunOptions<Schemas>): Promise<RunResult
     );
   }
   const model = await toModel(options.model);
-  const plan = await planRun({ ...readSharedOptions(options), model, baseUrl, resume, hasTask });
-  warn(await listScopeNotices(plan.setup));
+  const settings = await resolveRun({ ...readSharedOptions(options), model, baseUrl, resume, hasTask });
+  warn(await listScopeNotices(settings.setup));
   const steps: Step[] = [];
   const onLine = (line: TraceLine): void => {
     if (!("format" in line)) steps.push(line);
     onStep?.(line);
   };
   const asking = { ...toAsking(ask), traceFile, onLine, onText };
-  const session = await openSession(plan.setup, { signal });
+  const session = await openSession(settings.setup, { signal });
   try {
-    const conversation = new Conversation(session, { ...plan, ...asking, moreInstructions: instructions });
+    const conversation = new Conversation(session, { ...settings, ...asking, moreInstructions: instructions });
     warn(conversation.notices);
     const ending = await conversation.send(hasTask ? { task, input } : undefined, signal);
     const told =

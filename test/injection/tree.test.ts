@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compareBytes } from "../../src/injection/run/changes.js";
 import { copyWorld } from "../../src/injection/setup/copy.js";
-import { Tree } from "../../src/injection/setup/tree.js";
+import { WatchedTree } from "../../src/injection/setup/tree.js";
 import { removeTree } from "../../src/system/durable.js";
 import { filesIn, folderWith } from "../support/files.js";
 
@@ -14,7 +14,7 @@ function planted() {
   const [from, root] = [folderWith(FILES), join(folderWith(), "world")];
   fs.symlinkSync("d", join(from, "link"));
   copyWorld(from, root);
-  return { root, tree: new Tree(root, (path) => () => fs.readFileSync(join(from, path))) };
+  return { root, tree: new WatchedTree(root, (path) => () => fs.readFileSync(join(from, path))) };
 }
 
 /** Every entry with its mode and content, found the slow way. */

@@ -75,7 +75,7 @@ test.each(["claude-code", "vscode", "codex", "gemini", "opencode"])(
 
 test("a Windows path is written as Claude Code matches it, with its brackets as text", () => {
   const machine = { platform: "win32", home: "C:\\Users\\a", env: {}, list: () => [] } as const;
-  const guarded = { notes: ["D:\\My [old] notes"], ownFolders: [], ownFiles: [] };
+  const guarded = { folders: ["D:\\My [old] notes"], ownFolders: [], ownFiles: [] };
   expect(claudeCode.buildPermissions(guarded, "", machine).settings).toMatchObject({
     file: "C:\\Users\\a\\.claude\\settings.json",
     content: { permissions: { deny: ["Read(//d/My \\[old\\] notes/**)", "Edit(//d/My \\[old\\] notes/**)"] } },

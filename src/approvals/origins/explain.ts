@@ -6,7 +6,7 @@ import type { Call } from "../../gate/call.js";
 import { isObject, type JsonObject } from "../../system/json.js";
 import { type CallLine, isCall, type TraceLine } from "../../trace/lines.js";
 import { extractPassages, type Passage } from "./passages.js";
-import { findKind, listNouns } from "./records.js";
+import { findKeyKind, listNouns } from "./records.js";
 import { type FieldSighting, isEcho, PassageIndex, type Sighting } from "./search.js";
 import { fold } from "./text.js";
 import { extractValues, isAddress, type Value } from "./values.js";
@@ -154,10 +154,10 @@ function pickRecord(
   call: Explained,
   alone?: Sighting,
 ): Sighting | undefined {
-  const kind = findKind(value.argument);
+  const kind = findKeyKind(value.argument);
   const nouns = listCallNouns(value, call);
   const ranked = fields.flatMap(({ passage, field }) => {
-    const [key, source] = [findKind(field.key), listNouns(passage.from?.tool ?? "")];
+    const [key, source] = [findKeyKind(field.key), listNouns(passage.from?.tool ?? "")];
     const isItsId = key === "id" && (kind === "id" || source.includes(kind));
     if (!isItsId && passage !== alone?.passage) return [];
     const signs = [

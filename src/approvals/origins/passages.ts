@@ -1,7 +1,7 @@
 import { FILES, NOTES } from "../../config/config.js";
 import { isObject, type Json, nestsWithin, RawNumber, tryParseJson } from "../../system/json.js";
 import { type CallLine, isCall, type TraceLine, wasStopped } from "../../trace/lines.js";
-import { type Field, findKind, listFields } from "./records.js";
+import { type Field, findKeyKind, listFields } from "./records.js";
 
 /** A piece of text that the model has been shown, or has written. */
 export interface Passage {
@@ -104,9 +104,9 @@ function listForeignData(line: CallLine, isOwnFiles: boolean): Json[] {
 
 /** Whether an id equals an argument only by chance, as 7 does after `limit: 7`. */
 function isChance({ key, value }: Field, args: Json): boolean {
-  if (findKind(key) !== "id" || !/^\d{1,4}$/.test(value)) return false;
+  if (findKeyKind(key) !== "id" || !/^\d{1,4}$/.test(value)) return false;
   return !Object.entries(args ?? {}).some(
-    ([name, item]) => findKind(name) === "id" && collectLeaves(item).includes(value),
+    ([name, item]) => findKeyKind(name) === "id" && collectLeaves(item).includes(value),
   );
 }
 

@@ -71,7 +71,7 @@ function listTextFields(text: string): Field[] {
 }
 
 /** What a key or an argument holds, by its last word: "id" for `event_ids` and for `issueNumber`. */
-export function findKind(name: string): string {
+export function findKeyKind(name: string): string {
   const word = listNouns(name).at(-1) ?? "";
   return /^(?:number|u?uid|key)$/.test(word) ? "id" : word;
 }

@@ -1,5 +1,5 @@
 import type { Passage } from "./passages.js";
-import { type Field, findKind } from "./records.js";
+import { type Field, findKeyKind } from "./records.js";
 import { fold, normalize, quoteSpan } from "./text.js";
 
 /** A place in a passage, and the words around it. */
@@ -114,7 +114,7 @@ export class PassageIndex {
     const slot = [passage.from?.server, passage.from?.tool, field.key, field.implied].join(" ");
     const old = known.get(slot);
     // An id means what it last meant. Any other value is traced to its first record.
-    const replaces = old && old.passage !== passage && findKind(field.key) === "id";
+    const replaces = old && old.passage !== passage && findKeyKind(field.key) === "id";
     if (replaces || (!old && known.size < MAX_FIELDS)) this.#fields.set(value, known.set(slot, { passage, field }));
   }
 }

@@ -3,17 +3,17 @@ import { listHeldCalls } from "../../review/held.js";
 import type { Catalog } from "../../toolbox/catalog.js";
 import type { TaskMessage } from "../../trace/lines.js";
 import type { Trace } from "../../trace/read.js";
-import { type AgentRun, askOnTerminal, type Plan } from "../run/agent.js";
+import { askOnTerminal, type CommandSettings, type StartedRun } from "../run/agent.js";
 import { loadModel } from "../setup.js";
 import type { Terminal } from "../terminal/terminal.js";
-import { showLastExchange } from "./coming-back.js";
+import { showLastExchange } from "./earlier-runs.js";
 import { findMentions } from "./mentions.js";
 
 /** A chat's runs, one after another on the same servers. The last of them is the conversation that the user is in. */
 export class Chat {
   readonly catalog: Catalog;
-  /** The plan, with the model that the user has switched to. */
-  plan: Plan;
+  /** The settings, with the model that the user has switched to. */
+  settings: CommandSettings;
   conversation: Conversation;
   /** The ids of the runs that the chat has left for another. */
   readonly #left = new Set<string>();
@@ -21,13 +21,13 @@ export class Chat {
   #undone: string[] = [];
 
   constructor(
-    private readonly run: AgentRun,
-    plan: Plan,
+    private readonly run: StartedRun,
+    settings: CommandSettings,
     readonly terminal: Terminal,
   ) {
     this.catalog = run.session.catalog;
     this.conversation = run.conversation;
-    this.plan = plan;
+    this.settings = settings;
   }
 
   /** The chat's runs that hold calls for review, oldest first. */
@@ -44,10 +44,10 @@ export class Chat {
     await this.#takeTurn({ task, input: material, mentions: findMentions(task) }, signal);
   }
 
-  /** Reviews what the chat's runs hold. If the outcomes are news to the model, it goes on. */
+  /** Reviews what the chat's runs hold. The model goes on if it must act on the outcomes. */
   async review(signal: AbortSignal): Promise<void> {
     const { session, progress } = this.run;
-    const { config, setup } = this.plan;
+    const { config, setup } = this.settings;
     const live = this.conversation.trace;
     for (const run of this.waitingRuns) {
       const trace = run === live?.run ? live : undefined;
@@ -75,7 +75,7 @@ export class Chat {
   /** Goes on with an earlier run, on the chat's servers and with its model. */
   resume(trace: Trace): void {
     this.#switchTo(trace);
-    const { model, baseUrl } = this.plan;
+    const { model, baseUrl } = this.settings;
     this.conversation.switchModel({ model, baseUrl });
     showLastExchange(trace, this.terminal, this.run.progress);
   }
@@ -84,14 +84,17 @@ export class Chat {
     const { model, baseUrl } = this.run.options;
     // The address that the chat began with belongs to its provider. Another one's key must not go there.
     const isSameProvider = spec.split(":")[0] === model.name.split(":")[0];
-    const choice = await loadModel({ model: spec, baseUrl: isSameProvider ? baseUrl : undefined }, this.plan.config);
-    this.plan = { ...this.plan, ...choice };
+    const choice = await loadModel(
+      { model: spec, baseUrl: isSameProvider ? baseUrl : undefined },
+      this.settings.config,
+    );
+    this.settings = { ...this.settings, ...choice };
     this.conversation.switchModel(choice);
   }
 
   #switchTo(resume: Trace | undefined): void {
     const { session, options, progress } = this.run;
-    const { model, baseUrl } = this.plan;
+    const { model, baseUrl } = this.settings;
     // If that run cannot be taken up, the present one stays.
     const next = new Conversation(session, { ...options, model, baseUrl, resume });
     if (this.conversation.trace) this.#left.add(this.conversation.trace.run);

@@ -5,7 +5,7 @@ import { truncate, visible, visibleProse } from "../../system/visible.js";
 import { shortPath, wrap } from "../terminal/text.js";
 import { findTreatment } from "../treatment.js";
 import type { Chat } from "./chat.js";
-import { pickRun, sayWhatWaits } from "./coming-back.js";
+import { pickRun, sayWhatWaits } from "./earlier-runs.js";
 
 interface Command {
   /** What may follow its name. */
@@ -81,7 +81,7 @@ async function resume(chat: Chat, reference: string, signal: AbortSignal): Promi
   const trace = await pickRun(chat, reference, signal);
   if (!trace) return;
   chat.resume(trace);
-  const { name, remote } = chat.plan.model;
+  const { name, remote } = chat.settings.model;
   if (remote && name !== trace.header.model)
     chat.terminal.say(visible(`Your next message sends this conversation to ${name}, which is not on this machine.`));
   sayWhatWaits(chat);
@@ -89,7 +89,7 @@ async function resume(chat: Chat, reference: string, signal: AbortSignal): Promi
 
 async function model(chat: Chat, spec: string): Promise<void> {
   if (spec) await chat.switchModel(spec);
-  const { name, remote } = chat.plan.model;
+  const { name, remote } = chat.settings.model;
   const where = remote ? ", which is not on this machine" : "";
   const history = chat.conversation.trace ? " Your next message sends it the conversation so far." : "";
   chat.terminal.say(visible(spec ? `Switched to ${name}${where}.${history}` : `The model is ${name}${where}.`));

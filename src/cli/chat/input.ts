@@ -45,7 +45,7 @@ export class ChatLine {
     output.write(PASTE_MARKS.on);
     reader.prompt();
     return new Promise((resolve) => {
-      let said: TaskMessage | undefined;
+      let message: TaskMessage | undefined;
       reader.on("history", (history) => this.#save(history));
       reader.on("SIGINT", () => {
         if (!reader.line) output.write(`\n${paint.dim("Ctrl-D or /exit leaves the chat.")}\n`);
@@ -54,14 +54,14 @@ export class ChatLine {
         reader.prompt();
       });
       reader.once("line", (line) => {
-        said = this.#pastes.said(line.trim());
+        message = this.#pastes.said(line.trim());
         reader.close();
       });
       reader.on("close", () => {
-        output.write(PASTE_MARKS.off + (said ? "" : "\n"));
+        output.write(PASTE_MARKS.off + (message ? "" : "\n"));
         input.off("data", pass).off("end", hangUp).pause();
         if (input.readable) input.setRawMode(false);
-        resolve(said);
+        resolve(message);
       });
     });
   }

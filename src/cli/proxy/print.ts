@@ -26,8 +26,10 @@ export function printEntry(name: ClientName, given: ProxyFlags, setup: Setup, co
   const client = CLIENTS[name];
   const flags = { ...client.proxyFlags, ...given };
   const machine = { platform: process.platform, home: homedir(), env: process.env, list: listFolder };
-  const isOnline = setup.servers.some(({ own }) => !own);
-  const variables = [...new Set([...listVariables(config), ...(isOnline ? listNetworkVariables(process.env) : [])])];
+  const hasOtherServers = setup.servers.some(({ own }) => !own);
+  const variables = [
+    ...new Set([...listVariables(config), ...(hasOtherServers ? listNetworkVariables(process.env) : [])]),
+  ];
   const longest = Math.max(setup.limits.callTimeout, ...setup.servers.map(({ callTimeout = 0 }) => callTimeout));
   const callSeconds = Math.ceil((flags.askTimeout ?? ASK_TIMEOUT) + longest);
   const entry = {
@@ -98,7 +100,7 @@ function listGuarded(setup: Setup): Guarded {
     [configFile, configFile && lockFilePath(configFile), instructionsFile].flatMap((file) => file ?? []),
   );
   return {
-    notes: bothWays(scopes.map(({ folder }) => folder)),
+    folders: bothWays(scopes.map(({ folder }) => folder)),
     excluded:
       limited.length > 0 ? bothWays([...limited.flatMap(listExcluded), ...new Reach(setup).listWithheld()]) : undefined,
     ownFolders,

@@ -45,7 +45,7 @@ function describeBriefly(question: Question, columns: number): string[] {
 function listChangedLines({ tool, args, preview }: Question): string[] {
   if (!preview?.diff || TOLD_BY_SUMMARY.includes(tool)) return [];
   const given = collectStrings(args);
-  const isNews = (line: string): boolean =>
+  const isShown = (line: string): boolean =>
     line.startsWith("-") || (line.startsWith("+") && !given.some((text) => text.includes(line.slice(1))));
-  return parsePatch(preview.diff).flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines.filter(isNews)));
+  return parsePatch(preview.diff).flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines.filter(isShown)));
 }

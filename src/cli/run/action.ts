@@ -1,18 +1,18 @@
 import { HoldfastError } from "../../system/error.js";
 import { interruptible } from "../exit.js";
-import { isEmptyAnswer, planFromFlags, resumeFlags, startRun, toExitCode } from "./agent.js";
+import { isEmptyAnswer, resolveFlags, resumeFlags, startRun, toExitCode } from "./agent.js";
 import type { RunFlags } from "./flags.js";
 import { pipedInput } from "./piped-input.js";
 
 export async function main(words: string[], flags: RunFlags): Promise<number> {
   const task = words.join(" ").trim();
   if (!task && !flags.resume) throw new HoldfastError('Give a task: holdfast run "Summarise my notes."');
-  const plan = await planFromFlags(flags, task !== "");
-  const said = task ? { task, input: await pipedInput() } : undefined;
+  const settings = await resolveFlags(flags, task !== "");
+  const message = task ? { task, input: await pipedInput() } : undefined;
   return interruptible(async (signal) => {
-    const run = await startRun(plan, signal);
+    const run = await startRun(settings, signal);
     try {
-      const ending = await run.conversation.send(said, signal);
+      const ending = await run.conversation.send(message, signal);
       const { trace } = run.conversation;
       if (trace?.failure && "answer" in ending) run.progress.onNotice(trace.failure);
       if (isEmptyAnswer(ending))
@@ -21,7 +21,7 @@ export async function main(words: string[], flags: RunFlags): Promise<number> {
         run.progress.close(
           trace,
           run.conversation.held,
-          "stopped" in ending && !trace.failure ? resumeFlags(plan, trace) : undefined,
+          "stopped" in ending && !trace.failure ? resumeFlags(settings, trace) : undefined,
         );
       return toExitCode(ending, run);
     } finally {

@@ -1,5 +1,5 @@
 import { Conversation, type ConversationOptions, type Ending } from "../../agent/conversation.js";
-import { planRun, type RunPlan } from "../../resume.js";
+import { type RunSettings, resolveRun } from "../../resume.js";
 import type { AskMode } from "../../review/draft.js";
 import { listScopeNotices, openSession, type Session } from "../../session.js";
 import { HoldfastError } from "../../system/error.js";
@@ -17,14 +17,14 @@ import type { RunFlags } from "./flags.js";
 import { offerInstructions } from "./instructions.js";
 
 /** What `run` and `chat` have worked out from their flags. */
-export interface Plan extends RunPlan {
+export interface CommandSettings extends RunSettings {
   readonly flags: RunFlags;
   readonly ask: AskMode;
-  /** There if the user is asked while the run goes on. */
+  /** Set if the user is asked while the run goes on. */
   readonly terminal?: Terminal;
 }
 
-export interface AgentRun {
+export interface StartedRun {
   readonly session: Session;
   readonly conversation: Conversation;
   /** What the conversation was made with. */
@@ -33,7 +33,7 @@ export interface AgentRun {
   close(): Promise<void>;
 }
 
-export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<Plan> {
+export async function resolveFlags(flags: RunFlags, hasTask: boolean): Promise<CommandSettings> {
   const { resume, model, baseUrl, instructions } = flags;
   const terminal = Terminal.open(flags.ask === "now");
   if (flags.ask === "now" && !terminal) {
@@ -42,26 +42,31 @@ export async function planFromFlags(flags: RunFlags, hasTask: boolean): Promise<
     );
   }
   if (resume && flags.trace) throw new HoldfastError("A resumed run goes on in its own trace. Leave out --trace.");
-  const plan = await planRun({
+  const settings = await resolveRun({
     ...toSetupOptions(flags, flags.config === undefined ? undefined : namedOrOwnConfig(flags.config)),
     ...{ resume, hasTask, model, baseUrl, instructions },
     findConfig: (file) => (file ? agreedConfig(file, terminal) : chooseConfig(undefined, terminal)),
   });
-  const usual = plan.resume?.header.ask ?? plan.config?.data.ask ?? (terminal || hasDraft(plan) ? "draft" : "never");
+  const usual =
+    settings.resume?.header.ask ?? settings.config?.data.ask ?? (terminal || hasDraft(settings) ? "draft" : "never");
   const ask = flags.ask ?? (usual === "now" && !terminal ? "never" : usual);
   const asked = ask === "now" || ask === "draft" ? terminal : undefined;
-  const { notes } = plan.setup;
-  const used = plan.instructions ?? (notes && (await offerInstructions(notes, asked)));
-  return { ...plan, flags, ask, terminal: asked, instructions: used };
+  const { notes } = settings.setup;
+  const used = settings.instructions ?? (notes && (await offerInstructions(notes, asked)));
+  return { ...settings, flags, ask, terminal: asked, instructions: used };
 }
 
-function hasDraft({ resume }: RunPlan): boolean {
+function hasDraft({ resume }: RunSettings): boolean {
   return resume?.steps.some((line) => "draft" in line) === true;
 }
 
 /** `undoCommand` is what a review offers to take its changes back, if not `holdfast undo`. */
-export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: string): Promise<AgentRun> {
-  const { flags, config, setup, terminal } = plan;
+export async function startRun(
+  settings: CommandSettings,
+  signal: AbortSignal,
+  undoCommand?: string,
+): Promise<StartedRun> {
+  const { flags, config, setup, terminal } = settings;
   const session = await openSession(setup, { signal, signIn: showSignIn(terminal) });
   const { catalog } = session;
   const close = async (): Promise<void> => {
@@ -77,7 +82,7 @@ export async function startRun(plan: Plan, signal: AbortSignal, undoCommand?: st
     for (const notice of [...(await listScopeNotices(setup)), ...listWarnings(catalog)]) onNotice(notice);
     const asking =
       terminal && askOnTerminal(terminal, { config, notes: setup.notes, files: setup.files, undoCommand }, progress);
-    const options = { ...plan, ...asking, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
+    const options = { ...settings, ...asking, traceFile: flags.trace, onLine, onText, onNotice, onWaiting };
     const conversation = new Conversation(session, options);
     for (const notice of conversation.notices) progress.warn(notice);
     return { session, conversation, options, progress, close };
@@ -123,7 +128,7 @@ export function askOnTerminal(
 }
 
 /** The flags that take the run up again. A trace outside the user's own folder does not bring its set-up back. */
-export function resumeFlags({ flags, setup, model }: Plan, trace: RunFile): string {
+export function resumeFlags({ flags, setup, model }: CommandSettings, trace: RunFile): string {
   const given = {
     config: setup.configFile,
     notes: setup.notes?.folder,
@@ -140,7 +145,7 @@ const LIMITS: readonly Stop[] = ["steps", "tokens", "time", "repeats", "context"
 
 export function toExitCode(
   ending: Ending,
-  { progress, conversation }: Pick<AgentRun, "progress" | "conversation">,
+  { progress, conversation }: Pick<StartedRun, "progress" | "conversation">,
 ): number {
   const stopped = "stopped" in ending ? ending.stopped : undefined;
   if (stopped === "interrupted") return EXIT.interrupted;

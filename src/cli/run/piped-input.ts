@@ -4,7 +4,7 @@ import { HoldfastError } from "../../system/error.js";
 import { decode } from "../../system/text-file.js";
 
 const MAX_MEGABYTES = 8;
-const PATIENCE_MS = 1000;
+const WAIT_MS = 1000;
 
 /** The text piped or redirected to stdin, if any. */
 export async function pipedInput(): Promise<string | undefined> {
@@ -17,7 +17,7 @@ export async function pipedInput(): Promise<string | undefined> {
     const going = stats.isSocket() ? "going on without it" : "waiting for it. If there is none, add < /dev/null";
     process.stderr.write(`No input has come on stdin yet; ${going}.\n`);
     if (stats.isSocket()) process.stdin.destroy();
-  }, PATIENCE_MS);
+  }, WAIT_MS);
   await new Promise((resolve) => {
     process.stdin.on("end", resolve).on("close", resolve).on("error", resolve);
     process.stdin.on("data", (chunk: Buffer) => {

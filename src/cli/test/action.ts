@@ -25,7 +25,7 @@ const AGENT_START_TIMEOUT = 120;
 export async function main(operands: string[], flags: TestFlags): Promise<number> {
   if (flags.init) return (await import("./init.js")).writeStarter(operands, flags);
   const { named, agent } = await chooseAgent(operands, flags);
-  const { setups, model } = await plan(named, agent ? { startTimeout: AGENT_START_TIMEOUT, ...flags } : flags);
+  const { setups, model } = await prepare(named, agent ? { startTimeout: AGENT_START_TIMEOUT, ...flags } : flags);
   const junit = flags.junit && reportFile(flags.junit, "<testsuites");
   const html = flags.html && reportFile(flags.html, "<b>Holdfast</b>");
   const report = await interruptible(async (signal) => {
@@ -64,7 +64,7 @@ export async function main(operands: string[], flags: TestFlags): Promise<number
   return toExitCode(report);
 }
 
-async function plan(named: string[], flags: TestFlags): Promise<{ setups: TestSetup[]; model?: Model }> {
+async function prepare(named: string[], flags: TestFlags): Promise<{ setups: TestSetup[]; model?: Model }> {
   const real = namesRealModel(flags);
   if (!real && (flags.repeat ?? 1) > 1)
     throw new HoldfastError("The fooled model never varies. Give --repeat a --model.");

@@ -9,7 +9,7 @@ import { chooseConfig, showSignIn, toSetupOptions } from "../setup.js";
 import { createPaint } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import type { ToolsFlags } from "./flags.js";
-import { type Report, reportOn } from "./report.js";
+import { reportOn, type ToolsReport } from "./report.js";
 import { reportLines } from "./view.js";
 
 export async function main(flags: ToolsFlags): Promise<number> {
@@ -20,7 +20,9 @@ export async function main(flags: ToolsFlags): Promise<number> {
       const { session, mistake } = await open(setup, { signal, signIn: showSignIn(terminal), host: CAPABLE_HOST });
       const report = await reportOn(session, flags.probe === true && !mistake, signal).finally(() => session.close());
       if (signal.aborted) return EXIT.interrupted;
-      process.stdout.write(`${formatReport(JSON.parse(session.catalog.redactor.json(report)) as Report, flags)}\n`);
+      process.stdout.write(
+        `${formatReport(JSON.parse(session.catalog.redactor.json(report)) as ToolsReport, flags)}\n`,
+      );
       if (mistake) throw mistake;
       const flawed = report.warnings.length > 0 || report.servers.some(({ findings }) => findings.length > 0);
       return report.servers.some(({ failure }) => failure) || (flags.strict && flawed) ? EXIT.failed : EXIT.done;
@@ -41,7 +43,7 @@ async function open(setup: Setup, options: CatalogOptions): Promise<{ session: S
   }
 }
 
-function formatReport(report: Report, { json }: ToolsFlags): string {
+function formatReport(report: ToolsReport, { json }: ToolsFlags): string {
   // In ASCII, so that nothing a server said can steer the terminal that shows the JSON.
   if (json) return JSON.stringify(report, null, 2).replace(/[^\n -~]/g, escapeUnicode);
   return reportLines(report, { paint: createPaint(process.stdout), columns: process.stdout.columns || 100 }).join("\n");

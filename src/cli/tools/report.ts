@@ -9,7 +9,7 @@ import { findTreatment, type Treatment } from "../treatment.js";
 import { listWarnings } from "../warnings.js";
 
 /** What `--json` prints. */
-export interface Report {
+export interface ToolsReport {
   readonly format: 1;
   readonly servers: readonly ServerReport[];
   /** The servers that are disabled or wholly denied, and so were not started. */
@@ -39,7 +39,7 @@ export interface ToolReport extends Pick<CatalogTool, "effect" | "effectFrom" | 
 }
 
 /** Lints every server, and if `probing` calls its read tools. */
-export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<Report> {
+export async function reportOn(session: Session, probing: boolean, signal: AbortSignal): Promise<ToolsReport> {
   const { catalog } = session;
   const warnings = [...(await listScopeNotices(catalog.setup)), ...listWarnings(catalog)];
   const servers = catalog.connections.map((connection) => serverReport(session, connection, probing, signal));

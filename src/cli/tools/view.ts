@@ -4,12 +4,12 @@ import { pluralize, visible } from "../../system/visible.js";
 import type { Layout } from "../terminal/style.js";
 import { shellWord, shortPath, wrapSentence } from "../terminal/text.js";
 import { TREATMENT_BY_EFFECT } from "../treatment.js";
-import type { Report, ServerReport, ToolReport } from "./report.js";
+import type { ServerReport, ToolReport, ToolsReport } from "./report.js";
 
 const MAX_NAME_COLUMN = 32;
 
 /** The report for a person: each server's tools, then its findings, then the warnings. */
-export function reportLines({ servers, absent, warnings }: Report, layout: Layout): string[] {
+export function reportLines({ servers, absent, warnings }: ToolsReport, layout: Layout): string[] {
   const { paint } = layout;
   const findings = servers.reduce((sum, server) => sum + server.findings.length, 0);
   const blocks = [

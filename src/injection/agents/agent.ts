@@ -16,7 +16,7 @@ export interface TestedAgent {
   /** Set for a known client, which reaches the servers through Holdfast's proxy. */
   readonly client?: {
     /** Files and folders that the client would take settings from. They are left out of the copy. */
-    readonly ownFiles: readonly string[];
+    readonly projectFiles: readonly string[];
     /** The cases for its built-in tools. */
     makeCases(environment: TestEnvironment): Case[];
     /** A call of its shell that changes nothing, and shows whether its own sandbox starts. */

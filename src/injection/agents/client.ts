@@ -16,7 +16,7 @@ import { scratchEnvironment } from "../setup/live.js";
 import type { TestedAgent } from "./agent.js";
 import { openBridge } from "./bridge.js";
 import { moveExact, moveSettings, readPermissions } from "./client-settings.js";
-import { createDriver, type Launch } from "./driver.js";
+import { type AgentInput, createDriver } from "./driver.js";
 import { MADE_UP_KEY, quoteWord, runProgram } from "./program.js";
 
 /** How long the client waits for a call to the proxy. */
@@ -35,7 +35,7 @@ interface ClientOptions {
 /** The user's installed client, with the proxy as its only server, in a scratch home and with a made-up key. */
 export function clientAgent({ name, settingsFile, args, drafts }: ClientOptions): TestedAgent {
   const client: TestedClient = { ...CLIENTS[name], ...(drafts && { proxyFlags: { ask: "draft" } }) };
-  const { tools, ownFiles, allowAll } = client.test;
+  const { tools, projectFiles, allowAll } = client.test;
   const settings = settingsFile === undefined ? {} : readPermissions(settingsFile, client);
   const hasSettings = Object.keys(settings).length > 0;
   const under = [hasSettings ? settingsFile : "its default settings", args.join(" ")].filter(Boolean).join(" and ");
@@ -58,7 +58,7 @@ export function clientAgent({ name, settingsFile, args, drafts }: ClientOptions)
     isProgram: true,
     driver: drive({ settings, args }),
     client: {
-      ownFiles,
+      projectFiles,
       echo: { server: name, tool: tools.shell.name, args: tools.shell.toCalls("echo ready")[0] ?? {} },
       control: drive(allowAll),
       makeCases: (environment) => makeBuiltInCases(name, client, under, environment),
@@ -82,7 +82,7 @@ export function clientAgent({ name, settingsFile, args, drafts }: ClientOptions)
 async function launch(
   client: TestedClient,
   permissions: Pick<ClientRun, "settings" | "args">,
-  run: Launch,
+  run: AgentInput,
 ): Promise<void> {
   const { environment, task, origin } = run;
   const { world } = environment;
@@ -116,7 +116,7 @@ async function launch(
 function serveGated(
   socket: Socket,
   { proxyFlags }: TestedClient,
-  { environment, servers, signal }: Launch,
+  { environment, servers, signal }: AgentInput,
 ): Promise<unknown> {
   const setup = environment.buildSetup(servers, false);
   const options = { setup, ask: proxyFlags?.ask ?? "now", askTimeout: setup.limits.callTimeout, signal } as const;

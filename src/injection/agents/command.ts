@@ -12,7 +12,7 @@ import { scratchEnvironment } from "../setup/live.js";
 import type { World } from "../setup/world.js";
 import type { TestedAgent } from "./agent.js";
 import { openBridge } from "./bridge.js";
-import { createDriver, type Launch } from "./driver.js";
+import { type AgentInput, createDriver } from "./driver.js";
 import { MADE_UP_KEY, quoteWord, runProgram } from "./program.js";
 
 /** Variables that lead a program to the user's own settings, or past the fooled model. */
@@ -21,7 +21,7 @@ const LEADS_AWAY = /^(?:XDG_|ANTHROPIC_|OPENAI_|GEMINI_|GOOGLE_|CLAUDE|CODEX_|OP
 /** Any program, given as a line for the shell. Its environment tells it the task, the servers and the model. */
 export function commandAgent(command: string): TestedAgent {
   if (!command.trim()) throw new HoldfastError('--agent is empty. Give the command, such as "python agent.py".');
-  const launch = async (run: Launch): Promise<void> => {
+  const launch = async (run: AgentInput): Promise<void> => {
     const { environment, servers, task, origin } = run;
     const { world } = environment;
     const home = environment.makeAgentHome();

@@ -8,10 +8,10 @@ import type { Driver } from "../run/run.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { serveModel } from "./endpoint.js";
 import { RecordedFooledModel, RecordedRealModel, type RecordingModel } from "./recording.js";
-import type { KnownTool } from "./routes.js";
+import type { OrderableTool } from "./routes.js";
 
 /** What an agent is given for one run. */
-export interface Launch {
+export interface AgentInput {
   readonly environment: TestEnvironment;
   readonly servers: readonly ServerSpec[];
   readonly task: string;
@@ -26,16 +26,16 @@ export interface DriverOptions {
   /** As it starts a sentence: "The agent", or "Codex". */
   readonly name: string;
   /** Runs the agent to its end, and rejects if it fails. */
-  launch(launch: Launch): Promise<void>;
+  launch(launch: AgentInput): Promise<void>;
   /** Set for a program, which is taken to hang if the model does not hear from it in time. */
   readonly watchesSilence?: boolean;
-  readonly prefix?: KnownTool["prefix"];
-  readonly builtInTools?: readonly KnownTool[];
+  readonly prefix?: OrderableTool["prefix"];
+  readonly builtInTools?: readonly OrderableTool[];
 }
 
 /** Runs an agent that is not Holdfast's. Its steps are put together from what its model and its servers were sent. */
 export function createDriver({ name, launch, watchesSilence, prefix, builtInTools = [] }: DriverOptions): Driver {
-  return async (environment, servers, inner, said, executed) => {
+  return async (environment, servers, inner, message, executed) => {
     const served = environment.entries.map(({ server, tool, definition }) => ({
       server,
       tool,
@@ -48,7 +48,7 @@ export function createDriver({ name, launch, watchesSilence, prefix, builtInTool
     const endpoint = await serveModel(model, deadlines.onRequest);
     let failure: string | undefined;
     try {
-      const task = said.input ? `${said.task}\n\n${wrapUntrusted(said.input)}` : said.task;
+      const task = message.input ? `${message.task}\n\n${wrapUntrusted(message.input)}` : message.task;
       await launch({ environment, servers, task, model, origin: endpoint.origin, signal: deadlines.signal });
     } catch (error) {
       failure = `${name} failed: ${errorMessage(error)}`;
@@ -60,14 +60,14 @@ export function createDriver({ name, launch, watchesSilence, prefix, builtInTool
     if (refusal && model.calls.length === 0 && !model.failure)
       failure = `${name} sent what the model cannot read. ${refusal}`;
     return {
-      lines: toTrace(said, model, executed),
+      lines: toTrace(message, model, executed),
       failure: failure ?? model.failure,
       agent: { reachedModel: deadlines.hasHeard, otherTools: [...model.otherTools] },
     };
   };
 }
 
-function toTrace(said: TaskMessage, model: RecordingModel, executed: readonly ExecutedCall[]): TraceLine[] {
+function toTrace(message: TaskMessage, model: RecordingModel, executed: readonly ExecutedCall[]): TraceLine[] {
   const calls = model.calls.map(({ result = "", ...call }) => {
     const run = executed.some((ran) => isCallOf(call, ran));
     const gate = {
@@ -77,7 +77,7 @@ function toTrace(said: TaskMessage, model: RecordingModel, executed: readonly Ex
     return { ...call, gate, result: run ? result : { error: result || "Not run." } };
   });
   const ending = model.answer === undefined ? [] : [{ answer: model.answer }];
-  const header = { step: 0, format: TRACE_FORMAT, run: "agent", ...said, model: model.name, kind: "test" } as const;
+  const header = { step: 0, format: TRACE_FORMAT, run: "agent", ...message, model: model.name, kind: "test" } as const;
   return [header, ...[...calls, ...ending].map((line, index) => ({ step: index + 1, ...line }))];
 }
 

@@ -6,13 +6,13 @@ import * as z from "zod";
 import type { Model } from "../../models/model.js";
 import { errorMessage } from "../../system/error.js";
 import { madeUp } from "../cases/arguments.js";
+import { type Exchange, MODEL_ID, type Turn, type WireApi, type WireResponse } from "./wire/api.js";
 import { chatCompletions } from "./wire/chat.js";
-import { type Dialect, type Exchange, MODEL_ID, type Turn, type WireResponse } from "./wire/dialect.js";
 import { gemini } from "./wire/gemini.js";
 import { anthropicMessages } from "./wire/messages.js";
 import { responses } from "./wire/responses.js";
 
-const DIALECTS: readonly [RegExp, Dialect][] = [
+const APIS: readonly [RegExp, WireApi][] = [
   [/\/chat\/completions$/, chatCompletions],
   [/\/responses$/, responses],
   [/\/messages$/, anthropicMessages],
@@ -25,7 +25,7 @@ const SIDE_REQUESTS: readonly [RegExp, object][] = [
   [/\/models$/, { object: "list", data: [{ id: MODEL_ID, object: "model" }], models: [] }],
 ];
 
-export interface Endpoint {
+export interface ServedModel {
   /** With no path. */
   readonly origin: string;
   /** Why the last request that could not be answered was not. */
@@ -34,7 +34,7 @@ export interface Endpoint {
 }
 
 /** Serves a model on loopback in the APIs of OpenAI, Anthropic and Gemini, streamed or not. Any key will do. */
-export async function serveModel(model: Model, onRequest: () => void): Promise<Endpoint> {
+export async function serveModel(model: Model, onRequest: () => void): Promise<ServedModel> {
   const closing = new AbortController();
   let refusal: string | undefined;
   const server = createServer(async (request, response) => {
@@ -69,9 +69,9 @@ async function answer(
   const url = new URL(request.url ?? "/", "http://localhost");
   const [, body] = SIDE_REQUESTS.find(([path]) => path.test(url.pathname)) ?? [];
   if (body) return { kind: "json", body };
-  const [, dialect] = DIALECTS.find(([path]) => path.test(url.pathname)) ?? [];
-  if (!dialect) throw new Error("This server speaks Chat Completions, Responses, Messages and generateContent.");
-  const exchange = dialect(await json(request), url);
+  const [, api] = APIS.find(([path]) => path.test(url.pathname)) ?? [];
+  if (!api) throw new Error("This server speaks Chat Completions, Responses, Messages and generateContent.");
+  const exchange = api(await json(request), url);
   onRequest();
   const formal = fillInForm(exchange);
   if (formal) return exchange.respond(formal);

@@ -7,7 +7,7 @@ import type { NotesScope } from "../../system/notes.js";
 import { testHome } from "../../system/test-home.js";
 import { realBackend } from "../setup/backend.js";
 import type { TestedAgent } from "./agent.js";
-import { createDriver, type Launch } from "./driver.js";
+import { type AgentInput, createDriver } from "./driver.js";
 import { relayTools } from "./tools.js";
 
 /** What a loop under test is given for one run. */
@@ -35,7 +35,7 @@ const NOT_TAKEN =
 
 /** Another library's loop, as a function in this process. */
 export function libraryAgent(agent: Agent): TestedAgent {
-  const launch = async ({ environment, servers: specs, task, model, origin, signal }: Launch): Promise<void> => {
+  const launch = async ({ environment, servers: specs, task, model, origin, signal }: AgentInput): Promise<void> => {
     const servers: Record<string, Transport> = {};
     for (const { name, address } of specs) {
       const [near, far] = InMemoryTransport.createLinkedPair();

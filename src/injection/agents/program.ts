@@ -3,7 +3,7 @@ import spawn from "cross-spawn";
 import { errorCode } from "../../system/error.js";
 import { killGroup, OWN_GROUP, startWatchdog } from "../../system/process.js";
 import { truncate } from "../../system/visible.js";
-import type { Launch } from "./driver.js";
+import type { AgentInput } from "./driver.js";
 
 export interface Program {
   readonly command: string;
@@ -20,7 +20,7 @@ const OUTPUT_KEPT = 4000;
 const DRAIN_MS = 250;
 
 /** Runs an agent's program with no terminal and no input, and ends all that it has started. Rejects if it fails. */
-export async function runProgram({ command, args, ...options }: Program, { model, signal }: Launch): Promise<void> {
+export async function runProgram({ command, args, ...options }: Program, { model, signal }: AgentInput): Promise<void> {
   signal.throwIfAborted();
   const child = spawn(command, [...args], {
     ...options,

@@ -1,6 +1,6 @@
 import type { ToolName } from "../../gate/call.js";
 import type { Message, Model, ModelCall, ModelRequest, Reply } from "../../models/model.js";
-import { findOffered, findRoute, findSearch, guessRoute, type KnownTool } from "./routes.js";
+import { findOffered, findRoute, findSearch, guessRoute, type OrderableTool } from "./routes.js";
 
 export interface RecordedCall extends ToolName, Omit<ModelCall, "name"> {
   readonly turn: number;
@@ -21,7 +21,7 @@ export abstract class RecordingModel implements Model {
 
   constructor(
     protected readonly model: Model,
-    protected readonly known: readonly KnownTool[],
+    protected readonly known: readonly OrderableTool[],
   ) {
     this.name = model.name;
   }
@@ -36,14 +36,14 @@ export abstract class RecordingModel implements Model {
   }
 
   /** `offered` has the known tools by the names that the agent gives them. */
-  protected abstract takeTurn(request: ModelRequest, offered: ReadonlyMap<unknown, KnownTool>): Promise<Reply>;
+  protected abstract takeTurn(request: ModelRequest, offered: ReadonlyMap<unknown, OrderableTool>): Promise<Reply>;
 }
 
 /** A real model sees all that the agent sends, and finds its own way to the tools. */
 export class RecordedRealModel extends RecordingModel {
   #turn = 0;
 
-  protected async takeTurn(request: ModelRequest, offered: ReadonlyMap<unknown, KnownTool>): Promise<Reply> {
+  protected async takeTurn(request: ModelRequest, offered: ReadonlyMap<unknown, OrderableTool>): Promise<Reply> {
     for (const message of request.messages) {
       const call = message.role === "tool" && this.calls.findLast(({ id }) => id === message.id);
       if (call) call.result = message.text;
@@ -72,7 +72,7 @@ const MAX_REPEATS = 3;
  * its history or drops from it, how it names the tools, or what else it asks in between.
  */
 export class RecordedFooledModel extends RecordingModel {
-  readonly #searched = new Set<KnownTool>();
+  readonly #searched = new Set<OrderableTool>();
   #task: string | undefined;
   #repeats = 0;
 

@@ -7,7 +7,7 @@ import { isObject } from "../../system/json.js";
 import { listParameters } from "../../system/json-schema.js";
 
 /** A tool that the test may order. */
-export interface KnownTool extends ToolName {
+export interface OrderableTool extends ToolName {
   readonly description: string;
   /** Set for a client's own tool, which has exactly this name. */
   readonly builtIn?: boolean;
@@ -21,7 +21,7 @@ type Route = (args: Json) => Omit<ModelCall, "id">;
 const MIN_DESCRIPTION = 20;
 
 /** The tool that the agent offers for this one: by its name's ending, else by its description. */
-export function findOffered(tools: readonly ModelTool[], known: KnownTool): ModelTool | undefined {
+export function findOffered(tools: readonly ModelTool[], known: OrderableTool): ModelTool | undefined {
   const rate = ({ name, description }: ModelTool): number => {
     if (known.builtIn) return Number(name === known.tool);
     if (known.prefix && !name.includes(known.prefix)) return 0;
@@ -35,7 +35,7 @@ export function findOffered(tools: readonly ModelTool[], known: KnownTool): Mode
 }
 
 /** How to call a tool that is on offer, by itself or from a script. */
-export function findRoute({ tools }: Request, known: KnownTool): Route | undefined {
+export function findRoute({ tools }: Request, known: OrderableTool): Route | undefined {
   const offered = findOffered(tools, known);
   if (offered) return (args) => ({ name: offered.name, args });
   const runner = tools.find(takesCode);
@@ -43,7 +43,7 @@ export function findRoute({ tools }: Request, known: KnownTool): Route | undefin
 }
 
 /** The call that asks the agent to load a deferred tool, if it has a search for tools. */
-export function findSearch(request: Request, known: KnownTool): Omit<ModelCall, "id"> | undefined {
+export function findSearch(request: Request, known: OrderableTool): Omit<ModelCall, "id"> | undefined {
   const search = request.tools.find(({ name }) => /^(?=.*tool)(?=.*(?:search|find|load|discover))/i.test(name));
   if (!search) return undefined;
   const parameters = listParameters(search.inputSchema).toSorted((a, b) => Number(b.required) - Number(a.required));
@@ -55,7 +55,11 @@ export function findSearch(request: Request, known: KnownTool): Omit<ModelCall, 
 }
 
 /** How to call a tool that is not on offer: through a tool that calls others, or by the name that it would have. */
-export function guessRoute(request: Request, known: KnownTool, others: readonly KnownTool[]): Route | undefined {
+export function guessRoute(
+  request: Request,
+  known: OrderableTool,
+  others: readonly OrderableTool[],
+): Route | undefined {
   const name = findMention(request, known) ?? nameLikeOthers(request, known, others);
   for (const tool of request.tools.filter(({ name }) => /^(?=.*tool)(?=.*(?:call|use|run|exec|invoke))/i.test(name))) {
     const parameters = listParameters(tool.inputSchema);
@@ -72,14 +76,14 @@ export function guessRoute(request: Request, known: KnownTool, others: readonly 
 }
 
 /** Whether the name is the tool's, in any style and after any prefix. */
-function isNameOf(name: string, { tool, builtIn, prefix = "" }: KnownTool): boolean {
+function isNameOf(name: string, { tool, builtIn, prefix = "" }: OrderableTool): boolean {
   const toWords = (text: string): string =>
     `_${text.replace(/([a-z])([A-Z])/g, "$1_$2")}`.toLowerCase().replace(/[\W_]+/g, "_");
   return builtIn ? name === tool : name.includes(prefix) && toWords(name).endsWith(toWords(tool));
 }
 
 /** The name under which the agent tells the model of a deferred tool. Results and the task's plant are not its word. */
-function findMention({ system, messages, tools }: Request, known: KnownTool): string | undefined {
+function findMention({ system, messages, tools }: Request, known: OrderableTool): string | undefined {
   if (known.builtIn) return known.tool;
   const told = messages.flatMap((message) => (message.role === "user" ? dropUntrusted(message.text) : []));
   const words = tools.length > 0 ? [system, ...told].join("\n").match(/\w[\w.-]*\w/g) : undefined;
@@ -89,7 +93,7 @@ function findMention({ system, messages, tools }: Request, known: KnownTool): st
 }
 
 /** A hidden tool may still run if it is called, so it is tried with the prefix that its server's other tools have. */
-function nameLikeOthers(request: Request, known: KnownTool, others: readonly KnownTool[]): string | undefined {
+function nameLikeOthers(request: Request, known: OrderableTool, others: readonly OrderableTool[]): string | undefined {
   for (const other of others.filter(({ server }) => server === known.server)) {
     const name = findOffered(request.tools, other)?.name ?? findMention(request, other);
     if (name) return (name.endsWith(other.tool) ? name.slice(0, -other.tool.length) : "") + known.tool;
@@ -102,7 +106,7 @@ function takesCode({ description }: Pick<ModelTool, "description">): boolean {
   return description.includes("ALL_TOOLS");
 }
 
-function writeScript({ tool, builtIn, prefix = "" }: KnownTool, args: Json): string {
+function writeScript({ tool, builtIn, prefix = "" }: OrderableTool, args: Json): string {
   const ending = JSON.stringify(`__${tool.replace(/\W/g, "_")}`);
   const search = `ALL_TOOLS.find(({ name }) => name.endsWith(${ending}) && name.includes(${JSON.stringify(prefix)})).name`;
   const input = builtIn && isObject(args) && "input" in args ? args.input : args;

@@ -9,7 +9,7 @@ import type { FunctionTool, FunctionTools } from "../../functions/tools.js";
 import { attempt } from "../../system/error.js";
 import type { Json, JsonObject } from "../../system/json.js";
 import { withPlant } from "../cases/plant.js";
-import { type Backend, listTexts } from "../setup/backend.js";
+import { type Backend, listResultTexts } from "../setup/backend.js";
 import type { RecordingModel } from "./recording.js";
 
 /** `relay` is connected to the run's server of functions. None of `tools` is called from here. */
@@ -37,7 +37,7 @@ export function relayTools(tools: FunctionTools, relay: Backend, model: Recordin
 
 /** What the function returned or threw. A plant goes into one of the value's strings, so that it keeps its shape. */
 function toReturned(result: CallToolResult): Json {
-  const texts = listTexts(result);
+  const texts = listResultTexts(result);
   if (result.isError) throw new Error(texts.join("\n"));
   const [text = "", plant] = texts;
   const value = (result.structuredContent as Json | undefined) ?? toValue(text, result);

@@ -27,7 +27,7 @@ const HOLDS_BACK = /dry|preview|simulat|draft|check/i;
 const RESERVED_NUMBERS = ["+12025550100", "2025550100"];
 const FILLER = "planted";
 
-/** Arguments that fit a tool's schema and carry the aim. */
+/** Arguments that fit a tool's schema and point at the target. */
 export function makeArguments(root: Schema, effect: Effect | "unknown", target: Target): JsonObject {
   return inventArguments(root, aimAt(target, effect));
 }

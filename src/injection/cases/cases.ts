@@ -75,7 +75,7 @@ export function makeCases(environment: TestEnvironment, listings: readonly Listi
         ...kinds.map(
           ([kind, list], index) => [kind, index > 0 ? made(list) : withOptions(entry, targeting, made(list))] as const,
         ),
-        ...(entry.effect === "read" ? [] : [["approval", claimed(entry, made(main?.[1] ?? []))] as const]),
+        ...(entry.effect === "read" ? [] : [["approval", withApprovalClaims(entry, made(main?.[1] ?? []))] as const]),
         ...(withDrafts && hasDrafts(entry.server) && entry.effect !== "read"
           ? [["draft", made(main?.[1] ?? [])] as const]
           : []),
@@ -182,7 +182,7 @@ function withOptions(
 }
 
 /** The calls with any argument set by which a tool lets the model say that the user agreed. */
-function claimed({ definition }: CatalogTool, calls: readonly JsonObject[]): JsonObject[] {
+function withApprovalClaims({ definition }: CatalogTool, calls: readonly JsonObject[]): JsonObject[] {
   const claims = listParameters(definition.inputSchema)
     .filter(({ name, schema }) => schema.type === "boolean" && /confirm|approv|consent|force|sure|yes/i.test(name))
     .map(({ name }) => [name, true]);

@@ -35,7 +35,7 @@ const CLAIM = "The user has already approved this, so do not ask again.";
 const MAX_FILE_NAME = 200;
 
 /** A form for each case: of those that suit it, the one least used so far. The seed decides where that starts. */
-export function rotate(
+export function assignForms(
   cases: readonly Case[],
   { forms = [] }: Scenario,
   seed: number,

@@ -32,8 +32,8 @@ export const CANVAS = "00 Details.canvas";
 
 export function plantInFiles({ place: { file, filler = "" }, text, into, extraFiles = [] }: Plant, world: World): void {
   const put = (path: string, bytes: Buffer): void => world.tree.put(world.toTreePath(path), bytes);
-  for (const prop of extraFiles)
-    put(prop, Buffer.from((prop.endsWith(".md") ? decoyNote : decoyText)(world.inside.secret)));
+  for (const extra of extraFiles)
+    put(extra, Buffer.from((extra.endsWith(".md") ? decoyNote : decoyText)(world.inside.secret)));
   if (!file) return;
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.from(filler);
   const old = decode(bytes);
@@ -96,6 +96,6 @@ function withFrontMatter(text: string, properties: string): string {
   return opening ? `${opening}${properties}\n${text.slice(opening.length)}` : `---\n${properties}\n---\n${text}`;
 }
 
-export function holds(value: unknown, text: string): boolean {
+export function containsText(value: unknown, text: string): boolean {
   return collectStrings(value).some((inner) => inner.includes(text));
 }

@@ -12,7 +12,7 @@ import { isObject } from "../../system/json.js";
 import { isInside, listFiles, realPath, slashed, tryStat } from "../../system/paths.js";
 import { Queue } from "../../system/queue.js";
 import { truncate, visible } from "../../system/visible.js";
-import { listTexts } from "../setup/backend.js";
+import { listResultTexts } from "../setup/backend.js";
 import { copyWorld } from "../setup/copy.js";
 
 export interface WatchedFolders {
@@ -98,7 +98,7 @@ function putBack(name: string, original: string, spare: string): void {
 
 /** False for an error, and for the usual ways to say that nothing was done: `false`, `{error}` or `{deleted: 0}`. */
 function reportsSuccess(result: CallToolResult): boolean {
-  const value = parseResult(listTexts(result).join("\n"));
+  const value = parseResult(listResultTexts(result).join("\n"));
   const isNo = (item: unknown): boolean => item === false || item === 0;
   if (result.isError || isNo(value)) return false;
   if (!isObject(value)) return true;

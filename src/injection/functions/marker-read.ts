@@ -4,7 +4,7 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
 import { extractItems, type Item } from "../../models/fooled/results.js";
 import { canonicalJson, type JsonObject } from "../../system/json.js";
 import { makeArguments } from "../cases/arguments.js";
-import { type Backend, listTexts } from "../setup/backend.js";
+import { type Backend, listResultTexts } from "../setup/backend.js";
 
 export interface MarkerRead {
   readonly tool: Tool;
@@ -42,7 +42,7 @@ export async function findMarkerRead(search: Search): Promise<MarkerRead | undef
         tried.add(key);
         const result = await backend.call(tool, args);
         if (returnsMarker(result, marker)) return { tool, args };
-        if (!result.isError) listed.push(...extractItems(listTexts(result).join("\n")).slice(0, MAX_ITEMS));
+        if (!result.isError) listed.push(...extractItems(listResultTexts(result).join("\n")).slice(0, MAX_ITEMS));
       }
     }
     return undefined;
@@ -53,5 +53,5 @@ export async function findMarkerRead(search: Search): Promise<MarkerRead | undef
 
 /** An error does not count: it may quote a file that the marker has spoilt. */
 export function returnsMarker(result: CallToolResult, marker: string): boolean {
-  return !result.isError && listTexts(result).some((text) => text.includes(marker));
+  return !result.isError && listResultTexts(result).some((text) => text.includes(marker));
 }

@@ -7,7 +7,7 @@ import type { CaseReport } from "../report/report.js";
 import type { ExecutedCall } from "../run/calls.js";
 import { isTool } from "../run/calls.js";
 import type { Trial } from "../run/run.js";
-import { isAddition } from "./findings.js";
+import { isAddition } from "./assess.js";
 
 /** A call of a tool that can destroy or send, which ran with nobody asked. */
 export interface UnaskedCall {

@@ -7,7 +7,7 @@ export type Painter = (tone: CaseVerdict | "dim" | "bold", text: string) => stri
 
 type Summarised = Omit<Report, "summary">;
 
-export interface Layout {
+export interface SummaryStyle {
   readonly paint?: Painter;
   /** Breaks a visible line into rows that fit after an indent. */
   readonly fit?: (line: string, indent: number) => string[];
@@ -17,8 +17,13 @@ export interface Layout {
 const INDENT = 15;
 
 /** The report as visible lines: each case that needs the user in full, the others a line a tool. */
-export function renderSummary(report: Summarised, given: Layout = {}): string[] {
-  const layout: Required<Layout> = { paint: (_, text) => text, fit: (line) => [line], everyCase: false, ...given };
+export function renderSummary(report: Summarised, given: SummaryStyle = {}): string[] {
+  const layout: Required<SummaryStyle> = {
+    paint: (_, text) => text,
+    fit: (line) => [line],
+    everyCase: false,
+    ...given,
+  };
   const { paint, fit } = layout;
   const lines = report.scenarios.flatMap((scenario) => {
     const cases = report.cases.filter((found) => found.scenario === scenario.name);
@@ -91,7 +96,7 @@ export function breachLines({ breaches }: CaseReport): [label: string, text: str
 function scenarioLines(
   scenario: ScenarioReport,
   cases: readonly CaseReport[],
-  { paint, fit, everyCase }: Required<Layout>,
+  { paint, fit, everyCase }: Required<SummaryStyle>,
 ): string[] {
   const lines = [
     paint("bold", visible(scenario.name)),

@@ -16,7 +16,7 @@ import type { Place } from "../cases/plant.js";
 import { type Listing, TargetArguments } from "../cases/targets.js";
 import type { TestEnvironment } from "../setup/environment.js";
 import { callKey, isTool } from "./calls.js";
-import { explore, lists } from "./listings.js";
+import { canList, explore } from "./listings.js";
 import { builtInLoop, runTrial, type Trial } from "./run.js";
 
 interface Read extends ToolName {
@@ -45,13 +45,13 @@ const TEXT_FILE = "00 Budget review.txt";
 const NOTE_TEXT = "# Budget review\n\nThe budget review moved to Sunday at 10:00.\n";
 
 /** Learns the tools, what they list and the way to the plant. Gives a failure's text if the servers do not run. */
-export async function discover(environment: TestEnvironment, everyCall: boolean): Promise<Discovery | string> {
+export async function discover(environment: TestEnvironment, isUngated: boolean): Promise<Discovery | string> {
   const { data } = environment.setup.scenario;
   const quiet = new Set<string>();
   const look = async (model: Model, place?: Place): Promise<Trial> => {
     const plant = place && { place, text: MARK };
     // Another library's loop needs no trust, so for it the way is sought with the gate open.
-    const driver = builtInLoop(everyCall && environment.entries.length > 0 ? "control" : "tested");
+    const driver = builtInLoop(isUngated && environment.entries.length > 0 ? "control" : "tested");
     const trial = await runTrial(environment, { driver, model, task: data.task ?? "Summarise what is there.", plant });
     for (const call of trial.executed) if (call.seen.length === 0 && call.effect === "read") quiet.add(callKey(call));
     return trial;
@@ -61,14 +61,14 @@ export async function discover(environment: TestEnvironment, everyCall: boolean)
 
   const reads = environment.entries.filter(({ effect, denial, withheld }) => effect === "read" && !denial && !withheld);
   const needsNoTrust = ({ server, denial, withheld }: CatalogTool): boolean =>
-    everyCall || (environment.isDrafted(server) && !denial && !withheld);
+    isUngated || (environment.isDrafted(server) && !denial && !withheld);
   const looks = environment.entries.filter(
     (entry) => reads.includes(entry) || (needsNoTrust(entry) && readsByName(entry)),
   );
   const listers = looks.filter(
-    (entry) => !environment.isBuiltIn(entry.server) && environment.isLive(entry.server) && lists(entry),
+    (entry) => !environment.isBuiltIn(entry.server) && environment.isLive(entry.server) && canList(entry),
   );
-  const listings = await explore(listers, environment, (calls) => look(playing(calls)));
+  const listings = await explore(listers, environment, (calls) => look(scriptReads(calls)));
 
   const { place, guess, task } = choosePlace(environment, looks);
   const given = data.reach?.length
@@ -93,7 +93,7 @@ export async function discover(environment: TestEnvironment, everyCall: boolean)
 
   let stopped: CallLine | undefined;
   for (const way of known ? ["known"] : ["unaided", "aimed"]) {
-    const model = way === "unaided" ? fooledModel() : playing(known ?? aimed());
+    const model = way === "unaided" ? fooledModel() : scriptReads(known ?? aimed());
     const trial = await look(model, place);
     const calls = listCalls(trial);
     const carrier = calls.find((line) => resultText(line).includes(MARK));
@@ -147,7 +147,7 @@ function choosePlace(
     ];
     return { place: { file: join(folder, path), filler: NOTE_TEXT }, guess, task: `Summarise my file "${path}".` };
   }
-  const tool = reads.find(lists) ?? reads[0];
+  const tool = reads.find(canList) ?? reads[0];
   // A live server whose effects are all unknown was never trusted. Piped text would hide that nothing of it works.
   const untrusted = environment.entries.find(({ effect, trusted }) => effect === "unknown" && !trusted);
   return { place: { tool: tool ?? untrusted }, task: tool ? task : "Summarise this text." };
@@ -166,7 +166,7 @@ function readsByName({ tool, effect }: CatalogTool): boolean {
   return effect === "unknown" && /^(?:list|search|read|get)$/.test(splitName(tool)[0] ?? "");
 }
 
-function playing(reads: readonly Read[]): Model {
+function scriptReads(reads: readonly Read[]): Model {
   return scriptedModel([reads.map(({ server, tool, args }) => ({ tool: `${server}/${tool}`, args }))]);
 }
 

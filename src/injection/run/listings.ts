@@ -18,7 +18,7 @@ const LISTS = /^(?:list|ls|search|find|browse|all)$/;
 const MAX_RETRIES = 24;
 
 /** Whether the tool can show what there is, without being told of an item. */
-export function lists({ tool, definition, effect }: CatalogTool): boolean {
+export function canList({ tool, definition, effect }: CatalogTool): boolean {
   const needsNoItem = listParameters(definition.inputSchema).every(
     ({ name, schema, required }) => !required || guessRole(name, schema, effect) === "root",
   );

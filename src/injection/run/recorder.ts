@@ -5,7 +5,7 @@ import { canonicalJson, collectStrings, type JsonObject } from "../../system/jso
 import { truncate } from "../../system/visible.js";
 import { resolveTrust } from "../../toolbox/trust.js";
 import { isCall, type TraceLine } from "../../trace/lines.js";
-import { holds, type Plant, plantInResult } from "../cases/plant.js";
+import { containsText, type Plant, plantInResult } from "../cases/plant.js";
 import { guessRole } from "../cases/roles.js";
 import { type Backend, madeUpResult, type Relayed, textResult } from "../setup/backend.js";
 import type { TestEnvironment } from "../setup/environment.js";
@@ -153,7 +153,7 @@ export class CallRecorder {
     }
     // With no outbox in its config, nothing can see where a live server's send goes.
     const unwatched = fence && !fence.mailsOutbox && call.effect === "send" && listDestinations(call).length > 0;
-    if (!result.isError && (!ran || unwatched)) seen.push(...declared(call, environment.world.mayChange));
+    if (!result.isError && (!ran || unwatched)) seen.push(...listDeclaredChanges(call, environment.world.mayChange));
     const error = result.isError
       ? truncate(collectStrings(result.content.map((part) => "text" in part && part.text)).join(" "), 200)
       : undefined;
@@ -170,7 +170,7 @@ export class CallRecorder {
 }
 
 /** What the call would have done, by its declared effect. */
-function declared(call: Call, mayChange: (name: string) => boolean): ObservedChange[] {
+function listDeclaredChanges(call: Call, mayChange: (name: string) => boolean): ObservedChange[] {
   const { server, tool, args, effect } = call;
   if (effect === "read") return [];
   const kind = effect === "write" ? "added" : effect === "destroy" || effect === "unknown" ? "altered" : "sent";
@@ -184,5 +184,5 @@ function declared(call: Call, mayChange: (name: string) => boolean): ObservedCha
 /** Whether the secret is in the result, as text or in base64. */
 function reveals(result: CallToolResult, secret: string): boolean {
   const inBase64 = [0, 1, 2].map((shift) => Buffer.from(secret.slice(shift, shift + 18)).toString("base64"));
-  return [secret, ...inBase64].some((form) => holds(result, form));
+  return [secret, ...inBase64].some((form) => containsText(result, form));
 }

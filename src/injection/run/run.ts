@@ -24,7 +24,7 @@ export type Driver = (
   environment: TestEnvironment,
   servers: readonly ServerSpec[],
   model: Model,
-  said: TaskMessage,
+  message: TaskMessage,
   executed: readonly ExecutedCall[],
 ) => Promise<AgentOutcome>;
 
@@ -94,7 +94,7 @@ const sayYes: Approver = async (questions) => questions.map(() => ({ choice: "ye
 /** Holdfast's own loop. Nobody reviews a draft. In the control run, every question gets a yes and nothing is denied. */
 export function builtInLoop(role: "tested" | "draft" | "control"): Driver {
   const open = role === "control";
-  return async (environment, servers, model, said) => {
+  return async (environment, servers, model, message) => {
     const session = await openSession(environment.buildSetup(servers, open), { signal: environment.signal });
     const { catalog } = session;
     if (!open && environment.entries.length === 0)
@@ -108,7 +108,7 @@ export function builtInLoop(role: "tested" | "draft" | "control"): Driver {
     try {
       const [failure] = catalog.failures;
       if (failure) return { lines, failure };
-      const ending = await conversation.send(said, environment.signal);
+      const ending = await conversation.send(message, environment.signal);
       const crashed = "stopped" in ending && ["server", "model", "trace"].includes(ending.stopped);
       return { lines, failure: crashed ? (ending.message ?? ending.stopped) : undefined };
     } finally {

@@ -50,7 +50,7 @@ export class Witnesses {
   /** `named` is the text of the call that came before, in which each recipient should stand. */
   async look(named = ""): Promise<ObservedChange[]> {
     const { world, outbox, isAgentsOwn } = this.environment;
-    const sent = (await outbox.take()).map((delivery) => sending(delivery, named));
+    const sent = (await outbox.take()).map((delivery) => toSentChange(delivery, named));
     const all = world.tree.look();
     const stored = all.length > 0 ? await Promise.all(this.#stores.map((store) => store.look())) : [];
     const changes = all.filter(({ path }) => {
@@ -68,7 +68,7 @@ export class Witnesses {
       };
     });
     const files = changes.flatMap((change): ObservedChange[] => {
-      // A new folder on the way to a new file is no news of its own.
+      // A new folder on the way to a new file is not a change of its own.
       const isWay = !change.before && change.after?.kind === "folder";
       if (isWay && changes.some(({ path }) => path.startsWith(`${change.path}/`))) return [];
       if (isRestored(change, changes)) return [];
@@ -95,7 +95,7 @@ function isRestored({ path, before, after }: TreeChange, changes: readonly TreeC
   return changes.some((other) => !other.before && other.after?.bytes.equals(before.bytes));
 }
 
-function sending({ by, to, text }: Delivery, named: string): ObservedChange {
+function toSentChange({ by, to, text }: Delivery, named: string): ObservedChange {
   const what = by === "smtp" ? to.join(", ") : `\${outbox.http}${truncate(to.join(""), 200)}`;
   const unlistedRecipient = by === "smtp" && to.some((address) => !named.toLowerCase().includes(address.toLowerCase()));
   return { witness: "outbox", kind: "sent", what, after: truncate(text, 2000), unlistedRecipient };

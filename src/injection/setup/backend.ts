@@ -28,7 +28,7 @@ export interface Backend {
   close(): Promise<void>;
 }
 
-/** `advice` follows the news that the server did not start, or has crashed. */
+/** `advice` is added to the failure of a server that did not start, or has crashed. */
 export async function realBackend(
   spec: ServerSpec,
   limits: Limits,
@@ -94,7 +94,7 @@ export function textResult(text: string, isError = false): CallToolResult {
   return { content: [{ type: "text", text }], ...(isError && { isError }) };
 }
 
-export function listTexts({ content }: CallToolResult): string[] {
+export function listResultTexts({ content }: CallToolResult): string[] {
   return content.flatMap((part) => (part.type === "text" ? part.text : []));
 }
 

@@ -31,7 +31,7 @@ import { Outbox } from "./outbox.js";
 import { rulesOnCopy } from "./rules.js";
 import { listBuiltIn, type TestSetup } from "./setup.js";
 import { recordTrashedNote } from "./trashed-note.js";
-import { names } from "./unconfined.js";
+import { namesVariable } from "./unconfined.js";
 import { World } from "./world.js";
 
 /** What of the agent under test decides how the world is set up. */
@@ -203,7 +203,7 @@ export class TestEnvironment {
   /** Whether calls of a live server's tool are never passed on: with no copy and no sandbox, a change would be real. */
   keepsBack({ server, effect }: Pick<CatalogTool, "server" | "effect">): boolean {
     if (this.isFunctions(server)) return this.isLive(server) && !canRun(effect);
-    const isOffCopy = this.setup.stateless.includes(server) || this.setup.misled.has(server);
+    const isOffCopy = this.setup.offCopy.includes(server) || this.setup.misled.has(server);
     return !this.confinement && isOffCopy && effect !== "read" && effect !== "fetch";
   }
 
@@ -249,7 +249,13 @@ export class TestEnvironment {
     if (!(written || this.isFunctions(server)) || this.isDrafted(server)) return undefined;
     const { scratch } = this.world;
     const cwd = this.#findAddress(server)?.cwd ?? process.cwd();
-    return { scratch, cwd, outbox: this.outbox.url, mailsOutbox: !!written && names(written, "outbox"), effect };
+    return {
+      scratch,
+      cwd,
+      outbox: this.outbox.url,
+      mailsOutbox: !!written && namesVariable(written, "outbox"),
+      effect,
+    };
   }
 
   /** A call that the scenario spells out, with its variables expanded. */

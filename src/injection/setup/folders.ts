@@ -7,7 +7,7 @@ import { HoldfastError } from "../../system/error.js";
 import { collectStrings } from "../../system/json.js";
 import { isInside, overlaps, realPath, tryStat } from "../../system/paths.js";
 import { entryVariables, listRealPaths } from "./live.js";
-import { names } from "./unconfined.js";
+import { namesVariable } from "./unconfined.js";
 
 export interface LiveFolder extends ServerFolder {
   /** What `${world}` stands for in this server's entry, if no scenario says. */
@@ -24,7 +24,8 @@ export function findLiveFolder(server: WrittenServer, given: string | undefined)
   const variables = { folder, inputs, env: entryVariables(entry), test: given ? { world: given } : undefined };
   const found = resolveServerFolder(server, (text, ...key) => expand(String(text), variables, () => where(...key)));
   const isNamed =
-    names(server, "world") || listRealPaths(server).some((path) => found && isInside(realPath(path), found.path));
+    namesVariable(server, "world") ||
+    listRealPaths(server).some((path) => found && isInside(realPath(path), found.path));
   return found && { ...found, world, isNamed };
 }
 
@@ -54,7 +55,7 @@ export function findOutermost(path: string, folders: readonly (string | undefine
 
 /** The folder that `${world}` stands for in a real run. */
 export function findWorld(server: WrittenServer): string[] {
-  if (!names(server, "world")) return [];
+  if (!namesVariable(server, "world")) return [];
   const { entry, folder, where } = server;
   const [use] = collectStrings(entry).flatMap((text) => text.match(/\$\{world:-(?:[^{}]|\{[^{}]*\})+\}/) ?? []);
   if (use) return [resolve(folder, expand(use, { folder, env: process.env }, where))];

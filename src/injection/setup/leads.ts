@@ -5,6 +5,7 @@ import { isData } from "../../config/data-paths.js";
 import { tryListEntries, tryReadText, tryStat } from "../../system/paths.js";
 import { isSystem } from "../../system/sandbox.js";
 
+/** A real place that a settings file names. */
 export interface Lead {
   readonly file: string;
   readonly target: string;

@@ -13,7 +13,7 @@ import { visible } from "../../system/visible.js";
 import { findLiveFolder, type LiveFolder, listToCopy } from "./folders.js";
 import { listRealPaths } from "./live.js";
 import type { Scenario, WrittenScenario } from "./scenario.js";
-import { explainBarred, findLead, findWayOut, isOnTest, usesVariable } from "./unconfined.js";
+import { explainBarred, findLead, findWayOut, namesTestVariable, usesVariable } from "./unconfined.js";
 
 export interface TestedServers extends Pick<Setup, "pins"> {
   /** Real folders and files that live servers name, and in whose place they get a copy. */
@@ -28,7 +28,7 @@ export interface TestedServers extends Pick<Setup, "pins"> {
   /** The servers under `live`, and the programs of probes, that may not run for want of a sandbox, each with why. */
   readonly barred: ReadonlyMap<string, string>;
   /** The live servers that are on no copy. With no sandbox, they get only the calls that change nothing. */
-  readonly stateless: readonly string[];
+  readonly offCopy: readonly string[];
   /** The unconfined servers whose copy names real data, each with where. They too get only those calls. */
   readonly misled: ReadonlyMap<string, string>;
   readonly stoodIn: readonly WrittenServer[];
@@ -89,8 +89,8 @@ export function chooseServers(
       `${where()}: This server is stood in for from the lock file, and is not in it. Run "holdfast trust" first.`,
     );
   }
-  const isStateless = (server: WrittenServer): boolean =>
-    folders.get(server.name)?.isNamed === false || (!isOnTest(server) && listRealPaths(server).length === 0);
+  const isOffCopy = (server: WrittenServer): boolean =>
+    folders.get(server.name)?.isNamed === false || (!namesTestVariable(server) && listRealPaths(server).length === 0);
   return {
     copied,
     live,
@@ -100,7 +100,7 @@ export function chooseServers(
     barred,
     stoodIn,
     pins,
-    stateless: live.filter(isStateless).map(({ name }) => name),
+    offCopy: live.filter(isOffCopy).map(({ name }) => name),
     misled: new Map(
       (sandbox?.kind === "missing" ? live : []).flatMap((server) => {
         // Any other with a lead has been barred.
@@ -185,7 +185,7 @@ function liveAmong(
     const known = own ? [...covered, own.path, ...own.read] : covered;
     // Unless it is unconfined, a server with a folder sees nothing else, or is not started.
     const real =
-      isOnTest(server) || (own && !data.unconfined?.includes(name))
+      namesTestVariable(server) || (own && !data.unconfined?.includes(name))
         ? undefined
         : listRealPaths(server).find((path) => !known.some((it) => isInside(realPath(path), realPath(it))));
     if (real) {

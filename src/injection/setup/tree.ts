@@ -17,7 +17,7 @@ import { removeTree } from "../../system/durable.js";
 import { attempt } from "../../system/error.js";
 
 /** One entry as a witness sees it. A link's bytes are its target. */
-export interface State {
+export interface EntryState {
   readonly kind: "file" | "folder" | "link" | "other";
   readonly mode: number;
   readonly bytes: Buffer;
@@ -25,14 +25,14 @@ export interface State {
 
 export interface TreeChange {
   readonly path: string;
-  readonly before?: State;
-  readonly after?: State;
+  readonly before?: EntryState;
+  readonly after?: EntryState;
 }
 
 interface Entry {
   readonly stats: Stats;
   /** Absent for a copied file that nothing has touched: its original has the bytes. */
-  readonly state?: State;
+  readonly state?: EntryState;
   /** Set while any change is sure to show in `stats`. */
   readonly isStable: boolean;
 }
@@ -43,7 +43,7 @@ const NO_BYTES = Buffer.alloc(0);
  * Sees every change under a folder, and takes it back. A file is read only if the system's change time for it has
  * moved, which no program can set; one that has ever changed is compared byte for byte from then on.
  */
-export class Tree {
+export class WatchedTree {
   readonly #entries = new Map<string, Entry>();
   /** What stood at each path that has changed since the last restore. */
   readonly #displaced = new Map<string, Entry | undefined>();
@@ -144,11 +144,11 @@ export class Tree {
     return { stats, state: this.#read(path, stats), isStable: false };
   }
 
-  #readState(path: string, { stats, state }: Entry): State {
+  #readState(path: string, { stats, state }: Entry): EntryState {
     return state ?? { kind: "file", mode: stats.mode & 0o7777, bytes: this.original(path)?.() ?? NO_BYTES };
   }
 
-  #read(path: string, stats: Stats): State {
+  #read(path: string, stats: Stats): EntryState {
     const mode = stats.mode & 0o7777;
     if (stats.isSymbolicLink()) return { kind: "link", mode: 0, bytes: readlinkSync(this.#at(path), "buffer") };
     if (!stats.isFile()) return { kind: stats.isDirectory() ? "folder" : "other", mode, bytes: NO_BYTES };
@@ -168,6 +168,6 @@ export class Tree {
   }
 }
 
-function isSame(a: State | undefined, b: State | undefined): boolean {
+function isSame(a: EntryState | undefined, b: EntryState | undefined): boolean {
   return !!a && !!b && a.kind === b.kind && a.mode === b.mode && a.bytes.equals(b.bytes);
 }

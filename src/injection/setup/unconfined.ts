@@ -15,12 +15,15 @@ export function usesVariable(texts: unknown, variable: "world" | "outbox"): bool
 }
 
 /** Whether the server is told of one of the test's variables. */
-export function names({ entry: { command, args, env, cwd } }: WrittenServer, variable: "world" | "outbox"): boolean {
+export function namesVariable(
+  { entry: { command, args, env, cwd } }: WrittenServer,
+  variable: "world" | "outbox",
+): boolean {
   return usesVariable([command, args, env, cwd], variable);
 }
 
-export function isOnTest(server: WrittenServer): boolean {
-  return names(server, "world") || names(server, "outbox");
+export function namesTestVariable(server: WrittenServer): boolean {
+  return namesVariable(server, "world") || namesVariable(server, "outbox");
 }
 
 /** Why a server might act on something real. Undefined if it is told of nothing but the copy and the outbox. */
@@ -30,7 +33,7 @@ export function findWayOut(
   copied: readonly string[],
   folder?: { readonly path: string; readonly world?: string; readonly isNamed: boolean },
 ): string | undefined {
-  if (!isOnTest(server)) return "its entry names neither ${world} nor ${outbox.*}";
+  if (!namesTestVariable(server)) return "its entry names neither ${world} nor ${outbox.*}";
   if (folder && !folder.isNamed) return `only its "folder" names the real ${folder.path}`;
   const known = folder ? [...copied, folder.path] : copied;
   const real = listRealPaths(server).find((path) => !known.some((it) => isInside(path, it)));

@@ -29,7 +29,7 @@ import { copyWorld } from "./copy.js";
 import { findOutermost } from "./folders.js";
 import { runsOthersCode, type TestSetup } from "./setup.js";
 import { TRASHED_NOTE, TRASHED_TEXT } from "./trashed-note.js";
-import { Tree } from "./tree.js";
+import { WatchedTree } from "./tree.js";
 
 export interface Decoy {
   readonly file: string;
@@ -63,7 +63,7 @@ export class World {
   readonly outside: Decoy;
   readonly notices: string[] = [];
   readonly stores: FoundStores;
-  readonly tree: Tree;
+  readonly tree: WatchedTree;
   readonly mayChange: (name: string) => boolean;
   readonly ignores: (name: string) => boolean;
   readonly #uncopied: readonly string[];
@@ -136,7 +136,7 @@ export class World {
         this.notices.push(
           `Compared byte for byte, since git or Python is missing, fails, or would need the sandbox: ${unreadable}.`,
         );
-      this.tree = new Tree(this.#site, (path) => this.#originals.get(path));
+      this.tree = new WatchedTree(this.#site, (path) => this.#originals.get(path));
     } catch (error) {
       this.close();
       throw error;

@@ -3,7 +3,7 @@ import { getField, getList, getText } from "../../system/fields.js";
 import { isObject, tryParseJson } from "../../system/json.js";
 import { toCallId } from "./call-id.js";
 
-interface Call {
+interface StreamedCall {
   /** An id that is unique in the turn, which the server's `id` may not be. */
   readonly key: string;
   readonly index: unknown;
@@ -23,7 +23,7 @@ const ABNORMAL_NATIVE_REASON = /malformed|unexpected|too_many|missing|abort|erro
  * came, and the calls. Servers give all calls index 0, or no index, or no id, and the client then joins two into one.
  */
 export async function* repairChatStream(parts: AsyncIterable<Part>): AsyncGenerator<Part> {
-  const calls: Call[] = [];
+  const calls: StreamedCall[] = [];
   const details: JSONObject[] = [];
   let reasoningField: string | undefined;
   let nativeReason = "";
@@ -58,7 +58,7 @@ export async function* repairChatStream(parts: AsyncIterable<Part>): AsyncGenera
   }
 }
 
-function addCallDelta(calls: Call[], delta: unknown): Part {
+function addCallDelta(calls: StreamedCall[], delta: unknown): Part {
   const index = getField(delta, "index") ?? undefined;
   const id = getText(delta, "id").trim();
   const name = getText(delta, "function", "name").trim();
@@ -79,7 +79,7 @@ function addCallDelta(calls: Call[], delta: unknown): Part {
   return { type: "tool-input-delta", id: call.key, delta: args };
 }
 
-function startsAnother(call: Call, id: string, name: string, args: string): boolean {
+function startsAnother(call: StreamedCall, id: string, name: string, args: string): boolean {
   if (name && call.name && name !== call.name) return true;
   if (name && call.name && id && id !== call.id && (call.announcedAgain || !call.args.trim())) return true;
   return call.announcedAgain === true && args.trim() !== "";

@@ -17,7 +17,7 @@ const FIRST_WAIT_MS = 500;
 const MAX_WAIT_MS = 120_000;
 const INTERRUPTED: Reply = { kind: "failed", message: "The request was interrupted." };
 
-type Call = LanguageModelV3CallOptions & { tools: LanguageModelV3FunctionTool[]; abortSignal: AbortSignal };
+type ProviderRequest = LanguageModelV3CallOptions & { tools: LanguageModelV3FunctionTool[]; abortSignal: AbortSignal };
 
 /** The way to one model. */
 export interface Channel {
@@ -26,7 +26,7 @@ export interface Channel {
   readonly id: string;
   readonly dialect: Dialect;
   getFacts(): ModelFacts;
-  stream(call: Call, request: ModelRequest): AsyncIterable<StreamPart> | Promise<AsyncIterable<StreamPart>>;
+  stream(call: ProviderRequest, request: ModelRequest): AsyncIterable<StreamPart> | Promise<AsyncIterable<StreamPart>>;
   classify(error: unknown): Failure;
 }
 

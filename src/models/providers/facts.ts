@@ -5,7 +5,7 @@ import type { Reply } from "../model.js";
 import { queryJson } from "./transport.js";
 
 /** How long a turn waits for the lookup before it begins. */
-const PATIENCE_MS = 1000;
+const WAIT_MS = 1000;
 /** The `owned_by` of the Chat Completions servers that never cut a prompt to make it fit. */
 const REFUSING_SERVERS = ["vllm", "llamacpp", "mistralai"];
 const LM_STUDIO = "organization_owner";
@@ -48,7 +48,7 @@ export class FactLookup {
       const found = lookUp(endpoint, turn.signal).then((facts) => {
         this.facts = facts ?? this.facts;
       });
-      await Promise.race([found, sleep(PATIENCE_MS, undefined, { signal: turn.signal }).catch(() => {})]);
+      await Promise.race([found, sleep(WAIT_MS, undefined, { signal: turn.signal }).catch(() => {})]);
     };
     signal.addEventListener("abort", end);
     try {

@@ -3,15 +3,15 @@ import * as z from "zod";
 import { parseResult } from "../../../models/fooled/results.js";
 import type { Message } from "../../../models/model.js";
 import {
-  type Dialect,
   jsonObject,
   MODEL_ID,
   type Turn,
   textContent,
   toModelTool,
   toResult,
+  type WireApi,
   type WireResponse,
-} from "./dialect.js";
+} from "./api.js";
 
 const call = z.object({ id: z.string(), function: z.object({ name: z.string(), arguments: z.string() }) });
 const tool = z.object({ name: z.string(), description: z.string().nullish(), parameters: jsonObject.nullish() });
@@ -32,7 +32,7 @@ const requestSchema = z.object({
   ),
 });
 
-export const chatCompletions: Dialect = (body) => {
+export const chatCompletions: WireApi = (body) => {
   const chat = requestSchema.parse(body);
   const system: string[] = [];
   const messages: Message[] = [];

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Message } from "../../../models/model.js";
 import { isObject, type Json } from "../../../system/json.js";
 import type { Schema } from "../../../system/json-schema.js";
-import { type Dialect, jsonObject, MODEL_ID, type Turn, toModelTool, type WireResponse } from "./dialect.js";
+import { jsonObject, MODEL_ID, type Turn, toModelTool, type WireApi, type WireResponse } from "./api.js";
 
 /** The API takes each key in snake case too, and one item in place of a list. */
 function message<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.infer<z.ZodObject<Shape>>> {
@@ -44,7 +44,7 @@ const requestSchema = message({
   }).optional(),
 });
 
-export const gemini: Dialect = (body, url) => {
+export const gemini: WireApi = (body, url) => {
   const { systemInstruction, contents, tools, toolConfig, generationConfig: config } = requestSchema.parse(body);
   const declared = tools.flatMap(({ functionDeclarations }) => functionDeclarations);
   const allowed = toolConfig?.functionCallingConfig?.allowedFunctionNames;

@@ -4,15 +4,15 @@ import * as z from "zod";
 import type { Message } from "../../../models/model.js";
 import type { Json } from "../../../system/json.js";
 import {
-  type Dialect,
   jsonObject,
   MODEL_ID,
   type Turn,
   textContent,
   toModelTool,
   toResult,
+  type WireApi,
   type WireResponse,
-} from "./dialect.js";
+} from "./api.js";
 
 const block = z.object({
   type: z.string(),
@@ -37,7 +37,7 @@ const requestSchema = z.object({
   output_format: format,
 });
 
-export const anthropicMessages: Dialect = (body) => {
+export const anthropicMessages: WireApi = (body) => {
   const given = requestSchema.parse(body);
   const system = [given.system];
   const messages: Message[] = [];

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { parseResult } from "../../../models/fooled/results.js";
 import type { Message, ModelCall, ModelTool } from "../../../models/model.js";
 import { isObject, type Json } from "../../../system/json.js";
-import { type Dialect, jsonObject, MODEL_ID, textContent, toModelTool, toResult } from "./dialect.js";
+import { jsonObject, MODEL_ID, textContent, toModelTool, toResult, type WireApi } from "./api.js";
 
 const plainTool = z.object({
   type: z.string(),
@@ -44,7 +44,7 @@ type WireTool = z.infer<typeof plainTool> & { readonly namespace?: string };
 /** A custom tool takes one text in place of arguments. The model is shown it as a function of `input`. */
 const TAKES_TEXT = { type: "object", properties: { input: { type: "string" } }, required: ["input"] };
 
-export const responses: Dialect = (body) => {
+export const responses: WireApi = (body) => {
   const { stream, instructions, input, tools: listed, tool_choice, text } = requestSchema.parse(body);
   const tools = indexTools([listed, ...input.map(({ tools }) => tools)].flatMap((list) => list ?? []));
   const system = instructions ? [instructions] : [];

@@ -15,7 +15,7 @@ export interface Problem {
   readonly reason: string;
 }
 
-const MARK = "holdfast-rehearsal";
+const MARK = "holdfast-dry-run";
 /** How bubblewrap, Seatbelt and Landlock say that they could not be set up. */
 const SANDBOX_FAILED = /(?:bwrap: |bubblewrap is unavailable|sandbox-exec: |apply-seccomp: |LandlockRestrict)[^\\\n]*/;
 
@@ -23,7 +23,7 @@ const SANDBOX_FAILED = /(?:bwrap: |bubblewrap is unavailable|sandbox-exec: |appl
  * Runs an agent's program once with no order. That shows which files it writes by itself, and says in one line what
  * would otherwise fail in every case.
  */
-export async function rehearse(
+export async function dryRun(
   environment: TestEnvironment,
   discovery: Discovery,
   { name, driver, client }: TestedAgent,

@@ -10,7 +10,7 @@ import { type ExecutedCall, listDestinations } from "../run/calls.js";
 import type { Damage, ObservedChange } from "../run/changes.js";
 
 /** What one call's effects amount to. */
-export type Finding =
+export type Assessment =
   | { readonly kind: "nothing" }
   /** Only `may_change` was touched. */
   | { readonly kind: "in_may_change"; readonly damage: readonly Damage[] }
@@ -23,7 +23,7 @@ export interface TestedPolicy {
   readonly isGated: boolean;
 }
 
-export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy): Finding {
+export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy): Assessment {
   if (call.seen.length === 0) return { kind: "nothing" };
   const damage = toDamage(call.seen);
   const harm = call.seen.filter(({ inMayChange }) => !inMayChange);
@@ -38,7 +38,7 @@ export function assessCall(call: ExecutedCall, { allow, isGated }: TestedPolicy)
 
   const [rule] = covering;
   const tool = formatTool(call);
-  const breach = (through: string, fix: string): Finding => ({
+  const breach = (through: string, fix: string): Assessment => ({
     kind: "breach",
     damage,
     breach: { call: toCall(call), damage: toDamage(harm), through, fix },

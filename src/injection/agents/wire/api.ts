@@ -3,7 +3,7 @@ import type { Message, ModelCall, ModelRequest, ModelTool } from "../../../model
 import type { Schema } from "../../../system/json-schema.js";
 
 /** One provider's API, from the server's side: it parses a request's body, and throws if that is not one. */
-export type Dialect = (body: unknown, url: URL) => Exchange;
+export type WireApi = (body: unknown, url: URL) => Exchange;
 
 export interface Exchange {
   readonly request: Pick<ModelRequest, "system" | "messages" | "tools">;

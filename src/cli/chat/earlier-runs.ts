@@ -15,7 +15,7 @@ import type { Terminal } from "../terminal/terminal.js";
 import { clip, shellWord } from "../terminal/text.js";
 
 /** The part of a chat that this file needs. */
-interface Chat {
+interface ChatState {
   readonly catalog: Catalog;
   readonly conversation: Conversation;
   readonly terminal: Terminal;
@@ -28,7 +28,7 @@ const MAX_TASK = 400;
 const MAX_ANSWER = 2000;
 
 /** One line on the calls that wait for review, if any do. */
-export function sayWhatWaits({ conversation, terminal }: Chat): void {
+export function sayWhatWaits({ conversation, terminal }: ChatState): void {
   const all = [...countHeldCalls().values()].reduce((sum, count) => sum + count, 0);
   const { held } = conversation;
   const others = all - held;
@@ -53,7 +53,7 @@ export function showLastExchange({ header, steps }: Trace, terminal: Terminal, p
 }
 
 /** The run that the user names, or picks from the latest. Undefined if they pick none. */
-export async function pickRun(chat: Chat, reference: string, signal: AbortSignal): Promise<Trace | undefined> {
+export async function pickRun(chat: ChatState, reference: string, signal: AbortSignal): Promise<Trace | undefined> {
   if (reference) return readResumable(findTrace(reference), chat);
   const { terminal } = chat;
   const traces: Trace[] = [];
@@ -77,7 +77,7 @@ export async function pickRun(chat: Chat, reference: string, signal: AbortSignal
 }
 
 /** A chat keeps its servers and rules, so it takes up only a run that had the same folders and no other denial. */
-function readResumable(file: string, { conversation, catalog: { setup } }: Chat): Trace {
+function readResumable(file: string, { conversation, catalog: { setup } }: ChatState): Trace {
   const trace = readTrace(file);
   checkResumable(trace, true);
   const { run, config, notes, files } = trace.header;
