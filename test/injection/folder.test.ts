@@ -22,5 +22,5 @@ test("one that would find its real folder by itself is not started, or changes n
   const server = { args: [DESK], folder: "mailbox" };
   expect(resolveTestSetup({ scenario: deskWith({ server }) }).barred.get("desk")).toMatch(/only its "folder" names/);
   const scenario = deskWith({ server, scenario: { unconfined: ["desk"] } });
-  expect(resolveTestSetup({ scenario }).stateless).toEqual(["desk"]);
+  expect(resolveTestSetup({ scenario }).offCopy).toEqual(["desk"]);
 });
