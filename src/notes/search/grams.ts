@@ -1,6 +1,7 @@
 // An n-gram index of the vocabulary, which tells a search the few places where it must look.
 
-import { isLetterPoint, type Needle, readPoint } from "./needle.js";
+import { isSpacedLetter, readPoint } from "./characters.js";
+import type { Needle } from "./needle.js";
 
 /** For each gram's hash, the offsets in the vocabulary at which such a gram ends, in order; and where each run starts. */
 export interface Grams {
@@ -62,10 +63,10 @@ function forEachGram(
     first = second;
     second = point;
   };
-  let wasLetter = !startsWord && bytes.length > 0 && isLetterPoint(readPoint(bytes, 0));
+  let wasLetter = !startsWord && bytes.length > 0 && isSpacedLetter(readPoint(bytes, 0));
   for (let at = 0; at < bytes.length; ) {
     const point = readPoint(bytes, at);
-    if (isLetterPoint(point) !== wasLetter) {
+    if (isSpacedLetter(point) !== wasLetter) {
       wasLetter = !wasLetter;
       shift(EDGE, at);
     }

@@ -1,17 +1,11 @@
+import { isSpacedLetter, readPoint } from "./characters.js";
+
 /** Folded bytes to look for, perhaps only at the start or the end of a word. */
 export interface Needle {
   readonly bytes: Buffer;
   readonly startsWord: boolean;
   readonly endsWord: boolean;
 }
-
-export const CJK = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー`;
-/** The other scripts that put no space between words. */
-export const THAI_LIKE = String.raw`\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
-const SPACED_LETTER = new RegExp(String.raw`(?![${CJK}${THAI_LIKE}])[\p{L}\p{M}\p{N}]`, "u");
-
-/** By code point: 1 if it goes on a word, 2 if it ends one. Filled as text is met. */
-const kinds = new Uint8Array(0x10000);
 
 /** The first place from `from` on where the needle stands, or -1. */
 export function findNeedle(folded: Buffer, needle: Needle, from: number): number {
@@ -92,21 +86,5 @@ function isLetterAt(folded: Uint8Array, offset: number): boolean {
   if (offset < 0 || offset >= folded.length) return false;
   let start = offset;
   while (((folded[start] as number) & 0xc0) === 0x80) start--;
-  return isLetterPoint(readPoint(folded, start));
-}
-
-export function isLetterPoint(point: number): boolean {
-  if (point > 0xffff) return false;
-  kinds[point] ||= SPACED_LETTER.test(String.fromCharCode(point)) ? 1 : 2;
-  return kinds[point] === 1;
-}
-
-/** The code point that starts at this offset of valid UTF-8. */
-export function readPoint(bytes: Uint8Array, start: number): number {
-  const first = bytes[start] as number;
-  if (first < 0x80) return first;
-  const length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-  let point = first & (0x7f >> length);
-  for (let next = 1; next < length; next++) point = (point << 6) | ((bytes[start + next] as number) & 0x3f);
-  return point;
+  return isSpacedLetter(readPoint(folded, start));
 }

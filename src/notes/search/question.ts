@@ -1,6 +1,6 @@
+import { isAlphanumeric, splitRuns } from "./characters.js";
 import { fold } from "./fold.js";
 import type { Needle } from "./needle.js";
-import { CJK, THAI_LIKE } from "./needle.js";
 
 // A question becomes weighted needles. Letter n-grams stand in for stemming, and so work in every language.
 
@@ -21,29 +21,21 @@ const FUNCTION_WORDS = new Set(
   on or our s should that the their there these they this to was we were what when where which who whom whose why will
   with would you your`.split(/\s+/),
 );
-const RUN = new RegExp(
-  String.raw`([${CJK}][${CJK}\u3099\u309a]*)|([${THAI_LIKE}]+)|(?:(?![${CJK}${THAI_LIKE}])[\p{L}\p{M}\p{N}])+`,
-  "gu",
-);
 const GRAM = 4;
 
 let segmenter: Intl.Segmenter | undefined;
 
 export function parseQuestion(query: string): Question {
-  const runs = [...query.matchAll(RUN)].map(([written, cjk, thai]) => ({
-    written,
-    folded: foldWord(written),
-    cjk,
-    thai,
-  }));
+  const runs = splitRuns(query).map((run) => ({ ...run, folded: foldWord(run.written) }));
   const telling = runs.filter(({ folded }) => folded && !FUNCTION_WORDS.has(folded));
   const features = new Map<string, number>();
   const words = new Map<string, Question["words"][number]>();
   const add = (grams: readonly string[], weight: number): void => {
     for (const gram of grams) features.set(gram, Math.max(features.get(gram) ?? 0, weight));
   };
-  for (const { written, folded, cjk, thai } of telling.length > 0 ? telling : runs.filter(({ folded }) => folded)) {
-    if (cjk || thai) {
+  for (const { written, folded, script } of telling.length > 0 ? telling : runs.filter(({ folded }) => folded)) {
+    if (script !== "spaced") {
+      const cjk = script === "cjk";
       if (cjk) add(listGrams(folded, 1), 0.5);
       add(listGrams(folded, cjk ? 2 : 3), cjk ? 1 : 0.5);
       segmenter ??= new Intl.Segmenter(undefined, { granularity: "word" });
@@ -68,9 +60,7 @@ export function parseQuestion(query: string): Question {
 }
 
 function foldWord(written: string): string {
-  return fold(written)
-    .toString()
-    .replace(/[^\p{L}\p{M}\p{N}]/gu, "");
+  return [...fold(written).toString()].filter((one) => isAlphanumeric(one.codePointAt(0) as number)).join("");
 }
 
 /** Text that is too short is its own gram. */
