@@ -43,17 +43,34 @@ export interface Setting {
   readonly missing: readonly string[];
 }
 
-const prompts = new WeakMap<readonly CatalogTool[], Prompt>();
+const prompts = new WeakMap<Setting, { readonly offered: readonly CatalogTool[]; readonly prompt: Prompt }>();
 
 /** The same prompt for as long as the tools stay the same, so that a provider can cache it. */
-export function buildPrompt(catalog: Catalog, { date, instructions, missing }: Setting): Prompt {
-  const { system, tools, untrusted } = describeTools(catalog);
-  const rest = [
+export function buildPrompt(catalog: Catalog, setting: Setting): Prompt {
+  const { offered } = catalog;
+  const known = prompts.get(setting);
+  if (known?.offered === offered) return known.prompt;
+  const { date, instructions, missing } = setting;
+  const parts = [
+    SYSTEM,
+    ...describeServers(catalog),
     describeDate(date),
     missing.length > 0 && `These servers did not start: ${missing.join(", ")}. ${WITHOUT_SERVERS}`,
     instructions && `The user's standing instructions:\n${instructions}`,
   ];
-  return { system: [system, ...rest].filter(Boolean).join("\n\n"), tools, untrusted };
+  const prompt = {
+    system: parts.filter(Boolean).join("\n\n"),
+    tools: offered.map(({ name, server, tool, definition: { description = "", inputSchema } }) => ({
+      name,
+      server,
+      tool,
+      description,
+      inputSchema,
+    })),
+    untrusted: offered.some(({ trusted }) => !trusted),
+  };
+  prompts.set(setting, { offered, prompt });
+  return prompt;
 }
 
 export function describeDate(date: string): string {
@@ -65,9 +82,8 @@ export function formatDay(time: Date): string {
   return formatDate(time.toJSON(), "local").slice(0, 10);
 }
 
-function describeTools({ offered, connections, setup }: Catalog): Prompt {
-  const known = prompts.get(offered);
-  if (known) return known;
+/** Holdfast's guides to its own servers, and the other servers' instructions. */
+function describeServers({ offered, connections, setup }: Catalog): string[] {
   const instructions = connections.flatMap((connection) => {
     const entry = offered.find((candidate) => candidate.connection === connection);
     if (!entry || !connection.instructions) return [];
@@ -76,17 +92,5 @@ function describeTools({ offered, connections, setup }: Catalog): Prompt {
   });
   const guide = offered.some(({ server, tool }) => server === NOTES && tool === "describe_notes") ? [NOTES_GUIDE] : [];
   if (setup.files && offered.some(({ server }) => server === FILES) && !setup.files.readOnly) guide.push(FILES_GUIDE);
-  const prompt = {
-    system: [SYSTEM, ...guide, ...instructions].join("\n\n"),
-    tools: offered.map(({ name, server, tool, definition: { description = "", inputSchema } }) => ({
-      name,
-      server,
-      tool,
-      description,
-      inputSchema,
-    })),
-    untrusted: offered.some(({ trusted }) => !trusted),
-  };
-  prompts.set(offered, prompt);
-  return prompt;
+  return [...guide, ...instructions];
 }

@@ -1,3 +1,5 @@
+// The first two steps of a call: it is validated, and judged.
+
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Call, Cautions } from "../gate/call.js";
 import type { Decision, Gate, PendingApproval } from "../gate/gate.js";
@@ -8,8 +10,7 @@ import type { CatalogTool } from "./entry.js";
 import type { Lookup } from "./lookups.js";
 import { invalid, type Unsent, unknownTool, withheld } from "./refusals.js";
 import type { SendOptions } from "./send.js";
-import { coerceArguments, findPlaceholder, validateArguments } from "./validate.js";
-// The first two steps of a call: it is validated, and judged.
+import { findPlaceholder, readArguments } from "./validate.js";
 
 /** A call as a model or a client asks for it. */
 export interface ToolRequest extends Pick<SendOptions, "onProgress"> {
@@ -45,27 +46,30 @@ export interface Prepared extends Pick<Validated, "entry" | "args"> {
 export type Findings = Cautions & Partial<Pick<Call, "effect" | "followsUnapproved">>;
 
 const MAX_DEPTH = 100;
+const TOO_DEEP = { args: null, problem: "The arguments are nested too deeply." };
 
 /** `refusal` is for a call that must not run whatever it is. */
 export function validate(request: ToolRequest, catalog: Catalog, refusal?: Unsent): Validated {
   const entry = request.lookup ? catalog.lookup(request.lookup, request.args) : catalog.find(request.name);
   // A copy, as JSON has it: the caller keeps no hold on what is judged, shown and sent.
   const copy = nestsWithin(request.args, MAX_DEPTH) ? parseJson(stringifyJson(request.args ?? null)) : undefined;
-  const args = entry && copy ? coerceArguments(entry.definition, copy as JsonObject) : copy;
-  const problem = refusal ?? (entry ? findProblem(entry, args, catalog) : unknownTool(request.name, catalog));
-  return { entry, args: args ?? null, refusal: problem };
+  if (!entry) return { entry, args: copy ?? null, refusal: refusal ?? unknownTool(request.name, catalog) };
+  const { args, problem } =
+    copy === undefined ? TOO_DEEP : readArguments(entry.definition, copy, entry.connection.spec.check);
+  return { entry, args, refusal: refusal ?? findRefusal(entry, args, problem, catalog) };
 }
 
 /** A denied tool passes, so that the gate's refusal is what is recorded. */
-function findProblem(entry: CatalogTool, args: Json | undefined, { redactor }: Catalog): Unsent | undefined {
+function findRefusal(
+  entry: CatalogTool,
+  args: Json,
+  problem: string | undefined,
+  { redactor }: Catalog,
+): Unsent | undefined {
   if (entry.denial) return undefined;
   if (entry.withheld) return withheld(entry);
-  const problem =
-    args === undefined
-      ? "The arguments are nested too deeply."
-      : validateArguments(entry.definition, args, entry.connection.spec.check);
   if (problem) return invalid("its arguments are not valid", `Not run. ${problem}`);
-  const placeholder = entry.effect !== "read" && findPlaceholder(args ?? null, redactor);
+  const placeholder = entry.effect !== "read" && findPlaceholder(args, redactor);
   return placeholder ? invalid("it would write a placeholder", `Not run. ${placeholder}`) : undefined;
 }
 

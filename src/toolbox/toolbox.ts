@@ -175,7 +175,6 @@ export class Toolbox {
       const known = followsUnapproved ? { ...findings, followsUnapproved } : findings;
       const state = judge(refusal ? { ...one, refusal } : one, this.#gate, known);
       if (tried && !(state.kind === "decided" && isPermitted(state.decision))) unapproved.add(tried.server);
-      const place = { id: one.id as string, turn: turnNumber, metadata: index ? undefined : options.metadata };
       return {
         request: requests[index] as ToolRequest,
         entry: one.entry,
@@ -183,7 +182,9 @@ export class Toolbox {
         rehearsal,
         trial,
         state,
-        ...place,
+        id: one.id as string,
+        turn: turnNumber,
+        metadata: index ? undefined : options.metadata,
       };
     });
     // Any result is untrusted text. This turn has been judged, so it counts from the next one on.

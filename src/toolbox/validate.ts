@@ -14,18 +14,26 @@ export function argumentNames({ inputSchema }: Tool): string[] {
 }
 
 /**
+ * The arguments as they are to be judged, and what is wrong with them by the tool's own schema, in words for the model.
+ *
  * Small models write `"5"` for 5, `"True"` for true, null for an argument that they leave out, and a list as JSON in
- * a string. Converts these where the schema leaves one reading. Valid arguments, and those that would still not be
+ * a string. These are converted where the schema leaves one reading. Valid arguments, and those that would still not be
  * valid, come back as they are.
  */
-export function coerceArguments(tool: Tool, args: JsonObject): JsonObject {
-  if (!isObject(args) || !validate(tool, args)) return args;
-  const coerced = coerce(args, tool.inputSchema) as JsonObject;
-  return validate(tool, coerced) ? args : coerced;
+export function readArguments(tool: Tool, given: Json, check?: ServerSpec["check"]): { args: Json; problem?: string } {
+  const complaint = isObject(given) ? validate(tool, given) : undefined;
+  const coerced = complaint && coerce(given, tool.inputSchema);
+  return coerced && !validate(tool, coerced)
+    ? { args: coerced, problem: findProblem(tool, coerced, undefined, check) }
+    : { args: given, problem: findProblem(tool, given, complaint, check) };
 }
 
-/** What is wrong with the arguments by the tool's own schema, in words for the model; undefined if nothing is. */
-export function validateArguments(tool: Tool, args: Json, check?: ServerSpec["check"]): string | undefined {
+/** The same for arguments that are not to be converted. Undefined if nothing is wrong. */
+export function validateArguments(tool: Tool, args: Json): string | undefined {
+  return findProblem(tool, args, validate(tool, args));
+}
+
+function findProblem(tool: Tool, args: Json, bySchema?: string, check?: ServerSpec["check"]): string | undefined {
   if (!isObject(args)) return `The arguments must be one complete JSON object.${expected(tool)}`;
   const inexact = findInexactNumber(args);
   if (inexact) {
@@ -35,7 +43,7 @@ export function validateArguments(tool: Tool, args: Json, check?: ServerSpec["ch
     );
   }
   const own = check?.(tool.name, args as JsonObject);
-  const complaint = own ? own.problem : validate(tool, args);
+  const complaint = own ? own.problem : bySchema;
   if (!complaint) return undefined;
   const names = argumentNames(tool);
   const stray =

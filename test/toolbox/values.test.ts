@@ -4,7 +4,7 @@ import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/valida
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { markNumbers, parseJson, stringifyJson } from "../../src/system/json.js";
-import { coerceArguments, validateArguments } from "../../src/toolbox/validate.js";
+import { readArguments, validateArguments } from "../../src/toolbox/validate.js";
 import { eventually, proxyOn } from "../proxy/host.js";
 import { folderWith } from "../support/files.js";
 import { ROOT } from "../support/holdfast.js";
@@ -103,7 +103,7 @@ test.each([
   [{ type: "array", prefixItems: [{ type: "string" }, { type: "boolean" }] }, ["1", "FALSE"], ["1", false]],
   [{ type: "object", additionalProperties: INTEGER }, { a: "1" }, { a: 1 }],
 ])("a nested value is converted too: %j", (schema, given, meant) => {
-  expect(coerceArguments(toolWith({ v: schema }, { $defs: { point: POINT } }), { v: given })).toEqual({ v: meant });
+  expect(readArguments(toolWith({ v: schema }, { $defs: { point: POINT } }), { v: given }).args).toEqual({ v: meant });
 });
 
 test.each([
@@ -117,7 +117,7 @@ test.each([
   [{ type: "array" }, "[".repeat(3000) + "]".repeat(3000)],
 ])("a value with no reading or with several is refused as it is: %j, case %#", (schema, v) => {
   const tool = toolWith({ v: schema });
-  expect(coerceArguments(tool, { v })).toEqual({ v });
+  expect(readArguments(tool, { v }).args).toEqual({ v });
   expect(validateArguments(tool, { v })).toBeDefined();
 });
 
@@ -140,7 +140,7 @@ test("valid arguments are never changed, and changed ones are valid", () => {
       const tool = toolWith({ a, b }, { required: ["a"] });
       const check = new CfWorkerJsonSchemaValidator().getValidator(structuredClone(tool.inputSchema));
       const before = JSON.stringify(args);
-      const result = coerceArguments(tool, args);
+      const result = readArguments(tool, args).args;
       const changed = JSON.stringify(result) !== before;
       if (changed) expect([check(args).valid, check(result).valid]).toEqual([false, true]);
       if (changed || check(args).valid) seen[changed ? "changed" : "kept"]++;
