@@ -11,6 +11,7 @@ export type FormattedResult = Pick<CallLine, "result" | "text" | "outcome">;
 type Part = CallToolResult["content"][number];
 
 const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{512}[A-Za-z0-9+/]*={0,2}/g;
+const BASE64_BLOCK = /[A-Za-z0-9+/]{256}/y;
 const MAX_PARTS_SCRUBBED = 100;
 
 /** A response as the model and the trace get it: within one budget, with no secret and no binary data. */
@@ -21,10 +22,10 @@ export function formatResult(response: CallResponse, budget: number, redactor: R
     return { result: { error: cut(clean(response.error), budget) }, outcome: response.outcome };
 
   const { content = [], structuredContent, isError } = response.result;
-  const binaries = content.flatMap(listBinaries).slice(0, MAX_PARTS_SCRUBBED);
+  const binaries = listBinaries(content);
   const json = structuredContent === undefined ? undefined : stringifyJson(structuredContent);
   const written = content.map(formatPart).join("\n");
-  const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
+  const texts = content.filter((part) => part.type === "text").map(({ text }) => text);
   // Past the budget, data after the text would be cut off anyway.
   const shown =
     !json || (texts.length > 0 && (written.length > budget || written === json || repeats(texts, structuredContent)));
@@ -40,16 +41,29 @@ export function formatResult(response: CallResponse, budget: number, redactor: R
 
 /** Whether the texts, as prose or as JSON in any layout, hold every key and value of the data. */
 function repeats(texts: readonly string[], data: unknown): boolean {
-  const said = joinWords(texts.flatMap((text) => [text, ...listValues(tryParseJson(text) ?? null)]).join(" "));
+  const listed = new Set<string>();
+  for (const text of texts) addValues(tryParseJson(text) ?? null, listed);
   // The protocol wants an object, so servers wrap a text or a list in one key that says nothing.
   const values = isObject(data) ? Object.values(data) : [];
-  const wanted = new Set(listValues(values.length === 1 ? values : data));
-  return [...wanted].every((value) => said.includes(joinWords(value)));
+  const wanted = addValues(values.length === 1 ? values : data, new Set());
+  const rest = [...wanted].filter((value) => !listed.has(value) && !texts.includes(value));
+  if (rest.length === 0) return true;
+  const said = joinWords([...texts, ...listed].join(" "));
+  // Prose mostly keeps the data's order, so each search starts where the last one ended.
+  let place = 0;
+  return rest.every((value) => {
+    const words = joinWords(value);
+    place = said.indexOf(words, place);
+    return place >= 0 || said.includes(words);
+  });
 }
 
-function listValues(data: unknown): string[] {
-  if (Array.isArray(data)) return data.flatMap(listValues);
-  return isObject(data) ? listValues(Object.entries(data)) : data === null ? [] : [String(data)];
+/** Adds the data's keys and values, as text. */
+function addValues(data: unknown, found: Set<string>): Set<string> {
+  if (Array.isArray(data)) for (const item of data) addValues(item, found);
+  else if (isObject(data)) for (const key of Object.keys(data)) addValues(data[key], found.add(key));
+  else if (data !== null) found.add(String(data));
+  return found;
 }
 
 /** Words and signs, with a space around each, so that 2 is not found in 12. */
@@ -60,9 +74,7 @@ function joinWords(text: string): string {
 /** The images in a response that a model may see. One with a secret among its bytes is not. */
 export function listImages(response: CallResponse | undefined, redactor: Redactor): Image[] {
   if (response?.kind !== "result") return [];
-  return (response.result.content ?? [])
-    .flatMap(listBinaries)
-    .slice(0, MAX_PARTS_SCRUBBED)
+  return listBinaries(response.result.content ?? [])
     .flatMap((data) => (redactor.text(data) === data && toImage(Buffer.from(data, "base64"))) || [])
     .slice(0, MAX_IMAGES);
 }
@@ -70,7 +82,7 @@ export function listImages(response: CallResponse | undefined, redactor: Redacto
 /** The result, with words in place of each binary part that holds a secret. To mask the secret would break its base64. */
 export function withoutSecretBinaries<Result extends object>(result: Result, redactor: Redactor): Result {
   const { content } = result as Partial<CallToolResult>;
-  const holdsSecret = (part: Part): boolean => listBinaries(part).some((data) => redactor.text(data) !== data);
+  const holdsSecret = (part: Part): boolean => listBinaries([part]).some((data) => redactor.text(data) !== data);
   if (!Array.isArray(content) || !content.some(holdsSecret)) return result;
   const parts = content.map((part) => (holdsSecret(part) ? { type: "text", text: formatPart(part) } : part));
   return { ...result, content: parts };
@@ -84,17 +96,30 @@ function formatPart(part: Part): string {
   return "text" in resource ? `[${resource.uri}]\n${resource.text}` : describeBinary(resource.uri, resource.blob);
 }
 
-function listBinaries(part: Part): string[] {
-  const data = "data" in part ? part.data : part.type === "resource" && "blob" in part.resource && part.resource.blob;
-  return data && data.length >= 16 ? [data] : [];
+function listBinaries(parts: readonly Part[]): string[] {
+  const found: string[] = [];
+  for (const part of parts) {
+    const data = "data" in part ? part.data : part.type === "resource" && "blob" in part.resource && part.resource.blob;
+    if (data && data.length >= 16 && found.length < MAX_PARTS_SCRUBBED) found.push(data);
+  }
+  return found;
 }
 
 function withoutBinaries(text: string, binaries: readonly string[]): string {
   const rest = binaries.reduce((left, data) => left.replaceAll(data, () => describeBinary("binary data", data)), text);
-  if (rest.length < 512) return rest;
+  if (!mayHoldBase64(rest)) return rest;
   // A long run of one kind of letter is text, however odd: a gene, or a line of zeros.
   const mixed = (run: string): boolean => /[a-z]/.test(run) && /[A-Z]/.test(run) && /[\d+/]/.test(run);
   return rest.replace(BASE64_RUN, (run) => (mixed(run) ? describeBinary("base64 data", run) : run));
+}
+
+/** A run of 512 characters covers a whole block of 256, so most of a text need not be looked at. */
+function mayHoldBase64(text: string): boolean {
+  for (let start = 0; start + 256 <= text.length; start += 256) {
+    BASE64_BLOCK.lastIndex = start;
+    if (BASE64_BLOCK.test(text)) return true;
+  }
+  return false;
 }
 
 function cut(text: string, budget: number): string {

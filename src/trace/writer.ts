@@ -134,10 +134,10 @@ export class TraceWriter {
     const [clean, plain] = redactLine(line, redactor);
     const json = escapeJson(plain);
     this.#attempt(() => {
-      const text = `${json}\n`;
-      const written = writeSync(this.#descriptor, text);
+      const bytes = Buffer.from(`${json}\n`);
+      const written = writeSync(this.#descriptor, bytes);
       this.#size += written;
-      if (written < Buffer.byteLength(text)) throw new Error("the disk is full");
+      if (written < bytes.length) throw new Error("the disk is full");
     });
     onLine?.(clean, json);
   }
