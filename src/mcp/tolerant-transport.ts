@@ -30,7 +30,7 @@ export class TolerantTransport implements Transport {
     protected readonly inner: Transport,
     private readonly onPage: OnPage,
   ) {
-    inner.onclose = () => this.onclose?.();
+    inner.onclose = () => this.end();
     inner.onerror = (error) => this.onerror?.(error);
     inner.onmessage = (message) => this.receive(message);
   }
@@ -85,6 +85,15 @@ export class TolerantTransport implements Transport {
       if (leftOut) this.onPage(request.method, leftOut, request.firstPage);
       message.result = result;
     }
-    this.onmessage?.(message as JSONRPCMessage);
+    this.deliver(message as JSONRPCMessage);
+  }
+
+  /** Hands a repaired message to the client. */
+  protected deliver(message: JSONRPCMessage): void {
+    this.onmessage?.(message);
+  }
+
+  protected end(): void {
+    this.onclose?.();
   }
 }
