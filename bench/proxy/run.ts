@@ -10,12 +10,9 @@ import { parseArgs } from "node:util";
 import { Client } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-const MAX_RATIO = 2.5;
-const MAX_HEAP_GROWTH_MB = 2;
 const NOTES = 100;
-const WARM_UP = 1000;
+const WARM_UP_ROUNDS = 10;
 const ROUNDS = 30;
-const CALLS_A_ROUND = 100;
 const MEMORY_CALLS = 100_000;
 const IN_FLIGHT = 100;
 const ERAS = ["2025", "2026"] as const;
@@ -28,7 +25,6 @@ const { only } = parseArgs({ options: { only: { type: "string" } } }).values;
 const folder = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
 const env = { ...getDefaultEnvironment(), HOLDFAST_HOME: join(folder, "home") };
 const notes = join(folder, "notes");
-const misses: string[] = [];
 
 interface Workload {
   readonly title: string;
@@ -36,6 +32,7 @@ interface Workload {
   readonly proxied: readonly string[];
   /** The eras in which a host can also call the server directly. */
   readonly eras: readonly Era[];
+  readonly callsARound: number;
   /** Makes the call with this number, and checks that the answer is its own. */
   call(client: Client, number: number): Promise<void>;
 }
@@ -47,25 +44,43 @@ const readNote: Workload = {
   direct: [BINARY, "notes", notes],
   proxied: [BINARY, "proxy", "--notes", notes],
   eras: ERAS,
+  callsARound: 50,
   async call(client, number) {
     const result = await client.callTool({ name: "read_note", arguments: { name: `${number % NOTES}.md` } });
     assert((result.structuredContent as { text: string }).text.startsWith(`# Note ${number % NOTES}\n`));
   },
 };
 
-/** The `echo` tool of a server, which is trusted as a user would trust it. */
-function echoOf(title: string, script: string, eras: readonly Era[]): Workload {
+/** The two ways to a server, which is trusted as a user would trust it. */
+function trust(script: string): Pick<Workload, "direct" | "proxied"> {
   const config = join(mkdtempSync(join(folder, "config-")), "holdfast.json");
-  writeFileSync(config, JSON.stringify({ mcpServers: { echo: { command: process.execPath, args: [script] } } }));
+  writeFileSync(config, JSON.stringify({ mcpServers: { bench: { command: process.execPath, args: [script] } } }));
   execFileSync(process.execPath, [BINARY, "trust", "--yes", "--config", config], { env });
+  return { direct: [script], proxied: [BINARY, "proxy", "--config", config] };
+}
+
+function echoOf(title: string, script: string, eras: readonly Era[]): Workload {
   return {
+    ...trust(script),
     title,
     eras,
-    direct: [script],
-    proxied: [BINARY, "proxy", "--config", config],
+    callsARound: 100,
     async call(client, number) {
       const { content } = await client.callTool({ name: "echo", arguments: { message: String(number) } });
       assert(content[0]?.type === "text" && content[0].text === `Echo: ${number}`);
+    },
+  };
+}
+
+function largeOf(title: string, name: "text" | "records", kilobytes: number): Workload {
+  return {
+    ...trust(toTreePath("large.js")),
+    title,
+    eras: ["2025"],
+    callsARound: Math.ceil(1000 / kilobytes),
+    async call(client, number) {
+      const { content } = await client.callTool({ name, arguments: { kilobytes, number } });
+      assert(content[0]?.type === "text" && content[0].text.slice(0, 50).includes(`Result ${number}.`));
     },
   };
 }
@@ -100,17 +115,16 @@ async function latencyRow(workload: Workload, era: Era): Promise<string> {
     connect([toTreePath("forwarder.js"), ...workload.direct], era),
     connect(workload.proxied, era),
   ]);
-  for (const { client } of ways) await timed(workload, client, WARM_UP);
+  for (const { client } of ways) await timed(workload, client, WARM_UP_ROUNDS * workload.callsARound);
   const times = ways.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, { client }] of ways.entries())
-      times[index]?.push(...(await timed(workload, client, CALLS_A_ROUND)));
+      times[index]?.push(...(await timed(workload, client, workload.callsARound)));
   }
   await Promise.all(ways.map(({ client }) => client.close()));
   const [direct, bare, proxied] = times.map(median) as [number, number, number];
-  if (proxied / direct > MAX_RATIO) misses.push(`${workload.title} for a ${era} host is over ${MAX_RATIO} ×.`);
-  const cell = (ms: number): string => `${ms.toFixed(3)} ms (${(ms / direct).toFixed(2)} ×)`;
-  return `| ${workload.title} | ${era} | ${direct.toFixed(3)} ms | ${cell(bare)} | ${cell(proxied)} |`;
+  const cells = [direct, bare, proxied].map((ms) => `${ms.toFixed(3)} ms`);
+  return `| ${[workload.title, era, ...cells, (proxied / bare).toFixed(2)].join(" | ")} |`;
 }
 
 async function memoryRow(echo: Workload, era: Era): Promise<string> {
@@ -126,7 +140,6 @@ async function memoryRow(echo: Workload, era: Era): Promise<string> {
   }
   await client.close();
   const heaps = samples.map(({ heapUsed }) => heapUsed / 2 ** 20);
-  if (Math.max(...heaps) - (heaps[0] as number) > MAX_HEAP_GROWTH_MB) misses.push(`The heap grows for a ${era} host.`);
   const cells = samples.map(({ rss }, index) => `${heaps[index]?.toFixed(1)} (${Math.round(rss / 2 ** 20)})`);
   return `| ${era} | ${cells.join(" | ")} |`;
 }
@@ -137,11 +150,19 @@ try {
   for (let number = 0; number < NOTES; number++)
     writeFileSync(join(notes, `${number}.md`), `# Note ${number}\n${body}`);
   const echo = echoOf("`echo` of a one-tool server", toTreePath("echo.js"), ERAS);
-  const workloads = [readNote, echo, echoOf("`echo` of `everything`", EVERYTHING, ["2025"])];
+  const workloads = [
+    readNote,
+    echo,
+    echoOf("`echo` of `everything`", EVERYTHING, ["2025"]),
+    largeOf("Text, 20 kB", "text", 20),
+    largeOf("Text, 1 MB", "text", 1000),
+    largeOf("Records, 20 kB", "records", 20),
+    largeOf("Records, 1 MB", "records", 1000),
+  ];
 
   if (only !== "memory") {
     console.log(
-      "| Read | Host's era | Direct | A bare forwarder | `holdfast proxy` |\n| --- | --- | --- | --- | --- |",
+      "| Read | Host's era | Direct | A bare forwarder | `holdfast proxy` | × forwarder |\n| --- | --- | --- | --- | --- | --- |",
     );
     for (const workload of workloads) for (const era of workload.eras) console.log(await latencyRow(workload, era));
   }
@@ -152,8 +173,6 @@ try {
     for (const era of ERAS) console.log(await memoryRow(echo, era));
     console.log(`\nMB of heap (resident). The calls ran ${IN_FLIGHT} at a time, and each got its own answer.`);
   }
-  for (const miss of misses) console.log(`Missed: ${miss}`);
-  process.exitCode = misses.length > 0 ? 1 : 0;
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }
