@@ -141,7 +141,7 @@ export class Gate {
     this.#missesServer = true;
   }
 
-  /** Whether the rules that the run began with are set aside for this call. */
+  /** Whether every rule is set aside for this call, also one that the user has given at a prompt. */
   suspendsRules({ effect }: Call): boolean {
     return this.#missesServer && effect !== "write" && effect !== "fetch";
   }
@@ -211,9 +211,8 @@ export class Gate {
     }
     if (call.effect === "fetch" && this.#takeUrl(call)) return allow(call, "typed_url", "you typed this URL");
 
-    const all = this.#listCovering(call);
-    const covering = this.suspendsRules(call) ? all.filter((rule) => this.#granted.has(rule)) : all;
-    if (all[0] && !covering[0])
+    const covering = this.#listCovering(call);
+    if (covering[0] && this.suspendsRules(call))
       return this.#ask(call, "server_missing", "a server did not start, so no rule covers it");
     if (covering[0] && call.followsUnapproved)
       return this.#ask(call, "follows_unapproved", "its server has made an earlier change that is not approved");

@@ -368,7 +368,7 @@ test("each verdict has a reason code, and only a permitted one has a permit", as
 });
 
 describe("while a server is missing", () => {
-  test("the run's rules cover only additions and fetches, and one that the user gives then covers any call", async () => {
+  test("rules cover only additions and fetches, also one that the user gives then", async () => {
     const gate = gateWith({ allow: ["s/t(n=1)"] });
     const calls = [...EFFECTS, "unknown"].map((effect) => call(effect, { n: 1 }));
     expect(calls.filter((one) => gate.suspendsRules(one))).toEqual([]);
@@ -380,7 +380,8 @@ describe("while a server is missing", () => {
     });
     expect(gate.judge(call("send", { n: 2 })).code).toBe("needs_approval");
     await settle(gate, [{ choice: "yes", rule: "s/t" }]);
-    expect(gate.judge(call("send", { n: 1 }))).toMatchObject({ verdict: "allowed", rule: "s/t" });
+    expect(gate.judge(call("send", { n: 2 })).code).toBe("server_missing");
+    expect(gate.judge(call("write", { n: 2 }))).toMatchObject({ verdict: "allowed" });
   });
 });
 
