@@ -1,6 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { OwnFiles } from "../cautions/own-files.js";
-import { FUNCTIONS } from "../config/config.js";
 import type { Pins } from "../config/lock.js";
 import type { ServerSpec } from "../config/servers.js";
 import { type Call, EFFECTS, type ToolName } from "../gate/call.js";
@@ -56,7 +55,7 @@ export function replay({ file, header, steps }: Pick<Trace, "file" | "header" | 
       ownFile:
         touched || (spec && !isSandboxed ? ownFiles.findTarget({ connection: { spec }, effect }, args) : undefined),
       followsUnapproved: isSandboxed && line.gate.code === "follows_unapproved",
-      undeclared: spec === undefined && server === FUNCTIONS && effect === "unknown",
+      undeclared: line.gate.undeclared === true && effect === "unknown",
       active: line.gate.active,
       hardLink: line.gate.hardLink,
     };

@@ -2,7 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import { labelActive } from "../approvals/active.js";
 import type { Passage } from "../approvals/origins/explain.js";
 import { type Approver, buildQuestion, RecentLines } from "../approvals/question.js";
-import type { Cautions } from "../gate/call.js";
+import { alwaysAsks, type Cautions } from "../gate/call.js";
 import { type Gate, isPermitted, type Permitted } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";
 import type { Draft } from "../review/draft.js";
@@ -363,10 +363,17 @@ function toLine(
 ): Unnumbered<CallLine> {
   const [server, tool] = entry ? [entry.server, entry.tool] : ["", request.name];
   const name = entry && entry.name !== tool ? entry.name : undefined;
-  const { ownFile, active, hardLink }: Cautions = judged.kind === "rejected" ? {} : judged.call;
-  const gate =
-    ownFile || active || hardLink || trial
-      ? { ...verdict, ownFile, hardLink, active: active && labelActive(active), sandboxed: trial && (true as const) }
+  const cautions: Cautions = judged.kind === "rejected" ? {} : judged.call;
+  const gate: CallLine["gate"] =
+    alwaysAsks(cautions) || trial
+      ? {
+          ...verdict,
+          ownFile: cautions.ownFile,
+          hardLink: cautions.hardLink,
+          active: cautions.active && labelActive(cautions.active),
+          undeclared: cautions.undeclared || undefined,
+          sandboxed: trial && true,
+        }
       : verdict;
   const { said, state, usage, modelMs, mention } = metadata ?? {};
   return {

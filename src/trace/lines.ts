@@ -78,6 +78,8 @@ export interface CallLine extends TurnMetadata {
     readonly ownFile?: string;
     readonly active?: readonly string[];
     readonly hardLink?: string;
+    /** Set if no rule covered it because it is a function that declares no effect. */
+    readonly undeclared?: true;
     /** Set if it ran in the sandbox first, so that `effect` is that of what it wrote. */
     readonly sandboxed?: true;
   };

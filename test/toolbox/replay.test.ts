@@ -8,7 +8,7 @@ import { replay } from "../../src/toolbox/replay.js";
 import { folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet, READS } from "../support/puppet.js";
-import { traceIn } from "../support/run.js";
+import { runScript, traceIn } from "../support/run.js";
 import { PLANT, read, runOf, textOfRun, writeTrace } from "../trace/runs.js";
 
 const call = (tool, effect, args = {}, more = {}) => {
@@ -20,6 +20,14 @@ function stances(lines, { header = {}, servers = [], pins = new Map(), ...rules 
   const run = { file: "run.jsonl", ...runOf(lines, header) };
   return replay(run, { ...parseRules(rules), servers, pins }).map(({ now }) => now);
 }
+
+test("a function that declared no effect asks under any rule, even if the user approved it then", async () => {
+  const tools = { mystery: { execute: () => "Done." } };
+  const { calls } = await runScript([{ tool: "mystery" }], { tools, approve: () => true });
+  expect(calls[0].gate.verdict).toBe("approved");
+  expect(stances(calls, { allow: ["mystery"] })).toEqual(["asks"]);
+  expect(stances([call("mystery", "unknown")], { allow: ["mystery"] })).toEqual(["runs"]);
+});
 
 test("a write runs only in the first turn, and only if nothing untrusted came before", () => {
   expect(stances([add({ turn: 1 }), add({ turn: 1 }), add({ turn: 2 })])).toEqual(["runs", "runs", "asks"]);
