@@ -206,17 +206,20 @@ export class Conversation {
     if (!this.#toolbox) this.#setting = { ...this.#setting, date: today };
     const date = !this.#toolbox || today !== (this.#date ?? this.#setting.date) ? today : undefined;
     this.#date = today;
-    const said = { ...(JSON.parse(catalog.redactor.json({ task, input })) as TaskMessage), ...(date && { date }) };
+    const message = { ...(JSON.parse(catalog.redactor.json({ task, input })) as TaskMessage), ...(date && { date }) };
     const choice = { model: this.#choice.model.name, baseUrl: this.#choice.baseUrl };
-    const step = this.#toolbox?.trace.write(this.#hasSwitched ? { ...said, ...choice } : said).step ?? 0;
+    const step = this.#toolbox?.trace.write(this.#hasSwitched ? { ...message, ...choice } : message).step ?? 0;
     this.#hasSwitched = false;
     const { kind, instructions: used } = this.options;
     const instructions = used && { file: used.file, found: used.found };
     const exposed = buildPrompt(catalog, this.#setting).untrusted || undefined;
     const missing = this.failures.length > 0 ? this.#setting.missing : undefined;
-    this.#toolbox ??= this.session.startRun({ ...said, ...choice, kind, instructions, exposed, missing }, this.options);
-    this.#toolbox.addUserMessage({ step, ...said });
-    this.#history.addTask(said);
+    this.#toolbox ??= this.session.startRun(
+      { ...message, ...choice, kind, instructions, exposed, missing },
+      this.options,
+    );
+    this.#toolbox.addUserMessage({ step, ...message });
+    this.#history.addTask(message);
     return this.#toolbox;
   }
 }

@@ -10,7 +10,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { digest } from "../system/json.js";
-import type { Exchange, Form, Reply } from "./exchange.js";
+import type { Exchange, Form, HostReply } from "./exchange.js";
 import { hasRoots, readElicitation } from "./stdio.js";
 
 // A host of revision 2026-07-28 or later cannot be sent a request. Its call is answered with the question, and it makes the call
@@ -25,7 +25,7 @@ const NOT_ASKED =
 
 interface Elicitation {
   readonly request: InputRequest;
-  readonly answer: (reply: Reply, roots?: readonly unknown[]) => void;
+  readonly answer: (reply: HostReply, roots?: readonly unknown[]) => void;
 }
 
 interface Pending {
@@ -95,7 +95,7 @@ export class PendingElicitations {
     this.#take(key);
     const reply = inputResponse(context.mcpReq.inputResponses, KEY);
     pending.asked.answer(
-      reply.kind === "elicit" ? ({ action: reply.action, content: reply.content } as Reply) : { action: "cancel" },
+      reply.kind === "elicit" ? ({ action: reply.action, content: reply.content } as HostReply) : { action: "cancel" },
       reply.kind === "roots" ? reply.roots : undefined,
     );
     return pending.work;
@@ -151,7 +151,7 @@ class SuspendableCall implements Exchange {
     return this.#controller.signal;
   }
 
-  elicit(form: Form): Promise<Reply> {
+  elicit(form: Form): Promise<HostReply> {
     return new Promise((resolve) => this.#ask({ method: "elicitation/create", params: form }, resolve));
   }
 

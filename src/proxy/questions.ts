@@ -3,7 +3,7 @@ import type { Dialog } from "../clients/client.js";
 import { type Answer, NOBODY_TO_ASK } from "../gate/gate.js";
 import { formatName } from "../gate/syntax.js";
 import { visible } from "../system/visible.js";
-import type { Exchange, Form, Reply } from "./exchange.js";
+import type { Exchange, Form, HostReply } from "./exchange.js";
 
 /** A host's dialog may cut a longer text without saying so. */
 const MAX_QUESTION_CHARACTERS = 10_000;
@@ -39,7 +39,7 @@ export function createApprover(
   const ask = async (question: Question): Promise<Answer> => {
     const form = exchange.elicitation?.form && buildForm(question, options);
     isAsking = true;
-    const reply: Reply = form ? await exchange.elicit(form) : { action: "unasked" };
+    const reply: HostReply = form ? await exchange.elicit(form) : { action: "unasked" };
     isAsking = false;
     const answer = readReply(exchange.signal.aborted ? { action: "cancel" } : reply, options);
     return answer.choice === "none" && canHold ? { choice: "later" } : answer;
@@ -48,7 +48,7 @@ export function createApprover(
 }
 
 /** Only what a person must have said is a yes or a no. */
-function readReply(reply: Reply, { askTimeout, dialog }: ApprovalOptions): Answer {
+function readReply(reply: HostReply, { askTimeout, dialog }: ApprovalOptions): Answer {
   switch (reply.action) {
     case "accept": {
       const approve = reply.content?.approve;

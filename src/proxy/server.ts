@@ -206,7 +206,7 @@ export function proxyServer(proxy: ProxyContext, era: Era): Server {
   return server;
 }
 
-/** A host may show its model only the structured result, and only the notes tools have a place for a notice there. */
+/** A host may show its model only the structured result, and only the built-in tools have a place for a notice there. */
 function addNotice(result: CallToolResult, notice: string | undefined, isBuiltIn: boolean): CallToolResult {
   if (!notice) return result;
   const content = [...(result.content ?? []), { type: "text", text: notice } as const];

@@ -24,10 +24,10 @@ export interface Inspection extends Pick<Prepared, "rehearsal" | "trial"> {
 }
 
 /** A validated call, with what it takes to send it. */
-export interface Inspected extends Validated, Pick<SendOptions, "id" | "onProgress"> {}
+export interface Inspectable extends Validated, Pick<SendOptions, "id" | "onProgress"> {}
 
 interface Rehearsable extends Request {
-  readonly one: Inspected;
+  readonly one: Inspectable;
   readonly call: Call;
 }
 
@@ -35,9 +35,9 @@ interface Rehearsable extends Request {
 export class Inspector {
   #ownFiles: OwnFiles | undefined;
   /** How long each call to a sandboxed server took. */
-  readonly #times = new WeakMap<Inspected, number>();
+  readonly #times = new WeakMap<Inspectable, number>();
   /** The calls that ran while an earlier change of their server waited unapproved. */
-  readonly #following = new WeakSet<Inspected>();
+  readonly #following = new WeakSet<Inspectable>();
 
   constructor(private readonly run: { catalog: Catalog; gate: Gate; trace: TraceWriter; draft: Draft }) {}
 
@@ -48,7 +48,7 @@ export class Inspector {
   }
 
   /** Takes those of one turn's calls that may change something. One that is denied is left out. */
-  async inspect(calls: readonly Inspected[], signal: AbortSignal): Promise<Map<Validated, Inspection>> {
+  async inspect(calls: readonly Inspectable[], signal: AbortSignal): Promise<Map<Validated, Inspection>> {
     const { catalog, gate, trace, draft } = this.run;
     const found = new Map<Validated, Inspection>();
     const rehearsable: Rehearsable[] = [];
@@ -76,7 +76,7 @@ export class Inspector {
     return found;
   }
 
-  #findProgram(one: Inspected, call: Call, permit: Permit, signal: AbortSignal): Request["program"] {
+  #findProgram(one: Inspectable, call: Call, permit: Permit, signal: AbortSignal): Request["program"] {
     const { catalog, gate, trace, draft } = this.run;
     const [server, entry] = [catalog.findSandboxed(call.server), one.entry as CatalogTool];
     if (!server) return undefined;

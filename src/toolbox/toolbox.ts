@@ -22,10 +22,10 @@ import type { TraceWriter } from "../trace/writer.js";
 import type { Reply } from "../workspace/planner.js";
 import type { Workspace } from "../workspace/workspace.js";
 import { decideTurn, previewCall } from "./ask.js";
+import { CallIds } from "./call-ids.js";
 import type { Catalog } from "./catalog.js";
 import { fingerprint } from "./entry.js";
-import { type Inspected, Inspector } from "./inspect.js";
-import { CallIds } from "./names.js";
+import { type Inspectable, Inspector } from "./inspect.js";
 import { type CallState, judge, type Prepared, type ToolRequest, validate } from "./prepare.js";
 import { describeHeld, notRun, stopped, wouldFail } from "./refusals.js";
 import { keepImages, receive, type Sent, send } from "./send.js";
@@ -157,7 +157,7 @@ export class Toolbox {
     const refreshing = this.catalog.refresh(signal, servers.every((one) => one !== undefined) ? servers : undefined);
     if (refreshing) await refreshing;
     draft.catchUp();
-    const validated = requests.map((request, index): Inspected => {
+    const validated = requests.map((request, index): Inspectable => {
       const { entry, args, refusal } = validate(request, this.catalog, index >= room ? OVER_LIMIT : undefined);
       return { entry, args, refusal, id: this.#ids.assign(request.id), onProgress: request.onProgress };
     });

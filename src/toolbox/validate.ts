@@ -21,16 +21,16 @@ export function argumentNames({ inputSchema }: Tool): string[] {
  * valid, come back as they are.
  */
 export function readArguments(tool: Tool, given: Json, check?: ServerSpec["check"]): { args: Json; problem?: string } {
-  const complaint = isObject(given) ? validate(tool, given) : undefined;
+  const complaint = isObject(given) ? checkSchema(tool, given) : undefined;
   const coerced = complaint && coerce(given, tool.inputSchema);
-  return coerced && !validate(tool, coerced)
+  return coerced && !checkSchema(tool, coerced)
     ? { args: coerced, problem: findProblem(tool, coerced, undefined, check) }
     : { args: given, problem: findProblem(tool, given, complaint, check) };
 }
 
 /** The same for arguments that are not to be converted. Undefined if nothing is wrong. */
 export function validateArguments(tool: Tool, args: Json): string | undefined {
-  return findProblem(tool, args, validate(tool, args));
+  return findProblem(tool, args, checkSchema(tool, args));
 }
 
 function findProblem(tool: Tool, args: Json, bySchema?: string, check?: ServerSpec["check"]): string | undefined {
@@ -73,7 +73,7 @@ function expected(tool: Tool): string {
   return names.length > 0 ? ` ${tool.name} takes: ${names.join(", ")}.` : "";
 }
 
-function validate(tool: Tool, args: Json): string | undefined {
+function checkSchema(tool: Tool, args: Json): string | undefined {
   try {
     let validator = validators.get(tool);
     if (!validator) {

@@ -83,7 +83,7 @@ export class TraceWriter {
     const recorded = new Set(trace.steps.filter(isCall).map(({ id }) => id));
     const lost = leftInFlight(open).filter(({ id }) => !recorded.has(id));
     const writer = TraceWriter.join(trace.header.run, trace.file, options);
-    const recovered = lost.map((draft) => writer.write(draft));
+    const recovered = lost.map((unnumbered) => writer.write(unnumbered));
     if (writer.failure) throw new HoldfastError(writer.failure);
     makePrivateFolder(dirname(open));
     writer.#inFlight = new InFlight(open);
@@ -95,11 +95,11 @@ export class TraceWriter {
     return opening(file, () => new TraceWriter(run, file, options));
   }
 
-  write<Line extends Unnumbered>(draft: Line): Line & { step: number } {
+  write<Line extends Unnumbered>(unnumbered: Line): Line & { step: number } {
     this.#attempt(() => this.#catchUp());
-    const line = { step: ++this.#step, ...draft };
+    const line = { step: ++this.#step, ...unnumbered };
     this.#append(line as Step);
-    if ("id" in draft && this.#begun.delete(draft.id)) this.#attempt(() => this.#inFlight?.clear());
+    if ("id" in unnumbered && this.#begun.delete(unnumbered.id)) this.#attempt(() => this.#inFlight?.clear());
     return line;
   }
 
@@ -107,10 +107,10 @@ export class TraceWriter {
    * Stores the line that is to stand if the process dies during a call that is not a read. False if it must not run.
    * That of a held call need not outlast a power cut: nothing runs, and the held call's own file is its record.
    */
-  begin(draft: Unnumbered<CallLine>): boolean {
-    const sync = draft.gate.verdict !== "held";
-    this.#attempt(() => this.#inFlight?.add(redactLine(draft, this.options.redactor)[1], sync));
-    this.#begun.add(draft.id);
+  begin(unnumbered: Unnumbered<CallLine>): boolean {
+    const sync = unnumbered.gate.verdict !== "held";
+    this.#attempt(() => this.#inFlight?.add(redactLine(unnumbered, this.options.redactor)[1], sync));
+    this.#begun.add(unnumbered.id);
     return this.failure === undefined;
   }
 
