@@ -2,12 +2,12 @@ import { NOTES } from "../config/config.js";
 import type { Instructions } from "../config/instructions.js";
 import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
-import { namesBuiltIn } from "../config/setup.js";
 import type { Model } from "../models/model.js";
 import { listStricter } from "../resume.js";
 import type { RunOptions, Session } from "../session.js";
 import { withTimeLimit } from "../system/abort.js";
 import { HoldfastError } from "../system/error.js";
+import { wasRehearsed } from "../toolbox/held.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import { loadImages } from "../trace/images.js";
 import {
@@ -142,8 +142,7 @@ export class Conversation {
   takeReviews(): boolean {
     const lines = this.#toolbox?.takeReviews(true) ?? [];
     this.#history.addReviews(lines);
-    const setup = this.#toolbox?.catalog.setup ?? {};
-    return lines.some((line) => hasFailed(line) || !(line.gate.sandboxed || namesBuiltIn(setup, line.server)));
+    return lines.some((line) => hasFailed(line) || !wasRehearsed(line, this.session.catalog.setup));
   }
 
   /** Ends the run, and leaves the session open. What it holds stays for a review. */

@@ -1,5 +1,4 @@
 import { ProtocolError, ProtocolErrorCode, type Result, SERVER_INFO_META_KEY } from "@modelcontextprotocol/server";
-import { namesBuiltIn } from "../config/setup.js";
 import type { AskMode } from "../review/draft.js";
 import { listHeldCalls } from "../review/held.js";
 import type { Session } from "../session.js";
@@ -8,6 +7,7 @@ import { isObject, parseJson, stringifyJson } from "../system/json.js";
 import { type Redactor, SECRET_MARK } from "../system/redact.js";
 import { pluralize, truncate } from "../system/visible.js";
 import type { Catalog } from "../toolbox/catalog.js";
+import { wasRehearsed } from "../toolbox/held.js";
 import type { ToolRequest } from "../toolbox/prepare.js";
 import { withoutSecretBinaries } from "../toolbox/result.js";
 import type { Toolbox, TurnOptions } from "../toolbox/toolbox.js";
@@ -77,7 +77,7 @@ export class Run {
     this.#hasNamedDraft = isOpen;
     if (reviews.length === 0 && !isNew && (this.#hasNamedOlderDrafts || this.options.ask !== "draft")) return undefined;
     const applied = reviews.filter(
-      (line) => namesBuiltIn(this.catalog.setup, line.server) && !hasFailed(line) && !line.corrected,
+      (line) => wasRehearsed(line, this.catalog.setup) && !hasFailed(line) && !line.corrected,
     );
     const notices = [
       ...(applied.length > 0

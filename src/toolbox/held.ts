@@ -1,5 +1,7 @@
+import { namesBuiltIn, type Setup } from "../config/setup.js";
 import { describeInCode, type HeldCall, toReviewId } from "../review/held.js";
 import type { Servers } from "../review/review.js";
+import type { CallLine } from "../trace/lines.js";
 import type { Catalog } from "./catalog.js";
 import { type CatalogTool, fingerprint } from "./entry.js";
 import { keepImages, send } from "./send.js";
@@ -37,4 +39,9 @@ export function serveHeldCalls(catalog: Catalog): Servers {
       return { ...sent, images: keepImages(response, catalog, held.run) };
     },
   };
+}
+
+/** Whether a review's line is of a call whose result the model had when it was drafted. */
+export function wasRehearsed({ gate, server }: CallLine, setup: Pick<Setup, "files">): boolean {
+  return gate.sandboxed === true || namesBuiltIn(setup, server);
 }
