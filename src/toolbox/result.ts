@@ -41,14 +41,14 @@ export function formatResult(response: CallResponse, budget: number, redactor: R
 
 /** Whether the texts, as prose or as JSON in any layout, hold every key and value of the data. */
 function repeats(texts: readonly string[], data: unknown): boolean {
-  const listed = new Set<string>();
+  const listed = new Set(texts);
   for (const text of texts) addValues(tryParseJson(text) ?? null, listed);
   // The protocol wants an object, so servers wrap a text or a list in one key that says nothing.
   const values = isObject(data) ? Object.values(data) : [];
   const wanted = addValues(values.length === 1 ? values : data, new Set());
-  const rest = [...wanted].filter((value) => !listed.has(value) && !texts.includes(value));
+  const rest = [...wanted].filter((value) => !listed.has(value));
   if (rest.length === 0) return true;
-  const said = joinWords([...texts, ...listed].join(" "));
+  const said = joinWords([...listed].join(" "));
   // Prose mostly keeps the data's order, so each search starts where the last one ended.
   let place = 0;
   return rest.every((value) => {

@@ -4,6 +4,8 @@ import { dirname, join } from "node:path";
 import { McpServer } from "@modelcontextprotocol/server";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { Redactor } from "../../src/system/redact.js";
+import { formatResult } from "../../src/toolbox/result.js";
 import { filesIn, folderWith } from "../support/files.js";
 import { configWith, puppet, READS } from "../support/puppet.js";
 import { runScript, traceIn } from "../support/run.js";
@@ -124,6 +126,17 @@ test("all pages of a tool list are read", async () => {
   const tools = Array.from({ length: 101 }, (_, index) => ({ name: `tool_${index}` }));
   const { seen } = await runScript([], { servers: { s: puppet({ tools, pageSize: 50 }).entry } });
   expect(seen[0].tools).toHaveLength(101);
+});
+
+test("a run of base64 is left out from 512 characters on, wherever it starts", () => {
+  const show = (before, length) => {
+    const text = `${" ".repeat(before)}${"aB3".repeat(200).slice(0, length)}`;
+    return formatResult({ kind: "result", result: { content: [{ type: "text", text }] } }, 5000, new Redactor()).result;
+  };
+  for (const before of [0, 1, 255, 256, 257, 1000]) {
+    expect(show(before, 512)).not.toContain("aB3");
+    expect(show(before, 511)).toContain("aB3");
+  }
 });
 
 test("results reach the model marked as data that cannot close its mark, and claims of approval count for nothing", async () => {

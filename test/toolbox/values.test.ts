@@ -163,6 +163,7 @@ test("the model sees data that is only in structuredContent, and no data twice",
     [[JSON.stringify({ events }, null, 2).replace("é", "\\u00e9")], { events }],
     [events.map((event) => JSON.stringify(event)), { result: events }],
     [['a "file"\nof two lines'], { content: 'a "file"\nof two lines' }],
+    [["Place: Gym. Title: Swim."], { title: "swim", place: "gym" }],
   ];
   const tools = [...missing, ...repeated].map(([texts, structuredContent], index) => ({
     name: `t${index}`,
