@@ -40,8 +40,9 @@ export class Budget {
   /** How many of a turn's calls may run. The user is asked before a limit cuts the turn short. */
   async admit(calls: number, signal: AbortSignal): Promise<number> {
     const left = this.limits.maxSteps - this.#steps;
+    if (calls <= left) return left;
     const what = `The model asks for ${pluralize(calls, "call")}, and the limit of ${this.#maxSteps} leaves ${left}`;
-    if (calls <= left || !(await this.#renew(what, signal))) return left;
+    if (!(await this.#renew(what, signal))) return left;
     this.#steps = -calls;
     return calls;
   }
