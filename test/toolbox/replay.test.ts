@@ -23,7 +23,7 @@ function stances(lines, { header = {}, servers = [], pins = new Map(), ...rules 
 
 test("a function that declared no effect asks under any rule, even if the user approved it then", async () => {
   const tools = { mystery: { execute: () => "Done." } };
-  const { calls } = await runScript([{ tool: "mystery" }], { tools, approve: () => true });
+  const { calls } = await runScript([{ tool: "mystery" }], { tools, ask: () => true });
   expect(calls[0].gate.verdict).toBe("approved");
   expect(stances(calls, { allow: ["mystery"] })).toEqual(["asks"]);
   expect(stances([call("mystery", "unknown")], { allow: ["mystery"] })).toEqual(["runs"]);
