@@ -44,7 +44,7 @@ const readNote: Workload = {
   direct: [BINARY, "notes", notes],
   proxied: [BINARY, "proxy", "--notes", notes],
   eras: ERAS,
-  callsARound: 50,
+  callsARound: 100,
   async call(client, number) {
     const result = await client.callTool({ name: "read_note", arguments: { name: `${number % NOTES}.md` } });
     assert((result.structuredContent as { text: string }).text.startsWith(`# Note ${number % NOTES}\n`));
