@@ -1,4 +1,4 @@
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { listInstructionFiles } from "../config/instructions.js";
 import { LOCK_NAME, lockFilePath } from "../config/lock.js";
 import { isBuiltIn, type ServerSpec } from "../config/servers.js";
@@ -61,7 +61,7 @@ export class OwnFiles {
       const paths = listPaths(connection.spec, text).map(comparable);
       const hit = this.#places.find(({ path }) =>
         paths.some(
-          (target) => isInside(target, path) || (effect !== "write" && effect !== "fetch" && isInside(path, target)),
+          (target) => liesIn(target, path) || (effect !== "write" && effect !== "fetch" && liesIn(path, target)),
         ),
       );
       if (hit) return hit.what;
@@ -73,4 +73,9 @@ export class OwnFiles {
 /** With links followed, and in one case and form, as some file systems ignore both. */
 function comparable(path: string): string {
   return realPath(path).normalize("NFC").toLowerCase();
+}
+
+/** `isInside` for two `comparable` paths, which need no resolving. */
+function liesIn(path: string, folder: string): boolean {
+  return (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }

@@ -135,6 +135,7 @@ export class Run {
 
 /** The host's model is no more to be trusted with a server's secrets than the loop's. */
 export function withoutSecrets<Value extends object>(value: Value, redactor: Redactor): Value {
+  if (redactor.isEmpty) return value;
   const json = stringifyJson(value, (whole) => redactor.json(whole));
   return json.includes(SECRET_MARK) ? (parseJson(json) as Value) : value;
 }

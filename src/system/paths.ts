@@ -31,7 +31,8 @@ export function overlaps(one: string, other: string): boolean {
 
 /** The path with its links followed, as far as it exists. */
 export function realPath(path: string): string {
-  const real = attempt(() => realpathSync.native(path));
+  // To ask first costs less than the error for a path that is not there.
+  const real = existsSync(path) ? attempt(() => realpathSync.native(path)) : undefined;
   return real ?? (dirname(path) === path ? path : join(realPath(dirname(path)), basename(path)));
 }
 

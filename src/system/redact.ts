@@ -15,6 +15,11 @@ export class Redactor {
     for (const secret of secrets) this.add(secret);
   }
 
+  /** Whether it knows no secret, and so changes nothing. */
+  get isEmpty(): boolean {
+    return this.#forms.length === 0;
+  }
+
   add(secret: string): void {
     if (secret.length < LEAST_SECRET) return;
     this.#forms = [...new Set([...this.#forms, ...listForms(secret)])];

@@ -143,12 +143,17 @@ describe("Holdfast's own files", () => {
       `x\n${lead}../runs/run.jsonl \tdate\n`,
       "trace",
     ]),
+    ["../home/traces2/x", undefined],
     ...["", "x", "..", "file://host/\0", "x\n +++ ../runs/run.jsonl", "holdfast.json\n"].map((text) => [
       text,
       undefined,
     ]),
   ])("are found in %j: %s", (text, what) => {
     expect(target(text)).toBe(what);
+  });
+
+  test("lie in the root folder", () => {
+    expect(target("/", { effect: "destroy" })).toBe("config");
   });
 
   test("are found in a key, through a link, under ~, and from a folder on the server's command line", () => {
