@@ -21,6 +21,8 @@ export interface Question extends Call {
   readonly preview?: Preview;
   readonly origins: readonly Origin[];
   readonly warning?: InjectionWarning;
+  /** Set if no rule would cover such a call in this run, since a server did not start. */
+  readonly suspendsRules?: boolean;
 }
 
 /** Puts one turn's questions to the user, and gives an answer for each. */

@@ -73,6 +73,8 @@ export interface ServerSpec {
   readonly own: boolean;
   /** Its tools that name no effect. They always ask. */
   readonly undeclared?: ReadonlySet<string>;
+  /** Set if its tools keep their names when another server has the same. */
+  readonly keepsNames?: boolean;
   /** Set if a program has given it to the library, so that no command can start it again. */
   readonly inCode?: boolean;
   /** Checks a call's arguments in place of the tool's JSON Schema, unless it gives nothing. */

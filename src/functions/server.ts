@@ -60,6 +60,8 @@ export function functionsSpec(given: FunctionTools, maxResult: number): ServerSp
     ...localSpec(FUNCTIONS, { connect }),
     address: { kind: "local", server: { connect }, call: execute },
     undeclared,
+    // The program's prompts and its code rely on them.
+    keepsNames: true,
     check: (name, args) => checkArguments(tools.get(name), args),
     preview: (name, args) => preview(tools.get(name), args),
   };

@@ -63,14 +63,15 @@ async function askUser(
   asked: readonly Pending[],
   all: readonly Prepared[],
   approver: Approver,
-  { catalog, draft, passages, signal }: AskOptions,
+  { catalog, gate, draft, passages, signal }: AskOptions,
 ): Promise<Answer[]> {
   const previews = await Promise.all(
     asked.map(({ rehearsal, state }) => (rehearsal ? draft.preview(rehearsal) : previewCall(state, catalog))),
   );
-  const questions = asked.map(({ state: { call, approval } }, index) =>
-    buildQuestion(call, approval.reason + describeWaiting(draft.countOthers(call)), passages, previews[index]),
-  );
+  const questions = asked.map(({ state: { call, approval } }, index) => ({
+    ...buildQuestion(call, approval.reason + describeWaiting(draft.countOthers(call)), passages, previews[index]),
+    ...(gate.suspendsRules(call) && { suspendsRules: true }),
+  }));
   const answers = signal.aborted ? undefined : await unlessAborted(approver(questions, signal), signal);
   if (!answers || signal.aborted) return asked.map(() => WITHDRAWN);
   if (answers.length !== asked.length) throw new Error("A question was left without an answer.");

@@ -1,4 +1,3 @@
-import { FUNCTIONS } from "../config/config.js";
 import type { Pins } from "../config/lock.js";
 import type { Setup } from "../config/setup.js";
 import type { Policy } from "../gate/gate.js";
@@ -169,10 +168,7 @@ export class Catalog implements Policy {
         return { ...names, ...trust, definition, connection, denial: findDenial(this.deny, names) };
       }),
     );
-    // A program's own functions keep their names, which its prompts and its code rely on.
-    this.#names.add(
-      found.filter((entry) => entry.server === FUNCTIONS && entry.connection.spec.own && isOffered(entry)),
-    );
+    this.#names.add(found.filter((entry) => entry.connection.spec.keepsNames && isOffered(entry)));
     // The hidden tools come last, so that none of them costs an offered tool its own name.
     this.#names.add(found.filter(isOffered));
     this.#names.add(found);

@@ -193,8 +193,8 @@ function rulesToOffer(
       : question.server === FILES && files !== undefined && !isConfiguredFolder(config, files, FILES);
   return {
     // One slip of the hand must not open the gate to the rest of what a plant has ordered.
-    similar: question.warning ? undefined : similarRule(question),
-    tool: question.warning ? undefined : toolRule(question),
+    similar: question.warning || question.suspendsRules ? undefined : similarRule(question),
+    tool: question.warning || question.suspendsRules ? undefined : toolRule(question),
     // A saved rule names no folder, so it would also cover a file of that name in the config's own.
     always: isElsewhere ? undefined : narrowestRule(question),
   };
