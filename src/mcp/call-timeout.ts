@@ -3,90 +3,59 @@ import { type Progress, type RequestOptions, SdkError, SdkErrorCode } from "@mod
 import { type Limits, milliseconds } from "../config/limits.js";
 import { unlessAborted } from "../system/abort.js";
 
-const LATE = new SdkError(SdkErrorCode.RequestTimeout, "The call took too long");
 const OVERTIME = new SdkError(SdkErrorCode.RequestTimeout, "The call took too long");
 
-export interface TimingOptions {
-  readonly signal: AbortSignal;
-  readonly onProgress?: (progress: Progress) => void;
-}
-
-/** A call under way. `cancel` tells whoever carries it out to stop, unless it has ended. */
-export interface StartedCall<T> {
-  readonly result: Promise<T>;
-  cancel(reason: unknown): void;
-}
-
-/** Sends a request through the SDK, with a timeout that starts again at each report of progress. */
+/**
+ * Sends a request whose timeout starts again with each report of progress, whether or not anyone listens. Past
+ * `maxTime` a report cancels it instead, since the proxy and `review` have no run whose limit would.
+ */
 export async function withCallTimeout<T>(
-  limits: Limits,
-  options: TimingOptions,
+  { callTimeout, maxTime }: Limits,
+  { signal, onProgress }: { readonly signal: AbortSignal; readonly onProgress?: (progress: Progress) => void },
   send: (request: RequestOptions) => Promise<T>,
 ): Promise<T> {
+  const deadline = performance.now() + milliseconds(Math.max(maxTime, callTimeout));
   const call = new AbortController();
-  const { onprogress, release } = watchCall(limits, options, (reason) => call.abort(reason));
-  const timeout = milliseconds(limits.callTimeout);
+  const interrupt = (): void => call.abort(signal.reason);
+  signal.addEventListener("abort", interrupt);
+  const onprogress = ({ progress, total, message }: Progress): void => {
+    // Not the SDK's `maxTotalTimeout`, which does not tell the server to stop.
+    if (performance.now() > deadline) call.abort(OVERTIME);
+    else onProgress?.({ progress, total, message });
+  };
   try {
-    return await send({ signal: call.signal, timeout, resetTimeoutOnProgress: true, onprogress });
+    return await send({
+      signal: call.signal,
+      timeout: milliseconds(callTimeout),
+      resetTimeoutOnProgress: true,
+      onprogress,
+    });
   } finally {
-    release();
+    signal.removeEventListener("abort", interrupt);
   }
 }
 
-/** The same for a call that the SDK does not make. It needs no signal of its own, which would cost more than most calls. */
-export function withOwnTimeout<T>(
-  limits: Limits,
-  options: TimingOptions,
-  start: (onProgress: (progress: Progress) => void) => StartedCall<T>,
+/** The same for a call in this process. Its signal is made only if it asks for one, since that costs more than most calls. */
+export function withLocalTimeout<T>(
+  { callTimeout }: Limits,
+  signal: AbortSignal,
+  call: (context: { readonly signal: AbortSignal }) => Promise<T>,
 ): Promise<T> {
+  const own = new AbortController();
   return new Promise((resolve, reject) => {
-    let call: StartedCall<T> | undefined;
-    const end = (): void => {
+    const release = (): void => {
       clearTimeout(timer);
+      signal.removeEventListener("abort", stop);
+    };
+    const stop = (): void => {
       release();
+      own.abort(signal.aborted ? signal.reason : new SdkError(SdkErrorCode.RequestTimeout, "The call took too long"));
+      reject(own.signal.reason);
     };
-    const stop = (reason: unknown): void => {
-      end();
-      call?.cancel(reason);
-      reject(reason);
-    };
-    const timer = setTimeout(stop, milliseconds(limits.callTimeout), LATE);
-    const { onprogress, release } = watchCall(limits, options, stop);
-    call = start((progress) => {
-      timer.refresh();
-      onprogress(progress);
-    });
-    // A function may end the run before it has returned.
-    if (options.signal.aborted) stop(options.signal.reason);
-    call.result.then((result) => {
-      end();
-      resolve(result);
-    }, stop);
+    const timer = setTimeout(stop, milliseconds(callTimeout));
+    signal.addEventListener("abort", stop);
+    call(own).then(resolve, reject).finally(release);
   });
-}
-
-interface Watch {
-  onprogress(progress: Progress): void;
-  release(): void;
-}
-
-/**
- * Stops a call that is interrupted, or that reports progress past `maxTime`: the proxy and `review` have no run whose
- * limit would. The SDK's `maxTotalTimeout` does not tell the server to stop.
- */
-function watchCall(
-  { callTimeout, maxTime }: Limits,
-  { signal, onProgress }: TimingOptions,
-  stop: (reason: unknown) => void,
-): Watch {
-  const deadline = performance.now() + milliseconds(Math.max(maxTime, callTimeout));
-  const interrupt = (): void => stop(signal.reason);
-  signal.addEventListener("abort", interrupt);
-  return {
-    onprogress: ({ progress, total, message }) =>
-      performance.now() > deadline ? stop(OVERTIME) : onProgress?.({ progress, total, message }),
-    release: () => signal.removeEventListener("abort", interrupt),
-  };
 }
 
 export interface Deadline {

@@ -9,7 +9,6 @@ import type { Address, HttpAddress, StdioAddress } from "../config/servers.js";
 import { VERSION } from "../system/package.js";
 import { truncate } from "../system/visible.js";
 import { type Deadline, isTimeout, withDeadline } from "./call-timeout.js";
-import { ProgramTransport } from "./program-transport.js";
 import { StdioTransport } from "./stdio-transport.js";
 import { type OnPage, TolerantTransport } from "./tolerant-transport.js";
 
@@ -84,7 +83,7 @@ async function attemptStdio(
   options?: ClientOptions,
 ): Promise<{ readonly kind: "connected"; readonly client: Client } | FailedAttempt> {
   const program = new StdioTransport(address);
-  const transport = new ProgramTransport(program, onPage);
+  const transport = new TolerantTransport(program, onPage);
   onProgram(program);
   try {
     const client = newClient(options);

@@ -1,11 +1,12 @@
 import {
-  type CallToolRequest,
   type CallToolResult,
   type Client,
   type ClientOptions,
   LOG_LEVEL_META_KEY,
   type LoggingLevel,
+  type Progress,
   ProtocolError,
+  type RequestOptions,
   type Result,
   type ServerCapabilities,
   specTypeSchemas,
@@ -20,21 +21,13 @@ import { canonicalJson } from "../system/json.js";
 import type { Redactor } from "../system/redact.js";
 import type { Command } from "../system/sandbox.js";
 import { truncate } from "../system/visible.js";
-import {
-  explainTimeout,
-  isTimeout,
-  type StartedCall,
-  type TimingOptions,
-  withCallTimeout,
-  withOwnTimeout,
-} from "./call-timeout.js";
+import { explainTimeout, isTimeout, withCallTimeout, withLocalTimeout } from "./call-timeout.js";
 import { type ConnectOptions, connectLocal, HandshakeError, type Listeners, newClient } from "./connect.js";
 import { attachHost, type ConnectionEvent, type Host } from "./host.js";
 import type { HttpServer } from "./http-server.js";
 import { asToolResult, type LookupMethod } from "./lookups.js";
 import { findNotRun, NotRunError, type Remedy, takeRemedy } from "./not-run.js";
 import type { OAuthOptions } from "./oauth.js";
-import { ProgramTransport } from "./program-transport.js";
 import { describeLeftOut, type LeftOut } from "./repair.js";
 import { ResourceCache } from "./resource-cache.js";
 import { Sessions } from "./sessions.js";
@@ -49,8 +42,10 @@ export interface ConnectionOptions extends OAuthOptions {
   readonly sandbox?: { readonly advice: string; confine(program: Command, connection: Connection): Command };
 }
 
-export interface CallOptions extends TimingOptions {
+export interface CallOptions {
+  readonly signal: AbortSignal;
   readonly meta: Readonly<Record<string, string | number | undefined>>;
+  readonly onProgress?: (progress: Progress) => void;
 }
 
 /** What came of a call: the server's result, or why there is none. */
@@ -65,7 +60,7 @@ export type CallResponse =
       readonly fault?: ProtocolError;
     };
 
-type Sender = (client: Client, _meta: CallOptions["meta"]) => Promise<CallResponse>;
+type Sender = (client: Client, _meta: CallOptions["meta"], options: RequestOptions) => Promise<CallResponse>;
 
 /** One server, from its start to its end. Nothing here throws because of what a server does. */
 export class Connection {
@@ -168,8 +163,15 @@ export class Connection {
     const { address } = this.spec;
     const local = address.kind === "local" && address.call;
     if (local) return this.#attemptLocal(options.signal, (context) => local(tool, args, context));
-    return this.#attempt(options, definition, async (client, _meta) => {
-      const result = await this.#callTool(client, { name: tool, arguments: args, _meta }, definition, options);
+    // With no output schema the SDK passes on every result. To reject one would hide that the effect happened.
+    const toolDefinition = { name: tool, inputSchema: definition.inputSchema };
+    return this.#attempt(options, definition, async (client, _meta, request) => {
+      const params = { name: tool, arguments: args, _meta };
+      // Only HTTP from revision 2026-07-28 on needs the headers that `callTool` works out, in a tenth of a call's time.
+      const result =
+        this.#web && client.getProtocolEra() === "modern"
+          ? await client.callTool(params, { ...request, toolDefinition })
+          : await client.request({ method: "tools/call", params }, specTypeSchemas.CallToolResult, request);
       const advice = result.isError && this.#adviseOnNetwork(JSON.stringify(result.content));
       if (advice) result.content = [...result.content, { type: "text", text: advice }];
       return { kind: "result", result };
@@ -179,12 +181,11 @@ export class Connection {
   lookUp(permit: Permit, options: CallOptions): Promise<CallResponse> {
     const { tool, args } = this.#spend(permit);
     const method = tool as LookupMethod;
-    return this.#attempt(options, undefined, async (client, _meta) => {
-      const reply = await withCallTimeout<Result>(this.#limits, options, (request) =>
+    return this.#attempt(options, undefined, async (client, _meta, request) => {
+      const reply =
         method === "resources/subscribe"
-          ? (this.cache as ResourceCache).subscribe(client, String(args.uri), request)
-          : client.request({ method, params: { ...args, _meta } }, request),
-      );
+          ? await (this.cache as ResourceCache).subscribe(client, String(args.uri), request)
+          : await client.request({ method, params: { ...args, _meta } }, request);
       return { kind: "result", result: asToolResult(method, reply), reply };
     });
   }
@@ -207,36 +208,14 @@ export class Connection {
     return call;
   }
 
-  #callTool(
-    client: Client,
-    params: CallToolRequest["params"],
-    { inputSchema }: Tool,
-    options: CallOptions,
-  ): Promise<CallToolResult> {
-    const { transport } = client;
-    if (transport instanceof ProgramTransport && client.getProtocolEra() !== "modern")
-      return withOwnTimeout(this.#limits, options, (onProgress) => transport.startCall(params, onProgress));
-    // With no output schema the SDK passes on every result. To reject one would hide that the effect happened.
-    const toolDefinition = { name: params.name, inputSchema };
-    return withCallTimeout(this.#limits, options, (request) =>
-      // Only HTTP from revision 2026-07-28 on needs the headers that `callTool` works out.
-      this.#web && client.getProtocolEra() === "modern"
-        ? client.callTool(params, { ...request, toolDefinition })
-        : client.request({ method: "tools/call", params }, specTypeSchemas.CallToolResult, request),
-    );
-  }
-
   async #attemptLocal(
     signal: AbortSignal,
-    call: (context: { readonly signal: AbortSignal }) => Promise<CallToolResult>,
+    call: Parameters<typeof withLocalTimeout<CallToolResult>>[2],
   ): Promise<CallResponse> {
     if (!this.running || signal.aborted)
       return { kind: "error", outcome: "not_run", error: "Not run: the run has ended." };
     try {
-      // Its signal is made only if the function asks for it.
-      const own = new AbortController();
-      const start = (): StartedCall<CallToolResult> => ({ result: call(own), cancel: (reason) => own.abort(reason) });
-      return { kind: "result", result: await withOwnTimeout(this.#limits, { signal }, start) };
+      return { kind: "result", result: await withLocalTimeout(this.#limits, signal, call) };
     } catch {
       const cause = signal.aborted
         ? "The call was interrupted."
@@ -260,7 +239,7 @@ export class Connection {
         }
         const logLevel = host && client.getProtocolEra() === "modern" && (host.logLevel ?? "debug");
         const _meta = logLevel ? { ...meta, [LOG_LEVEL_META_KEY]: logLevel } : meta;
-        return send(client, _meta);
+        return withCallTimeout(limits, options, (request) => send(client, _meta, request));
       }, signal);
     } catch (error) {
       if (error instanceof ProtocolError) {

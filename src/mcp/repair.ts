@@ -49,18 +49,19 @@ const MAX_ROUNDS = 50;
 /** A JSON-RPC message with only the members that its kind may have. */
 export function repairEnvelope(message: Fields): Fields {
   const { id, method, params, result, error } = message;
-  const repaired: Fields = id === undefined || id === null ? { jsonrpc: "2.0" } : { jsonrpc: "2.0", id };
+  const head = id === undefined || id === null ? { jsonrpc: "2.0" } : { jsonrpc: "2.0", id };
   if (typeof method === "string") {
-    repaired.method = method;
-    if (isObject(params)) repaired.params = dropNulls(params, "data");
-  } else if (error) {
+    return isObject(params) ? { ...head, method, params: dropNulls(params, "data") } : { ...head, method };
+  }
+  if (error) {
     const { code, message = error, data } = asFields(error);
     const known = { code: Number.isSafeInteger(code) ? code : INTERNAL_ERROR, message: asText(message) };
-    repaired.error = data === undefined ? known : { ...known, data };
-  } else if (result === undefined) return message;
-  else if (!isObject(result)) repaired.result = result === null ? {} : { content: result };
-  else repaired.result = result._meta === undefined || isObject(result._meta) ? result : omit(result, ["_meta"]);
-  return repaired;
+    return { ...head, error: data === undefined ? known : { ...known, data } };
+  }
+  if (result === undefined) return message;
+  if (!isObject(result)) return { ...head, result: result === null ? {} : { content: result } };
+  const { _meta, ...rest } = result;
+  return { ...head, result: _meta === undefined || isObject(_meta) ? result : rest };
 }
 
 /** A result as the SDK accepts it. `modern` is for protocol revisions from 2026-07-28 on. */
@@ -114,12 +115,14 @@ function repairSingle(method: string, result: Fields): Fields {
     case "server/discover":
       return salvage(schemas.DiscoverResult, { ...result, capabilities: repairCapabilities(result.capabilities) });
     case "tools/call": {
-      const { content, isError, structuredContent } = result;
-      const repaired: Fields = { ...result, content: asList(content).map(repairContent) };
-      if (structuredContent === null) delete repaired.structuredContent;
-      // To drop a flag of the wrong type would turn a failure into a success.
-      if (isError !== undefined) repaired.isError = Boolean(isError) && !/^(?:false|0)$/i.test(String(isError));
-      return repaired;
+      const { content, isError, structuredContent, ...rest } = result;
+      return {
+        ...rest,
+        content: asList(content).map(repairContent),
+        ...(structuredContent !== undefined && structuredContent !== null && { structuredContent }),
+        // To drop a flag of the wrong type would turn a failure into a success.
+        ...(isError !== undefined && { isError: Boolean(isError) && !/^(?:false|0)$/i.test(String(isError)) }),
+      };
     }
     case "prompts/get": {
       const messages = asList(result.messages).map(asFields);
@@ -258,7 +261,7 @@ function asFields(value: unknown): Fields {
 }
 
 function asList(value: unknown): unknown[] {
-  return (Array.isArray(value) ? value : [value]).filter((item) => item !== null && item !== undefined);
+  return [value].flat().filter((item) => item !== null && item !== undefined);
 }
 
 function asText(value: unknown): string {

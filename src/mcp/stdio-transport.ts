@@ -3,7 +3,7 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import spawn from "cross-spawn";
 import type { StdioAddress } from "../config/servers.js";
-import { attempt, errorCode } from "../system/error.js";
+import { errorCode } from "../system/error.js";
 import { isObject, parseMessage } from "../system/json.js";
 import { killGroup, OWN_GROUP, startWatchdog } from "../system/process.js";
 import type { Command } from "../system/sandbox.js";
@@ -12,7 +12,6 @@ import { LineFramer } from "./framing.js";
 const MAX_MESSAGE_MEGABYTES = 64;
 const STDERR_KEPT = 2000;
 const GRACE_MS = 500;
-const MESSAGE_START = /\{"(?:jsonrpc|result|id)":/;
 
 /** With all of the environment that the program gets. */
 export function toCommand({ command, args, env, cwd = process.cwd() }: StdioAddress): Command {
@@ -101,16 +100,15 @@ export class StdioTransport implements Transport {
   /** Passes over whatever is not a message, such as a log line. The client checks the rest. */
   #deliver(line: string): void {
     // A log without a line break may stand before the message.
-    const message = readMessage(line) ?? readMessage(line.slice(Math.max(line.search(MESSAGE_START), 0)));
-    try {
-      if (message) this.onmessage?.(message);
-    } catch (error) {
-      this.onerror?.(error as Error);
+    for (const start of new Set([0, line.search(/\{"(?:jsonrpc|result|id)":/)])) {
+      try {
+        const message: unknown = start >= 0 && line[start] === "{" && parseMessage(line.slice(start));
+        if (!isObject(message) || message.jsonrpc !== "2.0") continue;
+        this.onmessage?.(message as JSONRPCMessage);
+        return;
+      } catch (error) {
+        if (!(error instanceof SyntaxError)) this.onerror?.(error as Error);
+      }
     }
   }
-}
-
-function readMessage(text: string): JSONRPCMessage | undefined {
-  const message: unknown = text.startsWith("{") && attempt(() => parseMessage(text));
-  return isObject(message) && message.jsonrpc === "2.0" ? (message as JSONRPCMessage) : undefined;
 }

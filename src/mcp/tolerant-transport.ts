@@ -30,7 +30,7 @@ export class TolerantTransport implements Transport {
     protected readonly inner: Transport,
     private readonly onPage: OnPage,
   ) {
-    inner.onclose = () => this.end();
+    inner.onclose = () => this.onclose?.();
     inner.onerror = (error) => this.onerror?.(error);
     inner.onmessage = (message) => this.receive(message);
   }
@@ -85,15 +85,6 @@ export class TolerantTransport implements Transport {
       if (leftOut) this.onPage(request.method, leftOut, request.firstPage);
       message.result = result;
     }
-    this.deliver(message as JSONRPCMessage);
-  }
-
-  /** Hands a repaired message to the client. */
-  protected deliver(message: JSONRPCMessage): void {
-    this.onmessage?.(message);
-  }
-
-  protected end(): void {
-    this.onclose?.();
+    this.onmessage?.(message as JSONRPCMessage);
   }
 }
