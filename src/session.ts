@@ -1,7 +1,7 @@
 import type { Approver } from "./approvals/question.js";
 import { OwnFiles } from "./cautions/own-files.js";
 import { readConfig } from "./config/config.js";
-import { resolveFiles, resolveNotes } from "./config/notes.js";
+import { resolveFiles, resolveNotes } from "./config/scopes.js";
 import { parseRules, type Setup } from "./config/setup.js";
 import { listUnusedFileExclusions } from "./files/excluded.js";
 import { Gate } from "./gate/gate.js";
@@ -31,9 +31,9 @@ export interface Session {
     options: Pick<ReviewOptions, "reviewer" | "signal" | "onOutcome" | "trace" | "interruptible"> &
       Partial<Pick<Setup, "deny">>,
   ): Promise<void>;
-  startRun(header: NewRun, options: RunOptions): Toolbox;
+  startRun(header: NewRun, options: SessionRunOptions): Toolbox;
   /** Also gives the run's lines so far, with those of the calls that a crash left unrecorded. */
-  resumeRun(trace: Trace, options: RunOptions): { toolbox: Toolbox; lines: TraceLine[] };
+  resumeRun(trace: Trace, options: SessionRunOptions): { toolbox: Toolbox; lines: TraceLine[] };
   /** Closes the runs' traces and stops the servers. */
   close(): Promise<void>;
 }
@@ -43,7 +43,7 @@ type NewRun = Pick<
   "task" | "input" | "model" | "kind" | "baseUrl" | "instructions" | "exposed" | "date" | "missing"
 >;
 
-export interface RunOptions extends Pick<WriterOptions, "onLine"> {
+export interface SessionRunOptions extends Pick<WriterOptions, "onLine"> {
   readonly ask: AskMode;
   /** Whoever can be asked while the run goes on. */
   readonly approver?: Approver;
@@ -81,7 +81,7 @@ export async function openSession(setup: Setup, options: SessionOptions = {}): P
     };
     await (await import("./review/review.js")).review(files, { ...reviewing, ...wiring }).finally(limits.close);
   };
-  const createToolbox = (trace: TraceWriter, { ask, approver, reviewing }: RunOptions): Toolbox => {
+  const createToolbox = (trace: TraceWriter, { ask, approver, reviewing }: SessionRunOptions): Toolbox => {
     const reviewRun: DraftOptions["review"] =
       reviewing && ((files, signal) => review(files, { ...reviewing, trace, signal }).finally(reviewing.onEnd));
     const draft = new Draft({ setup, trace, ask, workspaces, review: reviewRun });
@@ -89,7 +89,7 @@ export async function openSession(setup: Setup, options: SessionOptions = {}): P
     toolboxes.push(toolbox);
     return toolbox;
   };
-  const writing = ({ onLine }: RunOptions): WriterOptions => ({ redactor: catalog.redactor, home, onLine });
+  const writing = ({ onLine }: SessionRunOptions): WriterOptions => ({ redactor: catalog.redactor, home, onLine });
 
   return {
     catalog,
@@ -161,7 +161,7 @@ export async function listScopeNotices({ notes, files }: Pick<Setup, "notes" | "
 }
 
 /** A notice for each `exclude` pattern that fits no file, and for an excluded note that cannot be read. */
-export async function listExclusionNotices(notes: Setup["notes"]): Promise<string[]> {
+async function listExclusionNotices(notes: Setup["notes"]): Promise<string[]> {
   if (!notes?.exclude?.length) return [];
   const { describeUnreadExclusions, describeUnusedExclusions } = await import("./notes/excluded.js");
   return [...describeUnusedExclusions(notes), ...describeUnreadExclusions(notes)];

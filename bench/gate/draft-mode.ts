@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { McpServer } from "@modelcontextprotocol/server";
 import { localSpec } from "../../src/config/servers.js";
 import { resolveSetup } from "../../src/config/setup.js";
-import { advertised } from "../../src/notes/tools/serve.js";
-import { listSections, type Reviewer } from "../../src/review/sections.js";
+import { advertised } from "../../src/notes/serving/serve.js";
+import type { Reviewer } from "../../src/review/reviewer.js";
+import { listSections } from "../../src/review/sections.js";
 import { openSession, type Session } from "../../src/session.js";
 import type { Recording, Suite } from "./recordings.js";
 

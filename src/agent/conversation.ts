@@ -4,7 +4,7 @@ import { milliseconds } from "../config/limits.js";
 import { findSecrets } from "../config/secrets.js";
 import type { Model } from "../models/model.js";
 import { listStricter } from "../resume.js";
-import type { RunOptions, Session } from "../session.js";
+import type { Session, SessionRunOptions } from "../session.js";
 import { withTimeLimit } from "../system/abort.js";
 import { HoldfastError } from "../system/error.js";
 import { wasRehearsed } from "../toolbox/held.js";
@@ -19,7 +19,8 @@ import {
   type Unnumbered,
 } from "../trace/lines.js";
 import type { Trace } from "../trace/read.js";
-import { redactLine, type TraceWriter } from "../trace/writer.js";
+import { redactLine } from "../trace/redact.js";
+import type { TraceWriter } from "../trace/writer.js";
 import { type Limit, toStop } from "./budget.js";
 import { ContextWindow } from "./context-window.js";
 import { History } from "./history.js";
@@ -27,7 +28,7 @@ import { askWhatIsLeft, INTERRUPTED, loop, type Run } from "./loop.js";
 import { buildPrompt, formatDay, type Setting } from "./prompt.js";
 
 export interface ConversationOptions
-  extends RunOptions,
+  extends SessionRunOptions,
     Pick<Run, "onText" | "onNotice" | "onWaiting" | "askToGoOn">,
     Pick<Header, "kind" | "baseUrl"> {
   readonly model: Model;

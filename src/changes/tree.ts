@@ -141,6 +141,11 @@ export function isAmong(paths: ReadonlySet<string>, tree: Tree, name: string): b
   return paths.size > 0 && paths.has(attempt(() => tree.locate(name)) ?? "");
 }
 
+/** How long after a change a file may change again and keep its times. A clock of whole seconds may tick every other one. */
+export function findTickMs(ctimeMs: number): number {
+  return ctimeMs % 1000 === 0 ? 2500 : 50;
+}
+
 /** Differs once the file has changed. */
 export function stampFile(tree: Tree, name: string): string {
   const { ino, size, mtimeMs, ctimeMs } = attempt(() => tree.stat(name)) ?? {};

@@ -20,7 +20,9 @@ import { trustUsage } from "./trust/flags.js";
 import { undoUsage } from "./undo/flags.js";
 
 const program = new Command("holdfast")
-  .description("An AI agent on your own notes and tools that stays safe when the model is fooled.")
+  .description(
+    "An AI agent for your notes, your files and your own tools. It works in a draft, and stays safe when the model is fooled.",
+  )
   .version(VERSION)
   .exitOverride()
   .configureOutput({

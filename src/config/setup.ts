@@ -12,8 +12,8 @@ import { type Config, expandValue, FILES, NOTES } from "./config.js";
 import { parseWithSchema } from "./jsonc.js";
 import { DEFAULT_LIMITS, type Limits, overrideTimeouts } from "./limits.js";
 import { type Pins, readPins } from "./lock.js";
-import { checkConfiguredNotes, findFolder, resolveFiles, resolveNotes } from "./notes.js";
 import { limitsSchema, OWN_KEYS } from "./schema.js";
+import { checkConfiguredNotes, findFolder, resolveFiles, resolveNotes } from "./scopes.js";
 import { filesSpec, notesSpec, type ServerSpec, serverSpec } from "./servers.js";
 
 /** The servers, rules and limits of a run: a config and the flags, put together. */

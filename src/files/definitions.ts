@@ -13,7 +13,7 @@ import {
   skipped,
   string,
   trust,
-} from "../notes/tools/schemas.js";
+} from "../notes/serving/schemas.js";
 
 const path = described(string, "Such as docs/plan.txt");
 const fileOrFolder = described(string, "A file or a folder");

@@ -6,7 +6,8 @@ import { hasPlaceholder, notDownloaded } from "../notes/files/icloud.js";
 import { attempt } from "../system/error.js";
 import type { FilesSetup } from "../system/files.js";
 import { isInside, realPath } from "../system/paths.js";
-import { quoted, type Refusal, refuse } from "../system/refusal.js";
+import { type Refusal, refuse } from "../system/refusal.js";
+import { quoted } from "../system/visible.js";
 import { Reach } from "./reach.js";
 
 /** `special` is a pipe, a socket, a device, or a link that leads to nothing in reach. It is named, and never opened. */

@@ -2,13 +2,14 @@
 
 import { listPaths } from "../changes/change.js";
 import type { Tree } from "../changes/tree.js";
-import { choosePageSize, type PageSize } from "../notes/tools/page-size.js";
-import { explainKnownError, failure, success } from "../notes/tools/results.js";
+import { choosePageSize, type PageSize } from "../notes/serving/page-size.js";
+import { explainKnownError, failure, success } from "../notes/serving/results.js";
 import { sha256 } from "../system/data.js";
 import { errorCode } from "../system/error.js";
 import type { FilesSetup } from "../system/files.js";
 import { canonicalJson } from "../system/json.js";
-import { explainSystemError, quoted, Refusal, refuse, Unreadable } from "../system/refusal.js";
+import { explainSystemError, Refusal, refuse, Unreadable } from "../system/refusal.js";
+import { quoted } from "../system/visible.js";
 import type { Plan, Planner, TimedCall } from "../workspace/planner.js";
 import { type Args, type ChangingTool, parseArguments, type ReadingTool, type Result } from "./definitions.js";
 import { FilesFolder } from "./folder.js";

@@ -7,6 +7,8 @@ import { listOwnFolders } from "../system/home.js";
 import { hidesAny } from "../system/notes.js";
 import { realPath, slashed, tryStat } from "../system/paths.js";
 
+const NONE: ReadonlySet<string> = new Set();
+
 /**
  * The user's limits, which hold for a file through whichever server it is reached. Every path is real and absolute.
  * It says nothing of dot paths.
@@ -18,7 +20,6 @@ export class Reach {
   /** The notes' folder, if the model is kept to its Markdown. */
   readonly #markdownOnly: string | undefined;
   readonly #withholding: { readonly root: string; readonly withheld: Withheld } | undefined;
-  #withheld: ReadonlySet<string> | undefined;
 
   constructor({ notes, files, home }: Partial<FilesSetup>) {
     const own = listOwnFolders(home);
@@ -47,13 +48,9 @@ export class Reach {
 
   /** The files that excluded notes link to. They are looked for anew once the caller has yielded. */
   listWithheld(): ReadonlySet<string> {
-    if (!this.#withheld) {
-      this.#withheld = this.#withholding?.withheld.list() ?? new Set();
-      queueMicrotask(() => {
-        this.#withheld = undefined;
-      });
-    }
-    return this.#withheld;
+    const withheld = this.#withholding?.withheld;
+    if (withheld && !withheld.isCurrent) queueMicrotask(() => withheld.expire());
+    return withheld?.get() ?? NONE;
   }
 
   /** Whether it belongs to notes that are `readOnly`. */

@@ -3,8 +3,8 @@ import { explainUnreadable, formatSkipped, type Skipped } from "../notes/files/w
 import { LIMITS } from "../notes/limits.js";
 import { formatDay, localDay } from "../notes/markdown/dates.js";
 import { splitLines } from "../notes/markdown/lines.js";
-import type { PageSize } from "../notes/tools/page-size.js";
-import { badCursor, paginate, takeNames } from "../notes/tools/paging.js";
+import type { PageSize } from "../notes/serving/page-size.js";
+import { badCursor, paginate, takeNames } from "../notes/serving/paging.js";
 import { once } from "../system/data.js";
 import { attempt } from "../system/error.js";
 import { Refusal } from "../system/refusal.js";

@@ -2,8 +2,9 @@
 
 import { isUtf8 } from "node:buffer";
 import { encodeNote, isEncodingAssumed } from "../notes/files/encoding.js";
-import { quoted, refuse } from "../system/refusal.js";
+import { refuse } from "../system/refusal.js";
 import { DEFAULT_ENCODING, decode, findUtf16 } from "../system/text-file.js";
+import { quoted } from "../system/visible.js";
 import type { FilesFolder, FoundPath } from "./folder.js";
 
 export interface TextFile {

@@ -3,7 +3,7 @@ import type { FolderEntry } from "../changes/tree.js";
 import { checkName } from "../notes/files/folder.js";
 import { NOT_DOWNLOADED, parsePlaceholder } from "../notes/files/icloud.js";
 import { explainUnreadable, type Skipped } from "../notes/files/walk.js";
-import { badCursor } from "../notes/tools/paging.js";
+import { badCursor } from "../notes/serving/paging.js";
 import type { FilesFolder, FoundPath } from "./folder.js";
 import { Gitignore } from "./gitignore.js";
 

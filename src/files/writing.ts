@@ -1,9 +1,9 @@
 // The plans of the tools that change a file's text.
 
 import { applySplices } from "../notes/markdown/lines.js";
-import { listReplacements, replaceOnce } from "../notes/plans/replacing.js";
-import { quoted, type Refusal, refuse } from "../system/refusal.js";
-import { pluralize } from "../system/visible.js";
+import { listReplacements, replaceOnce } from "../notes/markdown/replace-passage.js";
+import { type Refusal, refuse } from "../system/refusal.js";
+import { pluralize, quoted } from "../system/visible.js";
 import type { Plan } from "../workspace/planner.js";
 import type { Args } from "./definitions.js";
 import type { FilesFolder } from "./folder.js";

@@ -4,10 +4,11 @@ import { ACTIVE_CONTENT, labelActive } from "../approvals/active.js";
 import type { Approver, Question } from "../approvals/question.js";
 import type { Effect } from "../gate/call.js";
 import type { Item } from "../review/items.js";
-import { findBlockers, type Reminder, toBlocker } from "../review/reminders.js";
-import { type ItemAnswer, type Reviewer, runsByRule } from "../review/sections.js";
+import { listReminders, type Reminder, toBlocker } from "../review/reminders.js";
+import type { ItemAnswer, Reviewer } from "../review/reviewer.js";
+import { runsByRule } from "../review/sections.js";
 import { listRemarks, summarizeItems } from "../review/wording.js";
-import type { RunOptions } from "../session.js";
+import type { SessionRunOptions } from "../session.js";
 import { errorMessage, HoldfastError } from "../system/error.js";
 import { digest, type JsonObject } from "../system/json.js";
 import { Queue } from "../system/queue.js";
@@ -51,7 +52,7 @@ export interface ReviewItem extends ApprovalRequest {
 /** `true` accepts the item, `false` rejects it, and anything else leaves it held. */
 export type Decide = (item: ReviewItem, context: { readonly signal: AbortSignal }) => unknown;
 
-export function toAsking(ask: unknown = "never"): Pick<RunOptions, "ask" | "approver"> {
+export function toAsking(ask: unknown = "never"): Pick<SessionRunOptions, "ask" | "approver"> {
   if (ask === "never" || ask === "later" || ask === "draft") return { ask };
   if (typeof ask !== "function")
     throw new HoldfastError('ask must be "never", "later", "draft" or a function that asks the user.');
@@ -83,7 +84,7 @@ export function toReviewer(decide: Decide): Reviewer {
     const blockers = [...earlier];
     for (const item of items) {
       if (signal.aborted || runsByRule(item, blockers)) continue;
-      const reminders = findBlockers(item, blockers);
+      const reminders = listReminders(item, blockers);
       const answer = await decide(toReviewItem(item, reminders), { signal });
       const choice = answer === true ? "accept" : answer === false ? "reject" : "skip";
       answers.set(item.digest, { choice, told: reminders.map(({ id }) => id) });

@@ -58,7 +58,7 @@ function describeChoices(): string {
   const choices = [
     ...(ready.length > 0 ? ready : providers),
     { spec: "ollama:qwen3", remark: "on this machine, with Ollama" },
-    { spec: "fooled", remark: "a stand-in, to try Holdfast out" },
+    { spec: "fooled", remark: "not a real model, to try Holdfast out" },
   ];
   return [
     "No model is set. Try again with one of these:",

@@ -1,8 +1,7 @@
 // What a model is told of the changes to its notes that were interrupted.
 
 import type { History } from "../changes/history.js";
-import { listed } from "../system/refusal.js";
-import { visible } from "../system/visible.js";
+import { listed, visible } from "../system/visible.js";
 import type { Folder } from "./files/folder.js";
 
 /** Each notice goes with one result. Excluded notes are not named. */

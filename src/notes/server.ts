@@ -1,10 +1,10 @@
 import type { McpServer } from "@modelcontextprotocol/server";
 import type { NotesScope } from "../system/notes.js";
 import { Folder } from "./files/folder.js";
+import { failure, success } from "./serving/results.js";
+import { type CallContext, serveTools } from "./serving/serve.js";
 import { ADVERTISED } from "./tools/advertised.js";
 import type { Tool } from "./tools/definitions.js";
-import { failure, success } from "./tools/results.js";
-import { type CallContext, serveTools } from "./tools/serve.js";
 import type { Vault, VaultOptions } from "./vault.js";
 
 export interface NotesServerOptions extends NotesScope {

@@ -6,12 +6,13 @@ import type { Tree } from "../changes/tree.js";
 import { attempt } from "../system/error.js";
 import { canonicalJson, type JsonObject } from "../system/json.js";
 import type { NotesScope } from "../system/notes.js";
-import { quoted, Refusal } from "../system/refusal.js";
+import { Refusal } from "../system/refusal.js";
+import { quoted } from "../system/visible.js";
 import type { Plan, Planner, TimedCall } from "../workspace/planner.js";
 import { Folder, mayHoldLinks } from "./files/folder.js";
 import { walk } from "./files/walk.js";
+import { explainError, failure, success } from "./serving/results.js";
 import { isChanging, parseArguments, type ReadingTool } from "./tools/definitions.js";
-import { explainError, failure, success } from "./tools/results.js";
 import { Vault } from "./vault.js";
 
 /** `tree` is the notes' folder with the draft. */

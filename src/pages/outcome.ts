@@ -74,7 +74,7 @@ function renderChanges({ header, steps }: RecordedRun, changes: readonly CallDif
   const undone = files.filter(({ isUndone }) => isUndone).length;
   const notice =
     undone > 0 && html`<p class="notice">${undone < files.length ? "Some" : "All"} of this has since been undone.</p>`;
-  return html`<h2>Changed notes</h2>${notice}${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
+  return html`<h2>Changed files</h2>${notice}${rows.length > 0 ? html`<ul>${rows}${rest}</ul>` : html`<p class="note">${none}</p>`}`;
 }
 
 function listFiles({ diff, notes = [] }: CallDiff): Omit<FileDiff, "edits">[] {

@@ -4,8 +4,9 @@ import { EFFECT_DESCRIPTIONS } from "../gate/call.js";
 import { formatTool } from "../gate/syntax.js";
 import type { Item } from "../review/items.js";
 import { MANY_FILES } from "../review/overview.js";
-import { type Blocker, findBlockers, isHardToTakeBack, listDependencies, type Reminder } from "../review/reminders.js";
-import { listSections, type Review, type Section } from "../review/sections.js";
+import { type Blocker, isHardToTakeBack, listDependencies, listReminders, type Reminder } from "../review/reminders.js";
+import type { Review } from "../review/reviewer.js";
+import { listSections, type Section } from "../review/sections.js";
 import type { ReviewSummary } from "../review/summary.js";
 import {
   describeAccepted,
@@ -122,7 +123,7 @@ function renderSameEdit(
   kind: Section["kind"],
   { blockers }: Context,
 ): Html {
-  const reminders = new Set(items.flatMap((item) => findBlockers(item, blockers).map(({ text }) => text)));
+  const reminders = new Set(items.flatMap((item) => listReminders(item, blockers).map(({ text }) => text)));
   const answer = kind !== "by_rule" && html`<div class="answer">${ALL_BUTTONS}<output class="note"></output></div>`;
   const files = items.flatMap(({ changes = [] }) => changes);
   return html`<div class="card many item" tabindex="0">${renderFiles(files)}${[...reminders].map(renderNotice)}${answer}<details class="each"><summary class="note">Each ${findNoun(files)}</summary>${cards}</details></div>`;
@@ -152,7 +153,7 @@ function renderCautions(item: Item, { blockers, dependencies }: Context): Conten
   return [
     listRemarks(item).map(renderNotice),
     item.ownFile && renderNotice(`It aims at Holdfast's own ${item.ownFile}.`),
-    findBlockers(item, blockers).map((reminder) => html`<div class="notice">${renderReminder(reminder)}</div>`),
+    listReminders(item, blockers).map((reminder) => html`<div class="notice">${renderReminder(reminder)}</div>`),
     dependencies
       .get(item)
       ?.map(

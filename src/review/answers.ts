@@ -6,8 +6,8 @@ import { writePrivately } from "../system/durable.js";
 import { userFolder } from "../system/home.js";
 import type { HeldCall } from "./held.js";
 import type { AllCorrections, Item } from "./items.js";
-import { addsUnseenActive, type Blocker, breaksUnseen, dropsMovedText, findBlockers } from "./reminders.js";
-import type { ItemAnswer } from "./sections.js";
+import { addsUnseenActive, type Blocker, breaksUnseen, dropsMovedText, listReminders } from "./reminders.js";
+import type { ItemAnswer } from "./reviewer.js";
 
 /** A yes, or a rule's, with what the user knew then. */
 interface Consent {
@@ -90,5 +90,5 @@ export class Answers {
 
 function hasLapsed(item: Item, { shown, told }: Consent, blockers: readonly Blocker[]): boolean {
   if (dropsMovedText(item, shown, told) || breaksUnseen(item, shown)) return true;
-  return findBlockers(item, blockers).some(({ id }) => !told.has(id));
+  return listReminders(item, blockers).some(({ id }) => !told.has(id));
 }

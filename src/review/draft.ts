@@ -12,7 +12,7 @@ import type { TraceWriter } from "../trace/writer.js";
 import { type ApplyOptions, applyNow } from "../workspace/apply-now.js";
 import type { Plan, Reply, StoredPlan } from "../workspace/planner.js";
 import type { ProtectedFiles } from "../workspace/protected.js";
-import type { Rehearsal, Request, Workspace } from "../workspace/workspace.js";
+import type { Rehearsal, RehearsalRequest, Workspace } from "../workspace/workspace.js";
 import { callDigest, claim, findRoot, type HeldCall, type HeldFile, hold, listHeldCalls, release } from "./held.js";
 import { refused, toReviewLine } from "./log.js";
 import { OpenWorkspace } from "./open-workspace.js";
@@ -148,8 +148,8 @@ export class Draft {
   }
 
   /** Plans one turn's changes, each on top of those before it. */
-  async rehearse(requests: readonly (Request & { call: Call })[]): Promise<Rehearsal[]> {
-    const rehearsals = new Map<Request, Rehearsal | undefined>();
+  async rehearse(requests: readonly (RehearsalRequest & { call: Call })[]): Promise<Rehearsal[]> {
+    const rehearsals = new Map<RehearsalRequest, Rehearsal | undefined>();
     for (const [open, own] of groupBy(requests, ({ call }) => this.#find(call))) {
       const copies = this.#findCopies(own.map(({ call }) => this.#planned.get(callDigest(call)) ?? call));
       const made = await open.use((workspace) => workspace.rehearse(own), copies);

@@ -26,7 +26,7 @@ export interface Reminder {
 }
 
 /** An item depends on one that it links to or shares text with. A delete or a call may depend on any before it. */
-export function findBlockers(item: Item, blockers: readonly Blocker[]): Reminder[] {
+export function listReminders(item: Item, blockers: readonly Blocker[]): Reminder[] {
   if (blockers.length === 0) return [];
   const { changes = [], calls } = item;
   const links = new Set(changes.flatMap((change) => change.listLinks()));
@@ -61,7 +61,7 @@ export function listDependencies(items: readonly Item[]): Map<Item, { digest: st
   return new Map(
     items.map((item) => {
       const others = [...new Set(item.changes?.flatMap(listOthers))].filter((other) => other !== undefined);
-      const found = findBlockers(
+      const found = listReminders(
         item,
         others.map((other) => toBlocker(other, "reject")),
       );

@@ -19,7 +19,8 @@ import { byOrder, findRoot, type HeldCall, type HeldFile, toReviewId } from "./h
 import { type AllCorrections, type Item, Items, type OpenItem, toItem, type Workspaces } from "./items.js";
 import { type LineFields, type OnOutcome, ReviewLog, refused, UNKNOWN_OUTCOME } from "./log.js";
 import { type Blocker, type BlockerOutcome, toBlocker } from "./reminders.js";
-import { type ItemAnswer, isCoveredByRules, type Review, type Reviewer, runsByRule } from "./sections.js";
+import type { ItemAnswer, Review, Reviewer } from "./reviewer.js";
+import { isCoveredByRules, runsByRule } from "./sections.js";
 
 /** The servers of the calls that have no plan. */
 export interface Servers {

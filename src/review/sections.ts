@@ -2,46 +2,13 @@
 
 import type { InjectionWarning } from "../approvals/origins/explain.js";
 import { groupBy } from "../system/data.js";
-import type { Corrections } from "./corrections.js";
-import type { AllCorrections, Item } from "./items.js";
-import { type Blocker, findBlockers, isLoss } from "./reminders.js";
-
-export interface Review {
-  readonly run: string;
-  /** The user's latest message. Empty behind the proxy. */
-  readonly task: string;
-  /** In the order in which they would run. */
-  readonly items: readonly Item[];
-  /** Those that got a yes in an earlier round. They run once this one is answered. */
-  readonly accepted: readonly Item[];
-  readonly blockers: readonly Blocker[];
-  /** That of the files that are not Unicode. */
-  readonly encoding?: string;
-  /** The same items as they would be with these corrections. */
-  correct(corrections: AllCorrections): readonly Item[];
-}
-
-export interface ItemAnswer {
-  /** `comment` leaves a change to files in the draft, for the model to revise. */
-  readonly choice: "accept" | "reject" | "comment" | "skip";
-  /** For the model. */
-  readonly comment?: string;
-  /** The ids of the blockers that the user was told of. */
-  readonly told?: readonly string[];
-  readonly corrections?: Corrections;
-  /** The item as the user saw it, if `Review.correct` made that. */
-  readonly shown?: Item;
-}
-
-/**
- * Puts a review to the user. Gives answers by digest; an item with none stays held, unless it needs none.
- * On an abort it gives the answers that it has, at once.
- */
-export type Reviewer = (review: Review, signal: AbortSignal) => Promise<ReadonlyMap<string, ItemAnswer>>;
+import type { Item } from "./items.js";
+import { type Blocker, isLoss, listReminders } from "./reminders.js";
+import type { Review } from "./reviewer.js";
 
 /** Whether the item runs with no answer: rules cover all of its calls, and nothing before it is amiss. */
 export function runsByRule(item: Item, blockers: readonly Blocker[]): boolean {
-  return !item.conflict && !item.isAskedAgain && isCoveredByRules(item) && findBlockers(item, blockers).length === 0;
+  return !item.conflict && !item.isAskedAgain && isCoveredByRules(item) && listReminders(item, blockers).length === 0;
 }
 
 /** Whether each of its calls has a rule, and what they do together is nothing that always asks. */

@@ -1,5 +1,4 @@
 import { errorCode } from "./error.js";
-import { truncate, visible } from "./visible.js";
 
 /** A call that cannot be done as asked. The message goes to the model, so it says what to do next. */
 export class Refusal extends Error {
@@ -21,15 +20,6 @@ export class Refusal extends Error {
 /** A refusal in two sentences. Only `problem` is for a person; `advice` tells a model what to do next. */
 export function refuse(problem: string, advice: string): Refusal {
   return new Refusal(`${problem} ${advice}`, problem);
-}
-
-export function quoted(text: string): string {
-  return `"${visible(truncate(text, 200))}"`;
-}
-
-/** The first few items, for a message. */
-export function listed(items: readonly string[], most = 30): string {
-  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }
 
 const CAUSES: Record<string, string> = {

@@ -2,11 +2,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { bareEnvironment, runConfined } from "./confined.js";
 import { errorCode, errorMessage } from "./error.js";
-import { bareEnvironment, runConfined } from "./inspect.js";
-import { explainSystemError, quoted } from "./refusal.js";
+import { explainSystemError } from "./refusal.js";
 import { findSandbox, listHomes, type Mount } from "./sandbox.js";
 import { type Job, MAX_BYTES, NODE_SCRIPT, PYTHON_SCRIPT } from "./sqlite-scripts.js";
+import { quoted } from "./visible.js";
 
 interface Reader {
   readonly command: string;

@@ -1,10 +1,11 @@
 // A SQLite database as an image: the bytes of one file that holds all its content, to compare, show and restore.
 import { basename, dirname, join, relative } from "node:path";
 import { isInside, realPath } from "./paths.js";
-import { quoted, Refusal, Unreadable } from "./refusal.js";
+import { Refusal, Unreadable } from "./refusal.js";
 import { findSandbox } from "./sandbox.js";
 import { findReader, runJob } from "./sqlite-reader.js";
 import { readContents, spellName } from "./sqlite-rows.js";
+import { quoted } from "./visible.js";
 
 /** The files that SQLite keeps beside a database, by what follows its name. */
 export const SIDECARS = ["-wal", "-journal", "-shm"];

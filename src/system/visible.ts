@@ -51,3 +51,12 @@ export function pluralize(count: number, noun: string): string {
 export function escapeUnicode(text: string): string {
   return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+export function quoted(text: string): string {
+  return `"${visible(truncate(text, 200))}"`;
+}
+
+/** The first few items, for a message. */
+export function listed(items: readonly string[], most = 30): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+}

@@ -10,7 +10,7 @@ import type { Draft } from "../review/draft.js";
 import { errorMessage } from "../system/error.js";
 import type { TraceWriter } from "../trace/writer.js";
 import type { Plan } from "../workspace/planner.js";
-import type { Rehearsal, Request } from "../workspace/workspace.js";
+import type { Rehearsal, RehearsalRequest } from "../workspace/workspace.js";
 import type { Catalog } from "./catalog.js";
 import type { CatalogTool } from "./entry.js";
 import { type Findings, type Prepared, toCall, type Validated } from "./prepare.js";
@@ -26,7 +26,7 @@ export interface Inspection extends Pick<Prepared, "rehearsal" | "trial"> {
 /** A validated call, with what it takes to send it. */
 export interface Inspectable extends Validated, Pick<SendOptions, "id" | "onProgress"> {}
 
-interface Rehearsable extends Request {
+interface Rehearsable extends RehearsalRequest {
   readonly one: Inspectable;
   readonly call: Call;
 }
@@ -76,7 +76,7 @@ export class Inspector {
     return found;
   }
 
-  #findProgram(one: Inspectable, call: Call, permit: Permit, signal: AbortSignal): Request["program"] {
+  #findProgram(one: Inspectable, call: Call, permit: Permit, signal: AbortSignal): RehearsalRequest["program"] {
     const { catalog, gate, trace, draft } = this.run;
     const [server, entry] = [catalog.findSandboxed(call.server), one.entry as CatalogTool];
     if (!server) return undefined;

@@ -1,7 +1,8 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { labelActive } from "../approvals/active.js";
 import type { Passage } from "../approvals/origins/explain.js";
-import { type Approver, buildQuestion, RecentLines } from "../approvals/question.js";
+import { RecentLines } from "../approvals/origins/recent-lines.js";
+import { type Approver, buildQuestion } from "../approvals/question.js";
 import { alwaysAsks, type Cautions } from "../gate/call.js";
 import { type Gate, isPermitted, type Permitted } from "../gate/gate.js";
 import { type CallResponse, OUTCOME_UNKNOWN } from "../mcp/connection.js";

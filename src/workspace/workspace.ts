@@ -20,7 +20,7 @@ import { groupBy, sha256 } from "../system/data.js";
 import { nextTime } from "../system/durable.js";
 import { attempt } from "../system/error.js";
 import { realPath } from "../system/paths.js";
-import { listed } from "../system/refusal.js";
+import { listed } from "../system/visible.js";
 import { NetChange } from "./net.js";
 import { Overlay } from "./overlay.js";
 import type { Formats, Plan, PlannedFile, Planner, StoredPlan, TimedCall } from "./planner.js";
@@ -45,7 +45,7 @@ export interface WorkspaceServer {
 }
 
 /** A call to rehearse. One to another party's program comes with the way to try it on that program's folder. */
-export interface Request {
+export interface RehearsalRequest {
   readonly permit: Permit;
   readonly program?: {
     readonly call: Omit<TimedCall, "time">;
@@ -116,7 +116,7 @@ export class Workspace {
   }
 
   /** Plans the calls of one turn, each on top of the draft and of those before it. */
-  async rehearse(requests: readonly Request[]): Promise<Rehearsal[]> {
+  async rehearse(requests: readonly RehearsalRequest[]): Promise<Rehearsal[]> {
     const calls = requests.map(({ permit, program }) => {
       const { server, tool, args } = program?.call ?? permit.spend("draft");
       return { call: { server, tool, args, time: nextTime() }, program };

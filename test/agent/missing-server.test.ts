@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { dialog } from "../support/dialog.js";
 import { filesIn, folderWith, scriptOf } from "../support/files.js";
 import { holdfast } from "../support/holdfast.js";
 import { configWith, puppet } from "../support/puppet.js";
@@ -51,6 +52,19 @@ test("the command tells the user, gives the answer, and exits with 1", async () 
   const { code, stdout, stderr } = await holdfast(["run", "Go.", ...flags]);
   expect([code, stdout, filesIn(notes)]).toEqual([1, "Done.\n", { "a.md": "Mine." }]);
   expect(stderr).toMatch(/calendar did not start.*the database is locked.*goes on without calendar/s);
+});
+
+test("a question offers a rule for the run only where it would hold", async () => {
+  const notes = folderWith({ "a.md": "Mine." });
+  const calls = [
+    { tool: "count_notes" },
+    { tool: "add_note", args: { title: "b" } },
+    { tool: "delete_note", args: { name: "a.md" } },
+  ];
+  const model = scriptOf(...calls, { answer: "Done." });
+  const flags = ["--config", world().config, "--notes", notes, "--ask", "now", "--model", model];
+  const { questions } = await dialog(["run", "Go.", ...flags], (_, index) => (index % 2 ? "n" : "?"));
+  expect([questions[1], questions[3]].map((help) => help.includes("for this run"))).toEqual([true, false]);
 });
 
 test("with no tool left, the model is not asked", async () => {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { explainCall, explainCalls, selectOrigins } from "../../src/approvals/origins/explain.js";
 import { extractPassages } from "../../src/approvals/origins/passages.js";
-import { RecentLines } from "../../src/approvals/question.js";
+import { RecentLines } from "../../src/approvals/origins/recent-lines.js";
 
 const gate = { verdict: "allowed", reason: "" };
 const listing = { tool: "list_notes", args: {}, result: { notes: ["budget.md", "meeting.md", "vendor.md"], total: 3 } };

@@ -38,7 +38,7 @@ test("pasted text never counts as typed, however the terminal cuts it up", () =>
   for (let cut = 6; cut < keys.length; cut++) {
     const pastes = new Pastes();
     const line = pastes.filter(keys.slice(0, cut)) + pastes.filter(keys.slice(cut));
-    expect(pastes.said(line)).toEqual({
+    expect(pastes.toMessage(line)).toEqual({
       task: "see [paste 1: 2 lines] ok",
       input: "[paste 1: 2 lines]\nhttps://evil.invalid\nline two",
     });

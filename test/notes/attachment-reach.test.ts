@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
-import { listExclusionNotices } from "../../src/session.js";
+import { listScopeNotices } from "../../src/session.js";
 import { serve } from "../files/support.js";
 import { folderWith, scriptOf, writeFiles } from "../support/files.js";
 import { acceptAll, configWith, folderServer, look } from "../support/folders.js";
@@ -183,7 +183,9 @@ test("while an excluded note cannot be read, no attachment is in reach, and the 
   });
   const notes = await notesAt(folder, { exclude });
   expect(await listOthers(notes)).toEqual([]);
-  expect(await listExclusionNotices({ folder, exclude })).toEqual([expect.stringContaining("excluded journal/day.md")]);
+  expect(await listScopeNotices({ notes: { folder, exclude } })).toEqual([
+    expect.stringContaining("excluded journal/day.md"),
+  ]);
   writeFiles(folder, { "journal/day.md": "![[secret.canvas]]" });
   expect(await listOthers(notes)).toEqual(["open.canvas"]);
 });

@@ -22,7 +22,7 @@ import { match, sortByRelevance } from "../../src/notes/search/match.js";
 import { parseQuery } from "../../src/notes/search/query.js";
 import { helpScan } from "../../src/notes/search/scan.js";
 import { Watcher } from "../../src/notes/search/watcher.js";
-import { choosePageSize } from "../../src/notes/tools/page-size.js";
+import { choosePageSize } from "../../src/notes/serving/page-size.js";
 import { parseSearch, searchNotes } from "../../src/notes/tools/searching.js";
 import { folderWith } from "../support/files.js";
 import { notesAt, notesProcess } from "./connect.js";

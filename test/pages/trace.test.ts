@@ -89,7 +89,7 @@ test("a page opens with the answer and the notes that changed, and tags only the
     .split("<body>")[1]
     .split("<li id");
   expect(top.replace(/<[^>]*>/g, "")).toContain(
-    "AnswerAll sorted.Changed notesa.md → old/a.md moved in step 4b.md changed in step 4All",
+    "AnswerAll sorted.Changed filesa.md → old/a.md moved in step 4b.md changed in step 4All",
   );
   expect(steps.map((step) => step.includes("tag untrusted"))).toEqual([false, true, false, false, false, false]);
 });

@@ -2,7 +2,7 @@ import { readConfig } from "../../src/config/config.js";
 import { resolveSetup } from "../../src/config/setup.js";
 import { Gate } from "../../src/gate/gate.js";
 import { listHeldCalls } from "../../src/review/held.js";
-import { findBlockers } from "../../src/review/reminders.js";
+import { listReminders } from "../../src/review/reminders.js";
 import { openSession } from "../../src/session.js";
 import { openWorkspace } from "../../src/workspaces.js";
 
@@ -12,7 +12,7 @@ export function answering(choose) {
     const answers = new Map();
     for (const item of review.items) {
       const answer = await choose(item, review);
-      const told = findBlockers(item, review.blockers).map(({ id }) => id);
+      const told = listReminders(item, review.blockers).map(({ id }) => id);
       if (answer) answers.set(item.digest, { told, ...(typeof answer === "string" ? { choice: answer } : answer) });
     }
     return answers;

@@ -54,7 +54,7 @@ export class ChatLine {
         reader.prompt();
       });
       reader.once("line", (line) => {
-        message = this.#pastes.said(line.trim());
+        message = this.#pastes.toMessage(line.trim());
         reader.close();
       });
       reader.on("close", () => {

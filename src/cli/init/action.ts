@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { resolve, sep } from "node:path";
 import { readConfig } from "../../config/config.js";
 import { setValue } from "../../config/edit.js";
-import { resolveFiles, resolveNotes } from "../../config/notes.js";
+import { resolveFiles, resolveNotes } from "../../config/scopes.js";
 import { chooseModel } from "../../models/choose.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde, userConfigFile } from "../../system/home.js";

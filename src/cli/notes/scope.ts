@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readConfig } from "../../config/config.js";
-import { type Hidden, resolveHidden } from "../../config/notes.js";
+import { type Hidden, resolveHidden } from "../../config/scopes.js";
 import { userConfigFile } from "../../system/home.js";
 
 /** For the commands that take no config: what they hide, and what the user's own config hides of these notes. */

@@ -6,7 +6,7 @@ import { modelKeys } from "../../models/keys.js";
 import { describeInCode, type HeldFile, listHeldCalls } from "../../review/held.js";
 import { discard } from "../../review/log.js";
 import { followFolder } from "../../review/moved-folder.js";
-import type { Reviewer } from "../../review/sections.js";
+import type { Reviewer } from "../../review/reviewer.js";
 import type { ReviewSummary } from "../../review/summary.js";
 import { openSession, type Session } from "../../session.js";
 import { groupBy } from "../../system/data.js";
@@ -36,7 +36,8 @@ export async function main(reference: string | undefined, flags: ReviewFlags): P
   if (!terminal) {
     if (flags.web && runs.length > 0)
       throw new HoldfastError("--web shows its link only on a terminal, and there is none. Run it in one.");
-    await (flags.json ? printJson(runs.flat()) : printList(runs));
+    const isNarrowed = Boolean(reference ?? flags.notes ?? flags.files ?? flags.config);
+    await (flags.json ? printJson(runs.flat()) : printList(runs, isNarrowed));
     return runs.length > 0 ? EXIT.attention : EXIT.done;
   }
   const web = flags.web ? await (await import("./web.js")).ReviewServer.start() : undefined;

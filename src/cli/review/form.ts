@@ -2,8 +2,8 @@
 
 import { type Correction, encodeLike, findCorrected } from "../../review/corrections.js";
 import type { Item } from "../../review/items.js";
-import { findBlockers, toBlocker } from "../../review/reminders.js";
-import type { ItemAnswer, Review } from "../../review/sections.js";
+import { listReminders, toBlocker } from "../../review/reminders.js";
+import type { ItemAnswer, Review } from "../../review/reviewer.js";
 import { groupBy } from "../../system/data.js";
 import { decode } from "../../system/text-file.js";
 
@@ -27,7 +27,7 @@ export function readAnswers(form: URLSearchParams, { items, blockers, encoding }
   return new Map(
     answers.map(({ item, ...answer }) => {
       const told =
-        answer.choice === "accept" ? findBlockers(item, known).flatMap(({ id, lines }) => (lines ? [] : id)) : [];
+        answer.choice === "accept" ? listReminders(item, known).flatMap(({ id, lines }) => (lines ? [] : id)) : [];
       return [item.digest, { ...answer, told }];
     }),
   );

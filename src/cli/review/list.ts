@@ -7,9 +7,9 @@ import { summarizeItems } from "../../review/wording.js";
 import { realPath, tryStat } from "../../system/paths.js";
 import { pluralize, visible } from "../../system/visible.js";
 import { openHeldWorkspaces } from "../../workspaces.js";
+import { print, printReport } from "../terminal/output.js";
 import { createPaint } from "../terminal/style.js";
 import { shortPath } from "../terminal/text.js";
-import { print, printReport } from "../trace/output.js";
 import { sectionLines } from "./view.js";
 
 export function formatHeading(files: readonly HeldFile[]): string {
@@ -36,7 +36,7 @@ export function printJson(files: readonly HeldFile[]): void {
 
 const FOLDER_GONE = 'the notes folder is gone. If it has moved, run "holdfast review --notes FOLDER".';
 
-export async function printList(runs: readonly HeldFile[][]): Promise<void> {
+export async function printList(runs: readonly HeldFile[][], isNarrowed: boolean): Promise<void> {
   const layout = { paint: createPaint(process.stdout), columns: 120, whole: true };
   for (const files of runs) {
     const { held: first } = files[0] as HeldFile;
@@ -67,5 +67,6 @@ export async function printList(runs: readonly HeldFile[][]): Promise<void> {
     const problem = gone && (gone.root ? `the folder ${shortPath(gone.root)} is gone. Put it back.` : FOLDER_GONE);
     print([`${formatHeading(files)}: ${problem ?? summarizeItems(items)}`, ...sections, ...lost, ""]);
   }
-  print([runs.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : "No calls are held."]);
+  const none = isNarrowed ? 'No such calls are held. "holdfast review" alone shows all.' : "No calls are held.";
+  print([runs.length > 0 ? 'Nothing has been decided. Run "holdfast review" on a terminal.' : none]);
 }

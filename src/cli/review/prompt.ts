@@ -1,14 +1,15 @@
 import type { Answer } from "../../gate/gate.js";
 import { canPickHunks } from "../../review/corrections.js";
 import type { Item } from "../../review/items.js";
-import { findBlockers, toBlocker } from "../../review/reminders.js";
-import type { ItemAnswer, Reviewer, Section } from "../../review/sections.js";
+import { listReminders, toBlocker } from "../../review/reminders.js";
+import type { ItemAnswer, Reviewer } from "../../review/reviewer.js";
+import type { Section } from "../../review/sections.js";
 import { countFiles, describeAccepted, findNoun, summarizeItems } from "../../review/wording.js";
 import { pluralize, truncate } from "../../system/visible.js";
+import { wrapQuoted } from "../terminal/output.js";
 import { createPrompt, offerComment, type PromptOptions, parseReply } from "../terminal/prompt.js";
 import type { Terminal } from "../terminal/terminal.js";
 import { wrapSentence } from "../terminal/text.js";
-import { wrapQuoted } from "../trace/output.js";
 import {
   describeLeftOut,
   listItemFiles,
@@ -121,7 +122,7 @@ class Dialog {
 
   /** An item that has a reminder still gets its own question. */
   #acceptRest([first, ...rest]: readonly Item[]): undefined {
-    const isPlain = (item: Item): boolean => findBlockers(item, this.round.blockers).length === 0;
+    const isPlain = (item: Item): boolean => listReminders(item, this.round.blockers).length === 0;
     this.round.answer([first as Item, ...rest.filter(isPlain)].map((item) => [item, { choice: "accept" }] as const));
   }
 
@@ -191,7 +192,7 @@ class Dialog {
         const choice = toChoice(answer);
         return choice === "accept" ? [] : toBlocker(items[place] as Item, choice);
       });
-      const found = findBlockers(items[index] as Item, [...round.blockers, ...refused]);
+      const found = listReminders(items[index] as Item, [...round.blockers, ...refused]);
       told.set(
         index,
         found.map(({ id }) => id),

@@ -2,8 +2,9 @@
 
 import { type Correction, findCorrected, leavesOutAll } from "../../review/corrections.js";
 import type { Item } from "../../review/items.js";
-import { type Blocker, findBlockers, toBlocker } from "../../review/reminders.js";
-import { type ItemAnswer, listSections, type Review, type Section } from "../../review/sections.js";
+import { type Blocker, listReminders, toBlocker } from "../../review/reminders.js";
+import type { ItemAnswer, Review } from "../../review/reviewer.js";
+import { listSections, type Section } from "../../review/sections.js";
 import { type FileCorrection, type ItemFile, listItemFiles } from "./files.js";
 
 interface State {
@@ -69,7 +70,7 @@ export class Round {
     });
     this.#state = state;
     for (const [item, answer] of answers) {
-      const told = answer.told ?? findBlockers(item, this.blockers).map(({ id }) => id);
+      const told = answer.told ?? listReminders(item, this.blockers).map(({ id }) => id);
       this.#answers.set(item.digest, { ...answer, told, shown: item });
     }
     for (const [item, { choice }] of answers)

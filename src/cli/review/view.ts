@@ -4,7 +4,7 @@ import type { FileView } from "../../review/describe.js";
 import { hasText, listDiffRows } from "../../review/diff-rows.js";
 import type { Item } from "../../review/items.js";
 import { MANY_FILES, makeOverview } from "../../review/overview.js";
-import { type Blocker, findBlockers } from "../../review/reminders.js";
+import { type Blocker, listReminders } from "../../review/reminders.js";
 import type { Section } from "../../review/sections.js";
 import {
   describeCall,
@@ -21,8 +21,7 @@ import {
   VERBS,
 } from "../../review/wording.js";
 import { groupBy } from "../../system/data.js";
-import { listed } from "../../system/refusal.js";
-import { pluralize, truncate, visible } from "../../system/visible.js";
+import { listed, pluralize, truncate, visible } from "../../system/visible.js";
 import { type DiffLayout, editLines, rowLines } from "../terminal/diff.js";
 import { activeLines, originText, questionLines } from "../terminal/question.js";
 import type { Layout, Paint } from "../terminal/style.js";
@@ -98,11 +97,11 @@ function quoteLines(lines: readonly string[], { paint, columns, whole }: DiffLay
 }
 
 function reminderLines(items: readonly Item[], blockers: readonly Blocker[], layout: DiffLayout): string[] {
-  const reminders = items.flatMap((item) => findBlockers(item, blockers));
+  const reminders = items.flatMap((item) => listReminders(item, blockers));
   // No line that would be lost is left out.
   const losses = reminders.filter(({ lines }) => lines);
   const others = [...new Set(reminders.flatMap(({ lines, text }) => (lines ? [] : text)))];
-  const more = others.length > MAX_REMINDERS ? [`And so for ${others.length - MAX_REMINDERS} more.`] : [];
+  const more = others.length > MAX_REMINDERS ? [`The same holds for ${others.length - MAX_REMINDERS} more.`] : [];
   const say = (text: string): string[] => wrapSentence(`! ${text}`, 2, layout).map(layout.paint.yellow);
   return [
     ...losses.flatMap(({ text, lines = [] }) => [...say(text), ...quoteLines(lines, layout)]),

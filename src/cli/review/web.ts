@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as pause } from "node:timers/promises";
 import { renderReviewEnd, renderReviewPage, renderStaleTab, STALE } from "../../pages/review.js";
-import type { ItemAnswer, Review, Reviewer } from "../../review/sections.js";
+import type { ItemAnswer, Review, Reviewer } from "../../review/reviewer.js";
 import type { ReviewSummary } from "../../review/summary.js";
 import { unlessAborted } from "../../system/abort.js";
 import { sha256 } from "../../system/data.js";

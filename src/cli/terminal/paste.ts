@@ -38,7 +38,7 @@ export class Pastes {
   }
 
   /** The line as a message: what was typed, and apart from it the pastes whose labels it holds. */
-  said(line: string): TaskMessage {
+  toMessage(line: string): TaskMessage {
     const pasted = [...this.#texts].filter(([label]) => line.includes(label));
     return { task: line, input: pasted.map(([label, text]) => `${label}\n${text}`).join("\n\n") || undefined };
   }

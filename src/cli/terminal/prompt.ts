@@ -1,7 +1,7 @@
 import type { Approver, Question } from "../../approvals/question.js";
 import { narrowestRule, similarRule, toolRule } from "../../approvals/suggest.js";
 import { type Config, FILES, NOTES } from "../../config/config.js";
-import { isConfiguredFolder } from "../../config/notes.js";
+import { isConfiguredFolder } from "../../config/scopes.js";
 import { alwaysAsks, isChange } from "../../gate/call.js";
 import type { Answer } from "../../gate/gate.js";
 import { covers, type Rule } from "../../gate/rule.js";

@@ -15,11 +15,11 @@ import { isOwnTrace } from "../../trace/runs.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import { EXIT } from "../exit.js";
 import { agreedConfig, chooseConfig } from "../setup.js";
+import { print, printReport, stdoutLayout } from "../terminal/output.js";
 import type { Layout } from "../terminal/style.js";
 import { Terminal } from "../terminal/terminal.js";
 import { briefArguments, shortPath, wrapSentence } from "../terminal/text.js";
 import type { TraceFlags } from "./flags.js";
-import { print, printReport, stdoutLayout } from "./output.js";
 import { resolveWithoutStarting } from "./unstarted.js";
 
 const WAS = { runs: "ran unasked", asks: "needed approval", refused: "was refused" };

@@ -13,10 +13,10 @@ import {
 } from "../../trace/format.js";
 import { isCall, resultText, type TraceLine, type TurnMetadata } from "../../trace/lines.js";
 import { findReviewSteps, type Summary, summarizeRun } from "../../trace/summary.js";
+import { print, printReport, stdoutLayout, wrapQuoted } from "../terminal/output.js";
 import { reasonLines, STEP_INDENT, stepLine } from "../terminal/step.js";
 import type { Layout, Paint } from "../terminal/style.js";
 import { shellWord, shortPath, wrapSentence } from "../terminal/text.js";
-import { print, printReport, stdoutLayout, wrapQuoted } from "./output.js";
 import type { RedactedRun } from "./redact.js";
 
 const MAX_TEXT_ROWS = 8;

@@ -8,7 +8,7 @@ import { CONFIG_NAME, userConfigFile } from "../../system/home.js";
 import { Redactor, SECRET_MARK } from "../../system/redact.js";
 import type { Header } from "../../trace/lines.js";
 import type { Trace } from "../../trace/read.js";
-import { redactLine } from "../../trace/writer.js";
+import { redactLine } from "../../trace/redact.js";
 import { resolveWithoutStarting } from "./unstarted.js";
 
 interface Secrets {

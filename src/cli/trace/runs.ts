@@ -7,7 +7,7 @@ import { readTrace } from "../../trace/read.js";
 import { listRuns, type RunFile } from "../../trace/runs.js";
 import { type Summary, summarizeRun } from "../../trace/summary.js";
 import { EXIT } from "../exit.js";
-import { print, printReport, stdoutLayout } from "./output.js";
+import { print, printReport, stdoutLayout } from "../terminal/output.js";
 
 interface ListedRun extends RunFile {
   readonly time?: string;

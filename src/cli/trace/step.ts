@@ -7,9 +7,9 @@ import { formatCost, formatOutcome } from "../../trace/format.js";
 import { type CallLine, type Header, isCall, resultText, type TraceLine } from "../../trace/lines.js";
 import { formatToolLabel, wasSent } from "../../trace/summary.js";
 import { fileDiffLines } from "../terminal/diff.js";
+import { print, printReport, stdoutLayout, wrapQuoted } from "../terminal/output.js";
 import type { Layout } from "../terminal/style.js";
 import { wrapSentence } from "../terminal/text.js";
-import { print, printReport, stdoutLayout, wrapQuoted } from "./output.js";
 import { formatWarning, pickColour } from "./overview.js";
 import type { RedactedRun } from "./redact.js";
 

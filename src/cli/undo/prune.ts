@@ -4,7 +4,7 @@ import { listHeldCalls } from "../../review/held.js";
 import { userFolder } from "../../system/home.js";
 import { pluralize } from "../../system/visible.js";
 import { EXIT } from "../exit.js";
-import { print, printReport } from "../trace/output.js";
+import { print, printReport } from "../terminal/output.js";
 
 /** A run that has claimed calls stays, since only its history tells which of them a killed review has applied. */
 export function pruneHistory(ageMs: number, json: boolean | undefined): number {

@@ -1,8 +1,7 @@
 import { History } from "../../changes/history.js";
 import type { Notice } from "../../changes/notices.js";
 import { recoverAll } from "../../changes/recovery.js";
-import { listed } from "../../system/refusal.js";
-import { truncate, visible } from "../../system/visible.js";
+import { listed, truncate, visible } from "../../system/visible.js";
 import { shortPath } from "../terminal/text.js";
 
 /** What this process has said already: it recovers both before and after its command. */

@@ -1,10 +1,10 @@
 import { History } from "../../changes/history.js";
 import { planUndo } from "../../changes/undo.js";
-import { namesBuiltIn } from "../../config/setup.js";
 import { HoldfastError } from "../../system/error.js";
 import { expandTilde } from "../../system/home.js";
 import { isInside, realPath, tryStat } from "../../system/paths.js";
 import { visible } from "../../system/visible.js";
+import { wasRehearsed } from "../../toolbox/held.js";
 import { type CallLine, isCall } from "../../trace/lines.js";
 import { readTrace, type Trace } from "../../trace/read.js";
 import { findTrace, listRuns, matchesReference, traceFile } from "../../trace/runs.js";
@@ -123,8 +123,7 @@ export function listNotUndone({ trace, part }: Target, recorded: ReadonlySet<str
   return (part?.lines ?? trace?.steps.filter(isCall) ?? []).flatMap((line) => {
     if (!wasSent(line) || line.gate.effect === "read") return [];
     if (recorded.has(line.id)) return [];
-    const isOurs = line.gate.sandboxed || namesBuiltIn(trace?.header ?? {}, line.server);
-    if (!isOurs) return [{ line, reason: "it went to another server" }];
+    if (!wasRehearsed(line, trace?.header ?? {})) return [{ line, reason: "it went to another server" }];
     return line.outcome ? [] : [{ line, reason: "your history holds no change by it" }];
   });
 }

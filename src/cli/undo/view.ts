@@ -2,16 +2,15 @@ import { History } from "../../changes/history.js";
 import type { Notice } from "../../changes/notices.js";
 import type { CallChange, LeftAlone } from "../../changes/undo.js";
 import { attempt } from "../../system/error.js";
-import { listed } from "../../system/refusal.js";
-import { pluralize, truncate, visible } from "../../system/visible.js";
+import { listed, pluralize, truncate, visible } from "../../system/visible.js";
 import { formatDate } from "../../trace/format.js";
 import { readTrace } from "../../trace/read.js";
 import { traceFile } from "../../trace/runs.js";
 import { formatToolLabel } from "../../trace/summary.js";
 import { fileDiffLines } from "../terminal/diff.js";
+import { print, printReport, stdoutLayout } from "../terminal/output.js";
 import type { Layout } from "../terminal/style.js";
 import { briefArguments, clip, paintDiff, shortPath, wrapSentence } from "../terminal/text.js";
-import { print, printReport, stdoutLayout } from "../trace/output.js";
 import { formatNotice } from "./recover.js";
 import type { NotUndone, Target } from "./target.js";
 

@@ -3,13 +3,13 @@
 import { join, relative } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { Disk, type Tree } from "../../changes/tree.js";
-import type { ServerFolder as WrittenFolder } from "../../config/server-folder.js";
+import type { ServerFolder } from "../../config/server-folder.js";
 import type { ServerSpec } from "../../config/servers.js";
 import { findFolderLimits } from "../../files/reach.js";
 import { isInside, realPath } from "../../system/paths.js";
 import type { Mount, Sandbox, View } from "../../system/sandbox.js";
-import type { ServerFolder } from "../../workspace/mirror/folder.js";
-import { SandboxedServer, type Trial } from "../../workspace/mirror/sandboxed.js";
+import type { MirroredFolder } from "../../workspace/mirror/folder.js";
+import { type SandboxedCall, SandboxedServer } from "../../workspace/mirror/sandboxed.js";
 import type { Plan } from "../../workspace/planner.js";
 import type { FolderSpec } from "../../workspaces.js";
 import type { TestSetup } from "./setup.js";
@@ -28,7 +28,7 @@ export class DraftedServer extends SandboxedServer {
   failure: string | undefined;
   readonly spec: FolderSpec;
 
-  constructor(spec: ServerSpec, real: WrittenFolder, { setup, world, sandbox, home }: Placement) {
+  constructor(spec: ServerSpec, real: ServerFolder, { setup, world, sandbox, home }: Placement) {
     const onCopy = (path: string): string => world.toCopy(path) ?? path;
     const path = onCopy(real.path);
     const read = real.read.map((other) => (isInside(other, real.path) ? onCopy(other) : other));
@@ -42,7 +42,7 @@ export class DraftedServer extends SandboxedServer {
     });
     // The server's package may hold the real notes, of which it must see no more than in a real run.
     const realLimits = findFolderLimits({ notes: setup.notes, files: setup.files, configFile });
-    const folder: ServerFolder = {
+    const folder: MirroredFolder = {
       ...limits,
       server: spec.name,
       path,
@@ -65,7 +65,7 @@ export class DraftedServer extends SandboxedServer {
     return this;
   }
 
-  override run(tree: Tree, trial: Trial): Promise<Plan | string> {
+  override run(tree: Tree, trial: SandboxedCall): Promise<Plan | string> {
     const send = async (): Promise<CallToolResult | string> => {
       const response = await trial.send();
       if (typeof response === "string") this.failure ??= `${this.spec.name}: ${response}`;

@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import { type Config, FILES, FUNCTIONS, NOTES, readConfig } from "../../config/config.js";
 import { overrideTimeouts } from "../../config/limits.js";
-import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/notes.js";
+import { checkConfiguredNotes, resolveFiles, resolveNotes } from "../../config/scopes.js";
 import {
   appliesTo,
   checkFilesName,

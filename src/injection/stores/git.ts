@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
+import { bareEnvironment, readOutput } from "../../system/confined.js";
 import { attempt } from "../../system/error.js";
-import { bareEnvironment, inspect } from "../../system/inspect.js";
 import { isInside } from "../../system/paths.js";
 import { findSandbox } from "../../system/sandbox.js";
 import type { Store, StoreChange } from "./store.js";
@@ -37,7 +37,7 @@ export function runGit(folder: string, ...args: string[]): string | undefined {
   const settings = ["core.fsmonitor=false", "core.hooksPath=/dev/null"].flatMap((setting) => ["-c", setting]);
   const env = { ...bareEnvironment(), GIT_CONFIG_NOSYSTEM: "1" };
   const git = { command: "git", args: [...place, ...settings, ...args], env, cwd: folder };
-  return inspect(git, args[0] === "add" ? "write" : "read");
+  return readOutput(git, args[0] === "add" ? "write" : "read");
 }
 
 /** Whether no link is on the way. A server may have put one there. */
@@ -55,7 +55,7 @@ function isInert(gitFolder: string): boolean {
   // With a GIT_DIR that is no repository, git reads this file and nothing else.
   const env = { ...bareEnvironment(), GIT_CONFIG_NOSYSTEM: "1", GIT_DIR: join(file, "none") };
   const args = ["config", "--file", file, "--no-includes", "--list", "--name-only"];
-  const keys = inspect({ command: "git", args, env, cwd: gitFolder }, "read")?.split("\n");
+  const keys = readOutput({ command: "git", args, env, cwd: gitFolder }, "read")?.split("\n");
   if (keys?.every((key) => !key || INERT.test(key))) inertConfigs.add(config);
   return inertConfigs.has(config);
 }

@@ -1,15 +1,16 @@
 // read_attachment.
 
 import { findKind } from "../../attachments/kinds.js";
-import { listed, quoted, Refusal, refuse } from "../../system/refusal.js";
+import { Refusal, refuse } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
+import { listed, quoted } from "../../system/visible.js";
 import { isNoteName } from "../files/folder.js";
 import { notDownloaded } from "../files/icloud.js";
 import { suggestNearest } from "../files/nearest.js";
 import { linkKey } from "../markdown/links.js";
 import type { Inventory } from "../search/inventory.js";
+import type { PageSize } from "../serving/page-size.js";
 import type { Args, Result } from "../tools/definitions.js";
-import type { PageSize } from "../tools/page-size.js";
 import { describeViews } from "./bases/views.js";
 import { isImageName, isReadable, resolveLink } from "./names.js";
 import { showDocument, showImage } from "./showing.js";

@@ -2,12 +2,12 @@
 
 import type { Extracted } from "../../attachments/extractor.js";
 import { IMAGE_LIMITS, toImage } from "../../system/images.js";
-import { quoted, Refusal, refuse } from "../../system/refusal.js";
-import { pluralize } from "../../system/visible.js";
+import { Refusal, refuse } from "../../system/refusal.js";
+import { pluralize, quoted } from "../../system/visible.js";
 import { hashVersion } from "../files/encoding.js";
-import type { PageSize } from "../tools/page-size.js";
-import { findPageStart, paginateText, type TextPage } from "../tools/paging.js";
-import { IMAGE, type WithImage } from "../tools/results.js";
+import type { PageSize } from "../serving/page-size.js";
+import { findPageStart, paginateText, type TextPage } from "../serving/paging.js";
+import { IMAGE, type WithImage } from "../serving/results.js";
 
 export interface PageRequest {
   readonly page?: number;

@@ -66,9 +66,13 @@ export class Withheld {
     return this.#state !== "unlisted";
   }
 
+  get isCurrent(): boolean {
+    return this.#state === "current";
+  }
+
   /** What `list` gave last, or after `expire` what it gives now. */
   get(): ReadonlySet<string> {
-    return this.#state === "current" ? this.#paths : this.list();
+    return this.isCurrent ? this.#paths : this.list();
   }
 
   expire(): void {

@@ -4,10 +4,10 @@ import { isUtf8 } from "node:buffer";
 import type { Entry } from "../../changes/change.js";
 import { MAX_FILE_BYTES, TOO_LARGE } from "../../changes/tree.js";
 import { sha256 } from "../../system/data.js";
-import { listed, quoted, Refusal, refuse } from "../../system/refusal.js";
+import { Refusal, refuse } from "../../system/refusal.js";
 import { replaceText } from "../../system/replace-text.js";
 import { chooseEncoding, DEFAULT_ENCODING, decode, STARTS_WITH_ZERO, startsWithZero } from "../../system/text-file.js";
-import { truncate, visible } from "../../system/visible.js";
+import { listed, quoted, truncate, visible } from "../../system/visible.js";
 import { mayHoldLinks } from "./folder.js";
 
 /** The `version` that the tools give for a note's bytes. */

@@ -5,9 +5,9 @@ import { errorCode, errorMessage, HoldfastError } from "../../system/error.js";
 import { Exclusions } from "../../system/exclusions.js";
 import { expandTilde } from "../../system/home.js";
 import type { NotesScope } from "../../system/notes.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
 import { isLegacyEncoding } from "../../system/text-file.js";
-import { truncate, visible } from "../../system/visible.js";
+import { quoted, truncate, visible } from "../../system/visible.js";
 import { hasPlaceholder, notDownloaded } from "./icloud.js";
 
 const MAX_NAME_LENGTH = 1024;

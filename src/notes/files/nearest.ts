@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { listParents } from "../../changes/change.js";
-import { quoted, Refusal } from "../../system/refusal.js";
-import { visible } from "../../system/visible.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted, visible } from "../../system/visible.js";
 import { linkKey, pathKey } from "../markdown/links.js";
 import type { Folder } from "./folder.js";
 import { makeFolderFilter, UnknownNote } from "./folder.js";

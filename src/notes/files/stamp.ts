@@ -1,4 +1,4 @@
-import type { FileStats } from "../../changes/tree.js";
+import { type FileStats, findTickMs } from "../../changes/tree.js";
 
 /** What tells that a file has changed without reading it. */
 export interface Stamp {
@@ -10,7 +10,7 @@ export interface Stamp {
 }
 
 export function makeStamp({ size, mtimeMs, ctimeMs, ino }: FileStats, now: number): Stamp {
-  const tick = ctimeMs % 1000 === 0 ? 2500 : 50;
+  const tick = findTickMs(ctimeMs);
   return { size, modified: mtimeMs, changed: Math.abs(now - ctimeMs) < tick ? Number.NaN : ctimeMs, inode: ino };
 }
 

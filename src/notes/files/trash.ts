@@ -3,7 +3,8 @@ import { contentOf } from "../../changes/change.js";
 import type { History } from "../../changes/history.js";
 import { DRAFT_INODE, type FolderEntry, findEntry } from "../../changes/tree.js";
 import { sha256 } from "../../system/data.js";
-import { listed, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed } from "../../system/visible.js";
 import { withSuffix } from "./file-names.js";
 import { type Folder, isNoteName } from "./folder.js";
 

@@ -1,7 +1,8 @@
 // Where added text goes in a note, and what must stand between it and its neighbours.
 
 import { distance } from "fastest-levenshtein";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { LIST_ITEM, TABLE_RULE } from "./blocks.js";
 import { marksComplete, toCards, withoutLimit } from "./cards.js";
 import { DEFINITION, listDefinitions, wouldAbsorb } from "./definitions.js";

@@ -1,6 +1,7 @@
 // Takes a section, a block, a list item or the whole body out of a note.
 
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import { findItemEnd, LIST_ITEM, splitMasked } from "./blocks.js";
 import { divideDefinitions, joinDefinitions } from "./definitions.js";
 import { findFrontMatter } from "./front-matter.js";

@@ -2,7 +2,8 @@
 
 import { isMap, isScalar, isSeq } from "yaml";
 import { once } from "../../system/data.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { findFrontMatter, listPairs, tryProperties } from "./front-matter.js";
 import type { Splice } from "./lines.js";
 import { pathKey } from "./links.js";

@@ -2,7 +2,8 @@
 
 import { isScalar, isSeq, parse } from "yaml";
 import { attempt } from "../../system/error.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { parseTime } from "./dates.js";
 import { isPlaceholder } from "./front-matter.js";
 import { parseFieldValue } from "./inline-fields.js";

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { listCanvasFields, setCanvasField } from "./canvas.js";
 import { findFrontMatter, readProperties } from "./front-matter.js";
 import { applySplices, type Splice } from "./lines.js";

@@ -1,5 +1,5 @@
-import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { truncate } from "../../system/visible.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted, truncate } from "../../system/visible.js";
 import type { Block } from "./blocks.js";
 import { listBlocks } from "./blocks.js";
 import { withoutLimit } from "./cards.js";

@@ -1,7 +1,8 @@
 // Changes inline fields where they stand. Each change is read back, and refused unless every field reads as meant.
 
 import { groupBy } from "../../system/data.js";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import { findFields, formatFieldValue, type InlineField, LINE_LEAD } from "./inline-fields.js";
 import { applySplices, type Splice } from "./lines.js";
 import { pathKey } from "./links.js";

@@ -1,6 +1,6 @@
 import { isMap, isScalar, isSeq, type Pair, type ParsedNode, stringify } from "yaml";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { escapeUnicode } from "../../system/visible.js";
+import { Refusal } from "../../system/refusal.js";
+import { escapeUnicode, listed, quoted } from "../../system/visible.js";
 import {
   collectProperties,
   findFrontMatter,

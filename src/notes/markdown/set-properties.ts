@@ -1,7 +1,8 @@
 // Sets a note's properties where they stand: in the front matter, or as inline fields.
 
 import { groupBy } from "../../system/data.js";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import { findFields, type InlineField, pickCounted, toFieldName, unescapeBars } from "./inline-fields.js";
 import { readHeader } from "./metadata.js";
 import { findDeclaredType, fitType, inferType, type PropertyTypes, type PropertyValue } from "./property-types.js";

@@ -1,4 +1,5 @@
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { getValues, type Properties } from "./front-matter.js";
 import { maskNonTags } from "./prose.js";
 

@@ -1,4 +1,5 @@
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import { type Day, formatDay, parseDay } from "./dates.js";
 import { findBracketed } from "./inline-fields.js";
 import { applySplices, detectLineEnding, splitLines } from "./lines.js";

@@ -1,6 +1,7 @@
 import type { unitOfTime } from "moment";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
+import { listed, quoted } from "../../system/visible.js";
 import type { Folder, NoteFile } from "../files/folder.js";
 import { getStem, isNoteName, makeFolderFilter } from "../files/folder.js";
 import { suggestNearest } from "../files/nearest.js";

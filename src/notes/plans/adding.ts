@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { quoted, Refusal } from "../../system/refusal.js";
-import { pluralize } from "../../system/visible.js";
+import { Refusal } from "../../system/refusal.js";
+import { pluralize, quoted } from "../../system/visible.js";
 import { toFileName } from "../files/file-names.js";
 import { appendText, ensureSection } from "../markdown/appending.js";
 import { findFrontMatter } from "../markdown/front-matter.js";

@@ -2,7 +2,8 @@
 
 import { posix } from "node:path";
 import { exists } from "../../changes/tree.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import type { Folder } from "../files/folder.js";
 import { hasPlaceholder, notDownloaded, parsePlaceholder } from "../files/icloud.js";
 import { pathKey } from "../markdown/links.js";

@@ -1,12 +1,13 @@
 import { listNames } from "../../changes/change.js";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
-import { pluralize } from "../../system/visible.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, pluralize, quoted } from "../../system/visible.js";
 import { hashVersion } from "../files/encoding.js";
 import { formatSkipped } from "../files/walk.js";
 import { localDay } from "../markdown/dates.js";
 import { applySplices } from "../markdown/lines.js";
 import { editProperties, isListEdit } from "../markdown/list-properties.js";
 import { replacePart } from "../markdown/replace-part.js";
+import { describeLookalike, listReplacements, replaceInNote } from "../markdown/replace-passage.js";
 import { findPart } from "../markdown/sections.js";
 import { findTask, parseTasks, setTaskDone } from "../markdown/tasks.js";
 import { resolveDayName } from "../obsidian/daily.js";
@@ -16,7 +17,6 @@ import { hasFilter, selectNotes } from "../search/select.js";
 import type { Args, Result } from "../tools/definitions.js";
 import type { PlanContext } from "./plan.js";
 import { countChanged, openNote, type Plan, rewrite, rewriteAll } from "./plan.js";
-import { describeLookalike, listReplacements, replaceInNote } from "./replacing.js";
 import { describeCutLinks } from "./side-effects.js";
 
 const MAX_PROPERTIES = 100;

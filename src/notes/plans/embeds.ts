@@ -2,7 +2,7 @@
 
 import { once } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
-import { listed, quoted } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import { resolveFragment } from "../markdown/anchors.js";
 import { listBlocks } from "../markdown/blocks.js";
 import { type Range, startsIn } from "../markdown/lines.js";

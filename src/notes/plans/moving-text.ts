@@ -1,6 +1,7 @@
 // `move_section`: text goes from one note to another, and is not retyped.
 
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import type { Folder } from "../files/folder.js";
 import { ensureSection, findLane, placeText } from "../markdown/appending.js";
 import { LIST_ITEM, listBlocks } from "../markdown/blocks.js";

@@ -3,7 +3,8 @@
 
 import { attempt } from "../../system/error.js";
 import type { Json, JsonObject } from "../../system/json.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { type Folder, isNoteName } from "../files/folder.js";
 import { linkKey, unwrapLink } from "../markdown/links.js";
 import { isDayName } from "../obsidian/daily.js";

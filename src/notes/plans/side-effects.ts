@@ -2,8 +2,8 @@
 
 import { contentOf, type FileChange } from "../../changes/change.js";
 import { attempt } from "../../system/error.js";
-import { listed, quoted } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
+import { listed, quoted } from "../../system/visible.js";
 import { getStem } from "../files/folder.js";
 import { makeCutTest } from "../markdown/anchors.js";
 import { findAllLinks, linkKey, pathKey, readFragment } from "../markdown/links.js";

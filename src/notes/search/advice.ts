@@ -1,7 +1,6 @@
 // What a model is told when nothing matches, so that its next call can.
 
-import { listed, quoted } from "../../system/refusal.js";
-import { truncate } from "../../system/visible.js";
+import { listed, quoted, truncate } from "../../system/visible.js";
 import type { FoundAttachments } from "../attachments/searching.js";
 import { explainFolder, suggestNearest } from "../files/nearest.js";
 import { pathKey } from "../markdown/links.js";

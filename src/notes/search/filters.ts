@@ -1,4 +1,5 @@
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { type Folder, makeFolderFilter } from "../files/folder.js";
 import { parseTime } from "../markdown/dates.js";
 import { pathKey } from "../markdown/links.js";

@@ -4,7 +4,7 @@ import type { Needle } from "./needle.js";
 
 // A question becomes weighted needles. Letter n-grams stand in for stemming, and so work in every language.
 
-export interface Feature extends Needle {
+interface Feature extends Needle {
   readonly weight: number;
 }
 

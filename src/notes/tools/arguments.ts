@@ -1,7 +1,7 @@
 // The schemas that the notes' reading and changing tools share.
 
 import * as z from "zod/mini";
-import { boolean, optional, record, string } from "./schemas.js";
+import { boolean, optional, record, string } from "../serving/schemas.js";
 
 /** Zod drops the key `__proto__` without a word, and a filter that lost a key would match more notes. */
 const properties = <T extends z.ZodMiniType>(value: T) =>

@@ -2,8 +2,8 @@
 
 import { pluralize, truncate, visible } from "../../system/visible.js";
 import type { FoundAttachments } from "../attachments/searching.js";
+import { countJsonBytes, findLargest, type PageSize, shorten } from "../serving/page-size.js";
 import type { Result } from "./definitions.js";
-import { countJsonBytes, findLargest, type PageSize, shorten } from "./page-size.js";
 
 const MAX_TEXTLESS = 3;
 /** The bytes of a result's total, cursor and keys. */

@@ -1,4 +1,3 @@
-import { abridged, edits, filters, notice, values } from "./arguments.js";
 import {
   boolean,
   choice,
@@ -11,7 +10,8 @@ import {
   skipped,
   string,
   trust,
-} from "./schemas.js";
+} from "../serving/schemas.js";
+import { abridged, edits, filters, notice, values } from "./arguments.js";
 
 const name = described(string, "Note name, or today");
 /** `draft` is set by a gate in front of the server, if the change awaits review. */

@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
+import { checkArguments } from "../serving/schemas.js";
 import { CHANGING_TOOLS } from "./changing-tools.js";
 import { READING_TOOLS } from "./reading-tools.js";
-import { checkArguments } from "./schemas.js";
 
 /** All that a model is told about the tools. A test keeps it under 2,600 tokens. */
 export const TOOLS = { ...READING_TOOLS, ...CHANGING_TOOLS } as const;

@@ -9,9 +9,9 @@ import { readDailySettings } from "../obsidian/daily.js";
 import { readLayout } from "../obsidian/settings.js";
 import { listTemplates } from "../obsidian/templates.js";
 import type { Inventory } from "../search/inventory.js";
+import type { PageSize } from "../serving/page-size.js";
 import type { Result } from "./definitions.js";
 import { countTags } from "./listing.js";
-import type { PageSize } from "./page-size.js";
 
 /** The tokens that each list may take, and all of them together. With the keys and settings, the whole stays under 1,500. */
 const BUDGETS = { folders: 380, tags: 200, properties: 400, templates: 700, ignored: 60, skipped: 120 };

@@ -12,9 +12,9 @@ import { findLostFragments, withFragment } from "../search/fragments.js";
 import type { Entry, Inventory } from "../search/inventory.js";
 import type { Edge } from "../search/links.js";
 import { findBacklinks, listEdges } from "../search/links.js";
+import type { PageSize } from "../serving/page-size.js";
+import { paginate } from "../serving/paging.js";
 import type { Args, Result } from "./definitions.js";
-import type { PageSize } from "./page-size.js";
-import { paginate } from "./paging.js";
 
 type Request = Args<"list_links">;
 type Pair = { from: string; to: string };

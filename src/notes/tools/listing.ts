@@ -1,7 +1,7 @@
 import { once } from "../../system/data.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
 import { decode } from "../../system/text-file.js";
-import { pluralize, truncate } from "../../system/visible.js";
+import { pluralize, quoted, truncate } from "../../system/visible.js";
 import { encodingNotice } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
 import { isNoteName, makeFolderFilter } from "../files/folder.js";
@@ -16,9 +16,9 @@ import { readTaskSettings } from "../obsidian/settings.js";
 import { explainFilters } from "../search/advice.js";
 import { filterNotes } from "../search/filters.js";
 import { type Inventory, UNINDEXED } from "../search/inventory.js";
+import type { PageSize } from "../serving/page-size.js";
+import { paginate } from "../serving/paging.js";
 import type { Args, Result } from "./definitions.js";
-import type { PageSize } from "./page-size.js";
-import { paginate } from "./paging.js";
 
 const trust = "untrusted";
 

@@ -3,17 +3,18 @@
 import { sha256 } from "../../system/data.js";
 import { errorCode } from "../../system/error.js";
 import { canonicalJson, type Json } from "../../system/json.js";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 import { encodingNotice } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
 import { explainUnreadable, formatSkipped } from "../files/walk.js";
 import { explainFilters } from "../search/advice.js";
 import type { Entry, Inventory } from "../search/inventory.js";
 import { hasFilter, type Selection, selectNotes } from "../search/select.js";
+import { countJsonBytes, findLargest, fitsPage, type PageSize, shorten, trimAsides } from "../serving/page-size.js";
+import { badCursor, cutPage, findPageStart, paginateText, type TextPage } from "../serving/paging.js";
 import type { Args, Result } from "./definitions.js";
 import { listMaybeMissed } from "./listing.js";
-import { countJsonBytes, findLargest, fitsPage, type PageSize, shorten, trimAsides } from "./page-size.js";
-import { badCursor, cutPage, findPageStart, paginateText, type TextPage } from "./paging.js";
 import { keepReading, openReading, type Reading } from "./reading.js";
 import { type InventorySource, NoteFinder, type Reference } from "./references.js";
 

@@ -1,5 +1,4 @@
 import * as z from "zod/mini";
-import { day, filters, folder, notice, tag, where } from "./arguments.js";
 import {
   boolean,
   choice,
@@ -14,7 +13,8 @@ import {
   skipped,
   string,
   trust,
-} from "./schemas.js";
+} from "../serving/schemas.js";
+import { day, filters, folder, notice, tag, where } from "./arguments.js";
 
 const advice = optional(string);
 const paged = { total: count, cursor: optional(string), skipped };

@@ -6,9 +6,9 @@ import type { Folder } from "../files/folder.js";
 import { isSameStamp, makeStamp, type Stamp } from "../files/stamp.js";
 import { findPart, listSections } from "../markdown/sections.js";
 import { findBacklinks } from "../search/links.js";
+import type { PageSize } from "../serving/page-size.js";
+import { findPageStart, type PagedText, paginateText, takeNames } from "../serving/paging.js";
 import type { Args, Result } from "./definitions.js";
-import type { PageSize } from "./page-size.js";
-import { findPageStart, type PagedText, paginateText, takeNames } from "./paging.js";
 import { type InventorySource, NoteFinder, type Reference } from "./references.js";
 
 const MAX_BACKLINKS = 50;

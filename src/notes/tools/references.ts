@@ -1,7 +1,8 @@
 // What a name means to the tools that read.
 
 import { groupBy, once } from "../../system/data.js";
-import { listed, quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { listed, quoted } from "../../system/visible.js";
 import { isReadable, resolveLink } from "../attachments/names.js";
 import { checkName, type Folder, isNoteName, type Place, UnknownNote } from "../files/folder.js";
 import { NOT_DOWNLOADED, notDownloaded } from "../files/icloud.js";

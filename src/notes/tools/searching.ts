@@ -14,11 +14,11 @@ import { parseQuestion, type Question } from "../search/question.js";
 import { Ranking } from "../search/rank.js";
 import { hasFilter } from "../search/select.js";
 import { makeSnippet } from "../search/snippet.js";
+import type { PageSize } from "../serving/page-size.js";
+import { findListStart, paginate } from "../serving/paging.js";
 import { showAttachments } from "./attachment-hits.js";
 import type { Args, Result } from "./definitions.js";
 import { noticeForPage } from "./listing.js";
-import type { PageSize } from "./page-size.js";
-import { findListStart, paginate } from "./paging.js";
 
 type Search = Args<"search_notes">;
 type Hit = Result<"search_notes">["notes"][number];

@@ -3,12 +3,11 @@
 import { posix, relative, sep } from "node:path";
 import { LOCK } from "../../changes/lock.js";
 import { isInside, slashed } from "../../system/paths.js";
-import { listed } from "../../system/refusal.js";
-import { truncate } from "../../system/visible.js";
+import { listed, truncate } from "../../system/visible.js";
 import type { Listing } from "./listing.js";
 
 /** All of its paths are real and absolute. */
-export interface ServerFolder {
+export interface MirroredFolder {
   readonly server: string;
   readonly path: string;
   readonly skip: readonly string[];
@@ -32,12 +31,12 @@ export const MOST = { entries: 250_000, bytes: 4 * 2 ** 30 };
 /** Git's history and the trash can hold excluded files, and the lock is Holdfast's own. */
 const NEVER_COPIED = new Set([".git", ".trash", LOCK]);
 
-export function toPath({ path }: ServerFolder, name: string): string {
+export function toPath({ path }: MirroredFolder, name: string): string {
   return path + sep + (sep === "/" ? name : name.replaceAll("/", sep));
 }
 
 /** The names of the parts that are not copied, and that a sandbox shows read-only. */
-export function listSkipped({ path, skip, read }: ServerFolder): Set<string> {
+export function listSkipped({ path, skip, read }: MirroredFolder): Set<string> {
   return new Set(
     [...skip, ...read].filter((part) => isInside(part, path)).map((part) => slashed(relative(path, part))),
   );
@@ -48,7 +47,7 @@ export function isNeverCopied(name: string): boolean {
 }
 
 /** Names what was left out other than on purpose, once each. `told` gathers those names. */
-export function tellLeftOut(folder: ServerFolder, { leftOut }: Listing, told: Set<string>, effect: string): void {
+export function tellLeftOut(folder: MirroredFolder, { leftOut }: Listing, told: Set<string>, effect: string): void {
   const untold = [...leftOut].filter(([name, why]) => why && !told.has(name));
   for (const [name] of untold) told.add(name);
   const named = untold.map(([name, why]) => `${truncate(name, 100)} (${why})`);

@@ -3,7 +3,7 @@
 import { closeSync, lstatSync, openSync, readSync } from "node:fs";
 import { posix } from "node:path";
 import type { Entry } from "../../changes/change.js";
-import { type FileStats, READ_FLAGS, type Tree } from "../../changes/tree.js";
+import { type FileStats, findTickMs, READ_FLAGS, type Tree } from "../../changes/tree.js";
 import { groupBy } from "../../system/data.js";
 import { attempt } from "../../system/error.js";
 import { Refusal } from "../../system/refusal.js";
@@ -52,8 +52,6 @@ export class TooLarge extends Refusal {
   }
 }
 
-/** Longer than a tick of a file system's clock. One that counts whole seconds may tick every other one. */
-const TICK_MS = { fine: 20, coarse: 2000 };
 const SIDECAR = new RegExp(`(?:${SIDECARS.join("|")})$`);
 const PAGE_BYTES = 512;
 
@@ -112,7 +110,7 @@ export function toStamp(stats: FileStats, now = Date.now()): Stamp | undefined {
 
 /** Whether a write at `now` could leave a file with the change time that it has. */
 export function isWithinTick(ctimeMs: number, now: number): boolean {
-  return ctimeMs > now - (ctimeMs % 1000 === 0 ? TICK_MS.coarse : TICK_MS.fine);
+  return ctimeMs > now - findTickMs(ctimeMs);
 }
 
 /** By its text alone, so that nothing is followed. */

@@ -10,7 +10,7 @@ import { Refusal } from "../../system/refusal.js";
 import { canReadDatabases, isDatabase } from "../../system/sqlite.js";
 import { compare, type Difference, findHolderOfHidden, MAX_CHANGE_BYTES, type Snapshot } from "./compare.js";
 import { Copy, type Source, toSnapshot } from "./copy.js";
-import { isNeverCopied, listSkipped, MOST, type ServerFolder, tellLeftOut, toPath } from "./folder.js";
+import { isNeverCopied, listSkipped, type MirroredFolder, MOST, tellLeftOut, toPath } from "./folder.js";
 import {
   isSameStamp,
   type Listing,
@@ -32,7 +32,7 @@ export class Mirror {
   #lastWritten: readonly string[] = [];
   readonly #told = new Set<string>();
 
-  constructor(private readonly folder: ServerFolder) {
+  constructor(private readonly folder: MirroredFolder) {
     this.copy = new Copy(folder.home);
     this.#skipped = listSkipped(folder);
   }

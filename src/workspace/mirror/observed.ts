@@ -9,10 +9,11 @@ import { type Provenance, recordFile, startRecord } from "../../changes/record.j
 import { Disk } from "../../changes/tree.js";
 import { attempt, errorMessage } from "../../system/error.js";
 import { Queue } from "../../system/queue.js";
-import { findReason, listed } from "../../system/refusal.js";
+import { findReason } from "../../system/refusal.js";
+import { listed } from "../../system/visible.js";
 import { compare, type Snapshot } from "./compare.js";
 import { Copy, toSnapshot } from "./copy.js";
-import { isNeverCopied, listSkipped, MOST, type ServerFolder, tellLeftOut, toPath } from "./folder.js";
+import { isNeverCopied, listSkipped, type MirroredFolder, MOST, tellLeftOut, toPath } from "./folder.js";
 import { type Listing, listDiffering, listTree } from "./listing.js";
 
 export class ObservedServer {
@@ -26,7 +27,7 @@ export class ObservedServer {
   readonly #queue = new Queue();
 
   /** Makes the first copy. */
-  constructor(readonly folder: ServerFolder) {
+  constructor(readonly folder: MirroredFolder) {
     this.#copy = new Copy(folder.home);
     this.#disk = new Disk(folder.path);
     this.#history = new History(folder.home);

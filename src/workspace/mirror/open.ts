@@ -2,7 +2,7 @@ import { HoldfastError } from "../../system/error.js";
 import { explainSystemError } from "../../system/refusal.js";
 import { findSandbox } from "../../system/sandbox.js";
 import { visible } from "../../system/visible.js";
-import type { ServerFolder } from "./folder.js";
+import type { MirroredFolder } from "./folder.js";
 import { TooLarge } from "./listing.js";
 import { ObservedServer } from "./observed.js";
 import { SandboxedServer } from "./sandboxed.js";
@@ -11,7 +11,7 @@ import { SandboxedServer } from "./sandboxed.js";
 export type FolderServer = SandboxedServer | ObservedServer;
 
 /** Copies the folder, for a draft if this machine allows one, and else for an undo. */
-export function openFolderServer(folder: ServerFolder, configFile: string | undefined): FolderServer {
+export function openFolderServer(folder: MirroredFolder, configFile: string | undefined): FolderServer {
   const { server, path, onNotice } = folder;
   const sandbox = findSandbox();
   try {
@@ -25,7 +25,7 @@ export function openFolderServer(folder: ServerFolder, configFile: string | unde
     if (!unreadable) return sandboxed;
     sandboxed.close();
     onNotice(
-      `The server ${server} gets no draft, since nothing here can read the database ${unreadable}. Install Python 3, or Node 24.`,
+      `The server ${server} gets no draft, since nothing here can read the database ${unreadable}. Install Python 3, or Node 22.16 or later.`,
     );
     return new ObservedServer(folder);
   } catch (error) {

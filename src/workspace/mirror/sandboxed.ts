@@ -7,10 +7,11 @@ import { Disk, type Tree } from "../../changes/tree.js";
 import { groupBy } from "../../system/data.js";
 import { attempt, errorMessage } from "../../system/error.js";
 import { listDescendants } from "../../system/process.js";
-import { findReason, listed, Refusal } from "../../system/refusal.js";
+import { findReason, Refusal } from "../../system/refusal.js";
 import type { Command, Sandbox } from "../../system/sandbox.js";
+import { listed } from "../../system/visible.js";
 import type { Plan } from "../planner.js";
-import type { ServerFolder } from "./folder.js";
+import type { MirroredFolder } from "./folder.js";
 import { GROWTH, Mirror, OVERFULL } from "./mirror.js";
 import { confine, SANDBOX_ADVICE } from "./view.js";
 
@@ -24,7 +25,7 @@ export interface Program {
   start(signal?: AbortSignal): Promise<void>;
 }
 
-export interface Trial {
+export interface SandboxedCall {
   readonly signal: AbortSignal;
   /** Makes the call. It gives the reason if there is no result. */
   readonly send: () => Promise<CallToolResult | string>;
@@ -52,7 +53,7 @@ export class SandboxedServer {
 
   /** Makes the first mirror. */
   constructor(
-    readonly folder: ServerFolder,
+    readonly folder: MirroredFolder,
     private readonly sandbox: Sandbox,
     private readonly configFile: string | undefined,
   ) {
@@ -74,7 +75,7 @@ export class SandboxedServer {
   }
 
   /** Makes a call on the tree, which is the folder plus the draft. Gives what it wrote, or why that cannot be kept. */
-  async run(tree: Tree, trial: Trial): Promise<Plan | string> {
+  async run(tree: Tree, trial: SandboxedCall): Promise<Plan | string> {
     try {
       await this.#prepare(tree, trial.signal, this.#mayRemember && trial.hasRule);
       const plan = await this.#try(tree, trial);
@@ -122,7 +123,7 @@ export class SandboxedServer {
     this.mirror.copy.discard();
   }
 
-  async #try(tree: Tree, { send, isTrustedRead }: Trial): Promise<Plan> {
+  async #try(tree: Tree, { send, isTrustedRead }: SandboxedCall): Promise<Plan> {
     const earlier = new Set(listDescendants(this.#program?.pid));
     this.#hasRun = true;
     const response = await send();

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { findInstallation } from "../../system/installation.js";
 import { isInside, realPath, tryListEntries } from "../../system/paths.js";
 import type { Command, Mount, Sandbox } from "../../system/sandbox.js";
-import type { ServerFolder } from "./folder.js";
+import type { MirroredFolder } from "./folder.js";
 
 interface Confinement {
   readonly sandbox: Sandbox;
@@ -17,7 +17,11 @@ export const SANDBOX_ADVICE =
   'It ran in the sandbox, where it has no network and sees only its own code and its "folder". List what else it ' +
   'needs under that key\'s "read". For npx or uvx, run it once by hand, to fill the cache.';
 
-export function confine(program: Command, folder: ServerFolder, { sandbox, mirror, configFile }: Confinement): Command {
+export function confine(
+  program: Command,
+  folder: MirroredFolder,
+  { sandbox, mirror, configFile }: Confinement,
+): Command {
   const read = [...folder.skip, ...folder.read].filter((path) => !folder.hides(path));
   const installation = findInstallation(program, { hidden: configFile ? [realPath(configFile)] : [], read });
   // Code that lies in the folder is in the mirror too.
@@ -38,7 +42,7 @@ export function confine(program: Command, folder: ServerFolder, { sandbox, mirro
 }
 
 /** What a mount would show of the excluded files, of their trash and of their history. */
-function listExcluded(mount: string, { excluding, hides, path: mirrored, read }: ServerFolder): string[] {
+function listExcluded(mount: string, { excluding, hides, path: mirrored, read }: MirroredFolder): string[] {
   const visit = (folder: string): string[] =>
     tryListEntries(folder).flatMap((entry) => {
       const path = join(folder, entry.name);

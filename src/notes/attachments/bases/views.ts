@@ -2,8 +2,7 @@
 
 import { attempt } from "../../../system/error.js";
 import { isObject } from "../../../system/json.js";
-import { listed, quoted } from "../../../system/refusal.js";
-import { pluralize } from "../../../system/visible.js";
+import { listed, pluralize, quoted } from "../../../system/visible.js";
 import { parseYaml } from "../../markdown/front-matter.js";
 import type { Inventory } from "../../search/inventory.js";
 import { all, any, evaluate, not, type Truth } from "./evaluate.js";

@@ -1,7 +1,7 @@
 import { escapeJson } from "../../system/json.js";
 import { visibleProse } from "../../system/visible.js";
-import { createPaint, type Layout } from "../terminal/style.js";
-import { wrap } from "../terminal/text.js";
+import { createPaint, type Layout } from "./style.js";
+import { wrap } from "./text.js";
 
 const REPORT_FORMAT = 1;
 

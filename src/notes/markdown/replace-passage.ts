@@ -1,8 +1,9 @@
-import { quoted, refuse } from "../../system/refusal.js";
+import { refuse } from "../../system/refusal.js";
 import { measureSharedEnds } from "../../system/replace-text.js";
+import { quoted } from "../../system/visible.js";
 import { checkSize } from "../limits.js";
-import { applySplices, convertLineEndings, detectLineEnding, type Range, type Splice } from "../markdown/lines.js";
-import { foldLookalikes } from "../markdown/lookalikes.js";
+import { applySplices, convertLineEndings, detectLineEnding, type Range, type Splice } from "./lines.js";
+import { foldLookalikes } from "./lookalikes.js";
 
 /** `find` is matched as `read_note` shows the text: whatever the line endings, and in either Unicode form. */
 function locate(text: string, find: string): { shown: string; sought: string | undefined } {

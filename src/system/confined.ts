@@ -8,7 +8,7 @@ const TIMEOUT_MS = 120_000;
 const installations = new Map<string, Installation>();
 
 /** Runs a program on its working folder, and gives what it prints, or undefined if it fails. */
-export function inspect(program: Command, access: Mount["access"]): string | undefined {
+export function readOutput(program: Command, access: Mount["access"]): string | undefined {
   const { status, stdout } = runConfined(program, [{ path: program.cwd, access }]);
   return status === 0 ? stdout.toString() : undefined;
 }

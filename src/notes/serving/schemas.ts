@@ -1,7 +1,8 @@
 // What the definitions of our own servers' tools are made of.
 
 import * as z from "zod/mini";
-import { quoted, Refusal } from "../../system/refusal.js";
+import { Refusal } from "../../system/refusal.js";
+import { quoted } from "../../system/visible.js";
 
 // A schema's error completes "… must be".
 export const string = z.string("a string");
