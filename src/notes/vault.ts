@@ -49,6 +49,8 @@ export class Vault {
   private attachments: Attachments | undefined;
   private readonly withheld: Withheld;
   private readonly interruptions: Interruptions;
+  /** Until its first call. */
+  private isIdle = true;
   private isSmall: boolean | undefined;
 
   constructor(
@@ -63,6 +65,7 @@ export class Vault {
 
   /** `pageBytes` is the size that the caller asks for. */
   async read<T extends ReadingTool>(tool: T, args: Args<T>, pageBytes?: number): Promise<Result<T>> {
+    this.isIdle = false;
     const { problem } = await recover(this.folder.root, this.history, this.options.readOnly);
     this.expireWithheld();
     const size = choosePageSize(pageBytes, this.folder.pageBytes);
@@ -80,6 +83,7 @@ export class Vault {
     origin: Provenance,
     signal: AbortSignal,
   ): Promise<Result<T>> {
+    this.isIdle = false;
     const { root, encoding } = this.folder;
     const { problem } = await recover(root, this.history);
     const planAndApply = async (): Promise<Result<T>> => {
@@ -120,7 +124,11 @@ export class Vault {
   async warmUp(): Promise<void> {
     if (this.inventory) return;
     this.getInventory().indexEarly();
-    (await this.fresh()).indexIfNeeded();
+    const inventory = await this.fresh();
+    inventory.indexIfNeeded();
+    const { warmUpSearch } = await import("./tools/warm-up.js");
+    // A fault is left for a real search to report.
+    warmUpSearch(inventory, () => this.isIdle).catch(() => {});
     // With attachments off, this only empties their cache.
     if (this.folder.searchesAttachments || !this.folder.allowsAttachments) (await this.findAttachments())?.update();
   }
@@ -131,6 +139,7 @@ export class Vault {
   }
 
   close(): void {
+    this.isIdle = false;
     this.attachments?.close();
     this.inventory?.close();
   }

@@ -62,9 +62,14 @@ test("a question offers a rule for the run only where it would hold", async () =
     { tool: "delete_note", args: { name: "a.md" } },
   ];
   const model = scriptOf(...calls, { answer: "Done." });
-  const flags = ["--config", world().config, "--notes", notes, "--ask", "now", "--model", model];
-  const { questions } = await dialog(["run", "Go.", ...flags], (_, index) => (index % 2 ? "n" : "?"));
-  expect([questions[1], questions[3]].map((help) => help.includes("for this run"))).toEqual([true, false]);
+  const config = configWith({ mcpServers: { calendar: puppet({ start: "exit" }).entry } });
+  const flags = ["--config", config, "--notes", notes, "--ask", "now", "--model", model];
+  const { questions } = await dialog(["chat", ...flags], (_, index) => ["Go.", "n", "n", "/exit"][index]);
+  expect(questions.slice(1, 3).map((shown) => /^Allow /m.test(shown) && shown.includes("for this run"))).toEqual([
+    true,
+    false,
+  ]);
+  expect(questions[2]).toContain("Allow notes/delete_note");
 });
 
 test("with no tool left, the model is not asked", async () => {

@@ -28,6 +28,10 @@ export class Indexer {
     if (!this.isOver && !this.worker) this.timer ??= setTimeout(() => this.start(), DELAY_MS).unref();
   }
 
+  wait(): Promise<void> {
+    return new Promise((resolve) => (this.worker ? this.worker.once("exit", () => resolve()) : resolve()));
+  }
+
   close(): void {
     this.isOver = true;
     clearTimeout(this.timer);

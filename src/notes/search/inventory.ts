@@ -136,6 +136,11 @@ export class Inventory {
       this.indexer.request();
   }
 
+  /** Until the build that is under way, if any, has ended. */
+  waitForIndex(): Promise<void> {
+    return this.indexer.wait();
+  }
+
   close(): void {
     this.watcher.close();
     this.indexer.close();
