@@ -42,6 +42,7 @@ export function makeJobs(notes: string, files: string, count: number): { onNotes
       call("describe_notes", {}),
       call("list_tags", {}),
       call("list_tasks", {}),
+      call("list_tasks", { status: "all" }, "again"),
       call("list_links", { kind: "in", name: name(10) }, "to a note"),
       call("list_links", { kind: "broken" }, "broken"),
       call("list_links", { kind: "orphans" }, "orphans"),

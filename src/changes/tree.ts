@@ -27,10 +27,7 @@ export interface Tree {
   stat(name: string): FileStats | undefined;
   /** With `like`, it may leave out the entries whose `toFamily` is not that of this name. */
   list(name: string, like?: string): FolderEntry[];
-  /** With `borrow`, the bytes may be valid only until the next read, which spares a scan its garbage. */
-  read(name: string, borrow?: boolean): { bytes: Buffer; stats: FileStats };
-  /** Like `read` with `borrow`, and a system call sooner if the file still has this size. */
-  borrow(name: string, size: number): Buffer;
+  read(name: string): { bytes: Buffer; stats: FileStats };
   readLink(name: string): Buffer;
   /** The file on the disk that holds the bytes. Undefined if only a draft does. */
   locate(name: string): string | undefined;
@@ -54,7 +51,6 @@ export const TOO_LARGE = `it is larger than ${MAX_FILE_BYTES / 2 ** 20} MB`;
 
 // A file that became a link or a pipe since it was listed must neither be followed nor block.
 export const READ_FLAGS = constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0);
-const scratch = Buffer.allocUnsafeSlow(2 ** 18);
 
 export class Disk implements Tree {
   constructor(readonly root: string) {}
@@ -72,14 +68,14 @@ export class Disk implements Tree {
     return readdirSync(this.path(name), { withFileTypes: true });
   }
 
-  read(name: string, borrow = false): { bytes: Buffer; stats: FileStats } {
+  read(name: string): { bytes: Buffer; stats: FileStats } {
     let file: number | undefined;
     try {
       file = openSync(this.path(name), READ_FLAGS);
       const stats = fstatSync(file);
       if (!stats.isFile()) throw new Unreadable(name, "it is not a file");
       if (stats.size > MAX_FILE_BYTES) throw new Unreadable(name, TOO_LARGE);
-      const buffer = borrow && stats.size <= scratch.length ? scratch : Buffer.allocUnsafe(stats.size);
+      const buffer = Buffer.allocUnsafe(stats.size);
       let length = 0;
       while (length < stats.size) {
         const read = readSync(file, buffer, length, stats.size - length, length);
@@ -93,19 +89,6 @@ export class Disk implements Tree {
     } finally {
       if (file !== undefined) closeSync(file);
     }
-  }
-
-  borrow(name: string, size: number): Buffer {
-    let file: number | undefined;
-    try {
-      file = size > 0 && size < scratch.length ? openSync(this.path(name), READ_FLAGS) : undefined;
-      if (file !== undefined && readSync(file, scratch, 0, size + 1, 0) === size) return scratch.subarray(0, size);
-    } catch {
-      // `read` tells what is wrong.
-    } finally {
-      if (file !== undefined) closeSync(file);
-    }
-    return this.read(name, true).bytes;
   }
 
   readLink(name: string): Buffer {

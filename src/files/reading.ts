@@ -115,7 +115,7 @@ function readSearchable(folder: FilesFolder, path: string, skipped: Skipped, bud
       return "";
     }
     budget.bytes -= size;
-    const bytes = folder.tree.borrow(path, size);
+    const bytes = folder.tree.read(path).bytes;
     return isBinary(bytes) ? "" : decode(bytes, folder.findEncoding(path));
   } catch (error) {
     skipped.set(path, explainUnreadable(error));

@@ -100,14 +100,10 @@ export class Overlay implements Tree {
     return [...others, ...own].sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  read(name: string, borrow?: boolean): { bytes: Buffer; stats: FileStats } {
-    if (!this.#files.has(name)) return this.disk.read(name, borrow);
+  read(name: string): { bytes: Buffer; stats: FileStats } {
+    if (!this.#files.has(name)) return this.disk.read(name);
     const file = this.#get(name);
-    return "bytes" in file ? file : { bytes: this.disk.read(file.source, borrow).bytes, stats: file.stats };
-  }
-
-  borrow(name: string, size: number): Buffer {
-    return this.#files.has(name) ? this.read(name, true).bytes : this.disk.borrow(name, size);
+    return "bytes" in file ? file : { bytes: this.disk.read(file.source).bytes, stats: file.stats };
   }
 
   readLink(name: string): Buffer {

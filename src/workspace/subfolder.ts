@@ -42,8 +42,7 @@ export class Subfolder {
     return {
       stat: (name) => tree.stat(toOuter(name)),
       list: (name, like) => tree.list(toOuter(name), like),
-      read: (name, borrow) => tree.read(toOuter(name), borrow),
-      borrow: (name, size) => tree.borrow(toOuter(name), size),
+      read: (name) => tree.read(toOuter(name)),
       readLink: (name) => tree.readLink(toOuter(name)),
       locate: (name) => tree.locate(toOuter(name)),
       realName: (name) => {

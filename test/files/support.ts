@@ -35,9 +35,9 @@ export function watchPlanner(files, more = {}) {
       seen.listed.push(name);
       return super.list(name);
     }
-    read(name, borrow) {
+    read(name) {
       seen.read.push(name);
-      return super.read(name, borrow);
+      return super.read(name);
     }
   }
   const planner = createFilesPlanner({ files, ...more }, new Watched(files.folder));

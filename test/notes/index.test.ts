@@ -136,7 +136,7 @@ describe("search_notes, with and without the index", () => {
 
   test("a helper thread's share of a scan has the counts of the notes that it could read", () => {
     const root = folderWith({ "a.md": "É e x", "b.md": "x" });
-    const notes = ["a.md", "gone.md", "b.md"].map((name) => ({ name, target: name, size: 1 }));
+    const notes = ["a.md", "gone.md", "b.md"].map((name) => ({ name, target: name }));
     const cells = new Uint8Array(new SharedArrayBuffer(9));
     helpScan({ root, notes, written: ["e", "x"], most: 255, cells });
     expect([...cells]).toEqual([1, 2, 1, 0, 0, 0, 1, 0, 1]);
@@ -226,4 +226,17 @@ describe("an edit by another program shows in the next search", () => {
     for (let file = 0; file < 1000; file++) writeFileSync(join(path, `.${file}`), "");
     expect(await watcher.take()).toBeUndefined();
   });
+});
+
+test("a second list of tasks follows an edit, and a change to the Tasks plugin's marks", async () => {
+  const settings = ".obsidian/plugins/obsidian-tasks-plugin/data.json";
+  const path = folderWith({ "a.md": "- [!] one\n", [settings]: "{}" });
+  const { call } = await notesAt(await indexed(path).then(({ root }) => root));
+  const listOpen = async () => (await call("list_tasks")).tasks.map(({ text }) => text);
+  expect(await listOpen()).toEqual(["one"]);
+  const customStatuses = [{ symbol: "!", type: "DONE" }];
+  writeFileSync(join(path, settings), JSON.stringify({ statusSettings: { customStatuses } }));
+  expect(await listOpen()).toEqual([]);
+  writeFileSync(join(path, "a.md"), "- [ ] two\n");
+  expect(await listOpen()).toEqual(["two"]);
 });

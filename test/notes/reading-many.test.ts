@@ -157,9 +157,9 @@ test("a page reads only its own notes, and the one that did not fit", async () =
   const folder = folderWith(inbox(30));
   const opened = [];
   class Watched extends Disk {
-    read(name, borrow) {
+    read(name) {
       opened.push(name);
-      return super.read(name, borrow);
+      return super.read(name);
     }
   }
   const planner = createNotesPlanner({ folder }, new Watched(folder));

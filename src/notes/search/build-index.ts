@@ -20,7 +20,7 @@ export function buildIndex(folder: Folder): IndexData {
   const file = (name: string, target: string): void => {
     if (!isNoteName(name)) return;
     const now = Date.now();
-    const read = attempt(() => folder.store.read(target, true));
+    const read = attempt(() => folder.store.read(target));
     if (!read) return;
     const whole = toUtf8(read.bytes, folder.encoding);
     const isAssumed = (whole !== read.bytes && isEncodingAssumed(read.bytes, folder.encoding)) || undefined;

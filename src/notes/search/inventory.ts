@@ -181,11 +181,11 @@ export class Inventory {
     return this.currentView().unindexed;
   }
 
-  /** A note's bytes, valid until the next read; undefined if it cannot be read, which `skipped` then tells. */
+  /** A note's bytes. Undefined if it cannot be read, which `skipped` then tells. */
   readBytes(entry: Entry): Buffer | undefined {
-    const { name, target, size } = entry;
+    const { name, target } = entry;
     try {
-      const bytes = this.folder.store.borrow(target, size);
+      const { bytes } = this.folder.store.read(target);
       if (this.skipped.size > 0) this.skipped.delete(name);
       entry.isAssumed ??= isEncodingAssumed(bytes, this.folder.encoding);
       return bytes;

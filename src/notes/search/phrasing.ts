@@ -100,7 +100,7 @@ export class Phrasing {
       const whole = toUtf8(this.inventory.readBytes(entry) ?? Buffer.alloc(0), this.inventory.folder.encoding);
       let end = Math.min(whole.length, MAX_READ_BYTES);
       while (((whole[end] ?? 0) & 0xc0) === 0x80) end--;
-      passage = findPassage(Buffer.from(whole.subarray(findBodyStart(whole), end)), this.#features, this.#weights);
+      passage = findPassage(whole.subarray(findBodyStart(whole), end), this.#features, this.#weights);
       this.#passages.set(entry, passage);
     }
     return passage;

@@ -12,7 +12,7 @@ import { countTerms, parseTerm, type Term } from "./query.js";
 export interface ScanJob {
   readonly root: string;
   readonly encoding: string | undefined;
-  readonly notes: readonly Pick<Entry, "name" | "target" | "size" | "inode">[];
+  readonly notes: readonly Pick<Entry, "name" | "target" | "inode">[];
   readonly written: readonly string[];
   readonly most: number;
   /** Shared: for each note a cell that is 1 once it is counted, then a count for each term. */
@@ -56,7 +56,7 @@ function startHelper(): Worker | undefined {
 function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
   const cells = new Uint8Array(new SharedArrayBuffer(job.notes.length * (job.written.length + 1)));
   // One string crosses to a thread far sooner than thousands of objects do.
-  const notes = JSON.stringify(job.notes.map(({ name, target, size, inode }) => ({ name, target, size, inode })));
+  const notes = JSON.stringify(job.notes.map(({ name, target, inode }) => ({ name, target, inode })));
   helper.postMessage({ ...job, notes, cells });
   return cells;
 }
@@ -65,8 +65,8 @@ function share(helper: Worker, job: Omit<ScanJob, "cells">): Uint8Array {
 export function helpScan({ root, encoding, notes, written, most, cells }: ScanJob): void {
   const terms = written.map(parseTerm);
   const disk = new Disk(root);
-  for (const [at, { name, target, size, inode }] of [...notes.entries()].reverse()) {
-    const bytes = inode !== DRAFT_INODE && attempt(() => disk.borrow(target, size));
+  for (const [at, { name, target, inode }] of [...notes.entries()].reverse()) {
+    const bytes = inode !== DRAFT_INODE && attempt(() => disk.read(target).bytes);
     // The main thread has the draft. And it names a note that cannot be read.
     if (!bytes) continue;
     const whole = toUtf8(bytes, encoding);

@@ -1,6 +1,5 @@
 import { once } from "../../system/data.js";
 import { Refusal } from "../../system/refusal.js";
-import { decode } from "../../system/text-file.js";
 import { pluralize, quoted, truncate } from "../../system/visible.js";
 import { encodingNotice } from "../files/encoding.js";
 import type { Folder } from "../files/folder.js";
@@ -10,12 +9,12 @@ import { formatSkipped, noteNames, type Skipped, walk } from "../files/walk.js";
 import { parseDay } from "../markdown/dates.js";
 import { readHeader } from "../markdown/metadata.js";
 import { findInlineTags, makeTagFilter, tagKey } from "../markdown/tags.js";
-import { parseTasks } from "../markdown/tasks.js";
 import { makeDayReader } from "../obsidian/daily.js";
 import { readTaskSettings } from "../obsidian/settings.js";
 import { explainFilters } from "../search/advice.js";
 import { filterNotes } from "../search/filters.js";
-import { type Inventory, UNINDEXED } from "../search/inventory.js";
+import type { Inventory } from "../search/inventory.js";
+import { makeTaskReader } from "../search/tasks.js";
 import type { PageSize } from "../serving/page-size.js";
 import { paginate } from "../serving/paging.js";
 import type { Args, Result } from "./definitions.js";
@@ -90,17 +89,15 @@ export function listTasks(inventory: Inventory, args: Args<"list_tasks">, size: 
     if (day && parseDay(day) === undefined)
       throw new Refusal(`${key} is ${quoted(day)}, which is not a date. Write it as YYYY-MM-DD.`);
   }
-  const plugin = readTaskSettings(folder);
+  const readTasks = makeTaskReader(inventory, readTaskSettings(folder));
   const hasTag = tag ? makeTagFilter(tag) : () => true;
   const notes = filterNotes(inventory, inventory.newestFirst, args);
-  const mayHoldTasks = inventory.index?.findSlots('"mayHoldTasks":true');
   const readDay = makeDayReader(folder);
   const found = notes.flatMap((entry) => {
-    const bytes = entry.slot === UNINDEXED || mayHoldTasks?.has(entry.slot) ? inventory.readBytes(entry) : undefined;
-    const text = bytes ? decode(bytes, folder.encoding) : "";
-    const all = parseTasks(text, plugin);
+    const all = readTasks(entry);
+    if (all.length === 0) return [];
     // A tag in the note's properties counts for all its tasks, and one in its body only for the task that bears it.
-    const isAllTagged = all.length === 0 || !tag || hasTag(readHeader(entry.name, text).tags);
+    const isAllTagged = !tag || hasTag(readHeader(entry.name, inventory.readText(entry.name) ?? "").tags);
     const getDay = once(() => readDay(entry.name));
     return all
       .filter(({ done }) => status === "all" || done === (status === "done"))

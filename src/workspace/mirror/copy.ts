@@ -159,7 +159,7 @@ export class Copy {
     const bytes = stamp.kind === "folder" || isPlain ? undefined : source.read(name);
     if (bytes && isDatabase(bytes)) this.databases.add(name);
     this.#at(name, (path) => {
-      if (isPlain && stamp.size < CLONE_FROM_BYTES) createFile(path, source.tree.borrow(name, stamp.size), stamp.mode);
+      if (isPlain && stamp.size < CLONE_FROM_BYTES) createFile(path, source.tree.read(name).bytes, stamp.mode);
       else if (isPlain) copyFileSync(file, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
       else if (!bytes) mkdirSync(path);
       else if (stamp.kind === "link") symlinkSync(bytes, path);
