@@ -162,13 +162,13 @@ try {
 
   if (only !== "memory") {
     console.log(
-      "| Read | Host's era | Direct | A bare forwarder | `holdfast proxy` | × forwarder |\n| --- | --- | --- | --- | --- | --- |",
+      "| Read | Client's era | Direct | A bare forwarder | `holdfast proxy` | × forwarder |\n| --- | --- | --- | --- | --- | --- |",
     );
     for (const workload of workloads) for (const era of workload.eras) console.log(await latencyRow(workload, era));
   }
   if (only !== "latency") {
     console.log(
-      "\n| Host's era | 20,000 calls | 40,000 | 60,000 | 80,000 | 100,000 |\n| --- | --- | --- | --- | --- | --- |",
+      "\n| Client's era | 20,000 calls | 40,000 | 60,000 | 80,000 | 100,000 |\n| --- | --- | --- | --- | --- | --- |",
     );
     for (const era of ERAS) console.log(await memoryRow(echo, era));
     console.log(`\nMB of heap (resident). The calls ran ${IN_FLIGHT} at a time, and each got its own answer.`);
