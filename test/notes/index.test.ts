@@ -98,6 +98,15 @@ describe("search_notes, with and without the index", () => {
     );
   });
 
+  test("an emoji is a word of a question", async () => {
+    const folder = await indexed(folderWith({ "a.md": "party🦄", "b.md": "love ❤️", "c.md": "Where it is" }));
+    for (const home of [undefined, folderWith()]) {
+      const { call } = await notesAt(folder.root, { home });
+      const find = async (query) => (await call("search_notes", { query, match: "any" })).notes.map(({ name }) => name);
+      expect([await find("Where is 🦄?"), await find("boiler ❤️")]).toEqual([["a.md"], ["b.md"]]);
+    }
+  });
+
   test("tags, tasks, properties and backlinks come from the index as from the notes", async () => {
     const path = folderWith({ 'q"é.md': "---\naliases: [Q]\nk: v\n---\n- [ ] task #t", "b.md": '[[Q"É]]' });
     await indexed(path);

@@ -2,9 +2,11 @@
 // about a character only once, and never about ASCII.
 
 /** Chinese, Japanese and Korean put no space between words, and nor do Thai and its like. */
-export type Script = "cjk" | "thai" | "spaced";
+export type Script = "cjk" | "thai" | "spaced" | "emoji";
 
-const [KNOWN, ALPHANUMERIC, CJK, THAI_LIKE] = [1, 2, 4, 8];
+const [KNOWN, ALPHANUMERIC, CJK, THAI_LIKE, EMOJI] = [1, 2, 4, 8, 16];
+/** The pictographs below this are signs of ordinary text, such as © and ™. */
+const FIRST_EMOJI = 0x2300;
 
 /** By code point, a sum of those. Filled as text is met. */
 const kinds = new Uint8Array(0x110000);
@@ -18,7 +20,8 @@ function getKind(point: number): number {
       KNOWN +
       (/[\p{L}\p{M}\p{N}]/u.test(character) ? ALPHANUMERIC : 0) +
       (/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}ー]/u.test(character) ? CJK : 0) +
-      (/[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u.test(character) ? THAI_LIKE : 0);
+      (/[\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u.test(character) ? THAI_LIKE : 0) +
+      (point >= FIRST_EMOJI && /\p{Extended_Pictographic}/u.test(character) ? EMOJI : 0);
   }
   return kinds[point] as number;
 }
@@ -33,7 +36,7 @@ export function isSpacedLetter(point: number): boolean {
   return point <= 0xffff && getKind(point) === KNOWN + ALPHANUMERIC;
 }
 
-/** The stretches of one script each, without the spaces and signs between them. */
+/** The stretches of one script each, without the spaces and signs between them. Each emoji stands alone. */
 export function splitRuns(text: string): { written: string; script: Script }[] {
   const runs: { written: string; script: Script }[] = [];
   let open: (typeof runs)[number] | undefined;
@@ -41,6 +44,7 @@ export function splitRuns(text: string): { written: string; script: Script }[] {
     const kind = getKind(character.codePointAt(0) as number);
     const isVoicingMark = open?.script === "cjk" && (character === "\u3099" || character === "\u309a");
     const script = kind & CJK || isVoicingMark ? "cjk" : kind & THAI_LIKE ? "thai" : kind & ALPHANUMERIC && "spaced";
+    if (!script && kind & EMOJI) runs.push({ written: character, script: "emoji" });
     if (!script) open = undefined;
     else if (open?.script === script) open.written += character;
     else {

@@ -26,7 +26,10 @@ const GRAM = 4;
 let segmenter: Intl.Segmenter | undefined;
 
 export function parseQuestion(query: string): Question {
-  const runs = splitRuns(query).map((run) => ({ ...run, folded: foldWord(run.written) }));
+  const runs = splitRuns(query).map((run) => ({
+    ...run,
+    folded: run.script === "emoji" ? fold(run.written).toString() : foldWord(run.written),
+  }));
   const telling = runs.filter(({ folded }) => folded && !FUNCTION_WORDS.has(folded));
   const features = new Map<string, number>();
   const words = new Map<string, Question["words"][number]>();
@@ -34,7 +37,10 @@ export function parseQuestion(query: string): Question {
     for (const gram of grams) features.set(gram, Math.max(features.get(gram) ?? 0, weight));
   };
   for (const { written, folded, script } of telling.length > 0 ? telling : runs.filter(({ folded }) => folded)) {
-    if (script !== "spaced") {
+    if (script === "emoji") {
+      add([folded], 1);
+      words.set(folded, { written, stem: toNeedle(folded) });
+    } else if (script !== "spaced") {
       const cjk = script === "cjk";
       if (cjk) add(listGrams(folded, 1), 0.5);
       add(listGrams(folded, cjk ? 2 : 3), cjk ? 1 : 0.5);
