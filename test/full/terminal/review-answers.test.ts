@@ -92,8 +92,8 @@ test("three drafts are numbered, and the end names what was applied, what was no
   const vaults = [];
   for (const name of ["first", "locked", "third"])
     vaults.push(await drafted({ [`${name}.md`]: "" }, [append(`${name}.md`, "More.")]));
-  // Root may write to any folder, so the disk's answer is put in its place.
-  const { page, terminal } = await open([], withFault("access 1+ EROFS locked.md"));
+  // Root may write to any folder, so the disk's answer is put in its place: after the look before the question.
+  const { page, terminal } = await open([], withFault("access 2+ EROFS locked.md"));
   for (const number of [1, 2, 3]) {
     expect(await page.innerText(".facts")).toContain(`Draft ${number} of 3`);
     await page.check("[value=accept]");
