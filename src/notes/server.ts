@@ -19,6 +19,8 @@ export function createNotesServer({ readOnly, home, ...scope }: NotesServerOptio
 
 /** Long enough for a client to have listed the tools. */
 const IDLE_MS = 100;
+/** Longer than a client takes between the calls of one turn. */
+const PAUSE_MS = 10;
 
 export function notesServer(folder: Folder, options: VaultOptions): McpServer {
   let vault: Vault | undefined;
@@ -30,11 +32,25 @@ export function notesServer(folder: Folder, options: VaultOptions): McpServer {
 
   // A model takes seconds to make its first call. What goes wrong meanwhile is left for that call to report.
   const warmUp = (): void => {
-    queue.add(async () => (await openVault()).warmUp()).catch(() => {});
+    queue
+      .add(async () => (await openVault()).warmUp())
+      .then(() => vault?.warmUpSearch(whenIdle))
+      .catch(() => {});
   };
+  let calls = 0;
+  /** Waits for a pause between calls. It keeps no process alive. */
+  async function whenIdle(work: () => void): Promise<void> {
+    let seen: number;
+    do {
+      seen = calls;
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS).unref());
+    } while (calls !== seen);
+    await queue.add(() => vault && work());
+  }
   const idle = options.resident ? setTimeout(warmUp, IDLE_MS).unref() : undefined;
 
   async function call(tool: Tool, args: unknown, { origin, signal, pageBytes }: CallContext): Promise<object> {
+    calls++;
     const { isChanging, parseArguments } = await import("./tools/definitions.js");
     const vault = await openVault();
     if (!isChanging(tool)) return vault.read(tool, parseArguments(tool, args), pageBytes);

@@ -49,8 +49,6 @@ export class Vault {
   private attachments: Attachments | undefined;
   private readonly withheld: Withheld;
   private readonly interruptions: Interruptions;
-  /** Until its first call. */
-  private isIdle = true;
   private isSmall: boolean | undefined;
 
   constructor(
@@ -65,7 +63,6 @@ export class Vault {
 
   /** `pageBytes` is the size that the caller asks for. */
   async read<T extends ReadingTool>(tool: T, args: Args<T>, pageBytes?: number): Promise<Result<T>> {
-    this.isIdle = false;
     const { problem } = await recover(this.folder.root, this.history, this.options.readOnly);
     this.expireWithheld();
     const size = choosePageSize(pageBytes, this.folder.pageBytes);
@@ -83,7 +80,6 @@ export class Vault {
     origin: Provenance,
     signal: AbortSignal,
   ): Promise<Result<T>> {
-    this.isIdle = false;
     const { root, encoding } = this.folder;
     const { problem } = await recover(root, this.history);
     const planAndApply = async (): Promise<Result<T>> => {
@@ -124,13 +120,15 @@ export class Vault {
   async warmUp(): Promise<void> {
     if (this.inventory) return;
     this.getInventory().indexEarly();
-    const inventory = await this.fresh();
-    inventory.indexIfNeeded();
-    const { warmUpSearch } = await import("./tools/warm-up.js");
-    // A fault is left for a real search to report.
-    warmUpSearch(inventory, () => this.isIdle).catch(() => {});
+    (await this.fresh()).indexIfNeeded();
     // With attachments off, this only empties their cache.
     if (this.folder.searchesAttachments || !this.folder.allowsAttachments) (await this.findAttachments())?.update();
+  }
+
+  /** Has the search's code compiled, once the folder is indexed. */
+  async warmUpSearch(whenIdle: (search: () => void) => Promise<void>): Promise<void> {
+    const { warmUpSearch } = await import("./tools/warm-up.js");
+    await warmUpSearch(this.getInventory(), whenIdle);
   }
 
   /** Has the excluded notes' links looked at again, when they are next needed. */
@@ -139,7 +137,6 @@ export class Vault {
   }
 
   close(): void {
-    this.isIdle = false;
     this.attachments?.close();
     this.inventory?.close();
   }

@@ -193,7 +193,11 @@ export function checkName(name: string): string | undefined {
   if (/^\/|^[a-z]:\/|^~\//i.test(name)) return "it is an absolute path";
   if (/(?:^|\/)\./.test(name)) return "no part of it may start with a dot";
   if (/^$|\/\/|\/$/.test(name)) return "a part of it is empty";
-  if (name.length > 85 && name.split("/").some((part) => Buffer.byteLength(part) > 255))
+  if (
+    name.length > 85 &&
+    Buffer.byteLength(name) > 255 &&
+    name.split("/").some((part) => Buffer.byteLength(part) > 255)
+  )
     return "a part of it is longer than 255 bytes";
   if (
     process.platform === "win32" &&

@@ -18,6 +18,7 @@ export class Indexer {
   private timer: NodeJS.Timeout | undefined;
   private worker: Worker | undefined;
   private isOver = false;
+  private readonly waiting: (() => void)[] = [];
 
   constructor(
     private readonly job: IndexerJob,
@@ -28,8 +29,9 @@ export class Indexer {
     if (!this.isOver && !this.worker) this.timer ??= setTimeout(() => this.start(), DELAY_MS).unref();
   }
 
-  wait(): Promise<void> {
-    return new Promise((resolve) => (this.worker ? this.worker.once("exit", () => resolve()) : resolve()));
+  /** Until the build that is requested or under way has ended. */
+  async wait(): Promise<void> {
+    if (this.timer || this.worker) await new Promise<void>((resolve) => this.waiting.push(resolve));
   }
 
   close(): void {
@@ -51,6 +53,7 @@ export class Indexer {
       this.worker.on("error", fail).on("message", this.onBuilt);
       this.worker.on("exit", () => {
         this.timer = this.worker = undefined;
+        for (const resolve of this.waiting.splice(0)) resolve();
       });
       // A listener for messages would keep the process alive.
       this.worker.unref();

@@ -136,7 +136,6 @@ export class Inventory {
       this.indexer.request();
   }
 
-  /** Until the build that is under way, if any, has ended. */
   waitForIndex(): Promise<void> {
     return this.indexer.wait();
   }
